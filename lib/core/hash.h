@@ -1,0 +1,25 @@
+/* Hashing, and a table from byte strings to numbers. */
+#ifndef TU_CORE_HASH_H
+#define TU_CORE_HASH_H
+
+#include <stdint.h>
+
+#include "core/scope.h"
+
+/* Folds a value or bytes into a hash. Random draws rest on these, so they must never change. */
+uint64_t tu_hash_number(uint64_t hash, uint64_t value);
+uint64_t tu_hash_bytes(uint64_t hash, const void *bytes, size_t size);
+uint64_t tu_hash_string(uint64_t hash, const char *string);
+
+/* A counted object. It copies its keys. */
+typedef struct tu_table tu_table;
+
+tu_table *tu_table_new(void);
+
+/* Adds the key, or replaces its value. */
+bool tu_table_put(tu_table *table, const void *key, size_t size, int64_t value);
+
+/* The key's value, valid until the next put; NULL if absent. */
+int64_t *tu_table_find(const tu_table *table, const void *key, size_t size);
+
+#endif

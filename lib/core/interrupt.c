@@ -1,0 +1,59 @@
+#include "core/interrupt.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "core/error.h"
+#include "core/util.h"
+
+static _Atomic(const char *) temporaries[64];
+static atomic_bool deferring;
+static atomic_int pending;
+
+static void replace_first(const char *old, const char *path)
+{
+    for (size_t i = 0; i < TU_COUNT(temporaries); i++) {
+        const char *expected = old;
+        if (atomic_compare_exchange_strong(&temporaries[i], &expected, path))
+            return;
+    }
+}
+
+void tu_temporary_add(const char *path)
+{
+    replace_first(NULL, path);
+}
+
+void tu_temporary_forget(const char *path)
+{
+    replace_first(path, NULL);
+}
+
+void tu_temporary_remove_all(void)
+{
+    for (size_t i = 0; i < TU_COUNT(temporaries); i++) {
+        const char *path = temporaries[i];
+        if (path)
+            unlink(path);
+    }
+}
+
+void tu_interrupt_defer(void)
+{
+    deferring = true;
+}
+
+bool tu_interrupt_postpone(int signal_number)
+{
+    return deferring && atomic_exchange(&pending, signal_number) == 0;
+}
+
+int tu_interrupt_pending(void)
+{
+    return pending;
+}
+
+bool tu_interrupt_check(void)
+{
+    return pending == 0 || tu_fail_fatal("interrupted");
+}

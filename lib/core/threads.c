@@ -1,0 +1,189 @@
+#include "core/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "core/scope.h"
+
+/* Waking a sleeping thread costs more than many a small job, so waits begin by polling. */
+enum { POLLS_BEFORE_SLEEP = 300 };
+
+typedef struct {
+    tu_task *task;
+    void *context;
+    int64_t count;
+    atomic_llong next;
+    int64_t failed_index; /* `count` while none has failed. */
+    tu_error error;
+} job;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t posted;
+    pthread_cond_t finished;
+    job *current;
+    int seats; /* How many more workers may join the current job. */
+    atomic_ulong generation;
+    atomic_int helping;
+    atomic_bool taken;
+    atomic_int wanted;
+    int started;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .posted = PTHREAD_COND_INITIALIZER,
+          .finished = PTHREAD_COND_INITIALIZER};
+
+void tu_threads_set(int count)
+{
+    pool.wanted = count;
+}
+
+int tu_threads(void)
+{
+    if (pool.wanted == 0) {
+        cpu_set_t allowed;
+        const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+        const long count = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+        pool.wanted = (int)tu_clamp(count, 1, TU_MAX_THREADS);
+    }
+    return pool.wanted;
+}
+
+static bool run_task(tu_task *task, void *context, int64_t index)
+{
+    TU_SCOPE;
+    return task(context, index);
+}
+
+static void note_failure(job *work, int64_t index)
+{
+    work->next = work->count;
+    pthread_mutex_lock(&pool.lock);
+    if (index < work->failed_index) {
+        work->failed_index = index;
+        work->error = *tu_last_error();
+    }
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void work_on(job *work)
+{
+    for (int64_t index = work->next++; index < work->count; index = work->next++) {
+        if (!run_task(work->task, work->context, index))
+            note_failure(work, index);
+    }
+}
+
+static job *join_next_job(unsigned long *seen)
+{
+    for (int poll = 0; poll < POLLS_BEFORE_SLEEP && pool.generation == *seen; poll++)
+        sched_yield();
+    pthread_mutex_lock(&pool.lock);
+    while (pool.generation == *seen)
+        pthread_cond_wait(&pool.posted, &pool.lock);
+    *seen = pool.generation;
+    job *work = pool.seats > 0 ? pool.current : NULL;
+    if (work) {
+        pool.seats--;
+        pool.helping++;
+    }
+    pthread_mutex_unlock(&pool.lock);
+    return work;
+}
+
+static void *serve(void *unused)
+{
+    for (unsigned long seen = 0;;) {
+        job *work = join_next_job(&seen);
+        if (!work)
+            continue;
+        work_on(work);
+        pthread_mutex_lock(&pool.lock);
+        if (--pool.helping == 0)
+            pthread_cond_signal(&pool.finished);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    return unused;
+}
+
+/* Workers take no outside signals. If one cannot be started, the others do its share. */
+static void start_workers(int count)
+{
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    for (pthread_t thread; pool.started < count; pool.started++) {
+        if (pthread_create(&thread, NULL, serve, NULL) != 0)
+            break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void post(job *work, int helpers)
+{
+    if (pool.started < helpers)
+        start_workers(helpers);
+    pthread_mutex_lock(&pool.lock);
+    pool.current = work;
+    pool.seats = helpers;
+    pool.generation++;
+    pthread_cond_broadcast(&pool.posted);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void await_helpers(void)
+{
+    for (int poll = 0; poll < POLLS_BEFORE_SLEEP && pool.helping > 0; poll++)
+        sched_yield();
+    pthread_mutex_lock(&pool.lock);
+    pool.seats = 0;
+    while (pool.helping > 0)
+        pthread_cond_wait(&pool.finished, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+bool tu_parallel_for(int64_t count, tu_task *task, void *context)
+{
+    if (count <= 1 || tu_threads() == 1 || atomic_exchange(&pool.taken, true)) {
+        for (int64_t index = 0; index < count; index++) {
+            if (!run_task(task, context, index))
+                return false;
+        }
+        return true;
+    }
+    job work = {.task = task, .context = context, .count = count, .failed_index = count};
+    post(&work, (int)tu_min(tu_threads(), count) - 1);
+    work_on(&work);
+    await_helpers();
+    pool.current = NULL;
+    pool.taken = false;
+    if (work.failed_index < count)
+        *tu_last_error() = work.error;
+    return work.failed_index == count;
+}
+
+typedef struct {
+    int64_t count;
+    int64_t grain;
+    tu_range_task *task;
+    void *context;
+} range_job;
+
+static bool run_range(void *context, int64_t index)
+{
+    const range_job *ranges = context;
+    const int64_t begin = index * ranges->grain;
+    const tu_range range = {begin, tu_min(begin + ranges->grain, ranges->count)};
+    return ranges->task(ranges->context, range);
+}
+
+bool tu_parallel_ranges(int64_t count, int64_t grain, tu_range_task *task, void *context)
+{
+    range_job ranges = {count, tu_max(grain, 1), task, context};
+    return tu_parallel_for(tu_ceil_div(count, ranges.grain), run_range, &ranges);
+}
