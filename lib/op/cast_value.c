@@ -1,0 +1,144 @@
+/* A long double holds every value of every real type, so nothing here rounds twice. */
+#include "op/cast_value.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/element.h"
+
+_Static_assert(LDBL_MANT_DIG >= 64, "long double must hold 64-bit integers");
+
+static const struct {
+    int digits;
+    int least_exponent; /* Of a normal number, as frexp gives it. */
+    double greatest;
+} floats[] = {
+    [TU_F16] = {11, -13, 65504},
+    [TU_BF16] = {8, FLT_MIN_EXP, 0x1.FEp127},
+    [TU_F32] = {FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX},
+    [TU_F64] = {DBL_MANT_DIG, DBL_MIN_EXP, DBL_MAX},
+};
+
+long double tu_dtype_greatest(tu_dtype dtype)
+{
+    if (tu_is_float(dtype))
+        return floats[dtype].greatest;
+    const size_t unused_bits = 64 - 8 * tu_dtype_size(dtype) + tu_is_signed_integer(dtype);
+    return dtype == TU_BOOL ? 1 : UINT64_MAX >> unused_bits;
+}
+
+long double tu_dtype_least(tu_dtype dtype)
+{
+    if (tu_is_float(dtype))
+        return -floats[dtype].greatest;
+    return tu_is_signed_integer(dtype) ? -tu_dtype_greatest(dtype) - 1 : 0;
+}
+
+static long double round_whole(const tu_cast_job *job, int64_t index, long double value)
+{
+    tu_random random = job->options->random;
+    switch (job->options->rounding) {
+    case TU_ROUND_TRUNC:
+        return truncl(value);
+    case TU_ROUND_NEAREST:
+        return rintl(value);
+    case TU_ROUND_FLOOR:
+        return floorl(value);
+    case TU_ROUND_CEIL:
+        return ceill(value);
+    default:
+        random.counter = (uint64_t)(job->first_index + index);
+        return copysignl(floorl(value) + (tu_random_uniform(&random) < value - floorl(value)),
+                         value);
+    }
+}
+
+static bool fail_at(const tu_cast_job *job, int64_t index, const char *problem, const char *cure)
+{
+    tu_shape whole = job->x->shape;
+    whole.dim[0] += job->options->first_row;
+    return tu_fail("the value %s at index %s %s %s%s", tu_number_at(job->x, index).text,
+                   tu_index_format(&whole, job->first_index + index).text, problem,
+                   tu_dtype_name(job->options->to), cure);
+}
+
+static bool fail_to_fit(const tu_cast_job *job, int64_t index)
+{
+    return fail_at(job, index, "does not fit in", "; tcast --saturate would clamp it");
+}
+
+static bool check_exact(const tu_cast_job *job, int64_t index, long double before,
+                        long double after)
+{
+    return !job->options->exact || before == after || (isnan(before) && isnan(after)) ||
+           fail_at(job, index, "is not exact in", "");
+}
+
+static bool to_integer(const tu_cast_job *job, int64_t index, long double value)
+{
+    const tu_dtype to = job->options->to;
+    long double whole = round_whole(job, index, value);
+    if (job->options->misfit == TU_MISFIT_SATURATES)
+        whole = isnan(whole) ? 0 : fminl(fmaxl(whole, tu_dtype_least(to)), tu_dtype_greatest(to));
+    else if (job->options->misfit == TU_MISFIT_WRAPS && isfinite(whole))
+        whole = fmodl(whole, 0x1p64L);
+    else if (!(whole >= tu_dtype_least(to) && whole <= tu_dtype_greatest(to)))
+        return fail_to_fit(job, index);
+    const uint64_t bits = whole < 0 ? -(uint64_t)-whole : (uint64_t)whole;
+    memcpy((char *)job->y->data + (size_t)index * job->y->item_size, &bits, job->y->item_size);
+    return check_exact(job, index, value, tu_exact_at(job->y, index));
+}
+
+/* `part` is 1 for the imaginary part of a complex result. */
+static bool to_float(const tu_cast_job *job, int64_t index, int part, long double value)
+{
+    const tu_dtype to = tu_real_dtype(job->options->to);
+    long double rounded = value;
+    if (isfinite(value)) {
+        int exponent = 0;
+        frexpl(value, &exponent);
+        const int last_place = (int)tu_max(exponent, floats[to].least_exponent) - floats[to].digits;
+        rounded = ldexpl(round_whole(job, index, ldexpl(value, -last_place)), last_place);
+    }
+    if (isfinite(value) && fabsl(rounded) > floats[to].greatest) {
+        if (job->options->misfit == TU_MISFIT_FAILS)
+            return fail_to_fit(job, index);
+        const bool saturates = job->options->misfit == TU_MISFIT_SATURATES;
+        rounded = copysignl(saturates ? floats[to].greatest : (double)INFINITY, value);
+    }
+    const double held = (double)rounded;
+    char *element = (char *)job->y->data + (size_t)index * job->y->item_size;
+    tu_cast_portable.narrow(to, &held, element + (size_t)part * tu_dtype_size(to), 1);
+    return check_exact(job, index, value, rounded);
+}
+
+static long double scaled(const tu_cast_job *job, int64_t index, long double value, int part)
+{
+    if (!tu_cast_scales(job))
+        return value;
+    const double rescaled = (double)value * job->multiplier / job->divisor;
+    if (!job->mean)
+        return rescaled;
+    const int64_t channel = (job->first_index + index) % job->channels;
+    return (rescaled - (part ? 0 : job->mean[channel])) / job->std[channel];
+}
+
+bool tu_cast_value(const tu_cast_job *job, int64_t index)
+{
+    const tu_dtype to = job->options->to;
+    const long double real = scaled(job, index, tu_exact_at(job->x, index), 0);
+    const long double imaginary =
+        tu_is_complex(job->x->dtype) ? scaled(job, index, tu_imaginary_at(job->x, index), 1) : 0;
+    if (tu_is_complex(to))
+        return to_float(job, index, 0, real) && to_float(job, index, 1, imaginary);
+    if (to == TU_BOOL) {
+        const bool truth = real != 0 || imaginary != 0;
+        ((uint8_t *)job->y->data)[index] = truth;
+        return check_exact(job, index, real, truth) && check_exact(job, index, imaginary, 0);
+    }
+    if (imaginary != 0)
+        return fail_at(job, index, "has an imaginary part, and so does not fit in",
+                       "; tmath 'real(x)' or 'abs(x)' drops it");
+    return tu_is_float(to) ? to_float(job, index, 0, real) : to_integer(job, index, real);
+}

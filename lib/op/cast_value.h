@@ -1,0 +1,32 @@
+/* The definition of a cast, one value at a time. Blocks that the kernels cannot settle come here,
+ * so this is also where every error is worded. */
+#ifndef TU_OP_CAST_VALUE_H
+#define TU_OP_CAST_VALUE_H
+
+#include "op/cast.h"
+
+/* A cast with its options worked out for one tensor. */
+typedef struct {
+    const tu_cast_options *options;
+    const tu_tensor *x;
+    tu_tensor *y;
+    double multiplier; /* A value v becomes (v * multiplier / divisor - mean) / std. */
+    double divisor;
+    const double *mean; /* Both NULL, or both of `channels` values. */
+    const double *std;
+    int64_t channels;
+    int64_t first_index; /* Of x, in the larger tensor. */
+} tu_cast_job;
+
+/* The least and greatest finite values of a real type. */
+long double tu_dtype_least(tu_dtype dtype);
+long double tu_dtype_greatest(tu_dtype dtype);
+
+static inline bool tu_cast_scales(const tu_cast_job *job)
+{
+    return job->mean || job->multiplier != job->divisor;
+}
+
+bool tu_cast_value(const tu_cast_job *job, int64_t index);
+
+#endif
