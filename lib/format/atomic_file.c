@@ -1,0 +1,157 @@
+#include "format/atomic_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/interrupt.h"
+#include "core/random.h"
+#include "core/text.h"
+
+enum { MOST_LINKS = 40 };
+
+bool tu_fail_writing(const char *path)
+{
+    return tu_fail_fatal("cannot write %s: %s", path, strerror(errno));
+}
+
+static void drop_temporary_name(tu_atomic_file *file)
+{
+    tu_temporary_forget(file->temporary);
+    free(file->temporary);
+    file->temporary = NULL;
+}
+
+static void destroy(void *object)
+{
+    tu_atomic_file *file = object;
+    if (file->fd >= 0)
+        close(file->fd);
+    if (file->temporary) {
+        unlink(file->temporary);
+        drop_temporary_name(file);
+    }
+    free(file->target);
+}
+
+static char *beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+    return tu_sprintf("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made. */
+static const char *follow_links(const char *path)
+{
+    for (int links = 0; path && links < MOST_LINKS; links++) {
+        char link[PATH_MAX];
+        const ssize_t length = readlink(path, link, sizeof link - 1);
+        if (length < 0)
+            return path;
+        link[length] = '\0';
+        path = beside(link[0] == '/' ? "" : path, link);
+    }
+    errno = path ? ELOOP : ENOMEM;
+    return NULL;
+}
+
+static bool choose_temporary_name(tu_atomic_file *file)
+{
+    char name[32];
+    snprintf(name, sizeof name, ".tu-%016" PRIx64 ".tmp", tu_random_fresh_seed());
+    const char *path = beside(file->target, name);
+    file->temporary = path ? strdup(path) : NULL;
+    if (file->temporary)
+        tu_temporary_add(file->temporary);
+    return file->temporary;
+}
+
+static bool open_unfinished(tu_atomic_file *file)
+{
+    const mode_t mode = 0666;
+    const char *folder = beside(file->target, ".");
+    /* Naming a nameless file later goes through /proc. */
+    if (folder && access("/proc/self/fd", X_OK) == 0)
+        file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (file->fd < 0 && choose_temporary_name(file))
+        file->fd = open(file->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    return file->fd >= 0;
+}
+
+static bool start(tu_atomic_file *file, const char *path)
+{
+    const char *target = follow_links(path);
+    file->target = target ? strdup(target) : NULL;
+    if (!file->target)
+        return false;
+    struct stat old;
+    if (stat(file->target, &old) != 0)
+        return errno == ENOENT && open_unfinished(file);
+    if (access(file->target, W_OK) != 0 || !open_unfinished(file))
+        return false;
+    /* Some file systems have no permissions to keep. */
+    fchmod(file->fd, old.st_mode & 0777);
+    return true;
+}
+
+tu_atomic_file *tu_atomic_file_new(const char *path)
+{
+    tu_atomic_file *file = tu_object_new(sizeof *file, destroy);
+    if (!file)
+        return NULL;
+    file->fd = -1;
+    return start(file, path) || tu_fail_writing(path) ? file : NULL;
+}
+
+static bool give_name(const tu_atomic_file *file, const char *name)
+{
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", file->fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool put_in_place(tu_atomic_file *file)
+{
+    if (!file->temporary) {
+        if (give_name(file, file->target))
+            return true;
+        if (errno != EEXIST || !choose_temporary_name(file) || !give_name(file, file->temporary))
+            return false;
+    }
+    /* Network file systems report a full disk only here. */
+    const int closed = close(file->fd);
+    file->fd = -1;
+    if (closed != 0 || rename(file->temporary, file->target) != 0)
+        return false;
+    drop_temporary_name(file);
+    return true;
+}
+
+bool tu_atomic_file_commit(tu_atomic_file *file, bool durable)
+{
+    if (durable && fdatasync(file->fd) != 0 && errno != EINVAL)
+        return tu_fail_writing(file->target);
+    return put_in_place(file) || tu_fail_writing(file->target);
+}
+
+bool tu_make_parent_folders(const char *path)
+{
+    char *folder = beside(path, "");
+    if (!folder)
+        return false;
+    if (!*folder || access(folder, F_OK) == 0)
+        return true;
+    for (char *slash = strchr(folder + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return tu_fail_writing(folder);
+        *slash = '/';
+    }
+    return true;
+}

@@ -1,0 +1,28 @@
+/* Files that appear whole or not at all. Where the system allows it, the file has no name until
+ * it is complete, so not even SIGKILL leaves anything behind. */
+#ifndef TU_FORMAT_ATOMIC_FILE_H
+#define TU_FORMAT_ATOMIC_FILE_H
+
+#include "core/scope.h"
+
+/* A counted object. Released without a commit, it leaves no trace. */
+typedef struct {
+    tu_object object;
+    int fd;          /* Open for reading and writing. */
+    char *target;    /* With symbolic links followed. */
+    char *temporary; /* NULL while it has no name. */
+} tu_atomic_file;
+
+/* Starts a file that will become `path`, with the permissions of the one that is there. */
+tu_atomic_file *tu_atomic_file_new(const char *path);
+
+/* Puts it in place. With `durable`, it reaches the disk first. */
+bool tu_atomic_file_commit(tu_atomic_file *file, bool durable);
+
+/* Makes the folders that lead to a file. */
+bool tu_make_parent_folders(const char *path);
+
+/* Fails fatally with the path and errno's text. */
+bool tu_fail_writing(const char *path);
+
+#endif

@@ -1,0 +1,124 @@
+/* Writes .npy files and streams, as NumPy would but for the padding of fields. */
+#include <string.h>
+
+#include "format/format.h"
+#include "format/npy.h"
+#include "format/npy_header.h"
+
+enum { HEADER_ALIGNMENT = 64, FIELD_ALIGNMENT = 16 };
+
+static void add_type(tu_text *dict, const tu_tensor *tensor)
+{
+    static const char *const codes[] = {"|b1", "|u1", "<u2", "<u4", "<u8", "|i1", "<i2", "<i4",
+                                        "<i8", "<f2", "<V2", "<f4", "<f8", "<c8", "<c16"};
+    if (tensor->dtype == TU_TEXT)
+        tu_text_printf(dict, "'|S%zu'", tensor->item_size);
+    else
+        tu_text_printf(dict, "'%s'", codes[tensor->dtype]);
+}
+
+static bool is_ascii(const tu_text *text)
+{
+    for (size_t i = 0; i < text->length; i++) {
+        if ((unsigned char)text->data[i] >= 0x80)
+            return false;
+    }
+    return true;
+}
+
+/* Ends the dict after its descr, and frames it in the lowest version that holds it. */
+static tu_text *finish_header(tu_text *dict, const tu_shape *shape, size_t least_size)
+{
+    tu_text_printf(dict, ", 'fortran_order': False, 'shape': %s, }", TU_SHAPE_TEXT(shape));
+    tu_text *header = tu_text_new();
+    if (!header || !tu_text_string(dict))
+        return NULL;
+    const bool is_short = dict->length + HEADER_ALIGNMENT < UINT16_MAX;
+    const unsigned char version[2] = {!is_ascii(dict) ? 3 : is_short ? 1 : 2, 0};
+    const size_t length_size = version[0] == 1 ? 2 : 4;
+    const size_t lead = TU_NPY_MAGIC_SIZE + sizeof version + length_size;
+    const int64_t needed = tu_max((int64_t)(lead + dict->length + 1), (int64_t)least_size);
+    const size_t length = (size_t)tu_round_up(needed, HEADER_ALIGNMENT) - lead;
+    if (length > TU_NPY_MOST_HEADER)
+        return tu_fail_null("the fields' names need a header of more than %d bytes",
+                            TU_NPY_MOST_HEADER);
+    tu_text_add(header, TU_NPY_MAGIC, TU_NPY_MAGIC_SIZE);
+    tu_text_add(header, version, sizeof version);
+    tu_text_add(header, &length, length_size);
+    tu_text_printf(header, "%-*s\n", (int)length - 1, dict->data);
+    return tu_text_string(header) ? header : NULL;
+}
+
+tu_text *tu_npy_plain_header(const tu_tensor *model, const tu_shape *shape, size_t least_size)
+{
+    tu_text *dict = tu_text_new();
+    if (!dict)
+        return NULL;
+    tu_text_printf(dict, "{'descr': ");
+    add_type(dict, model);
+    return finish_header(dict, shape, least_size);
+}
+
+size_t tu_npy_padding(const tu_tensor *field)
+{
+    return -tu_tensor_size(field) % FIELD_ALIGNMENT;
+}
+
+static void add_name(tu_text *dict, const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\'' || *at == '\\')
+            tu_text_printf(dict, "\\x%02x", (unsigned)*at);
+        else
+            tu_text_add(dict, at, 1);
+    }
+}
+
+tu_text *tu_npy_record_header(const tu_record *record)
+{
+    tu_text *dict = tu_text_new();
+    if (!dict)
+        return NULL;
+    tu_text_printf(dict, "{'descr': [");
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_tensor *tensor = record->fields.items[i].tensor;
+        tu_text_printf(dict, "%s('", i ? ", " : "");
+        add_name(dict, record->fields.items[i].name);
+        tu_text_printf(dict, "', ");
+        add_type(dict, tensor);
+        if (tensor->shape.rank > 0)
+            tu_text_printf(dict, ", %s", TU_SHAPE_TEXT(&tensor->shape));
+        tu_text_printf(dict, ")");
+        if (tu_npy_padding(tensor) > 0)
+            tu_text_printf(dict, ", ('', '|V%zu')", tu_npy_padding(tensor));
+    }
+    tu_text_printf(dict, "]");
+    return finish_header(dict, TU_SCALAR, 0);
+}
+
+bool tu_npy_write_result(tu_output *output, const tu_record *record)
+{
+    const tu_tensor *tensor = tu_record_result(record);
+    if (!tensor)
+        return false;
+    const tu_shape whole = tu_record_whole_shape(record, tensor);
+    return (record->part.first_row > 0 ||
+            tu_output_text(output, tu_npy_plain_header(tensor, &whole, 0))) &&
+           tu_output_tensor(output, tensor);
+}
+
+bool tu_npy_write_record(tu_output *output, const tu_record *record)
+{
+    static const char zeros[FIELD_ALIGNMENT];
+    if (record->is_bare)
+        return tu_npy_write_result(output, record);
+    if (!tu_output_text(output, tu_npy_record_header(record)))
+        return false;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_tensor *tensor = record->fields.items[i].tensor;
+        if (!tu_output_tensor(output, tensor) ||
+            !tu_output_write(output, zeros, tu_npy_padding(tensor)))
+            return false;
+    }
+    return true;
+}

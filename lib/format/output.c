@@ -1,0 +1,298 @@
+#include "format/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "format/atomic_file.h"
+
+enum { BUFFER_SIZE = 32 << 10, PIECE_SIZE = 8 << 20, PIPE_SIZE = 1 << 20 };
+
+struct tu_output {
+    tu_object object;
+    char *name;
+    int fd;
+    bool owns_fd;
+    tu_atomic_file *file;
+    unsigned flags;
+    bool can_seek;
+    bool is_pipe;
+    z_stream deflater;
+    size_t held;     /* 1 if the last byte is held back, else 0. */
+    size_t capacity; /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
+    size_t pending;
+    unsigned char *buffer;
+};
+
+static void destroy(void *object)
+{
+    tu_output *output = object;
+    if (output->flags & TU_OUTPUT_GZIP)
+        deflateEnd(&output->deflater);
+    if (output->owns_fd)
+        close(output->fd);
+    tu_release(output->file);
+    free(output->name);
+    free(output->buffer);
+}
+
+static tu_output *new_output(const char *name)
+{
+    tu_output *output = tu_object_new(sizeof *output, destroy);
+    if (!output)
+        return NULL;
+    output->name = strdup(name);
+    output->capacity = BUFFER_SIZE;
+    output->buffer = malloc(BUFFER_SIZE);
+    return output->name && output->buffer ? output : tu_out_of_memory(BUFFER_SIZE);
+}
+
+static bool use_new_file(tu_output *output, const char *path)
+{
+    output->file = tu_retain(tu_atomic_file_new(path));
+    output->fd = output->file ? output->file->fd : -1;
+    output->can_seek = true;
+    return output->file;
+}
+
+static bool use_descriptor(tu_output *output, int fd)
+{
+    struct stat status;
+    output->fd = fd;
+    output->owns_fd = fd >= 0 && fd != STDOUT_FILENO;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return tu_fail_writing(output->name);
+    output->is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    if (output->is_pipe)
+        fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
+    return true;
+}
+
+bool tu_is_standard_output(const char *path)
+{
+    return !path || tu_choice_index("-|/dev/stdout|/dev/fd/1|/proc/self/fd/1", path) >= 0;
+}
+
+bool tu_is_plain_file(const char *path)
+{
+    struct stat status;
+    if (tu_is_standard_output(path) || strncmp(path, "/dev/fd/", 8) == 0 ||
+        strcmp(path, "/dev/stderr") == 0)
+        return false;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode);
+}
+
+static bool connect_to(tu_output *output, const char *path)
+{
+    if (tu_is_standard_output(path))
+        return use_descriptor(output, STDOUT_FILENO);
+    if (!tu_is_plain_file(path))
+        return use_descriptor(output, open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
+    return use_new_file(output, path);
+}
+
+tu_output *tu_output_open(const char *path, unsigned flags)
+{
+    tu_output *output = new_output(tu_is_standard_output(path) ? "standard output" : path);
+    if (!output || !connect_to(output, path))
+        return NULL;
+    if (flags & TU_OUTPUT_GZIP) {
+        output->can_seek = false;
+        if (deflateInit2(&output->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, 16 + MAX_WBITS, 8,
+                         Z_DEFAULT_STRATEGY) != Z_OK)
+            return tu_out_of_memory(sizeof output->deflater);
+    }
+    if (flags & TU_OUTPUT_HOLD_BACK && output->is_pipe) {
+        output->held = 1;
+        output->capacity = PIPE_BUF;
+    }
+    output->flags = flags;
+    return output;
+}
+
+tu_output *tu_output_spool(const char *path)
+{
+    tu_output *output = new_output(path ? path : "to memory");
+    if (!output || !(path ? use_new_file(output, path)
+                          : use_descriptor(output, memfd_create("spool", MFD_CLOEXEC))))
+        return NULL;
+    output->can_seek = true;
+    return output;
+}
+
+static bool send_bytes(const tu_output *output, const unsigned char *data, size_t size)
+{
+    while (size > 0) {
+        const ssize_t sent = write(output->fd, data, size);
+        if (sent >= 0) {
+            data += sent;
+            size -= (size_t)sent;
+        } else if (errno == EPIPE) {
+            tu_error_set(TU_ERROR_CLOSED, "the output was closed");
+            return false;
+        } else if (errno == EFAULT) {
+            return tu_fail_fatal("an input file shrank while it was being read");
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){output->fd, POLLOUT, 0}, 1, -1);
+        } else if (errno != EINTR) {
+            return tu_fail_writing(output->name);
+        }
+    }
+    return true;
+}
+
+/* Sends the buffer but for its last `kept` bytes. */
+static bool send_buffer(tu_output *output, size_t kept)
+{
+    if (output->pending <= kept)
+        return true;
+    const size_t size = output->pending - kept;
+    const bool sent = send_bytes(output, output->buffer, size);
+    memmove(output->buffer, output->buffer + size, kept);
+    output->pending = sent ? kept : 0;
+    return sent;
+}
+
+static void append(tu_output *output, const unsigned char *data, size_t size)
+{
+    memcpy(output->buffer + output->pending, data, size);
+    output->pending += size;
+}
+
+static bool write_plain(tu_output *output, const unsigned char *data, size_t size)
+{
+    if (output->pending + size > output->capacity && !send_buffer(output, output->held))
+        return false;
+    if (output->pending + size > output->capacity) {
+        /* A held byte leaves together with the start of what follows it. */
+        const size_t head = output->pending ? output->capacity - output->pending : 0;
+        append(output, data, head);
+        if (!send_buffer(output, 0) || !send_bytes(output, data + head, size - head - output->held))
+            return false;
+        data += size - output->held;
+        size = output->held;
+    }
+    append(output, data, size);
+    return true;
+}
+
+static bool write_gzip(tu_output *output, const unsigned char *data, size_t size, int flush)
+{
+    z_stream *deflater = &output->deflater;
+    deflater->next_in = data;
+    do {
+        unsigned char packed[BUFFER_SIZE];
+        deflater->avail_in = (uInt)tu_min((int64_t)size, INT_MAX);
+        deflater->next_out = packed;
+        deflater->avail_out = sizeof packed;
+        size -= deflater->avail_in;
+        deflate(deflater, flush);
+        size += deflater->avail_in;
+        if (!write_plain(output, packed, sizeof packed - deflater->avail_out))
+            return false;
+    } while (size > 0 || deflater->avail_out == 0);
+    return true;
+}
+
+bool tu_output_write(tu_output *output, const void *data, size_t size)
+{
+    if (size == 0)
+        return true;
+    if (output->flags & TU_OUTPUT_GZIP)
+        return write_gzip(output, data, size, Z_NO_FLUSH);
+    return write_plain(output, data, size);
+}
+
+bool tu_output_text(tu_output *output, const tu_text *text)
+{
+    const char *string = text ? tu_text_string(text) : NULL;
+    return string && tu_output_write(output, string, text->length);
+}
+
+bool tu_output_tensor(tu_output *output, const tu_tensor *tensor)
+{
+    if (!tensor)
+        return false;
+    const tu_bytes bytes = tu_tensor_bytes(tensor);
+    for (size_t done = 0; done < bytes.size; done += PIECE_SIZE) {
+        const size_t size = (size_t)tu_min(PIECE_SIZE, (int64_t)(bytes.size - done));
+        if (!tu_output_write(output, bytes.data + done, size))
+            return false;
+        if (size == PIECE_SIZE)
+            tu_buffer_evict(tensor->buffer, bytes.data + done, size);
+    }
+    return true;
+}
+
+bool tu_output_flush(tu_output *output)
+{
+    if (output->flags & TU_OUTPUT_GZIP && output->is_pipe && !output->held &&
+        !write_gzip(output, NULL, 0, Z_SYNC_FLUSH))
+        return false;
+    return send_buffer(output, output->held);
+}
+
+bool tu_output_commit(tu_output *output)
+{
+    if (output->flags & TU_OUTPUT_GZIP && !write_gzip(output, NULL, 0, Z_FINISH))
+        return false;
+    if (!send_buffer(output, 0))
+        return false;
+    if (output->file)
+        return tu_atomic_file_commit(output->file, output->flags & TU_OUTPUT_DURABLE);
+    /* Closing a copy makes a network file system report what it has put off. */
+    const int copy = dup(output->fd);
+    return copy < 0 || close(copy) == 0 || tu_fail_writing(output->name);
+}
+
+void tu_output_abandon(tu_output *output, bool is_stream)
+{
+    /* Unfinished gzip data is cut short as it is, provided that there is some. */
+    const bool is_gzip = output->flags & TU_OUTPUT_GZIP;
+    if (output->file || (is_gzip && !write_gzip(output, NULL, 0, Z_SYNC_FLUSH)))
+        return;
+    const bool is_cut_short = is_gzip || (output->held && output->pending > 0);
+    if (send_buffer(output, output->held) && is_stream && output->is_pipe && !is_cut_short)
+        send_bytes(output, (const unsigned char *)"\x93", 1);
+}
+
+bool tu_output_can_seek(const tu_output *output)
+{
+    return output->can_seek;
+}
+
+int tu_output_descriptor(tu_output *output)
+{
+    return send_buffer(output, 0) ? output->fd : -1;
+}
+
+bool tu_output_patch(tu_output *output, int64_t offset, const void *data, size_t size)
+{
+    if (!send_buffer(output, 0))
+        return false;
+    errno = ENOSPC;
+    return pwrite(output->fd, data, size, offset) == (ssize_t)size || tu_fail_writing(output->name);
+}
+
+tu_tensor *tu_output_contents(tu_output *spool)
+{
+    struct stat status;
+    if (!send_buffer(spool, 0) || (fstat(spool->fd, &status) != 0 && !tu_fail_writing(spool->name)))
+        return NULL;
+    tu_buffer *map = tu_buffer_map(spool->fd, (size_t)status.st_size);
+    return map ? tu_tensor_over(map, map->data, TU_U8, 1, TU_SHAPE(status.st_size)) : NULL;
+}
+
+bool tu_output_is_terminal(const tu_output *output)
+{
+    return isatty(output->fd);
+}

@@ -1,0 +1,60 @@
+/* Bytes to a file, a pipe or memory. A file appears only when it is committed. */
+#ifndef TU_FORMAT_OUTPUT_H
+#define TU_FORMAT_OUTPUT_H
+
+#include "core/tensor.h"
+#include "core/text.h"
+
+/* A counted object. Released without a commit, it leaves no file. */
+typedef struct tu_output tu_output;
+
+typedef enum {
+    TU_OUTPUT_GZIP = 1,
+    /* For streams. In a pipe, what has been sent never ends where a write call ended, until the
+     * commit: so a reader can tell a writer that failed or was killed from one that finished. */
+    TU_OUTPUT_HOLD_BACK = 2,
+    TU_OUTPUT_DURABLE = 4, /* Reaches the disk before it replaces the old file. */
+} tu_output_flag;
+
+/* True for NULL, "-" and /dev/stdout. */
+bool tu_is_standard_output(const char *path);
+
+/* Whether output to this path makes a file. A device or a FIFO is written directly. */
+bool tu_is_plain_file(const char *path);
+
+tu_output *tu_output_open(const char *path, unsigned flags);
+
+/* A nameless file to build something in: beside `path`, or in memory if that is NULL. */
+tu_output *tu_output_spool(const char *path);
+
+/* What a spool holds, as a mapped u8 vector. */
+tu_tensor *tu_output_contents(tu_output *spool);
+
+bool tu_output_write(tu_output *output, const void *data, size_t size);
+bool tu_output_text(tu_output *output, const tu_text *text);
+
+/* Writes a tensor's bytes, without making all of a mapped one resident. */
+bool tu_output_tensor(tu_output *output, const tu_tensor *tensor);
+
+/* Sends what is buffered, except a byte that is held back. */
+bool tu_output_flush(tu_output *output);
+
+/* Sends everything, and puts a file in place. */
+bool tu_output_commit(tu_output *output);
+
+/* After a failure: sends what was written, unless to a file. With `is_stream`, a pipe is left in
+ * the middle of a record, if need be by the first byte of a .npy header. */
+void tu_output_abandon(tu_output *output, bool is_stream);
+
+/* Whether it is a spool or a new plain file. Only then may the next two be used. */
+bool tu_output_can_seek(const tu_output *output);
+
+/* Overwrites bytes that were written before. */
+bool tu_output_patch(tu_output *output, int64_t offset, const void *data, size_t size);
+
+/* Its descriptor, after a flush, for a library that seeks; -1 on failure. */
+int tu_output_descriptor(tu_output *output);
+
+bool tu_output_is_terminal(const tu_output *output);
+
+#endif

@@ -1,0 +1,54 @@
+#include "format/path_pattern.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool tu_is_path_pattern(const char *path)
+{
+    return strstr(path, "{key}") || strstr(path, "{n}");
+}
+
+static bool check_key(const char *key)
+{
+    tu_words parts;
+    if (!tu_split(key, '/', &parts))
+        return false;
+    for (size_t i = 0; i < parts.count; i++) {
+        if (tu_choice_index("|.|..", parts.items[i]) >= 0)
+            return tu_fail("the key '%s' cannot name a file inside the output folder", key);
+    }
+    return true;
+}
+
+const char *tu_path_for_key(const char *pattern, const char *key, int64_t number)
+{
+    tu_text *path = tu_text_new();
+    if (!path || !key || !check_key(key))
+        return NULL;
+    while (*pattern) {
+        if (strncmp(pattern, "{key}", 5) == 0) {
+            tu_text_printf(path, "%s", key);
+            pattern += 5;
+        } else if (strncmp(pattern, "{n}", 3) == 0) {
+            tu_text_printf(path, "%" PRId64, number);
+            pattern += 3;
+        } else {
+            tu_text_add(path, pattern++, 1);
+        }
+    }
+    return tu_text_string(path);
+}
+
+const char *tu_path_for_record(const char *pattern, const tu_record *record, int64_t number)
+{
+    const tu_tensor *key = tu_record_get(record, "key");
+    if (!strstr(pattern, "{key}"))
+        return tu_path_for_key(pattern, "unused", number);
+    if (key && key->shape.rank > 0)
+        return tu_fail_null("{key} needs one key, but the record has %s of them; use {n}",
+                            TU_SHAPE_TEXT(&key->shape));
+    if (!key && !record->from.file)
+        return tu_fail_null("{key} needs a key field or a named input file; use {n}");
+    return tu_path_for_key(pattern, key ? tu_record_key(record) : tu_path_stem(record->from.file),
+                           number);
+}

@@ -1,0 +1,104 @@
+#include "format/reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void destroy(void *object)
+{
+    tu_reader *reader = object;
+    tu_release(reader->input);
+    tu_release(reader->state);
+}
+
+/* The first byte settles it for a stream, and is tried alone first: a coprocess may send one
+ * small record and then wait for the answer. */
+static bool recognise(tu_reader *reader)
+{
+    tu_bytes head;
+    if (!tu_input_peek(reader->input, 1, &head))
+        return false;
+    if (head.size == 0 || tu_stream_format.matches(head)) {
+        reader->format = &tu_stream_format;
+        return true;
+    }
+    if (!tu_input_peek(reader->input, TU_FORMAT_HEAD, &head))
+        return false;
+    head.size = (size_t)tu_min((int64_t)head.size, TU_FORMAT_HEAD);
+    reader->format = tu_format_matching(head);
+    return reader->format;
+}
+
+static tu_reader *new_reader(tu_input *input)
+{
+    tu_reader *reader = input ? tu_object_new(sizeof *reader, destroy) : NULL;
+    if (!reader)
+        return NULL;
+    reader->input = tu_retain(input);
+    return recognise(reader) ? reader : NULL;
+}
+
+tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
+{
+    const char *file = strcmp(path, "-") == 0 ? NULL : path;
+    tu_reader *reader = new_reader(tu_input_open(path, before_wait));
+    if (!reader)
+        return tu_fail_in_null("%s", file ? file : "standard input");
+    reader->file = file;
+    return reader;
+}
+
+static bool read_next(tu_reader *reader, tu_record **record)
+{
+    const tu_format *format = reader->format;
+    if (format->read) {
+        reader->can_resume = false;
+        const bool ok = format->read(reader, record);
+        if (ok ? !*record : !reader->can_resume)
+            reader->format = NULL;
+        return ok;
+    }
+    reader->format = NULL;
+    const tu_tensor *bytes = tu_input_take_rest(reader->input);
+    *record = bytes ? format->decode(bytes) : NULL;
+    return *record;
+}
+
+bool tu_reader_next(tu_reader *reader, tu_record **record)
+{
+    *record = NULL;
+    if (reader->format && !read_next(reader, record)) {
+        if (reader->records++ > 0)
+            tu_error_prefix("record %" PRId64, reader->records - 1);
+        return reader->file && tu_fail_in("%s", reader->file);
+    }
+    if (*record) {
+        (*record)->from = (tu_provenance){reader->file, reader->records};
+        reader->records += tu_record_ends_whole(*record);
+    }
+    return true;
+}
+
+static tu_record *only_record(tu_reader *reader)
+{
+    tu_record *first = NULL;
+    tu_record *second = NULL;
+    if (!reader || !tu_reader_next(reader, &first) || !tu_reader_next(reader, &second))
+        return NULL;
+    if (first && !second)
+        return tu_escape(first);
+    tu_error_set(TU_ERROR_DATA, "one record is needed, but there %s",
+                 first ? "are several; tbatch --size would stack them" : "is none");
+    return reader->file ? tu_fail_in_null("%s", reader->file) : NULL;
+}
+
+tu_record *tu_read_record(const char *path)
+{
+    TU_SCOPE;
+    return only_record(tu_reader_open(path, NULL));
+}
+
+tu_record *tu_decode_record(const tu_tensor *bytes)
+{
+    TU_SCOPE;
+    return only_record(new_reader(tu_input_from_bytes(bytes)));
+}

@@ -1,0 +1,35 @@
+/* Records from a file in any format, which is told by its first bytes. */
+#ifndef TU_FORMAT_READER_H
+#define TU_FORMAT_READER_H
+
+#include "format/format.h"
+
+/* A counted object. */
+struct tu_reader {
+    tu_object object;
+    const char *file; /* NULL for standard input. */
+    tu_input *input;
+    const tu_format *format; /* NULL once nothing more can be read. */
+    int64_t records;
+
+    /* The caller sets this if it takes a large bare tensor in parts. A mapped one comes whole. */
+    bool gives_parts;
+
+    /* For the format: a counted object that the reader releases, and whether the next record can
+     * still be read after the failure that it is reporting. */
+    void *state;
+    bool can_resume;
+};
+
+/* "-" is standard input. The path must outlive the records. Errors name it. */
+tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait);
+
+/* The next record, or NULL at the end. After a failure it goes on with the next record that can
+ * be read, if the format can find one. */
+bool tu_reader_next(tu_reader *reader, tu_record **record);
+
+/* The one record of a file, or of a file's bytes; none or several are an error. */
+tu_record *tu_read_record(const char *path);
+tu_record *tu_decode_record(const tu_tensor *bytes);
+
+#endif

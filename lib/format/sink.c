@@ -1,0 +1,215 @@
+#include "format/sink.h"
+
+#include <string.h>
+
+#include "core/hash.h"
+#include "format/atomic_file.h"
+#include "format/path_pattern.h"
+#include "format/stacker.h"
+
+struct tu_sink {
+    tu_object object;
+    tu_sink_options options;
+    const tu_format *format;
+    unsigned flags;
+    bool is_pattern;
+    tu_output *output; /* With a pattern, only while a record is being written. */
+    tu_stacker *stacker;
+    tu_table *paths; /* Those written, where two records could share one. */
+    int64_t records;
+    bool is_inside_record;
+};
+
+static void destroy(void *object)
+{
+    tu_sink *sink = object;
+    tu_release(sink->stacker);
+    tu_release(sink->output);
+    tu_release(sink->paths);
+}
+
+/* Takes a format's name or a path, either of which may end in .gz. */
+static void use_format_of(tu_sink *sink, const char *text, bool is_path)
+{
+    char *name = tu_sprintf("%s", text);
+    char *dot = name ? strrchr(name, '.') : NULL;
+    if (dot && strcasecmp(dot, ".gz") == 0) {
+        sink->flags |= TU_OUTPUT_GZIP;
+        *dot = '\0';
+        dot = strrchr(name, '.');
+    }
+    if (dot || (name && !is_path))
+        sink->format = tu_format_named(dot ? dot + 1 : name);
+}
+
+static bool choose_format(tu_sink *sink)
+{
+    const tu_sink_options *options = &sink->options;
+    if (options->format) {
+        use_format_of(sink, options->format, false);
+        return sink->format || tu_fail_usage("unknown format '%s'; the formats are %s",
+                                             options->format, tu_format_names());
+    }
+    if (options->path)
+        use_format_of(sink, options->path, true);
+    if (!sink->format && tu_is_plain_file(options->path))
+        return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
+                             options->path, tu_format_names());
+    if (!sink->format)
+        sink->format = &tu_stream_format;
+    return true;
+}
+
+static bool open_output(tu_sink *sink)
+{
+    const tu_sink_options *options = &sink->options;
+    sink->output = tu_retain(tu_output_open(options->path, sink->flags));
+    if (!sink->output)
+        return false;
+    if (!options->format && tu_output_is_terminal(sink->output))
+        sink->format = &tu_summary_format;
+    if (options->stack)
+        sink->stacker = tu_retain(tu_stacker_new(
+            sink->format, sink->output, tu_is_plain_file(options->path) ? options->path : NULL));
+    return !options->stack || sink->stacker;
+}
+
+static bool is_npy(const tu_format *format)
+{
+    return format == &tu_stream_format || format == &tu_npy_format;
+}
+
+tu_sink *tu_sink_open(const tu_sink_options *options)
+{
+    tu_sink *sink = tu_object_new(sizeof *sink, destroy);
+    if (!sink)
+        return NULL;
+    sink->options = *options;
+    sink->is_pattern = options->path && tu_is_path_pattern(options->path);
+    if (!choose_format(sink))
+        return NULL;
+    if (is_npy(sink->format) && !options->unbuffered)
+        sink->flags |= TU_OUTPUT_HOLD_BACK;
+    if (options->durable)
+        sink->flags |= TU_OUTPUT_DURABLE;
+    if (!sink->is_pattern)
+        return open_output(sink) ? sink : NULL;
+    if (options->stack)
+        return tu_fail_usage_null("--stack makes one file, so -o cannot hold {key} or {n}");
+    if (strstr(options->path, "{key}"))
+        sink->paths = tu_retain(tu_table_new());
+    return sink->paths || !strstr(options->path, "{key}") ? sink : NULL;
+}
+
+const tu_format *tu_sink_format(const tu_sink *sink)
+{
+    return sink->format;
+}
+
+bool tu_sink_takes_parts(const tu_sink *sink)
+{
+    return sink->stacker || sink->format->takes_parts;
+}
+
+static bool encode(const tu_sink *sink, const tu_record *record)
+{
+    if (!sink->format->seeks || tu_output_can_seek(sink->output))
+        return sink->format->write(sink->output, record);
+    tu_output *spool = tu_output_spool(NULL);
+    return spool && sink->format->write(spool, record) &&
+           tu_output_tensor(sink->output, tu_output_contents(spool));
+}
+
+static bool start_file(tu_sink *sink, const tu_record *record)
+{
+    const char *path = tu_path_for_record(sink->options.path, record, sink->records);
+    if (!path)
+        return false;
+    if (sink->paths && tu_table_find(sink->paths, path, strlen(path)))
+        return tu_fail("an earlier record went to %s too; add {n} to the path", path);
+    if ((sink->paths && !tu_table_put(sink->paths, path, strlen(path), 0)) ||
+        !tu_make_parent_folders(path))
+        return false;
+    sink->output = tu_retain(tu_output_open(path, sink->flags));
+    return sink->output;
+}
+
+static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_part)
+{
+    const bool ok = (sink->output || start_file(sink, record)) && encode(sink, record) &&
+                    (!is_last_part || tu_output_commit(sink->output));
+    if (!ok || is_last_part) {
+        tu_release(sink->output);
+        sink->output = NULL;
+    }
+    return ok;
+}
+
+static bool write_shared_file(tu_sink *sink, const tu_record *record)
+{
+    if (sink->records > 0 && !sink->format->holds_many)
+        return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
+                             "{key} or {n}, or .npys",
+                             sink->options.path ? sink->options.path : sink->options.format);
+    const bool is_watched = sink->options.unbuffered || sink->format == &tu_summary_format;
+    return encode(sink, record) && (!is_watched || tu_output_flush(sink->output));
+}
+
+bool tu_sink_write(tu_sink *sink, const tu_record *record)
+{
+    const bool ends = tu_record_ends_whole(record);
+    const bool ok = sink->stacker      ? tu_stacker_add(sink->stacker, record)
+                    : sink->is_pattern ? write_own_file(sink, record, ends)
+                                       : write_shared_file(sink, record);
+    if (ok) {
+        sink->records += ends;
+        sink->is_inside_record = !ends && !sink->stacker;
+    }
+    return ok;
+}
+
+bool tu_sink_flush(tu_sink *sink)
+{
+    return !sink->output || tu_output_can_seek(sink->output) || tu_output_flush(sink->output);
+}
+
+bool tu_sink_commit(tu_sink *sink)
+{
+    if (sink->is_pattern)
+        return true;
+    if (sink->records == 0 && (sink->stacker || !sink->format->holds_many))
+        return tu_fail("there is no record to write to %s",
+                       sink->options.path ? sink->options.path : "standard output");
+    tu_record *stacked = NULL;
+    if (sink->stacker &&
+        !(tu_stacker_finish(sink->stacker, &stacked) && (!stacked || encode(sink, stacked))))
+        return false;
+    return tu_output_commit(sink->output);
+}
+
+void tu_sink_abandon(tu_sink *sink)
+{
+    const tu_error cause = *tu_last_error();
+    if (sink->output)
+        tu_output_abandon(sink->output, is_npy(sink->format) && !sink->is_inside_record);
+    *tu_last_error() = cause;
+}
+
+void tu_sink_abandon_unopened(const tu_sink_options *options)
+{
+    const tu_error cause = *tu_last_error();
+    const tu_format *format = options->format ? tu_format_named(options->format) : NULL;
+    if (tu_is_standard_output(options->path) && (!format || is_npy(format))) {
+        tu_sink *sink = tu_sink_open(&(tu_sink_options){0});
+        if (sink)
+            tu_sink_abandon(sink);
+    }
+    *tu_last_error() = cause;
+}
+
+bool tu_write_record(const tu_sink_options *options, const tu_record *record)
+{
+    TU_SCOPE;
+    tu_sink *sink = record ? tu_sink_open(options) : NULL;
+    return sink && tu_sink_write(sink, record) && tu_sink_commit(sink);
+}

@@ -1,0 +1,190 @@
+#include "format/stacker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/npy_header.h"
+
+/* Where one field's rows collect: in a spool, or if they are text, whose width is known only at
+ * the end, in memory. */
+typedef struct {
+    tu_shape shape;
+    tu_output *spool;
+    TU_ARRAY(tu_tensor *) texts;
+} column;
+
+struct tu_stacker {
+    tu_object object;
+    const tu_format *format;
+    tu_output *output;
+    const char *path;
+    tu_record *first;
+    column *columns;
+    int64_t count;
+    size_t header_size; /* Not 0 if the rows go straight into a .npy file. */
+};
+
+static void destroy(void *object)
+{
+    tu_stacker *stacker = object;
+    for (size_t i = 0; stacker->columns && i < stacker->first->fields.count; i++) {
+        column *done = &stacker->columns[i];
+        for (size_t row = 0; row < done->texts.count; row++)
+            tu_release(done->texts.items[row]);
+        free(done->texts.items);
+        tu_release(done->spool);
+    }
+    free(stacker->columns);
+    tu_release(stacker->first);
+    tu_release(stacker->output);
+}
+
+tu_stacker *tu_stacker_new(const tu_format *format, tu_output *output, const char *path)
+{
+    tu_stacker *stacker = tu_object_new(sizeof *stacker, destroy);
+    if (stacker) {
+        stacker->format = format;
+        stacker->output = tu_retain(output);
+        stacker->path = path;
+    }
+    return stacker;
+}
+
+/* The header is written again at the end, so it starts with room for any count. */
+static bool start_npy(tu_stacker *stacker, const tu_tensor *model, tu_shape stacked)
+{
+    stacked.dim[0] = INT64_MAX;
+    const tu_text *header = tu_npy_plain_header(model, &stacked, 0);
+    stacker->header_size = header ? header->length : 0;
+    stacker->columns[0].spool = tu_retain(stacker->output);
+    return tu_output_text(stacker->output, header);
+}
+
+static bool start_column(tu_stacker *stacker, column *fresh, const tu_tensor *model)
+{
+    fresh->shape = tu_record_whole_shape(stacker->first, model);
+    tu_shape stacked = fresh->shape;
+    if (!tu_shape_insert(&stacked, 0, 0))
+        return false;
+    if (model->dtype == TU_TEXT)
+        return true;
+    if (stacker->format == &tu_npy_format && tu_output_can_seek(stacker->output))
+        return start_npy(stacker, model, stacked);
+    fresh->spool = tu_retain(tu_output_spool(stacker->path));
+    return fresh->spool;
+}
+
+static bool start(tu_stacker *stacker, const tu_record *record)
+{
+    stacker->first = tu_retain(tu_record_copy(record));
+    if (!stacker->first)
+        return false;
+    stacker->columns = calloc(record->fields.count + 1, sizeof(column));
+    if (!stacker->columns)
+        return tu_out_of_memory(record->fields.count * sizeof(column));
+    for (size_t i = 0; i < record->fields.count; i++) {
+        if (!start_column(stacker, &stacker->columns[i], record->fields.items[i].tensor)) {
+            tu_last_error()->kind = TU_ERROR_FATAL;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_alike(const tu_stacker *stacker, const tu_record *record)
+{
+    const tu_record *first = stacker->first;
+    if (record->fields.count != first->fields.count)
+        return tu_fail("--stack needs the same fields throughout, but this record has %zu and "
+                       "the first %zu",
+                       record->fields.count, first->fields.count);
+    for (size_t i = 0; i < first->fields.count; i++) {
+        const tu_field *model = &first->fields.items[i];
+        const tu_tensor *tensor = tu_record_need(record, model->name);
+        if (!tensor)
+            return tu_fail_in("--stack needs the same fields throughout");
+        const tu_shape shape = tu_record_whole_shape(record, tensor);
+        if (tensor->dtype != model->tensor->dtype ||
+            !tu_shape_equal(&shape, &stacker->columns[i].shape))
+            return tu_fail("cannot stack %s of %s %s on %s %s; tbatch --size N --pad takes "
+                           "ragged shapes",
+                           model->name, tu_dtype_name(tensor->dtype), TU_SHAPE_TEXT(&shape),
+                           tu_dtype_name(model->tensor->dtype),
+                           TU_SHAPE_TEXT(&stacker->columns[i].shape));
+    }
+    return true;
+}
+
+static bool append(column *to, const tu_tensor *tensor)
+{
+    if (to->spool)
+        return tu_output_tensor(to->spool, tensor);
+    /* A copy lets go of the buffer that the whole record came in. */
+    tu_tensor *copy = tu_tensor_copy(tensor);
+    return copy && tu_array_push(&to->texts, tu_retain(copy));
+}
+
+bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
+{
+    if (!stacker->format->holds_all_fields) {
+        tu_record *result = tu_record_bare(tu_record_result(record));
+        if (!result)
+            return false;
+        result->part = record->part;
+        record = result;
+    }
+    if (!(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
+        return false;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const char *name = stacker->first->fields.items[i].name;
+        if (!append(&stacker->columns[i], tu_record_get(record, name)))
+            return false;
+    }
+    stacker->count += record->part.first_row == 0;
+    return true;
+}
+
+static tu_tensor *join_texts(const column *rows, const tu_shape *shape)
+{
+    size_t width = 0;
+    for (size_t row = 0; row < rows->texts.count; row++)
+        width = (size_t)tu_max((int64_t)width, (int64_t)rows->texts.items[row]->item_size);
+    tu_tensor *joined = tu_tensor_new_text(width, shape);
+    char *to = joined ? joined->data : NULL;
+    for (size_t row = 0; to && row < rows->texts.count; row++) {
+        const tu_tensor *text = rows->texts.items[row];
+        for (size_t i = 0; i < (size_t)text->count; i++, to += width)
+            memcpy(to, (const char *)text->data + i * text->item_size, text->item_size);
+    }
+    return joined;
+}
+
+static tu_tensor *join(const column *rows, const tu_tensor *model, const tu_shape *shape)
+{
+    if (!rows->spool)
+        return join_texts(rows, shape);
+    const tu_tensor *bytes = tu_output_contents(rows->spool);
+    return bytes ? tu_tensor_over(bytes->buffer, bytes->data, model->dtype, model->item_size, shape)
+                 : NULL;
+}
+
+bool tu_stacker_finish(tu_stacker *stacker, tu_record **stacked)
+{
+    *stacked = NULL;
+    tu_record *record = stacker->first;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        tu_shape shape = stacker->columns[i].shape;
+        tu_shape_insert(&shape, 0, stacker->count);
+        if (stacker->header_size > 0) {
+            const tu_text *header =
+                tu_npy_plain_header(field->tensor, &shape, stacker->header_size);
+            return header && tu_output_patch(stacker->output, 0, header->data, header->length);
+        }
+        if (!tu_record_set(record, field->name, join(&stacker->columns[i], field->tensor, &shape)))
+            return false;
+    }
+    record->part = (tu_part){0};
+    *stacked = record;
+    return true;
+}

@@ -1,0 +1,37 @@
+/* The list of formats, in the order in which a file is tried against them. */
+#include <ctype.h>
+
+#include "format/format.h"
+
+static const tu_format *const formats[] = {&tu_stream_format, &tu_npy_format};
+
+const tu_format *tu_format_named(const char *name)
+{
+    char lower[16] = "";
+    for (size_t i = 0; name[i] && i + 1 < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)name[i]);
+    for (size_t i = 0; i < TU_COUNT(formats); i++) {
+        if (formats[i]->write && tu_choice_index(formats[i]->names, lower) >= 0)
+            return formats[i];
+    }
+    return NULL;
+}
+
+const char *tu_format_names(void)
+{
+    tu_text *names = tu_text_new();
+    for (size_t i = 0; names && i < TU_COUNT(formats); i++) {
+        if (formats[i]->write)
+            tu_text_printf(names, "%s%s", names->length ? "|" : "", formats[i]->names);
+    }
+    return names && !names->failed ? names->data : "those in tensorutils(7)";
+}
+
+const tu_format *tu_format_matching(tu_bytes head)
+{
+    for (size_t i = 0; i < TU_COUNT(formats); i++) {
+        if (formats[i]->matches && formats[i]->matches(head))
+            return formats[i];
+    }
+    return tu_fail_null("not in a known format; tensorutils(7) lists them");
+}
