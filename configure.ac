@@ -1,0 +1,86 @@
+AC_PREREQ([2.69])
+AC_INIT([tensorutils], [0.1.0])
+AC_CONFIG_SRCDIR([lib/core/tensor.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_CHECK_TOOL([OBJDUMP], [objdump])
+AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
+AS_IF([test -z "$OBJDUMP"], [AC_MSG_ERROR([objdump is missing; on Debian, install binutils])])
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing; on Debian, install pkg-config])])
+AC_C_BIGENDIAN([AC_MSG_ERROR([only little-endian processors are supported])])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([cos], [m])
+
+dnl TU_FIND(MODULE, DEBIAN-PACKAGE): adds a library's headers, and sets tu_libs.
+AC_DEFUN([TU_FIND], [
+  AC_MSG_CHECKING([for $1])
+  AS_IF([$PKG_CONFIG --exists $1], [], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
+  LIBRARY_CPPFLAGS="$LIBRARY_CPPFLAGS $($PKG_CONFIG --cflags $1 | sed 's/-I/-isystem /g')"
+  tu_libs=$($PKG_CONFIG --libs $1)])
+
+dnl TU_LINK(MODULE, DEBIAN-PACKAGE): a library so light that every tool links it.
+AC_DEFUN([TU_LINK], [
+  TU_FIND([$1], [$2])
+  LIBS="$tu_libs $LIBS"
+  AC_MSG_RESULT([yes])])
+
+dnl TU_LOAD(MODULE, DEBIAN-PACKAGE, NAME): a library that is loaded on first use. Defines
+dnl TU_SONAME_<NAME> as the name that linking with -lNAME would record.
+AC_DEFUN([TU_LOAD], [
+  TU_FIND([$1], [$2])
+  tu_saved_libs=$LIBS
+  tu_soname=
+  LIBS="-Wl,--no-as-needed $tu_libs"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])],
+    [tu_soname=$($OBJDUMP -p conftest$EXEEXT | sed -n 's/^ *NEEDED *\(lib$3[[-.0-9]].*\)/\1/p')])
+  LIBS=$tu_saved_libs
+  AS_IF([test -z "$tu_soname"], [AC_MSG_ERROR([$1 has no shared library; on Debian, install $2])])
+  AC_MSG_RESULT([$tu_soname])
+  AC_DEFINE_UNQUOTED(AS_TR_CPP([TU_SONAME_$3]), ["$tu_soname"], [The file that $1 is loaded from.])])
+
+TU_LINK([zlib], [zlib1g-dev])
+TU_LINK([yajl], [libyajl-dev])
+TU_LOAD([fftw3], [libfftw3-dev], [fftw3])
+TU_LOAD([fftw3f], [libfftw3-dev], [fftw3f])
+TU_LOAD([openblas], [libopenblas-dev], [openblas])
+TU_LOAD([libpng], [libpng-dev], [png])
+TU_LOAD([libjpeg], [libjpeg-dev], [jpeg])
+TU_LOAD([libtiff-4], [libtiff-dev], [tiff])
+TU_LOAD([minizip], [libminizip-dev], [minizip])
+TU_LOAD([expat], [libexpat1-dev], [expat])
+TU_LOAD([yaml-0.1], [libyaml-dev], [yaml])
+TU_LOAD([libarchive], [libarchive-dev], [archive])
+AC_SUBST([LIBRARY_CPPFLAGS])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([emulated-avx512],
+  [AS_HELP_STRING([--enable-emulated-avx512],
+    [build the AVX-512 kernels from AVX2 instructions, to test them without such a processor])])
+AVX2_CFLAGS='-mavx2 -mfma -mf16c'
+AVX512_CFLAGS="$AVX2_CFLAGS -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512"
+AS_IF([test "$enable_emulated_avx512" = yes], [
+  AVX512_CFLAGS="$AVX2_CFLAGS -Wno-psabi"
+  AC_DEFINE([TU_EMULATE_AVX512], [1], [The AVX-512 kernels need only AVX2.])])
+AC_SUBST([AVX2_CFLAGS])
+AC_SUBST([AVX512_CFLAGS])
+AM_CONDITIONAL([X86_KERNELS], [test "$host_cpu" = x86_64])
+AS_IF([test "$host_cpu" = x86_64],
+  [AC_DEFINE([TU_HAVE_X86_KERNELS], [1], [The AVX2 and AVX-512 kernels are built.])])
+
+AC_ARG_VAR([PYTHON], [Python with NumPy and SciPy, for the tests (default: /usr/bin/python3)])
+: "${PYTHON:=/usr/bin/python3}"
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

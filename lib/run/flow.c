@@ -1,0 +1,231 @@
+#include "run/flow.h"
+
+#include <stdlib.h>
+
+#include "core/interrupt.h"
+#include "core/log.h"
+#include "core/threads.h"
+#include "run/progress.h"
+
+enum {
+    LARGEST_SHARED = 1 << 20, /* A larger record has the threads to itself. */
+    WAITING_BYTES_PER_THREAD = 2 << 20,
+    WAITING_PER_THREAD = 32,
+};
+
+bool tu_flow_fail(tu_pipeline *pipeline, const tu_stage *stage, size_t first_sound, bool may_skip)
+{
+    if (pipeline->has_failed)
+        return false;
+    if (stage && stage->outer)
+        tu_error_prefix("%s", stage->tool->name);
+    if (may_skip && tu_last_error()->kind == TU_ERROR_DATA && stage && tu_stage_skips_bad(stage)) {
+        tu_log(TU_LOG_ERROR, "%s (skipped)", tu_last_error()->message);
+        pipeline->has_skipped = true;
+        return true;
+    }
+    pipeline->has_failed = true;
+    pipeline->first_sound = first_sound;
+    pipeline->error = *tu_last_error();
+    return false;
+}
+
+void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end)
+{
+    if (!is_end && !tu_progress_is_due())
+        return;
+    tu_progress progress = {pipeline->records_in, -1, ""};
+    const int64_t total = pipeline->stages.count ? pipeline->stages.items[0]->total : 0;
+    if (total > 0)
+        progress.fraction = (double)pipeline->records_in / (double)total;
+    else if (pipeline->source)
+        progress.fraction = tu_source_fraction(pipeline->source);
+    if (pipeline->records_in == 0 && pipeline->slab_fraction > 0)
+        progress.fraction = pipeline->slab_fraction;
+    for (size_t i = 0; i < pipeline->stages.count; i++) {
+        if (pipeline->stages.items[i]->note[0])
+            progress.note = pipeline->stages.items[i]->note;
+    }
+    (is_end ? tu_progress_end : tu_progress_show)(&progress);
+}
+
+static tu_call call_at(const tu_node *node, int64_t position)
+{
+    tu_call call = tu_stage_call(node->stage);
+    call.position = position;
+    return call;
+}
+
+static void forget_results(tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++)
+        record->fields.items[i].is_result = false;
+}
+
+/* For a tool that only moves records, -f says which field a one-tensor format gets. */
+static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_record *record)
+{
+    const tu_words *patterns = &node->stage->common.fields;
+    if (pipeline->writer && pipeline->writer->common.fields.count > 0)
+        patterns = &pipeline->writer->common.fields;
+    bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
+    for (size_t i = 0; i < record->fields.count; i++)
+        has_result |= record->fields.items[i].is_result;
+    tu_words names = {0};
+    if (!has_result && !record->is_bare && !tu_record_select(record, patterns, &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++)
+        tu_record_field(record, names.items[i])->is_result = true;
+    return true;
+}
+
+static bool run_hook(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                     tu_record *record)
+{
+    TU_SCOPE;
+    if (node->starts_stage)
+        forget_results(record);
+    const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
+                                                     tu_sink_write(pipeline->sink, record)
+                                               : node->hook(call, record);
+    return ok || tu_record_blame(record);
+}
+
+typedef struct {
+    tu_pipeline *pipeline;
+    size_t index;
+} place;
+
+static bool run_alone(void *context, const tu_call *call, tu_record *record)
+{
+    const place *at = context;
+    tu_pipeline *pipeline = at->pipeline;
+    const tu_node *node = &pipeline->nodes.items[at->index];
+    const bool is_whole = record->part.total_rows == 0;
+    if (at->index < pipeline->first_live)
+        return true;
+    if (!is_whole) {
+        pipeline->slab_fraction = (double)record->part.first_row / (double)record->part.total_rows;
+        tu_flow_show_progress(pipeline, false);
+    }
+    if (node->kind == TU_NODE_PUSH)
+        record->part = (tu_part){0};
+    if (!tu_interrupt_check() || !run_hook(pipeline, node, call, record))
+        return tu_flow_fail(pipeline, node->stage, at->index + 1, is_whole);
+    return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
+}
+
+typedef struct {
+    const tu_pipeline *pipeline;
+    const tu_node *node;
+    tu_error **errors; /* NULL for a record that went well. */
+} batch;
+
+static bool map_waiting(void *context, int64_t index)
+{
+    const batch *work = context;
+    const tu_node *node = work->node;
+    const tu_call call = call_at(node, node->position + index);
+    if (run_hook(work->pipeline, node, &call, node->waiting.items[index]))
+        return true;
+    work->errors[index] = malloc(sizeof(tu_error));
+    if (work->errors[index])
+        *work->errors[index] = *tu_last_error();
+    return work->errors[index];
+}
+
+static bool pass_on(tu_pipeline *pipeline, size_t index, tu_record *record, const tu_error *error)
+{
+    TU_SCOPE;
+    tu_node *node = &pipeline->nodes.items[index];
+    if (index < pipeline->first_live)
+        return true;
+    if (error) {
+        *tu_last_error() = *error;
+        return tu_flow_fail(pipeline, node->stage, index + 1, true);
+    }
+    if (tu_record_size(record) >= node->largest_result)
+        node->largest_result = tu_record_size(record) + 1;
+    return tu_flow_feed(pipeline, index + 1, record);
+}
+
+bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
+{
+    tu_node *node = &pipeline->nodes.items[node_index];
+    const size_t count = node->waiting.count;
+    if (count == 0 || node_index < pipeline->first_live)
+        return true;
+    TU_SCOPE;
+    batch work = {pipeline, node, tu_alloc(count, sizeof(tu_error *))};
+    if (!work.errors)
+        return tu_flow_fail(pipeline, node->stage, node_index + 1, false);
+    bool ok = tu_parallel_for((int64_t)count, map_waiting, &work) ||
+              tu_flow_fail(pipeline, node->stage, node_index + 1, false);
+    node->position += (int64_t)count;
+    node->waiting.count = 0;
+    node->waiting_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        ok = ok && pass_on(pipeline, node_index, node->waiting.items[i], work.errors[i]);
+        tu_release(node->waiting.items[i]);
+        free(work.errors[i]);
+    }
+    return ok;
+}
+
+bool tu_flow_drain(tu_pipeline *pipeline, size_t node)
+{
+    for (; node < pipeline->nodes.count; node++) {
+        if (!tu_flow_flush(pipeline, node))
+            return false;
+    }
+    return true;
+}
+
+/* A small record may grow, as a path does into a picture, so past results count too. */
+static bool has_enough_waiting(const tu_node *node)
+{
+    const size_t threads = (size_t)tu_threads();
+    const size_t count = node->waiting.count;
+    return count >= threads &&
+           (count >= threads * WAITING_PER_THREAD || node->largest_result == 0 ||
+            node->waiting_size + count * node->largest_result >=
+                threads * WAITING_BYTES_PER_THREAD);
+}
+
+static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
+{
+    tu_node *node = &pipeline->nodes.items[index];
+    if (!tu_array_push(&node->waiting, tu_retain(record)))
+        return tu_flow_fail(pipeline, node->stage, index, false);
+    node->waiting_size += tu_record_size(record);
+    return !has_enough_waiting(node) || tu_flow_flush(pipeline, index);
+}
+
+/* With --skip-bad a tensor comes whole: slabs that have gone out cannot be taken back. */
+static bool feed_large(place *at, const tu_call *call, tu_record *record)
+{
+    tu_node *node = &at->pipeline->nodes.items[at->index];
+    if (node->kind == TU_NODE_SINK && tu_sink_takes_parts(at->pipeline->sink))
+        return run_alone(at, call, record);
+    const bool takes_slabs = node->starts_stage && !tu_stage_skips_bad(node->stage);
+    return tu_slab_cutter_feed(&node->cutter, takes_slabs ? &node->stage->hooks : NULL, call,
+                               record, run_alone, at) ||
+           tu_flow_fail(at->pipeline, node->stage, at->index + 1, false);
+}
+
+bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
+{
+    if (node_index < pipeline->first_live || node_index == pipeline->nodes.count)
+        return true;
+    tu_node *node = &pipeline->nodes.items[node_index];
+    const bool is_large = tu_is_large(record);
+    if (node->kind == TU_NODE_MAP && !is_large && tu_threads() > 1 &&
+        tu_record_size(record) <= LARGEST_SHARED)
+        return join_waiting(pipeline, node_index, record);
+    if (!tu_flow_flush(pipeline, node_index))
+        return false;
+    const tu_call call = call_at(node, node->position);
+    node->position += tu_record_ends_whole(record);
+    place at = {pipeline, node_index};
+    return is_large ? feed_large(&at, &call, record) : run_alone(&at, &call, record);
+}

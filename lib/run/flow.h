@@ -1,0 +1,71 @@
+/* How records move through a pipeline. Each hook of a stage is a node; the sink is the last. */
+#ifndef TU_RUN_FLOW_H
+#define TU_RUN_FLOW_H
+
+#include "run/slabs.h"
+#include "run/source.h"
+#include "run/stage.h"
+
+typedef enum { TU_NODE_MAP, TU_NODE_PUSH, TU_NODE_SINK } tu_node_kind;
+
+typedef struct {
+    tu_node_kind kind;
+    tu_stage *stage;
+    tu_record_hook *hook;
+    bool starts_stage;
+    int64_t position;
+    tu_slab_cutter cutter;
+
+    /* Small records wait at a map until there are enough to share among the threads. */
+    TU_ARRAY(tu_record *) waiting;
+    size_t waiting_size;
+    size_t largest_result;
+} tu_node;
+
+typedef struct tu_pipeline {
+    TU_ARRAY(tu_stage *) stages;
+    TU_ARRAY(tu_node) nodes;
+    tu_words files;
+    tu_source *source;
+    tu_sink_options output;
+    const tu_stage *writer; /* Whose options those are. */
+    tu_sink *sink;
+    tu_output *text;
+
+    size_t first_live; /* The nodes before it are no longer needed. */
+    bool is_stopped;
+    bool has_skipped;
+    bool has_failed;
+    size_t first_sound; /* After a failure: the nodes from here on had no part in it. */
+    tu_error error;
+    int64_t records_in;
+    double slab_fraction;
+} tu_pipeline;
+
+/* The pipeline of a prepared stage, with its output open. The scope owns it. */
+tu_pipeline *tu_pipeline_assemble(tu_stage *stage);
+
+static inline tu_stage *tu_last_stage(const tu_pipeline *pipeline)
+{
+    return pipeline->stages.items[pipeline->stages.count - 1];
+}
+
+static inline bool tu_reads_no_input(const tu_stage *stage)
+{
+    return stage->hooks.next || stage->reads_own_files;
+}
+
+/* Gives a record to a node, which may keep it waiting. */
+bool tu_flow_feed(tu_pipeline *pipeline, size_t node, tu_record *record);
+
+/* Moves on the records that wait at one node, or at all from it on. */
+bool tu_flow_flush(tu_pipeline *pipeline, size_t node);
+bool tu_flow_drain(tu_pipeline *pipeline, size_t node);
+
+/* Deals with the last error, which arose in a stage just before the node `first_sound`. Returns
+ * true if it was skipped; else the run has failed. */
+bool tu_flow_fail(tu_pipeline *pipeline, const tu_stage *stage, size_t first_sound, bool may_skip);
+
+void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end);
+
+#endif

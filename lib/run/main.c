@@ -1,0 +1,156 @@
+#include "run/main.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/cpu.h"
+#include "core/interrupt.h"
+#include "core/log.h"
+#include "core/threads.h"
+#include "run/help.h"
+#include "run/pipeline.h"
+#include "run/progress.h"
+
+enum { STATUS_FAILED = 1, STATUS_WRONG_CALL = 2 };
+
+static const tu_tool *program;
+
+static void print_line(const char *line)
+{
+    tu_progress_erase();
+    fprintf(stderr, "%s: %s\n", program->name, line);
+}
+
+static void die_of(int signal_number)
+{
+    tu_temporary_remove_all();
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void on_interrupt(int signal_number)
+{
+    if (!tu_interrupt_postpone(signal_number))
+        die_of(signal_number);
+}
+
+/* Touching a mapped page beyond the end of its file raises SIGBUS. */
+static void on_bus_error(int signal_number)
+{
+    static const char cause[] = ": an input file shrank while it was being read\n";
+    (void)signal_number;
+    tu_temporary_remove_all();
+    if (write(STDERR_FILENO, program->name, strlen(program->name)) > 0)
+        (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
+    _exit(program->failure_status ? program->failure_status : STATUS_FAILED);
+}
+
+/* Without SA_RESTART, so that an interrupt that is put off still ends a wait for input. */
+static void handle_signals(void)
+{
+    static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < TU_COUNT(interrupts); i++) {
+        struct sigaction before;
+        sigaction(interrupts[i], &(struct sigaction){.sa_handler = on_interrupt}, &before);
+        if (before.sa_handler == SIG_IGN)
+            signal(interrupts[i], SIG_IGN);
+    }
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool read_environment(void)
+{
+    const char *cpu = getenv("TU_CPU");
+    if (cpu && *cpu && !tu_cpu_cap(cpu))
+        return tu_fail_in("TU_CPU");
+    const char *threads = getenv("TU_THREADS");
+    int64_t count = 0;
+    if (threads && *threads && !(tu_parse_int(threads, &count) && count > 0))
+        return tu_fail_usage("TU_THREADS must be a positive whole number, not '%s'", threads);
+    tu_threads_set((int)tu_min(count, TU_MAX_THREADS));
+    return true;
+}
+
+static bool print_about(const tu_stage *stage)
+{
+    tu_text *text = stage->common.help ? tu_help_text(program) : tu_text_new();
+    if (text && !stage->common.help)
+        tu_text_printf(text, "%s (%s) %s\nKernels: %s\n", program->name, PACKAGE_NAME,
+                       PACKAGE_VERSION, tu_cpu_name(tu_cpu_level()));
+    tu_output *output = tu_output_open(NULL, 0);
+    return output && tu_output_text(output, text) && tu_output_commit(output);
+}
+
+/* The switches of a stage inside the pipeline count too. */
+static void gather_switches(const tu_stage *stage, tu_common *switches)
+{
+    switches->quiet |= stage->common.quiet;
+    switches->verbose |= stage->common.verbose;
+    switches->progress |= stage->common.progress;
+    for (size_t i = 0; i < stage->before.count; i++)
+        gather_switches(stage->before.items[i], switches);
+}
+
+static tu_common apply_switches(const tu_stage *stage)
+{
+    tu_common switches = {0};
+    gather_switches(stage, &switches);
+    tu_log_to(print_line, switches.verbose ? TU_LOG_VERBOSE
+                          : switches.quiet ? TU_LOG_ERROR
+                                           : TU_LOG_WARNING);
+    return switches;
+}
+
+/* Unasked, only the last tool of a shell pipeline shows progress, and not over its own output. */
+static void choose_progress(const tu_stage *stage, const tu_common *switches)
+{
+    struct stat status;
+    const bool has_terminal_to_itself =
+        stage->common.output.path || stage->hooks.output == TU_WRITES_ITSELF ||
+        (fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(STDOUT_FILENO));
+    if (!switches->quiet && (switches->progress || has_terminal_to_itself))
+        tu_progress_enable(program->name, switches->progress);
+}
+
+static bool run(const tu_words *words, int *status)
+{
+    TU_SCOPE;
+    bool ok = false;
+    tu_stage *stage = tu_stage_parse(program, words, NULL, &ok);
+    if (!stage)
+        return false;
+    if (stage->common.help || stage->common.version)
+        return read_environment() && print_about(stage);
+    apply_switches(stage);
+    if (!ok || !read_environment() || !tu_stage_prepare(stage)) {
+        if (stage->hooks.output == TU_EMITS_RECORDS)
+            tu_sink_abandon_unopened(&stage->common.output);
+        return false;
+    }
+    const tu_common switches = apply_switches(stage);
+    choose_progress(stage, &switches);
+    return tu_pipeline_run(stage, status);
+}
+
+int tu_main(const tu_tool *tool, int argc, char **argv)
+{
+    program = tool;
+    handle_signals();
+    int status = 0;
+    const bool ok = run(&(tu_words){(const char **)argv + 1, (size_t)tu_max(argc - 1, 0)}, &status);
+    const tu_error *error = tu_last_error();
+    if (tu_interrupt_pending())
+        die_of(tu_interrupt_pending());
+    if (ok || error->kind == TU_ERROR_CLOSED)
+        return status;
+    print_line(error->message);
+    if (tool->failure_status)
+        return tool->failure_status;
+    return error->kind == TU_ERROR_USAGE ? STATUS_WRONG_CALL : STATUS_FAILED;
+}

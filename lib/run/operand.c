@@ -1,0 +1,179 @@
+#include "run/operand.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "format/reader.h"
+#include "run/stage.h"
+
+/* A literal, as it is read: each number both ways, until it is known whether all are integers. */
+typedef struct {
+    const char *at;
+    tu_shape shape; /* The rank is -1 until the first number or empty list. */
+    int64_t count;
+    int64_t *ints;
+    double *reals;
+    bool has_reals;
+} literal;
+
+static bool accept(literal *l, char wanted)
+{
+    while (isspace((unsigned char)*l->at))
+        l->at++;
+    const bool found = *l->at == wanted;
+    l->at += found && wanted;
+    return found;
+}
+
+static bool fail_ragged(void)
+{
+    return tu_fail_usage("its lists differ in length or depth");
+}
+
+static bool reach_depth(literal *l, int depth)
+{
+    if (l->shape.rank < 0)
+        l->shape.rank = depth;
+    return l->shape.rank == depth || fail_ragged();
+}
+
+static bool parse_number(literal *l, int depth)
+{
+    const size_t length = strcspn(l->at, ",[] \t\n");
+    const char *word = tu_sprintf("%.*s", (int)length, l->at);
+    if (!word)
+        return false;
+    if (!tu_parse_real(word, &l->reals[l->count]))
+        return tu_fail_usage("'%s' is not a number", word);
+    l->has_reals |= !tu_parse_int(word, &l->ints[l->count]);
+    l->count++;
+    l->at += length;
+    return reach_depth(l, depth);
+}
+
+static bool parse_value(literal *l, int depth)
+{
+    if (!accept(l, '['))
+        return parse_number(l, depth);
+    if (depth == TU_MAX_RANK)
+        return tu_fail_usage("a tensor has at most %d axes", TU_MAX_RANK);
+    int64_t length = 0;
+    for (bool has_comma = true; !accept(l, ']'); length++) {
+        if (!has_comma)
+            return tu_fail_usage("',' or ']' is missing");
+        if (!parse_value(l, depth + 1))
+            return false;
+        has_comma = accept(l, ',');
+    }
+    if (l->shape.dim[depth] >= 0 && l->shape.dim[depth] != length)
+        return fail_ragged();
+    l->shape.dim[depth] = length;
+    return length > 0 || reach_depth(l, depth + 1);
+}
+
+static tu_tensor *parse_literal(const char *text)
+{
+    TU_SCOPE;
+    const bool lacks_brackets = text[0] != '[' && strchr(text, ',');
+    literal l = {.at = lacks_brackets ? tu_sprintf("[%s]", text) : text,
+                 .ints = tu_alloc(strlen(text), sizeof(int64_t)),
+                 .reals = tu_alloc(strlen(text), sizeof(double))};
+    memset(&l.shape, -1, sizeof l.shape);
+    if (!l.at || !l.ints || !l.reals || !parse_value(&l, 0))
+        return NULL;
+    if (!accept(&l, '\0'))
+        return tu_fail_usage_null("'%s' follows the literal", l.at);
+    return tu_escape(l.has_reals ? tu_tensor_from(TU_F64, &l.shape, l.reals)
+                                 : tu_tensor_from(TU_I64, &l.shape, l.ints));
+}
+
+static bool is_literal(const char *text)
+{
+    double number = 0;
+    const char *first = tu_sprintf("%.*s", (int)strcspn(text, ","), text);
+    if (first && !strchr(text, ',') && tu_parse_real(first, &number))
+        return true;
+    return (text[0] == '[' || (first && tu_parse_real(first, &number))) && access(text, F_OK) != 0;
+}
+
+bool tu_operand_parse(const char *text, tu_operand *operand)
+{
+    *operand = (tu_operand){text, NULL};
+    if (!is_literal(text))
+        return (*text && strcmp(text, "@") != 0) || tu_fail_usage("a name is missing");
+    operand->tensor = parse_literal(text);
+    return operand->tensor;
+}
+
+bool tu_operand_load(tu_operand *operand)
+{
+    if (operand->tensor || !operand->text || tu_operand_is_reference(operand))
+        return true;
+    const tu_record *record = tu_read_record(operand->text);
+    const tu_field *field = record ? tu_record_main(record) : NULL;
+    if (record && !field)
+        return tu_fail("%s has no main field; give it as -p %s, and name a field as @NAME",
+                       operand->text, operand->text);
+    operand->tensor = field ? tu_adopt(tu_retain(field->tensor)) : NULL;
+    return operand->tensor;
+}
+
+tu_tensor *tu_call_param(const tu_call *call, const char *name)
+{
+    tu_tensor *tensor = tu_record_get(call->stage->params, name);
+    if (!tensor && call->params)
+        tensor = tu_record_get(call->params, name);
+    for (const tu_stage *outer = call->stage->outer; !tensor && outer; outer = outer->outer)
+        tensor = tu_record_get(outer->params, name);
+    return tensor;
+}
+
+bool tu_operand_get(const tu_call *call, const tu_record *record, const tu_operand *operand,
+                    tu_tensor **tensor)
+{
+    *tensor = operand->tensor;
+    if (!tu_operand_is_reference(operand))
+        return true;
+    const char *name = operand->text + 1;
+    *tensor = record ? tu_record_get(record, name) : NULL;
+    if (!*tensor)
+        *tensor = tu_call_param(call, name);
+    return *tensor || tu_fail("@%s is neither a field nor a parameter (-p %s=FILE)", name, name);
+}
+
+static bool load_named_param(tu_stage *stage, const char *text, const char *equals)
+{
+    const tu_call call = tu_stage_call(stage);
+    tu_operand operand;
+    tu_tensor *tensor = NULL;
+    if (equals == text)
+        return tu_fail_usage("'%s' lacks a name", text);
+    return tu_operand_parse(equals + 1, &operand) && tu_operand_load(&operand) &&
+           tu_operand_get(&call, NULL, &operand, &tensor) &&
+           tu_record_set(stage->params, tu_sprintf("%.*s", (int)(equals - text), text), tensor);
+}
+
+static bool load_param_file(tu_stage *stage, const char *path)
+{
+    const tu_record *record = tu_read_record(path);
+    for (size_t i = 0; record && i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (!tu_record_set(stage->params, record->is_bare ? tu_path_stem(path) : field->name,
+                           field->tensor))
+            return false;
+    }
+    return record;
+}
+
+bool tu_load_params(tu_stage *stage)
+{
+    for (size_t i = 0; i < stage->common.params.count; i++) {
+        const char *text = stage->common.params.items[i];
+        const char *equals = strchr(text, '=');
+        const bool is_named = equals && access(text, F_OK) != 0;
+        if (!(is_named ? load_named_param(stage, text, equals) : load_param_file(stage, text)))
+            return tu_fail_in("-p");
+    }
+    return true;
+}

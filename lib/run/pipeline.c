@@ -1,0 +1,205 @@
+#include "run/pipeline.h"
+
+#include "core/interrupt.h"
+#include "run/flow.h"
+
+/* Sends on all finished work. It fails, too, if that makes further input needless. */
+static bool before_wait(void *context)
+{
+    tu_pipeline *pipeline = context;
+    if (!tu_flow_drain(pipeline, 0) || pipeline->is_stopped)
+        return false;
+    if ((pipeline->sink && !tu_sink_flush(pipeline->sink)) ||
+        (pipeline->text && !tu_output_flush(pipeline->text)))
+        return tu_flow_fail(pipeline, NULL, pipeline->nodes.count, false);
+    return true;
+}
+
+static bool open_source(tu_pipeline *pipeline)
+{
+    const tu_stage *first = pipeline->stages.items[0];
+    if (tu_reads_no_input(first))
+        return true;
+    const tu_hooks *hooks = &first->hooks;
+    const tu_source_options options = {.files = pipeline->files,
+                                       .interleaves = first->interleaves,
+                                       .gives_parts =
+                                           (hooks->plan_slabs || (!hooks->map && !hooks->push)) &&
+                                           !tu_stage_skips_bad(first),
+                                       .before_wait = {before_wait, pipeline}};
+    pipeline->source = tu_source_new(&options);
+    return pipeline->source;
+}
+
+static bool next_record(tu_pipeline *pipeline, tu_record **record)
+{
+    TU_SCOPE;
+    tu_call call = tu_stage_call(pipeline->stages.items[0]);
+    call.position = pipeline->records_in;
+    *record = NULL;
+    if (!tu_interrupt_check())
+        return false;
+    if (pipeline->source ? !tu_source_next(pipeline->source, record)
+                         : call.stage->hooks.next && !call.stage->hooks.next(&call, record))
+        return false;
+    return !*record || tu_escape(*record);
+}
+
+static bool pump(tu_pipeline *pipeline)
+{
+    while (!pipeline->is_stopped) {
+        TU_SCOPE;
+        tu_record *record = NULL;
+        if (!next_record(pipeline, &record)) {
+            /* The records that wait came first: one may fail, or make this one needless. */
+            const tu_error error = *tu_last_error();
+            if (pipeline->has_failed || !tu_flow_drain(pipeline, 0))
+                return false;
+            *tu_last_error() = error;
+            if (!pipeline->is_stopped &&
+                !tu_flow_fail(pipeline, pipeline->stages.items[0], 0, true))
+                return false;
+            continue;
+        }
+        if (!record)
+            break;
+        const bool ends = tu_record_ends_whole(record);
+        if (!tu_flow_feed(pipeline, 0, record))
+            return false;
+        pipeline->records_in += ends;
+        tu_flow_show_progress(pipeline, false);
+    }
+    return true;
+}
+
+static bool start_stages(tu_pipeline *pipeline)
+{
+    for (size_t i = 0; i < pipeline->stages.count; i++) {
+        const tu_call call = tu_stage_call(pipeline->stages.items[i]);
+        if (call.stage->hooks.start && !call.stage->hooks.start(&call))
+            return tu_flow_fail(pipeline, call.stage, pipeline->nodes.count, false);
+    }
+    return true;
+}
+
+static bool finish_stages(tu_pipeline *pipeline)
+{
+    for (size_t i = 0, node = 0; i < pipeline->stages.count; i++) {
+        TU_SCOPE;
+        tu_stage *stage = pipeline->stages.items[i];
+        for (; node < stage->emits_to; node++) {
+            if (!tu_flow_flush(pipeline, node))
+                return false;
+        }
+        const tu_call call = tu_stage_call(stage);
+        stage->hooks.abandon = NULL;
+        if (stage->hooks.finish && !tu_output_is_stopped(&call) && !stage->hooks.finish(&call))
+            return tu_flow_fail(pipeline, stage, stage->emits_to, false);
+    }
+    return tu_flow_drain(pipeline, 0);
+}
+
+/* What went well before the failure still goes on, so that -j does not change what is left. A
+ * later stage may then turn out to have had enough, as in a shell, and the run goes on. */
+static bool recover(tu_pipeline *pipeline)
+{
+    const size_t first_sound = pipeline->first_sound;
+    pipeline->has_failed = false;
+    const tu_error error = pipeline->error;
+    if (!tu_flow_drain(pipeline, first_sound))
+        return false;
+    pipeline->has_failed = pipeline->first_live <= first_sound || error.kind != TU_ERROR_DATA;
+    return !pipeline->has_failed;
+}
+
+static bool commit(tu_pipeline *pipeline)
+{
+    return ((!pipeline->sink || tu_sink_commit(pipeline->sink)) &&
+            (!pipeline->text || tu_output_commit(pipeline->text))) ||
+           tu_flow_fail(pipeline, NULL, pipeline->nodes.count, false);
+}
+
+static void abandon(tu_pipeline *pipeline)
+{
+    for (size_t i = 0; i < pipeline->stages.count; i++) {
+        TU_SCOPE;
+        const tu_call call = tu_stage_call(pipeline->stages.items[i]);
+        if (call.stage->hooks.abandon)
+            call.stage->hooks.abandon(&call);
+    }
+    if (pipeline->sink)
+        tu_sink_abandon(pipeline->sink);
+    if (pipeline->text)
+        tu_output_abandon(pipeline->text, false);
+    *tu_last_error() = pipeline->error;
+}
+
+bool tu_pipeline_run(tu_stage *stage, int *status)
+{
+    tu_pipeline *pipeline = tu_pipeline_assemble(stage);
+    if (!pipeline || !open_source(pipeline)) {
+        if (stage->hooks.output == TU_EMITS_RECORDS)
+            tu_sink_abandon_unopened(&stage->common.output);
+        return false;
+    }
+    const bool ok = start_stages(pipeline) && (pump(pipeline) || recover(pipeline)) &&
+                    finish_stages(pipeline) && commit(pipeline);
+    tu_flow_show_progress(pipeline, true);
+    if (!ok)
+        abandon(pipeline);
+    *status = pipeline->has_skipped ? TU_STATUS_SKIPPED : 0;
+    if (tu_last_stage(pipeline)->status != 0)
+        *status = tu_last_stage(pipeline)->status;
+    return ok;
+}
+
+bool tu_emit(const tu_call *call, tu_record *record)
+{
+    TU_SCOPE;
+    tu_pipeline *pipeline = call->stage->pipeline;
+    tu_record *moved = tu_record_move(record);
+    if (!moved || !tu_interrupt_check() || !tu_flow_feed(pipeline, call->stage->emits_to, moved))
+        return false;
+    tu_flow_show_progress(pipeline, false);
+    return true;
+}
+
+void tu_stop_input(const tu_call *call)
+{
+    tu_pipeline *pipeline = call->stage->pipeline;
+    pipeline->is_stopped = true;
+    if (pipeline->first_live < call->stage->emits_to)
+        pipeline->first_live = call->stage->emits_to;
+}
+
+bool tu_output_is_stopped(const tu_call *call)
+{
+    return call->stage->emits_to < call->stage->pipeline->first_live;
+}
+
+bool tu_skip_if_allowed(const tu_call *call)
+{
+    return tu_flow_fail(call->stage->pipeline, call->stage, call->stage->emits_to, true);
+}
+
+tu_output *tu_stage_output(const tu_call *call)
+{
+    return call->stage->pipeline->text;
+}
+
+const tu_sink_options *tu_stage_sink_options(const tu_call *call)
+{
+    return &call->stage->pipeline->output;
+}
+
+const tu_format *tu_stage_sink_format(const tu_call *call)
+{
+    const tu_pipeline *pipeline = call->stage->pipeline;
+    return pipeline->sink && tu_last_stage(pipeline) == call->stage ? tu_sink_format(pipeline->sink)
+                                                                    : NULL;
+}
+
+tu_before_wait tu_stage_before_wait(const tu_call *call)
+{
+    return (tu_before_wait){before_wait, call->stage->pipeline};
+}

@@ -1,0 +1,186 @@
+#include "run/slabs.h"
+
+#include <string.h>
+
+enum { LEAST_LARGE = 8 << 20 };
+
+/* One call of tu_slab_cutter_feed. */
+typedef struct {
+    tu_slab_cutter *cutter;
+    const tu_hooks *hooks;
+    const tu_call *call;
+    tu_record *part;
+    tu_range rows; /* The part's. */
+} feeding;
+
+static bool is_large_shape(const tu_tensor *model, const tu_shape *shape)
+{
+    return shape->rank > 0 && model->dtype != TU_TEXT &&
+           tu_shape_product(shape, 0, shape->rank) * (int64_t)model->item_size >= LEAST_LARGE;
+}
+
+bool tu_is_large(const tu_record *record)
+{
+    if (!record->is_bare)
+        return false;
+    const tu_tensor *tensor = record->fields.items[0].tensor;
+    return record->part.total_rows > 0 || is_large_shape(tensor, &tensor->shape);
+}
+
+void tu_slab_cutter_clear(tu_slab_cutter *cutter)
+{
+    tu_release(cutter->previous);
+    tu_release(cutter->filling);
+    *cutter = (tu_slab_cutter){0};
+}
+
+static bool is_cut(const tu_slab_cutter *cutter)
+{
+    return cutter->plan.rows_per_slab > 0;
+}
+
+static bool is_finished(const tu_slab_cutter *cutter)
+{
+    return cutter->slab.output.begin == cutter->plan.output_rows;
+}
+
+static bool choose_next_slab(const feeding *f)
+{
+    const tu_slab_plan *plan = &f->cutter->plan;
+    tu_slab *slab = &f->cutter->slab;
+    slab->output.begin = slab->output.end;
+    slab->output.end = plan->output_rows;
+    if (is_cut(f->cutter))
+        slab->output.end = tu_min(slab->output.begin + plan->rows_per_slab, plan->output_rows);
+    slab->input = slab->output;
+    return !is_cut(f->cutter) || is_finished(f->cutter) || !f->hooks->rows_needed ||
+           f->hooks->rows_needed(f->call, slab);
+}
+
+static bool start(const feeding *f)
+{
+    tu_slab_cutter *cutter = f->cutter;
+    const tu_tensor *first = f->part->fields.items[0].tensor;
+    tu_tensor whole = {.dtype = first->dtype,
+                       .item_size = first->item_size,
+                       .shape = tu_record_whole_shape(f->part, first)};
+    whole.count = tu_shape_product(&whole.shape, 0, whole.shape.rank);
+    tu_slab_cutter_clear(cutter);
+    cutter->slab.whole = whole.shape;
+    if (f->hooks && f->hooks->plan_slabs && is_large_shape(&whole, &whole.shape) &&
+        !f->hooks->plan_slabs(f->call, &whole, &cutter->plan))
+        return false;
+    if (!is_cut(cutter) || cutter->plan.rows_per_slab >= cutter->plan.output_rows)
+        cutter->plan = (tu_slab_plan){whole.shape.dim[0], 0};
+    return choose_next_slab(f);
+}
+
+/* Continues the slab being filled from a tensor whose first row is `begin`. */
+static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, int64_t begin)
+{
+    const int64_t end = tu_min(cutter->slab.input.end, begin + source->shape.dim[0]);
+    const size_t row_size = tu_tensor_row_size(source);
+    if (end <= cutter->filled_end)
+        return;
+    memcpy((char *)cutter->filling->data +
+               (size_t)(cutter->filled_end - cutter->slab.input.begin) * row_size,
+           (const char *)source->data + (size_t)(cutter->filled_end - begin) * row_size,
+           (size_t)(end - cutter->filled_end) * row_size);
+    cutter->filled_end = end;
+}
+
+/* Gives the next slab's input, or NULL if it has to wait for more parts. */
+static bool collect_input(const feeding *f, tu_tensor **input)
+{
+    tu_slab_cutter *cutter = f->cutter;
+    const tu_range needed = cutter->slab.input;
+    const tu_tensor *part = f->part->fields.items[0].tensor;
+    *input = NULL;
+    if (needed.begin >= f->rows.end)
+        return true;
+    if (!cutter->filling && needed.begin >= f->rows.begin && needed.end <= f->rows.end) {
+        *input = tu_tensor_rows(
+            part, (tu_range){needed.begin - f->rows.begin, needed.end - f->rows.begin});
+        return *input;
+    }
+    if (!cutter->filling) {
+        tu_shape shape = part->shape;
+        shape.dim[0] = needed.end - needed.begin;
+        cutter->filling = tu_retain(tu_tensor_like(part, &shape));
+        cutter->filled_end = needed.begin;
+        if (!cutter->filling)
+            return false;
+        if (cutter->previous)
+            fill_from(cutter, cutter->previous, cutter->previous_begin);
+    }
+    fill_from(cutter, part, f->rows.begin);
+    if (cutter->filled_end < needed.end)
+        return true;
+    *input = tu_adopt(cutter->filling);
+    cutter->filling = NULL;
+    return *input;
+}
+
+/* Gives the next slab as a record that alone holds its input, or NULL if there is none yet. */
+static bool cut_slab(const feeding *f, tu_record **record)
+{
+    TU_SCOPE;
+    tu_slab_cutter *cutter = f->cutter;
+    const tu_slab slab = cutter->slab;
+    tu_tensor *input = NULL;
+    *record = NULL;
+    if (!collect_input(f, &input))
+        return false;
+    if (!input)
+        return true;
+    *record = tu_escape(tu_record_bare(input));
+    if (!*record || !choose_next_slab(f))
+        return false;
+    (*record)->from = f->part->from;
+    if (is_cut(cutter))
+        (*record)->part = (tu_part){cutter->plan.output_rows, slab.output.begin};
+    const bool overlaps = !is_finished(cutter) && cutter->slab.input.begin < slab.input.end;
+    tu_release(cutter->previous);
+    cutter->previous = overlaps ? tu_retain(input) : NULL;
+    cutter->previous_begin = slab.input.begin;
+    /* Letting go of a spent part now lets the later stages reuse its memory. */
+    return (!is_finished(cutter) && cutter->slab.input.begin < f->rows.end) ||
+           tu_record_clear(f->part);
+}
+
+static void evict_rows(const feeding *f, tu_range rows)
+{
+    const tu_tensor *part = f->part->fields.items[0].tensor;
+    const size_t row_size = tu_tensor_row_size(part);
+    const int64_t begin = tu_max(rows.begin, f->rows.begin);
+    if (rows.end > begin)
+        tu_buffer_evict(part->buffer,
+                        (const char *)part->data + (size_t)(begin - f->rows.begin) * row_size,
+                        (size_t)(rows.end - begin) * row_size);
+}
+
+bool tu_slab_cutter_feed(tu_slab_cutter *cutter, const tu_hooks *hooks, const tu_call *call,
+                         tu_record *part, tu_slab_taker *take, void *context)
+{
+    const int64_t first = part->part.first_row;
+    const feeding f = {
+        cutter, hooks, call, part, {first, first + part->fields.items[0].tensor->shape.dim[0]}};
+    if (first == 0 && !start(&f))
+        return tu_record_blame(part);
+    while (!is_finished(cutter) && part->is_bare) {
+        TU_SCOPE;
+        const tu_slab slab = cutter->slab;
+        tu_call slab_call = *call;
+        slab_call.slab = is_cut(cutter) ? &slab : NULL;
+        tu_record *record = NULL;
+        if (!cut_slab(&f, &record))
+            return tu_record_blame(part);
+        if (!record)
+            break;
+        if (!take(context, &slab_call, record))
+            return false;
+        if (part->is_bare)
+            evict_rows(&f, (tu_range){slab.input.begin, cutter->slab.input.begin});
+    }
+    return true;
+}

@@ -1,0 +1,32 @@
+/* Cuts a large bare tensor into the slabs that a stage asks for, however it arrives: whole, or in
+ * parts of any size. So the slabs, and with them the result's bytes, are the same from a file,
+ * from a pipe and inside tpipe. */
+#ifndef TU_RUN_SLABS_H
+#define TU_RUN_SLABS_H
+
+#include "run/tool.h"
+
+/* Takes one slab, with the call's `slab` set, or the whole tensor, without. */
+typedef bool tu_slab_taker(void *context, const tu_call *call, tu_record *record);
+
+/* Zeroed, it is ready. */
+typedef struct {
+    tu_slab_plan plan;
+    tu_slab slab;        /* The next one. */
+    tu_tensor *previous; /* The last slab's input, if the next overlaps it, */
+    int64_t previous_begin;
+    tu_tensor *filling; /* and the next one's, if it spans several parts. */
+    int64_t filled_end;
+} tu_slab_cutter;
+
+/* Whether the record must go through a cutter. */
+bool tu_is_large(const tu_record *record);
+
+/* Takes a large record or its next part, and passes on each slab that is then complete. With
+ * `hooks` NULL, or without a plan from them, it joins the parts. */
+bool tu_slab_cutter_feed(tu_slab_cutter *cutter, const tu_hooks *hooks, const tu_call *call,
+                         tu_record *part, tu_slab_taker *take, void *context);
+
+void tu_slab_cutter_clear(tu_slab_cutter *cutter);
+
+#endif

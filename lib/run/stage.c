@@ -1,0 +1,180 @@
+#include "run/stage.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "core/hash.h"
+#include "core/threads.h"
+#include "run/options.h"
+
+enum { SLAB_SIZE = 2 << 20 };
+
+tu_stage *tu_stage_parse(const tu_tool *tool, const tu_words *words, const tu_stage *outer,
+                         bool *ok)
+{
+    *ok = false;
+    tu_stage *stage = tu_alloc(1, sizeof *stage);
+    if (!stage || !tu_array_scoped(&stage->given))
+        return NULL;
+    stage->tool = tool;
+    stage->outer = outer;
+    stage->hooks = tool->hooks;
+    stage->state = tu_alloc(1, tool->state_size);
+    stage->params = tu_record_new();
+    *ok = stage->state && stage->params && tu_parse_call(stage, words);
+    return stage;
+}
+
+static bool parse_seed(const char *text, uint64_t *seed)
+{
+    char *end = NULL;
+    errno = 0;
+    *seed = strtoull(text, &end, 10);
+    return (*text && !*end && errno == 0) ||
+           tu_fail_usage("the seed must be a whole number, not '%s'", text);
+}
+
+static bool choose_seed(tu_stage *stage)
+{
+    const char *seed = stage->common.seed;
+    if (!seed && !stage->outer)
+        seed = getenv("TU_SEED");
+    if (seed && (*seed || stage->common.seed))
+        return parse_seed(seed, &stage->random.key);
+    stage->random.key = stage->outer ? stage->outer->random.key : tu_random_fresh_seed();
+    return true;
+}
+
+/* Options are added up, so that their order counts only where it has a meaning. */
+static uint64_t hash_own_options(const tu_stage *stage)
+{
+    uint64_t sum = 0;
+    uint64_t ordered = tu_hash_string(0, stage->tool->name);
+    for (size_t i = 0; i < stage->given.count; i++) {
+        const tu_given *given = &stage->given.items[i];
+        const uint64_t hash = tu_hash_string(tu_hash_string(0, given->option->name),
+                                             given->value ? given->value : "");
+        if (given->option->kind == TU_OPTION_ORDERED)
+            ordered = tu_hash_number(ordered, hash);
+        else
+            sum += hash;
+    }
+    const tu_stage *salted = stage;
+    while (!salted->common.salt && salted->outer)
+        salted = salted->outer;
+    return tu_hash_string(tu_hash_number(ordered, sum),
+                          salted->common.salt ? salted->common.salt : "");
+}
+
+static bool load_operands(tu_stage *stage)
+{
+    for (size_t i = 0; i < stage->given.count; i++) {
+        const tu_option *option = stage->given.items[i].option;
+        if (option->kind == TU_OPTION_OPERAND &&
+            !tu_operand_load((tu_operand *)((char *)stage->state + option->offset)))
+            return tu_fail_in("%s", tu_option_title(option));
+    }
+    return true;
+}
+
+/* There is one pool, so the outermost -j holds. */
+static void choose_threads(const tu_stage *stage)
+{
+    int64_t threads = 0;
+    for (; stage; stage = stage->outer)
+        threads = stage->common.threads ? stage->common.threads : threads;
+    if (threads > 0)
+        tu_threads_set((int)tu_min(threads, TU_MAX_THREADS));
+}
+
+bool tu_stage_prepare(tu_stage *stage)
+{
+    choose_threads(stage);
+    stage->random.stream = hash_own_options(stage);
+    return choose_seed(stage) && tu_load_params(stage) && load_operands(stage) &&
+           (!stage->tool->setup || stage->tool->setup(stage));
+}
+
+bool tu_stage_has(const tu_stage *stage, const char *option)
+{
+    for (size_t i = 0; i < stage->given.count; i++) {
+        if (strcmp(stage->given.items[i].option->name, option) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool tu_stage_skips_bad(const tu_stage *stage)
+{
+    return stage->common.skip_bad || (stage->outer && tu_stage_skips_bad(stage->outer));
+}
+
+bool tu_call_fields(const tu_call *call, const tu_record *record, tu_words *names)
+{
+    if (call->stage->common.fields.count > 0)
+        return tu_record_select(record, &call->stage->common.fields, names);
+    const tu_field *field = tu_record_main(record);
+    *names = (tu_words){field ? tu_alloc(1, sizeof(char *)) : NULL, 1};
+    if (names->items)
+        names->items[0] = field->name;
+    return names->items;
+}
+
+bool tu_map_named_fields(const tu_call *call, tu_record *record, const tu_words *names,
+                         tu_field_function *function)
+{
+    tu_tensor **results = tu_alloc(names->count, sizeof(tu_tensor *));
+    if (!results)
+        return false;
+    for (size_t i = 0; i < names->count; i++) {
+        results[i] = function(call, record, tu_record_field(record, names->items[i]));
+        if (!results[i])
+            return !record->is_bare && tu_fail_in("field %s", names->items[i]);
+    }
+    for (size_t i = 0; i < names->count; i++) {
+        if (!tu_record_set_result(record, names->items[i], results[i]))
+            return false;
+    }
+    return true;
+}
+
+bool tu_map_fields(const tu_call *call, tu_record *record, tu_field_function *function)
+{
+    tu_words names;
+    return tu_call_fields(call, record, &names) &&
+           tu_map_named_fields(call, record, &names, function);
+}
+
+/* By value, so that neither padding nor the integer type matters. */
+static uint64_t hash_values(uint64_t hash, const tu_tensor *tensor)
+{
+    for (int64_t i = 0; i < tensor->count; i++) {
+        if (tensor->dtype == TU_TEXT) {
+            const tu_bytes text = tu_text_at(tensor, i);
+            hash = tu_hash_bytes(hash, text.data, text.size);
+        } else {
+            hash = tu_hash_string(hash, tu_number_at(tensor, i).text);
+        }
+    }
+    return hash;
+}
+
+tu_random tu_call_random(const tu_call *call, const tu_record *record)
+{
+    const tu_tensor *key = record ? tu_record_get(record, "key") : NULL;
+    const tu_tensor *epoch = record ? tu_record_get(record, "epoch") : NULL;
+    uint64_t hash = key ? hash_values(1, key) : tu_hash_number(0, (uint64_t)call->position);
+    /* No epoch is the first one. */
+    hash = epoch ? hash_values(hash, epoch) : tu_hash_string(hash, "0");
+    return tu_random_fork(&call->stage->random, tu_hash_number(hash, (uint64_t)call->step));
+}
+
+bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    (void)call;
+    plan->output_rows = whole->shape.dim[0];
+    plan->rows_per_slab = tu_max(1, SLAB_SIZE / (int64_t)tu_tensor_row_size(whole));
+    return true;
+}

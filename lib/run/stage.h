@@ -1,0 +1,100 @@
+/* A stage is one call of a tool. It does not know what runs it: a plain tool, tpipe or tgrad. */
+#ifndef TU_RUN_STAGE_H
+#define TU_RUN_STAGE_H
+
+#include "core/random.h"
+#include "format/sink.h"
+#include "run/operand.h"
+#include "run/tool.h"
+
+/* The options that every tool has. */
+typedef struct {
+    tu_sink_options output;
+    tu_words fields;
+    tu_words params;
+    int64_t threads;
+    const char *seed;
+    const char *salt;
+    bool skip_bad;
+    bool progress;
+    bool quiet;
+    bool verbose;
+    bool help;
+    bool version;
+} tu_common;
+
+typedef struct {
+    const tu_option *option;
+    const char *value; /* NULL if it takes none. */
+} tu_given;
+
+typedef struct {
+    tu_stage **items;
+    size_t count;
+} tu_stages;
+
+/* The scope that was open when it was made owns it. */
+struct tu_stage {
+    const tu_tool *tool;
+    const tu_stage *outer; /* The call whose pipeline text this is in, or NULL. */
+    void *state;
+    tu_common common;
+    TU_ARRAY(tu_given) given; /* The tool's own arguments and options, as they came. */
+    tu_words files;
+    tu_record *params;
+    tu_random random;
+
+    /* For `setup` to change. */
+    tu_hooks hooks;
+    tu_stages before;     /* Stages that run ahead of this one, on its input. */
+    bool interleaves;     /* Take a record from each FILE in turn. */
+    bool reads_own_files; /* The driver reads nothing, and leaves the FILEs to the stage. */
+
+    /* For the hooks that run on one thread to change. */
+    int status;    /* The exit status of a run that does not fail. */
+    char note[64]; /* Shown in the progress line. */
+    int64_t total; /* How many records a source will give, if it knows. */
+
+    struct tu_pipeline *pipeline;
+    size_t emits_to;
+};
+
+/* A stage with the words of its call parsed, not counting the tool's name. It exists even if the
+ * call is wrong, which `ok` tells, so that the caller knows where output was meant to go. */
+tu_stage *tu_stage_parse(const tu_tool *tool, const tu_words *words, const tu_stage *outer,
+                         bool *ok);
+
+/* Reads its parameters and operands, and runs the tool's setup. */
+bool tu_stage_prepare(tu_stage *stage);
+
+/* Whether the call has this option of the tool's own. */
+bool tu_stage_has(const tu_stage *stage, const char *option);
+
+/* Whether it, or a call around it, has --skip-bad. */
+bool tu_stage_skips_bad(const tu_stage *stage);
+
+static inline tu_call tu_stage_call(tu_stage *stage)
+{
+    return (tu_call){.stage = stage, .state = stage->state};
+}
+
+/* The names of the fields to work on: those of -f, else the main field. */
+bool tu_call_fields(const tu_call *call, const tu_record *record, tu_words *names);
+
+/* Replaces each of those fields, or each named one, with what the function makes of it. It sees
+ * the record as it came. */
+typedef tu_tensor *tu_field_function(const tu_call *call, const tu_record *record,
+                                     const tu_field *field);
+bool tu_map_fields(const tu_call *call, tu_record *record, tu_field_function *function);
+bool tu_map_named_fields(const tu_call *call, tu_record *record, const tu_words *names,
+                         tu_field_function *function);
+
+/* The generator for this record, which may be NULL; fork it for each separate draw. It depends on
+ * the seed, the stage's own options, --salt, the record's key or else its position, its epoch, and
+ * the training step. */
+tu_random tu_call_random(const tu_call *call, const tu_record *record);
+
+/* A plan_slabs for a stage that treats each row by itself. */
+bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);
+
+#endif

@@ -1,0 +1,133 @@
+#include "op/cast.h"
+#include "run/stage.h"
+#include "tool/registry.h"
+
+typedef struct {
+    const char *type;
+    tu_cast_options cast;
+    bool saturate;
+    bool wrap;
+    bool floats;
+    tu_operand mean;
+    tu_operand std;
+} tcast;
+
+#define AT(member) offsetof(tcast, member)
+
+static const tu_option arguments[] = {
+    {"TYPE", TU_OPTION_TEXT, AT(type), "TYPE",
+     "One of bool u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64 c64 c128, or NumPy's name for "
+     "it."},
+    {0},
+};
+
+static const tu_option options[] = {
+    {"round", TU_OPTION_CHOICE, AT(cast.rounding), "trunc|nearest|floor|ceil|stochastic",
+     "How to round; nearest is to even. Default: nearest into a float type, trunc into an integer "
+     "type."},
+    {"saturate", TU_OPTION_FLAG, AT(saturate), NULL,
+     "Clamp a value that does not fit. NaN becomes 0 in an integer type."},
+    {"wrap", TU_OPTION_FLAG, AT(wrap), NULL,
+     "Let a value that does not fit wrap around in an integer type, or become Inf in a float "
+     "type."},
+    {"exact", TU_OPTION_FLAG, AT(cast.exact), NULL, "Make any change of value an error."},
+    {"rescale", TU_OPTION_FLAG, AT(cast.rescale), NULL,
+     "An integer type's 0...max stands for 0...1. Rounds to nearest and saturates."},
+    {"mean", TU_OPTION_OPERAND, AT(mean), "M",
+     "Subtract this after rescaling: one number, or one per channel of the last axis."},
+    {"std", TU_OPTION_OPERAND, AT(std), "S", "Then divide by this, given likewise."},
+    {"floats", TU_OPTION_FLAG, AT(floats), NULL,
+     "Convert every float field, as for a checkpoint; with -f, every float field among those."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Turn a picture into floats from 0 to 1", "tcast f32 --rescale photos/camera.png -o x.npy"},
+    {"And back", "tcast u8 --rescale x.npy -o camera.png"},
+    {"Normalise a photograph for an ImageNet model",
+     "tcast f32 --rescale --mean .485,.456,.406 --std .229,.224,.225 photos/cat.png -o cat.npy"},
+    {"Halve the size of every float tensor in a file",
+     "tcast bf16 --floats cat.npy -o cat.safetensors"},
+    {0},
+};
+
+static bool setup(tu_stage *stage)
+{
+    tcast *self = stage->state;
+    tu_cast_options *cast = &self->cast;
+    if (!tu_dtype_parse(self->type, &cast->to))
+        return false;
+    if (self->saturate + self->wrap + cast->exact > 1)
+        return tu_fail_usage("--saturate, --wrap and --exact exclude each other");
+    if (!tu_stage_has(stage, "round") && (cast->rescale || tu_is_inexact(cast->to)))
+        cast->rounding = TU_ROUND_NEAREST;
+    if (self->wrap)
+        cast->misfit = TU_MISFIT_WRAPS;
+    else if (self->saturate || (cast->rescale && !cast->exact && !tu_is_inexact(cast->to)))
+        cast->misfit = TU_MISFIT_SATURATES;
+    return true;
+}
+
+static tu_tensor *cast_field(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    const tcast *self = call->state;
+    tu_cast_options cast = self->cast;
+    if (!tu_operand_get(call, record, &self->mean, &cast.mean) ||
+        !tu_operand_get(call, record, &self->std, &cast.std))
+        return NULL;
+    if (cast.rounding == TU_ROUND_STOCHASTIC) {
+        const tu_random random = tu_call_random(call, record);
+        cast.random = tu_random_fork(&random, field->name_hash);
+    }
+    cast.first_row = call->slab ? call->slab->input.begin : 0;
+    return tu_cast(field->tensor, &cast);
+}
+
+static bool select_floats(const tu_call *call, const tu_record *record, tu_words *names)
+{
+    static const char *all = "*";
+    const tu_words *chosen = &call->stage->common.fields;
+    tu_words found = {0};
+    if (record->fields.count > 0 &&
+        !tu_record_select(record, chosen->count ? chosen : &(tu_words){&all, 1}, &found))
+        return false;
+    *names = (tu_words){found.items, 0};
+    for (size_t i = 0; i < found.count; i++) {
+        if (tu_is_float(tu_record_get(record, found.items[i])->dtype))
+            names->items[names->count++] = found.items[i];
+    }
+    return true;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tcast *self = call->state;
+    tu_words names;
+    return (self->floats ? select_floats : tu_call_fields)(call, record, &names) &&
+           tu_map_named_fields(call, record, &names, cast_field);
+}
+
+static bool is_one_number(const tu_operand *operand)
+{
+    return !operand->text || (operand->tensor && operand->tensor->count == 1);
+}
+
+/* A vector's channels are its rows, so values per channel need all of it. */
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tcast *self = call->state;
+    if (whole->shape.rank == 1 && !(is_one_number(&self->mean) && is_one_number(&self->std)))
+        return true;
+    return tu_plan_rowwise(call, whole, plan);
+}
+
+const tu_tool tu_tcast_tool = {
+    .name = "tcast",
+    .summary = "convert tensors to another type",
+    .arguments = arguments,
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tcast),
+    .setup = setup,
+    .hooks = {.map = map, .plan_slabs = plan_slabs, .has_gradient = true},
+};

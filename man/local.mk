@@ -1,0 +1,3 @@
+dist_man_MANS = \
+	man/tcast.1 \
+	man/tpipe.1

@@ -1,0 +1,44 @@
+# What every suite shares. Each test starts in an empty folder of its own.
+# shellcheck shell=bash
+
+bats_require_minimum_version 1.5.0
+
+export DATA=$SOURCE/data
+
+setup() {
+    set -o pipefail
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+# py [CODE]: runs Python, from the argument or standard input, with NumPy as np and tests/python/tu.py.
+py() {
+    "$PYTHON" -c "import numpy as np, tu
+${1:-$(cat)}"
+}
+
+# check MODULE FUNCTION: calls a function of tests/python/MODULE.py.
+check() {
+    "$PYTHON" -c "import $1; $1.$2()"
+}
+
+# fails STATUS PATTERN COMMAND...: the command exits so, with one line on standard error that
+# matches the extended regular expression.
+fails() {
+    local wanted=$1 pattern=$2 status=0 message
+    shift 2
+    message=$("$@" 2>&1 >/dev/null) || status=$?
+    if [[ $status != "$wanted" || $message == *$'\n'* || ! $message =~ $pattern ]]; then
+        echo "wanted exit $wanted and one line like /$pattern/; got exit $status and: $message"
+        return 1
+    fi
+}
+
+# The values of TU_CPU that this processor can run.
+cpu_levels() {
+    local level
+    for level in portable avx2 avx512; do
+        if [[ $(TU_CPU=$level tcast --version) == *"Kernels: $level"* ]]; then
+            echo "$level"
+        fi
+    done
+}
