@@ -30,6 +30,8 @@ library_sources = \
 	lib/core/scope.h \
 	lib/core/shape.c \
 	lib/core/shape.h \
+	lib/core/special.c \
+	lib/core/special.h \
 	lib/core/tape.c \
 	lib/core/tape.h \
 	lib/core/tensor.c \
@@ -39,6 +41,7 @@ library_sources = \
 	lib/core/threads.c \
 	lib/core/threads.h \
 	lib/core/util.h \
+	lib/expr/expr.h \
 	lib/format/atomic_file.c \
 	lib/format/atomic_file.h \
 	lib/format/bytes.c \

@@ -1,0 +1,46 @@
+/* tmath's language. Text is compiled once; the program is then constant, and may run on any number
+ * of threads at once. All that it computes is recorded on the tape. */
+#ifndef TU_EXPR_EXPR_H
+#define TU_EXPR_EXPR_H
+
+#include "core/random.h"
+#include "core/tensor.h"
+
+typedef struct tu_expr tu_expr;
+
+/* What a program runs in. */
+typedef struct {
+    /* The tensor of this name. For an unknown one: NULL, with an error that says so. */
+    tu_tensor *(*lookup)(void *context, const char *name);
+
+    /* Takes each assignment, and a lone expression as one to x. Later lookups must see it. If
+     * NULL, assignments are only seen by the program itself. */
+    bool (*assign)(void *context, const char *name, tu_tensor *value);
+
+    void *context;
+    tu_random random;  /* Forked for each call of uniform or normal. */
+    int64_t first_row; /* Where x lies in a larger tensor, for messages. */
+} tu_expr_env;
+
+/* A program that the scope owns. A mistake is a usage error that points at its place. */
+const tu_expr *tu_expr_compile(const char *text);
+
+/* Runs all statements. */
+bool tu_expr_run(const tu_expr *expr, const tu_expr_env *env);
+
+/* The same, and gives the value of the last statement, which the scope owns. Numbers in the text
+ * keep their full precision: alone, they give i64 or f64. */
+tu_tensor *tu_expr_evaluate(const tu_expr *expr, const tu_expr_env *env);
+
+/* Whether it looks this name up, and whether it assigns to it. NULL stands for any name. */
+bool tu_expr_reads(const tu_expr *expr, const char *name);
+bool tu_expr_assigns(const tu_expr *expr, const char *name);
+
+/* Whether it needs the environment's generator. */
+bool tu_expr_draws(const tu_expr *expr);
+
+/* Whether it only replaces x, and gives the same when run on slabs of the first axis of an x of
+ * this shape. Other names are looked up. */
+bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_shape *shape);
+
+#endif
