@@ -82,10 +82,16 @@ library_sources = \
 	lib/run/common_options.c \
 	lib/run/flow.c \
 	lib/run/flow.h \
+	lib/run/gradient.c \
+	lib/run/gradient.h \
+	lib/run/gradient_check.c \
 	lib/run/help.c \
 	lib/run/help.h \
 	lib/run/main.c \
 	lib/run/main.h \
+	lib/run/model.c \
+	lib/run/model.h \
+	lib/run/model_parse.c \
 	lib/run/operand.c \
 	lib/run/operand.h \
 	lib/run/option_value.c \
@@ -107,6 +113,7 @@ library_sources = \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
 	lib/tool/tcast.c \
+	lib/tool/tgrad.c \
 	lib/tool/tools.def \
 	lib/tool/tpipe.c
 

@@ -158,17 +158,16 @@ static bool hand_back(const step *from, size_t index, tu_tensor *gradient)
     return accumulate(from->sources[index], gradient);
 }
 
-static bool refuse(const step *barrier)
+bool tu_tape_refuse(const char *name)
 {
-    return tu_fail_usage("%s has no gradient, but lies between a variable and the result",
-                         barrier->name);
+    return tu_fail_usage("%s has no gradient, but lies between a variable and the result", name);
 }
 
 static bool step_back(step *current)
 {
     TU_SCOPE;
     if (!current->backward)
-        return refuse(current);
+        return tu_tape_refuse(current->name);
     bool *wanted = tu_alloc(current->input_count, sizeof *wanted);
     tu_tensor **dx = tu_alloc(current->input_count, sizeof(tu_tensor *));
     if (!wanted || !dx)
@@ -177,7 +176,7 @@ static bool step_back(step *current)
         const step *source = current->sources[i];
         /* Only a step without a gradient makes tracked integers. */
         if (source && !tu_is_inexact(current->inputs[i]->dtype))
-            return refuse(source);
+            return tu_tape_refuse(source->name);
         wanted[i] = source;
     }
     const tu_backward call = {current->inputs,      wanted,
@@ -215,7 +214,29 @@ static bool list_steps(step *last, step_list *steps)
                 return false;
         }
     }
+    for (size_t i = 0; i < steps->count; i++)
+        steps->items[i]->is_listed = false;
     qsort(steps->items, steps->count, sizeof(step *), latest_first);
+    return true;
+}
+
+bool tu_tape_survey(const tu_tensor *result, tu_dtype *narrowest)
+{
+    step_list steps = {0};
+    TU_SCOPE;
+    *narrowest = TU_F64;
+    if (!tu_array_scoped(&steps) || (result->origin && !list_steps(result->origin, &steps)))
+        return false;
+    for (size_t i = 0; i < steps.count; i++) {
+        const step *current = steps.items[i];
+        if (current->is_variable)
+            continue;
+        if (!current->backward)
+            return tu_tape_refuse(current->name);
+        const tu_dtype real = tu_real_dtype(current->output->dtype);
+        if (tu_dtype_size(real) < tu_dtype_size(*narrowest))
+            *narrowest = real;
+    }
     return true;
 }
 

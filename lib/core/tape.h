@@ -52,6 +52,13 @@ tu_tensor *tu_tape_detach(tu_tensor *tensor);
  * that is not inexact is tracked only by an operation without a backward function. */
 tu_tensor *tu_tape_record(tu_tensor *output, const tu_operation *operation);
 
+/* Fails with the error for a stage or function without a gradient. */
+bool tu_tape_refuse(const char *name);
+
+/* Looks over the steps that lead to a result, before the tape is used. It fails if one of them has
+ * no gradient, and else gives the least precise real type that they compute. */
+bool tu_tape_survey(const tu_tensor *result, tu_dtype *narrowest);
+
 /* Carries dy, which is in the result's shape and tu_compute_dtype, back to the variables. Each
  * gradient is in its variable's tu_compute_dtype, and zero if the result does not depend on it.
  * This uses the tape up: steps let go of their tensors as it passes. */

@@ -1,0 +1,157 @@
+#include "run/gradient.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "core/log.h"
+#include "core/tape.h"
+#include "op/cast.h"
+#include "op/layout.h"
+
+static void add_variable(tu_gradient *found, const tu_field *field, bool is_param)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        if (strcmp(found->variables[i].name, field->name) == 0)
+            return;
+    }
+    found->variables[found->count++] = (tu_variable){field->name, is_param, field->tensor, NULL};
+}
+
+static bool add_matches(tu_gradient *found, const tu_record *record, const char *glob,
+                        bool is_param)
+{
+    bool has_match = false;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (tu_is_inexact(field->tensor->dtype) && strncmp(field->name, "opt/", 4) != 0 &&
+            fnmatch(glob, field->name, 0) == 0) {
+            add_variable(found, field, is_param);
+            has_match = true;
+        }
+    }
+    return has_match;
+}
+
+static bool add_named(tu_gradient *found, const tu_point *point, const char *name)
+{
+    const tu_field *field = tu_record_field(point->input, name);
+    const tu_field *param = tu_record_field(point->params, name);
+    if (field || param) {
+        add_variable(found, field ? field : param, !field);
+        return true;
+    }
+    return add_matches(found, point->params, name, true) ||
+           add_matches(found, point->input, name, false) ||
+           tu_fail("--wrt %s is neither a field nor a parameter (-p %s=FILE)", name, name);
+}
+
+static bool find_variables(const tu_model *model, const tu_point *point, tu_gradient *found)
+{
+    const size_t most = point->input->fields.count + point->params->fields.count;
+    *found = (tu_gradient){.variables = tu_alloc(most, sizeof(tu_variable))};
+    if (!found->variables)
+        return false;
+    for (size_t i = 0; i < model->wrt.count; i++) {
+        if (!add_named(found, point, model->wrt.items[i]))
+            return false;
+    }
+    if (found->count > 0 || add_matches(found, point->params, "*", true))
+        return true;
+    const tu_field *field = tu_record_main(point->input);
+    if (!field)
+        return tu_fail("there is no float parameter and no main field; name a variable with --wrt");
+    add_variable(found, field, false);
+    return true;
+}
+
+static bool is_near(const tu_tensor *a, const tu_tensor *b)
+{
+    if (a->dtype == TU_TEXT || !tu_shape_equal(&a->shape, &b->shape))
+        return false;
+    double size = 0;
+    double error = 0;
+    for (int64_t i = 0; i < a->count; i++) {
+        size = fmax(size, hypot(tu_real_at(a, i), tu_imaginary_at(a, i)));
+        error = fmax(error, hypot(tu_real_at(a, i) - tu_real_at(b, i),
+                                  tu_imaginary_at(a, i) - tu_imaginary_at(b, i)));
+    }
+    return error <= 1e-3 * size;
+}
+
+/* Integer variables are taken as floats, but a stage such as tcast --rescale tells them apart. */
+static bool check_integers(const tu_model *model, const tu_point *point, const char *name,
+                           const tu_tensor *result)
+{
+    TU_SCOPE;
+    const tu_tensor *plain = tu_model_run(model, point);
+    return plain && (is_near(plain, result) ||
+                     tu_fail("%s holds integers, and the pipeline treats floats differently; "
+                             "put it through tcast first",
+                             name));
+}
+
+static tu_tensor *run_tracked(const tu_model *model, const tu_point *point, tu_gradient *gradient,
+                              tu_tensor **tracked)
+{
+    tu_record *input = tu_record_copy(point->input);
+    tu_record *params = tu_record_copy(point->params);
+    if (!input || !params)
+        return NULL;
+    const char *integer = NULL;
+    for (size_t i = 0; i < gradient->count; i++) {
+        tu_variable *variable = &gradient->variables[i];
+        if (!variable->is_param && model->barrier) {
+            tu_tape_refuse(model->barrier->tool->name);
+            return NULL;
+        }
+        if (!tu_is_inexact(variable->value->dtype))
+            integer = variable->name;
+        variable->value = tu_convert(variable->value, tu_result_dtype(variable->value->dtype));
+        tracked[i] = tu_tape_variable(variable->value);
+        if (!tu_record_set(variable->is_param ? params : input, variable->name, tracked[i]))
+            return tu_fail_in_null("the variable %s", variable->name);
+    }
+    tu_tensor *result =
+        tu_model_run(model, &(tu_point){input, params, point->position, point->step});
+    return result && (!integer || check_integers(model, point, integer, result)) ? result : NULL;
+}
+
+static tu_tensor *spread_dy(tu_tensor *dy, const tu_tensor *result)
+{
+    if (!dy && result->shape.rank > 0)
+        return tu_fail_usage_null("the result has shape %s and is no scalar; end the pipeline "
+                                  "with a loss, or give tgrad --dy",
+                                  TU_SHAPE_TEXT(&result->shape));
+    if (!dy)
+        dy = tu_tensor_from(TU_F64, TU_SCALAR, &(double){1});
+    dy = tu_broadcast_to(tu_convert(dy, tu_compute_dtype(result->dtype)), &result->shape);
+    return dy ? dy : tu_fail_in_null("--dy");
+}
+
+bool tu_model_gradient(const tu_model *model, const tu_point *point, tu_tensor *dy,
+                       tu_gradient *gradient)
+{
+    if (!find_variables(model, point, gradient))
+        return false;
+    tu_tensor **tracked = tu_alloc(gradient->count, sizeof(tu_tensor *));
+    tu_tensor **found = tu_alloc(gradient->count, sizeof(tu_tensor *));
+    tu_tensor *result = tracked && found ? run_tracked(model, point, gradient, tracked) : NULL;
+    if (!result || !tu_tape_survey(result, &gradient->narrowest))
+        return false;
+    if (!tu_is_inexact(result->dtype))
+        return tu_fail_usage("the result of %s is %s, which has no gradient",
+                             model->stages.items[model->stages.count - 1]->tool->name,
+                             tu_dtype_name(result->dtype));
+    if (!tu_is_tracked(result) && point->position == 0)
+        tu_warn("the result depends on no variable, so the gradient is 0");
+    gradient->result = tu_tape_detach(result);
+    gradient->dy = spread_dy(dy, result);
+    if (!gradient->result || !gradient->dy ||
+        !tu_tape_gradients(result, gradient->dy, tracked, gradient->count, found))
+        return false;
+    for (size_t i = 0; i < gradient->count; i++)
+        gradient->variables[i].gradient = found[i];
+    return true;
+}

@@ -1,0 +1,32 @@
+/* The gradient of a model's result, and its check by finite differences. */
+#ifndef TU_RUN_GRADIENT_H
+#define TU_RUN_GRADIENT_H
+
+#include "run/model.h"
+
+typedef struct {
+    const char *name;
+    bool is_param;       /* Else it is a field of the input. */
+    tu_tensor *value;    /* Of a float or complex type. */
+    tu_tensor *gradient; /* In the value's tu_compute_dtype. */
+} tu_variable;
+
+/* All that it points to belongs to the scope. */
+typedef struct {
+    tu_variable *variables;
+    size_t count;
+    tu_tensor *result;
+    tu_tensor *dy;      /* As it was used: in the result's shape and tu_compute_dtype. */
+    tu_dtype narrowest; /* The least precise real type between the variables and the result. */
+} tu_gradient;
+
+/* Finds the model's variables at this point and differentiates the result, weighted by dy. That
+ * may be NULL for a scalar result. */
+bool tu_model_gradient(const tu_model *model, const tu_point *point, tu_tensor *dy,
+                       tu_gradient *gradient);
+
+/* Compares the gradient with central differences, both taken in double precision. It fails where
+ * they disagree, and else logs a line for each variable. */
+bool tu_model_check(const tu_model *model, const tu_point *point, tu_tensor *dy);
+
+#endif

@@ -1,0 +1,104 @@
+#include "op/cast.h"
+#include "run/gradient.h"
+#include "tool/registry.h"
+
+typedef struct {
+    const char *pipeline;
+    tu_words wrt;
+    tu_operand dy;
+    bool check;
+    const tu_model *model;
+} tgrad;
+
+#define AT(member) offsetof(tgrad, member)
+
+static const tu_option arguments[] = {
+    {"PIPELINE", TU_OPTION_TEXT, AT(pipeline), "PIPELINE",
+     "Calls of tools with | between them, as for tpipe."},
+    {0},
+};
+
+static const tu_option options[] = {
+    {"wrt", TU_OPTION_NAMES, AT(wrt), "NAME,...",
+     "The variables: input fields or parameters; globs are allowed. Default: every float "
+     "parameter outside opt/, else the main field."},
+    {"dy", TU_OPTION_OPERAND, AT(dy), "OPERAND",
+     "The gradient of the result, broadcast to its shape. Needed unless the result is a scalar."},
+    {"check", TU_OPTION_FLAG, AT(check), NULL,
+     "Also compare the gradient with finite differences, and fail if they disagree."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Differentiate a formula",
+     "tgrad -p w=[1.,2.,3.] \"tmath -n 'sum(w * sin(w))'\" --format json"},
+    {"Find which pixels make a picture rough",
+     "tcast f32 --rescale photos/camera.png |\n"
+     "    tgrad 'tconv -w kernels/laplacian.csv | tloss mse --target 0' -o rough.npy"},
+    {"Take a filter's gradient, and check it",
+     "tcast f32 --rescale photos/camera.png | tmath 'x = x[:64, :64]; y = x' |\n"
+     "    tgrad --check -p w=kernels/gaussian5.csv \\\n"
+     "    'tconv -w @w --pad same | tloss mse --target @y' -o gradient.npz"},
+    {0},
+};
+
+static bool setup(tu_stage *stage)
+{
+    tgrad *self = stage->state;
+    const tu_words *wrt = self->wrt.count > 0 ? &self->wrt : &stage->common.fields;
+    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, wrt);
+    return self->model;
+}
+
+static bool replace_fields(tu_record *record, const tu_gradient *gradient)
+{
+    const bool is_bare = record->is_bare && gradient->count == 1 && !gradient->variables->is_param;
+    if (!tu_record_clear(record))
+        return false;
+    for (size_t i = 0; i < gradient->count; i++) {
+        const tu_variable *variable = &gradient->variables[i];
+        tu_tensor *tensor = tu_convert(variable->gradient, variable->value->dtype);
+        if (is_bare)
+            return tu_record_make_bare(record, tensor);
+        if (!tu_record_set_result(record, variable->name, tensor))
+            return false;
+    }
+    return gradient->result->shape.rank > 0 || tu_record_add(record, "loss", gradient->result);
+}
+
+/* Inside another tgrad or toptim, that call's parameters have moved on since setup. */
+static const tu_record *current_params(const tu_call *call, const tu_model *model)
+{
+    if (!call->params)
+        return model->params;
+    tu_record *params = tu_record_copy(model->params);
+    for (size_t i = 0; params && i < params->fields.count; i++) {
+        const char *name = params->fields.items[i].name;
+        if (!tu_record_set(params, name, tu_call_param(call, name)))
+            return NULL;
+    }
+    return params;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tgrad *self = call->state;
+    const tu_point point = {record, current_params(call, self->model), call->position, call->step};
+    tu_tensor *dy = NULL;
+    tu_gradient gradient;
+    return point.params && tu_operand_get(call, record, &self->dy, &dy) &&
+           tu_model_gradient(self->model, &point, dy, &gradient) &&
+           (!self->check || tu_model_check(self->model, &point, dy)) &&
+           replace_fields(record, &gradient);
+}
+
+const tu_tool tu_tgrad_tool = {
+    .name = "tgrad",
+    .summary = "differentiate a pipeline",
+    .arguments = arguments,
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tgrad),
+    .setup = setup,
+    .hooks = {.map = map},
+};
