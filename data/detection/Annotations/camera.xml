@@ -1,0 +1,20 @@
+<annotation>
+  <filename>camera.jpg</filename>
+  <size><width>256</width><height>256</height><depth>1</depth></size>
+  <object>
+    <name>person</name>
+    <bndbox><xmin>0</xmin><ymin>32</ymin><xmax>167</xmax><ymax>256</ymax></bndbox>
+  </object>
+  <object>
+    <name>camera</name>
+    <bndbox><xmin>127</xmin><ymin>70</ymin><xmax>163</xmax><ymax>96</ymax></bndbox>
+  </object>
+  <object>
+    <name>tripod</name>
+    <bndbox><xmin>115</xmin><ymin>93</ymin><xmax>204</xmax><ymax>256</ymax></bndbox>
+  </object>
+  <object>
+    <name>tower</name>
+    <bndbox><xmin>206</xmin><ymin>59</ymin><xmax>217</xmax><ymax>98</ymax></bndbox>
+  </object>
+</annotation>

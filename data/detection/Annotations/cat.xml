@@ -1,0 +1,16 @@
+<annotation>
+  <filename>cat.jpg</filename>
+  <size><width>226</width><height>150</height><depth>3</depth></size>
+  <object>
+    <name>cat</name>
+    <bndbox><xmin>0</xmin><ymin>0</ymin><xmax>201</xmax><ymax>150</ymax></bndbox>
+  </object>
+  <object>
+    <name>eye</name>
+    <bndbox><xmin>68</xmin><ymin>43</ymin><xmax>104</xmax><ymax>74</ymax></bndbox>
+  </object>
+  <object>
+    <name>eye</name>
+    <bndbox><xmin>148</xmin><ymin>55</ymin><xmax>172</xmax><ymax>83</ymax></bndbox>
+  </object>
+</annotation>

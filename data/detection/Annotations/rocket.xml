@@ -1,0 +1,24 @@
+<annotation>
+  <filename>rocket.jpg</filename>
+  <size><width>320</width><height>214</height><depth>3</depth></size>
+  <object>
+    <name>rocket</name>
+    <bndbox><xmin>155</xmin><ymin>63</ymin><xmax>168</xmax><ymax>204</ymax></bndbox>
+  </object>
+  <object>
+    <name>tower</name>
+    <bndbox><xmin>0</xmin><ymin>0</ymin><xmax>45</xmax><ymax>214</ymax></bndbox>
+  </object>
+  <object>
+    <name>tower</name>
+    <bndbox><xmin>82</xmin><ymin>61</ymin><xmax>104</xmax><ymax>214</ymax></bndbox>
+  </object>
+  <object>
+    <name>tower</name>
+    <bndbox><xmin>219</xmin><ymin>61</ymin><xmax>240</xmax><ymax>214</ymax></bndbox>
+  </object>
+  <object>
+    <name>tower</name>
+    <bndbox><xmin>279</xmin><ymin>0</ymin><xmax>320</xmax><ymax>214</ymax></bndbox>
+  </object>
+</annotation>
