@@ -1,0 +1,219 @@
+#include "op/mask/rle.h"
+
+#include <inttypes.h>
+
+#include "core/text.h"
+
+/* The string spelling has five bits to a character, lowest first, and a flag for "more". From the
+ * fourth on, a run is written as its difference from the one two before. */
+enum { DIGIT_BITS = 5, DIGIT_SIGN = 16, DIGIT_MORE = 32, FIRST_DIGIT = '0', MOST_DIGITS = 7 };
+
+bool tu_rle_check_size(int64_t height, int64_t width)
+{
+    if (height < 0 || width < 0 || height > INT32_MAX || width > INT32_MAX ||
+        height * width > UINT32_MAX)
+        return tu_fail("a run-length mask cannot be %" PRId64 " by %" PRId64, height, width);
+    return true;
+}
+
+bool tu_rle_from_runs(const uint32_t *runs, size_t count, int64_t height, int64_t width,
+                      tu_rle *mask)
+{
+    if (!tu_rle_check_size(height, width))
+        return false;
+    int64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += runs[i];
+    if (total != height * width)
+        return tu_fail("the runs of a mask of %" PRId64 " by %" PRId64 " cover %" PRId64 " pixels",
+                       height, width, total);
+    *mask = (tu_rle){height, width, runs, count};
+    return true;
+}
+
+static bool read_number(tu_bytes text, size_t *at, int64_t *number)
+{
+    *number = 0;
+    for (int digits = 0; digits < MOST_DIGITS && *at < text.size; digits++) {
+        const int digit = text.data[(*at)++] - FIRST_DIGIT;
+        if (digit < 0 || digit >= 2 * DIGIT_MORE)
+            return false;
+        const int64_t unit = (int64_t)1 << (DIGIT_BITS * digits);
+        *number += (digit % DIGIT_MORE) * unit;
+        if (!(digit & DIGIT_MORE)) {
+            *number -= digit & DIGIT_SIGN ? DIGIT_MORE * unit : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tu_rle_from_string(tu_bytes text, int64_t height, int64_t width, tu_rle *mask)
+{
+    uint32_t *runs = tu_alloc(text.size + 1, sizeof *runs);
+    if (!runs)
+        return false;
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; count++) {
+        int64_t run = 0;
+        const bool is_number = read_number(text, &at, &run);
+        run += count > 2 ? runs[count - 2] : 0;
+        if (!is_number || run < 0 || run > UINT32_MAX)
+            return tu_fail("the counts of a mask are damaged at character %zu", at);
+        runs[count] = (uint32_t)run;
+    }
+    return tu_rle_from_runs(runs, count, height, width, mask);
+}
+
+const char *tu_rle_to_string(const tu_rle *mask)
+{
+    char *text = tu_alloc(mask->count + 1, MOST_DIGITS);
+    char *end = text;
+    for (size_t i = 0; text && i < mask->count; i++) {
+        int64_t rest = (int64_t)mask->runs[i] - (i > 2 ? mask->runs[i - 2] : 0);
+        for (bool more = true; more;) {
+            more = rest < -DIGIT_SIGN || rest >= DIGIT_SIGN;
+            const int64_t higher = tu_floor_div(rest, DIGIT_MORE);
+            *end++ = (char)(FIRST_DIGIT + rest - higher * DIGIT_MORE + (more ? DIGIT_MORE : 0));
+            rest = higher;
+        }
+    }
+    return text;
+}
+
+/* Counts the runs, and stores them too unless `runs` is NULL. */
+static size_t scan_dense(const uint8_t *pixels, int64_t height, int64_t width, uint32_t *runs)
+{
+    size_t count = 0;
+    uint32_t length = 0;
+    for (int64_t x = 0; x < width; x++) {
+        for (int64_t y = 0; y < height; y++, length++) {
+            if ((pixels[y * width + x] != 0) == count % 2)
+                continue;
+            if (runs)
+                runs[count] = length;
+            count++;
+            length = 0;
+        }
+    }
+    if (runs)
+        runs[count] = length;
+    return count + 1;
+}
+
+bool tu_rle_from_dense(const uint8_t *pixels, int64_t height, int64_t width, tu_rle *mask)
+{
+    if (!tu_rle_check_size(height, width))
+        return false;
+    uint32_t *runs = tu_alloc(scan_dense(pixels, height, width, NULL), sizeof *runs);
+    if (runs)
+        *mask = (tu_rle){height, width, runs, scan_dense(pixels, height, width, runs)};
+    return runs;
+}
+
+void tu_rle_paint(const tu_rle *mask, uint8_t *pixels)
+{
+    int64_t start = 0;
+    for (size_t i = 0; i < mask->count; start += mask->runs[i++]) {
+        if (i % 2 == 0 || mask->runs[i] == 0)
+            continue;
+        int64_t x = start / mask->height;
+        int64_t y = start % mask->height;
+        for (uint32_t left = mask->runs[i]; left > 0; left--) {
+            pixels[y * mask->width + x] = 1;
+            if (++y == mask->height) {
+                y = 0;
+                x++;
+            }
+        }
+    }
+}
+
+/* Walks a mask's foreground runs. */
+typedef struct {
+    const tu_rle *mask;
+    size_t next;
+    tu_range run;
+} walker;
+
+static bool advance(walker *walk)
+{
+    if (walk->next + 1 >= walk->mask->count)
+        return false;
+    walk->run.begin = walk->run.end + walk->mask->runs[walk->next];
+    walk->run.end = walk->run.begin + walk->mask->runs[walk->next + 1];
+    walk->next += 2;
+    return true;
+}
+
+bool tu_rle_merge(const tu_rle *a, const tu_rle *b, tu_rle *merged)
+{
+    uint32_t *runs = tu_alloc(a->count + b->count + 1, sizeof *runs);
+    if (!runs)
+        return false;
+    walker walks[2] = {{.mask = a}, {.mask = b}};
+    bool has_run[2] = {advance(&walks[0]), advance(&walks[1])};
+    size_t count = 0;
+    int64_t done = 0;
+    while (has_run[0] || has_run[1]) {
+        const int first = !has_run[0] || (has_run[1] && walks[1].run.begin < walks[0].run.begin);
+        const tu_range run = walks[first].run;
+        has_run[first] = advance(&walks[first]);
+        if (run.end <= tu_max(done, run.begin))
+            continue;
+        if (count == 0 || run.begin > done) {
+            runs[count] = (uint32_t)(run.begin - done);
+            count += 2;
+            done = run.begin;
+        }
+        runs[count - 1] += (uint32_t)(run.end - done);
+        done = run.end;
+    }
+    if (count == 0 || done < a->height * a->width)
+        runs[count++] = (uint32_t)(a->height * a->width - done);
+    *merged = (tu_rle){a->height, a->width, runs, count};
+    return true;
+}
+
+int64_t tu_rle_area(const tu_rle *mask)
+{
+    int64_t area = 0;
+    for (size_t i = 1; i < mask->count; i += 2)
+        area += mask->runs[i];
+    return area;
+}
+
+int64_t tu_rle_intersection(const tu_rle *a, const tu_rle *b)
+{
+    walker one = {.mask = a};
+    walker other = {.mask = b};
+    int64_t shared = 0;
+    for (bool more = advance(&one) && advance(&other); more;) {
+        shared +=
+            tu_max(0, tu_min(one.run.end, other.run.end) - tu_max(one.run.begin, other.run.begin));
+        more = advance(one.run.end < other.run.end ? &one : &other);
+    }
+    return shared;
+}
+
+void tu_rle_bounds(const tu_rle *mask, double box[4])
+{
+    tu_range columns = {mask->width, 0};
+    tu_range rows = {mask->height, 0};
+    for (walker walk = {.mask = mask}; advance(&walk);) {
+        if (walk.run.begin == walk.run.end)
+            continue;
+        const int64_t last = walk.run.end - 1;
+        const bool wraps = walk.run.begin / mask->height != last / mask->height;
+        columns.begin = tu_min(columns.begin, walk.run.begin / mask->height);
+        columns.end = last / mask->height + 1;
+        rows.begin = wraps ? 0 : tu_min(rows.begin, walk.run.begin % mask->height);
+        rows.end = wraps ? mask->height : tu_max(rows.end, last % mask->height + 1);
+    }
+    if (columns.end == 0)
+        columns = rows = (tu_range){0, 0};
+    box[0] = (double)columns.begin;
+    box[1] = (double)rows.begin;
+    box[2] = (double)(columns.end - columns.begin);
+    box[3] = (double)(rows.end - rows.begin);
+}
