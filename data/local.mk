@@ -1,5 +1,12 @@
 data_files = \
 	data/CREDITS \
+	data/detection/Annotations/camera.xml \
+	data/detection/Annotations/cat.xml \
+	data/detection/Annotations/rocket.xml \
+	data/detection/JPEGImages/camera.jpg \
+	data/detection/JPEGImages/cat.jpg \
+	data/detection/JPEGImages/rocket.jpg \
+	data/detection/README \
 	data/kernels/disk15.csv \
 	data/kernels/gaussian5.csv \
 	data/kernels/laplacian.csv \

@@ -41,6 +41,13 @@ library_sources = \
 	lib/core/threads.c \
 	lib/core/threads.h \
 	lib/core/util.h \
+	lib/dataset/coco.c \
+	lib/dataset/coco.h \
+	lib/dataset/coco_shape.c \
+	lib/dataset/coco_shape.h \
+	lib/dataset/tree.c \
+	lib/dataset/tree.h \
+	lib/dataset/tree_json.c \
 	lib/expr/expr.h \
 	lib/format/atomic_file.c \
 	lib/format/atomic_file.h \
@@ -78,6 +85,9 @@ library_sources = \
 	lib/op/fftw.h \
 	lib/op/layout.c \
 	lib/op/layout.h \
+	lib/op/mask/polygon.c \
+	lib/op/mask/rle.c \
+	lib/op/mask/rle.h \
 	lib/run/assemble.c \
 	lib/run/common_options.c \
 	lib/run/flow.c \

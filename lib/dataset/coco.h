@@ -1,0 +1,66 @@
+/* COCO's annotation and results files, held compactly. */
+#ifndef TU_DATASET_COCO_H
+#define TU_DATASET_COCO_H
+
+#include "core/array.h"
+#include "format/input.h"
+#include "op/mask/rle.h"
+
+typedef struct {
+    int64_t id;
+    const char *id_text;   /* NULL unless the id is no integer; then `id` is a hash of this. */
+    const char *file_name; /* "" if it has none. */
+    int64_t height;        /* Both 0 if not given. */
+    int64_t width;
+    tu_range annotations;
+} tu_coco_image;
+
+typedef struct {
+    int64_t id;
+    const char *name;
+} tu_coco_category;
+
+typedef struct {
+    double box[4]; /* x, y, width, height. If not given, around the mask or the keypoints. */
+    double area;   /* If not given, as for results: the given box's, else the mask's. */
+    double score;  /* 0 if not given. */
+    int64_t id;    /* In results, and if not given, the position in the file from 1. */
+    int64_t image; /* These two are indices, not ids. */
+    int64_t category;
+    size_t mask;      /* Where these two lie in `words`; 0 if there is none, or the mask */
+    size_t keypoints; /* was not asked for. */
+    bool is_crowd;
+    bool has_box; /* Whether the file gave these. */
+    bool has_area;
+} tu_coco_annotation;
+
+typedef struct {
+    TU_ARRAY(tu_coco_image) images;           /* In the file's order. */
+    TU_ARRAY(tu_coco_category) categories;    /* By id. */
+    TU_ARRAY(tu_coco_annotation) annotations; /* By image, and then in the file's order. */
+    TU_ARRAY(uint32_t) words;
+    bool has_scores;
+    int64_t keypoint_count; /* The most that any annotation has. */
+} tu_coco;
+
+/* The scope owns what these make, and errors name the path. Annotations of an image or a category
+ * that is not listed are left out with a warning. */
+const tu_coco *tu_coco_load(const char *path, bool with_masks);
+
+/* A results file: a list of detections, or an annotation file with scores. It gets the truth's
+ * images and categories, at the same indices. A detection in another image is an error. */
+const tu_coco *tu_coco_load_results(const char *path, const tu_coco *truth, bool with_masks);
+
+/* Either of the two, from an open input; `truth` is NULL for an annotation file. */
+const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *truth,
+                            bool with_masks);
+
+/* An annotation's mask in an image of this size; one that has none gets its box, filled. With a
+ * size of 0 by 0, a run-length mask has its own. Any thread may call it. */
+bool tu_coco_mask(const tu_coco *coco, const tu_coco_annotation *annotation, int64_t height,
+                  int64_t width, tu_rle *mask);
+
+/* Copies an annotation's keypoints, as x, y and visibility each; returns how many it has. */
+int64_t tu_coco_keypoints(const tu_coco *coco, const tu_coco_annotation *annotation, float *points);
+
+#endif

@@ -1,0 +1,75 @@
+/* Annotation documents as trees. JSON, XML and YAML all give the same kind, so that one set of
+ * accessors serves every dataset format. */
+#ifndef TU_DATASET_TREE_H
+#define TU_DATASET_TREE_H
+
+#include "core/array.h"
+#include "format/input.h"
+
+typedef enum {
+    TU_TREE_NULL,
+    TU_TREE_BOOL,   /* Its text is 0 or 1. */
+    TU_TREE_NUMBER, /* Only in JSON: the other syntaxes leave numbers as strings. */
+    TU_TREE_STRING,
+    TU_TREE_LIST,
+    TU_TREE_MAP,
+} tu_tree_kind;
+
+/* A node. Its descendants follow it in memory, in the document's order. */
+typedef struct {
+    tu_tree_kind kind;
+    uint32_t line;    /* From 1; 0 in JSON. */
+    const char *name; /* "" unless it is in a map. */
+    const char *text; /* "" for a list or a map. */
+    size_t count;     /* Of its children. */
+    size_t span;      /* Itself and all its descendants. */
+} tu_tree;
+
+/* Visits a node's children; none if the node is NULL. */
+#define TU_EACH_CHILD(child, parent)                                                               \
+    for (const tu_tree *child = (parent) ? (parent) + 1 : NULL;                                    \
+         child && child < (parent) + (parent)->span; child += child->span)
+
+/* The first child of this name. NULL if there is none, or it is null, or the parent is NULL. */
+const tu_tree *tu_tree_get(const tu_tree *parent, const char *name);
+
+/* That child's text, or NULL. */
+const char *tu_tree_text(const tu_tree *parent, const char *name);
+
+/* A finite number, or a whole one, whether or not it was in quotes. `what` is for the message if
+ * the node is NULL or something else. */
+bool tu_tree_real(const tu_tree *node, const char *what, double *value);
+bool tu_tree_int(const tu_tree *node, const char *what, int64_t *value);
+
+/* The same for a text. */
+bool tu_field_real(const char *text, const char *what, double *value);
+bool tu_field_int(const char *text, const char *what, int64_t *value);
+
+/* Whole documents, which the scope owns. */
+const tu_tree *tu_tree_from_json(tu_bytes text);
+
+/* Reads JSON of any size, and hands over each item of its outermost lists as a tree that lasts
+ * for that call. `list` is the list's name in the document's object, or "" if the document is
+ * itself the list. An error, the visitor's too, names the line. */
+typedef bool tu_tree_visitor(void *context, const char *list, const tu_tree *item);
+bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context);
+
+/* For the parsers. The scope owns a builder, and the tree that it makes. */
+typedef struct tu_tree_builder tu_tree_builder;
+
+tu_tree_builder *tu_tree_builder_new(void);
+
+/* Names the next node. */
+bool tu_tree_name(tu_tree_builder *builder, tu_bytes name);
+
+/* Adds a node. A list or a map takes those that follow, until it is closed. */
+bool tu_tree_add(tu_tree_builder *builder, tu_tree_kind kind, tu_bytes text, uint32_t line);
+void tu_tree_close(tu_tree_builder *builder);
+
+/* How many lists and maps are open. */
+size_t tu_tree_depth(const tu_tree_builder *builder);
+
+/* The tree so far, valid until the builder is used for the next. NULL if it has no node. */
+const tu_tree *tu_tree_finish(tu_tree_builder *builder);
+
+#endif
