@@ -75,8 +75,12 @@ library_sources = \
 	lib/format/table.c \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
+	lib/op/batch.c \
+	lib/op/batch.h \
 	lib/op/blas.c \
 	lib/op/blas.h \
+	lib/op/box/fields.c \
+	lib/op/box/fields.h \
 	lib/op/cast.c \
 	lib/op/cast.h \
 	lib/op/cast_value.c \
@@ -95,6 +99,8 @@ library_sources = \
 	lib/run/gradient.c \
 	lib/run/gradient.h \
 	lib/run/gradient_check.c \
+	lib/run/held.c \
+	lib/run/held.h \
 	lib/run/help.c \
 	lib/run/help.h \
 	lib/run/main.c \
@@ -107,6 +113,8 @@ library_sources = \
 	lib/run/option_value.c \
 	lib/run/options.c \
 	lib/run/options.h \
+	lib/run/partner.c \
+	lib/run/partner.h \
 	lib/run/pipeline.c \
 	lib/run/pipeline.h \
 	lib/run/pipeline_text.c \
@@ -122,7 +130,9 @@ library_sources = \
 	lib/run/tool.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
+	lib/tool/tbatch.c \
 	lib/tool/tcast.c \
+	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
 	lib/tool/tools.def \
 	lib/tool/tpipe.c

@@ -1,4 +1,6 @@
 dist_man_MANS = \
+	man/tbatch.1 \
 	man/tcast.1 \
+	man/tfield.1 \
 	man/tgrad.1 \
 	man/tpipe.1

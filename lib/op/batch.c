@@ -1,0 +1,270 @@
+#include "op/batch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "core/loop.h"
+#include "core/threads.h"
+#include "op/box/fields.h"
+
+#define SHAPE_FIELD "%s/shape"
+
+static bool check_field(const tu_field *model, const tu_tensor *tensor, bool pads)
+{
+    const tu_tensor *first = model->tensor;
+    if (tensor->dtype != first->dtype)
+        return tu_fail("cannot stack %s of type %s on %s; tcast makes them alike", model->name,
+                       tu_dtype_name(tensor->dtype), tu_dtype_name(first->dtype));
+    const bool has_same_rank = tensor->shape.rank == first->shape.rank;
+    if (pads ? has_same_rank : tu_shape_equal(&tensor->shape, &first->shape))
+        return true;
+    return tu_fail("cannot stack %s of shape %s on %s%s", model->name,
+                   TU_SHAPE_TEXT(&tensor->shape), TU_SHAPE_TEXT(&first->shape),
+                   has_same_rank ? "; --pad fills ragged fields with zeros"
+                                 : ": even --pad needs the same number of axes");
+}
+
+bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
+{
+    const bool has_more = record->fields.count > model->fields.count;
+    const tu_record *larger = has_more ? record : model;
+    for (size_t i = 0; i < larger->fields.count; i++) {
+        const char *name = larger->fields.items[i].name;
+        if (!tu_record_get(has_more ? model : record, name))
+            return tu_fail("only some records of the batch have the field %s; tfield --keep "
+                           "makes them alike",
+                           name);
+    }
+    for (size_t i = 0; i < model->fields.count; i++) {
+        const tu_field *field = &model->fields.items[i];
+        if (!check_field(field, tu_record_get(record, field->name), pads))
+            return false;
+    }
+    return true;
+}
+
+/* One field of every record. */
+typedef struct {
+    const tu_tensor **tensors;
+    int64_t count;
+    tu_shape shape; /* The largest along each axis. */
+    size_t item_size;
+    bool is_ragged;
+    tu_tensor *stacked;
+} column;
+
+static void measure(column *field)
+{
+    field->shape = field->tensors[0]->shape;
+    for (int64_t i = 0; i < field->count; i++) {
+        const tu_tensor *tensor = field->tensors[i];
+        if (tensor->item_size > field->item_size)
+            field->item_size = tensor->item_size;
+        for (int axis = 0; axis < field->shape.rank; axis++) {
+            field->is_ragged |= tensor->shape.dim[axis] != field->shape.dim[axis];
+            field->shape.dim[axis] = tu_max(field->shape.dim[axis], tensor->shape.dim[axis]);
+        }
+    }
+}
+
+static bool fill_rows(void *context, tu_range rows)
+{
+    const column *field = context;
+    const size_t row_size = tu_tensor_row_size(field->stacked);
+    int64_t strides[TU_MAX_RANK];
+    tu_tensor_strides(field->stacked, strides);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        const tu_tensor *tensor = field->tensors[row];
+        char *to = (char *)field->stacked->data + (size_t)row * row_size;
+        if (tu_tensor_size(tensor) == row_size) {
+            memcpy(to, tensor->data, row_size);
+            continue;
+        }
+        memset(to, 0, row_size);
+        tu_loop loop = {.shape = tensor->shape};
+        tu_loop_add_strided(&loop, to, strides + 1);
+        if (!tu_loop_add(&loop, tensor))
+            return false;
+        tu_loop_copy(&loop, tensor->item_size);
+    }
+    return true;
+}
+
+static tu_tensor *stack_column(column *field)
+{
+    tu_shape shape = field->shape;
+    if (!tu_shape_insert(&shape, 0, field->count))
+        return NULL;
+    const tu_tensor model = {.dtype = field->tensors[0]->dtype, .item_size = field->item_size};
+    field->stacked = tu_tensor_like(&model, &shape);
+    if (!field->stacked)
+        return NULL;
+    const int64_t grain = 1 + TU_MIB / (1 + (int64_t)tu_tensor_row_size(field->stacked));
+    return tu_parallel_ranges(field->count, grain, fill_rows, field) ? field->stacked : NULL;
+}
+
+static tu_tensor *list_shapes(const column *field)
+{
+    const int rank = field->shape.rank;
+    tu_tensor *shapes = tu_tensor_new(TU_I64, TU_SHAPE(field->count, rank));
+    for (int64_t i = 0; shapes && i < field->count; i++)
+        memcpy((int64_t *)shapes->data + i * rank, field->tensors[i]->shape.dim,
+               (size_t)rank * sizeof(int64_t));
+    return shapes;
+}
+
+static bool stack_field(tu_record *batch, const char *name, tu_record *const *records,
+                        int64_t count, tu_table *ragged)
+{
+    TU_SCOPE;
+    column field = {.tensors = tu_alloc((size_t)count, sizeof(tu_tensor *)), .count = count};
+    if (!field.tensors)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        field.tensors[i] = tu_record_get(records[i], name);
+    measure(&field);
+    if (!tu_record_add(batch, name, stack_column(&field)))
+        return false;
+    if (!ragged || field.shape.rank == 0)
+        return true;
+    const bool is_per_box = tu_is_box_field(name) && tu_record_get(records[0], "boxes");
+    if (!field.is_ragged && !is_per_box && !tu_table_find(ragged, name, strlen(name)))
+        return true;
+    return tu_table_put(ragged, name, strlen(name), 1) &&
+           tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field));
+}
+
+tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged)
+{
+    const tu_record *first = records[0];
+    tu_record *batch = tu_record_new();
+    if (!batch)
+        return NULL;
+    for (size_t i = 0; i < first->fields.count; i++) {
+        if (!stack_field(batch, first->fields.items[i].name, records, count, ragged))
+            return NULL;
+    }
+    batch->is_bare = first->is_bare && batch->fields.count == 1;
+    batch->from = first->from;
+    return batch;
+}
+
+typedef struct tu_split_field {
+    enum { GIVES_ROWS, GIVES_ALL, GIVES_NOTHING } role;
+    const tu_tensor *shapes; /* Of its rows before they were padded, or NULL. */
+} split_field;
+
+static bool describes_sample(const tu_field *field)
+{
+    return field->tensor->shape.rank == 1 &&
+           tu_choice_index("classes|class_ids|size", field->name) >= 0;
+}
+
+static bool is_among(const tu_words *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (strcmp(names->items[i], name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The field whose length is the number of rows. */
+static const tu_field *find_leader(const tu_record *batch, const tu_words *leaders)
+{
+    const tu_field *leader = NULL;
+    for (size_t i = 0; i < batch->fields.count; i++) {
+        const tu_field *field = &batch->fields.items[i];
+        if (field->tensor->shape.rank > 0 &&
+            (leaders->count == 0 || is_among(leaders, field->name)) &&
+            (!leader || (describes_sample(leader) && !describes_sample(field))))
+            leader = field;
+    }
+    return leader ? leader : tu_fail_null("--split needs an axis, but there are only scalars");
+}
+
+static bool find_shapes(const tu_batch_split *split, size_t index)
+{
+    const tu_field *fields = split->batch->fields.items;
+    const char *name = tu_sprintf(SHAPE_FIELD, fields[index].name);
+    const tu_field *shapes = name ? tu_record_field(split->batch, name) : NULL;
+    const tu_shape *wanted = TU_SHAPE(split->rows, fields[index].tensor->shape.rank - 1);
+    if (shapes && tu_is_integer(shapes->tensor->dtype) &&
+        tu_shape_equal(&shapes->tensor->shape, wanted)) {
+        split->fields[index].shapes = shapes->tensor;
+        split->fields[shapes - fields].role = GIVES_NOTHING;
+    }
+    return name;
+}
+
+bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split)
+{
+    const tu_field *leader = find_leader(batch, leaders);
+    if (!leader)
+        return false;
+    *split = (tu_batch_split){batch, leader->tensor->shape.dim[0],
+                              tu_alloc(batch->fields.count, sizeof(split_field))};
+    const bool is_one_sample = tu_record_key(batch);
+    for (size_t i = 0; split->fields && i < batch->fields.count; i++) {
+        const tu_field *field = &batch->fields.items[i];
+        const tu_shape *shape = &field->tensor->shape;
+        const bool fits = shape->rank > 0 && shape->dim[0] == split->rows;
+        const bool leads = field == leader || is_among(leaders, field->name);
+        if (fits && (leads || !is_one_sample || !describes_sample(field))) {
+            if (!find_shapes(split, i))
+                return false;
+        } else if (shape->rank == 0 || (!leads && (leaders->count || describes_sample(field)))) {
+            split->fields[i].role = GIVES_ALL;
+        } else {
+            return tu_fail("cannot split %s of shape %s along with %s of shape %s; -f NAME says "
+                           "whose rows to take",
+                           field->name, TU_SHAPE_TEXT(shape), leader->name,
+                           TU_SHAPE_TEXT(&leader->tensor->shape));
+        }
+    }
+    return split->fields;
+}
+
+static tu_tensor *unpad(tu_tensor *padded, const char *name, const tu_tensor *shapes, int64_t row)
+{
+    tu_shape shape = padded->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const int64_t at = row * shape.rank + axis;
+        const double size = tu_real_at(shapes, at);
+        if (size < 0 || size > (double)shape.dim[axis])
+            return tu_fail_null(SHAPE_FIELD " has %s in row %" PRId64 ", but the rows of %s are "
+                                            "%s; tfield --drop leaves them padded",
+                                name, tu_number_at(shapes, at).text, row, name,
+                                TU_SHAPE_TEXT(&padded->shape));
+        shape.dim[axis] = (int64_t)size;
+    }
+    if (tu_shape_equal(&shape, &padded->shape))
+        return padded;
+    int64_t strides[TU_MAX_RANK];
+    tu_tensor_strides(padded, strides);
+    return tu_tensor_gather(padded, padded->data, &shape, strides);
+}
+
+tu_record *tu_batch_row(const tu_batch_split *split, int64_t row)
+{
+    const tu_record *batch = split->batch;
+    tu_record *record = tu_record_new();
+    if (!record)
+        return NULL;
+    for (size_t i = 0; i < batch->fields.count; i++) {
+        const tu_field *field = &batch->fields.items[i];
+        const split_field *plan = &split->fields[i];
+        if (plan->role == GIVES_NOTHING)
+            continue;
+        tu_tensor *tensor =
+            plan->role == GIVES_ALL ? field->tensor : tu_tensor_row(field->tensor, row);
+        if (tensor && plan->shapes)
+            tensor = unpad(tensor, field->name, plan->shapes, row);
+        if (!tu_record_add(record, field->name, tensor))
+            return NULL;
+    }
+    record->is_bare = batch->is_bare;
+    record->from = batch->from;
+    return record;
+}

@@ -1,0 +1,31 @@
+/* Stacking records into a batch, and taking one apart. Nothing here is recorded on the tape. */
+#ifndef TU_OP_BATCH_H
+#define TU_OP_BATCH_H
+
+#include "core/hash.h"
+#include "core/record.h"
+
+/* Fails unless the record can share a batch with the model: the same fields, of the same types,
+ * and of the same shapes or, with `pads`, ranks. Text may differ in width. */
+bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads);
+
+/* Stacks each field of one or more records that passed that check. A ragged field is filled with
+ * zeros and followed by NAME/shape. `ragged`, which is NULL without padding, remembers such fields
+ * so that later batches have the same; per-box fields count as ragged from the start. */
+tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged);
+
+/* How a record comes apart. The scope owns it; it borrows the record. */
+typedef struct {
+    const tu_record *batch;
+    int64_t rows;
+    struct tu_split_field *fields;
+} tu_batch_split;
+
+/* Scalars go to every row, as do a sample's classes, class_ids and size. Other fields must be of
+ * one length; but if `leaders` names any, only those must, and the misfits go to every row too. */
+bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split);
+
+/* One row as a record, with the padding that NAME/shape describes taken off. */
+tu_record *tu_batch_row(const tu_batch_split *split, int64_t row);
+
+#endif

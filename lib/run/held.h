@@ -1,0 +1,33 @@
+/* Records that a stage holds on to. A zeroed list is empty; its owner clears it. */
+#ifndef TU_RUN_HELD_H
+#define TU_RUN_HELD_H
+
+#include "core/record.h"
+
+typedef struct {
+    TU_ARRAY(tu_record *) records;
+    size_t oldest; /* Not 0 only once it is used as a ring. */
+} tu_held;
+
+/* Takes over what the record holds, and leaves it empty. A small part of a large buffer is copied,
+ * so that the rest can go. With `most` records held already, the oldest makes room. */
+bool tu_held_add(tu_held *held, tu_record *record, int64_t most);
+
+static inline int64_t tu_held_count(const tu_held *held)
+{
+    return (int64_t)held->records.count;
+}
+
+/* Counted from the oldest. The list still owns it. */
+static inline tu_record *tu_held_at(const tu_held *held, int64_t index)
+{
+    return held->records.items[(held->oldest + (size_t)index) % held->records.count];
+}
+
+/* Gives one record of a list that is no ring to the scope; the newest takes its place. */
+tu_record *tu_held_take(tu_held *held, int64_t index);
+
+/* Takes a tu_held, so that it can be deferred. */
+void tu_held_clear(void *list);
+
+#endif

@@ -1,0 +1,280 @@
+#include "core/hash.h"
+#include "op/batch.h"
+#include "run/held.h"
+#include "run/options.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+typedef struct {
+    bool interleave;
+    bool split;
+    const char *shard_text;
+    int64_t head; /* This and `last` are -1 if not given. */
+    int64_t last;
+    int64_t repeat;
+    int64_t shuffle;
+    int64_t window;
+    int64_t size;
+    bool drop_last;
+    bool pad;
+    int64_t skip;
+
+    tu_shard shard;
+    int64_t sharded; /* How many records have reached that step, */
+    int64_t taken;   /* and passed it. */
+    tu_held latest;
+    tu_held first_pass;
+    tu_held mixing;
+    tu_held batch;
+    tu_random random;
+    tu_table *ragged;
+} tbatch;
+
+#define AT(member) offsetof(tbatch, member)
+
+static const tu_option options[] = {
+    {"interleave", TU_OPTION_FLAG, AT(interleave), NULL,
+     "Take a record from each FILE in turn, until all have ended."},
+    {"split", TU_OPTION_FLAG, AT(split), NULL, "Make a record of each row of the first axis."},
+    {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
+     "Take every Nth record from the Kth, counted from 0. K may be a range, as in 1-4/5."},
+    {"head", TU_OPTION_COUNT, AT(head), "N", "Take the first N records, and read no further."},
+    {"last", TU_OPTION_COUNT, AT(last), "N", "Take the last N records."},
+    {"repeat", TU_OPTION_POSITIVE, AT(repeat), "N",
+     "Go through the records N times, and set epoch to the number of the pass, from 0."},
+    {"shuffle", TU_OPTION_POSITIVE, AT(shuffle), "CAPACITY",
+     "Draw records at random from a full buffer of this many."},
+    {"window", TU_OPTION_POSITIVE, AT(window), "N",
+     "Stack every run of N consecutive records, sliding by one."},
+    {"size", TU_OPTION_POSITIVE, AT(size), "N",
+     "Stack records N at a time. The last batch may be smaller."},
+    {"drop-last", TU_OPTION_FLAG, AT(drop_last), NULL, "Leave out a last batch that is smaller."},
+    {"pad", TU_OPTION_FLAG, AT(pad), NULL,
+     "Fill ragged fields with zeros, and add NAME/shape, by which --split undoes it."},
+    {"skip", TU_OPTION_COUNT, AT(skip), "N",
+     "Leave out the first N of what would be written, to resume training."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Convert between formats", "tbatch photos/camera.png -o camera.npy"},
+    {"Make shuffled batches of a matrix's rows, for three epochs",
+     "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 camera.npy -o batches.npys"},
+    {"Give the same batches again, from the eleventh on",
+     "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 --skip 10 camera.npy -o "
+     "rest.npys"},
+    {"Put pictures of different sizes in one array",
+     "tbatch --size 2 --pad photos/cat.png photos/rocket.jpg -o both.npz"},
+    {"And get them back", "tbatch --split both.npz -o 'picture-{n}.png'"},
+    {0},
+};
+
+/* The steps follow, the last first. Each uses up its record, and calls the next. */
+
+/* A record that fails may be one of several that a single input record gave. */
+static bool reject(const tu_call *call, const tu_record *record)
+{
+    if (!tu_stage_skips_bad(call->stage))
+        return false;
+    tu_record_blame(record);
+    return tu_skip_if_allowed(call);
+}
+
+static bool skips(tbatch *self)
+{
+    const bool is_skipped = self->skip > 0;
+    self->skip -= is_skipped;
+    return is_skipped;
+}
+
+static bool emit_batch(const tu_call *call)
+{
+    tbatch *self = call->state;
+    const int64_t count = tu_held_count(&self->batch);
+    tu_record **records = tu_alloc((size_t)count, sizeof(tu_record *));
+    if (!records)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        records[i] = tu_held_at(&self->batch, i);
+    /* A padded batch that is skipped still shows which fields are ragged. */
+    const bool is_skipped = skips(self);
+    const bool is_needed = !is_skipped || self->pad;
+    tu_record *batch = is_needed ? tu_batch_stack(records, count, self->ragged) : NULL;
+    if (self->size)
+        tu_held_clear(&self->batch);
+    return is_skipped ? batch || !is_needed : tu_emit(call, batch);
+}
+
+static bool stack(const tu_call *call, tu_record *record)
+{
+    tbatch *self = call->state;
+    const int64_t size = self->size + self->window;
+    if (size == 0)
+        return skips(self) || tu_emit(call, record);
+    if (size > 1 && tu_held_count(&self->batch) > 0 &&
+        !tu_batch_check(tu_held_at(&self->batch, 0), record, self->pad))
+        return reject(call, record);
+    return tu_held_add(&self->batch, record, size) &&
+           (tu_held_count(&self->batch) < size || emit_batch(call));
+}
+
+static bool draw(const tu_call *call)
+{
+    TU_SCOPE;
+    tbatch *self = call->state;
+    tu_record *record =
+        tu_held_take(&self->mixing, tu_random_below(&self->random, tu_held_count(&self->mixing)));
+    return record && stack(call, record);
+}
+
+static bool shuffle(const tu_call *call, tu_record *record)
+{
+    tbatch *self = call->state;
+    if (!self->shuffle)
+        return stack(call, record);
+    return tu_held_add(&self->mixing, record, INT64_MAX) &&
+           (tu_held_count(&self->mixing) < self->shuffle || draw(call));
+}
+
+static bool pass_in_epoch(const tu_call *call, const tu_record *record, int64_t epoch)
+{
+    TU_SCOPE;
+    tu_record *copy = tu_record_copy(record);
+    return copy && tu_record_set(copy, "epoch", tu_tensor_from(TU_I64, TU_SCALAR, &epoch)) &&
+           shuffle(call, copy);
+}
+
+static bool repeat(const tu_call *call, tu_record *record)
+{
+    tbatch *self = call->state;
+    if (!self->repeat)
+        return shuffle(call, record);
+    return pass_in_epoch(call, record, 0) &&
+           (self->repeat == 1 || tu_held_add(&self->first_pass, record, INT64_MAX));
+}
+
+static bool choose(const tu_call *call, tu_record *record)
+{
+    tbatch *self = call->state;
+    if (!tu_shard_has(&self->shard, self->sharded++))
+        return true;
+    if (++self->taken == self->head)
+        tu_stop_input(call);
+    return self->last < 0 ? repeat(call, record) : tu_held_add(&self->latest, record, self->last);
+}
+
+static bool split(const tu_call *call, tu_record *record)
+{
+    const tbatch *self = call->state;
+    tu_words leaders;
+    tu_batch_split parts;
+    if (!tu_record_select(record, &call->stage->common.fields, &leaders) ||
+        !tu_batch_plan_split(record, &leaders, &parts))
+        return false;
+    for (int64_t i = 0; i < parts.rows && self->taken != self->head; i++) {
+        TU_SCOPE;
+        if (tu_output_is_stopped(call))
+            break;
+        tu_record *row = tu_batch_row(&parts, i);
+        if (!(row ? choose(call, row) : reject(call, record)))
+            return false;
+    }
+    return true;
+}
+
+static bool run_later_epochs(const tu_call *call)
+{
+    const tbatch *self = call->state;
+    const int64_t count = tu_held_count(&self->first_pass);
+    for (int64_t epoch = 1; count > 0 && epoch < self->repeat; epoch++) {
+        for (int64_t i = 0; i < count; i++) {
+            if (tu_output_is_stopped(call))
+                return true;
+            if (!pass_in_epoch(call, tu_held_at(&self->first_pass, i), epoch))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool finish(const tu_call *call)
+{
+    const tbatch *self = call->state;
+    for (int64_t i = 0; i < tu_held_count(&self->latest); i++) {
+        TU_SCOPE;
+        if (!repeat(call, tu_held_at(&self->latest, i)))
+            return false;
+    }
+    if (!run_later_epochs(call))
+        return false;
+    while (tu_held_count(&self->mixing) > 0) {
+        if (!draw(call))
+            return false;
+    }
+    return !self->size || self->drop_last || tu_held_count(&self->batch) == 0 || emit_batch(call);
+}
+
+static bool start(const tu_call *call)
+{
+    const tbatch *self = call->state;
+    if (self->head == 0)
+        tu_stop_input(call);
+    return true;
+}
+
+/* The other options are left out, so that a run with --skip continues the one without. */
+static tu_random shuffling_order(const tu_stage *stage)
+{
+    const tu_stage *salted = stage;
+    while (!salted->common.salt && salted->outer)
+        salted = salted->outer;
+    const uint64_t tool = tu_hash_string(0, stage->tool->name);
+    const char *salt = salted->common.salt ? salted->common.salt : "";
+    return (tu_random){.key = stage->random.key, .stream = tu_hash_string(tool, salt)};
+}
+
+static bool check_call(const tbatch *self)
+{
+    if (self->size && self->window)
+        return tu_fail_usage("--size and --window exclude each other");
+    if (self->drop_last && !self->size)
+        return tu_fail_usage("--drop-last needs --size");
+    return !self->pad || self->size || self->window ||
+           tu_fail_usage("--pad needs --size or --window");
+}
+
+static bool setup(tu_stage *stage)
+{
+    tbatch *self = stage->state;
+    if (!check_call(self))
+        return false;
+    if (!tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard))
+        return false;
+    self->head = tu_stage_has(stage, "head") ? self->head : -1;
+    self->last = tu_stage_has(stage, "last") ? self->last : -1;
+    self->random = shuffling_order(stage);
+    stage->interleaves = self->interleave;
+    if (self->split) {
+        stage->hooks.push = split;
+        stage->hooks.plan_slabs = tu_plan_rowwise;
+    }
+    /* Without hooks, the driver copies records by itself, and large tensors in parts. */
+    if (stage->given.count == self->interleave)
+        stage->hooks = (tu_hooks){0};
+    tu_held *lists[] = {&self->latest, &self->first_pass, &self->mixing, &self->batch};
+    for (size_t i = 0; i < TU_COUNT(lists); i++) {
+        if (!tu_defer(tu_held_clear, lists[i]))
+            return false;
+    }
+    return !self->pad || (self->ragged = tu_table_new());
+}
+
+const tu_tool tu_tbatch_tool = {
+    .name = "tbatch",
+    .summary = "split, choose, repeat, shuffle and stack records",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tbatch),
+    .setup = setup,
+    .hooks = {.start = start, .push = choose, .finish = finish},
+};

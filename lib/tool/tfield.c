@@ -1,0 +1,229 @@
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "run/partner.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+typedef struct step step;
+typedef bool step_function(const tu_call *call, const step *self, tu_record *record);
+
+struct step {
+    step_function *run;
+    tu_words names;
+    const char **new_names; /* For --rename. */
+    const char *name;       /* For --get, and for --add if it has one. */
+    const char *path;
+    tu_partner *partner;
+};
+
+typedef struct {
+    step *steps;
+    size_t step_count;
+    int64_t records;
+} tfield;
+
+static const tu_option options[] = {
+    {"keep", TU_OPTION_ORDERED, 0, "A,B", "Keep only these fields, in this order. Globs work."},
+    {"drop", TU_OPTION_ORDERED, 0, "A,B", "Remove these fields. Globs work."},
+    {"rename", TU_OPTION_ORDERED, 0, "OLD=NEW",
+     "Rename a field in its place. Pairs in one list with commas are renamed at once."},
+    {"get", TU_OPTION_ORDERED, 0, "NAME", "Make this field a bare tensor, without the others."},
+    {"add", TU_OPTION_ORDERED, 0, "[NAME=]FILE",
+     "Set NAME to the main field of FILE's matching record; without a NAME, add all its fields."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Put two pictures in one record",
+     "tfield --rename x=cat --add camera=photos/camera.png photos/cat.png -o both.npz"},
+    {"Take one out again", "tfield --get camera both.npz -o camera.npy"},
+    {"Keep the fields that match a glob", "tfield --keep 'cam*' both.npz -o some.npz"},
+    {"Swap two names", "tfield --rename cat=camera,camera=cat both.npz -o swapped.npz"},
+    {0},
+};
+
+static bool keep(const tu_call *call, const step *self, tu_record *record)
+{
+    (void)call;
+    tu_words names;
+    const tu_record *old =
+        tu_record_select(record, &self->names, &names) ? tu_record_move(record) : NULL;
+    for (size_t i = 0; old && i < names.count; i++) {
+        if (!tu_record_add(record, names.items[i], tu_record_get(old, names.items[i])))
+            return false;
+    }
+    record->is_bare = old && old->is_bare;
+    return old;
+}
+
+static bool drop(const tu_call *call, const step *self, tu_record *record)
+{
+    (void)call;
+    for (size_t p = 0; p < self->names.count; p++) {
+        const char *pattern = self->names.items[p];
+        if (tu_record_get(record, pattern) || !strpbrk(pattern, "*?[")) {
+            if (!tu_record_need(record, pattern) || !tu_record_remove(record, pattern))
+                return false;
+            continue;
+        }
+        for (size_t i = record->fields.count; i-- > 0;) {
+            const char *name = record->fields.items[i].name;
+            if (fnmatch(pattern, name, 0) == 0 && !tu_record_remove(record, name))
+                return false;
+        }
+    }
+    return true;
+}
+
+static const char *new_name(const step *self, const char *name)
+{
+    for (size_t i = 0; i < self->names.count; i++) {
+        if (strcmp(self->names.items[i], name) == 0)
+            return self->new_names[i];
+    }
+    return name;
+}
+
+static bool rename_fields(const tu_call *call, const step *self, tu_record *record)
+{
+    (void)call;
+    for (size_t i = 0; i < self->names.count; i++) {
+        if (!tu_record_need(record, self->names.items[i]))
+            return false;
+    }
+    const tu_record *old = tu_record_move(record);
+    for (size_t i = 0; old && i < old->fields.count; i++) {
+        const char *name = new_name(self, old->fields.items[i].name);
+        if (tu_record_get(record, name))
+            return tu_fail("two fields would be named '%s'; --drop one first", name);
+        if (!tu_record_add(record, name, old->fields.items[i].tensor))
+            return false;
+    }
+    return old;
+}
+
+static bool get(const tu_call *call, const step *self, tu_record *record)
+{
+    (void)call;
+    return tu_record_make_bare(record, tu_record_need(record, self->name));
+}
+
+static bool add(const tu_call *call, const step *self, tu_record *record)
+{
+    const tu_record *other = tu_partner_find(self->partner, record, call->position);
+    if (!other)
+        return false;
+    if (self->name) {
+        const tu_field *field = tu_record_main(other);
+        return field ? tu_record_set(record, self->name, field->tensor)
+                     : tu_fail("%s has no main field; without NAME=, --add takes all its fields",
+                               self->path);
+    }
+    if (other->is_bare && tu_record_get(record, "x"))
+        return tu_fail("%s is bare, and would replace x; name it, as in --add y=%s", self->path,
+                       self->path);
+    for (size_t i = 0; i < other->fields.count; i++) {
+        if (!tu_record_set(record, other->fields.items[i].name, other->fields.items[i].tensor))
+            return false;
+    }
+    return true;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tfield *self = call->state;
+    for (size_t i = 0; i < self->step_count; i++) {
+        if (!self->steps[i].run(call, &self->steps[i], record))
+            return false;
+    }
+    return true;
+}
+
+static bool push(const tu_call *call, tu_record *record)
+{
+    tfield *self = call->state;
+    self->records++;
+    return map(call, record) && tu_emit(call, record);
+}
+
+static bool finish(const tu_call *call)
+{
+    const tfield *self = call->state;
+    for (size_t i = 0; i < self->step_count; i++) {
+        if (self->steps[i].partner && !tu_partner_finish(self->steps[i].partner, self->records))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_pairs(step *self)
+{
+    self->new_names = tu_alloc(self->names.count, sizeof(char *));
+    for (size_t i = 0; self->new_names && i < self->names.count; i++) {
+        tu_words pair;
+        if (!tu_split(self->names.items[i], '=', &pair))
+            return false;
+        if (pair.count != 2 || !*pair.items[0] || !*pair.items[1])
+            return tu_fail_usage("--rename takes OLD=NEW, not '%s'", self->names.items[i]);
+        self->names.items[i] = pair.items[0];
+        self->new_names[i] = pair.items[1];
+    }
+    return self->new_names;
+}
+
+static bool parse_add(const tu_stage *stage, const char *text, step *self)
+{
+    const char *equals = access(text, F_OK) == 0 ? NULL : strchr(text, '=');
+    self->path = equals ? equals + 1 : text;
+    if (equals == text || !*self->path)
+        return tu_fail_usage("--add takes FILE or NAME=FILE, not '%s'", text);
+    if (strcmp(self->path, "-") == 0 && stage->files.count == 0 && !stage->outer)
+        return tu_fail_usage("standard input cannot be both the input and the FILE of --add");
+    if (equals && !(self->name = tu_sprintf("%.*s", (int)(equals - text), text)))
+        return false;
+    self->partner = tu_partner_new(self->path);
+    return self->partner;
+}
+
+static bool parse_step(tu_stage *stage, const tu_given *given)
+{
+    static step_function *const functions[] = {keep, drop, rename_fields, get, add};
+    tfield *self = stage->state;
+    step_function *run = functions[given->option - options];
+    const char *text = given->value;
+    step *next = &self->steps[self->step_count];
+    /* One --keep after another means more fields, not fewer. */
+    if (run == keep && self->step_count > 0 && next[-1].run == keep)
+        text = tu_sprintf("%s,%s", (--next)->name, text);
+    else
+        self->step_count++;
+    *next = (step){.run = run, .name = run == add ? NULL : text};
+    if (run == add) {
+        stage->hooks = (tu_hooks){.push = push, .finish = finish};
+        return parse_add(stage, text, next);
+    }
+    return text && tu_split(text, ',', &next->names) && (run != rename_fields || parse_pairs(next));
+}
+
+static bool setup(tu_stage *stage)
+{
+    tfield *self = stage->state;
+    self->steps = tu_alloc(stage->given.count, sizeof(step));
+    for (size_t i = 0; self->steps && i < stage->given.count; i++) {
+        if (!parse_step(stage, &stage->given.items[i]))
+            return false;
+    }
+    return self->steps;
+}
+
+const tu_tool tu_tfield_tool = {
+    .name = "tfield",
+    .summary = "keep, drop, rename and join the fields of records",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tfield),
+    .setup = setup,
+    .hooks = {.map = map, .has_gradient = true},
+};

@@ -1,0 +1,155 @@
+"""tbatch and tfield against lists and NumPy."""
+
+import subprocess
+
+import numpy as np
+
+import tu
+
+
+def samples(count=7):
+    rng = np.random.default_rng(1)
+    return [
+        {"key": "k" * (i % 3) + str(i), "x": rng.normal(size=(2, 3)).astype("f4"), "label": i}
+        for i in range(count)
+    ]
+
+
+def assert_records(got, want):
+    assert len(got) == len(want), (len(got), len(want))
+    for a, b in zip(got, want):
+        if not isinstance(b, dict):
+            tu.assert_same(a, b)
+            continue
+        assert list(a) == list(b), (list(a), list(b))
+        for name, value in b.items():
+            value = tu.as_array(value)
+            tu.assert_same(a[name].astype(value.dtype) if value.dtype.kind == "S" else a[name], value)
+
+
+def stacked(records):
+    return {name: np.stack([r[name] for r in records]) for name in records[0]}
+
+
+def labels(command, *records):
+    return [r["label"].tolist() for r in tu.run(command, *records)]
+
+
+def stacking():
+    s = samples()
+    batches = [stacked(s[i:i + 3]) for i in (0, 3, 6)]
+    assert_records(tu.run("tbatch --size 3", *s), batches)
+    assert_records(tu.run("tbatch --size 3 --drop-last", *s), batches[:2])
+    assert_records(tu.run("tbatch --split", *batches), s)
+    assert_records(tu.run("tbatch --window 3", *s), [stacked(s[i:i + 3]) for i in range(5)])
+    assert tu.run("tbatch --window 8", *s) == tu.run("tbatch --size 2") == []
+    assert_records(tu.run("tbatch --size 2", np.int8(1), np.int8(2)), [np.int8([1, 2])])
+
+
+def choosing():
+    s = samples(10)
+    for options, want in {
+        "": range(10),
+        "--shard 1/3": [1, 4, 7],
+        "--shard 1-2/4": [1, 2, 5, 6, 9],
+        "--head 0": [],
+        "--head 20": range(10),
+        "--last 0": [],
+        "--last 3": [7, 8, 9],
+        "--last 2 --head 4 --shard 0/2": [4, 6],
+        "--skip 8": [8, 9],
+        "--skip 1 --size 3 --repeat 2 --last 2": [[9]],
+    }.items():
+        assert labels("tbatch " + options, *s) == list(want), options
+        assert labels("tbatch --split " + options, stacked(s)) == list(want), options
+    tu.save("a.npys", *s[:2])
+    tu.save("b.npys", *s[2:6])
+    assert labels("tbatch --interleave a.npys b.npys") == [0, 2, 1, 3, 4, 5]
+
+
+def repeating():
+    for passes in (1, 3):
+        want = [{"x": x, "epoch": e} for e in range(passes) for x in (5, 6)]
+        assert_records(tu.run(f"tbatch --split --repeat {passes}", np.array([5, 6])), want)
+
+
+def shuffling():
+    def order(options):
+        return np.ravel(tu.run("tbatch --split " + options, np.arange(200))).tolist()
+
+    mixed = order("--shuffle 10 --seed 1")
+    assert sorted(mixed) == list(range(200)) != mixed
+    assert max(value - at for at, value in enumerate(mixed)) == 9
+    assert order("--shuffle 10 --seed 1 --size 20 --skip 3") == mixed[60:]
+    assert order("--shuffle 10 --seed 2") != mixed != order("--shuffle 10 --seed 1 --salt a")
+    assert order("--shuffle 1") == list(range(200))
+
+
+def padding():
+    rng = np.random.default_rng(2)
+    shapes = [(2, 0, 3), (1, 4, 2), (3, 2, 2), (1, 1, 1)]
+    s = [
+        {"x": rng.integers(1, 9, shape, "i2"), "words": np.array(["a" * n] * n), "same": [1, 2]}
+        for n, shape in enumerate(shapes, 1)
+    ]
+    first, last = tu.run("tbatch --size 3 --pad", *s)
+    assert list(first) == list(last) == ["x", "x/shape", "words", "words/shape", "same"]
+    want = [np.pad(r["x"], [(0, n - m) for n, m in zip((3, 4, 3), r["x"].shape)]) for r in s[:3]]
+    tu.assert_same(first["x"], np.stack(want))
+    tu.assert_same(first["x/shape"], shapes[:3])
+    assert_records(tu.run("tbatch --split", first, last), s)
+    assert "boxes/shape" in tu.one("tbatch --size 1 --pad", {"boxes": np.ones((2, 4))})
+
+
+def splitting():
+    sound = {"key": "a", "x": np.arange(2), "rate": 8000, "classes": ["p", "q"]}
+    assert_records(tu.run("tbatch --split", sound), [{**sound, "x": i} for i in range(2)])
+    sample = {"image": np.ones((3, 3)), "boxes": np.eye(2, 4), "labels": [5, 6]}
+    want = [{**sample, "boxes": np.eye(2, 4)[i], "labels": 5 + i} for i in range(2)]
+    assert_records(tu.run("tbatch --split -f boxes", sample), want)
+    assert tu.run("tbatch --split", np.ones((0, 3))) == []
+    large = np.arange(3000 * 1000, dtype="i4").reshape(3000, 1000)
+    assert_records(tu.run("tbatch --split --size 1700", large), [large[:1700], large[1700:]])
+    assert_records(tu.run("tbatch", large), [large])
+
+
+def moving_fields():
+    r = {"a": 1, "b": 2.5, "opt/m": [3], "opt/v": [4]}
+    for options, want in {
+        "--keep b,a": {"b": 2.5, "a": 1},
+        "--keep 'opt/*' --keep a": {"opt/m": [3], "opt/v": [4], "a": 1},
+        "--drop 'opt/*,a,none*'": {"b": 2.5},
+        "--keep a,b --rename a=c": {"c": 1, "b": 2.5},
+        "--rename a=b,b=a --keep a": {"a": 2.5},
+        "--get opt/v": np.array([4]),
+    }.items():
+        assert_records(tu.run("tfield " + options, r), [want])
+    assert_records(tu.run("tfield --rename x=y", np.ones(2)), [{"y": np.ones(2)}])
+    assert_records(tu.run("tfield --keep x", np.ones(2)), [np.ones(2)])
+
+
+def joining():
+    s = samples()
+    left = [{"key": r["key"], "x": r["x"]} for r in s]
+    right = [{"key": r["key"], "label": r["label"]} for r in s]
+    tu.save("same.npys", *right)
+    tu.save("reversed.npys", *right[::-1])
+    tu.save("bare.npys", *range(7))
+    for option in ("same.npys", "reversed.npys", "label=reversed.npys", "label=bare.npys"):
+        assert_records(tu.run("tfield --add " + option, *left), s)
+    picks = [3, 3, 0, 6, 0, 3, 5]
+    tu.save("picks.npys", *(left[i] for i in picks))
+    assert labels("tfield --add same.npys picks.npys") == picks
+    assert labels("tfield --add - picks.npys", *right) == picks
+    twice = [{"key": "a", "label": 1}, {"key": "a", "label": 2}]
+    tu.save("twice.npys", *twice)
+    tu.save("thrice.npys", *[{"key": "a"}] * 3)
+    assert labels("tfield --add twice.npys thrice.npys") == [1, 2, 2]
+    assert labels("tfield --add - thrice.npys", *twice) == [1, 2, 2]
+
+
+def head_ends_endless_input():
+    tu.save("one.npy", np.arange(3))
+    endless = "tbatch --repeat 1000000000000 one.npy | tbatch --head 2"
+    for command in (endless, f"tpipe '{endless}'"):
+        assert len(tu.decode(subprocess.check_output(command, shell=True))) == 2

@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "--size, --window and --split agree with np.stack" { check records stacking; }
+@test "records are chosen in the documented order" { check records choosing; }
+@test "every --repeat sets epoch" { check records repeating; }
+@test "--shuffle draws from a full buffer, and --skip resumes it" { check records shuffling; }
+@test "--split undoes --pad" { check records padding; }
+@test "--split repeats what has no rows, and takes large tensors" { check records splitting; }
+@test "--head ends an endless input" { check records head_ends_endless_input; }
+
+@test "records that do not fit together are refused with the cure" {
+    py 'tu.save("ragged.npys", np.ones(2), np.ones(3), np.ones(2))
+tu.save("ranks.npys", np.ones(2), np.ones((2, 1)))
+tu.save("types.npys", np.ones(2), np.ones(2, "f4"))
+tu.save("fields.npys", {"a": 1}, {"a": 1, "b": 2})
+tu.save("lengths.npy", {"a": [1], "b": [1, 2]})
+tu.save("overrun.npy", {"a": [[1]], "a/shape": [[2]]})'
+    fails 1 'record 1.*\(3,\) on \(2,\).*--pad' tbatch --size 2 ragged.npys
+    fails 1 'number of axes' tbatch --size 2 --pad ranks.npys
+    fails 1 'f32 on f64.*tcast' tbatch --size 2 types.npys
+    fails 1 'field b' tbatch --size 2 fields.npys
+    fails 1 'only scalars' tbatch --split fields.npys
+    fails 1 'b of shape \(2,\).*-f' tbatch --split lengths.npy
+    fails 1 'a/shape has 2' tbatch --split overrun.npy
+    fails 3 'skipped' tbatch --size 2 --skip-bad ragged.npys -o whole.npy
+    py 'tu.assert_same(np.load("whole.npy"), np.ones((2, 2)))'
+}
+
+@test "wrong calls of tbatch" {
+    fails 2 'exclude' tbatch --size 2 --window 2
+    fails 2 'needs --size' tbatch --pad
+    fails 2 'needs --size' tbatch --drop-last
+    fails 2 '3/3' tbatch --shard 3/3
+    fails 2 'size' tbatch --size 0
+}

@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "fields are kept, dropped, renamed and taken out, in order" { check records moving_fields; }
+@test "--add matches by key in any order, else by position" { check records joining; }
+
+@test "tfield names what is missing or in the way" {
+    py 'tu.save("two.npys", {"key": "a", "x": 1}, {"key": "b", "x": 2})
+tu.save("keyed.npy", {"key": "a", "y": 1})
+tu.save("one.npy", 1)
+tu.save("three.npys", 1, 2, 3)'
+    fails 1 "no field 'y'" tfield --get y two.npys
+    fails 1 "no field 'y'" tfield --drop y two.npys
+    fails 1 "no field 'y'" tfield --keep x,y two.npys
+    fails 1 "named 'key'" tfield --rename x=key two.npys
+    fails 1 'b: keyed.npy has no record with this key' tfield --add keyed.npy two.npys
+    fails 1 'has 1 record, but the input has more' tfield --add y=one.npy two.npys --skip-bad
+    fails 1 'has 3 records, but the input has 2' tfield --add y=three.npys two.npys -o out.npys
+    [[ ! -e out.npys ]]
+    fails 1 'would replace x' tfield --add one.npy one.npy
+    fails 1 'absent.npy' tfield --add absent.npy one.npy
+    fails 2 'OLD=NEW' tfield --rename x
+    fails 2 'standard input' tfield --add -
+}
