@@ -95,7 +95,9 @@ static bool start(tu_atomic_file *file, const char *path)
         return errno == ENOENT && open_unfinished(file);
     if (access(file->target, W_OK) != 0 || !open_unfinished(file))
         return false;
-    /* Some file systems have no permissions to keep. */
+    /* Only root can keep another's ownership, and some file systems have none to keep. */
+    if (fchown(file->fd, old.st_uid, old.st_gid) != 0)
+        (void)!fchown(file->fd, (uid_t)-1, old.st_gid);
     fchmod(file->fd, old.st_mode & 0777);
     return true;
 }

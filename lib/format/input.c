@@ -254,11 +254,20 @@ tu_input *tu_input_from_bytes(const tu_tensor *bytes)
     return unzipped(input);
 }
 
-/* A file that cannot be mapped, as under an address-space limit, is read instead. */
+/* A small file is quicker to read than to map, and a process may hold only so many mappings. */
+static tu_buffer *read_or_map(int fd, size_t size)
+{
+    if (size > READ_AHEAD)
+        return tu_buffer_map(fd, size);
+    tu_buffer *copy = tu_buffer_new(size);
+    return copy && pread(fd, copy->data, size, 0) == (ssize_t)size ? copy : NULL;
+}
+
+/* A file that cannot be had whole, as under an address-space limit, is read piece by piece. */
 static void try_to_map(tu_input *input, off_t size)
 {
     const off_t start = lseek(input->fd, 0, SEEK_CUR);
-    tu_buffer *map = start >= 0 && start < size ? tu_buffer_map(input->fd, (size_t)size) : NULL;
+    tu_buffer *map = start >= 0 && start < size ? read_or_map(input->fd, (size_t)size) : NULL;
     if (!map)
         return;
     use_whole(input, map, (tu_bytes){map->data + start, (size_t)(size - start)});

@@ -5,7 +5,7 @@
 
 #include "format/npy_header.h"
 
-enum { MOST_NESTING = 16 };
+enum { MOST_NESTING = 16, MOST_EMPTY_STRINGS = 1 << 24 };
 
 typedef struct {
     const unsigned char *at;
@@ -249,12 +249,28 @@ static bool parse_dict(parser *p)
            fail_expecting("each of descr, fortran_order and shape");
 }
 
+/* Strings of width 0 take memory but no room in the file, so nothing else bounds their number. */
+static bool check_empty_strings(const tu_npy_header *header)
+{
+    double count = 0;
+    for (size_t i = 0; i < header->fields.count; i++) {
+        const tu_npy_field *field = &header->fields.items[i];
+        if (field->item_size == 0)
+            count += (double)tu_shape_product(&field->shape, 0, field->shape.rank);
+    }
+    count *= (double)tu_shape_product(&header->shape, 0, header->shape.rank);
+    return count <= MOST_EMPTY_STRINGS ||
+           tu_fail("the .npy header claims %.0f strings of width 0; the limit is %d", count,
+                   MOST_EMPTY_STRINGS);
+}
+
 tu_npy_header *tu_npy_header_parse(tu_bytes text, int version)
 {
     tu_npy_header *header = tu_alloc(1, sizeof *header);
     parser p = {text.data, text.data + text.size, version < 3, header};
     if (!header || !tu_array_scoped(&header->fields) || !parse_dict(&p) ||
-        !tu_shape_bytes(&header->shape, tu_max(header->element_size, 1), &header->data_size))
+        !tu_shape_bytes(&header->shape, tu_max(header->element_size, 1), &header->data_size) ||
+        !check_empty_strings(header))
         return NULL;
     if (header->element_size == 0)
         header->data_size = 0;

@@ -33,6 +33,14 @@ struct tu_output {
     unsigned char *buffer;
 };
 
+static const unsigned char start_of_header[1] = {0x93};
+static atomic_bool has_used_standard_output;
+
+static bool is_pipe(const struct stat *status)
+{
+    return S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode);
+}
+
 static void destroy(void *object)
 {
     tu_output *output = object;
@@ -71,7 +79,7 @@ static bool use_descriptor(tu_output *output, int fd)
     output->owns_fd = fd >= 0 && fd != STDOUT_FILENO;
     if (fd < 0 || fstat(fd, &status) != 0)
         return tu_fail_writing(output->name);
-    output->is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    output->is_pipe = is_pipe(&status);
     if (output->is_pipe)
         fcntl(fd, F_SETPIPE_SZ, PIPE_SIZE);
     return true;
@@ -131,6 +139,8 @@ tu_output *tu_output_spool(const char *path)
 
 static bool send_bytes(const tu_output *output, const unsigned char *data, size_t size)
 {
+    if (output->fd == STDOUT_FILENO)
+        has_used_standard_output = true;
     while (size > 0) {
         const ssize_t sent = write(output->fd, data, size);
         if (sent >= 0) {
@@ -262,7 +272,15 @@ void tu_output_abandon(tu_output *output, bool is_stream)
         return;
     const bool is_cut_short = is_gzip || (output->held && output->pending > 0);
     if (send_buffer(output, output->held) && is_stream && output->is_pipe && !is_cut_short)
-        send_bytes(output, (const unsigned char *)"\x93", 1);
+        send_bytes(output, start_of_header, sizeof start_of_header);
+}
+
+void tu_output_cut_untouched_pipe(void)
+{
+    struct stat status;
+    if (!atomic_exchange(&has_used_standard_output, true) && fstat(STDOUT_FILENO, &status) == 0 &&
+        is_pipe(&status))
+        (void)!write(STDOUT_FILENO, start_of_header, sizeof start_of_header);
 }
 
 bool tu_output_can_seek(const tu_output *output)

@@ -46,6 +46,10 @@ bool tu_output_commit(tu_output *output);
  * the middle of a record, if need be by the first byte of a .npy header. */
 void tu_output_abandon(tu_output *output, bool is_stream);
 
+/* Sends that first byte, if standard output is a pipe that has been sent nothing yet. Safe in a
+ * signal handler. */
+void tu_output_cut_untouched_pipe(void);
+
 /* Whether it is a spool or a new plain file. Only then may the next two be used. */
 bool tu_output_can_seek(const tu_output *output);
 

@@ -127,16 +127,17 @@ static bool start_file(tu_sink *sink, const tu_record *record)
         return false;
     if (sink->paths && tu_table_find(sink->paths, path, strlen(path)))
         return tu_fail("an earlier record went to %s too; add {n} to the path", path);
-    if ((sink->paths && !tu_table_put(sink->paths, path, strlen(path), 0)) ||
-        !tu_make_parent_folders(path))
+    if (!tu_make_parent_folders(path))
         return false;
     sink->output = tu_retain(tu_output_open(path, sink->flags));
-    return sink->output;
+    /* A record that the format refuses does not use up its path. */
+    return sink->output && encode(sink, record) &&
+           (!sink->paths || tu_table_put(sink->paths, path, strlen(path), 0));
 }
 
 static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_part)
 {
-    const bool ok = (sink->output || start_file(sink, record)) && encode(sink, record) &&
+    const bool ok = (sink->output ? encode(sink, record) : start_file(sink, record)) &&
                     (!is_last_part || tu_output_commit(sink->output));
     if (!ok || is_last_part) {
         tu_release(sink->output);
@@ -151,8 +152,12 @@ static bool write_shared_file(tu_sink *sink, const tu_record *record)
         return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
                              "{key} or {n}, or .npys",
                              sink->options.path ? sink->options.path : sink->options.format);
-    const bool is_watched = sink->options.unbuffered || sink->format == &tu_summary_format;
-    return encode(sink, record) && (!is_watched || tu_output_flush(sink->output));
+    if (!encode(sink, record))
+        return false;
+    if (sink->options.unbuffered || sink->format == &tu_summary_format)
+        return tu_output_flush(sink->output);
+    /* Were the first record kept in the buffer, a kill would leave a valid, empty stream. */
+    return sink->records > 0 || tu_sink_flush(sink);
 }
 
 bool tu_sink_write(tu_sink *sink, const tu_record *record)
@@ -195,16 +200,16 @@ void tu_sink_abandon(tu_sink *sink)
     *tu_last_error() = cause;
 }
 
+bool tu_sink_is_standard_stream(const tu_sink_options *options)
+{
+    const tu_format *format = options->format ? tu_format_named(options->format) : NULL;
+    return tu_is_standard_output(options->path) && (!format || is_npy(format));
+}
+
 void tu_sink_abandon_unopened(const tu_sink_options *options)
 {
-    const tu_error cause = *tu_last_error();
-    const tu_format *format = options->format ? tu_format_named(options->format) : NULL;
-    if (tu_is_standard_output(options->path) && (!format || is_npy(format))) {
-        tu_sink *sink = tu_sink_open(&(tu_sink_options){0});
-        if (sink)
-            tu_sink_abandon(sink);
-    }
-    *tu_last_error() = cause;
+    if (tu_sink_is_standard_stream(options))
+        tu_output_cut_untouched_pipe();
 }
 
 bool tu_write_record(const tu_sink_options *options, const tu_record *record)

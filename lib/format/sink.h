@@ -34,7 +34,10 @@ bool tu_sink_commit(tu_sink *sink);
  * so that its reader fails too. It keeps the last error as it is. */
 void tu_sink_abandon(tu_sink *sink);
 
-/* The same for a call that failed before it had a sink. */
+/* Whether these options send .npy bytes to standard output. */
+bool tu_sink_is_standard_stream(const tu_sink_options *options);
+
+/* As tu_sink_abandon, for a call that failed before it had a sink. */
 void tu_sink_abandon_unopened(const tu_sink_options *options);
 
 /* Writes one record and commits. */

@@ -164,7 +164,11 @@ static bool plan_normalisation(tu_cast_job *job)
     for (size_t i = 0; i < TU_COUNT(given); i++) {
         if (!given[i] || given[i]->count == 1)
             continue;
+        const tu_shape *own = &given[i]->shape;
         job->channels = given[i]->count;
+        if (own->dim[own->rank - 1] != job->channels)
+            return tu_fail("%s has the shape %s, but channels lie on the last axis; use tmath",
+                           i ? "--std" : "--mean", TU_SHAPE_TEXT(own));
         if (shape->rank == 0 || shape->dim[shape->rank - 1] != job->channels || !job->channels)
             return tu_fail("%s has %" PRId64 " values, which is not the last axis of %s",
                            i ? "--std" : "--mean", job->channels, TU_SHAPE_TEXT(shape));

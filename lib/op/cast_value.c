@@ -35,7 +35,8 @@ long double tu_dtype_least(tu_dtype dtype)
     return tu_is_signed_integer(dtype) ? -tu_dtype_greatest(dtype) - 1 : 0;
 }
 
-static long double round_whole(const tu_cast_job *job, int64_t index, long double value)
+/* `part` is 1 for the imaginary part of a complex result. */
+static long double round_whole(const tu_cast_job *job, int64_t index, int part, long double value)
 {
     tu_random random = job->options->random;
     switch (job->options->rounding) {
@@ -48,7 +49,7 @@ static long double round_whole(const tu_cast_job *job, int64_t index, long doubl
     case TU_ROUND_CEIL:
         return ceill(value);
     default:
-        random.counter = (uint64_t)(job->first_index + index);
+        random.counter = (uint64_t)(job->first_index + index) | (uint64_t)part << 63;
         return copysignl(floorl(value) + (tu_random_uniform(&random) < value - floorl(value)),
                          value);
     }
@@ -78,7 +79,7 @@ static bool check_exact(const tu_cast_job *job, int64_t index, long double befor
 static bool to_integer(const tu_cast_job *job, int64_t index, long double value)
 {
     const tu_dtype to = job->options->to;
-    long double whole = round_whole(job, index, value);
+    long double whole = round_whole(job, index, 0, value);
     if (job->options->misfit == TU_MISFIT_SATURATES)
         whole = isnan(whole) ? 0 : fminl(fmaxl(whole, tu_dtype_least(to)), tu_dtype_greatest(to));
     else if (job->options->misfit == TU_MISFIT_WRAPS && isfinite(whole))
@@ -90,7 +91,6 @@ static bool to_integer(const tu_cast_job *job, int64_t index, long double value)
     return check_exact(job, index, value, tu_exact_at(job->y, index));
 }
 
-/* `part` is 1 for the imaginary part of a complex result. */
 static bool to_float(const tu_cast_job *job, int64_t index, int part, long double value)
 {
     const tu_dtype to = tu_real_dtype(job->options->to);
@@ -99,7 +99,7 @@ static bool to_float(const tu_cast_job *job, int64_t index, int part, long doubl
         int exponent = 0;
         frexpl(value, &exponent);
         const int last_place = (int)tu_max(exponent, floats[to].least_exponent) - floats[to].digits;
-        rounded = ldexpl(round_whole(job, index, ldexpl(value, -last_place)), last_place);
+        rounded = ldexpl(round_whole(job, index, part, ldexpl(value, -last_place)), last_place);
     }
     if (isfinite(value) && fabsl(rounded) > floats[to].greatest) {
         if (job->options->misfit == TU_MISFIT_FAILS)

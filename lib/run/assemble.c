@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "run/flow.h"
 
@@ -100,6 +101,11 @@ static bool add_stage(tu_pipeline *pipeline, tu_stage *stage)
     return add_hooks(pipeline, stage) && take_output(pipeline, stage);
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
+}
+
 /* Then the old data exists nowhere else, and the new must reach the disk before it goes. */
 static bool replaces_an_input(const tu_pipeline *pipeline)
 {
@@ -108,11 +114,10 @@ static bool replaces_an_input(const tu_pipeline *pipeline)
     if (!pipeline->output.path || stat(pipeline->output.path, &output) != 0)
         return false;
     for (size_t i = 0; i < pipeline->files.count; i++) {
-        if (stat(pipeline->files.items[i], &input) == 0 && input.st_ino == output.st_ino &&
-            input.st_dev == output.st_dev)
+        if (stat(pipeline->files.items[i], &input) == 0 && is_same_file(&input, &output))
             return true;
     }
-    return false;
+    return fstat(STDIN_FILENO, &input) == 0 && is_same_file(&input, &output);
 }
 
 static bool open_output(tu_pipeline *pipeline)

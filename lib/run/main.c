@@ -1,5 +1,6 @@
 #include "run/main.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@
 enum { STATUS_FAILED = 1, STATUS_WRONG_CALL = 2 };
 
 static const tu_tool *program;
+static volatile sig_atomic_t writes_stream;
 
 static void print_line(const char *line)
 {
@@ -25,9 +27,16 @@ static void print_line(const char *line)
     fprintf(stderr, "%s: %s\n", program->name, line);
 }
 
-static void die_of(int signal_number)
+static void prepare_for_sudden_end(void)
 {
     tu_temporary_remove_all();
+    if (writes_stream)
+        tu_output_cut_untouched_pipe();
+}
+
+static void die_of(int signal_number)
+{
+    prepare_for_sudden_end();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
@@ -42,8 +51,11 @@ static void on_interrupt(int signal_number)
 static void on_bus_error(int signal_number)
 {
     static const char cause[] = ": an input file shrank while it was being read\n";
+    static atomic_flag is_reported = ATOMIC_FLAG_INIT;
     (void)signal_number;
-    tu_temporary_remove_all();
+    while (atomic_flag_test_and_set(&is_reported))
+        pause(); /* Another thread met it first, and is about to end the process. */
+    prepare_for_sudden_end();
     if (write(STDERR_FILENO, program->name, strlen(program->name)) > 0)
         (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
     _exit(program->failure_status ? program->failure_status : STATUS_FAILED);
@@ -62,6 +74,16 @@ static void handle_signals(void)
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+/* Else a file would take a closed descriptor's number, and messages would be written into it.
+ * Each is opened the wrong way round, so that using it still fails. */
+static void occupy_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
 }
 
 static bool read_environment(void)
@@ -107,12 +129,26 @@ static tu_common apply_switches(const tu_stage *stage)
     return switches;
 }
 
+/* The call that says where output goes: this one, or else the last inside its pipeline. */
+static const tu_sink_options *output_of(const tu_stage *stage)
+{
+    const tu_sink_options *own = &stage->common.output;
+    const tu_stage *last =
+        stage->before.count ? stage->before.items[stage->before.count - 1] : NULL;
+    return last && !own->path && !own->format ? output_of(last) : own;
+}
+
+static bool is_stream_writer(const tu_stage *stage)
+{
+    return stage->hooks.output == TU_EMITS_RECORDS && tu_sink_is_standard_stream(output_of(stage));
+}
+
 /* Unasked, only the last tool of a shell pipeline shows progress, and not over its own output. */
 static void choose_progress(const tu_stage *stage, const tu_common *switches)
 {
     struct stat status;
     const bool has_terminal_to_itself =
-        stage->common.output.path || stage->hooks.output == TU_WRITES_ITSELF ||
+        !tu_is_standard_output(output_of(stage)->path) || stage->hooks.output == TU_WRITES_ITSELF ||
         (fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(STDOUT_FILENO));
     if (!switches->quiet && (switches->progress || has_terminal_to_itself))
         tu_progress_enable(program->name, switches->progress);
@@ -128,9 +164,11 @@ static bool run(const tu_words *words, int *status)
     if (stage->common.help || stage->common.version)
         return read_environment() && print_about(stage);
     apply_switches(stage);
-    if (!ok || !read_environment() || !tu_stage_prepare(stage)) {
-        if (stage->hooks.output == TU_EMITS_RECORDS)
-            tu_sink_abandon_unopened(&stage->common.output);
+    writes_stream = is_stream_writer(stage);
+    ok = ok && read_environment() && tu_stage_prepare(stage);
+    writes_stream = is_stream_writer(stage);
+    if (!ok) {
+        prepare_for_sudden_end();
         return false;
     }
     const tu_common switches = apply_switches(stage);
@@ -141,6 +179,7 @@ static bool run(const tu_words *words, int *status)
 int tu_main(const tu_tool *tool, int argc, char **argv)
 {
     program = tool;
+    occupy_standard_descriptors();
     handle_signals();
     int status = 0;
     const bool ok = run(&(tu_words){(const char **)argv + 1, (size_t)tu_max(argc - 1, 0)}, &status);

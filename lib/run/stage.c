@@ -36,14 +36,17 @@ static bool parse_seed(const char *text, uint64_t *seed)
            tu_fail_usage("the seed must be a whole number, not '%s'", text);
 }
 
+/* Without a seed each stage takes a fresh one of its own, as it would in a shell. */
 static bool choose_seed(tu_stage *stage)
 {
-    const char *seed = stage->common.seed;
-    if (!seed && !stage->outer)
-        seed = getenv("TU_SEED");
-    if (seed && (*seed || stage->common.seed))
-        return parse_seed(seed, &stage->random.key);
-    stage->random.key = stage->outer ? stage->outer->random.key : tu_random_fresh_seed();
+    for (const tu_stage *call = stage; call; call = call->outer) {
+        if (call->common.seed)
+            return parse_seed(call->common.seed, &stage->random.key);
+    }
+    const char *seed = getenv("TU_SEED");
+    if (seed && *seed)
+        return parse_seed(seed, &stage->random.key) || tu_fail_in("TU_SEED");
+    stage->random.key = tu_random_fresh_seed();
     return true;
 }
 
