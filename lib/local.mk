@@ -51,20 +51,37 @@ library_sources = \
 	lib/expr/expr.h \
 	lib/format/atomic_file.c \
 	lib/format/atomic_file.h \
+	lib/format/binary.h \
 	lib/format/bytes.c \
 	lib/format/bytes.h \
+	lib/format/csv.c \
+	lib/format/csv.h \
+	lib/format/csv_cell.c \
+	lib/format/decimal.c \
+	lib/format/decimal.h \
+	lib/format/exif.c \
+	lib/format/exif.h \
 	lib/format/format.h \
+	lib/format/formats.h \
+	lib/format/image.c \
+	lib/format/image.h \
+	lib/format/image_codec.h \
 	lib/format/input.c \
 	lib/format/input.h \
+	lib/format/jpeg.c \
 	lib/format/npy.c \
 	lib/format/npy.h \
 	lib/format/npy_header.h \
 	lib/format/npy_parse.c \
 	lib/format/npy_write.c \
+	lib/format/npz.c \
+	lib/format/npz.h \
+	lib/format/npz_write.c \
 	lib/format/output.c \
 	lib/format/output.h \
 	lib/format/path_pattern.c \
 	lib/format/path_pattern.h \
+	lib/format/png.c \
 	lib/format/reader.c \
 	lib/format/reader.h \
 	lib/format/sink.c \
@@ -73,6 +90,8 @@ library_sources = \
 	lib/format/stacker.h \
 	lib/format/summary.c \
 	lib/format/table.c \
+	lib/format/unicode.c \
+	lib/format/unicode.h \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
 	lib/op/batch.c \

@@ -1,9 +1,12 @@
 /* The list of formats, in the order in which a file is tried against them. */
 #include <ctype.h>
 
-#include "format/format.h"
+#include "format/formats.h"
 
-static const tu_format *const formats[] = {&tu_stream_format, &tu_npy_format};
+static const tu_format *const formats[] = {
+    &tu_stream_format, &tu_npy_format, &tu_npz_format, &tu_png_format,
+    &tu_jpeg_format,   &tu_csv_format, &tu_tsv_format,
+};
 
 const tu_format *tu_format_named(const char *name)
 {

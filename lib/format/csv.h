@@ -1,0 +1,35 @@
+/* The parts of the CSV reader: cutting text into cells, and telling what a cell holds. */
+#ifndef TU_FORMAT_CSV_H
+#define TU_FORMAT_CSV_H
+
+#include "format/decimal.h"
+
+/* A place in the text. It may be copied, to read a row again. */
+typedef struct {
+    const unsigned char *at;
+    const unsigned char *end;
+    int64_t line;   /* From 1. */
+    char delimiter; /* A space stands for any run of blanks. */
+    bool ends_row;  /* The last cell was the last of its row. */
+} tu_csv_cursor;
+
+typedef enum { TU_CELL_EMPTY, TU_CELL_NUMBER, TU_CELL_TEXT } tu_cell_kind;
+
+typedef struct {
+    tu_cell_kind kind;
+    tu_bytes text;     /* Without quotes and surrounding blanks. */
+    tu_decimal number; /* NaN if it is empty. */
+    char mark;         /* The decimal mark that its spelling implies, or 0. */
+    bool is_ambiguous; /* As in 1,234: the mark could also separate thousands. */
+} tu_csv_cell;
+
+/* Reads the next cell. A blank line or a comment is a row of one empty cell. */
+void tu_csv_next_cell(tu_csv_cursor *cursor, tu_csv_cell *cell);
+
+/* Whether it is a byte that no text file has. */
+static inline bool tu_is_binary_byte(unsigned char byte)
+{
+    return byte < ' ' && (byte < '\t' || byte > '\r');
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* EXIF's orientation: how stored pixels must be turned to stand upright. */
+#ifndef TU_FORMAT_EXIF_H
+#define TU_FORMAT_EXIF_H
+
+#include "core/tensor.h"
+
+/* The orientation, 1 to 8, in a JPEG's APP1 segment; 0 if it has no valid one. */
+int tu_exif_orientation(tu_bytes segment);
+
+static inline bool tu_exif_swaps_axes(int orientation)
+{
+    return orientation >= 5;
+}
+
+/* Turns an H,W,C image upright. Gives NULL for NULL. */
+tu_tensor *tu_exif_turn(tu_tensor *image, int orientation);
+
+#endif

@@ -1,0 +1,125 @@
+#include "format/image.h"
+
+#include "format/bytes.h"
+#include "format/image_codec.h"
+
+tu_image_kind tu_image_kind_of(tu_bytes file)
+{
+    if (tu_starts_with(file, "\x89PNG", 4))
+        return TU_IMAGE_PNG;
+    return tu_starts_with(file, "\xFF\xD8\xFF", 3) ? TU_IMAGE_JPEG : TU_IMAGE_OTHER;
+}
+
+/* ITU-R BT.601 in 16-bit fixed point. */
+static uint32_t luma(uint32_t red, uint32_t green, uint32_t blue)
+{
+    return (19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16;
+}
+
+#define DEFINE_RECHANNEL(name, type)                                                               \
+    static void name(const type *in, int64_t from, type *out, int64_t to, int64_t pixels)          \
+    {                                                                                              \
+        const int64_t step = from >= 3;                                                            \
+        for (int64_t i = 0; i < pixels; i++, in += from, out += to) {                              \
+            if (to == 1) {                                                                         \
+                out[0] = (type)luma(in[0], in[step], in[2 * step]);                                \
+                continue;                                                                          \
+            }                                                                                      \
+            out[0] = in[0];                                                                        \
+            out[1] = in[step];                                                                     \
+            out[2] = in[2 * step];                                                                 \
+            if (to == 4)                                                                           \
+                out[3] = from % 2 == 0 ? in[from - 1] : (type)UINT16_MAX;                          \
+        }                                                                                          \
+    }
+
+DEFINE_RECHANNEL(rechannel_u8, uint8_t)
+DEFINE_RECHANNEL(rechannel_u16, uint16_t)
+
+static tu_tensor *with_channels(tu_tensor *image, int channels)
+{
+    const int64_t *dim = image->shape.dim;
+    if (channels == 0 && dim[2] == 1)
+        return tu_tensor_view(image, 0, TU_SHAPE(dim[0], dim[1]));
+    if (channels == 0 || channels == dim[2])
+        return image;
+    tu_tensor *result = tu_tensor_like(image, TU_SHAPE(dim[0], dim[1], channels));
+    if (result && image->dtype == TU_U8)
+        rechannel_u8(image->data, dim[2], result->data, channels, dim[0] * dim[1]);
+    else if (result)
+        rechannel_u16(image->data, dim[2], result->data, channels, dim[0] * dim[1]);
+    return result;
+}
+
+static bool is_known(tu_image_kind kind)
+{
+    return kind != TU_IMAGE_OTHER || tu_fail("not a PNG or JPEG picture");
+}
+
+tu_tensor *tu_image_decode(tu_bytes file, const tu_image_options *options)
+{
+    TU_SCOPE;
+    const tu_image_options chosen = options ? *options : (tu_image_options){0};
+    const tu_image_kind kind = tu_image_kind_of(file);
+    if (!is_known(kind))
+        return NULL;
+    tu_tensor *image = (kind == TU_IMAGE_PNG ? tu_png_decode : tu_jpeg_decode)(file, &chosen);
+    return image ? tu_escape(with_channels(image, chosen.channels)) : NULL;
+}
+
+bool tu_image_probe(tu_bytes file, tu_image_info *info)
+{
+    TU_SCOPE;
+    const tu_image_kind kind = tu_image_kind_of(file);
+    return is_known(kind) && (kind == TU_IMAGE_PNG ? tu_png_probe : tu_jpeg_probe)(file, info);
+}
+
+bool tu_image_encode(const tu_tensor *image, tu_image_kind kind, int quality, tu_bytes *file)
+{
+    tu_text *text = image && is_known(kind) ? tu_text_new() : NULL;
+    if (!text)
+        return false;
+    TU_SCOPE;
+    const bool ok =
+        kind == TU_IMAGE_PNG ? tu_png_encode(image, text) : tu_jpeg_encode(image, quality, text);
+    *file = (tu_bytes){(const unsigned char *)text->data, text->length};
+    return ok && tu_text_string(text);
+}
+
+int tu_image_channels(const tu_tensor *image, const char *format, unsigned allowed,
+                      const char *words)
+{
+    const tu_shape *shape = &image->shape;
+    const int64_t channels = shape->rank == 2 ? 1 : shape->rank == 3 ? shape->dim[2] : 0;
+    if (image->count == 0)
+        return tu_fail("%s cannot hold the empty shape %s", format, TU_SHAPE_TEXT(shape));
+    if (channels > 4 || !(allowed >> channels & 1))
+        return tu_fail("%s holds H,W or H,W,C with C of %s, not %s; %s", format, words,
+                       TU_SHAPE_TEXT(shape),
+                       shape->rank > 3 ? "tbatch --split takes a batch apart" : "use .tif or .npy");
+    return (int)channels;
+}
+
+bool tu_image_refuse_type(const tu_tensor *image, const char *format, const char *types)
+{
+    const char *cure = "use tcast u8 --saturate, or tcast u8 --rescale for its whole range";
+    if (image->dtype == TU_TEXT)
+        cure = "use .json or .npy";
+    else if (image->dtype == TU_BOOL)
+        cure = "use tcast u8 --rescale for black and white, or tcast u8 for 0 and 1";
+    else if (tu_is_inexact(image->dtype))
+        cure = "use tcast u8 --rescale for values from 0 to 1, or tcast u8 --saturate for 0 to 255";
+    return tu_fail("%s holds %s, not %s; %s", format, types, tu_dtype_name(image->dtype), cure);
+}
+
+tu_record *tu_image_decode_record(const tu_tensor *bytes)
+{
+    return tu_record_bare(tu_image_decode(tu_tensor_bytes(bytes), NULL));
+}
+
+bool tu_image_write_record(tu_output *output, const tu_record *record, tu_image_kind kind)
+{
+    tu_bytes file;
+    return tu_image_encode(tu_record_result(record), kind, TU_JPEG_QUALITY, &file) &&
+           tu_output_write(output, file.data, file.size);
+}
