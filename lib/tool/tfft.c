@@ -1,0 +1,80 @@
+#include <inttypes.h>
+
+#include "op/fft/fft.h"
+#include "run/stage.h"
+#include "tool/registry.h"
+
+typedef struct {
+    tu_fft_options fft;
+    tu_ints axes;
+    tu_ints lengths;
+} tfft;
+
+#define AT(member) offsetof(tfft, member)
+
+static const tu_option options[] = {
+    {"axes", TU_OPTION_INTS, AT(axes), "A,...",
+     "The axes to transform; -1 is the last. Default: the last, or as many of the last as --length "
+     "has values."},
+    {"inverse", TU_OPTION_FLAG, AT(fft.is_inverse), NULL, "From frequencies back to the signal."},
+    {"real", TU_OPTION_FLAG, AT(fft.is_real), NULL,
+     "The signal is real, and the last of the axes holds only the frequencies from 0 up."},
+    {"length", TU_OPTION_INTS, AT(lengths), "N,...",
+     "The signal's length on each of the axes, or one for all; -1 is the input's own."},
+    {"norm", TU_OPTION_CHOICE, AT(fft.norm), "backward|ortho|forward",
+     "Which direction divides by the number of points; with ortho, each divides by its root.",
+     "backward"},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Take the spectrum of a picture", "tfft --real --axes 0,1 photos/camera.png -o spectrum.npy"},
+    {"And get the picture back",
+     "tfft --real --inverse --axes 0,1 spectrum.npy | tcast u8 --round nearest -o camera.png"},
+    {"See a kernel's frequency response on a finer grid",
+     "tfft --length 64,64 kernels/gaussian5.csv -o response.npy"},
+    {0},
+};
+
+static bool setup(tu_stage *stage)
+{
+    tfft *self = stage->state;
+    const tu_ints *lengths = &self->lengths;
+    const size_t count = self->axes.count ? self->axes.count : lengths->count + !lengths->count;
+    if (count > TU_MAX_RANK)
+        return tu_fail_usage("at most %d axes can be transformed, not %zu", TU_MAX_RANK, count);
+    if (lengths->count > 1 && lengths->count != count)
+        return tu_fail_usage("--length has %zu values, but --axes has %zu", lengths->count, count);
+    self->fft.axis_count = (int)count;
+    for (size_t i = 0; i < count; i++) {
+        self->fft.axes[i] = self->axes.count ? self->axes.items[i] : (int64_t)i - (int64_t)count;
+        if (lengths->count == 0)
+            continue;
+        const int64_t length = lengths->items[lengths->count == 1 ? 0 : i];
+        if (length < 1 && length != -1)
+            return tu_fail_usage("--length must be at least 1, or -1, not %" PRId64, length);
+        self->fft.lengths[i] = length;
+    }
+    return true;
+}
+
+static tu_tensor *transform(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    (void)record;
+    return tu_fft(field->tensor, &((const tfft *)call->state)->fft);
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    return tu_map_fields(call, record, transform);
+}
+
+const tu_tool tu_tfft_tool = {
+    .name = "tfft",
+    .summary = "discrete Fourier transforms over any axes",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tfft),
+    .setup = setup,
+    .hooks = {.map = map, .has_gradient = true},
+};
