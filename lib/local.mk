@@ -94,6 +94,7 @@ library_sources = \
 	lib/format/unicode.h \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
+	lib/kernel/loss.h \
 	lib/op/batch.c \
 	lib/op/batch.h \
 	lib/op/blas.c \
@@ -104,10 +105,26 @@ library_sources = \
 	lib/op/cast.h \
 	lib/op/cast_value.c \
 	lib/op/cast_value.h \
+	lib/op/fft/fft.c \
+	lib/op/fft/fft.h \
+	lib/op/fft/pass.c \
+	lib/op/fft/pass.h \
+	lib/op/fft/plans.c \
+	lib/op/fft/plans.h \
 	lib/op/fftw.c \
 	lib/op/fftw.h \
+	lib/op/formula.c \
+	lib/op/formula.h \
 	lib/op/layout.c \
 	lib/op/layout.h \
+	lib/op/loss/detection.c \
+	lib/op/loss/loss.c \
+	lib/op/loss/loss.h \
+	lib/op/loss/operands.c \
+	lib/op/loss/operands.h \
+	lib/op/loss/parts.h \
+	lib/op/loss/terms.c \
+	lib/op/loss/terms.h \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \
@@ -151,11 +168,17 @@ library_sources = \
 	lib/tool/registry.h \
 	lib/tool/tbatch.c \
 	lib/tool/tcast.c \
+	lib/tool/tfft.c \
 	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
+	lib/tool/tloss.c \
 	lib/tool/tools.def \
 	lib/tool/tpipe.c
 
 kernel_sources = \
 	lib/kernel/simd/cast.c \
+	lib/kernel/simd/exp_log.h \
+	lib/kernel/simd/exp_log.inc \
+	lib/kernel/simd/loss.c \
+	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/vector.h

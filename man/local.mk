@@ -1,6 +1,8 @@
 dist_man_MANS = \
 	man/tbatch.1 \
 	man/tcast.1 \
+	man/tfft.1 \
 	man/tfield.1 \
 	man/tgrad.1 \
+	man/tloss.1 \
 	man/tpipe.1

@@ -5,9 +5,13 @@ test_files = \
 	tests/core.bats \
 	tests/helpers.bash \
 	tests/manual.bats \
+	tests/python/fourier.py \
+	tests/python/losses.py \
 	tests/python/records.py \
 	tests/python/tu.py \
 	tests/run \
 	tests/tbatch.bats \
+	tests/tfft.bats \
 	tests/tfield.bats \
+	tests/tloss.bats \
 	tests/unit/check.h
