@@ -128,6 +128,8 @@ library_sources = \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \
+	lib/op/window.c \
+	lib/op/window.h \
 	lib/run/assemble.c \
 	lib/run/common_options.c \
 	lib/run/flow.c \
@@ -173,7 +175,9 @@ library_sources = \
 	lib/tool/tgrad.c \
 	lib/tool/tloss.c \
 	lib/tool/tools.def \
-	lib/tool/tpipe.c
+	lib/tool/tpipe.c \
+	lib/tool/window_options.c \
+	lib/tool/window_options.h
 
 kernel_sources = \
 	lib/kernel/simd/cast.c \
