@@ -1,16 +1,20 @@
 bin_PROGRAMS = \
 	tbatch \
 	tcast \
+	tcmp \
 	tfft \
 	tfield \
 	tgrad \
+	tinfo \
 	tloss \
 	tpipe
 
 tbatch_SOURCES = cmd/tbatch.c
 tcast_SOURCES = cmd/tcast.c
+tcmp_SOURCES = cmd/tcmp.c
 tfft_SOURCES = cmd/tfft.c
 tfield_SOURCES = cmd/tfield.c
 tgrad_SOURCES = cmd/tgrad.c
+tinfo_SOURCES = cmd/tinfo.c
 tloss_SOURCES = cmd/tloss.c
 tpipe_SOURCES = cmd/tpipe.c

@@ -88,13 +88,17 @@ library_sources = \
 	lib/format/sink.h \
 	lib/format/stacker.c \
 	lib/format/stacker.h \
+	lib/format/statistics.c \
+	lib/format/statistics.h \
 	lib/format/summary.c \
+	lib/format/summary.h \
 	lib/format/table.c \
 	lib/format/unicode.c \
 	lib/format/unicode.h \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
 	lib/kernel/loss.h \
+	lib/kernel/survey.h \
 	lib/op/batch.c \
 	lib/op/batch.h \
 	lib/op/blas.c \
@@ -105,6 +109,10 @@ library_sources = \
 	lib/op/cast.h \
 	lib/op/cast_value.c \
 	lib/op/cast_value.h \
+	lib/op/census.c \
+	lib/op/census.h \
+	lib/op/difference.c \
+	lib/op/difference.h \
 	lib/op/fft/fft.c \
 	lib/op/fft/fft.h \
 	lib/op/fft/pass.c \
@@ -170,9 +178,11 @@ library_sources = \
 	lib/tool/registry.h \
 	lib/tool/tbatch.c \
 	lib/tool/tcast.c \
+	lib/tool/tcmp.c \
 	lib/tool/tfft.c \
 	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
+	lib/tool/tinfo.c \
 	lib/tool/tloss.c \
 	lib/tool/tools.def \
 	lib/tool/tpipe.c \
@@ -185,4 +195,5 @@ kernel_sources = \
 	lib/kernel/simd/exp_log.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
+	lib/kernel/simd/survey.c \
 	lib/kernel/simd/vector.h

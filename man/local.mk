@@ -1,8 +1,10 @@
 dist_man_MANS = \
 	man/tbatch.1 \
 	man/tcast.1 \
+	man/tcmp.1 \
 	man/tfft.1 \
 	man/tfield.1 \
 	man/tgrad.1 \
+	man/tinfo.1 \
 	man/tloss.1 \
 	man/tpipe.1

@@ -1,0 +1,209 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "format/reader.h"
+#include "format/summary.h"
+#include "op/difference.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2 };
+
+typedef struct {
+    tu_tolerance tolerance;
+    int64_t most_lines;
+    int64_t differences;
+} tcmp;
+
+#define AT(member) offsetof(tcmp, member)
+
+static const tu_option options[] = {
+    {"rtol", TU_OPTION_REAL, AT(tolerance.relative), "R", "The relative tolerance.", "0"},
+    {"atol", TU_OPTION_REAL, AT(tolerance.absolute), "A", "The absolute tolerance.", "0"},
+    {"lines", TU_OPTION_COUNT, AT(most_lines), "N",
+     "Describe at most this many differences, and count the rest.", "20"},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"See that a conversion lost nothing",
+     "tcast f32 photos/camera.png | tcmp - photos/camera.png"},
+    {"Check that half precision is close enough",
+     "tcast f16 kernels/gaussian5.csv | tcmp - kernels/gaussian5.csv --rtol 1e-3"},
+    {"Find where two kernels differ", "tcmp kernels/sharpen.csv kernels/laplacian.csv || true"},
+    {0},
+};
+
+/* Two records at one position. */
+typedef struct {
+    const tu_call *call;
+    int64_t position;
+    const tu_record *sides[2];
+} pair;
+
+static const char *file_name(const tu_call *call, int side)
+{
+    const char *path = call->stage->files.items[side];
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static bool print(const tu_call *call, tu_text *line)
+{
+    tu_text_add(line, "\n", 1);
+    return call->stage->common.quiet || tu_output_text(tu_stage_output(call), line);
+}
+
+static bool report(const pair *at, const char *field, const tu_text *what)
+{
+    tcmp *self = at->call->state;
+    at->call->stage->status = STATUS_DIFFERENT;
+    if (++self->differences > self->most_lines)
+        return true;
+    tu_text *line = tu_text_new();
+    if (!line || !tu_text_string(what))
+        return false;
+    const char *key = tu_record_key(at->sides[0]);
+    tu_text_printf(line, "record %" PRId64 "%s", at->position, key ? " (" : "");
+    if (key)
+        tu_summary_name(line, key, false);
+    tu_text_printf(line, "%s, field ", key ? ")" : "");
+    tu_summary_name(line, field, false);
+    tu_text_printf(line, ": %s", tu_text_string(what));
+    return print(at->call, line);
+}
+
+static void add_values(tu_text *text, const tu_tensor *a, const tu_tensor *b, int64_t index)
+{
+    if (a->shape.rank > 0)
+        tu_text_printf(text, " at %s: ", tu_index_format(&a->shape, index).text);
+    tu_summary_element(text, a, index, false);
+    tu_text_printf(text, " vs ");
+    tu_summary_element(text, b, index, false);
+}
+
+static void describe(tu_text *text, const tu_tensor *a, const tu_tensor *b,
+                     const tu_difference *difference)
+{
+    if (a->shape.rank > 0)
+        tu_text_printf(text, "%" PRId64 " of %" PRId64 " %s", difference->count, a->count,
+                       difference->count == 1 ? "differs," : "differ, the first");
+    add_values(text, a, b, difference->first);
+    if (difference->worst != difference->first) {
+        tu_text_printf(text, "; the most");
+        add_values(text, a, b, difference->worst);
+    }
+    if (a->dtype != TU_TEXT && isfinite(difference->distance))
+        tu_text_printf(text, " (by %.3Lg)", difference->distance);
+}
+
+static bool compare_field(const pair *at, const char *name)
+{
+    TU_SCOPE;
+    const tcmp *self = at->call->state;
+    const tu_tensor *a = tu_record_get(at->sides[0], name);
+    const tu_tensor *b = tu_record_get(at->sides[1], name);
+    tu_text *what = tu_text_new();
+    tu_difference difference;
+    if (!what)
+        return false;
+    if (!a || !b)
+        tu_text_printf(what, "only in %s", file_name(at->call, a ? 0 : 1));
+    else if ((a->dtype == TU_TEXT) != (b->dtype == TU_TEXT))
+        tu_text_printf(what, "type %s vs %s", tu_dtype_name(a->dtype), tu_dtype_name(b->dtype));
+    else if (!tu_shape_equal(&a->shape, &b->shape))
+        tu_text_printf(what, "shape %s vs %s", TU_SHAPE_TEXT(&a->shape), TU_SHAPE_TEXT(&b->shape));
+    else if (!tu_find_difference(a, b, self->tolerance, &difference))
+        return false;
+    else if (difference.count == 0)
+        return true;
+    else
+        describe(what, a, b, &difference);
+    return report(at, name, what);
+}
+
+static bool compare_records(const pair *at)
+{
+    tu_record *both = tu_record_copy(at->sides[0]);
+    for (size_t i = 0; both && i < at->sides[1]->fields.count; i++) {
+        const tu_field *field = &at->sides[1]->fields.items[i];
+        if (!tu_record_set(both, field->name, field->tensor))
+            return false;
+    }
+    const tu_words *chosen = &at->call->stage->common.fields;
+    tu_words names;
+    if (!both || !tu_record_select(both, chosen, &names))
+        return tu_fail_in("record %" PRId64, at->position);
+    for (size_t i = 0; i < (chosen->count > 0 ? names.count : both->fields.count); i++) {
+        if (!compare_field(at, chosen->count > 0 ? names.items[i] : both->fields.items[i].name))
+            return false;
+    }
+    return true;
+}
+
+/* Both streams are read to their ends, so that one that is cut short is always trouble. */
+static bool compare_streams(const tu_call *call, tu_reader *const readers[2])
+{
+    for (int64_t position = 0;; position++) {
+        TU_SCOPE;
+        tu_record *a = NULL;
+        tu_record *b = NULL;
+        if (!tu_reader_next(readers[0], &a) || !tu_reader_next(readers[1], &b))
+            return false;
+        if (!a && !b)
+            return true;
+        if (a && b && !compare_records(&(pair){call, position, {a, b}}))
+            return false;
+    }
+}
+
+static bool run(const tu_call *call)
+{
+    const tcmp *self = call->state;
+    tu_reader *readers[2];
+    for (int side = 0; side < 2; side++) {
+        if (!(readers[side] = tu_reader_open(call->stage->files.items[side], NULL)))
+            return false;
+    }
+    tu_text *more = tu_text_new();
+    tu_text *counts = tu_text_new();
+    if (!more || !counts || !compare_streams(call, readers))
+        return false;
+    tu_text_printf(more, "and %" PRId64 " more", self->differences - self->most_lines);
+    if (self->differences > self->most_lines && !print(call, more))
+        return false;
+    if (readers[0]->records == readers[1]->records)
+        return true;
+    call->stage->status = STATUS_DIFFERENT;
+    tu_text_printf(counts, "records: %" PRId64 " in %s vs %" PRId64 " in %s", readers[0]->records,
+                   file_name(call, 0), readers[1]->records, file_name(call, 1));
+    return print(call, counts);
+}
+
+static bool setup(tu_stage *stage)
+{
+    const tcmp *self = stage->state;
+    const tu_words *files = &stage->files;
+    stage->reads_own_files = true;
+    if (files->count != 2)
+        return tu_fail_usage("two files are needed, not %zu; - is standard input", files->count);
+    if (strcmp(files->items[0], "-") == 0 && strcmp(files->items[1], "-") == 0)
+        return tu_fail_usage("only one of the two can be standard input");
+    if (tu_stage_skips_bad(stage))
+        return tu_fail_usage("--skip-bad would hide a difference");
+    const tu_tolerance tolerance = self->tolerance;
+    return (tolerance.absolute >= 0 && tolerance.relative >= 0 && isfinite(tolerance.relative)) ||
+           tu_fail_usage("--rtol and --atol cannot be negative, nor --rtol infinite");
+}
+
+const tu_tool tu_tcmp_tool = {
+    .name = "tcmp",
+    .summary = "say where two streams differ",
+    .options = options,
+    .examples = examples,
+    .files = "A B",
+    .state_size = sizeof(tcmp),
+    .setup = setup,
+    .hooks = {.finish = run, .output = TU_PRINTS_TEXT},
+    .failure_status = STATUS_TROUBLE,
+};

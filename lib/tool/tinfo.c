@@ -1,0 +1,267 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "op/census.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+typedef struct {
+    bool values;
+    bool json;
+    bool total;
+    bool channels;
+    tu_statistics slabs; /* Of the large tensor that is passing. */
+    tu_census *census;
+} tinfo;
+
+#define AT(member) offsetof(tinfo, member)
+
+static const tu_option options[] = {
+    {"values", TU_OPTION_FLAG, AT(values), NULL, "Print every value too."},
+    {"json", TU_OPTION_FLAG, AT(json), NULL, "Print a line of JSON for each record, or the total."},
+    {"total", TU_OPTION_FLAG, AT(total), NULL,
+     "Describe the stream as a whole: its records, each field with its mean and deviation per "
+     "channel, and the boxes and samples of each class."},
+    {"channels", TU_OPTION_FLAG, AT(channels), NULL,
+     "With --total, take every last axis as channels, however long it is."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Describe a picture", "tinfo photos/cat.png"},
+    {"Look at a kernel's numbers", "tinfo --values kernels/sobel-x.csv"},
+    {"Find the mean and deviation of each colour, to normalise with",
+     "tcast f32 --rescale photos/cat.png photos/rocket.jpg | tinfo --total"},
+    {"Give a script the figures", "tinfo --json photos/camera.png"},
+    {0},
+};
+
+static bool choose_fields(const tu_call *call, const tu_record *record, tu_words *names)
+{
+    const tu_words *chosen = &call->stage->common.fields;
+    if (chosen->count > 0)
+        return tu_record_select(record, chosen, names);
+    *names = (tu_words){tu_alloc(record->fields.count, sizeof(char *)), record->fields.count};
+    for (size_t i = 0; names->items && i < names->count; i++)
+        names->items[i] = record->fields.items[i].name;
+    return names->items;
+}
+
+static bool print(const tu_call *call, const tu_text *text)
+{
+    tu_output *output = tu_stage_output(call);
+    const bool is_watched =
+        tu_stage_sink_options(call)->unbuffered || tu_output_is_terminal(output);
+    return tu_output_text(output, text) && (!is_watched || tu_output_flush(output));
+}
+
+static void add_heading(tu_text *text, const tu_call *call, const tu_record *record)
+{
+    const tinfo *self = call->state;
+    const char *file = call->stage->outer ? NULL : record->from.file;
+    tu_text_printf(text, "%s", self->json ? "{" : "");
+    if (file) {
+        tu_text_printf(text, "%s", self->json ? "\"file\": " : "");
+        tu_summary_name(text, file, self->json);
+        tu_text_add(text, ", ", 2);
+    }
+    tu_text_printf(text, self->json ? "\"record\": %" PRId64 ", " : "record %" PRId64 ":\n",
+                   file ? record->from.number : call->position);
+    const char *key = tu_record_key(record);
+    if (self->json && key) {
+        tu_text_printf(text, "\"key\": ");
+        tu_summary_name(text, key, true);
+        tu_text_add(text, ", ", 2);
+    }
+    tu_text_printf(text, "%s", self->json ? "\"fields\": {" : "");
+}
+
+static bool add_field(tu_text *text, const tu_call *call, const tu_field *field, int width)
+{
+    const tinfo *self = call->state;
+    const tu_tensor *tensor = field->tensor;
+    tu_summary summary = {field->name, tensor->dtype, tensor->shape,
+                          .scalar = tensor->shape.rank == 0 ? tensor : NULL};
+    if (call->slab) {
+        summary.shape = call->slab->whole;
+        summary.statistics = self->slabs;
+    } else if (tensor->dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, tensor)) {
+        return false;
+    }
+    tu_summary_add(text, &summary, width, self->json);
+    if (self->values && (self->json || !summary.scalar) &&
+        !tu_summary_values(text, tensor, self->json, tu_stage_output(call)))
+        return false;
+    tu_text_add(text, self->json ? "}" : "\n", 1);
+    return true;
+}
+
+static bool describe(const tu_call *call, tu_record *record)
+{
+    tinfo *self = call->state;
+    tu_words names;
+    if (!choose_fields(call, record, &names))
+        return false;
+    if (call->slab) {
+        if (call->slab->input.begin == 0)
+            self->slabs = (tu_statistics){0};
+        if (!tu_statistics_add(&self->slabs, 1, record->fields.items[0].tensor))
+            return false;
+        if (call->slab->input.end < call->slab->whole.dim[0])
+            return true;
+    }
+    tu_text *text = tu_text_new();
+    if (!text)
+        return false;
+    add_heading(text, call, record);
+    const int width = tu_summary_width(record);
+    for (size_t i = 0; i < names.count; i++) {
+        tu_text_printf(text, "%s", !self->json ? "  " : i > 0 ? ", " : "");
+        if (!add_field(text, call, tu_record_field(record, names.items[i]), width))
+            return false;
+    }
+    tu_text_printf(text, "%s", self->json ? "}}\n" : "");
+    return print(call, text);
+}
+
+static bool count(const tu_call *call, tu_record *record)
+{
+    const tinfo *self = call->state;
+    const bool is_first = !call->slab || call->slab->input.begin == 0;
+    tu_words names;
+    if (!choose_fields(call, record, &names) || !tu_census_add_classes(self->census, record))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        const tu_field *field = tu_record_field(record, names.items[i]);
+        const tu_shape *whole = call->slab ? &call->slab->whole : &field->tensor->shape;
+        if (!tu_census_add_field(self->census, field, whole, is_first))
+            return false;
+    }
+    self->census->records += is_first;
+    return true;
+}
+
+/* For people they are spelled as tcast's --mean and --std take them. */
+static void add_channels(tu_text *text, const tu_census_field *field, bool is_mean, bool is_json)
+{
+    const char *label = is_mean ? "mean" : "std";
+    tu_text_printf(text, is_json ? ", \"channel_%s\": [" : "\n    channel %-4s ", label);
+    for (int64_t i = 0; i < field->channel_count; i++) {
+        const tu_statistics *channel = &field->channels[i];
+        const double mean = channel->count > 0 ? (double)channel->mean : NAN;
+        tu_text_printf(text, "%s", i == 0 ? "" : is_json ? ", " : ",");
+        tu_summary_figure(text, is_mean ? mean : tu_statistics_deviation(channel), is_json);
+    }
+    tu_text_printf(text, "%s", is_json ? "]" : "");
+}
+
+/* A name that comes with several types has an entry for each, and JSON's must differ. */
+static const char *entry_name(const tu_census *census, size_t index)
+{
+    const tu_summary *summary = &census->fields.items[index].summary;
+    for (size_t i = 0; i < index; i++) {
+        if (strcmp(census->fields.items[i].summary.name, summary->name) == 0)
+            return tu_sprintf("%s:%s", summary->name, tu_dtype_name(summary->dtype));
+    }
+    return summary->name;
+}
+
+static bool add_totals(tu_text *text, const tu_census *census, bool is_json)
+{
+    int64_t width = 0;
+    for (size_t i = 0; i < census->fields.count; i++)
+        width = tu_max(width, (int64_t)strlen(census->fields.items[i].summary.name));
+    for (size_t i = 0; i < census->fields.count; i++) {
+        const tu_census_field *field = &census->fields.items[i];
+        tu_summary summary = field->summary;
+        if (is_json && !(summary.name = entry_name(census, i)))
+            return false;
+        tu_text_printf(text, "%s", !is_json ? "  " : i > 0 ? ", " : "");
+        tu_summary_add(text, &summary, (int)width, is_json);
+        if (is_json || field->records < census->records)
+            tu_text_printf(text, is_json ? ", \"records\": %" PRId64 : "  records %" PRId64,
+                           field->records);
+        if (field->channel_count > 0) {
+            add_channels(text, field, true, is_json);
+            add_channels(text, field, false, is_json);
+        }
+        tu_text_add(text, is_json ? "}" : "\n", 1);
+    }
+    return true;
+}
+
+static void add_classes(tu_text *text, const tu_census *census, bool are_of_boxes, bool is_json)
+{
+    tu_text_printf(text, is_json ? ", \"%s_per_class\": {" : "%s per class:\n",
+                   are_of_boxes ? "boxes" : "samples");
+    for (size_t i = 0; i < census->classes.count; i++) {
+        const tu_census_class *class = &census->classes.items[i];
+        const int64_t members = are_of_boxes ? class->boxes : class->samples;
+        if (is_json) {
+            tu_text_printf(text, "%s", i > 0 ? ", " : "");
+            tu_summary_name(text, class->name, true);
+            tu_text_printf(text, ": %" PRId64, members);
+        } else {
+            tu_text_printf(text, "%9" PRId64 "  ", members);
+            tu_summary_name(text, class->name, false);
+            tu_text_add(text, "\n", 1);
+        }
+    }
+    tu_text_printf(text, "%s", is_json ? "}" : "");
+}
+
+static bool print_total(const tu_call *call)
+{
+    const tinfo *self = call->state;
+    tu_census *census = self->census;
+    tu_text *text = tu_text_new();
+    if (!text)
+        return false;
+    tu_census_finish(census);
+    tu_text_printf(
+        text, self->json ? "{\"records\": %" PRId64 ", \"fields\": {" : "records %" PRId64 "\n",
+        census->records);
+    if (!add_totals(text, census, self->json))
+        return false;
+    tu_text_printf(text, "%s", self->json ? "}" : "");
+    if (census->has_boxes)
+        tu_text_printf(text, self->json ? ", \"boxes\": %" PRId64 : "boxes %" PRId64 "\n",
+                       census->boxes);
+    if (census->labelled_boxes > 0)
+        add_classes(text, census, true, self->json);
+    if (census->labelled_samples > 0)
+        add_classes(text, census, false, self->json);
+    tu_text_printf(text, "%s", self->json ? "}\n" : "");
+    return print(call, text);
+}
+
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tinfo *self = call->state;
+    const bool has_channels_as_rows = self->channels && whole->shape.rank == 1;
+    return self->values || has_channels_as_rows || tu_plan_rowwise(call, whole, plan);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tinfo *self = stage->state;
+    if (!self->total)
+        return !self->channels || tu_fail_usage("--channels needs --total");
+    if (self->values)
+        return tu_fail_usage("--values and --total exclude each other");
+    stage->hooks.push = count;
+    stage->hooks.finish = print_total;
+    self->census = tu_census_new(self->channels);
+    return self->census;
+}
+
+const tu_tool tu_tinfo_tool = {
+    .name = "tinfo",
+    .summary = "describe records",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tinfo),
+    .setup = setup,
+    .hooks = {.push = describe, .plan_slabs = plan_slabs, .output = TU_PRINTS_TEXT},
+};
