@@ -63,12 +63,17 @@ library_sources = \
 	lib/format/exif.h \
 	lib/format/format.h \
 	lib/format/formats.h \
+	lib/format/idx.c \
 	lib/format/image.c \
 	lib/format/image.h \
 	lib/format/image_codec.h \
 	lib/format/input.c \
 	lib/format/input.h \
 	lib/format/jpeg.c \
+	lib/format/json.c \
+	lib/format/json_parse.c \
+	lib/format/json_text.h \
+	lib/format/json_write.c \
 	lib/format/npy.c \
 	lib/format/npy.h \
 	lib/format/npy_header.h \
@@ -84,6 +89,7 @@ library_sources = \
 	lib/format/png.c \
 	lib/format/reader.c \
 	lib/format/reader.h \
+	lib/format/safetensors.c \
 	lib/format/sink.c \
 	lib/format/sink.h \
 	lib/format/stacker.c \
@@ -93,8 +99,13 @@ library_sources = \
 	lib/format/summary.c \
 	lib/format/summary.h \
 	lib/format/table.c \
+	lib/format/tiff.c \
+	lib/format/tiff_file.c \
+	lib/format/tiff_file.h \
+	lib/format/tiff_write.c \
 	lib/format/unicode.c \
 	lib/format/unicode.h \
+	lib/format/wav.c \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
 	lib/kernel/loss.h \

@@ -5,8 +5,13 @@
 #include "format/format.h"
 
 extern const tu_format tu_npz_format;
+extern const tu_format tu_safetensors_format;
 extern const tu_format tu_png_format;
 extern const tu_format tu_jpeg_format;
+extern const tu_format tu_tiff_format;
+extern const tu_format tu_wav_format;
+extern const tu_format tu_idx_format;
+extern const tu_format tu_json_format;
 extern const tu_format tu_csv_format;
 extern const tu_format tu_tsv_format;
 

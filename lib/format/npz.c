@@ -5,7 +5,7 @@
 
 #include "core/library.h"
 #include "core/threads.h"
-#include "format/bytes.h"
+#include "format/binary.h"
 #include "format/formats.h"
 #include "format/npy_header.h"
 #include "format/reader.h"
@@ -23,7 +23,7 @@ enum { PIECE_SIZE = 4 << 20, ENCRYPTED_FLAG = 1 };
 typedef struct {
     tu_object object;
     const tu_tensor *bytes;
-    uint64_t position;
+    tu_memory_file file;
     unzFile zip;
 } archive;
 
@@ -56,42 +56,32 @@ bool tu_zip_checksum(const tu_tensor *tensor, uint32_t *checksum)
     return true;
 }
 
-static void *open_memory(void *self, const void *name, int mode)
+static void *open_memory(void *file, const void *name, int mode)
 {
     (void)name;
     (void)mode;
-    return self;
+    return file;
 }
 
-static uLong read_memory(void *unused, void *stream, void *to, uLong size)
+static uLong read_memory(void *unused, void *file, void *to, uLong size)
 {
     (void)unused;
-    archive *self = stream;
-    const tu_bytes all = tu_tensor_bytes(self->bytes);
-    if (size > all.size - self->position)
-        size = all.size - self->position;
-    memcpy(to, all.data + self->position, size);
-    self->position += size;
-    return size;
+    return tu_memory_read(file, to, size);
 }
 
-static ZPOS64_T tell_memory(void *unused, void *stream)
+static ZPOS64_T tell_memory(void *unused, void *file)
 {
     (void)unused;
-    return ((archive *)stream)->position;
+    return ((tu_memory_file *)file)->position;
 }
 
-static long seek_memory(void *unused, void *stream, ZPOS64_T offset, int origin)
+static long seek_memory(void *unused, void *file, ZPOS64_T offset, int origin)
 {
     (void)unused;
-    archive *self = stream;
-    const uint64_t size = tu_tensor_size(self->bytes);
-    if (origin != ZLIB_FILEFUNC_SEEK_SET)
-        offset += origin == ZLIB_FILEFUNC_SEEK_END ? size : self->position;
-    if (offset > size)
-        return -1;
-    self->position = offset;
-    return 0;
+    const int whence = origin == ZLIB_FILEFUNC_SEEK_SET   ? SEEK_SET
+                       : origin == ZLIB_FILEFUNC_SEEK_END ? SEEK_END
+                                                          : SEEK_CUR;
+    return tu_memory_seek(file, offset, whence) ? 0 : -1;
 }
 
 static int report_success(void *unused, void *stream)
@@ -112,8 +102,9 @@ static archive *open_archive(const tu_tensor *bytes)
     if (!self)
         return NULL;
     self->bytes = bytes;
+    self->file.bytes = tu_tensor_bytes(bytes);
     zlib_filefunc64_def memory = {open_memory, read_memory,    NULL,           tell_memory,
-                                  seek_memory, report_success, report_success, self};
+                                  seek_memory, report_success, report_success, &self->file};
     self->zip = lib.unzOpen2_64("", &memory);
     return self->zip ? self : tu_fail_null("the zip file is cut short or damaged");
 }

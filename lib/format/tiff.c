@@ -1,0 +1,315 @@
+/* Reads TIFF, through libtiff. Samples are first gathered as they are stored, in the shape
+ * pages, planes, H, W, samples; one of planes and samples is 1. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/loop.h"
+#include "format/formats.h"
+#include "format/json_text.h"
+#include "format/tiff_file.h"
+#include "format/unicode.h"
+
+enum { PAGES, PLANES, HEIGHT, WIDTH, SAMPLES, AXES };
+
+typedef struct {
+    tu_shape shape;
+    tu_dtype dtype;
+    int bits;
+    bool needs_colours; /* YCbCr that only libtiff's RGBA reader undoes. */
+} layout;
+
+/* A strip or a tile. */
+typedef struct {
+    int64_t height;
+    int64_t width;
+    int64_t row_size;
+    unsigned char *data;
+} block;
+
+/* A tag of 16 or of 32 bits; 0 if it is absent and has no default. */
+static int64_t get_tag(const tu_tiff *file, uint32_t tag)
+{
+    uint32_t value = 0; /* The host is little-endian, so 16 bits land in its low half. */
+    file->lib.TIFFGetFieldDefaulted(file->tiff, tag, &value);
+    return value;
+}
+
+static bool find_type(layout *page, int64_t format)
+{
+    if (format == SAMPLEFORMAT_VOID)
+        format = SAMPLEFORMAT_UINT;
+    if (format == SAMPLEFORMAT_UINT && page->bits >= 1 && page->bits <= 16) {
+        page->dtype = page->bits == 1 ? TU_BOOL : page->bits <= 8 ? TU_U8 : TU_U16;
+        return true;
+    }
+    for (page->dtype = TU_U32; page->dtype < TU_TEXT; page->dtype++) {
+        if (format > 0 && tu_tiff_sample_format(page->dtype) == format &&
+            8 * (int)tu_dtype_size(page->dtype) == page->bits)
+            return true;
+    }
+    return tu_fail("TIFF samples of %d bits in format %" PRId64 " are not supported", page->bits,
+                   format);
+}
+
+static bool read_layout(const tu_tiff *file, layout *page)
+{
+    const int64_t samples = get_tag(file, TIFFTAG_SAMPLESPERPIXEL);
+    const bool is_planar = get_tag(file, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    *page = (layout){.bits = (int)get_tag(file, TIFFTAG_BITSPERSAMPLE)};
+    page->shape = *TU_SHAPE(1, is_planar ? samples : 1, get_tag(file, TIFFTAG_IMAGELENGTH),
+                            get_tag(file, TIFFTAG_IMAGEWIDTH), is_planar ? 1 : samples);
+    if (get_tag(file, TIFFTAG_IMAGEDEPTH) > 1)
+        return tu_fail("TIFF pages with a depth of their own are not supported");
+    if (get_tag(file, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
+        page->needs_colours = is_planar || get_tag(file, TIFFTAG_COMPRESSION) != COMPRESSION_JPEG;
+        if (!page->needs_colours)
+            file->lib.TIFFSetField(file->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    }
+    if (page->needs_colours) {
+        page->shape.dim[PLANES] = 1;
+        page->shape.dim[SAMPLES] = 3;
+    }
+    return find_type(page, get_tag(file, TIFFTAG_SAMPLEFORMAT));
+}
+
+static bool is_plausible(const tu_tiff *file, const tu_shape *shape, tu_dtype dtype)
+{
+    int64_t size = 0;
+    return tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size) &&
+           ((size > 0 && size <= file->most_bytes) ||
+            tu_fail("unreadable TIFF: the size that it claims does not fit the file"));
+}
+
+static void unpack_row(const layout *page, const unsigned char *in, int64_t count,
+                       unsigned char *out)
+{
+    const size_t item_size = tu_dtype_size(page->dtype);
+    if (page->bits % 8 == 0) {
+        memcpy(out, in, (size_t)count * item_size);
+        return;
+    }
+    uint32_t window = 0;
+    int held = 0;
+    for (int64_t i = 0; i < count; i++, out += item_size) {
+        for (; held < page->bits; held += 8)
+            window = window << 8 | *in++;
+        held -= page->bits;
+        const uint32_t value = window >> held & ((1U << page->bits) - 1);
+        memcpy(out, &value, item_size);
+    }
+}
+
+/* Reads the block with this number, whose corner is at y, x of a plane. */
+static bool read_block(const tu_tiff *file, const layout *page, const block *part, uint32_t number,
+                       int64_t y, int64_t x, unsigned char *plane)
+{
+    const int64_t *dim = page->shape.dim;
+    const int64_t pixel_size = dim[SAMPLES] * (int64_t)tu_dtype_size(page->dtype);
+    const int64_t rows = tu_min(part->height, dim[HEIGHT] - y);
+    unsigned char *corner = plane + (y * dim[WIDTH] + x) * pixel_size;
+    const bool is_tiled = file->lib.TIFFIsTiled(file->tiff);
+    const tmsize_t size = (is_tiled ? part->height : rows) * part->row_size;
+    const tmsize_t got =
+        (is_tiled ? file->lib.TIFFReadEncodedTile : file->lib.TIFFReadEncodedStrip)(
+            file->tiff, number, part->data ? part->data : corner, size);
+    if (!tu_tiff_check(file, got == size))
+        return false;
+    for (int64_t row = 0; part->data && row < rows; row++)
+        unpack_row(page, part->data + row * part->row_size,
+                   tu_min(part->width, dim[WIDTH] - x) * dim[SAMPLES],
+                   corner + row * dim[WIDTH] * pixel_size);
+    return true;
+}
+
+static bool read_blocks(const tu_tiff *file, const layout *page, const tu_tensor *out)
+{
+    const int64_t *dim = page->shape.dim;
+    const bool is_tiled = file->lib.TIFFIsTiled(file->tiff);
+    block part = {tu_min(get_tag(file, TIFFTAG_ROWSPERSTRIP), dim[HEIGHT]), dim[WIDTH]};
+    if (is_tiled)
+        part = (block){get_tag(file, TIFFTAG_TILELENGTH), get_tag(file, TIFFTAG_TILEWIDTH)};
+    if (!is_plausible(file, TU_SHAPE(part.height, part.width, dim[SAMPLES]), page->dtype))
+        return false;
+    part.row_size = tu_ceil_div(part.width * dim[SAMPLES] * page->bits, 8);
+    if (is_tiled || page->bits % 8 != 0) { /* Else strips go straight to their place. */
+        part.data = tu_scratch((size_t)(part.height * part.row_size));
+        if (!part.data)
+            return false;
+    }
+    uint32_t number = 0;
+    for (size_t plane = 0; plane < tu_tensor_size(out); plane += tu_tensor_row_size(out)) {
+        for (int64_t y = 0; y < dim[HEIGHT]; y += part.height) {
+            for (int64_t x = 0; x < dim[WIDTH]; x += part.width) {
+                if (!read_block(file, page, &part, number++, y, x,
+                                (unsigned char *)out->data + plane))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool read_colours(const tu_tiff *file, const layout *page, const tu_tensor *out)
+{
+    const int64_t *dim = page->shape.dim;
+    const size_t pixels = (size_t)(dim[HEIGHT] * dim[WIDTH]);
+    uint32_t *rgba = tu_scratch(pixels * sizeof *rgba);
+    if (!rgba || !tu_tiff_check(file, file->lib.TIFFReadRGBAImageOriented(
+                                          file->tiff, (uint32_t)dim[WIDTH], (uint32_t)dim[HEIGHT],
+                                          rgba, (int)get_tag(file, TIFFTAG_ORIENTATION), true)))
+        return false;
+    for (size_t i = 0; i < pixels; i++)
+        memcpy((unsigned char *)out->data + 3 * i, &rgba[i], 3);
+    return true;
+}
+
+/* Moves on to the first directory from `number` that is a page, not a thumbnail or a mask. */
+static bool find_page(tu_tiff *file, uint32_t *number, uint32_t directories)
+{
+    for (; *number < directories; ++*number) {
+        if (*number > 0 && !file->lib.TIFFReadDirectory(file->tiff))
+            return tu_tiff_check(file, false);
+        file->problem[0] = '\0';
+        const int64_t kind = get_tag(file, TIFFTAG_SUBFILETYPE);
+        if (directories == 1 || !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
+            break;
+    }
+    return true;
+}
+
+/* Room is made for every directory; the pages that stay unused are never touched. */
+static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
+{
+    tu_tensor *all = NULL;
+    int64_t pages = 0;
+    for (uint32_t number = 0; number < directories; number++, pages++) {
+        TU_SCOPE;
+        layout page;
+        if (!find_page(file, &number, directories) ||
+            (number < directories && !read_layout(file, &page)))
+            return NULL;
+        if (number == directories)
+            break;
+        page.shape.dim[PAGES] = all ? all->shape.dim[PAGES] : directories - number;
+        if (!all && is_plausible(file, &page.shape, page.dtype))
+            all = tu_escape(tu_tensor_new(page.dtype, &page.shape));
+        const tu_tensor *out = tu_tensor_row(all, pages);
+        if (!out)
+            return NULL;
+        if (page.dtype != all->dtype || !tu_shape_equal(&page.shape, &all->shape))
+            return tu_fail_null("TIFF page %" PRId64 " differs from the first in size or type, so "
+                                "the pages make no tensor",
+                                pages + 1);
+        if (!(page.needs_colours ? read_colours : read_blocks)(file, &page, out))
+            return NULL;
+    }
+    return all ? tu_tensor_rows(all, (tu_range){0, pages})
+               : tu_fail_null("the TIFF file has nothing but thumbnails");
+}
+
+/* ImageJ and tifffile may give a large stack one directory, with all pages end to end. */
+static tu_tensor *read_unlisted_pages(const tu_tiff *file, const tu_tensor *bytes,
+                                      const tu_tensor *first, int64_t pages)
+{
+    const uint64_t start = file->lib.TIFFGetStrileOffset(file->tiff, 0);
+    const size_t size = tu_tensor_size(bytes);
+    if (get_tag(file, TIFFTAG_COMPRESSION) != COMPRESSION_NONE || start > size ||
+        get_tag(file, TIFFTAG_BITSPERSAMPLE) % 8 != 0 ||
+        (uint64_t)pages > (size - start) / tu_tensor_size(first))
+        return tu_fail_null("the TIFF file is cut short: it describes %" PRId64 " pages", pages);
+    tu_shape shape = first->shape;
+    shape.dim[PAGES] = pages;
+    tu_tensor *all = tu_tensor_over(bytes->buffer, (const char *)bytes->data + start, first->dtype,
+                                    first->item_size, &shape);
+    return file->lib.TIFFIsByteSwapped(file->tiff)
+               ? tu_swap_bytes(all, tu_dtype_size(tu_real_dtype(first->dtype)))
+               : all;
+}
+
+/* What a description tells. It may be stale, as programs copy it when they change the picture. */
+typedef struct {
+    bool has_shape;
+    tu_shape shape;
+    bool is_truncated;
+    int64_t imagej_pages;
+} hints;
+
+static hints read_hints(const tu_tiff *file)
+{
+    hints found = {0};
+    const char *text = NULL;
+    if (!file->lib.TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &text) || !text)
+        return found;
+    const char *images = strncmp(text, "ImageJ=", 7) == 0 ? strstr(text, "\nimages=") : NULL;
+    found.imagej_pages = images ? strtoll(images + 8, NULL, 10) : 0;
+    const tu_record *json = text[0] == '{' ? tu_json_parse(tu_string_bytes(text)) : NULL;
+    int64_t size = 0;
+    found.has_shape = json && tu_json_shape(tu_record_get(json, "shape"), &found.shape) &&
+                      tu_shape_bytes(&found.shape, 1, &size);
+    found.is_truncated = found.has_shape && tu_record_get(json, "truncated");
+    return found;
+}
+
+/* Whether it has the same elements, and ends with a page's axes, leaving aside those of size 1. */
+static bool shape_fits(const tu_shape *shape, const tu_tensor *stored)
+{
+    int axis = shape->rank - 1;
+    for (int own = SAMPLES; own > PAGES; own--) {
+        while (axis >= 0 && shape->dim[axis] == 1)
+            axis--;
+        if (stored->shape.dim[own] != 1 &&
+            (axis < 0 || shape->dim[axis--] != stored->shape.dim[own]))
+            return false;
+    }
+    return tu_shape_product(shape, 0, shape->rank) == stored->count;
+}
+
+static tu_tensor *with_channels_last(const tu_tensor *stored)
+{
+    const int64_t *dim = stored->shape.dim;
+    tu_shape shape = *TU_SHAPE(dim[PAGES], dim[HEIGHT], dim[WIDTH], dim[PLANES] * dim[SAMPLES]);
+    if (shape.dim[3] == 1)
+        tu_shape_remove(&shape, 3);
+    if (shape.dim[0] == 1)
+        tu_shape_remove(&shape, 0);
+    const int order[AXES] = {PAGES, HEIGHT, WIDTH, SAMPLES, PLANES};
+    return tu_tensor_view(tu_tensor_permute(stored, order), 0, &shape);
+}
+
+static tu_record *decode(const tu_tensor *bytes)
+{
+    TU_SCOPE;
+    tu_tiff *file = tu_tiff_open(tu_tensor_bytes(bytes));
+    const uint32_t directories = file ? file->lib.TIFFNumberOfDirectories(file->tiff) : 0;
+    if (!file || !tu_tiff_check(file, directories > 0))
+        return NULL;
+    const hints told = read_hints(file);
+    const tu_tensor *stored = read_pages(file, directories);
+    if (stored && directories == 1) {
+        const int64_t pages =
+            told.is_truncated ? tu_shape_product(&told.shape, 0, told.shape.rank) / stored->count
+                              : told.imagej_pages;
+        /* ImageJ counts the planes of a colour picture among its images. */
+        if (pages > stored->shape.dim[PLANES])
+            stored = read_unlisted_pages(file, bytes, stored, pages);
+    }
+    if (!stored)
+        return NULL;
+    const bool is_shaped = told.has_shape && shape_fits(&told.shape, stored);
+    return tu_escape(tu_record_bare(is_shaped ? tu_tensor_view(stored, 0, &told.shape)
+                                              : with_channels_last(stored)));
+}
+
+static bool matches(tu_bytes head)
+{
+    return tu_starts_with(head, "II*\0", 4) || tu_starts_with(head, "MM\0*", 4) ||
+           tu_starts_with(head, "II+\0", 4) || tu_starts_with(head, "MM\0+", 4);
+}
+
+const tu_format tu_tiff_format = {
+    .names = "tif|tiff",
+    .matches = matches,
+    .decode = decode,
+    .write = tu_tiff_write,
+    .seeks = true,
+};

@@ -1,0 +1,112 @@
+#include "format/tiff_file.h"
+
+enum { MOST_RATIO = 1 << 15, ALWAYS_ALLOWED_BYTES = 1 << 28 };
+
+TU_LIBRARY(lib, TU_SONAME_TIFF, TU_TIFF_FUNCTIONS);
+
+__attribute__((format(printf, 4, 0))) static int
+on_error(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments)
+{
+    (void)tiff;
+    (void)module;
+    tu_tiff *file = context;
+    if (!file->problem[0])
+        vsnprintf(file->problem, sizeof file->problem, format, arguments);
+    return true;
+}
+
+/* Most warnings are about tags, but these decoders only warn of damaged pixels. */
+__attribute__((format(printf, 4, 0))) static int
+on_warning(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments)
+{
+    if (module &&
+        tu_choice_index("JPEGLib|PackBitsDecode|Fax3Decode1D|Fax3Decode2D|Fax4Decode", module) >= 0)
+        on_error(tiff, context, module, format, arguments);
+    return true;
+}
+
+static tmsize_t read_memory(thandle_t source, void *to, tmsize_t size)
+{
+    return (tmsize_t)tu_memory_read(source, to, (size_t)size);
+}
+
+static toff_t seek_memory(thandle_t source, toff_t offset, int whence)
+{
+    return tu_memory_seek(source, offset, whence) ? ((tu_memory_file *)source)->position
+                                                  : (toff_t)-1;
+}
+
+static int close_memory(thandle_t source)
+{
+    (void)source;
+    return 0;
+}
+
+static toff_t size_of_memory(thandle_t source)
+{
+    return ((tu_memory_file *)source)->bytes.size;
+}
+
+static void destroy(void *object)
+{
+    tu_tiff *file = object;
+    if (file->tiff)
+        lib.TIFFCleanup(file->tiff);
+}
+
+/* Reads `bytes`, or without a mode of "r" writes to `fd`. */
+static tu_tiff *open_file(tu_bytes bytes, int fd, const char *mode)
+{
+    tu_tiff *file = tu_library_load(&lib_library) ? tu_object_new(sizeof *file, destroy) : NULL;
+    if (!file)
+        return NULL;
+    memcpy(&file->lib, &lib, sizeof lib);
+    file->source.bytes = bytes;
+    file->most_bytes = ALWAYS_ALLOWED_BYTES + (int64_t)bytes.size * MOST_RATIO;
+    TIFFOpenOptions *options = lib.TIFFOpenOptionsAlloc();
+    if (!options)
+        return tu_out_of_memory(sizeof *file);
+    lib.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
+    lib.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
+    lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, file->most_bytes);
+    if (mode[0] == 'r')
+        file->tiff =
+            lib.TIFFClientOpenExt("TIFF", mode, &file->source, read_memory, read_memory,
+                                  seek_memory, close_memory, size_of_memory, NULL, NULL, options);
+    else
+        file->tiff = lib.TIFFFdOpenExt(fd, "TIFF", mode, options);
+    lib.TIFFOpenOptionsFree(options);
+    /* What it complains of, yet opens, is a tag that has been ignored. */
+    if (file->tiff)
+        file->problem[0] = '\0';
+    return tu_tiff_check(file, file->tiff) ? file : NULL;
+}
+
+tu_tiff *tu_tiff_open(tu_bytes file)
+{
+    return open_file(file, -1, "r");
+}
+
+tu_tiff *tu_tiff_create(int fd, bool is_big_tiff)
+{
+    return fd < 0 ? NULL : open_file((tu_bytes){0}, fd, is_big_tiff ? "w8" : "w");
+}
+
+bool tu_tiff_check(const tu_tiff *file, bool ok)
+{
+    if (ok && !file->problem[0])
+        return true;
+    const char *problem = file->problem[0] ? file->problem : "libtiff gives no reason";
+    if (!file->source.bytes.data)
+        return tu_fail_fatal("writing TIFF: %s", problem);
+    return tu_fail("unreadable TIFF: %s", problem);
+}
+
+uint16_t tu_tiff_sample_format(tu_dtype dtype)
+{
+    if (dtype == TU_BF16 || dtype == TU_TEXT)
+        return 0;
+    if (tu_is_inexact(dtype))
+        return tu_is_complex(dtype) ? SAMPLEFORMAT_COMPLEXIEEEFP : SAMPLEFORMAT_IEEEFP;
+    return tu_is_signed_integer(dtype) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
+}

@@ -1,0 +1,49 @@
+/* An open TIFF file, for the two halves of tu_tiff_format. */
+#ifndef TU_FORMAT_TIFF_FILE_H
+#define TU_FORMAT_TIFF_FILE_H
+
+#include <tiffio.h>
+
+#include "core/library.h"
+#include "format/binary.h"
+#include "format/format.h"
+
+/* clang-format off */
+#define TU_TIFF_FUNCTIONS(X) \
+    X(TIFFCleanup) X(TIFFClientOpenExt) X(TIFFFdOpenExt) X(TIFFGetField) X(TIFFGetFieldDefaulted) \
+    X(TIFFGetStrileOffset) X(TIFFIsByteSwapped) X(TIFFIsTiled) X(TIFFNumberOfDirectories) \
+    X(TIFFOpenOptionsAlloc) X(TIFFOpenOptionsFree) X(TIFFOpenOptionsSetErrorHandlerExtR) \
+    X(TIFFOpenOptionsSetMaxSingleMemAlloc) X(TIFFOpenOptionsSetWarningHandlerExtR) \
+    X(TIFFReadDirectory) X(TIFFReadEncodedStrip) X(TIFFReadEncodedTile) \
+    X(TIFFReadRGBAImageOriented) X(TIFFSetField) X(TIFFWriteDirectory) \
+    X(TIFFWriteRawStrip)
+/* clang-format on */
+
+typedef struct {
+    TU_TIFF_FUNCTIONS(TU_LIBRARY_POINTER)
+} tu_tiff_functions;
+
+/* A counted object. */
+typedef struct {
+    tu_object object;
+    tu_tiff_functions lib;
+    TIFF *tiff;
+    tu_memory_file source;
+    int64_t most_bytes; /* The most that a file of this size can plausibly unpack to. */
+    char problem[256];  /* The first that libtiff reported. */
+} tu_tiff;
+
+tu_tiff *tu_tiff_open(tu_bytes file);
+
+/* The descriptor stays open. */
+tu_tiff *tu_tiff_create(int fd, bool is_big_tiff);
+
+/* Fails with libtiff's message if it has reported a problem, or if not `ok`. */
+bool tu_tiff_check(const tu_tiff *file, bool ok);
+
+/* TIFF's SampleFormat for a type; 0 if it has none. */
+uint16_t tu_tiff_sample_format(tu_dtype dtype);
+
+bool tu_tiff_write(tu_output *output, const tu_record *record);
+
+#endif
