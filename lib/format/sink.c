@@ -206,12 +206,6 @@ bool tu_sink_is_standard_stream(const tu_sink_options *options)
     return tu_is_standard_output(options->path) && (!format || is_npy(format));
 }
 
-void tu_sink_abandon_unopened(const tu_sink_options *options)
-{
-    if (tu_sink_is_standard_stream(options))
-        tu_output_cut_untouched_pipe();
-}
-
 bool tu_write_record(const tu_sink_options *options, const tu_record *record)
 {
     TU_SCOPE;

@@ -37,9 +37,6 @@ void tu_sink_abandon(tu_sink *sink);
 /* Whether these options send .npy bytes to standard output. */
 bool tu_sink_is_standard_stream(const tu_sink_options *options);
 
-/* As tu_sink_abandon, for a call that failed before it had a sink. */
-void tu_sink_abandon_unopened(const tu_sink_options *options);
-
 /* Writes one record and commits. */
 bool tu_write_record(const tu_sink_options *options, const tu_record *record);
 

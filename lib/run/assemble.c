@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "run/flow.h"
 
@@ -101,30 +100,45 @@ static bool add_stage(tu_pipeline *pipeline, tu_stage *stage)
     return add_hooks(pipeline, stage) && take_output(pipeline, stage);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+static bool names_file(const char *path, const struct stat *file)
 {
-    return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
+    struct stat named;
+    return path && stat(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &named) == 0 &&
+           named.st_ino == file->st_ino && named.st_dev == file->st_dev;
+}
+
+/* Any word of a call may be a path, alone or after NAME=. */
+static bool mentions_file(const char *word, const struct stat *file)
+{
+    const char *equals = word ? strchr(word, '=') : NULL;
+    return names_file(word, file) || (equals && names_file(equals + 1, file));
+}
+
+static bool may_read_file(const tu_stage *stage, const struct stat *file)
+{
+    bool found = false;
+    for (size_t i = 0; i < stage->files.count; i++)
+        found |= names_file(stage->files.items[i], file);
+    for (size_t i = 0; i < stage->common.params.count; i++)
+        found |= mentions_file(stage->common.params.items[i], file);
+    for (size_t i = 0; i < stage->given.count; i++)
+        found |= mentions_file(stage->given.items[i].value, file);
+    for (size_t i = 0; i < stage->before.count; i++)
+        found |= may_read_file(stage->before.items[i], file);
+    return found;
 }
 
 /* Then the old data exists nowhere else, and the new must reach the disk before it goes. */
-static bool replaces_an_input(const tu_pipeline *pipeline)
+static bool replaces_an_input(const tu_stage *stage, const char *path)
 {
-    struct stat output;
-    struct stat input;
-    if (!pipeline->output.path || stat(pipeline->output.path, &output) != 0)
-        return false;
-    for (size_t i = 0; i < pipeline->files.count; i++) {
-        if (stat(pipeline->files.items[i], &input) == 0 && is_same_file(&input, &output))
-            return true;
-    }
-    return fstat(STDIN_FILENO, &input) == 0 && is_same_file(&input, &output);
+    struct stat old;
+    return path && stat(path, &old) == 0 && (names_file("-", &old) || may_read_file(stage, &old));
 }
 
 static bool open_output(tu_pipeline *pipeline)
 {
     tu_stage *last = tu_last_stage(pipeline);
     tu_sink_options *output = &pipeline->output;
-    output->durable |= replaces_an_input(pipeline);
     if (last->hooks.output == TU_EMITS_RECORDS) {
         pipeline->sink = tu_sink_open(output);
         return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);
@@ -142,7 +156,8 @@ static bool open_output(tu_pipeline *pipeline)
 tu_pipeline *tu_pipeline_assemble(tu_stage *stage)
 {
     tu_pipeline *pipeline = tu_alloc(1, sizeof *pipeline);
-    if (!pipeline || !tu_defer(destroy, pipeline))
+    if (!pipeline || !tu_defer(destroy, pipeline) || !add_stage(pipeline, stage))
         return NULL;
-    return add_stage(pipeline, stage) && open_output(pipeline) ? pipeline : NULL;
+    pipeline->output.durable |= replaces_an_input(stage, pipeline->output.path);
+    return open_output(pipeline) ? pipeline : NULL;
 }

@@ -11,7 +11,6 @@
 #include "core/cpu.h"
 #include "core/interrupt.h"
 #include "core/log.h"
-#include "core/threads.h"
 #include "run/help.h"
 #include "run/pipeline.h"
 #include "run/progress.h"
@@ -86,19 +85,6 @@ static void occupy_standard_descriptors(void)
     }
 }
 
-static bool read_environment(void)
-{
-    const char *cpu = getenv("TU_CPU");
-    if (cpu && *cpu && !tu_cpu_cap(cpu))
-        return tu_fail_in("TU_CPU");
-    const char *threads = getenv("TU_THREADS");
-    int64_t count = 0;
-    if (threads && *threads && !(tu_parse_int(threads, &count) && count > 0))
-        return tu_fail_usage("TU_THREADS must be a positive whole number, not '%s'", threads);
-    tu_threads_set((int)tu_min(count, TU_MAX_THREADS));
-    return true;
-}
-
 static bool print_about(const tu_stage *stage)
 {
     tu_text *text = stage->common.help ? tu_help_text(program) : tu_text_new();
@@ -129,26 +115,13 @@ static tu_common apply_switches(const tu_stage *stage)
     return switches;
 }
 
-/* The call that says where output goes: this one, or else the last inside its pipeline. */
-static const tu_sink_options *output_of(const tu_stage *stage)
-{
-    const tu_sink_options *own = &stage->common.output;
-    const tu_stage *last =
-        stage->before.count ? stage->before.items[stage->before.count - 1] : NULL;
-    return last && !own->path && !own->format ? output_of(last) : own;
-}
-
-static bool is_stream_writer(const tu_stage *stage)
-{
-    return stage->hooks.output == TU_EMITS_RECORDS && tu_sink_is_standard_stream(output_of(stage));
-}
-
 /* Unasked, only the last tool of a shell pipeline shows progress, and not over its own output. */
 static void choose_progress(const tu_stage *stage, const tu_common *switches)
 {
     struct stat status;
     const bool has_terminal_to_itself =
-        !tu_is_standard_output(output_of(stage)->path) || stage->hooks.output == TU_WRITES_ITSELF ||
+        !tu_is_standard_output(tu_stage_destination(stage)->path) ||
+        stage->hooks.output == TU_WRITES_ITSELF ||
         (fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(STDOUT_FILENO));
     if (!switches->quiet && (switches->progress || has_terminal_to_itself))
         tu_progress_enable(program->name, switches->progress);
@@ -162,11 +135,11 @@ static bool run(const tu_words *words, int *status)
     if (!stage)
         return false;
     if (stage->common.help || stage->common.version)
-        return read_environment() && print_about(stage);
+        return tu_read_environment() && print_about(stage);
     apply_switches(stage);
-    writes_stream = is_stream_writer(stage);
-    ok = ok && read_environment() && tu_stage_prepare(stage);
-    writes_stream = is_stream_writer(stage);
+    writes_stream = tu_stage_writes_standard_stream(stage);
+    ok = ok && tu_read_environment() && tu_stage_prepare(stage);
+    writes_stream = tu_stage_writes_standard_stream(stage);
     if (!ok) {
         prepare_for_sudden_end();
         return false;

@@ -138,8 +138,8 @@ bool tu_pipeline_run(tu_stage *stage, int *status)
 {
     tu_pipeline *pipeline = tu_pipeline_assemble(stage);
     if (!pipeline || !open_source(pipeline)) {
-        if (stage->hooks.output == TU_EMITS_RECORDS)
-            tu_sink_abandon_unopened(&stage->common.output);
+        if (tu_stage_writes_standard_stream(stage))
+            tu_output_cut_untouched_pipe();
         return false;
     }
     const bool ok = start_stages(pipeline) && (pump(pipeline) || recover(pipeline)) &&
@@ -180,6 +180,11 @@ bool tu_output_is_stopped(const tu_call *call)
 bool tu_skip_if_allowed(const tu_call *call)
 {
     return tu_flow_fail(call->stage->pipeline, call->stage, call->stage->emits_to, true);
+}
+
+bool tu_stage_is_first(const tu_call *call)
+{
+    return call->stage->pipeline->stages.items[0] == call->stage;
 }
 
 tu_output *tu_stage_output(const tu_call *call)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/cpu.h"
 #include "core/element.h"
 #include "core/hash.h"
 #include "core/threads.h"
@@ -25,6 +26,19 @@ tu_stage *tu_stage_parse(const tu_tool *tool, const tu_words *words, const tu_st
     stage->params = tu_record_new();
     *ok = stage->state && stage->params && tu_parse_call(stage, words);
     return stage;
+}
+
+bool tu_read_environment(void)
+{
+    const char *cpu = getenv("TU_CPU");
+    if (cpu && *cpu && !tu_cpu_cap(cpu))
+        return tu_fail_in("TU_CPU");
+    const char *threads = getenv("TU_THREADS");
+    int64_t count = 0;
+    if (threads && *threads && !(tu_parse_int(threads, &count) && count > 0))
+        return tu_fail_usage("TU_THREADS must be a positive whole number, not '%s'", threads);
+    tu_threads_set((int)tu_min(count, TU_MAX_THREADS));
+    return true;
 }
 
 static bool parse_seed(const char *text, uint64_t *seed)
@@ -114,6 +128,20 @@ bool tu_stage_skips_bad(const tu_stage *stage)
     return stage->common.skip_bad || (stage->outer && tu_stage_skips_bad(stage->outer));
 }
 
+const tu_sink_options *tu_stage_destination(const tu_stage *stage)
+{
+    const tu_sink_options *own = &stage->common.output;
+    if (own->path || own->format || stage->before.count == 0)
+        return own;
+    return tu_stage_destination(stage->before.items[stage->before.count - 1]);
+}
+
+bool tu_stage_writes_standard_stream(const tu_stage *stage)
+{
+    return stage->hooks.output == TU_EMITS_RECORDS &&
+           tu_sink_is_standard_stream(tu_stage_destination(stage));
+}
+
 bool tu_call_fields(const tu_call *call, const tu_record *record, tu_words *names)
 {
     if (call->stage->common.fields.count > 0)
@@ -166,6 +194,7 @@ static uint64_t hash_values(uint64_t hash, const tu_tensor *tensor)
 
 tu_random tu_call_random(const tu_call *call, const tu_record *record)
 {
+    call->stage->has_drawn = true;
     const tu_tensor *key = record ? tu_record_get(record, "key") : NULL;
     const tu_tensor *epoch = record ? tu_record_get(record, "epoch") : NULL;
     uint64_t hash = key ? hash_values(1, key) : tu_hash_number(0, (uint64_t)call->position);

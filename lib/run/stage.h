@@ -43,6 +43,7 @@ struct tu_stage {
     tu_words files;
     tu_record *params;
     tu_random random;
+    atomic_bool has_drawn; /* Set by tu_call_random. */
 
     /* For `setup` to change. */
     tu_hooks hooks;
@@ -64,6 +65,9 @@ struct tu_stage {
 tu_stage *tu_stage_parse(const tu_tool *tool, const tu_words *words, const tu_stage *outer,
                          bool *ok);
 
+/* Applies TU_CPU and TU_THREADS. Call it before any stage is prepared. */
+bool tu_read_environment(void);
+
 /* Reads its parameters and operands, and runs the tool's setup. */
 bool tu_stage_prepare(tu_stage *stage);
 
@@ -72,6 +76,12 @@ bool tu_stage_has(const tu_stage *stage, const char *option);
 
 /* Whether it, or a call around it, has --skip-bad. */
 bool tu_stage_skips_bad(const tu_stage *stage);
+
+/* Where its call sends output: by its own options, else by those of the last stage inside it. */
+const tu_sink_options *tu_stage_destination(const tu_stage *stage);
+
+/* Whether that is a stream on standard output, which a failure must leave cut short. */
+bool tu_stage_writes_standard_stream(const tu_stage *stage);
 
 static inline tu_call tu_stage_call(tu_stage *stage)
 {
