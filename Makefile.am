@@ -15,7 +15,15 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 LDADD = libtensorutils.a
 
-EXTRA_DIST = bootstrap .clang-format .clang-tidy .flake8 $(data_files) $(test_files)
+EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8 debian $(test_files)
+
+include_HEADERS = lib/tensorutils.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = lib/tensorutils.pc
+nobase_dist_pkgdata_DATA = $(data_files)
+
+install-data-hook:
+	chmod +x '$(DESTDIR)$(pkgdatadir)'/data/examples/*.sh
 
 # The kernels are compiled once for each instruction set, and all go into the one library.
 KERNEL_CFLAGS = $(AM_CFLAGS) -ftree-vectorize -fno-trapping-math -ffp-contract=fast
@@ -36,12 +44,35 @@ libtensorutils_a_LIBADD += $(libavx2_a_OBJECTS) $(libavx512_a_OBJECTS)
 endif
 
 # Rewrites the parts of the pages that come from the tools' declarations.
-noinst_PROGRAMS = man/generate
+noinst_PROGRAMS = man/generate man/completions
 update-man: man/generate$(EXEEXT)
 	$(AM_V_GEN)for page in $(dist_man_MANS); do \
 		man/generate page <$(srcdir)/$$page >man/page.new && \
 		{ cmp -s man/page.new $(srcdir)/$$page || cp man/page.new $(srcdir)/$$page; } || exit; \
 	done; rm -f man/page.new
+
+# Completions come from the declarations too, so a cross build, which cannot run them, has none.
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+completion_files = bash "$(DESTDIR)$(bashcompletiondir)/$$tool" \
+	zsh "$(DESTDIR)$(zshcompletiondir)/_$$tool" \
+	fish "$(DESTDIR)$(fishcompletiondir)/$$tool.fish"
+
+if !CROSS_COMPILING
+install-data-local: man/completions$(EXEEXT)
+	umask 022; for tool in $(bin_PROGRAMS); do \
+		set -- $(completion_files); \
+		while [ $$# -gt 0 ]; do \
+			$(MKDIR_P) "$${2%/*}" && man/completions $$1 $$tool >"$$2" && shift 2 || exit; \
+		done; \
+	done
+
+uninstall-local:
+	for tool in $(bin_PROGRAMS); do \
+		set -- $(completion_files); rm -f "$$2" "$$4" "$$6"; \
+	done
+endif
 
 # make check SUITES='tconv contract' runs only those.
 check-local: $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS)

@@ -82,5 +82,7 @@ AS_IF([test "$host_cpu" = x86_64],
 AC_ARG_VAR([PYTHON], [Python with NumPy and SciPy, for the tests (default: /usr/bin/python3)])
 : "${PYTHON:=/usr/bin/python3}"
 
-AC_CONFIG_FILES([Makefile])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+
+AC_CONFIG_FILES([Makefile lib/tensorutils.pc])
 AC_OUTPUT

@@ -42,3 +42,17 @@ cpu_levels() {
         fi
     done
 }
+
+# AddressSanitizer takes memory and address space of its own.
+skip_if_sanitized() {
+    if grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"; then
+        skip "not under a sanitizer"
+    fi
+}
+
+# literal_block PAGE WORD: the display of a man page that holds the word, as it is shown.
+literal_block() {
+    awk -v word="$2" '/^\.Bd/ { text = ""; next }
+        /^\.Ed/ && index(text, word) { printf "%s", text; exit }
+        { text = text $0 "\n" }' "$SOURCE/man/$1" | sed 's/\\&//g; s/\\e/\\/g'
+}

@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# What make install leaves, used from outside the checkout.
+
+load helpers
+
+# configured NAME: the value of one of make's variables.
+configured() {
+    make -s -C "$BUILD" --eval "configured: ; @echo \$($1)" configured
+}
+
+setup_file() {
+    export ROOT=$BATS_FILE_TMPDIR/root
+    make -s -C "$BUILD" install DESTDIR="$ROOT" >/dev/null
+}
+
+@test "install: every tool has its program, page and completions" {
+    bin=$ROOT$(configured bindir) share=$ROOT$(configured datadir)
+    for tool in $("$BUILD/man/generate" tools); do
+        "$bin/$tool" --version
+        test -s "$share/man/man1/$tool.1"
+        bash -n "$share/bash-completion/completions/$tool"
+        grep -q -e --skip-bad "$share/zsh/site-functions/_$tool"
+        grep -q -e '-l skip-bad' "$share/fish/vendor_completions.d/$tool.fish"
+    done
+}
+
+@test "install: bash completes options and their values" {
+    # shellcheck source=/dev/null
+    source "$ROOT$(configured bashcompletiondir)/tcast"
+    COMP_CWORD=2 _tcast tcast --s u8
+    [[ ${COMPREPLY[*]} == "--saturate --std --stack --seed --salt --skip-bad" ]]
+    COMP_CWORD=3 _tcast tcast n --round
+    [[ ${COMPREPLY[*]} == nearest ]]
+    COMP_CWORD=3 _tcast tcast '' -o
+    [[ ${#COMPREPLY[@]} == 0 ]]
+}
+
+@test "install: the program in tensorutils(3) builds with pkg-config, and runs" {
+    literal_block tensorutils.3 'int main' >show.c
+    flags=$(PKG_CONFIG_PATH=$ROOT$(configured pkgconfigdir) pkg-config --cflags --libs tensorutils \
+        --define-variable=libdir="$ROOT$(configured libdir)" \
+        --define-variable=includedir="$ROOT$(configured includedir)")
+    # shellcheck disable=SC2046,SC2086 # These are lists of words.
+    $(configured CC) $(configured CFLAGS) -std=c99 -Wall -Wextra -Werror show.c $flags -o show
+    py 'tu.save("s.npys", [1], [2], [[3]])'
+    [[ $(./show <s.npys) == $'2\n3' ]]
+    fails 1 "cut short" ./show < <(head -c 10 s.npys)
+}
+
+@test "install: the C interface" {
+    "$BUILD/tests/unit/public"
+}
