@@ -11,7 +11,8 @@ load helpers
 
 @test "manual: generated sections are current (else run make update-man)" {
     for page in "$SOURCE"/man/*.[137]; do
-        "$BUILD/man/generate" page <"$page" | diff "$page" -
+        "$BUILD/man/generate" page <"$page" >current
+        diff "$page" current
     done
 }
 
@@ -27,4 +28,14 @@ load helpers
         test -s "$tool.sh"
         (cd "$tool" && bash -e -o pipefail "../$tool.sh" >/dev/null)
     done
+}
+
+@test "manual: the Python in tensorutils(7) works between two tools, and passes a failure on" {
+    literal_block tensorutils.7 'import sys' >double.py
+    py 'tu.save("s.npys", 1, np.arange(300000), {"key": "é", "x": [[1, 2]], "größe": 3})'
+    tcast f32 s.npys | "$PYTHON" double.py | tcast i32 -o out.npys
+    py 'a, b, c = tu.load("out.npys")
+assert a == 2 and (b == 2 * np.arange(300000)).all() and c["x"].tolist() == [[2, 4]] and c["größe"] == 3'
+    run -1 bash -c "tcast f32 s.npys absent | '$PYTHON' double.py | tcast i32 -o none.npys"
+    [[ ! -e none.npys ]]
 }
