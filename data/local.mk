@@ -7,6 +7,7 @@ data_files = \
 	data/detection/JPEGImages/cat.jpg \
 	data/detection/JPEGImages/rocket.jpg \
 	data/detection/README \
+	data/examples/demo.sh \
 	data/kernels/disk15.csv \
 	data/kernels/gaussian5.csv \
 	data/kernels/laplacian.csv \

@@ -185,6 +185,8 @@ library_sources = \
 	lib/run/stage.c \
 	lib/run/stage.h \
 	lib/run/tool.h \
+	lib/tensorutils.c \
+	lib/tensorutils.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
 	lib/tool/tbatch.c \

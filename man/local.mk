@@ -2,6 +2,8 @@ dist_man_MANS = \
 	man/tbatch.1 \
 	man/tcast.1 \
 	man/tcmp.1 \
+	man/tensorutils.3 \
+	man/tensorutils.7 \
 	man/tfft.1 \
 	man/tfield.1 \
 	man/tgrad.1 \

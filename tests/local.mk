@@ -1,20 +1,40 @@
 check_PROGRAMS = \
+	tests/unit/cast_kernels \
+	tests/unit/public \
 	tests/unit/random
 
 test_files = \
+	tests/contract.bats \
 	tests/core.bats \
+	tests/faults.bats \
+	tests/fixtures/v1/README \
+	tests/fixtures/v1/bf16.npy \
+	tests/fixtures/v1/stream.npys \
+	tests/fixtures/v1/stream.npys.gz \
 	tests/helpers.bash \
+	tests/install.bats \
+	tests/large.bats \
 	tests/manual.bats \
+	tests/npy.bats \
+	tests/options.bats \
+	tests/python/cast.py \
+	tests/python/contract.py \
 	tests/python/describing.py \
+	tests/python/faults.py \
 	tests/python/fourier.py \
+	tests/python/large.py \
 	tests/python/losses.py \
+	tests/python/npy.py \
+	tests/python/process.py \
 	tests/python/records.py \
 	tests/python/tu.py \
 	tests/run \
 	tests/tbatch.bats \
+	tests/tcast.bats \
 	tests/tcmp.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
 	tests/tinfo.bats \
 	tests/tloss.bats \
+	tests/tpipe.bats \
 	tests/unit/check.h

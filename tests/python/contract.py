@@ -1,0 +1,315 @@
+"""What every tool owes its caller. Each check runs for all tools of the registry."""
+
+import dataclasses
+import gzip
+import os
+import pathlib
+import re
+import shlex
+import shutil
+import subprocess
+
+import numpy as np
+
+import process
+import tu
+
+
+def matrix(number):
+    return np.sort(np.random.default_rng(number).random((4, 4), np.float32))
+
+
+def sample(number):
+    return {
+        "key": f"sample{number}",
+        "image": np.full((8, 8, 3), number, np.uint8),
+        "boxes": np.float32([[1, 1, 5, 6]]),
+        "labels": np.int64([0]),
+        "classes": np.array(["cat"]),
+    }
+
+
+@dataclasses.dataclass
+class Call:
+    """A small valid call, and the ways in which the tool differs from a plain filter."""
+
+    words: str
+    record: object = matrix
+    writes: str = "stream"  # Or "text", "picture", "dataset".
+    folds: bool = False  # It writes only at the end of its input.
+    reads_streams: bool = True
+    takes_many_files: bool = True
+    skips: bool = True
+    failure: int = 1
+
+
+CALLS = {
+    "taugment": Call("--noise .1 --seed 1"),
+    "tbatch": Call("--size 1"),
+    "tbox": Call("area"),
+    "tcast": Call("f16 --round stochastic --seed 1"),
+    "tcmp": Call(
+        "good.npys", writes="text", folds=True, takes_many_files=False, skips=False, failure=2
+    ),
+    "tconv": Call("-w [[1,2],[3,4]]"),
+    "tdist": Call("normal log-prob"),
+    "tfft": Call(""),
+    "tfield": Call("--rename x=y"),
+    "tgrad": Call("'tcast f64' --dy 1"),
+    "tinfo": Call("", writes="text"),
+    "tloss": Call("mse --target 0"),
+    "tmath": Call("x*2"),
+    "tmetric": Call("binary --target 1", folds=True),
+    "toptim": Call("sgd -p w=0.npy", folds=True),
+    "tpipe": Call("'tcast f64 | tcast f16'"),
+    "tpool": Call("max --window 2"),
+    "tread": Call("", reads_streams=False),
+    "tshow": Call("", writes="picture", folds=True),
+    "twrite": Call("tar dataset.tar", sample, writes="dataset", folds=True),
+}
+
+
+class Tool:
+    """A tool in a folder of its own, with three records as files and as one stream."""
+
+    def __init__(self, name):
+        assert name in CALLS, "it has no entry in CALLS"
+        self.name, self.call = name, CALLS[name]
+        self.records = [self.call.record(number) for number in range(3)]
+        self.stream = tu.encode(self.records)
+        tu.save("good.npys", *self.records)
+        for number, record in enumerate(self.records):
+            tu.save(f"{number}.npy", record)
+        self.files = ["0.npy", "1.npy", "2.npy"] if self.call.takes_many_files else ["good.npys"]
+        self.extension = {"stream": "npys", "text": "txt", "picture": "png"}.get(self.call.writes)
+
+    def words(self, *more):
+        return [self.name, *shlex.split(self.call.words), *more]
+
+    def run(self, *more, stdin=b"", **options):
+        return process.run(self.words(*more), stdin, **options)
+
+    def product(self, words, stdin=b"", status=0, **options):
+        """All that a call which succeeds makes, wherever that goes."""
+        done = process.run(words, stdin, **options)
+        assert done.returncode == status, (words, done.returncode, done.stderr)
+        assert status or not done.stderr, (words, done.stderr)
+        if self.call.writes != "dataset":
+            return done.stdout
+        made = pathlib.Path("dataset.tar").read_bytes()
+        os.remove("dataset.tar")
+        return made
+
+    def assert_failed(self, done, pattern, status=None):
+        message = done.stderr.decode()
+        assert done.returncode == (status or self.call.failure), (done.returncode, message)
+        assert re.fullmatch(f"{self.name}: .*{pattern}.*\n", message), message
+
+
+def for_every_tool(applies=lambda call: True):
+    def decorate(check):
+        def run():
+            names = subprocess.check_output([f"{os.environ['BUILD']}/man/generate", "tools"])
+            home, faults = os.getcwd(), []
+            for name in names.decode().split():
+                os.mkdir(f"{home}/{name}")
+                os.chdir(f"{home}/{name}")
+                try:
+                    tool = Tool(name)
+                    if applies(tool.call):
+                        check(tool)
+                except (AssertionError, subprocess.TimeoutExpired) as fault:
+                    faults.append(f"{name}: {fault!r}"[:1000])
+            assert not faults, "\n" + "\n".join(faults)
+
+        return run
+
+    return decorate
+
+
+def writes_stream(call):
+    return call.writes == "stream"
+
+
+def takes_output(call):
+    return call.writes != "dataset"
+
+
+def reads_streams(call):
+    return call.reads_streams
+
+
+def is_filter(call):
+    return writes_stream(call) and reads_streams(call)
+
+
+@for_every_tool()
+def help_and_version(tool):
+    done = process.run([tool.name, "--help"])
+    assert done.returncode == 0 and not done.stderr, done
+    lines = done.stdout.decode().splitlines()
+    assert lines[0].startswith(f"{tool.name}: ") and lines[2] == "Examples:", lines[:3]
+    assert any(line.startswith(f"Usage: {tool.name}") for line in lines[4:]), "no usage"
+    done = tool.run("--version")
+    assert done.returncode == 0 and not done.stderr, done
+    assert re.match(rf"{tool.name} \(tensorutils\) \d+\.\d+", done.stdout.decode()), done.stdout
+
+
+@for_every_tool()
+def wrong_call(tool):
+    for words in ["--no-such"], ["-j", "0"], ["--seed", "x"], ["--format", "no"], ["-o"]:
+        done = tool.run(*tool.files, *words)
+        tool.assert_failed(done, "", 2)
+        assert done.stdout == (b"\x93" if writes_stream(tool.call) else b""), (words, done.stdout)
+    for name in "TU_CPU", "TU_THREADS", "TU_SEED":
+        if name != "TU_SEED" or "--seed" not in tool.call.words:
+            tool.assert_failed(tool.run(*tool.files, env={name: "x"}), name, 2)
+
+
+@for_every_tool()
+def bad_files(tool):
+    before = set(os.listdir())
+    whole = pathlib.Path("0.npy").read_bytes()
+    pathlib.Path("cut.npy").write_bytes(whole[:-1])
+    pathlib.Path("junk.npy").write_bytes(b"\x01\x02\x03\xff" * 9)
+    for name in "absent.npy", "cut.npy", "junk.npy":
+        done = tool.run(name)
+        tool.assert_failed(done, name[:-4])
+        assert done.stdout == b"\x93" or not writes_stream(tool.call), (name, done.stdout)
+    assert set(os.listdir()) == before | {"cut.npy", "junk.npy"}, os.listdir()
+
+
+@for_every_tool(reads_streams)
+def cut_pipe(tool):
+    before = set(os.listdir())
+    output = ["-o", f"out.{tool.extension}"] if tool.extension else []
+    for data in b"\x93", tool.stream[:-1], tool.stream + b"\x93":
+        for more in [[]] + [["--skip-bad"]] * tool.call.skips:
+            tool.assert_failed(tool.run("-", *output, *more, stdin=data), "cut short")
+    assert set(os.listdir()) == before, os.listdir()
+
+
+@for_every_tool(writes_stream)
+def failure_travels(tool):
+    for more in [], ["--unbuffered"]:
+        pathlib.Path("cut.npy").write_bytes(tu.encode(tool.records[:1])[:-1])
+        done = tool.run(*tool.files, "cut.npy", *more)
+        tool.assert_failed(done, "cut short")
+        after = process.run(["tcast", "c128", "--floats", "-o", "out.npys"], done.stdout)
+        assert after.returncode == 1 and not os.path.exists("out.npys"), (more, after)
+
+
+@for_every_tool(reads_streams)
+def any_source(tool):
+    """tinfo's and tshow's captions may name the file, so for them success is enough."""
+    pathlib.Path("packed").write_bytes(gzip.compress(tool.stream))
+    shutil.copy("good.npys", "-odd name é.png")
+    wanted = tool.product(tool.words("-"), tool.stream)
+    sources = [["packed"], ["--", "-odd name é.png"], tool.files]
+    for files in sources + [[]] * tool.call.takes_many_files:
+        made = tool.product(tool.words(*files), tool.stream)
+        assert made == wanted or tool.call.writes in ("text", "picture"), files
+
+
+@for_every_tool(takes_output)
+def output_file(tool):
+    path = pathlib.Path(f"out.{tool.extension}")
+    wanted = tool.product(tool.words(*tool.files))
+    assert tool.product(tool.words(*tool.files, "-o", path)) == b"", "-o, and standard output"
+    assert path.read_bytes() == wanted or tool.call.writes == "picture", "-o differs"
+    path.write_bytes(b"old")
+    before = set(os.listdir())
+    files = tool.files * tool.call.takes_many_files + ["absent.npy"]
+    tool.assert_failed(tool.run(*files, "-o", path), "absent")
+    assert path.read_bytes() == b"old" and set(os.listdir()) == before, os.listdir()
+    tool.assert_failed(tool.run(*tool.files, "-o", f"absent/{path}"), "absent/out")
+
+
+@for_every_tool(writes_stream)
+def output_names_input(tool):
+    wanted = tool.product(tool.words(*tool.files))
+    tool.product(tool.words(*tool.files, "-o", "1.npy", "--format", "npys"))
+    assert pathlib.Path("1.npy").read_bytes() == wanted, "the bytes differ"
+
+
+@for_every_tool(takes_output)
+def closed_pipe(tool):
+    reader, writer = os.pipe()
+    os.close(reader)
+    for words in tool.files, ["--help"]:
+        done = tool.run(*words, stdout=writer)
+        assert (done.returncode, done.stderr) == (0, b""), done
+    os.close(writer)
+
+
+@for_every_tool()
+def full_disk(tool):
+    if not tool.product(tool.words(*tool.files)):
+        return
+    before = set(os.listdir())
+    output = ["-o", f"out.{tool.extension}"] if tool.extension else []
+    tool.assert_failed(tool.run(*tool.files, *output, file_limit=10), "too large")
+    assert set(os.listdir()) == before, os.listdir()
+    if takes_output(tool.call):
+        with open("/dev/full", "wb") as full:
+            tool.assert_failed(tool.run(*tool.files, stdout=full), "No space left")
+
+
+@for_every_tool()
+def same_bytes(tool):
+    files = tool.files * (30 if tool.call.takes_many_files and writes_stream(tool.call) else 1)
+    files = files if tool.call.reads_streams else tool.files
+    wanted = tool.product(tool.words(*files, "-j", "1"))
+    assert tool.product(tool.words(*files, "-j", "5")) == wanted, "-j 5"
+    assert tool.product(tool.words(*files), env={"TU_THREADS": "3"}) == wanted, "TU_THREADS"
+    words = tool.words(*(["-"] if tool.call.reads_streams else files))
+    wanted = tool.product(words, tool.stream)
+    assert tool.product(["tpipe", shlex.join(words)], tool.stream) == wanted, "tpipe"
+
+
+@for_every_tool(lambda call: call.skips)
+def skip_bad(tool):
+    wanted = tool.product(tool.words(*tool.files))
+    assert tool.product(tool.words(*tool.files, "--skip-bad")) == wanted, "nothing is bad"
+    pathlib.Path("1cut.npy").write_bytes(tu.encode(tool.records[:1])[:-1])
+    words = tool.words("0.npy", "1.npy", "1cut.npy", "2.npy", "--skip-bad", "-q")
+    assert tool.product(words, status=3) == wanted, "the output is not whole"
+    tool.assert_failed(process.run(words), "1cut", 3)
+
+
+@for_every_tool(lambda call: is_filter(call) and not call.folds)
+def coprocess(tool):
+    """Each answer arrives before the next record is sent: whole, or but for its last byte."""
+    sizes = [len(tool.product(tool.words(), tu.encode(tool.records[:n]))) for n in (1, 2, 3)]
+    for more, held in (["--unbuffered"], 0), ([], 1):
+        with process.start(tool.words("-j", "4", *more)) as child:
+            received = b""
+            for record, size in zip(tool.records, sizes):
+                child.stdin.write(tu.encode([record]))
+                received += process.receive(child.stdout, size - held - len(received))
+                assert len(received) == size - held, (more, len(received), size)
+            child.stdin.close()
+            assert len(child.stdout.read()) == held and child.wait() == 0, more
+
+
+@for_every_tool(lambda call: reads_streams(call) and call.takes_many_files)
+def empty_stream(tool):
+    done = tool.run()
+    if tool.call.folds and done.returncode != 0:
+        tool.assert_failed(done, "")
+    else:
+        assert (done.returncode, done.stderr) == (0, b""), done
+        assert tool.call.folds or not writes_stream(tool.call) or not done.stdout, done.stdout
+
+
+@for_every_tool(writes_stream)
+def terminal(tool):
+    shown = process.on_terminal(tool.words(*tool.files))
+    assert b"\x93NUMPY" not in shown and re.search(rb"\b[fciu]\d+\b", shown), shown
+
+
+@for_every_tool()
+def switches(tool):
+    done = tool.run(*tool.files, "--progress")
+    assert done.returncode == 0 and re.search(rb"\d+ records? in", done.stderr), done.stderr
+    assert tool.run(*tool.files, "--progress", "-q").stderr == b"", "-q"

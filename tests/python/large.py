@@ -1,0 +1,105 @@
+"""Bare tensors that travel in slabs, and the memory that they take."""
+
+import gzip
+import os
+import subprocess
+
+import numpy as np
+
+import process
+import tu
+
+MIB = 1 << 20
+
+
+def shell(command):
+    done = process.run(["bash", "-o", "pipefail", "-c", command])
+    assert done.returncode == 0, (command, done.stderr)
+    return done.stdout
+
+
+def large(shape, code="<f4"):
+    return (np.arange(np.prod(shape)) % 1009 / 4).astype(code).reshape(shape)
+
+
+def any_way_in():
+    x = large((2311, 1013))
+    tu.save("x.npy", x)
+    tu.save("swapped.npy", x.astype(">f4"))
+    tu.save("fortran.npy", np.asfortranarray(x))
+    tu.save("misaligned.npys", np.uint8([1]), x)
+    with gzip.open("x.gz", "wb", 1) as packed:
+        packed.write(tu.encode([x]))
+    first, second = "tcast f64 --mean 3", "tcast i16 --round stochastic --seed 1"
+    wanted = shell(f"{first} x.npy | {second}")
+    (got,) = tu.decode(wanted)
+    assert got.shape == x.shape and np.abs(got - (x - 3)).max() == 0.75
+    for command in (
+        f"cat x.npy | {first} -j1 | {second} -j3",
+        f"{first} x.gz | {second} --skip-bad",
+        f"{first} swapped.npy | {second}",
+        f"{first} misaligned.npys | tail -c +137 | {second}",
+        f"tpipe '{first} | {second}' x.npy",
+        f"tpipe '{first} | {second}' fortran.npy",
+        f"cat x.npy | tpipe '{first} --skip-bad | {second}'",
+    ):
+        assert shell(command) == wanted, command
+
+
+def any_way_out():
+    for shape in (2_200_003,), (2, 1_100_001), (1, 2_200_003):
+        x = large(shape)
+        tu.save("s.npys", x, x + 1)
+        shell("cat s.npys | tcast f16 --stack -o stack.npy && tcast f16 s.npys -o '{n}.npy'")
+        tu.assert_same(np.load("stack.npy"), np.stack([x, x + 1]).astype("f2"))
+        tu.assert_same(np.load("1.npy"), (x + 1).astype("f2"))
+    records = [np.ones(3, "f2"), x.astype("f2"), np.zeros(2, "f2")]
+    assert tu.call("tpipe 'tcast f64 | tcast f16' -j4", *records).stdout == tu.encode(records)
+
+
+def failure_inside():
+    x = large((3000, 1000))
+    x[2999, 5] = -1
+    small = np.ones(2, "u1")
+    done = tu.call("tcast u8", small, x)
+    assert done.returncode == 1 and b"[2999, 5]" in done.stderr, done.stderr
+    assert process.run(["tcast", "u8", "-o", "out.npys"], done.stdout).returncode == 1
+    assert process.run(["tcast", "f16", "-o", "{n}.npy"], tu.encode([x])[:-1]).returncode == 1
+    assert os.listdir() == []
+    done = tu.call("tcast u8 --skip-bad", small, x, small)
+    assert (done.returncode, done.stdout) == (3, tu.encode([small, small]))
+
+
+def hollow(path, shape):
+    """A file of zeros that takes no room on the disk."""
+    np.lib.format.open_memmap(path, "w+", "f4", shape)
+
+
+def peak_memory(command):
+    """The most that any one process of the command had resident."""
+    with subprocess.Popen(["bash", "-o", "pipefail", "-c", command]) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return usage.ru_maxrss * 1024
+
+
+def bounded_memory():
+    hollow("x.npy", (1 << 16, 1 << 10))
+    for command in (
+        "tcast f16 x.npy | tcast u8 | tcast u8 --stack -o out.npy",
+        "tpipe 'tcast f64 | tcast u8' x.npy x.npy >/dev/null",
+        "ulimit -v 150000; tcast u8 -j1 x.npy >/dev/null",
+    ):
+        assert peak_memory(command) < 100 * MIB, command
+    assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
+
+
+def failed_allocation():
+    hollow("x.npy", (1, 1 << 26))
+    with open("out.npy", "w") as old:
+        old.write("old")
+    for more in [], ["--skip-bad"]:
+        words = ["tcast", "c128", "x.npy", "-o", "out.npy", *more]
+        done = process.run(words, memory_limit=500 * MIB)
+        assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done
+        assert b"out of memory" in done.stderr and os.path.getsize("out.npy") == 3

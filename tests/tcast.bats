@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# tcast, against exact arithmetic and NumPy, with each instruction set.
+
+load helpers
+
+@test "tcast: every pair of types at its edges, failing, saturating, wrapping and exact" {
+    check cast all_pairs
+}
+
+@test "tcast: every way of rounding" {
+    check cast all_roundings
+}
+
+@test "tcast: long arrays of odd length are NumPy's" {
+    check cast long_arrays
+}
+
+@test "tcast: every 16-bit float, there and back" {
+    check cast every_half
+}
+
+@test "tcast: complex numbers" {
+    check cast complex_numbers
+}
+
+@test "tcast: --rescale" {
+    check cast rescaling
+}
+
+@test "tcast: --mean and --std" {
+    check cast normalising
+}
+
+@test "tcast: stochastic rounding keeps the mean" {
+    check cast stochastic_rounding
+}
+
+@test "tcast: -f and --floats" {
+    check cast choice_of_fields
+}
+
+@test "tcast: the kernels of each level equal the portable ones" {
+    "$BUILD/tests/unit/cast_kernels"
+}
+
+@test "tcast: an error names the first bad value and its index" {
+    py 'x = np.zeros((1500, 2000), "f4"); x[1400, 7] = x[1401, 0] = 300; np.save("x.npy", x)'
+    fails 1 'x.npy: the value 300 at index \[1400, 7\] .* u8.*--saturate' tcast u8 x.npy -j4
+}
+
+@test "tcast: wrong calls and operands" {
+    py 'np.save("x.npy", np.ones((2, 4)))'
+    fails 2 "TYPE is missing" tcast
+    fails 2 "f24" tcast f24 x.npy
+    fails 2 "exclude each other" tcast u8 --wrap --saturate x.npy
+    fails 2 "trunc" tcast u8 --round up x.npy
+    fails 1 '3 values.*\(2, 4\)' tcast f32 --mean 1,2,3 x.npy
+    fails 1 'shape \(4, 1\)' tcast f32 --mean '[[1],[2],[3],[4]]' x.npy
+    fails 1 'std is 0 for channel 2' tcast f32 --std 1,1,0,1 x.npy
+}

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# tpipe, and the pipeline text that tgrad and toptim share with it.
+
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    py 'tu.save("s.npys", *({"key": f"k{i}", "x": np.arange(50) * .37 * i} for i in range(20)))'
+    export STREAM=$PWD/s.npys
+}
+
+@test "tpipe: the same bytes as the shell, random stages too" {
+    tcast f16 --round stochastic --seed 3 "$STREAM" | tcast i16 --round stochastic --seed 3 >wanted
+    tpipe --seed 3 'tcast f16 --round stochastic | tcast i16 --round stochastic' "$STREAM" | cmp - wanted
+    TU_SEED=3 tpipe "tcast f16 --round stochastic - | tpipe 'tcast i16 --round stochastic'" \
+        <"$STREAM" | cmp - wanted
+    tpipe --seed 4 'tcast f16 --round stochastic --seed 3 | tcast i16 --round stochastic --seed 3' \
+        "$STREAM" | cmp - wanted
+}
+
+@test "tpipe: without a seed, equal stages draw differently" {
+    py <<'END'
+stage = "tcast u8 --round stochastic --mean -.5"
+assert set(tu.one(["tpipe", f"{stage} | {stage}"], np.zeros(200)).tolist()) == {0, 1, 2}
+END
+}
+
+@test "tpipe: quotes, escapes, line breaks and comments, but no expansion" {
+    cp "$STREAM" "a 'b' \$c|#*"
+    tcast f32 --mean 1 "$STREAM" | tcast f16 >wanted
+    tpipe "$(
+        cat <<'END'
+# A comment | with 'anything'
+tcast f'3'"2" --mean \
+    1 "a 'b' \$c|#*" |  # another
+tcast f16
+END
+    )" | cmp - wanted
+    tpipe "tcast f32 --mean=1 a\\ \\'b\\'\\ \$c\\|#*|tcast f16" | cmp - wanted
+}
+
+@test "tpipe: parameters, files and -o, outside or inside" {
+    tcast f32 --mean 1 "$STREAM" | tcast f16 --mean 2 >wanted
+    tpipe -p m=1 'tcast f32 --mean @m | tcast f16 -p m=2 --mean @m' "$STREAM" -o outside.npys
+    tpipe "tcast f32 --mean 1 '$STREAM' | tcast f16 --mean 2 -o inside.npys" >nothing
+    cmp outside.npys wanted
+    cmp inside.npys wanted
+    [[ ! -s nothing ]]
+}
+
+@test "tpipe: a failure names its stage, and --skip-bad serves every stage" {
+    fails 1 'tpipe: tcast: .*k15: .*does not fit in u8' tpipe 'tcast f32 | tcast u8' "$STREAM" -o no.npys
+    [[ ! -e no.npys ]]
+    run -3 tpipe --skip-bad 'tcast f32 | tcast u8' "$STREAM" -o some.npys
+    py 'assert len(tu.load("some.npys")) == 15'
+}
+
+@test "tpipe: wrong pipelines" {
+    fails 2 "stage 1 .* empty" tpipe ''
+    fails 2 "stage 2 .* empty" tpipe 'tcast u8 |'
+    fails 2 "stage 2 .* empty" tpipe 'tcast u8 || tcast u8'
+    fails 2 "never closed" tpipe 'tcast "u8'
+    fails 2 "'cat' is not a tool" tpipe 'cat | tcast u8'
+    fails 2 "no shell" tpipe 'tcast u8 >out'
+    fails 2 "tcast: unknown option" tpipe 'tcast u8 --no-such'
+    fails 2 "cannot follow" tpipe 'tcast u8 -o a.npy | tcast u8'
+    fails 2 "not both" tpipe 'tcast u8 -o a.npy' -o b.npy
+    fails 2 "has its input already" tpipe 'tcast u8 | tcast u8 x.npy'
+    [[ -z $(ls) ]]
+}
