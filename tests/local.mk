@@ -1,5 +1,6 @@
 check_PROGRAMS = \
 	tests/unit/cast_kernels \
+	tests/unit/image \
 	tests/unit/public \
 	tests/unit/random
 
@@ -11,6 +12,7 @@ test_files = \
 	tests/fixtures/v1/bf16.npy \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
+	tests/formats.bats \
 	tests/helpers.bash \
 	tests/install.bats \
 	tests/large.bats \
@@ -21,6 +23,10 @@ test_files = \
 	tests/python/contract.py \
 	tests/python/describing.py \
 	tests/python/faults.py \
+	tests/python/formats_binary.py \
+	tests/python/formats_common.py \
+	tests/python/formats_image.py \
+	tests/python/formats_text.py \
 	tests/python/fourier.py \
 	tests/python/large.py \
 	tests/python/losses.py \

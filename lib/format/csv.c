@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "core/log.h"
+#include "format/bytes.h"
 #include "format/formats.h"
 #include "format/unicode.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     int64_t columns;
     int64_t header_cells; /* In the last row above the numbers. */
     int64_t rows;
+    int64_t open_rows; /* Those whose last cell is empty. */
     tu_decimals *values;
     marks_seen marks;
 } table;
@@ -99,6 +101,7 @@ static row_summary try_delimiters(tu_csv_cursor *cursor, tu_csv_cursor *after)
 static bool find_first_row(table *self)
 {
     row_summary likeliest = {0};
+    int64_t json_line = 0;
     for (tu_csv_cursor after; self->cursor.at < self->cursor.end; self->cursor = after) {
         const row_summary row = try_delimiters(&self->cursor, &after);
         if (row.numbers > 0 && row.texts == 0) {
@@ -106,9 +109,15 @@ static bool find_first_row(table *self)
             self->columns = row.cells;
             return true;
         }
+        if (json_line == 0 &&
+            (tu_starts_with(row.first_text, "{", 1) || tu_starts_with(row.first_text, "[{", 2)))
+            json_line = row.line;
         if (row.texts > 0 && (likeliest.numbers == 0 || row.numbers > likeliest.numbers))
             likeliest = row;
     }
+    if (json_line > 0)
+        return tu_fail("line %" PRId64 " looks like JSON, but nothing may come before that",
+                       json_line);
     if (likeliest.texts == 0)
         return tu_fail("read as CSV, it has no numbers");
     return tu_fail("read as CSV, it has no row of numbers alone: line %" PRId64 " has '%.*s'",
@@ -151,8 +160,8 @@ static bool read_row(table *self)
     const int64_t line = self->cursor.line;
     int64_t cells = 0;
     int64_t kept = 0;
+    tu_csv_cell cell;
     do {
-        tu_csv_cell cell;
         tu_csv_next_cell(&self->cursor, &cell);
         cells++;
         if (cell.kind == TU_CELL_TEXT)
@@ -176,6 +185,7 @@ static bool read_row(table *self)
         return tu_fail("line %" PRId64 " has %" PRId64 " cells, but line %" PRId64 " has %" PRId64,
                        line, kept, self->first_line, self->columns);
     self->rows += kept > 0;
+    self->open_rows += kept > 0 && cell.kind == TU_CELL_EMPTY;
     return true;
 }
 
@@ -195,11 +205,17 @@ static bool check_marks(const table *self)
         return tu_fail("line %" PRId64 ": '%.*s' may have decimals or thousands; save the file "
                        "without separators of thousands",
                        doubt->line, SHOWN(doubt->text));
+    return true;
+}
+
+static void warn_of_doubts(const table *self)
+{
+    if (self->open_rows == self->rows)
+        tu_warn("CSV: every row ends with a delimiter, so the last column is all NaN");
     if (self->cursor.delimiter == ',' && self->columns == 2 && self->header_cells == 1 &&
         self->values->dtype != TU_F64)
         tu_warn("CSV: read two columns under one heading; if the commas are decimal marks, change "
                 "them to points");
-    return true;
 }
 
 static tu_tensor *read_table(tu_bytes text)
@@ -219,7 +235,10 @@ static tu_tensor *read_table(tu_bytes text)
         shape.dim[shape.rank++] = self.rows;
     if (self.columns != 1)
         shape.dim[shape.rank++] = self.columns;
-    return check_marks(&self) ? tu_decimals_tensor(self.values, &shape) : NULL;
+    if (!check_marks(&self))
+        return NULL;
+    warn_of_doubts(&self);
+    return tu_decimals_tensor(self.values, &shape);
 }
 
 static tu_record *decode(const tu_tensor *bytes)

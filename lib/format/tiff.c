@@ -311,5 +311,4 @@ const tu_format tu_tiff_format = {
     .matches = matches,
     .decode = decode,
     .write = tu_tiff_write,
-    .seeks = true,
 };

@@ -54,8 +54,7 @@ static void destroy(void *object)
         lib.TIFFCleanup(file->tiff);
 }
 
-/* Reads `bytes`, or without a mode of "r" writes to `fd`. */
-static tu_tiff *open_file(tu_bytes bytes, int fd, const char *mode)
+tu_tiff *tu_tiff_open(tu_bytes bytes)
 {
     tu_tiff *file = tu_library_load(&lib_library) ? tu_object_new(sizeof *file, destroy) : NULL;
     if (!file)
@@ -69,12 +68,9 @@ static tu_tiff *open_file(tu_bytes bytes, int fd, const char *mode)
     lib.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     lib.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
     lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, file->most_bytes);
-    if (mode[0] == 'r')
-        file->tiff =
-            lib.TIFFClientOpenExt("TIFF", mode, &file->source, read_memory, read_memory,
-                                  seek_memory, close_memory, size_of_memory, NULL, NULL, options);
-    else
-        file->tiff = lib.TIFFFdOpenExt(fd, "TIFF", mode, options);
+    file->tiff =
+        lib.TIFFClientOpenExt("TIFF", "r", &file->source, read_memory, read_memory, seek_memory,
+                              close_memory, size_of_memory, NULL, NULL, options);
     lib.TIFFOpenOptionsFree(options);
     /* What it complains of, yet opens, is a tag that has been ignored. */
     if (file->tiff)
@@ -82,24 +78,11 @@ static tu_tiff *open_file(tu_bytes bytes, int fd, const char *mode)
     return tu_tiff_check(file, file->tiff) ? file : NULL;
 }
 
-tu_tiff *tu_tiff_open(tu_bytes file)
-{
-    return open_file(file, -1, "r");
-}
-
-tu_tiff *tu_tiff_create(int fd, bool is_big_tiff)
-{
-    return fd < 0 ? NULL : open_file((tu_bytes){0}, fd, is_big_tiff ? "w8" : "w");
-}
-
 bool tu_tiff_check(const tu_tiff *file, bool ok)
 {
     if (ok && !file->problem[0])
         return true;
-    const char *problem = file->problem[0] ? file->problem : "libtiff gives no reason";
-    if (!file->source.bytes.data)
-        return tu_fail_fatal("writing TIFF: %s", problem);
-    return tu_fail("unreadable TIFF: %s", problem);
+    return tu_fail("unreadable TIFF: %s", file->problem[0] ? file->problem : "it is damaged");
 }
 
 uint16_t tu_tiff_sample_format(tu_dtype dtype)

@@ -1,4 +1,4 @@
-/* An open TIFF file, for the two halves of tu_tiff_format. */
+/* A TIFF file opened by libtiff, and what else the parts of tu_tiff_format share. */
 #ifndef TU_FORMAT_TIFF_FILE_H
 #define TU_FORMAT_TIFF_FILE_H
 
@@ -10,13 +10,12 @@
 
 /* clang-format off */
 #define TU_TIFF_FUNCTIONS(X) \
-    X(TIFFCleanup) X(TIFFClientOpenExt) X(TIFFFdOpenExt) X(TIFFGetField) X(TIFFGetFieldDefaulted) \
+    X(TIFFCleanup) X(TIFFClientOpenExt) X(TIFFGetField) X(TIFFGetFieldDefaulted) \
     X(TIFFGetStrileOffset) X(TIFFIsByteSwapped) X(TIFFIsTiled) X(TIFFNumberOfDirectories) \
     X(TIFFOpenOptionsAlloc) X(TIFFOpenOptionsFree) X(TIFFOpenOptionsSetErrorHandlerExtR) \
     X(TIFFOpenOptionsSetMaxSingleMemAlloc) X(TIFFOpenOptionsSetWarningHandlerExtR) \
     X(TIFFReadDirectory) X(TIFFReadEncodedStrip) X(TIFFReadEncodedTile) \
-    X(TIFFReadRGBAImageOriented) X(TIFFSetField) X(TIFFWriteDirectory) \
-    X(TIFFWriteRawStrip)
+    X(TIFFReadRGBAImageOriented) X(TIFFSetField)
 /* clang-format on */
 
 typedef struct {
@@ -33,10 +32,7 @@ typedef struct {
     char problem[256];  /* The first that libtiff reported. */
 } tu_tiff;
 
-tu_tiff *tu_tiff_open(tu_bytes file);
-
-/* The descriptor stays open. */
-tu_tiff *tu_tiff_create(int fd, bool is_big_tiff);
+tu_tiff *tu_tiff_open(tu_bytes bytes);
 
 /* Fails with libtiff's message if it has reported a problem, or if not `ok`. */
 bool tu_tiff_check(const tu_tiff *file, bool ok);

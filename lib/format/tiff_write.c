@@ -1,9 +1,10 @@
 /* Writes TIFF without compression. The description holds the shape, in the form that tifffile uses,
- * since pages alone cannot tell 1,H,W from H,W. */
+ * since pages alone cannot tell 1,H,W from H,W. tifffile then expects all pages end to end, and
+ * libtiff puts directories between them; so the directories are made here, after the pixels. */
 #include "format/json_text.h"
 #include "format/tiff_file.h"
 
-enum { MOST_CHANNELS = 4, STRIP_SIZE = 1 << 20, ROOM_PER_PAGE = 1024 };
+enum { MOST_CHANNELS = 4, PIXELS_AT = 16, ROOM_PER_PAGE = 1024, DIRECTORY_ALIGNMENT = 2 };
 
 typedef struct {
     int64_t pages;
@@ -11,12 +12,30 @@ typedef struct {
     int64_t width;
     int64_t channels;
     int64_t row_size; /* In the file. */
+    tu_dtype dtype;
+    size_t word; /* The size of an offset: 8 in BigTIFF, else 4. */
 } layout;
+
+/* A directory, and the values too long for its entries, which follow it. */
+typedef struct {
+    size_t word;
+    uint64_t values_at;
+    tu_text *entries;
+    tu_text *values;
+} directory;
+
+typedef struct {
+    uint16_t tag;
+    TIFFDataType type;
+    int64_t count; /* Of copies of the value; a tag with none is left out. */
+    int64_t value;
+    const char *text;
+} entry;
 
 static layout layout_of(const tu_tensor *tensor)
 {
     const tu_shape *shape = &tensor->shape;
-    layout page = {1, 1, 1, 1, 0};
+    layout page = {1, 1, 1, 1, .dtype = tensor->dtype};
     int axes = shape->rank;
     if (axes > 2 && shape->dim[axes - 1] <= MOST_CHANNELS && tensor->dtype != TU_BOOL)
         page.channels = shape->dim[--axes];
@@ -28,6 +47,7 @@ static layout layout_of(const tu_tensor *tensor)
     page.row_size = tensor->dtype == TU_BOOL
                         ? tu_ceil_div(page.width, 8)
                         : page.width * page.channels * (int64_t)tensor->item_size;
+    page.word = page.pages * (page.height * page.row_size + ROOM_PER_PAGE) > UINT32_MAX ? 8 : 4;
     return page;
 }
 
@@ -45,48 +65,89 @@ static tu_tensor *packed_bits(const tu_tensor *truths, const layout *page)
     return packed;
 }
 
-static int64_t rows_per_strip(const layout *page)
+static void add_entry(const directory *self, const entry *field)
 {
-    return tu_clamp(STRIP_SIZE / page->row_size, 1, page->height);
+    static const char zeros[sizeof(uint64_t)];
+    const size_t unit = field->text                 ? 1
+                        : field->type == TIFF_SHORT ? 2
+                        : field->type == TIFF_LONG  ? 4
+                                                    : 8;
+    const size_t size = unit * (size_t)field->count;
+    const bool fits = size <= self->word;
+    tu_add_number(self->entries, field->tag, 2);
+    tu_add_number(self->entries, field->type, 2);
+    tu_add_number(self->entries, (uint64_t)field->count, self->word);
+    if (!fits)
+        tu_add_number(self->entries, self->values_at + self->values->length, self->word);
+    tu_text *home = fits ? self->entries : self->values;
+    for (int64_t i = 0; i < field->count; i++)
+        tu_add_number(home, (uint64_t)(field->text ? field->text[i] : field->value), unit);
+    tu_text_add(home, zeros, fits ? self->word - size : size % DIRECTORY_ALIGNMENT);
 }
 
-static void set_tags(const tu_tiff *file, const layout *page, tu_dtype dtype)
+/* Writes a page's directory at `at`, and moves that past it. `description` may be NULL. */
+static bool write_directory(tu_output *output, const layout *page, int64_t number,
+                            const char *description, uint64_t *at)
 {
-    const uint32_t tags[][2] = {
-        {TIFFTAG_IMAGEWIDTH, (uint32_t)page->width},
-        {TIFFTAG_IMAGELENGTH, (uint32_t)page->height},
-        {TIFFTAG_SAMPLESPERPIXEL, (uint32_t)page->channels},
-        {TIFFTAG_BITSPERSAMPLE, dtype == TU_BOOL ? 1 : 8 * (uint32_t)tu_dtype_size(dtype)},
-        {TIFFTAG_SAMPLEFORMAT, tu_tiff_sample_format(dtype)},
-        {TIFFTAG_PHOTOMETRIC, page->channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK},
-        {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
-        {TIFFTAG_COMPRESSION, COMPRESSION_NONE},
-        {TIFFTAG_ROWSPERSTRIP, (uint32_t)rows_per_strip(page)},
+    TU_SCOPE;
+    const size_t word = page->word;
+    const TIFFDataType offset_type = word == 8 ? TIFF_LONG8 : TIFF_LONG;
+    const int64_t size = page->height * page->row_size;
+    const int64_t bits = page->dtype == TU_BOOL ? 1 : 8 * (int64_t)tu_dtype_size(page->dtype);
+    const entry fields[] = {
+        {TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, page->width},
+        {TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, page->height},
+        {TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, page->channels, bits},
+        {TIFFTAG_COMPRESSION, TIFF_SHORT, 1, COMPRESSION_NONE},
+        {TIFFTAG_PHOTOMETRIC, TIFF_SHORT, 1,
+         page->channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK},
+        {TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, description ? (int64_t)strlen(description) + 1 : 0,
+         0, description},
+        {TIFFTAG_STRIPOFFSETS, offset_type, 1, PIXELS_AT + number * size},
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, page->channels},
+        {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, page->height},
+        {TIFFTAG_STRIPBYTECOUNTS, offset_type, 1, size},
+        {TIFFTAG_EXTRASAMPLES, TIFF_SHORT, page->channels % 2 == 0, EXTRASAMPLE_UNASSALPHA},
+        {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, page->channels, tu_tiff_sample_format(page->dtype)},
     };
-    for (size_t i = 0; i < TU_COUNT(tags); i++)
-        file->lib.TIFFSetField(file->tiff, tags[i][0], tags[i][1]);
-    if (page->channels % 2 == 0)
-        file->lib.TIFFSetField(file->tiff, TIFFTAG_EXTRASAMPLES, 1,
-                               (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
+    size_t count = 0;
+    for (size_t i = 0; i < TU_COUNT(fields); i++)
+        count += fields[i].count > 0;
+    const size_t count_size = word == 8 ? 8 : 2;
+    const directory self = {word, *at + count_size + count * (4 + 2 * word) + word, tu_text_new(),
+                            tu_text_new()};
+    if (!self.entries || !self.values)
+        return false;
+    tu_add_number(self.entries, count, count_size);
+    for (size_t i = 0; i < TU_COUNT(fields); i++) {
+        if (fields[i].count > 0)
+            add_entry(&self, &fields[i]);
+    }
+    *at = self.values_at + self.values->length;
+    tu_add_number(self.entries, number + 1 < page->pages ? *at : 0, word);
+    return tu_output_text(output, self.entries) && tu_output_text(output, self.values);
 }
 
-static bool write_page(const tu_tiff *file, const layout *page, const tu_tensor *data,
-                       int64_t number)
+static bool write_file(tu_output *output, const layout *page, const tu_tensor *pixels,
+                       const char *description)
 {
-    const int64_t rows = rows_per_strip(page);
-    for (int64_t row = 0; row < page->height; row += rows) {
-        char *strip = (char *)data->data + (number * page->height + row) * page->row_size;
-        const tmsize_t size = tu_min(rows, page->height - row) * page->row_size;
-        if (file->lib.TIFFWriteRawStrip(file->tiff, (uint32_t)(row / rows), strip, size) != size)
-            return false;
-        tu_buffer_evict(data->buffer, strip, (size_t)size);
+    const size_t padding = tu_tensor_size(pixels) % DIRECTORY_ALIGNMENT;
+    uint64_t at = PIXELS_AT + tu_tensor_size(pixels) + padding;
+    unsigned char header[PIXELS_AT] = {'I', 'I', TIFF_VERSION_CLASSIC};
+    if (page->word == 8) {
+        header[2] = TIFF_VERSION_BIG;
+        header[4] = 8;
     }
-    return file->lib.TIFFWriteDirectory(file->tiff);
+    memcpy(header + page->word, &at, page->word);
+    bool ok = tu_output_write(output, header, sizeof header) && tu_output_tensor(output, pixels) &&
+              tu_output_write(output, "", padding);
+    for (int64_t number = 0; ok && number < page->pages; number++)
+        ok = write_directory(output, page, number, number == 0 ? description : NULL, &at);
+    return ok;
 }
 
 bool tu_tiff_write(tu_output *output, const tu_record *record)
 {
-    TU_SCOPE;
     const tu_tensor *tensor = tu_record_result(record);
     if (!tensor)
         return false;
@@ -96,23 +157,12 @@ bool tu_tiff_write(tu_output *output, const tu_record *record)
     const layout page = layout_of(tensor);
     if (tensor->count == 0 || tu_max(page.height, page.width) > INT32_MAX)
         return tu_fail("TIFF cannot hold the shape %s", TU_SHAPE_TEXT(&tensor->shape));
-    const tu_tensor *data = tensor->dtype == TU_BOOL ? packed_bits(tensor, &page) : tensor;
+    const tu_tensor *pixels = tensor->dtype == TU_BOOL ? packed_bits(tensor, &page) : tensor;
     tu_text *description = tu_text_new();
-    if (!data || !description)
+    if (!pixels || !description)
         return false;
     tu_text_printf(description, "{\"shape\": ");
     tu_json_add_shape(description, &tensor->shape);
     tu_text_printf(description, "}");
-    const int64_t size = (int64_t)tu_tensor_size(data);
-    const bool is_large = size + size / 1024 + page.pages * ROOM_PER_PAGE > UINT32_MAX;
-    const tu_tiff *file = tu_tiff_create(tu_output_descriptor(output), is_large);
-    if (!file || !tu_text_string(description))
-        return false;
-    file->lib.TIFFSetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, description->data);
-    for (int64_t number = 0; number < page.pages; number++) {
-        set_tags(file, &page, tensor->dtype);
-        if (!tu_tiff_check(file, write_page(file, &page, data, number)))
-            return false;
-    }
-    return true;
+    return tu_text_string(description) && write_file(output, &page, pixels, description->data);
 }

@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# Every file format but .npy, against the programs that own them.
+
+load helpers
+
+@test "formats: PNG is read as Pillow reads it" {
+    check formats_image png_reading
+}
+
+@test "formats: PNG is written for Pillow, or refused with the cure" {
+    check formats_image png_writing
+}
+
+@test "formats: JPEG is read as Pillow reads it, CMYK and YCCK as RGB" {
+    check formats_image jpeg_reading
+}
+
+@test "formats: JPEG is turned upright in all eight orientations" {
+    check formats_image jpeg_orientation
+}
+
+@test "formats: JPEG is written as Pillow writes it" {
+    check formats_image jpeg_writing
+}
+
+@test "formats: damaged pictures are errors" {
+    check formats_image damaged_pictures
+}
+
+@test "formats: pictures convert to 1, 3 or 4 channels, or to indices" {
+    check formats_image image_interface
+}
+
+@test "formats: TIFF types, tiles, planes and stacks agree with tifffile" {
+    check formats_image tiff_reading
+}
+
+@test "formats: TIFF bilevel, palette and YCbCr agree with Pillow" {
+    check formats_image tiff_from_pillow
+}
+
+@test "formats: TIFF pages must be whole and alike" {
+    check formats_image tiff_pages
+}
+
+@test "formats: TIFF keeps any type and shape" {
+    check formats_image tiff_writing
+}
+
+@test "formats: .npz is read as NumPy reads it" {
+    check formats_binary npz_reading
+}
+
+@test "formats: .npz with pickles or damage is refused" {
+    check formats_binary npz_damage
+}
+
+@test "formats: .npz is written aligned, for NumPy" {
+    check formats_binary npz_writing
+}
+
+@test "formats: .safetensors is read and its offsets checked" {
+    check formats_binary safetensors_reading
+}
+
+@test "formats: .safetensors is written aligned, or refused by name" {
+    check formats_binary safetensors_writing
+}
+
+@test "formats: WAV agrees with SciPy both ways" {
+    check formats_binary wav
+}
+
+@test "formats: WAV of 24 bits, extensible, big-endian or streamed" {
+    check formats_binary wav_variants
+}
+
+@test "formats: IDX both ways" {
+    check formats_binary idx
+}
+
+@test "formats: CSV as people and spreadsheets save it" {
+    check formats_text csv_spellings
+}
+
+@test "formats: CSV shapes, types and missing values" {
+    check formats_text csv_shapes_and_types
+}
+
+@test "formats: CSV that might be misread is refused by line" {
+    check formats_text csv_refusals
+}
+
+@test "formats: CSV numbers are rounded correctly" {
+    check formats_text csv_rounding
+}
+
+@test "formats: CSV reads back to the same values" {
+    check formats_text csv_writing
+}
+
+@test "formats: JSON is strict and reads back to the same values" {
+    check formats_text json_writing
+}
+
+@test "formats: JSON lines, lists of records and Python's words" {
+    check formats_text json_reading
+}
+
+@test "formats: JSON that is no record is refused by line" {
+    check formats_text json_refusals
+}
+
+@test "formats: a file, a pipe and gzip carry the same bytes, told by content" {
+    py 'tu.save("x.npys", {"x": np.arange(12, dtype="u1").reshape(4, 3), "rate": 8000})'
+    for format in png jpg tif wav idx csv tsv json npz safetensors; do
+        tbatch x.npys -o "x.$format"
+        tbatch x.npys --format "$format" | cmp - "x.$format"
+        tbatch x.npys -o "x.$format.gz"
+        gunzip <"x.$format.gz" | cmp - "x.$format"
+        mv "x.$format.gz" unnamed
+        cmp <(tbatch unnamed) <(tbatch "x.$format")
+    done
+}
+
+@test "formats: other bytes are refused" {
+    printf 'GIF89a\1\0\1\0' >x.gif
+    fails 1 'x.gif: not in a known format' tbatch x.gif
+}

@@ -1,0 +1,165 @@
+""".npz, .safetensors, WAV and IDX against NumPy, zipfile, SciPy and their specifications."""
+
+import gzip
+import io
+import json
+import struct
+import zipfile
+
+import numpy as np
+import tu
+from formats_common import TYPES, assert_fields, noise, read, refuses_file, refuses_record, write
+from scipy.io import wavfile
+
+
+def saved(save, *arrays, **named):
+    out = io.BytesIO()
+    save(out, *arrays, **named)
+    return out.getvalue()
+
+
+def every_type(types):
+    fields = {f"layer.{i}/é\"": noise(dtype, (3, i % 4 + 1)) for i, dtype in enumerate(types)}
+    return {**fields, "scalar": np.float32(2), "empty": np.zeros((0, 4), "i2")}
+
+
+def zipped(members, method=zipfile.ZIP_STORED):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def npz_reading():
+    fields = {**every_type(TYPES), "words": np.array(["a", "größe"]), "big": noise("f4", 3 << 19)}
+    fields["fortran"] = np.asfortranarray(noise("f8", (3, 4)))
+    for save in np.savez, np.savez_compressed:
+        assert_fields(read(saved(save, **fields)), fields)
+    assert_fields(read(saved(np.savez, [1, 2], 3.0)), {"arr_0": [1, 2], "arr_1": 3.0})
+    table = np.array([(1, 2.5)], [("a", "i4"), ("b", "f4")])
+    assert_fields(read(saved(np.savez, t=table)), {"t/a": table["a"], "t/b": table["b"]})
+    assert read(saved(np.savez)) == {}
+
+
+def npz_damage():
+    refuses_file(saved(np.savez, o=np.array([{}])), "o.npy.*pickle")
+    refuses_file(zipped({"model/data.pkl": b"."}), "pickle")
+    refuses_file(zipped({"notes.txt": b"1,2"}), "notes.txt.*no .npz")
+    refuses_file(zipped({"x.npy": saved(np.save, 1)}, zipfile.ZIP_BZIP2), "method 12")
+    for save in np.savez, np.savez_compressed:
+        data = bytearray(saved(save, w=noise("u1", 1000)))
+        refuses_file(bytes(data[:-30]), "cut short")
+        data[600] ^= 1
+        refuses_file(bytes(data), "w.npy.*damaged")
+
+
+def npz_writing():
+    fields = {**every_type(TYPES), "key": b"name", "big": noise("f4", 3 << 19)}
+    data = write("npz", fields)
+    assert_fields(np.load(io.BytesIO(data)), fields)
+    assert_fields(read(data), fields)
+    for member in zipfile.ZipFile(io.BytesIO(data)).infolist():
+        sizes = struct.unpack_from("<HH", data, member.header_offset + 26)
+        assert (member.header_offset + 30 + sum(sizes)) % 64 == 0
+        assert member.date_time == (1980, 1, 1, 0, 0, 0)
+    assert_fields(np.load(io.BytesIO(write("npz", np.arange(3)))), {"x": np.arange(3)})
+
+
+def safetensors_name(dtype):
+    return "BOOL" if dtype == bool else f"{dtype.kind.upper()}{8 * dtype.itemsize}"
+
+
+def safetensors_file(header, data):
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
+
+
+def safetensors_reading():
+    fields, header, data = every_type(TYPES[:-1]), {"__metadata__": {"format": "pt"}}, b""
+    for name, x in fields.items():
+        offsets = [len(data), len(data) + x.nbytes]
+        header[name] = dict(dtype=safetensors_name(x.dtype), shape=x.shape, data_offsets=offsets)
+        data += x.tobytes()
+    assert_fields(read(safetensors_file(header, data)), fields)
+    entry = {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]}
+    data = b"\x80\x3f\x20\xc0"
+    assert tu.bf16_to_f32(read(safetensors_file({"w": entry}, data))["w"]).tolist() == [1, -2.5]
+    refuses_file(safetensors_file({"w": entry}, data)[:20], "cut short")
+    refuses_file(safetensors_file({"w": entry}, data[:3]), "'w'.*cut short")
+    refuses_file(safetensors_file({"w": entry}, data + b"x"), "follow the last")
+    refuses_file(safetensors_file({"w": entry, "v": entry}, data), "overlap")
+    refuses_file(safetensors_file({"w": {**entry, "shape": [3]}}, data), "do not fit")
+    refuses_file(safetensors_file({"w": {**entry, "shape": [-2]}}, data), "no size")
+    refuses_file(safetensors_file({"w": {**entry, "dtype": "F8_E4M3"}}, data), "F8_E4M3")
+    refuses_file(safetensors_file({"w": 3}, data), "dtype")
+
+
+def safetensors_writing():
+    fields = every_type(TYPES[:-1])
+    data = write("safetensors", fields)
+    start = 8 + struct.unpack_from("<Q", data)[0]
+    header = json.loads(data[8:start])
+    for name, x in fields.items():
+        begin, end = header[name]["data_offsets"]
+        assert header[name]["dtype"] == safetensors_name(x.dtype)
+        assert header[name]["shape"] == list(x.shape) and (start + begin) % x.itemsize == 0
+        assert data[start:][begin:end] == x.tobytes()
+    assert_fields(read(data), fields)
+    refuses_record("safetensors", {"x": 1.0, "key": "cat"}, "text field 'key'")
+    refuses_record("safetensors", {"z": 1j}, "'z'.*tcast c64")
+
+
+def wav_file(data, bits, channels=1, order="<", extensible=False, claimed=None):
+    frame = channels * bits // 8
+    fmt = struct.pack(order + "HHIIHH", 0xFFFE if extensible else 1, channels, 8000, 0, frame, bits)
+    if extensible:
+        fmt += struct.pack(order + "HHII", 22, bits, 0, 1) + bytes(12)
+    body = b"WAVEfmt " + struct.pack(order + "I", len(fmt)) + fmt
+    body += b"LIST" + struct.pack(order + "I", 3) + b"odd\0"
+    body += b"data" + struct.pack(order + "I", len(data) if claimed is None else claimed) + data
+    size = struct.pack(order + "I", len(body) if claimed is None else claimed)
+    return (b"RIFF" if order == "<" else b"RIFX") + size + body
+
+
+def wav():
+    for dtype, zero, scale in ("u1", 128, 2**7), ("i2", 0, 2**15), ("i4", 0, 2**31), ("f4", 0, 1):
+        for shape in (7,), (5, 3), (0,):
+            x = noise(dtype, shape)
+            want = {"x": ((x.astype(float) - zero) / scale).astype("f4"), "rate": 22050}
+            assert_fields(read(saved(wavfile.write, 22050, x)), want)
+            rate, back = wavfile.read(io.BytesIO(write("wav", {"x": x, "rate": 22050.0})))
+            assert rate == 22050
+            tu.assert_same(back, x)
+    x = noise("f8", 5)
+    tu.assert_same(read(write("wav", {"x": x, "rate": 1}))["x"], x.astype("f4"))
+    refuses_record("wav", x, "rate")
+    refuses_record("wav", {"x": x, "rate": 0.5}, "rate")
+    refuses_record("wav", {"x": noise("i8", 5), "rate": 8000}, "tcast i16")
+    refuses_record("wav", {"x": np.zeros((2, 20000)), "rate": 8000}, "channels last")
+
+
+def wav_variants():
+    values = [-(2**23), -1, 5, 2**23 - 1]
+    want = (np.array(values) / 2**23).astype("f4").reshape(2, 2)
+    for order, name in ("<", "little"), (">", "big"):
+        data = b"".join(value.to_bytes(3, name, signed=True) for value in values)
+        for extensible in False, True:
+            tu.assert_same(read(wav_file(data, 24, 2, order, extensible))["x"], want)
+    for claimed in 0, 0xFFFFFFFF, 0x7FFFF000:
+        tu.assert_same(read(wav_file(data, 24, 2, ">", claimed=claimed))["x"], want)
+    refuses_file(wav_file(data, 16)[:-2], "cut short")
+    refuses_file(wav_file(data, 16, channels=0), "frame")
+    refuses_file(wav_file(data, 16).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x55\0"), "0x55")
+
+
+def idx():
+    for code, dtype in (8, "u1"), (9, "i1"), (11, "i2"), (12, "i4"), (13, "f4"), (14, "f8"):
+        x = noise(dtype, (2, 3, 4))
+        data = struct.pack(">HBBIII", 0, code, 3, 2, 3, 4) + x.astype(">" + dtype).tobytes()
+        tu.assert_same(read(gzip.compress(data)), x)
+        assert write("idx", x) == data
+    refuses_file(data[:-1], "cut short")
+    refuses_file(data[:9], "cut short")
+    refuses_file(data + b"\0", "too long")
+    refuses_record("idx", noise("i8", 3), "tcast i32")

@@ -1,0 +1,58 @@
+"""Files in and out of a tool that changes nothing, as bytes."""
+
+import re
+import subprocess
+
+import numpy as np
+import tu
+
+TYPES = "? u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8 c8 c16".split()
+
+
+def noise(dtype, shape):
+    """Values from the whole of an integer type, or floats of many sizes."""
+    random, dtype = np.random.default_rng(7), np.dtype(dtype)
+    if dtype.kind in "iu":
+        return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, True)
+    x = random.normal(size=shape) * 10.0 ** random.integers(-5, 4, shape)
+    return np.asarray({"b": x > 0, "c": x * (1 + 2j)}.get(dtype.kind, x), dtype)
+
+
+def feed(data, *options):
+    data = data.encode() if isinstance(data, str) else data
+    return subprocess.run(["tbatch", *options], input=data, capture_output=True)
+
+
+def read_all(data):
+    done = feed(data)
+    assert done.returncode == 0, (data[:200], done.stderr)
+    return tu.decode(done.stdout)
+
+
+def read(data):
+    (record,) = read_all(data)
+    return record
+
+
+def write(kind, *records):
+    done = feed(tu.encode(records), "--format", kind)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refuses_file(data, pattern, *options):
+    done = feed(data, *options)
+    lines = done.stderr.decode(errors="replace").splitlines()
+    assert done.returncode == 1 and len(lines) == 1, (data[:200], done.returncode, lines)
+    assert re.search(pattern, lines[0]), (data[:200], pattern, lines)
+    return done
+
+
+def refuses_record(kind, record, pattern):
+    assert refuses_file(tu.encode([record]), pattern, "--format", kind).stdout == b""
+
+
+def assert_fields(got, want):
+    assert list(got) == list(want), (list(got), list(want))
+    for name in want:
+        tu.assert_same(got[name], tu.as_array(want[name]), name)
