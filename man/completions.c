@@ -56,7 +56,8 @@ static void print_options(const tu_tool *tool, entry_printer *print)
 /* The first sentence of the help, for use inside single quotes. */
 static void print_summary(const tu_option *option, const char *escaped, const char *quote)
 {
-    for (const char *at = option->help; *at && !(*at == '.' && (!at[1] || at[1] == ' ')); at++) {
+    for (const char *at = option->help; at && *at && !(*at == '.' && (!at[1] || at[1] == ' '));
+         at++) {
         if (*at == '\'')
             fputs(quote, stdout);
         else

@@ -55,7 +55,9 @@ static void *remove_spare(size_t index)
     void *data = spare.blocks[index].data;
     spare.bytes -= spare.blocks[index].size;
     spare.count--;
-    memmove(&spare.blocks[index], &spare.blocks[index + 1], (spare.count - index) * sizeof(block));
+    for (size_t i = index; i < spare.count; i++)
+        spare.blocks[i] = spare.blocks[i + 1];
+    spare.blocks[spare.count].data = NULL;
     return data;
 }
 

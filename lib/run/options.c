@@ -142,7 +142,7 @@ static bool bind(tu_stage *stage, const tu_option *option, const char *value)
 static bool bind_arguments(parser *p)
 {
     const tu_tool *tool = p->stage->tool;
-    for (size_t i = 0; i < p->argument_count; i++) {
+    for (size_t i = 0; tool->arguments && i < p->argument_count; i++) {
         const tu_option *argument = &tool->arguments[i];
         if (i == p->plain.count)
             return tu_fail_usage("%s is missing; see %s --help", argument->name, tool->name);

@@ -112,11 +112,14 @@ bool tu_parse_pipeline(const char *text, tu_tool_finder *find, const tu_stage *o
     tu_commands commands;
     if (!tu_split_pipeline(text, &commands))
         return false;
-    *stages = (tu_stages){tu_alloc(commands.count, sizeof(tu_stage *)), commands.count};
-    for (size_t i = 0; stages->items && i < commands.count; i++) {
-        stages->items[i] = make_stage(&commands.items[i], find, outer);
-        if (!stages->items[i])
+    tu_stage **made = tu_alloc(commands.count, sizeof(tu_stage *));
+    if (!made)
+        return false;
+    for (size_t i = 0; i < commands.count; i++) {
+        made[i] = make_stage(&commands.items[i], find, outer);
+        if (!made[i])
             return false;
     }
-    return stages->items;
+    *stages = (tu_stages){made, commands.count};
+    return true;
 }

@@ -15,7 +15,8 @@ bool tu_split_pipeline(const char *text, tu_commands *commands);
 /* The tool of this name, or NULL and an error. */
 typedef const tu_tool *tu_tool_finder(const char *name);
 
-/* Makes and prepares a stage for each command. `outer` may be NULL. */
+/* Makes and prepares a stage for each command. `outer` may be NULL. A failure leaves `stages` as
+ * it was. */
 bool tu_parse_pipeline(const char *text, tu_tool_finder *find, const tu_stage *outer,
                        tu_stages *stages);
 

@@ -53,7 +53,7 @@ static bool choose_next_slab(const feeding *f)
     if (is_cut(f->cutter))
         slab->output.end = tu_min(slab->output.begin + plan->rows_per_slab, plan->output_rows);
     slab->input = slab->output;
-    return !is_cut(f->cutter) || is_finished(f->cutter) || !f->hooks->rows_needed ||
+    return !f->hooks || !is_cut(f->cutter) || is_finished(f->cutter) || !f->hooks->rows_needed ||
            f->hooks->rows_needed(f->call, slab);
 }
 

@@ -36,7 +36,8 @@ typedef enum {
     TU_OPTION_ORDERED,  /* Nothing: the tool reads these in order from the stage's `given`. */
 } tu_option_kind;
 
-/* A table of these ends with one that has no help. */
+/* A table of these ends with one that has no help. The order is that in which tables give them. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 typedef struct {
     const char *name; /* Without dashes. For an argument, in capitals. */
     tu_option_kind kind;
