@@ -1,0 +1,87 @@
+/* Resampling and colour, on rows of interleaved channels. */
+#ifndef TU_KERNEL_IMAGE_H
+#define TU_KERNEL_IMAGE_H
+
+#include "kernel/family.h"
+#include "kernel/filter.h"
+
+/* Channels are handled four at a time, so `mix_columns` and `sample` may read and overwrite this
+ * many values past the last pixel. */
+enum { TU_PIXEL_SLACK = 3 };
+
+/* For each of `count` samples along an axis, consecutive pixels and their weights. */
+typedef struct {
+    int64_t count;
+    int64_t most; /* The room for each sample's weights; what is not used holds zeros. */
+    int64_t *first;
+    int64_t *length;
+    void *weights;
+    bool reads_most; /* `most` pixels from any `first` are there and finite, which is faster. */
+} tu_taps;
+
+/* Places to sample, and the filter's width at each. */
+typedef struct {
+    int64_t count;
+    const double *x;
+    const double *y;
+    const double *x_width;
+    const double *y_width;
+    const uint8_t *inside; /* Where it is 0, the result is 0. */
+} tu_samples;
+
+/* A rectangle of an image, its rows back to back. Samples take no other pixels. */
+typedef struct {
+    const void *values;
+    tu_range columns;
+    tu_range rows;
+    int64_t channels;
+    double *x_weights; /* Working space, for the most taps that a sample has. */
+    double *y_weights;
+} tu_patch;
+
+/* Values and weights are floats in one of these tables, and doubles in the other. */
+typedef struct {
+    /* The weighted sum of `taps` rows that are `stride` values apart. */
+    void (*mix_rows)(const void *in, int64_t stride, const void *weights, int64_t taps, void *out,
+                     int64_t count);
+    void (*mix_columns)(const void *in, const tu_taps *taps, int64_t channels, void *out);
+    void (*sample)(tu_filter filter, const tu_patch *patch, const tu_samples *at, void *out);
+
+    /* values = values * gain + others * share */
+    void (*combine)(void *values, double gain, const void *others, double share, int64_t count);
+    void (*clip)(void *values, double low, double high, int64_t count);
+
+    /* Raises sizes, as fractions of `unit`, to a power; signs stay. */
+    void (*gamma)(void *values, double power, double unit, int64_t count);
+    void (*add_to)(const void *values, double *sums, int64_t count);
+
+    /* These change the first three channels. */
+    void (*saturate)(void *values, double factor, int64_t pixels, int64_t channels);
+    void (*turn_hue)(void *values, double turns, int64_t pixels, int64_t channels);
+    void (*gray)(void *values, int64_t pixels, int64_t channels);
+} tu_pixel_kernels;
+
+typedef struct {
+    tu_pixel_kernels f32;
+    tu_pixel_kernels f64;
+
+    /* mix_rows from bytes to floats. */
+    void (*mix_byte_rows)(const void *in, int64_t stride, const void *weights, int64_t taps,
+                          void *out, int64_t count);
+
+    /* Rounds to nearest even and saturates; NaN gives 0. */
+    void (*to_bytes)(const float *in, uint8_t *out, int64_t count);
+
+    /* Takes points through a 3,3 matrix, and clears `inside` for those that end up behind the
+     * horizon or outside [0, width) x [0, height). */
+    void (*project)(const double *matrix, double width, double height, double *x, double *y,
+                    uint8_t *inside, int64_t count);
+
+    /* Filter widths from how a coordinate changes to the next point and to that `stride` on. */
+    void (*widths)(tu_filter filter, bool antialias, const double *coordinates, int64_t stride,
+                   double *widths, int64_t count);
+} tu_image_kernels;
+
+TU_KERNEL_FAMILY(image)
+
+#endif

@@ -1,0 +1,187 @@
+/* Each instruction set's image kernels against the portable ones, on random odd sizes. */
+#include <string.h>
+
+#include "check.h"
+#include "core/random.h"
+#include "kernel/image.h"
+
+enum { ROUNDS = 200, ROOM = 4096, MOST_TAPS = 9, MOST_PIXELS = 70, SIDE = 20 };
+
+typedef union {
+    float f32[ROOM];
+    double f64[ROOM];
+} values;
+
+typedef struct {
+    const tu_image_kernels *table;
+    const tu_pixel_kernels *kernels;
+    bool is_double;
+    tu_random random;
+    values in;
+    values weights;
+    values out;
+} trial;
+
+static int64_t draw(trial *t, int64_t least, int64_t most)
+{
+    return least + tu_random_below(&t->random, most - least + 1);
+}
+
+static void fill(trial *t, values *v, double low, double high)
+{
+    for (int i = 0; i < ROOM; i++) {
+        const double value = low + (high - low) * tu_random_uniform(&t->random);
+        if (t->is_double)
+            v->f64[i] = value;
+        else
+            v->f32[i] = (float)value;
+    }
+}
+
+/* Each of these runs kernels on what it draws, and says how many values of `out` count. */
+typedef int64_t exercise(trial *t);
+
+static int64_t mix_rows(trial *t)
+{
+    const int64_t count = draw(t, 0, 300);
+    const int64_t stride = count + draw(t, 0, 5);
+    t->kernels->mix_rows(&t->in, stride, &t->weights, draw(t, 1, MOST_TAPS), &t->out, count);
+    return count + 1;
+}
+
+static int64_t bytes(trial *t)
+{
+    uint8_t rounded[ROOM];
+    const int64_t count = draw(t, 0, 300);
+    if (t->is_double)
+        return 0;
+    t->table->to_bytes(t->in.f32, rounded, ROOM - draw(t, 0, 63));
+    t->table->mix_byte_rows(rounded, count + 1, &t->weights, draw(t, 1, MOST_TAPS), &t->out, count);
+    return count + 1;
+}
+
+static int64_t mix_columns(trial *t)
+{
+    int64_t first[MOST_PIXELS];
+    int64_t length[MOST_PIXELS];
+    tu_taps taps = {draw(t, 1, MOST_PIXELS), 0, first, length, &t->weights};
+    taps.most = draw(t, 1, MOST_TAPS);
+    taps.reads_most = draw(t, 0, 1);
+    for (int64_t i = 0; i < taps.count; i++) {
+        first[i] = draw(t, 0, 100);
+        length[i] = draw(t, 1, taps.most);
+    }
+    const int64_t channels = draw(t, 1, 6);
+    t->kernels->mix_columns(&t->in, &taps, channels, &t->out);
+    return taps.count * channels;
+}
+
+static int64_t warp(trial *t)
+{
+    static const tu_filter filters[] = {TU_FILTER_BILINEAR, TU_FILTER_BICUBIC, TU_FILTER_LANCZOS,
+                                        TU_FILTER_AREA};
+    const double scale = 0.3 + 2 * tu_random_uniform(&t->random);
+    const double matrix[] = {scale, 0.2, -1.234, -0.1, scale, 1.567, 0.001, 0.002, 1};
+    double x[2][MOST_PIXELS];
+    double y[2][MOST_PIXELS];
+    double widths[2][MOST_PIXELS];
+    double weights[2][SIDE];
+    uint8_t inside[2][MOST_PIXELS];
+    memset(inside, 1, sizeof inside);
+    const int64_t count = draw(t, 1, MOST_PIXELS - 1);
+    for (int row = 0; row < 2; row++) {
+        for (int i = 0; i < MOST_PIXELS; i++) {
+            x[row][i] = i + 0.5;
+            y[row][i] = row + 2.5;
+        }
+        t->table->project(matrix, SIDE, SIDE, x[row], y[row], inside[row], count + 1);
+    }
+    const tu_filter filter = filters[draw(t, 0, 3)];
+    t->table->widths(filter, true, (const double *)x, MOST_PIXELS, widths[0], count);
+    t->table->widths(filter, true, (const double *)y, MOST_PIXELS, widths[1], count);
+    const tu_patch patch = {&t->in, {0, SIDE}, {0, SIDE}, draw(t, 1, 6), weights[0], weights[1]};
+    const tu_samples at = {count, x[0], y[0], widths[0], widths[1], inside[0]};
+    t->kernels->sample(filter, &patch, &at, &t->out);
+    return count * patch.channels;
+}
+
+static int64_t recolour(trial *t)
+{
+    const int64_t pixels = draw(t, 0, MOST_PIXELS);
+    const int64_t channels = draw(t, 3, 4);
+    t->out = t->in;
+    t->kernels->turn_hue(&t->out, 4 * tu_random_uniform(&t->random) - 2, pixels, channels);
+    t->kernels->saturate(&t->out, 2 * tu_random_uniform(&t->random), pixels, channels);
+    t->kernels->combine(&t->out, 1.25, &t->weights, 30, pixels * channels);
+    t->kernels->clip(&t->out, -20, 280, pixels * channels);
+    t->kernels->gamma(&t->out, 1.3, 255, pixels * channels);
+    t->kernels->gray(&t->out, pixels / 2, channels);
+    return pixels * channels + 1;
+}
+
+static int64_t add_up(trial *t)
+{
+    double sums[MOST_PIXELS] = {0};
+    const int64_t count = draw(t, 0, MOST_PIXELS);
+    t->kernels->add_to(&t->in, sums, count);
+    t->kernels->add_to(&t->weights, sums, count);
+    for (int i = 0; i < MOST_PIXELS; i++) {
+        if (t->is_double)
+            t->out.f64[i] = sums[i];
+        else
+            t->out.f32[i] = (float)sums[i];
+    }
+    return MOST_PIXELS;
+}
+
+static void use_level(trial *t, tu_cpu level)
+{
+    t->table = tu_image_kernel_at(level);
+    t->kernels = t->is_double ? &t->table->f64 : &t->table->f32;
+}
+
+static void compare(exercise *run, tu_cpu level, bool is_double)
+{
+    static trial want;
+    static trial got;
+    want = (trial){.is_double = is_double, .random = {1, 2, 0}};
+    fill(&want, &want.in, -30, 300);
+    fill(&want, &want.weights, -0.2, 0.5);
+    for (int round = 0; round < ROUNDS; round++) {
+        got = want;
+        use_level(&want, TU_CPU_PORTABLE);
+        use_level(&got, level);
+        const int64_t count = run(&want);
+        CHECK(run(&got) == count);
+        for (int64_t i = 0; i < count; i++)
+            CHECK(is_double ? fabs(got.out.f64[i] - want.out.f64[i]) < 1e-10
+                            : fabsf(got.out.f32[i] - want.out.f32[i]) < 1e-3F);
+    }
+}
+
+static void check_rounding(tu_cpu level)
+{
+    static const float in[] = {NAN,  -INFINITY, -1,     0.5F,  1.5F,
+                               2.5F, 254.5F,    255.5F, 1e30F, INFINITY};
+    static const uint8_t want[] = {0, 0, 0, 0, 2, 2, 254, 255, 255, 255};
+    float many[200];
+    uint8_t got[TU_COUNT(many)];
+    for (size_t i = 0; i < TU_COUNT(many); i++)
+        many[i] = in[i % TU_COUNT(in)];
+    tu_image_kernel_at(level)->to_bytes(many, got, TU_COUNT(many));
+    for (size_t i = 0; i < TU_COUNT(many); i++)
+        CHECK(got[i] == want[i % TU_COUNT(want)]);
+}
+
+int main(void)
+{
+    static exercise *const exercises[] = {mix_rows, bytes, mix_columns, warp, recolour, add_up};
+    for (tu_cpu level = TU_CPU_PORTABLE; level <= tu_cpu_level(); level++) {
+        check_rounding(level);
+        for (size_t i = 0; level > TU_CPU_PORTABLE && i < TU_COUNT(exercises); i++) {
+            compare(exercises[i], level, false);
+            compare(exercises[i], level, true);
+        }
+    }
+    return 0;
+}
