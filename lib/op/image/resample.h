@@ -1,0 +1,23 @@
+/* Takes pixels along a path, interpolating once. A pixel of the result whose centre shows nothing
+ * of the image is filled. Filters stop at the image's edge, or a crop's, and are normalised
+ * there. */
+#ifndef TU_OP_IMAGE_RESAMPLE_H
+#define TU_OP_IMAGE_RESAMPLE_H
+
+#include "op/image/path.h"
+
+typedef struct {
+    tu_filter filter;
+    bool antialias; /* Widen the filter where the image shrinks. */
+    tu_colour fill;
+} tu_sampling;
+
+/* Where pixels need only be copied the result has the image's type. Else it has the type `to`,
+ * which must have the same working type. */
+tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling *sampling,
+                       tu_dtype to);
+
+/* Copies the nearest pixels of each image of N,H,W,C. */
+tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, tu_colour fill);
+
+#endif

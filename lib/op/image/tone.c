@@ -1,0 +1,172 @@
+#include "op/image/tone.h"
+
+#include <string.h>
+
+#include "core/threads.h"
+
+typedef struct {
+    const tu_tensor *image;
+    const tu_tone *tones;
+    size_t count;
+    int64_t band_rows;
+    tu_tensor *out; /* The result, or each band's sums. */
+} toning;
+
+/* Each block of random words gives two of Box and Muller's pairs. */
+static void draw_noise(tu_random random, tu_dtype working, void *out, int64_t count)
+{
+    for (int64_t i = 0; i < count; i += 4) {
+        uint32_t words[4];
+        float normal[4];
+        tu_random_block(&random, words);
+        for (int k = 0; k < 4; k += 2) {
+            const float radius = sqrtf(-2 * logf(((float)words[k] + 0.5F) * 0x1p-32F));
+            const float angle = (float)words[k + 1] * (float)(2 * M_PI * 0x1p-32);
+            normal[k] = radius * cosf(angle);
+            normal[k + 1] = radius * sinf(angle);
+        }
+        for (int64_t k = 0; k < 4 && i + k < count; k++) {
+            if (working == TU_F64)
+                ((double *)out)[i + k] = normal[k];
+            else
+                ((float *)out)[i + k] = normal[k];
+        }
+    }
+}
+
+static void overwrite(const tu_tensor *image, const tu_tone *tone, int64_t y, char *row)
+{
+    const tu_region *region = &tone->region;
+    if (y < region->rows.begin || y >= region->rows.end)
+        return;
+    const size_t item = tu_working_size(image->dtype);
+    const int64_t count = tu_range_length(region->columns) * image->shape.dim[2];
+    char *to = row + (size_t)(region->columns.begin * image->shape.dim[2]) * item;
+    if (tone->kind == TU_TONE_PAINT)
+        memcpy(to, tone->row, (size_t)count * item);
+    else
+        tu_load_values(tone->other->dtype, tu_pixel_at(tone->other, y - region->rows.begin, 0), to,
+                       count);
+}
+
+static void apply(const tu_tensor *image, const tu_tone *tone, int64_t y, void *row, void *spare)
+{
+    const tu_pixel_kernels *kernels = tu_pixel_kernels_for(image->dtype);
+    const int64_t width = image->shape.dim[1];
+    const int64_t channels = image->shape.dim[2];
+    const int64_t count = width * channels;
+    switch (tone->kind) {
+    case TU_TONE_LINEAR:
+        kernels->combine(row, tone->amount, tone->row, 1, count);
+        break;
+    case TU_TONE_CLIP:
+        kernels->clip(row, tone->amount, tone->limit, count);
+        break;
+    case TU_TONE_GAMMA:
+        kernels->gamma(row, tone->amount, tone->limit, count);
+        break;
+    case TU_TONE_SATURATION:
+        kernels->saturate(row, tone->amount, width, channels);
+        break;
+    case TU_TONE_HUE:
+        kernels->turn_hue(row, tone->amount, width, channels);
+        break;
+    case TU_TONE_GRAY:
+        kernels->gray(row, width, channels);
+        break;
+    case TU_TONE_NOISE:
+        draw_noise(tu_random_fork(&tone->random, (uint64_t)y), tu_compute_dtype(image->dtype),
+                   spare, count);
+        kernels->combine(row, 1, spare, tone->amount, count);
+        break;
+    case TU_TONE_BLEND:
+        tu_load_values(tone->other->dtype, tu_pixel_at(tone->other, y, 0), spare, count);
+        kernels->combine(row, 1 - tone->amount, spare, tone->amount, count);
+        break;
+    default:
+        overwrite(image, tone, y, row);
+    }
+}
+
+static int64_t row_values(const tu_tensor *image)
+{
+    return image->shape.dim[1] * image->shape.dim[2];
+}
+
+static void *new_row(const tu_tensor *image)
+{
+    return tu_scratch((size_t)row_values(image) * tu_working_size(image->dtype));
+}
+
+static void tone_row(const toning *work, int64_t y, void *row, void *spare)
+{
+    const tu_tensor *image = work->image;
+    tu_load_values(image->dtype, tu_pixel_at(image, y, 0), row, row_values(image));
+    for (size_t i = 0; i < work->count; i++)
+        apply(image, &work->tones[i], y, row, spare);
+}
+
+static bool store_band(void *context, tu_range rows)
+{
+    const toning *work = context;
+    void *row = new_row(work->image);
+    void *spare = new_row(work->image);
+    if (!row || !spare)
+        return false;
+    for (int64_t y = rows.begin; y < rows.end; y++) {
+        tone_row(work, y, row, spare);
+        tu_store_values(work->out->dtype, row, tu_pixel_at(work->out, y, 0), row_values(work->out));
+    }
+    return true;
+}
+
+tu_tensor *tu_apply_tones(tu_tensor *image, const tu_tone *tones, size_t count, tu_dtype to)
+{
+    if (!image || (count == 0 && image->dtype == to))
+        return image;
+    toning work = {image, tones, count, tu_rows_per_band(row_values(image)),
+                   tu_tensor_new(to, &image->shape)};
+    if (!work.out || work.out->count == 0)
+        return work.out;
+    return tu_parallel_ranges(image->shape.dim[0], work.band_rows, store_band, &work) ? work.out
+                                                                                      : NULL;
+}
+
+static bool sum_band(void *context, tu_range rows)
+{
+    const toning *work = context;
+    const int64_t count = row_values(work->image);
+    const int64_t channels = work->image->shape.dim[2];
+    void *row = new_row(work->image);
+    void *spare = new_row(work->image);
+    double *column_sums = tu_alloc((size_t)count, sizeof(double));
+    if (!row || !spare || !column_sums)
+        return false;
+    for (int64_t y = rows.begin; y < rows.end; y++) {
+        tone_row(work, y, row, spare);
+        tu_pixel_kernels_for(work->image->dtype)->add_to(row, column_sums, count);
+    }
+    for (int64_t c = 0; c < channels; c++) {
+        double sum = 0;
+        for (int64_t i = c; i < count; i += channels)
+            sum += column_sums[i];
+        ((double *)work->out->data)[rows.begin / work->band_rows * channels + c] = sum;
+    }
+    return true;
+}
+
+double *tu_toned_means(const tu_tensor *image, const tu_tone *tones, size_t count)
+{
+    const int64_t *dim = image->shape.dim;
+    const int64_t band_rows = tu_rows_per_band(row_values(image));
+    toning work = {image, tones, count, band_rows,
+                   tu_tensor_new(TU_F64, TU_SHAPE(tu_ceil_div(dim[0], band_rows), dim[2]))};
+    double *means = tu_alloc((size_t)dim[2], sizeof *means);
+    if (!work.out || !means || !tu_parallel_ranges(dim[0], band_rows, sum_band, &work))
+        return NULL;
+    for (int64_t i = 0; i < work.out->count; i++)
+        means[i % dim[2]] += ((const double *)work.out->data)[i];
+    for (int64_t c = 0; c < dim[2]; c++)
+        means[c] /= (double)(dim[0] * dim[1]);
+    return means;
+}
