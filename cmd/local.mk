@@ -1,4 +1,5 @@
 bin_PROGRAMS = \
+	taugment \
 	tbatch \
 	tcast \
 	tcmp \
@@ -9,6 +10,7 @@ bin_PROGRAMS = \
 	tloss \
 	tpipe
 
+taugment_SOURCES = cmd/taugment.c
 tbatch_SOURCES = cmd/tbatch.c
 tcast_SOURCES = cmd/tcast.c
 tcmp_SOURCES = cmd/tcmp.c

@@ -108,6 +108,8 @@ library_sources = \
 	lib/format/wav.c \
 	lib/kernel/cast.h \
 	lib/kernel/family.h \
+	lib/kernel/filter.h \
+	lib/kernel/image.h \
 	lib/kernel/loss.h \
 	lib/kernel/survey.h \
 	lib/op/batch.c \
@@ -134,6 +136,37 @@ library_sources = \
 	lib/op/fftw.h \
 	lib/op/formula.c \
 	lib/op/formula.h \
+	lib/op/image/augment.c \
+	lib/op/image/augment.h \
+	lib/op/image/augment_batch.c \
+	lib/op/image/bundle.c \
+	lib/op/image/bundle.h \
+	lib/op/image/canvas.c \
+	lib/op/image/canvas.h \
+	lib/op/image/colour_steps.c \
+	lib/op/image/elastic.c \
+	lib/op/image/elastic.h \
+	lib/op/image/follow.c \
+	lib/op/image/follow.h \
+	lib/op/image/geometry_steps.c \
+	lib/op/image/mixing_steps.c \
+	lib/op/image/outline.c \
+	lib/op/image/outline.h \
+	lib/op/image/path.c \
+	lib/op/image/path.h \
+	lib/op/image/pixels.c \
+	lib/op/image/pixels.h \
+	lib/op/image/plan.c \
+	lib/op/image/plan.h \
+	lib/op/image/resample.c \
+	lib/op/image/resample.h \
+	lib/op/image/resample_copy.c \
+	lib/op/image/resample_job.h \
+	lib/op/image/resample_tiles.c \
+	lib/op/image/separable.c \
+	lib/op/image/separable.h \
+	lib/op/image/tone.c \
+	lib/op/image/tone.h \
 	lib/op/layout.c \
 	lib/op/layout.h \
 	lib/op/loss/detection.c \
@@ -189,6 +222,7 @@ library_sources = \
 	lib/tensorutils.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
+	lib/tool/taugment.c \
 	lib/tool/tbatch.c \
 	lib/tool/tcast.c \
 	lib/tool/tcmp.c \
@@ -206,6 +240,8 @@ kernel_sources = \
 	lib/kernel/simd/cast.c \
 	lib/kernel/simd/exp_log.h \
 	lib/kernel/simd/exp_log.inc \
+	lib/kernel/simd/image.c \
+	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/survey.c \

@@ -1,4 +1,5 @@
 dist_man_MANS = \
+	man/taugment.1 \
 	man/tbatch.1 \
 	man/tcast.1 \
 	man/tcmp.1 \

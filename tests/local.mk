@@ -1,6 +1,7 @@
 check_PROGRAMS = \
 	tests/unit/cast_kernels \
 	tests/unit/image \
+	tests/unit/image_kernels \
 	tests/unit/public \
 	tests/unit/random
 
@@ -19,6 +20,8 @@ test_files = \
 	tests/manual.bats \
 	tests/npy.bats \
 	tests/options.bats \
+	tests/python/augment_fields.py \
+	tests/python/augment_pixels.py \
 	tests/python/cast.py \
 	tests/python/contract.py \
 	tests/python/describing.py \
@@ -35,6 +38,7 @@ test_files = \
 	tests/python/records.py \
 	tests/python/tu.py \
 	tests/run \
+	tests/taugment.bats \
 	tests/tbatch.bats \
 	tests/tcast.bats \
 	tests/tcmp.bats \

@@ -1,0 +1,138 @@
+#include "op/image/augment.h"
+
+#include "op/image/canvas.h"
+
+int64_t tu_plan_sources(const tu_plan *plan)
+{
+    int64_t count = 1;
+    for (size_t i = 0; i < plan->steps.count && count <= TU_MOST_SOURCES; i++)
+        count *= 1 + tu_step_partners(plan->steps.items[i].kind);
+    return count;
+}
+
+void tu_choose_sources(const tu_plan *plan, tu_record *const *candidates, int64_t count,
+                       int64_t own, tu_random random, tu_record **chosen)
+{
+    const int64_t others = count - 1;
+    const int64_t start = tu_random_below(&random, tu_max(others, 1));
+    chosen[0] = candidates[own];
+    for (int64_t i = 1; i < tu_plan_sources(plan); i++)
+        chosen[i] = candidates[others ? (own + 1 + (start + i) % others) % count : own];
+}
+
+const tu_tensor *tu_need_images(const tu_record *record, const char *field)
+{
+    const tu_tensor *image = tu_record_need(record, field);
+    if (!image)
+        return NULL;
+    if (image->dtype == TU_TEXT || tu_is_complex(image->dtype))
+        return tu_fail_null("an image must hold real numbers, but %s is %s", field,
+                            tu_dtype_name(image->dtype));
+    if (image->shape.rank < 2 || image->shape.rank > 4)
+        return tu_fail_null("an image is H,W or H,W,C or N,H,W,C, but %s has shape %s", field,
+                            TU_SHAPE_TEXT(&image->shape));
+    if (tu_choice_index("boxes|keypoints", field) >= 0)
+        return tu_fail_null("%s is not an image; tbox changes boxes alone", field);
+    const int64_t *size = image->shape.dim + (image->shape.rank == 4);
+    if (size[0] > INT32_MAX || size[1] > INT32_MAX)
+        return tu_fail_null("an image's side may be at most %d, but %s has shape %s", INT32_MAX,
+                            field, TU_SHAPE_TEXT(&image->shape));
+    return image;
+}
+
+typedef struct {
+    const tu_plan *plan;
+    const char *field;
+} task;
+
+static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t steps,
+                            tu_random random);
+
+/* Each partner has had the earlier steps, with draws and `used` sources of its own. */
+static bool mix(const task *work, tu_canvas *canvas, size_t index, const double *values,
+                tu_record *const *sources, int64_t used, tu_random *random)
+{
+    const tu_step_kind kind = work->plan->steps.items[index].kind;
+    tu_canvas *partners[3] = {NULL};
+    for (int64_t i = 0; i < tu_step_partners(kind); i++) {
+        partners[i] =
+            run_steps(work, sources + used * (i + 1), index, tu_random_fork(random, (uint64_t)i));
+        if (!partners[i])
+            return tu_record_blame(sources[used * (i + 1)]);
+    }
+    return tu_mixing_step(canvas, kind, values, partners, random);
+}
+
+static tu_canvas *start_canvas(const task *work, const tu_record *record)
+{
+    const tu_tensor *image = tu_need_images(record, work->field);
+    if (image && image->shape.rank == 4)
+        return tu_fail_null("cannot mix a batch with single images");
+    tu_canvas *canvas = image ? tu_canvas_new(work->plan, record, work->field) : NULL;
+    return canvas && (tu_plan_sources(work->plan) == 1 || tu_soften_label(canvas)) ? canvas : NULL;
+}
+
+static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t steps,
+                            tu_random random)
+{
+    tu_canvas *canvas = start_canvas(work, sources[0]);
+    int64_t used = 1;
+    for (size_t i = 0; canvas && i < steps; i++) {
+        const tu_plan_step *step = &work->plan->steps.items[i];
+        tu_random draws = tu_random_fork(&random, i);
+        if (tu_random_uniform(&draws) < step->probability) {
+            double values[TU_STEP_VALUES];
+            tu_step_draw(step, &draws, values);
+            const bool ok = tu_step_mixes(step->kind)
+                                ? mix(work, canvas, i, values, sources, used, &draws)
+                            : tu_step_is_geometric(step->kind)
+                                ? tu_geometry_step(canvas, step->kind, values, &draws)
+                                : tu_colour_step(canvas, step->kind, values, &draws);
+            if (!ok)
+                return tu_fail_in_null("--%s", tu_step_name(step->kind));
+        }
+        used *= 1 + tu_step_partners(step->kind);
+    }
+    return canvas;
+}
+
+/* Boxes are clipped alike whether or not a step that might move them happened to. */
+static bool may_move(const tu_plan *plan)
+{
+    bool moves = false;
+    for (size_t i = 0; i < plan->steps.count; i++)
+        moves |= tu_step_is_geometric(plan->steps.items[i].kind) ||
+                 tu_step_mixes(plan->steps.items[i].kind);
+    return moves;
+}
+
+static bool add_trace(tu_canvas *canvas)
+{
+    const tu_path path = tu_canvas_path(canvas);
+    const tu_homography matrix = tu_path_matrix(&path);
+    return tu_record_set(canvas->record, "transform",
+                         tu_tensor_from(TU_F64, TU_SHAPE(3, 3), matrix.at)) &&
+           tu_record_set(canvas->record, "source_size",
+                         tu_tensor_from(TU_I64, TU_SHAPE(2), &path.from));
+}
+
+tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
+                      tu_random random)
+{
+    tu_canvas *canvas = run_steps(&(task){plan, field}, sources, plan->steps.count, random);
+    if (!canvas || (may_move(plan) && !tu_canvas_follow(canvas)) ||
+        (plan->traces && !add_trace(canvas)))
+        return NULL;
+    tu_tensor *image = tu_canvas_finish(canvas);
+    if (image && tu_record_get(sources[0], field)->shape.rank == 2)
+        image = tu_tensor_view(image, 0, TU_SHAPE(image->shape.dim[0], image->shape.dim[1]));
+    tu_record *result = tu_record_copy(sources[0]);
+    if (!result || !tu_record_set_result(result, field, image))
+        return NULL;
+    for (size_t i = 0; i < canvas->record->fields.count; i++) {
+        const tu_field *other = &canvas->record->fields.items[i];
+        if (!tu_record_set(result, other->name, other->tensor))
+            return NULL;
+    }
+    return result;
+}

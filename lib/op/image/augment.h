@@ -1,0 +1,33 @@
+/* Runs a plan of augmentation on one image. Nothing here is recorded on the tape. */
+#ifndef TU_OP_IMAGE_AUGMENT_H
+#define TU_OP_IMAGE_AUGMENT_H
+
+#include "op/image/plan.h"
+
+enum { TU_MOST_SOURCES = 64 };
+
+/* How many records go into one result: 1 unless the plan mixes. Past TU_MOST_SOURCES it is only
+ * some larger number. */
+int64_t tu_plan_sources(const tu_plan *plan);
+
+/* Fills `chosen` with that many of the `count` candidates: number `own`, and then others. */
+void tu_choose_sources(const tu_plan *plan, tu_record *const *candidates, int64_t count,
+                       int64_t own, tu_random random, tu_record **chosen);
+
+/* The field, if it is an image or a batch of them. */
+const tu_tensor *tu_need_images(const tu_record *record, const char *field);
+
+/* A new record with the first source's field, H,W or H,W,C, augmented and marked as the result,
+ * and its other fields following. */
+tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
+                      tu_random random);
+
+/* The generator of one image of a batch, given as a record of its own. */
+typedef tu_random tu_row_random(const void *context, const tu_record *row, int64_t index);
+
+/* The same for each image of N,H,W,C, with partners from the batch. Fields are taken apart and put
+ * together again as op/batch.h does. */
+tu_record *tu_augment_batch(const tu_plan *plan, const tu_record *batch, const char *field,
+                            tu_row_random *random, const void *context);
+
+#endif

@@ -1,0 +1,121 @@
+/* Each colour step as tones. */
+#include <inttypes.h>
+
+#include "op/image/canvas.h"
+#include "op/image/separable.h"
+
+enum { ERASE_ATTEMPTS = 10 };
+
+static const void *colour_row(const tu_canvas *canvas, tu_colour colour)
+{
+    return tu_colour_row(colour, tu_compute_dtype(canvas->dtype), tu_canvas_size(canvas).width,
+                         canvas->pixels->shape.dim[2]);
+}
+
+static bool linear(tu_canvas *canvas, double gain, tu_colour offset)
+{
+    const tu_tone tone = {TU_TONE_LINEAR, gain, .row = colour_row(canvas, offset)};
+    return tone.row && tu_canvas_tone(canvas, tone);
+}
+
+static bool brighten(tu_canvas *canvas, double amount)
+{
+    return linear(canvas, 1, (tu_colour){&amount, 1});
+}
+
+static bool contrast(tu_canvas *canvas, double factor)
+{
+    if (!tu_canvas_draw_moves(canvas))
+        return false;
+    const size_t channels = (size_t)canvas->pixels->shape.dim[2];
+    double *offsets = tu_toned_means(canvas->pixels, canvas->tones.items, canvas->tones.count);
+    for (size_t c = 0; offsets && c < channels; c++)
+        offsets[c] *= 1 - factor;
+    return offsets && linear(canvas, factor, (tu_colour){offsets, channels});
+}
+
+/* Grey has no colour to change, with or without alpha. */
+static bool recolour(tu_canvas *canvas, tu_tone_kind kind, double amount)
+{
+    const int64_t channels = canvas->pixels->shape.dim[2];
+    if (channels > 4)
+        return tu_fail("the last axis must hold grey, RGB or RGBA, but has %" PRId64 " channels",
+                       channels);
+    return channels < 3 || tu_canvas_tone(canvas, (tu_tone){kind, amount});
+}
+
+static bool blur(tu_canvas *canvas, double sigma)
+{
+    if (!tu_canvas_draw(canvas))
+        return false;
+    canvas->pixels = tu_blur(canvas->pixels, sigma, tu_compute_dtype(canvas->dtype));
+    return canvas->pixels;
+}
+
+/* The shapes of torchvision's RandomErasing; if none fits, the image's own shape. */
+static tu_size erased_size(tu_size frame, double share, tu_random *random)
+{
+    const double area = share * (double)frame.height * (double)frame.width;
+    for (int attempt = 0; attempt < ERASE_ATTEMPTS; attempt++) {
+        const double aspect = exp(tu_draw_between(random, log(0.3), log(3.3)));
+        const tu_size size = {llrint(sqrt(area * aspect)), llrint(sqrt(area / aspect))};
+        if (size.height <= frame.height && size.width <= frame.width)
+            return size;
+    }
+    return (tu_size){llrint(sqrt(share) * (double)frame.height),
+                     llrint(sqrt(share) * (double)frame.width)};
+}
+
+static bool erase(tu_canvas *canvas, double share, tu_random *random)
+{
+    const tu_size frame = tu_canvas_size(canvas);
+    const tu_size size = erased_size(frame, share, random);
+    const int64_t y = tu_random_below(random, frame.height - size.height + 1);
+    const int64_t x = tu_random_below(random, frame.width - size.width + 1);
+    const tu_tone tone = {TU_TONE_PAINT, .row = colour_row(canvas, canvas->plan->sampling.fill),
+                          .region = {{y, y + size.height}, {x, x + size.width}}};
+    return tone.row && tu_canvas_tone(canvas, tone);
+}
+
+static bool distort(tu_canvas *canvas, bool is_contrast_first, tu_random *random)
+{
+    const double amount = tu_draw_between(random, -55, is_contrast_first ? 30 : 20);
+    const double factor = tu_draw_between(random, 0.45, 1.5);
+    return (is_contrast_first ? contrast(canvas, factor) && brighten(canvas, amount)
+                              : brighten(canvas, amount) && contrast(canvas, factor)) &&
+           tu_canvas_tone(canvas, (tu_tone){TU_TONE_CLIP, 0, 255});
+}
+
+bool tu_colour_step(tu_canvas *canvas, tu_step_kind kind, const double *values, tu_random *random)
+{
+    const tu_size size = tu_canvas_size(canvas);
+    if (size.height == 0 || size.width == 0 || canvas->pixels->shape.dim[2] == 0)
+        return true;
+    switch (kind) {
+    case TU_STEP_BRIGHTNESS:
+        return brighten(canvas, values[0]);
+    case TU_STEP_GAIN:
+        return linear(canvas, values[0], (tu_colour){0});
+    case TU_STEP_CONTRAST:
+        return contrast(canvas, values[0]);
+    case TU_STEP_SATURATION:
+        return recolour(canvas, TU_TONE_SATURATION, values[0]);
+    case TU_STEP_HUE:
+        return recolour(canvas, TU_TONE_HUE, values[0]);
+    case TU_STEP_GRAY:
+        return recolour(canvas, TU_TONE_GRAY, 0);
+    case TU_STEP_GAMMA:
+        return tu_canvas_tone(canvas,
+                              (tu_tone){TU_TONE_GAMMA, values[0], tu_full_scale(canvas->dtype)});
+    case TU_STEP_BLUR:
+        return blur(canvas, values[0]);
+    case TU_STEP_NOISE:
+        return tu_canvas_tone(canvas, (tu_tone){TU_TONE_NOISE, values[0], .random = *random});
+    case TU_STEP_ERASE:
+        return erase(canvas, values[0], random);
+    case TU_STEP_CLIP:
+        return tu_canvas_tone(canvas, (tu_tone){TU_TONE_CLIP, values[0], values[1]});
+    default:
+        return distort(canvas, values[0] == 1, random);
+    }
+}

@@ -1,0 +1,24 @@
+/* Keeps a record's boxes, mask, masks, keypoints, area and size true to its image. */
+#ifndef TU_OP_IMAGE_FOLLOW_H
+#define TU_OP_IMAGE_FOLLOW_H
+
+#include "core/record.h"
+#include "op/image/path.h"
+
+typedef struct {
+    double min_visible;
+    double mask_fill;
+    bool tight;
+    const int64_t *flip_pairs; /* Keypoint numbers, two by two. */
+    size_t flip_pair_count;
+} tu_following;
+
+/* Takes them along the path, dropping the boxes of which too little is left. Integer coordinates
+ * and areas become floats. */
+bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *how);
+
+/* For a region that something else now covers, in a record that has followed a path: takes it out
+ * of boxes, masks, keypoints and area. */
+bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how);
+
+#endif

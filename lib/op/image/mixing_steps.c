@@ -1,0 +1,265 @@
+/* The steps that bring other images in, with their boxes and labels. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "op/box/fields.h"
+#include "op/cast.h"
+#include "op/image/canvas.h"
+
+bool tu_soften_label(tu_canvas *canvas)
+{
+    tu_tensor *label = tu_record_get(canvas->record, "label");
+    if (!label)
+        return true;
+    if (label->dtype == TU_TEXT || label->shape.rank > 0 || tu_is_inexact(label->dtype))
+        return tu_record_set(canvas->record, "label", tu_convert(label, TU_F32)) ||
+               tu_fail_in("label");
+    const tu_tensor *names = tu_record_get(canvas->record, "classes");
+    const int64_t classes = canvas->plan->classes ? canvas->plan->classes
+                            : names               ? names->count
+                                                  : 0;
+    if (classes == 0)
+        return tu_fail("mixing turns label into probabilities, but there is no field classes; "
+                       "--classes N says how many there are");
+    const double number = tu_real_at(label, 0);
+    if (number < 0 || number >= (double)classes)
+        return tu_fail("label is %s, but there are %" PRId64 " classes",
+                       tu_number_at(label, 0).text, classes);
+    tu_tensor *soft = tu_tensor_zeros(TU_F32, TU_SHAPE(classes));
+    if (soft)
+        ((float *)soft->data)[(int64_t)number] = 1;
+    return tu_record_set(canvas->record, "label", soft);
+}
+
+/* Whether both have the field or neither has, of one type, and of one shape from this axis on. */
+static bool check_alike(const tu_record *own, const tu_record *other, const char *name, int axis)
+{
+    const tu_tensor *a = tu_record_get(own, name);
+    const tu_tensor *b = tu_record_get(other, name);
+    if (!a || !b)
+        return a == b ||
+               tu_fail("only some of the records have %s; tfield --keep makes them alike", name);
+    bool is_alike = a->dtype == b->dtype && a->shape.rank == b->shape.rank && a->shape.rank >= axis;
+    for (; is_alike && axis < a->shape.rank; axis++)
+        is_alike = a->shape.dim[axis] == b->shape.dim[axis];
+    return is_alike ||
+           tu_fail("cannot mix %s of %s %s with %s %s", name, tu_dtype_name(a->dtype),
+                   TU_SHAPE_TEXT(&a->shape), tu_dtype_name(b->dtype), TU_SHAPE_TEXT(&b->shape));
+}
+
+static bool mix_labels(tu_record *own, const tu_record *other, double share)
+{
+    if (!check_alike(own, other, "label", 0))
+        return false;
+    if (!tu_record_get(own, "label"))
+        return true;
+    tu_tensor *label = tu_tensor_copy(tu_record_get(own, "label"));
+    if (label)
+        tu_pixel_kernels_for(TU_F32)->combine(
+            label->data, 1 - share, tu_record_get(other, "label")->data, share, label->count);
+    return tu_record_set(own, "label", label);
+}
+
+/* Text may differ in width. */
+static void copy_items(const tu_tensor *from, tu_tensor *to, int64_t first)
+{
+    char *items = (char *)to->data + (size_t)first * to->item_size;
+    if (from->item_size == to->item_size) {
+        memcpy(items, from->data, tu_tensor_size(from));
+        return;
+    }
+    memset(items, 0, (size_t)from->count * to->item_size);
+    for (size_t i = 0; i < (size_t)from->count; i++)
+        memcpy(items + i * to->item_size, (const char *)from->data + i * from->item_size,
+               from->item_size);
+}
+
+static tu_tensor *join_rows(const tu_tensor *a, const tu_tensor *b)
+{
+    tu_shape shape = a->shape;
+    shape.dim[0] += b->shape.dim[0];
+    tu_tensor *joined = tu_tensor_like(a->item_size > b->item_size ? a : b, &shape);
+    if (joined) {
+        copy_items(a, joined, 0);
+        copy_items(b, joined, a->count);
+    }
+    return joined;
+}
+
+static bool join_boxes(tu_record *own, const tu_record *other)
+{
+    for (size_t i = 0; i < own->fields.count + other->fields.count; i++) {
+        const bool is_own = i < own->fields.count;
+        const tu_field *field =
+            is_own ? &own->fields.items[i] : &other->fields.items[i - own->fields.count];
+        if (!tu_is_box_field(field->name))
+            continue;
+        if (!check_alike(own, other, field->name, 1) ||
+            (is_own && !tu_record_set(own, field->name,
+                                      join_rows(field->tensor, tu_record_get(other, field->name)))))
+            return false;
+    }
+    return true;
+}
+
+static bool paste_mask(tu_record *own, const tu_record *other, tu_region region)
+{
+    if (!check_alike(own, other, "mask", 0))
+        return false;
+    const tu_tensor *from = tu_record_get(other, "mask");
+    if (!from)
+        return true;
+    tu_tensor *mask = tu_tensor_copy(tu_record_get(own, "mask"));
+    const size_t pixel =
+        (size_t)tu_shape_product(&from->shape, 2, from->shape.rank) * from->item_size;
+    for (int64_t y = region.rows.begin; mask && y < region.rows.end; y++) {
+        const size_t offset = (size_t)(y * from->shape.dim[1] + region.columns.begin) * pixel;
+        memcpy((char *)mask->data + offset, (const char *)from->data + offset,
+               (size_t)tu_range_length(region.columns) * pixel);
+    }
+    return tu_record_set(own, "mask", mask);
+}
+
+static bool check_partner(const tu_canvas *canvas, const tu_canvas *partner, bool needs_size)
+{
+    const tu_size own = tu_canvas_size(canvas);
+    const tu_size other = tu_canvas_size(partner);
+    const tu_shape *a = TU_SHAPE(own.height, own.width, canvas->pixels->shape.dim[2]);
+    const tu_shape *b = TU_SHAPE(other.height, other.width, partner->pixels->shape.dim[2]);
+    if (canvas->dtype != partner->dtype || a->dim[2] != b->dim[2])
+        return tu_fail("cannot mix images of %s %s and %s %s", tu_dtype_name(canvas->dtype),
+                       TU_SHAPE_TEXT(a), tu_dtype_name(partner->dtype), TU_SHAPE_TEXT(b));
+    return !needs_size || tu_shape_equal(a, b) ||
+           tu_fail("cannot mix images of %s and %s; put --resize or --letterbox first",
+                   TU_SHAPE_TEXT(a), TU_SHAPE_TEXT(b));
+}
+
+/* A part of an image, and the region that it goes to. */
+typedef struct {
+    int64_t y;
+    int64_t x;
+    tu_region region;
+} piece;
+
+static bool cut_out(tu_canvas *canvas, const piece *part)
+{
+    return tu_canvas_move(canvas, tu_move_window(part->y, part->x, tu_region_size(part->region)));
+}
+
+static bool place(tu_canvas *canvas, const piece *part, tu_size frame)
+{
+    const tu_region *region = &part->region;
+    return tu_canvas_move(canvas,
+                          tu_move_window(-region->rows.begin, -region->columns.begin, frame)) &&
+           tu_canvas_follow(canvas);
+}
+
+static bool paste(tu_canvas *canvas, tu_canvas *partner, const piece *part, double share)
+{
+    return cut_out(partner, part) && tu_canvas_draw(partner) &&
+           tu_canvas_tone(canvas, (tu_tone){TU_TONE_PASTE, .other = partner->pixels,
+                                            .region = part->region}) &&
+           place(partner, part, tu_canvas_size(canvas)) &&
+           paste_mask(canvas->record, partner->record, part->region) &&
+           join_boxes(canvas->record, partner->record) &&
+           mix_labels(canvas->record, partner->record, share);
+}
+
+static double region_area(tu_region region)
+{
+    return (double)tu_range_length(region.rows) * (double)tu_range_length(region.columns);
+}
+
+/* Along one axis, an image ends at the centre or starts there. Returns its first pixel. */
+static int64_t abut(int64_t length, int64_t centre, int64_t frame, bool is_after, tu_range *range)
+{
+    *range = is_after ? (tu_range){centre, tu_min(centre + length, frame)}
+                      : (tu_range){tu_max(centre - length, 0), centre};
+    return is_after ? 0 : length - tu_range_length(*range);
+}
+
+static bool mosaic(tu_canvas *canvas, tu_canvas *const *partners, tu_random *random)
+{
+    const tu_size own = tu_canvas_size(canvas);
+    const tu_size frame = {2 * own.height, 2 * own.width};
+    const int64_t y = (own.height + 1) / 2 + tu_random_below(random, tu_max(own.height, 1));
+    const int64_t x = (own.width + 1) / 2 + tu_random_below(random, tu_max(own.width, 1));
+    const int64_t first_corner = tu_random_below(random, 4);
+    double covered = 0;
+    for (int i = 0; i < 4; i++) {
+        tu_canvas *source = i == 0 ? canvas : partners[i - 1];
+        const tu_size size = tu_canvas_size(source);
+        const int64_t corner = (first_corner + i) % 4;
+        piece part;
+        part.y = abut(size.height, y, frame.height, corner / 2, &part.region.rows);
+        part.x = abut(size.width, x, frame.width, corner % 2, &part.region.columns);
+        covered += region_area(part.region);
+        if (i == 0 ? !cut_out(canvas, &part) || !place(canvas, &part, frame)
+                   : !paste(canvas, source, &part, region_area(part.region) / fmax(covered, 1)))
+            return false;
+    }
+    return true;
+}
+
+/* Marsaglia and Tsang's method for alpha + 1, brought down to alpha. */
+static double draw_log_gamma(double alpha, tu_random *random)
+{
+    const double d = alpha + 2.0 / 3;
+    for (;;) {
+        const double x = tu_random_normal(random);
+        const double v = pow(1 + x / sqrt(9 * d), 3);
+        if (v > 0 && log(1 - tu_random_uniform(random)) < x * x / 2 + d * (1 - v + log(v)))
+            return log(d * v) + log(1 - tu_random_uniform(random)) / alpha;
+    }
+}
+
+static double draw_beta(double alpha, tu_random *random)
+{
+    const double first = draw_log_gamma(alpha, random);
+    return 1 / (1 + exp(draw_log_gamma(alpha, random) - first));
+}
+
+/* The record's own image has the larger share, as its key and mask stay. */
+static bool mixup(tu_canvas *canvas, tu_canvas *partner, double weight)
+{
+    const double share = fmin(weight, 1 - weight);
+    return tu_canvas_draw(partner) &&
+           tu_canvas_tone(canvas, (tu_tone){TU_TONE_BLEND, share, .other = partner->pixels}) &&
+           tu_canvas_follow(canvas) && tu_canvas_follow(partner) &&
+           join_boxes(canvas->record, partner->record) &&
+           mix_labels(canvas->record, partner->record, share);
+}
+
+static tu_range draw_cut(int64_t length, double part, tu_random *random)
+{
+    const int64_t centre = tu_random_below(random, tu_max(length, 1));
+    const int64_t half = (int64_t)(part * (double)length / 2);
+    return (tu_range){tu_max(centre - half, 0), tu_min(centre + half, length)};
+}
+
+static bool cutmix(tu_canvas *canvas, tu_canvas *partner, double weight, tu_random *random)
+{
+    const tu_size size = tu_canvas_size(canvas);
+    const tu_range rows = draw_cut(size.height, sqrt(weight), random);
+    const tu_range columns = draw_cut(size.width, sqrt(weight), random);
+    const piece part = {rows.begin, columns.begin, {rows, columns}};
+    return tu_canvas_follow(canvas) &&
+           tu_follow_cover(canvas->record, part.region, &canvas->plan->following) &&
+           paste(canvas, partner, &part,
+                 region_area(part.region) / fmax((double)size.height * (double)size.width, 1));
+}
+
+bool tu_mixing_step(tu_canvas *canvas, tu_step_kind kind, const double *values,
+                    tu_canvas *const *partners, tu_random *random)
+{
+    for (int64_t i = 0; i < tu_step_partners(kind); i++) {
+        if (!check_partner(canvas, partners[i], kind != TU_STEP_MOSAIC))
+            return false;
+    }
+    if (kind == TU_STEP_MOSAIC)
+        return mosaic(canvas, partners, random);
+    const double weight = draw_beta(values[0], random);
+    return kind == TU_STEP_MIXUP ? mixup(canvas, partners[0], weight)
+                                 : cutmix(canvas, partners[0], weight, random);
+}

@@ -1,0 +1,352 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "op/image/augment.h"
+#include "op/image/bundle.h"
+#include "run/options.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+enum { POOL_SIZE = 16 };
+
+typedef struct {
+    tu_plan plan;
+    bool no_antialias;
+    tu_reals fill;
+    const char *area;
+    const char *aspect;
+    const char *flip_pairs;
+    int64_t copies;
+
+    /* The latest records, retained, from which partners are drawn. */
+    tu_record *pool[POOL_SIZE];
+    int64_t pooled;
+    int64_t sent;
+} taugment;
+
+#define AT(member) offsetof(taugment, member)
+#define STEP(name, value, help)                                                                    \
+    {                                                                                              \
+        name, TU_OPTION_ORDERED, 0, value, help                                                    \
+    }
+
+static const tu_option options[] = {
+    STEP("prob", "P", "Let the next step happen only that often."),
+    STEP("resize", "H,W", "Stretch to this size."),
+    STEP("resize-short", "N", "Scale so that the short side is N; the long side rounds down."),
+    STEP("letterbox", "H,W", "Scale to fit, and pad to this size: centred, the odd pixel last."),
+    STEP("crop", "H,W", "Crop to this size, anywhere."),
+    STEP("center-crop", "H,W",
+         "Crop to this size in the centre, as torchvision does; a smaller image is padded."),
+    STEP("crop-at", "Y,X,H,W", "Crop to H,W from this corner."),
+    STEP("resized-crop", "H,W",
+         "Crop a part of random area and shape, and stretch it to this size: torchvision's "
+         "RandomResizedCrop."),
+    STEP("pad", "P", "Pad each side. P may also be Y,X or TOP,BOTTOM,LEFT,RIGHT."),
+    STEP("hflip", NULL, "Swap left and right."),
+    STEP("vflip", NULL, "Swap top and bottom."),
+    STEP("rot90", "K", "Turn anticlockwise by K quarters, frame and all."),
+    STEP("rotate", "DEGREES", "Turn anticlockwise about the centre, within the frame."),
+    STEP("zoom", "F", "Magnify about the centre, within the frame."),
+    STEP("translate", "DY,DX", "Shift down and right, by pixels."),
+    STEP("shear", "Y,X",
+         "Slant about the centre, by degrees: x grows by y tan X, and then y by x tan Y."),
+    STEP("perspective", "F",
+         "Move each corner inward by up to F times half the size: torchvision's "
+         "RandomPerspective."),
+    STEP("elastic", "SHIFT[,SPACING]",
+         "Bend smoothly: the knots of a spline move by up to SHIFT pixels. They are SPACING apart; "
+         "default: 8 times the largest SHIFT."),
+    STEP("brightness", "D", "Add D, in the image's own units."),
+    STEP("gain", "F", "Multiply by F."),
+    STEP("contrast", "F", "Multiply the distance from each channel's mean by F."),
+    STEP("saturation", "F", "Multiply HSV's saturation by F, up to 1."),
+    STEP("hue", "TURNS", "Turn HSV's hue; 1 is the full circle."),
+    STEP("gamma", "G",
+         "Raise to the power G, with an integer type's largest value standing for 1. Signs stay."),
+    STEP("gray", NULL, "Set red, green and blue to .299 R + .587 G + .114 B."),
+    STEP("blur", "SIGMA", "Blur with a Gaussian of this deviation in pixels, mirroring the edges."),
+    STEP("noise", "SIGMA", "Add normal noise of this deviation to each value."),
+    STEP("erase", "F", "Fill a random rectangle that has this part of the area, such as .02:.33."),
+    STEP("clip", "LO,HI", "Clamp the values."),
+    STEP("distort-color", "0|1",
+         "0 is --brightness -55:20 --contrast .45:1.5 --clip 0,255; 1 is --contrast .45:1.5 "
+         "--brightness -55:30 --clip 0,255."),
+    STEP("mosaic", NULL, "Lay four images around a random point, in a frame of twice the size."),
+    STEP("mixup", "ALPHA", "Blend another image in, by a weight from Beta(ALPHA, ALPHA)."),
+    STEP("cutmix", "ALPHA",
+         "Paste in a rectangle of another image, with a part of the area from Beta(ALPHA, ALPHA)."),
+    {"method", TU_OPTION_CHOICE, AT(plan.sampling.filter), "bilinear|nearest|bicubic|lanczos|area",
+     "How to interpolate the image.", "bilinear"},
+    {"no-antialias", TU_OPTION_FLAG, AT(no_antialias), NULL,
+     "Do not widen the filter where the image shrinks."},
+    {"fill", TU_OPTION_REALS, AT(fill), "V",
+     "The colour where there is no image: one number, or one per channel.", "0"},
+    {"mask-fill", TU_OPTION_REAL, AT(plan.following.mask_fill), "V",
+     "The class that mask has there.", "0"},
+    {"area", TU_OPTION_TEXT, AT(area), "LO:HI", "The part of the area that --resized-crop takes.",
+     ".08:1"},
+    {"aspect", TU_OPTION_TEXT, AT(aspect), "LO:HI",
+     "Its width over its height, drawn uniformly in the logarithm.", ".75:1.3333333333333333"},
+    {"min-visible", TU_OPTION_REAL, AT(plan.following.min_visible), "F",
+     "Drop a box of which less than this part is left.", "0"},
+    {"tight", TU_OPTION_FLAG, AT(plan.following.tight), NULL,
+     "Take rotated boxes from masks, else from the ellipse inside the box."},
+    {"flip-pairs", TU_OPTION_TEXT, AT(flip_pairs), "L:R,...",
+     "The keypoints, counted from 0, that change places in a mirrored image; coco stands for the "
+     "pairs of COCO's people."},
+    {"classes", TU_OPTION_POSITIVE, AT(plan.classes), "N",
+     "How many classes a mixed label has. Default: the length of the field classes."},
+    {"copies", TU_OPTION_POSITIVE, AT(copies), "N",
+     "Write N results for each record, with -0, -1 and so on added to the key."},
+    {"trace", TU_OPTION_FLAG, AT(plan.traces), NULL,
+     "Add transform, the 3,3 matrix from old x, y, 1 to new, and source_size."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Make a thumbnail",
+     "taugment --resize-short 128 --method lanczos photos/cat.png -o small.png"},
+    {"Prepare photographs for an ImageNet model",
+     "taugment --resize-short 256 --center-crop 224 photos/cat.png photos/rocket.jpg --stack -o "
+     "batch.npy"},
+    {"Augment that batch for training, each image by itself",
+     "taugment --resized-crop 160 --prob .5 --hflip --brightness -30:30 --contrast .7:1.3 "
+     "batch.npy -o train.npy"},
+    {"Write five different versions of a picture, the same on every run",
+     "taugment --seed 1 --copies 5 --rotate -15:15 --zoom 1:1.3 --hue -.05:.05 photos/cat.png -o "
+     "'cats/{n}.jpg'"},
+    {0},
+};
+
+static bool parse_steps(const tu_stage *stage, tu_plan *plan)
+{
+    tu_interval chance = {1, 1};
+    bool is_waiting = false;
+    for (size_t i = 0; i < stage->given.count; i++) {
+        const tu_given *given = &stage->given.items[i];
+        if (given->option->kind != TU_OPTION_ORDERED)
+            continue;
+        const bool is_prob = strcmp(given->option->name, "prob") == 0;
+        if (is_prob && is_waiting)
+            break;
+        /* A probability drawn from a range is as good as the range's middle. */
+        if (is_prob ? !tu_parse_interval(given->value, 0, 1, &chance)
+                    : !tu_plan_add(plan, given->option->name, given->value,
+                                   is_waiting ? (chance.low + chance.high) / 2 : 1))
+            return tu_fail_in("--%s", given->option->name);
+        is_waiting = is_prob;
+    }
+    return !is_waiting || tu_fail_usage("--prob must be followed by a step");
+}
+
+static bool parse_flip_pairs(const char *text, tu_following *following)
+{
+    char *list = tu_sprintf(
+        "%s", strcmp(text, "coco") == 0 ? "1:2,3:4,5:6,7:8,9:10,11:12,13:14,15:16" : text);
+    for (char *colon = list; colon && (colon = strchr(colon, ':'));)
+        *colon = ',';
+    tu_ints numbers;
+    if (!list || !tu_parse_ints(list, &numbers))
+        return false;
+    bool is_sound = numbers.count % 2 == 0;
+    for (size_t i = 0; i < numbers.count; i++) {
+        is_sound &= numbers.items[i] >= 0;
+        for (size_t k = 0; k < i; k++)
+            is_sound &= numbers.items[k] != numbers.items[i];
+    }
+    following->flip_pairs = numbers.items;
+    following->flip_pair_count = numbers.count / 2;
+    return is_sound || tu_fail_usage("'%s' is not pairs of different numbers, as in 1:2,3:4", text);
+}
+
+static bool parse_settings(taugment *self)
+{
+    tu_plan *plan = &self->plan;
+    plan->sampling.antialias = !self->no_antialias;
+    plan->sampling.fill = (tu_colour){self->fill.items, self->fill.count};
+    if (!tu_parse_interval(self->area, 0, 1, &plan->area))
+        return tu_fail_in("--area");
+    if (!tu_parse_interval(self->aspect, 1e-4, 1e4, &plan->aspect))
+        return tu_fail_in("--aspect");
+    if (self->flip_pairs && !parse_flip_pairs(self->flip_pairs, &plan->following))
+        return tu_fail_in("--flip-pairs");
+    if (plan->following.min_visible < 0 || plan->following.min_visible > 1)
+        return tu_fail_usage("--min-visible must be from 0 to 1, not %g",
+                             plan->following.min_visible);
+    for (size_t i = 0; plan->traces && i < plan->steps.count; i++) {
+        const tu_step_kind kind = plan->steps.items[i].kind;
+        if (kind == TU_STEP_ELASTIC || tu_step_mixes(kind))
+            return tu_fail_usage("--trace does not go with --%s, which no matrix describes",
+                                 tu_step_name(kind));
+    }
+    return tu_plan_sources(plan) <= TU_MOST_SOURCES ||
+           tu_fail_usage("at most %d images can be mixed into one", TU_MOST_SOURCES);
+}
+
+typedef struct {
+    const tu_call *call;
+    bool has_keys;
+} batch_draws;
+
+/* An image with a key of its own draws as it would outside the batch. */
+static tu_random row_random(const void *context, const tu_record *row, int64_t index)
+{
+    const batch_draws *draws = context;
+    const tu_random random = tu_call_random(draws->call, row);
+    return draws->has_keys ? random : tu_random_fork(&random, (uint64_t)index);
+}
+
+static tu_record *augment_field(const tu_call *call, tu_record *const *sources, const char *name)
+{
+    const taugment *self = call->state;
+    const tu_tensor *image = tu_need_images(sources[0], name);
+    if (!image)
+        return NULL;
+    if (image->shape.rank < 4)
+        return tu_augment(&self->plan, sources, name, tu_call_random(call, sources[0]));
+    const tu_tensor *key = tu_record_get(sources[0], "key");
+    const batch_draws draws = {call,
+                               key && tu_shape_equal(&key->shape, TU_SHAPE(image->shape.dim[0]))};
+    return tu_augment_batch(&self->plan, sources[0], name, row_random, &draws);
+}
+
+/* Copies with what a further image needs: no boxes or masks, which follow the first. */
+static bool isolate(tu_record *const *sources, int64_t count, const char *name, tu_record **copies)
+{
+    const char *kept[] = {"key", "epoch", name, tu_sprintf("%s/shape", name)};
+    for (int64_t i = 0; kept[3] && i < count; i++) {
+        copies[i] = tu_record_new();
+        for (size_t k = 0; k < TU_COUNT(kept); k++) {
+            tu_tensor *tensor = tu_record_get(sources[i], kept[k]);
+            if (!copies[i] || (tensor && !tu_record_set(copies[i], kept[k], tensor)))
+                return false;
+        }
+    }
+    return kept[3];
+}
+
+static bool take_fields(tu_record *record, const tu_record *from)
+{
+    for (size_t i = 0; from && i < from->fields.count; i++) {
+        const tu_field *field = &from->fields.items[i];
+        if (!(field->is_result ? tu_record_set_result : tu_record_set)(record, field->name,
+                                                                       field->tensor))
+            return false;
+    }
+    return from;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const taugment *self = call->state;
+    const int64_t count = tu_plan_sources(&self->plan);
+    tu_record *sources[TU_MOST_SOURCES] = {record};
+    tu_words names;
+    if (!tu_unbundle(sources, count) || !tu_call_fields(call, record, &names))
+        return false;
+    tu_record *result = augment_field(call, sources, names.items[0]);
+    for (size_t i = 1; result && i < names.count; i++) {
+        tu_record *alone[TU_MOST_SOURCES] = {NULL};
+        if (!isolate(sources, count, names.items[i], alone))
+            return false;
+        tu_record *further = augment_field(call, alone, names.items[i]);
+        if (!further || !tu_record_remove(further, "transform") ||
+            !tu_record_remove(further, "source_size") || !take_fields(result, further))
+            return false;
+    }
+    return take_fields(record, result);
+}
+
+static bool number_keys(tu_record *record, int64_t copy)
+{
+    const tu_tensor *key = tu_record_get(record, "key");
+    if (!key)
+        return true;
+    const char **keys = tu_alloc((size_t)key->count, sizeof *keys);
+    for (int64_t i = 0; keys && i < key->count; i++) {
+        const char *old = tu_string_at(key, i);
+        keys[i] = old ? tu_sprintf("%s-%" PRId64, old, copy) : NULL;
+        if (!keys[i])
+            return false;
+    }
+    return keys &&
+           tu_record_set(record, "key",
+                         tu_tensor_view(tu_tensor_strings(keys, key->count), 0, &key->shape));
+}
+
+/* Emits each copy of one candidate, with partners from among the others. */
+static bool send(const tu_call *call, tu_record *const *candidates, int64_t count, int64_t own)
+{
+    taugment *self = call->state;
+    for (int64_t copy = 0; copy < tu_max(self->copies, 1) && !tu_output_is_stopped(call); copy++) {
+        TU_SCOPE;
+        tu_record *sources[TU_MOST_SOURCES];
+        const tu_random random = tu_call_random(call, candidates[own]);
+        tu_choose_sources(&self->plan, candidates, count, own,
+                          tu_random_fork(&random, ~(uint64_t)(own + POOL_SIZE * copy)), sources);
+        sources[0] = tu_record_copy(sources[0]);
+        if (!sources[0] || (self->copies && !number_keys(sources[0], copy)) ||
+            !tu_bundle(sources, tu_plan_sources(&self->plan)) || !tu_emit(call, sources[0]))
+            return false;
+    }
+    return true;
+}
+
+static bool send_pooled(const tu_call *call)
+{
+    taugment *self = call->state;
+    while (self->sent < self->pooled) {
+        if (!send(call, self->pool, tu_min(self->pooled, POOL_SIZE), self->sent++ % POOL_SIZE))
+            return false;
+    }
+    return true;
+}
+
+/* Nothing leaves until the pool is full, so that the first records have partners too. */
+static bool push(const tu_call *call, tu_record *record)
+{
+    taugment *self = call->state;
+    tu_words names;
+    const tu_tensor *image =
+        tu_call_fields(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
+    if (!image)
+        return false;
+    if (tu_plan_sources(&self->plan) == 1 || image->shape.rank == 4)
+        return send_pooled(call) && send(call, &record, 1, 0);
+    tu_record **slot = &self->pool[self->pooled++ % POOL_SIZE];
+    tu_release(*slot);
+    *slot = tu_retain(record);
+    return self->pooled < POOL_SIZE || send_pooled(call);
+}
+
+static void empty_pool(void *state)
+{
+    taugment *self = state;
+    for (int i = 0; i < POOL_SIZE; i++)
+        tu_release(self->pool[i]);
+}
+
+static bool setup(tu_stage *stage)
+{
+    taugment *self = stage->state;
+    if (!tu_array_scoped(&self->plan.steps) || !tu_defer(empty_pool, self) ||
+        !parse_steps(stage, &self->plan) || !parse_settings(self))
+        return false;
+    if (self->plan.steps.count == 0 && !self->copies)
+        return tu_fail_usage("no step is given, such as --resize H,W; see taugment --help");
+    if (self->copies || tu_plan_sources(&self->plan) > 1)
+        stage->hooks = (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = map};
+    return true;
+}
+
+const tu_tool tu_taugment_tool = {
+    .name = "taugment",
+    .summary = "resize, warp and recolour images, with their boxes, masks and keypoints",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(taugment),
+    .setup = setup,
+    .hooks = {.map = map},
+};
