@@ -25,12 +25,23 @@ typedef struct {
     /* To whole numbers, in place, in any mode but the stochastic one. */
     void (*round)(tu_rounding mode, double *values, int64_t count);
 
+    /* The stochastic mode: up where the draw is below the fraction. */
+    void (*round_by_draws)(double *values, const double *draws, int64_t count);
+
+    /* Divides each finite value by its step: the last place of a float type, narrower than f64,
+     * with so many digits and this least exponent, as frexp gives it, of a normal number. */
+    void (*count_steps)(double *values, double *steps, int64_t count, int digits,
+                        int least_exponent);
+
     /* Whether all lie in [low, high], after clamping them, and NaN to 0, if `saturate`. */
     bool (*confine)(double *values, int64_t count, double low, double high, bool saturate);
 
     /* To any real type: for an integer type, from whole numbers that it holds; for a float type,
      * to nearest. False if a finite value became infinite. */
     bool (*narrow)(tu_dtype dtype, const double *in, void *out, int64_t count);
+
+    /* To integers of `size` bytes, keeping the low bits of whole numbers that i64 holds. */
+    void (*wrap)(size_t size, const double *in, void *out, int64_t count);
 
     /* A shortcut for a common pair, or NULL. */
     tu_direct_cast *(*direct)(tu_dtype from, tu_dtype to);

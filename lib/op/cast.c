@@ -1,5 +1,6 @@
 #include "op/cast.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 
 enum { BLOCK = 1024, ELEMENTS_PER_TASK = 64 * BLOCK, MOST_TABLE_CHANNELS = 4 };
 
-/* Complex numbers go through the kernels as pairs of reals. Each of the three functions below
+/* Complex numbers go through the kernels as pairs of reals. Each function on a block
  * returns false to say that the block needs the value-by-value path. */
 static bool widen_block(const tu_cast_job *job, int64_t first, int64_t count, double *values)
 {
@@ -50,26 +51,65 @@ static bool scale_block(const tu_cast_job *job, int64_t first, int64_t count, do
     return true;
 }
 
+/* To whole numbers, or for a float type to its own values, which narrowing then keeps. */
+static void round_block(const tu_cast_job *job, int64_t first, int64_t count, double *values)
+{
+    const tu_cast_kernels *kernel = tu_cast_kernel();
+    const tu_cast_options *options = job->options;
+    const bool is_float = tu_is_float(options->to);
+    double steps[BLOCK];
+    double draws[BLOCK];
+    if (is_float)
+        kernel->count_steps(values, steps, count, tu_float_formats[options->to].digits,
+                            tu_float_formats[options->to].least_exponent);
+    if (options->rounding == TU_ROUND_STOCHASTIC) {
+        tu_cast_draws(job, first, count, 0, draws);
+        kernel->round_by_draws(values, draws, count);
+    } else {
+        kernel->round(options->rounding, values, count);
+    }
+    for (int64_t i = 0; is_float && i < count; i++)
+        values[i] *= steps[i];
+}
+
+static bool narrow_to_integers(const tu_cast_options *options, double *values, char *out,
+                               int64_t count)
+{
+    const tu_cast_kernels *kernel = tu_cast_kernel();
+    const tu_dtype to = options->to;
+    /* The greatest 64-bit integers are not doubles, so those types only come near it here. */
+    const bool is_wide = tu_dtype_size(to) == 8;
+    const double high = is_wide ? 0x1p62 : (double)tu_dtype_greatest(to);
+    if (kernel->confine(values, count, (double)tu_dtype_least(to), high,
+                        options->misfit == TU_MISFIT_SATURATES && !is_wide))
+        return kernel->narrow(to, values, out, count);
+    if (options->misfit != TU_MISFIT_WRAPS ||
+        !kernel->confine(values, count, -0x1p62, 0x1p62, false))
+        return false;
+    kernel->wrap(tu_dtype_size(to), values, out, count);
+    return true;
+}
+
 static bool narrow_block(const tu_cast_job *job, int64_t first, int64_t count, double *values)
 {
     const tu_cast_kernels *kernel = tu_cast_kernel();
     const tu_cast_options *options = job->options;
     const tu_dtype to = tu_real_dtype(options->to);
+    const bool is_nearest = options->rounding == TU_ROUND_NEAREST;
     char *out = (char *)job->y->data + (size_t)first * job->y->item_size;
+    if (tu_is_complex(options->to) && !is_nearest)
+        return false;
     count <<= tu_is_complex(options->to);
     double unrounded[2 * BLOCK];
     if (options->exact)
         memcpy(unrounded, values, (size_t)count * sizeof *values);
-    if (tu_is_integer(to)) {
-        /* The greatest 64-bit integers are not doubles, so those types only come near it here. */
-        const bool is_wide = tu_dtype_size(to) == 8;
-        const double high = is_wide ? 0x1p62 : (double)tu_dtype_greatest(to);
-        kernel->round(options->rounding, values, count);
-        if (!kernel->confine(values, count, (double)tu_dtype_least(to), high,
-                             options->misfit == TU_MISFIT_SATURATES && !is_wide))
-            return false;
-    }
-    if (!kernel->narrow(to, values, out, count))
+    const bool is_directed = tu_is_float(to) && to != TU_F64 && !is_nearest;
+    if (is_directed && !kernel->confine(values, count, -FLT_MAX, FLT_MAX, false))
+        return false;
+    if (tu_is_integer(to) || is_directed)
+        round_block(job, first, count, values);
+    if (tu_is_integer(to) ? !narrow_to_integers(options, values, out, count)
+                          : !kernel->narrow(to, values, out, count))
         return false;
     return !options->exact || (kernel->widen(to, out, values, count) &&
                                memcmp(unrounded, values, (size_t)count * sizeof *values) == 0);
@@ -78,11 +118,8 @@ static bool narrow_block(const tu_cast_job *job, int64_t first, int64_t count, d
 static bool cast_block_quickly(const tu_cast_job *job, int64_t first, int64_t count)
 {
     const tu_cast_options *options = job->options;
-    if (options->rounding == TU_ROUND_STOCHASTIC ||
-        (tu_is_inexact(options->to) && options->rounding != TU_ROUND_NEAREST))
-        return false;
     tu_direct_cast *direct = tu_cast_kernel()->direct(job->x->dtype, options->to);
-    if (direct && !options->exact && !tu_cast_scales(job))
+    if (direct && options->rounding == TU_ROUND_NEAREST && !options->exact && !tu_cast_scales(job))
         return direct((const char *)job->x->data + (size_t)first * job->x->item_size,
                       (char *)job->y->data + (size_t)first * job->y->item_size, count);
     double values[2 * BLOCK];

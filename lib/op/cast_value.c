@@ -9,11 +9,7 @@
 
 _Static_assert(LDBL_MANT_DIG >= 64, "long double must hold 64-bit integers");
 
-static const struct {
-    int digits;
-    int least_exponent; /* Of a normal number, as frexp gives it. */
-    double greatest;
-} floats[] = {
+const tu_float_format tu_float_formats[] = {
     [TU_F16] = {11, -13, 65504},
     [TU_BF16] = {8, FLT_MIN_EXP, 0x1.FEp127},
     [TU_F32] = {FLT_MANT_DIG, FLT_MIN_EXP, FLT_MAX},
@@ -23,7 +19,7 @@ static const struct {
 long double tu_dtype_greatest(tu_dtype dtype)
 {
     if (tu_is_float(dtype))
-        return floats[dtype].greatest;
+        return tu_float_formats[dtype].greatest;
     const size_t unused_bits = 64 - 8 * tu_dtype_size(dtype) + tu_is_signed_integer(dtype);
     return dtype == TU_BOOL ? 1 : UINT64_MAX >> unused_bits;
 }
@@ -31,14 +27,27 @@ long double tu_dtype_greatest(tu_dtype dtype)
 long double tu_dtype_least(tu_dtype dtype)
 {
     if (tu_is_float(dtype))
-        return -floats[dtype].greatest;
+        return -tu_float_formats[dtype].greatest;
     return tu_is_signed_integer(dtype) ? -tu_dtype_greatest(dtype) - 1 : 0;
+}
+
+void tu_cast_draws(const tu_cast_job *job, int64_t first, int64_t count, int part, double *draws)
+{
+    uint32_t words[4];
+    tu_random random = job->options->random;
+    const uint64_t start = (uint64_t)(job->first_index + first);
+    random.counter = start / 4 | (uint64_t)part << 63;
+    for (uint64_t i = 0; i < (uint64_t)count; i++) {
+        if (i == 0 || (start + i) % 4 == 0)
+            tu_random_block(&random, words);
+        draws[i] = words[(start + i) % 4] * 0x1p-32;
+    }
 }
 
 /* `part` is 1 for the imaginary part of a complex result. */
 static long double round_whole(const tu_cast_job *job, int64_t index, int part, long double value)
 {
-    tu_random random = job->options->random;
+    double draw = 0;
     switch (job->options->rounding) {
     case TU_ROUND_TRUNC:
         return truncl(value);
@@ -49,9 +58,8 @@ static long double round_whole(const tu_cast_job *job, int64_t index, int part, 
     case TU_ROUND_CEIL:
         return ceill(value);
     default:
-        random.counter = (uint64_t)(job->first_index + index) | (uint64_t)part << 63;
-        return copysignl(floorl(value) + (tu_random_uniform(&random) < value - floorl(value)),
-                         value);
+        tu_cast_draws(job, index, 1, part, &draw);
+        return copysignl(floorl(value) + (draw < value - floorl(value)), value);
     }
 }
 
@@ -94,18 +102,19 @@ static bool to_integer(const tu_cast_job *job, int64_t index, long double value)
 static bool to_float(const tu_cast_job *job, int64_t index, int part, long double value)
 {
     const tu_dtype to = tu_real_dtype(job->options->to);
+    const tu_float_format *format = &tu_float_formats[to];
     long double rounded = value;
     if (isfinite(value)) {
         int exponent = 0;
         frexpl(value, &exponent);
-        const int last_place = (int)tu_max(exponent, floats[to].least_exponent) - floats[to].digits;
+        const int last_place = (int)tu_max(exponent, format->least_exponent) - format->digits;
         rounded = ldexpl(round_whole(job, index, part, ldexpl(value, -last_place)), last_place);
     }
-    if (isfinite(value) && fabsl(rounded) > floats[to].greatest) {
+    if (isfinite(value) && fabsl(rounded) > format->greatest) {
         if (job->options->misfit == TU_MISFIT_FAILS)
             return fail_to_fit(job, index);
         const bool saturates = job->options->misfit == TU_MISFIT_SATURATES;
-        rounded = copysignl(saturates ? floats[to].greatest : (double)INFINITY, value);
+        rounded = copysignl(saturates ? format->greatest : (double)INFINITY, value);
     }
     const double held = (double)rounded;
     char *element = (char *)job->y->data + (size_t)index * job->y->item_size;

@@ -18,6 +18,15 @@ typedef struct {
     int64_t first_index; /* Of x, in the larger tensor. */
 } tu_cast_job;
 
+typedef struct {
+    int digits;
+    int least_exponent; /* Of a normal number, as frexp gives it. */
+    double greatest;
+} tu_float_format;
+
+/* Indexed by the float types. */
+extern const tu_float_format tu_float_formats[];
+
 /* The least and greatest finite values of a real type. */
 long double tu_dtype_least(tu_dtype dtype);
 long double tu_dtype_greatest(tu_dtype dtype);
@@ -26,6 +35,10 @@ static inline bool tu_cast_scales(const tu_cast_job *job)
 {
     return job->mean || job->multiplier != job->divisor;
 }
+
+/* The draws in [0, 1) that settle the stochastic rounding of these elements. Imaginary parts, for
+ * which `part` is 1, have their own. */
+void tu_cast_draws(const tu_cast_job *job, int64_t first, int64_t count, int part, double *draws);
 
 bool tu_cast_value(const tu_cast_job *job, int64_t index);
 

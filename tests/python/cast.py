@@ -167,6 +167,13 @@ def stochastic_rounding():
         got = tu.one(f"tcast {to} --round stochastic --seed 1", np.full(count, value))
         assert set(got.tolist()) == {low, high}
         assert abs(got.astype("f8").mean() - value) < 2.5 * (high - low) / math.sqrt(count)
+    values = np.random.default_rng(2).normal(0, 30, 3001)
+    for to in "bf16", "f16", "f32", "i64":
+        # An infinity sends its whole block down the path that takes one value at a time.
+        spoilt = np.where(np.arange(3001) % 1000 == 0, np.inf, values)
+        command = f"tcast {to} --round stochastic --saturate --seed 1"
+        quick, careful = (tu.one(command, x)[np.isfinite(spoilt)] for x in (values, spoilt))
+        assert quick.tobytes() == careful.tobytes(), to
     z = tu.one("tcast c64 --round stochastic --seed 1", np.full(99, (1 + 2**-24) * (1 + 1j)))
     assert (z.real != z.imag).any()
     tu.assert_same(tu.one("tcast u8 --round stochastic", np.arange(9.0)), np.arange(9, dtype="u1"))

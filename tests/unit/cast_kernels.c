@@ -83,6 +83,29 @@ static void check_to(const tu_cast_kernels *fast, tu_dtype to, tu_rounding mode,
     check_from(fast, to, &narrow_a, count);
 }
 
+static void check_steps(const tu_cast_kernels *fast, tu_random *random, block a, int64_t count)
+{
+    CHECK(portable->confine(a.values, count, -0x1p62, 0x1p62, true));
+    block b = a;
+    block draws = {0};
+    block out_a = {0};
+    block out_b = {0};
+    for (int64_t i = 0; i < count; i++)
+        draws.values[i] = tu_random_uniform(random);
+    for (size_t size = 1; size <= 8; size *= 2) {
+        fast->wrap(size, a.values, &out_a, count);
+        portable->wrap(size, b.values, &out_b, count);
+        check_same(&out_a, &out_b);
+    }
+    const tu_float_format *format = &tu_float_formats[TU_F16 + tu_random_below(random, 3)];
+    fast->count_steps(a.values, out_a.values, count, format->digits, format->least_exponent);
+    portable->count_steps(b.values, out_b.values, count, format->digits, format->least_exponent);
+    fast->round_by_draws(a.values, draws.values, count);
+    portable->round_by_draws(b.values, draws.values, count);
+    check_same(&out_a, &out_b);
+    check_same(&a, &b);
+}
+
 int main(void)
 {
     tu_random random = {.key = 1};
@@ -92,6 +115,7 @@ int main(void)
             const int64_t count = tu_random_below(&random, MOST) | 1;
             const block bits = random_bits(&random);
             const block values = random_values(&random);
+            check_steps(fast, &random, values, count);
             for (tu_dtype dtype = TU_BOOL; dtype <= TU_F64; dtype++) {
                 check_from(fast, dtype, &bits, count);
                 check_to(fast, dtype, (tu_rounding)(round % TU_ROUND_STOCHASTIC), values, count);

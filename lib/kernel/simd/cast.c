@@ -77,6 +77,42 @@ static void round_all(tu_rounding mode, double *values, int64_t count)
         CONVERT_ALL(double, double, rint);
 }
 
+static void round_by_draws(double *values, const double *draws, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const double below = floor(values[i]);
+        values[i] = copysign(below + (draws[i] < values[i] - below ? 1.0 : 0.0), values[i]);
+    }
+}
+
+static void count_steps(double *values, double *steps, int64_t count, int digits,
+                        int least_exponent)
+{
+    const double least_normal = ldexp(1, least_exponent - 1);
+    const double last_place = ldexp(1, 1 - digits);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        double power = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        bits &= 0x7FF0000000000000; /* The exponent alone: the power of two at or below it. */
+        memcpy(&power, &bits, sizeof power);
+        steps[i] = (power < least_normal ? least_normal : power) * last_place;
+        values[i] /= steps[i];
+    }
+}
+
+static void wrap(size_t size, const double *in, void *out, int64_t count)
+{
+    if (size == 1)
+        CONVERT_ALL(double, uint8_t, (int64_t));
+    else if (size == 2)
+        CONVERT_ALL(double, uint16_t, (int64_t));
+    else if (size == 4)
+        CONVERT_ALL(double, uint32_t, (int64_t));
+    else
+        CONVERT_ALL(double, uint64_t, (int64_t));
+}
+
 /* The least sizes that round to infinity. */
 static const float f16_overflow = 65520.0F;
 static const float bf16_overflow = 0x1.FFp127F;
@@ -191,4 +227,5 @@ static tu_direct_cast *direct(tu_dtype from, tu_dtype to)
     return from == TU_F32 ? from_f32[to] : NULL;
 }
 
-TU_KERNEL_TABLE(cast) = {widen, round_all, confine, narrow, direct};
+TU_KERNEL_TABLE(cast) = {widen,   round_all, round_by_draws, count_steps,
+                         confine, narrow,    wrap,           direct};
