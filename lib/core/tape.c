@@ -185,7 +185,7 @@ static bool step_back(step *current)
     if (!current->backward(&call, dx))
         return tu_fail_in("the gradient of %s", current->name);
     for (size_t i = 0; i < current->input_count; i++) {
-        if (wanted[i] && dx[i] && !hand_back(current, i, dx[i]))
+        if (current->sources[i] && dx[i] && !hand_back(current, i, dx[i]))
             return false;
     }
     drop_tensors(current);

@@ -8,13 +8,39 @@
 
 enum { PART_SIZE = 1 << 20, LEAST_IN_PARTS = 8 << 20 };
 
-/* A large plain array that is being given in parts. */
+/* Most records of a stream have the header of the one before, which then is not parsed again. */
 typedef struct {
     tu_object object;
-    tu_npy_field field;
-    tu_shape shape;
-    int64_t next_row;
-} large_array;
+    tu_npy_header *header;
+    tu_text *header_bytes;
+    int64_t next_row; /* Not 0 inside a large plain array that is being given in parts. */
+} stream;
+
+static void destroy(void *object)
+{
+    stream *state = object;
+    tu_release(state->header);
+    tu_release(state->header_bytes);
+}
+
+static bool remember_header(stream *state, tu_bytes whole, size_t lead)
+{
+    const tu_text *last = state->header_bytes;
+    if (last && last->length == whole.size && memcmp(last->data, whole.data, whole.size) == 0)
+        return true;
+    tu_npy_header *header = tu_npy_header_parse((tu_bytes){whole.data + lead, whole.size - lead},
+                                                whole.data[TU_NPY_MAGIC_SIZE]);
+    tu_text *bytes = header ? tu_text_new() : NULL;
+    if (!bytes)
+        return false;
+    tu_text_add(bytes, whole.data, whole.size);
+    if (!tu_text_string(bytes))
+        return false;
+    destroy(state);
+    state->header = tu_retain(header);
+    state->header_bytes = tu_retain(bytes);
+    return true;
+}
 
 /* A bare start of the magic counts: it is what a failed writer leaves. */
 static bool matches(tu_bytes head)
@@ -28,7 +54,7 @@ static bool peek_exactly(tu_input *input, size_t size, tu_bytes *bytes)
     return tu_input_peek(input, size, bytes) && (bytes->size >= size || tu_input_cut_short(input));
 }
 
-static tu_npy_header *read_header(tu_input *input, tu_bytes head)
+static tu_npy_header *read_header(stream *state, tu_input *input, tu_bytes head)
 {
     const size_t length_at = TU_NPY_MAGIC_SIZE + 2;
     if (matches(head) && !peek_exactly(input, length_at + 4, &head))
@@ -43,11 +69,11 @@ static tu_npy_header *read_header(tu_input *input, tu_bytes head)
     if (length > TU_NPY_MOST_HEADER)
         return tu_fail_null("the .npy header claims %zu bytes; the limit is %d", length,
                             TU_NPY_MOST_HEADER);
-    if (!peek_exactly(input, lead + length, &head))
+    if (!peek_exactly(input, lead + length, &head) ||
+        !remember_header(state, (tu_bytes){head.data, lead + length}, lead))
         return NULL;
-    tu_npy_header *header = tu_npy_header_parse((tu_bytes){head.data + lead, length}, version);
     tu_input_advance(input, lead + length);
-    return header;
+    return state->header;
 }
 
 static tu_tensor *utf8_from_utf32(const tu_tensor *wide)
@@ -143,25 +169,21 @@ static tu_record *read_whole(tu_reader *reader, const tu_npy_header *header)
 
 static tu_record *read_part(tu_reader *reader)
 {
-    large_array *array = reader->state;
-    const tu_part part = {array->shape.dim[0], array->next_row};
-    tu_shape shape = array->shape;
-    const int64_t row_size = tu_shape_product(&shape, 1, shape.rank) * array->field.item_size;
+    stream *state = reader->state;
+    const tu_npy_field *field = &state->header->fields.items[0];
+    tu_shape shape = state->header->shape;
+    const tu_part part = {shape.dim[0], state->next_row};
+    const int64_t row_size = tu_shape_product(&shape, 1, shape.rank) * field->item_size;
     shape.dim[0] = tu_clamp(PART_SIZE / row_size, 1, part.total_rows - part.first_row);
     const tu_tensor *data = tu_input_take(reader->input, (size_t)(shape.dim[0] * row_size));
     if (!data)
-        return tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&array->shape));
-    tu_record *record =
-        tu_record_bare(made_native(tu_tensor_over(data->buffer, data->data, array->field.dtype,
-                                                  (size_t)array->field.item_size, &shape),
-                                   &array->field));
+        return tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&state->header->shape));
+    tu_record *record = tu_record_bare(made_native(
+        tu_tensor_over(data->buffer, data->data, field->dtype, (size_t)field->item_size, &shape),
+        field));
     if (record)
         record->part = part;
-    array->next_row += shape.dim[0];
-    if (array->next_row == part.total_rows) {
-        tu_release(array);
-        reader->state = NULL;
-    }
+    state->next_row = (state->next_row + shape.dim[0]) % part.total_rows;
     return record;
 }
 
@@ -180,28 +202,23 @@ static bool comes_in_parts(tu_reader *reader, const tu_npy_header *header)
 
 static tu_record *read_first(tu_reader *reader, tu_bytes head)
 {
-    const tu_npy_header *header = read_header(reader->input, head);
+    const tu_npy_header *header = read_header(reader->state, reader->input, head);
     if (!header)
         return NULL;
-    if (!comes_in_parts(reader, header))
-        return read_whole(reader, header);
-    large_array *array = tu_object_new(sizeof *array, NULL);
-    if (!array)
-        return NULL;
-    array->field = header->fields.items[0];
-    array->shape = header->shape;
-    reader->state = tu_retain(array);
-    return read_part(reader);
+    return comes_in_parts(reader, header) ? read_part(reader) : read_whole(reader, header);
 }
 
 static bool read_record(tu_reader *reader, tu_record **record)
 {
+    if (!reader->state)
+        reader->state = tu_retain(tu_object_new(sizeof(stream), destroy));
+    const stream *state = reader->state;
     tu_bytes head;
-    if (!tu_input_peek(reader->input, 1, &head))
+    if (!state || !tu_input_peek(reader->input, 1, &head))
         return false;
-    if (!reader->state && head.size == 0)
+    if (state->next_row == 0 && head.size == 0)
         return true;
-    *record = reader->state ? read_part(reader) : read_first(reader, head);
+    *record = state->next_row > 0 ? read_part(reader) : read_first(reader, head);
     return *record;
 }
 

@@ -18,8 +18,9 @@ typedef struct {
     int64_t offset;
 } tu_npy_field;
 
-/* A plain array has one field, named x. */
+/* A counted object. A plain array has one field, named x. */
 typedef struct {
+    tu_object object;
     TU_ARRAY(tu_npy_field) fields;
     bool is_structured;
     bool is_fortran;

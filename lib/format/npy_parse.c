@@ -158,7 +158,13 @@ static bool add_field(tu_npy_header *header, tu_npy_field field)
         return false;
     if (header->fields.count == TU_MAX_FIELDS)
         return tu_fail("a record has at most %d fields", TU_MAX_FIELDS);
-    return !*field.name || tu_array_push(&header->fields, field);
+    if (!*field.name)
+        return true;
+    if (!tu_array_reserve(&header->fields, header->fields.count + 1))
+        return false;
+    field.name = strdup(field.name);
+    header->fields.items[header->fields.count++] = field;
+    return field.name || tu_out_of_memory(sizeof field);
 }
 
 /* A name, or (title, name). */
@@ -264,11 +270,19 @@ static bool check_empty_strings(const tu_npy_header *header)
                    MOST_EMPTY_STRINGS);
 }
 
+static void destroy(void *object)
+{
+    tu_npy_header *header = object;
+    for (size_t i = 0; i < header->fields.count; i++)
+        free((char *)header->fields.items[i].name);
+    free(header->fields.items);
+}
+
 tu_npy_header *tu_npy_header_parse(tu_bytes text, int version)
 {
-    tu_npy_header *header = tu_alloc(1, sizeof *header);
+    tu_npy_header *header = tu_object_new(sizeof *header, destroy);
     parser p = {text.data, text.data + text.size, version < 3, header};
-    if (!header || !tu_array_scoped(&header->fields) || !parse_dict(&p) ||
+    if (!header || !parse_dict(&p) ||
         !tu_shape_bytes(&header->shape, tu_max(header->element_size, 1), &header->data_size) ||
         !check_empty_strings(header))
         return NULL;

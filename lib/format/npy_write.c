@@ -7,14 +7,21 @@
 
 enum { HEADER_ALIGNMENT = 64, FIELD_ALIGNMENT = 16 };
 
+/* For a stream of small records, formatting every piece with printf would be most of the work. */
+static void add(tu_text *text, const char *string)
+{
+    tu_text_add(text, string, strlen(string));
+}
+
 static void add_type(tu_text *dict, const tu_tensor *tensor)
 {
-    static const char *const codes[] = {"|b1", "|u1", "<u2", "<u4", "<u8", "|i1", "<i2", "<i4",
-                                        "<i8", "<f2", "<V2", "<f4", "<f8", "<c8", "<c16"};
+    static const char *const codes[] = {"'|b1'", "'|u1'", "'<u2'", "'<u4'", "'<u8'",
+                                        "'|i1'", "'<i2'", "'<i4'", "'<i8'", "'<f2'",
+                                        "'<V2'", "'<f4'", "'<f8'", "'<c8'", "'<c16'"};
     if (tensor->dtype == TU_TEXT)
         tu_text_printf(dict, "'|S%zu'", tensor->item_size);
     else
-        tu_text_printf(dict, "'%s'", codes[tensor->dtype]);
+        add(dict, codes[tensor->dtype]);
 }
 
 static bool is_ascii(const tu_text *text)
@@ -29,7 +36,9 @@ static bool is_ascii(const tu_text *text)
 /* Ends the dict after its descr, and frames it in the lowest version that holds it. */
 static tu_text *finish_header(tu_text *dict, const tu_shape *shape, size_t least_size)
 {
-    tu_text_printf(dict, ", 'fortran_order': False, 'shape': %s, }", TU_SHAPE_TEXT(shape));
+    add(dict, ", 'fortran_order': False, 'shape': ");
+    add(dict, TU_SHAPE_TEXT(shape));
+    add(dict, ", }");
     tu_text *header = tu_text_new();
     if (!header || !tu_text_string(dict))
         return NULL;
@@ -45,7 +54,8 @@ static tu_text *finish_header(tu_text *dict, const tu_shape *shape, size_t least
     tu_text_add(header, TU_NPY_MAGIC, TU_NPY_MAGIC_SIZE);
     tu_text_add(header, version, sizeof version);
     tu_text_add(header, &length, length_size);
-    tu_text_printf(header, "%-*s\n", (int)length - 1, dict->data);
+    tu_text_add(header, dict->data, dict->length);
+    tu_text_printf(header, "%*s", (int)(length - dict->length), "\n");
     return tu_text_string(header) ? header : NULL;
 }
 
@@ -54,7 +64,7 @@ tu_text *tu_npy_plain_header(const tu_tensor *model, const tu_shape *shape, size
     tu_text *dict = tu_text_new();
     if (!dict)
         return NULL;
-    tu_text_printf(dict, "{'descr': ");
+    add(dict, "{'descr': ");
     add_type(dict, model);
     return finish_header(dict, shape, least_size);
 }
@@ -79,20 +89,20 @@ tu_text *tu_npy_record_header(const tu_record *record)
     tu_text *dict = tu_text_new();
     if (!dict)
         return NULL;
-    tu_text_printf(dict, "{'descr': [");
+    add(dict, "{'descr': [");
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_tensor *tensor = record->fields.items[i].tensor;
-        tu_text_printf(dict, "%s('", i ? ", " : "");
+        add(dict, i ? ", ('" : "('");
         add_name(dict, record->fields.items[i].name);
-        tu_text_printf(dict, "', ");
+        add(dict, "', ");
         add_type(dict, tensor);
         if (tensor->shape.rank > 0)
             tu_text_printf(dict, ", %s", TU_SHAPE_TEXT(&tensor->shape));
-        tu_text_printf(dict, ")");
+        add(dict, ")");
         if (tu_npy_padding(tensor) > 0)
             tu_text_printf(dict, ", ('', '|V%zu')", tu_npy_padding(tensor));
     }
-    tu_text_printf(dict, "]");
+    add(dict, "]");
     return finish_header(dict, TU_SCALAR, 0);
 }
 

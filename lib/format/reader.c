@@ -37,14 +37,19 @@ static tu_reader *new_reader(tu_input *input)
     return recognise(reader) ? reader : NULL;
 }
 
-tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
+tu_reader *tu_reader_over(tu_input *input, const char *path)
 {
     const char *file = strcmp(path, "-") == 0 ? NULL : path;
-    tu_reader *reader = new_reader(tu_input_open(path, before_wait));
+    tu_reader *reader = new_reader(input);
     if (!reader)
         return tu_fail_in_null("%s", file ? file : "standard input");
     reader->file = file;
     return reader;
+}
+
+tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
+{
+    return tu_reader_over(tu_input_open(path, before_wait), path);
 }
 
 static bool read_next(tu_reader *reader, tu_record **record)

@@ -24,6 +24,9 @@ struct tu_reader {
 /* "-" is standard input. The path must outlive the records. Errors name it. */
 tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait);
 
+/* The same for an input that is open already, and may have been peeked at. Accepts NULL. */
+tu_reader *tu_reader_over(tu_input *input, const char *path);
+
 /* The next record, or NULL at the end. After a failure it goes on with the next record that can
  * be read, if the format can find one. */
 bool tu_reader_next(tu_reader *reader, tu_record **record);
