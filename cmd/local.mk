@@ -8,6 +8,7 @@ bin_PROGRAMS = \
 	tgrad \
 	tinfo \
 	tloss \
+	tmath \
 	tpipe
 
 taugment_SOURCES = cmd/taugment.c
@@ -19,4 +20,5 @@ tfield_SOURCES = cmd/tfield.c
 tgrad_SOURCES = cmd/tgrad.c
 tinfo_SOURCES = cmd/tinfo.c
 tloss_SOURCES = cmd/tloss.c
+tmath_SOURCES = cmd/tmath.c
 tpipe_SOURCES = cmd/tpipe.c

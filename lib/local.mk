@@ -48,7 +48,25 @@ library_sources = \
 	lib/dataset/tree.c \
 	lib/dataset/tree.h \
 	lib/dataset/tree_json.c \
+	lib/expr/bind.c \
+	lib/expr/builtin_create.c \
+	lib/expr/builtin_elementwise.c \
+	lib/expr/builtin_index.c \
+	lib/expr/builtin_reduce.c \
+	lib/expr/builtin_shape.c \
+	lib/expr/builtins.h \
+	lib/expr/evaluate.c \
+	lib/expr/evaluate.h \
+	lib/expr/expr.c \
 	lib/expr/expr.h \
+	lib/expr/functions.c \
+	lib/expr/functions.h \
+	lib/expr/parse.c \
+	lib/expr/syntax.h \
+	lib/expr/token.c \
+	lib/expr/token.h \
+	lib/expr/value.c \
+	lib/expr/value.h \
 	lib/format/atomic_file.c \
 	lib/format/atomic_file.h \
 	lib/format/binary.h \
@@ -107,11 +125,46 @@ library_sources = \
 	lib/format/unicode.h \
 	lib/format/wav.c \
 	lib/kernel/cast.h \
+	lib/kernel/elementwise.c \
+	lib/kernel/elementwise.h \
 	lib/kernel/family.h \
 	lib/kernel/filter.h \
+	lib/kernel/fold.h \
 	lib/kernel/image.h \
 	lib/kernel/loss.h \
+	lib/kernel/map_loop.h \
 	lib/kernel/survey.h \
+	lib/op/array/along.c \
+	lib/op/array/along.h \
+	lib/op/array/blocks.c \
+	lib/op/array/blocks.h \
+	lib/op/array/compare_text.c \
+	lib/op/array/compare_text.h \
+	lib/op/array/create.c \
+	lib/op/array/create.h \
+	lib/op/array/fold.c \
+	lib/op/array/fold.h \
+	lib/op/array/gather.c \
+	lib/op/array/index.c \
+	lib/op/array/index.h \
+	lib/op/array/join.c \
+	lib/op/array/join.h \
+	lib/op/array/matmul.c \
+	lib/op/array/matmul.h \
+	lib/op/array/promote.c \
+	lib/op/array/reduce.c \
+	lib/op/array/reduce.h \
+	lib/op/array/rules.c \
+	lib/op/array/rules.h \
+	lib/op/array/sort.c \
+	lib/op/array/take.c \
+	lib/op/array/take.h \
+	lib/op/array/term.c \
+	lib/op/array/term.h \
+	lib/op/array/term_tape.c \
+	lib/op/array/term_tape.h \
+	lib/op/array/view.c \
+	lib/op/array/view.h \
 	lib/op/batch.c \
 	lib/op/batch.h \
 	lib/op/blas.c \
@@ -231,6 +284,7 @@ library_sources = \
 	lib/tool/tgrad.c \
 	lib/tool/tinfo.c \
 	lib/tool/tloss.c \
+	lib/tool/tmath.c \
 	lib/tool/tools.def \
 	lib/tool/tpipe.c \
 	lib/tool/window_options.c \
@@ -238,11 +292,14 @@ library_sources = \
 
 kernel_sources = \
 	lib/kernel/simd/cast.c \
+	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \
 	lib/kernel/simd/exp_log.inc \
+	lib/kernel/simd/fold.c \
 	lib/kernel/simd/image.c \
 	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/survey.c \
+	lib/kernel/simd/transcendental.h \
 	lib/kernel/simd/vector.h

@@ -11,4 +11,5 @@ dist_man_MANS = \
 	man/tgrad.1 \
 	man/tinfo.1 \
 	man/tloss.1 \
+	man/tmath.1 \
 	man/tpipe.1

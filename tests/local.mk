@@ -33,6 +33,7 @@ test_files = \
 	tests/python/fourier.py \
 	tests/python/large.py \
 	tests/python/losses.py \
+	tests/python/math_manual.py \
 	tests/python/npy.py \
 	tests/python/process.py \
 	tests/python/records.py \

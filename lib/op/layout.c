@@ -1,11 +1,8 @@
 #include "op/layout.h"
 
-#include <string.h>
-
 #include "core/loop.h"
 #include "core/tape.h"
-#include "core/threads.h"
-#include "op/cast.h"
+#include "op/array/fold.h"
 
 static bool reshape_backward(const tu_backward *step, tu_tensor **dx)
 {
@@ -83,49 +80,6 @@ tu_tensor *tu_broadcast_to(tu_tensor *x, const tu_shape *shape)
                           &(tu_operation){"broadcast", broadcast_backward, TU_INPUTS(x)});
 }
 
-/* Sums are kept in double precision, one set for each of a fixed number of shares of x. */
-enum { MOST_SHARES = 16, LEAST_SHARE = 1 << 16 };
-
-typedef struct {
-    const tu_tensor *x;
-    tu_tensor *sums; /* A row for each share. */
-    tu_shape shape;
-    int64_t share_size;
-} summation;
-
-#define ADD_RUN(name, type)                                                                        \
-    static bool name(void *context, const tu_run *run)                                             \
-    {                                                                                              \
-        const int64_t parts = *(const int64_t *)context;                                           \
-        double *sums = (double *)run->at[0];                                                       \
-        const type *values = (const type *)run->at[1];                                             \
-        for (int64_t i = 0; run->step[0] != 0 && i < run->count * parts; i++)                      \
-            sums[i] += values[i];                                                                  \
-        for (int64_t part = 0; run->step[0] == 0 && part < parts; part++) {                        \
-            double sum = 0;                                                                        \
-            for (int64_t i = 0; i < run->count; i++)                                               \
-                sum += values[i * parts + part];                                                   \
-            sums[part] += sum;                                                                     \
-        }                                                                                          \
-        return true;                                                                               \
-    }
-
-ADD_RUN(add_floats, float)
-ADD_RUN(add_doubles, double)
-
-static bool sum_share(void *context, tu_range range)
-{
-    const summation *job = context;
-    const int64_t offset = range.begin / job->share_size * job->sums->shape.dim[1];
-    int64_t parts = 1 + tu_is_complex(job->x->dtype);
-    tu_loop loop = {.shape = job->x->shape};
-    return tu_loop_add(&loop, tu_tensor_view(job->sums, offset, &job->shape)) &&
-           tu_loop_add(&loop, job->x) &&
-           tu_loop_run_range(&loop, range,
-                             tu_real_dtype(job->x->dtype) == TU_F32 ? add_floats : add_doubles,
-                             &parts);
-}
-
 static bool sum_backward(const tu_backward *step, tu_tensor **dx)
 {
     dx[0] = tu_broadcast_to(step->dy, &step->inputs[0]->shape);
@@ -136,19 +90,6 @@ tu_tensor *tu_sum_to(tu_tensor *x, const tu_shape *shape)
 {
     if (!x || tu_shape_equal(&x->shape, shape))
         return x;
-    const int64_t count = tu_shape_product(shape, 0, shape->rank);
-    const int64_t shares = tu_clamp(x->count / (LEAST_SHARE + 16 * count), 1, MOST_SHARES);
-    const tu_dtype wide = tu_is_complex(x->dtype) ? TU_C128 : TU_F64;
-    summation job = {x, tu_tensor_zeros(wide, TU_SHAPE(shares, count)), *shape,
-                     tu_ceil_div(x->count, shares)};
-    if (!job.sums || !tu_parallel_ranges(x->count, job.share_size, sum_share, &job))
-        return NULL;
-    double *sums = job.sums->data;
-    const int64_t row = count << tu_is_complex(wide);
-    for (int64_t share = 1; share < shares; share++) {
-        for (int64_t i = 0; i < row; i++)
-            sums[i] += sums[share * row + i];
-    }
-    return tu_tape_record(tu_convert(tu_tensor_view(job.sums, 0, shape), x->dtype),
+    return tu_tape_record(tu_term_sum_to(tu_term_of(tu_tape_detach(x)), shape, x->dtype),
                           &(tu_operation){"sum", sum_backward, TU_INPUTS(x)});
 }

@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "expr/functions.h"
+
+static const char *parameter_name(const tu_syntax *parameter)
+{
+    return parameter->keyword ? parameter->keyword : parameter->name;
+}
+
+static bool place_argument(const tu_syntax *call, const tu_syntax *signature, size_t index,
+                           tu_syntax **placed)
+{
+    tu_syntax *argument = call->children.items[index];
+    const size_t count = signature->children.count;
+    const char *usage = call->function->signature;
+    size_t position = argument->keyword ? 0 : index;
+    while (argument->keyword && position < count &&
+           strcmp(argument->keyword, parameter_name(signature->children.items[position])) != 0)
+        position++;
+    if (!argument->keyword && index > 0 && call->children.items[index - 1]->keyword)
+        return tu_fail_usage("an argument without a keyword cannot follow one with");
+    if (position >= count && argument->keyword)
+        return tu_fail_usage("there is no keyword '%s' in %s", argument->keyword, usage);
+    if (position >= count)
+        return tu_fail_usage("too many arguments for %s", usage);
+    if (placed[position])
+        return tu_fail_usage("'%s' is given twice in %s", argument->keyword, usage);
+    placed[position] = argument;
+    return true;
+}
+
+bool tu_bind_call(const char *text, tu_syntax *call)
+{
+    call->function = tu_function_named(call->name);
+    if (!call->function) {
+        tu_error_set(TU_ERROR_USAGE, "there is no function '%s'; see tmath --functions",
+                     call->name);
+        return tu_blame_span(text, call->span);
+    }
+    const tu_syntax *signature = tu_parse_signature(call->function->signature);
+    const size_t count = signature ? signature->children.count : 0;
+    tu_syntax **placed = signature ? tu_alloc(count, sizeof(tu_syntax *)) : NULL;
+    if (!placed || !tu_array_reserve(&call->children, count))
+        return false;
+    for (size_t i = 0; i < call->children.count; i++) {
+        if (!place_argument(call, signature, i, placed))
+            return tu_blame_span(text, call->children.items[i]->span);
+    }
+    for (size_t i = 0; i < count; i++) {
+        tu_syntax *parameter = signature->children.items[i];
+        if (!placed[i] && !parameter->keyword) {
+            tu_error_set(TU_ERROR_USAGE, "'%s' is missing from %s", parameter->name,
+                         call->function->signature);
+            return tu_blame_span(text, call->span);
+        }
+        if (!placed[i])
+            parameter->span = call->span;
+        call->children.items[i] = placed[i] ? placed[i] : parameter;
+    }
+    call->children.count = count;
+    call->parameters = signature;
+    return true;
+}
+
+const char *tu_parameter_name(const tu_syntax *call, size_t index)
+{
+    return parameter_name(call->parameters->children.items[index]);
+}

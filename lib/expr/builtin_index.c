@@ -1,0 +1,120 @@
+#include "expr/builtins.h"
+#include "op/array/index.h"
+#include "op/array/rules.h"
+#include "op/array/take.h"
+
+tu_value *tu_call_take(const tu_arguments *call)
+{
+    int axis = 0;
+    tu_tensor *x = tu_argument_along(call, 2, &axis);
+    if (!x)
+        return NULL;
+    tu_tensor *positions =
+        tu_positions(tu_argument_tensor(call, 1), x->shape.dim[axis], TU_NEGATIVE_FROM_END, NULL);
+    return tu_value_of(tu_take(x, positions, axis, axis + 1));
+}
+
+tu_value *tu_call_take_along_axis(const tu_arguments *call)
+{
+    int axis = 0;
+    tu_tensor *x = tu_argument_along(call, 2, &axis);
+    return tu_value_of(tu_take_along_axis(x, tu_argument_tensor(call, 1), axis));
+}
+
+tu_value *tu_call_argwhere(const tu_arguments *call)
+{
+    return tu_value_of(tu_argwhere(tu_argument_tensor(call, 0)));
+}
+
+tu_value *tu_call_gather_nd(const tu_arguments *call)
+{
+    return tu_value_of(tu_gather_nd(tu_argument_tensor(call, 0), tu_argument_tensor(call, 1)));
+}
+
+tu_value *tu_call_scatter_nd(const tu_arguments *call)
+{
+    tu_shape shape;
+    if (!tu_argument_shape(call, 2, &shape))
+        return NULL;
+    return tu_value_of(
+        tu_scatter_nd(tu_argument_tensor(call, 0), tu_argument_tensor(call, 1), &shape));
+}
+
+static bool length_argument(const tu_arguments *call, size_t index, int64_t *length)
+{
+    return tu_argument_integer(call, index, length) &&
+           (*length >= 0 ||
+            tu_fail("%s cannot be negative", tu_parameter_name(call->syntax, index)));
+}
+
+tu_value *tu_call_segment_sum(const tu_arguments *call)
+{
+    tu_tensor *x = tu_argument_tensor(call, 0);
+    int64_t length = 0;
+    if (!x || !length_argument(call, 2, &length))
+        return NULL;
+    tu_tensor *positions =
+        tu_positions(tu_argument_tensor(call, 1), length, TU_NEGATIVE_NOWHERE, NULL);
+    if (!positions)
+        return NULL;
+    tu_shape shape = x->shape;
+    for (int axis = 0; axis < positions->shape.rank && shape.rank > 0; axis++)
+        tu_shape_remove(&shape, 0);
+    return tu_shape_insert(&shape, 0, length)
+               ? tu_value_of(tu_scatter_add(x, positions, &shape, 0, 1))
+               : NULL;
+}
+
+tu_value *tu_call_stitch(const tu_arguments *call)
+{
+    tu_parts indices;
+    tu_parts parts;
+    if (!tu_value_parts(call->values[0], &indices) || !tu_value_parts(call->values[1], &parts))
+        return NULL;
+    if (indices.count != parts.count)
+        return tu_fail_null("there are %zu tensors of indices for %zu parts", indices.count,
+                            parts.count);
+    return tu_value_of(tu_stitch(indices.items, parts.items, parts.count));
+}
+
+/* The encodings start with x and n, and end with ignore. */
+static tu_tensor *classes(const tu_arguments *call, int64_t *length)
+{
+    const size_t last = call->syntax->children.count - 1;
+    const bool ignores = !tu_argument_is_none(call, last);
+    int64_t ignored = 0;
+    if (!length_argument(call, 1, length) ||
+        (ignores && !tu_argument_integer(call, last, &ignored)))
+        return NULL;
+    return tu_positions(tu_argument_tensor(call, 0), *length, TU_NEGATIVE_FAILS,
+                        ignores ? &ignored : NULL);
+}
+
+tu_value *tu_call_one_hot(const tu_arguments *call)
+{
+    int64_t length = 0;
+    const tu_tensor *positions = classes(call, &length);
+    return tu_value_of(tu_one_hot(positions, length));
+}
+
+static tu_tensor *counted(const tu_arguments *call, tu_term *weights)
+{
+    int64_t length = 0;
+    tu_tensor *positions = weights ? classes(call, &length) : NULL;
+    if (!positions)
+        return NULL;
+    const bool is_wide = weights->dtype == TU_F64 && !weights->is_weak;
+    return tu_bincount(positions, tu_term_value_as(weights, is_wide ? TU_F64 : TU_F32), length);
+}
+
+tu_value *tu_call_multi_hot(const tu_arguments *call)
+{
+    return tu_value_of_term(
+        TU_FORMULA("minimum(a, 1)", tu_term_of(counted(call, tu_term_real(1)))));
+}
+
+tu_value *tu_call_bincount(const tu_arguments *call)
+{
+    return tu_value_of(
+        counted(call, tu_argument_is_none(call, 2) ? tu_term_real(1) : tu_argument_term(call, 2)));
+}

@@ -1,0 +1,31 @@
+/* What the table of functions calls. Each takes the parameters in its signature there. */
+#ifndef TU_EXPR_BUILTINS_H
+#define TU_EXPR_BUILTINS_H
+
+#include "expr/functions.h"
+
+/* builtin_elementwise.c. The variant of the first three is a tu_elementwise. */
+tu_builtin tu_call_elementwise, tu_call_comparison, tu_call_logical, tu_call_invert, tu_call_round,
+    tu_call_clip, tu_call_cast, tu_call_stop_gradient, tu_call_assert;
+
+/* builtin_reduce.c */
+typedef enum { TU_SUM, TU_MEAN, TU_PROD, TU_MIN, TU_MAX, TU_ANY, TU_ALL, TU_LOGSUMEXP } tu_reducer;
+tu_builtin tu_call_reduce, tu_call_variance, tu_call_norm, tu_call_find_extreme, tu_call_softmax,
+    tu_call_cumsum, tu_call_sort, tu_call_matmul;
+
+/* builtin_shape.c */
+typedef enum { TU_WHOLE_SHAPE, TU_FIRST_LENGTH, TU_ELEMENT_COUNT } tu_measure;
+tu_builtin tu_call_measure, tu_call_reshape, tu_call_transpose, tu_call_swapaxes, tu_call_squeeze,
+    tu_call_expand_dims, tu_call_broadcast_to, tu_call_flip, tu_call_roll, tu_call_tile,
+    tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view;
+
+/* builtin_index.c */
+tu_builtin tu_call_take, tu_call_take_along_axis, tu_call_argwhere, tu_call_gather_nd,
+    tu_call_scatter_nd, tu_call_segment_sum, tu_call_stitch, tu_call_one_hot, tu_call_multi_hot,
+    tu_call_bincount;
+
+/* builtin_create.c */
+tu_builtin tu_call_constant, tu_call_constant_like, tu_call_full, tu_call_arange, tu_call_linspace,
+    tu_call_eye, tu_call_hanning, tu_call_draw;
+
+#endif

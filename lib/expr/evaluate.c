@@ -1,0 +1,135 @@
+#include "expr/evaluate.h"
+
+#include "expr/functions.h"
+#include "op/array/index.h"
+#include "op/cast.h"
+
+static tu_value *look_up(const tu_evaluation *run, const char *name)
+{
+    const tu_expr_env *env = run->env;
+    tu_tensor *assigned = tu_record_get(run->assigned, name);
+    tu_tensor *found = assigned && !env->assign ? assigned : env->lookup(env->context, name);
+    tu_tensor *numbers = found == assigned ? tu_record_get(run->numbers, name) : NULL;
+    return tu_value_of_term(numbers ? tu_term_weak(numbers) : tu_term_of(found));
+}
+
+static tu_value *assign(const tu_evaluation *run, const tu_syntax *node, tu_value *value)
+{
+    const tu_expr_env *env = run->env;
+    const char *name = node->name ? node->name : "x";
+    tu_tensor *tensor = tu_value_tensor(value);
+    if (!tensor)
+        return NULL;
+    tu_tensor *stored = tensor;
+    if (value->is_weak && tu_is_inexact(tensor->dtype))
+        stored = tu_convert(tensor, tu_is_complex(tensor->dtype) ? TU_C64 : TU_F32);
+    /* Only what may be looked up here is kept: anything else would hold its memory for nothing. */
+    const bool is_kept = value->is_weak || !env->assign;
+    if (!stored || (is_kept && !tu_record_set(run->assigned, name, stored)))
+        return NULL;
+    if (value->is_weak ? !tu_record_set(run->numbers, name, tensor)
+                       : tu_record_get(run->numbers, name) && !tu_record_remove(run->numbers, name))
+        return NULL;
+    return !env->assign || env->assign(env->context, name, stored) ? value : NULL;
+}
+
+static bool as_subscript(tu_value *value, tu_subscript *subscript)
+{
+    if (value->kind == TU_VALUE_NONE || value->kind == TU_VALUE_ELLIPSIS) {
+        subscript->kind =
+            value->kind == TU_VALUE_NONE ? TU_SUBSCRIPT_NEW_AXIS : TU_SUBSCRIPT_ELLIPSIS;
+        return true;
+    }
+    if (value->kind != TU_VALUE_SLICE) {
+        *subscript = (tu_subscript){TU_SUBSCRIPT_TENSOR, tu_value_tensor(value)};
+        return subscript->tensor;
+    }
+    tu_value *const *parts = value->items;
+    *subscript = (tu_subscript){TU_SUBSCRIPT_SLICE, .step = 1};
+    if (parts[2]->kind != TU_VALUE_NONE && !tu_value_integer(parts[2], &subscript->step))
+        return false;
+    subscript->stop = subscript->step < 0 ? -INT64_MAX : INT64_MAX;
+    subscript->start = -subscript->stop;
+    return (parts[0]->kind == TU_VALUE_NONE || tu_value_integer(parts[0], &subscript->start)) &&
+           (parts[1]->kind == TU_VALUE_NONE || tu_value_integer(parts[1], &subscript->stop));
+}
+
+static tu_value *subscripted(const tu_value *operands)
+{
+    const size_t count = operands->count - 1;
+    tu_subscript *subscripts = tu_alloc(count, sizeof *subscripts);
+    tu_view view;
+    if (!subscripts || !tu_value_view(operands->items[0], &view))
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!as_subscript(operands->items[i + 1], &subscripts[i]))
+            return NULL;
+    }
+    tu_value *result = tu_view_index(&view, subscripts, count) ? tu_value_of_view(&view) : NULL;
+    return operands->items[0]->is_weak ? tu_value_weakened(result) : result;
+}
+
+static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const tu_value *operands)
+{
+    const tu_function *function = node->function;
+    tu_arguments call = {node, operands->items, function->variant, run->env};
+    if (function->trait == TU_DRAWS)
+        call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.begin - run->text));
+    tu_value *result = function->call(&call);
+    const bool is_weak = function->trait == TU_SELECTS
+                             ? operands->items[0]->is_weak
+                             : function->trait == TU_PLAIN && operands->is_weak;
+    return is_weak ? tu_value_weakened(result) : result;
+}
+
+/* `operands` is a list of the children's values. */
+static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_value *operands)
+{
+    switch (node->kind) {
+    case TU_SYNTAX_LITERAL:
+        return tu_value_of_term(tu_term_weak(node->tensor));
+    case TU_SYNTAX_NAME:
+        return look_up(run, node->name);
+    case TU_SYNTAX_INDEX:
+        return subscripted(operands);
+    case TU_SYNTAX_CALL:
+        return called(run, node, operands);
+    case TU_SYNTAX_ASSIGN:
+        return assign(run, node, operands->items[0]);
+    case TU_SYNTAX_NONE:
+        operands->kind = TU_VALUE_NONE;
+        return operands;
+    case TU_SYNTAX_ELLIPSIS:
+        operands->kind = TU_VALUE_ELLIPSIS;
+        return operands;
+    case TU_SYNTAX_SLICE:
+        operands->kind = TU_VALUE_SLICE;
+        return operands;
+    default:
+        return operands;
+    }
+}
+
+tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)
+{
+    const size_t count = node->children.count;
+    tu_value *operands = tu_alloc(1, sizeof *operands + count * sizeof(tu_value *));
+    if (!operands)
+        return NULL;
+    *operands =
+        (tu_value){TU_VALUE_LIST, true, .items = (tu_value **)(operands + 1), .count = count};
+    for (size_t i = 0; i < count; i++) {
+        operands->items[i] = tu_evaluate(run, node->children.items[i]);
+        if (!operands->items[i])
+            return NULL;
+        operands->is_weak &= operands->items[i]->is_weak;
+    }
+    tu_value *value = combine(run, node, operands);
+    return value ? value : tu_blame_span(run->text, node->span);
+}
+
+bool tu_evaluation_start(tu_evaluation *run, const tu_expr *expr, const tu_expr_env *env)
+{
+    *run = (tu_evaluation){expr->text, env, tu_record_new(), tu_record_new()};
+    return run->assigned && run->numbers;
+}

@@ -1,0 +1,107 @@
+#include "expr/expr.h"
+
+#include <string.h>
+
+#include "expr/evaluate.h"
+#include "expr/functions.h"
+
+const tu_expr *tu_expr_compile(const char *text)
+{
+    tu_expr *expr = tu_alloc(1, sizeof *expr);
+    if (!expr)
+        return NULL;
+    expr->text = tu_sprintf("%s", text);
+    expr->statements = expr->text ? tu_parse_program(expr->text) : NULL;
+    return expr->statements ? expr : NULL;
+}
+
+static bool run_statements(const tu_expr *expr, const tu_expr_env *env, tu_tensor **last)
+{
+    tu_evaluation run;
+    if (!tu_evaluation_start(&run, expr, env))
+        return false;
+    const size_t count = expr->statements->children.count;
+    for (size_t i = 0; i < count; i++) {
+        TU_SCOPE;
+        tu_value *value = tu_evaluate(&run, expr->statements->children.items[i]);
+        if (!value)
+            return false;
+        if (last && i + 1 == count)
+            *last = tu_escape(tu_value_tensor(value));
+    }
+    return true;
+}
+
+bool tu_expr_run(const tu_expr *expr, const tu_expr_env *env)
+{
+    return run_statements(expr, env, NULL);
+}
+
+tu_tensor *tu_expr_evaluate(const tu_expr *expr, const tu_expr_env *env)
+{
+    tu_tensor *last = NULL;
+    return run_statements(expr, env, &last) ? last : NULL;
+}
+
+/* Whether the tree has a name or an assignment with this name, or with any. */
+static bool mentions(const tu_syntax *node, tu_syntax_kind kind, const char *name)
+{
+    bool found = node->kind == kind && (!name || strcmp(node->name ? node->name : "x", name) == 0);
+    for (size_t i = 0; !found && i < node->children.count; i++)
+        found = mentions(node->children.items[i], kind, name);
+    return found;
+}
+
+bool tu_expr_reads(const tu_expr *expr, const char *name)
+{
+    return mentions(expr->statements, TU_SYNTAX_NAME, name);
+}
+
+bool tu_expr_assigns(const tu_expr *expr, const char *name)
+{
+    return mentions(expr->statements, TU_SYNTAX_ASSIGN, name);
+}
+
+static bool draws(const tu_syntax *node)
+{
+    bool found = node->function && node->function->trait == TU_DRAWS;
+    for (size_t i = 0; !found && i < node->children.count; i++)
+        found = draws(node->children.items[i]);
+    return found;
+}
+
+bool tu_expr_draws(const tu_expr *expr)
+{
+    return draws(expr->statements);
+}
+
+/* What does not come from x must be the same for every row of it. */
+static bool is_rowwise(const tu_evaluation *run, const tu_syntax *node, int rank)
+{
+    if (!mentions(node, TU_SYNTAX_NAME, "x")) {
+        TU_SCOPE;
+        tu_value *value = node->kind == TU_SYNTAX_ASSIGN ? NULL : tu_evaluate(run, node);
+        if (!value || value->kind == TU_VALUE_NONE)
+            return value;
+        const tu_shape *shape = tu_value_shape(value);
+        return shape && (shape->rank < rank || (shape->rank == rank && shape->dim[0] == 1));
+    }
+    bool ok = node->kind == TU_SYNTAX_NAME;
+    if (node->kind == TU_SYNTAX_ASSIGN)
+        ok = !node->name || strcmp(node->name, "x") == 0;
+    else if (node->kind == TU_SYNTAX_CALL)
+        ok = node->function->trait == TU_ELEMENTWISE || node->function->trait == TU_CHECKS;
+    for (size_t i = 0; ok && i < node->children.count; i++)
+        ok = is_rowwise(run, node->children.items[i], rank);
+    return ok;
+}
+
+bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_shape *shape)
+{
+    TU_SCOPE;
+    tu_evaluation run;
+    bool ok = !tu_expr_draws(expr) && tu_evaluation_start(&run, expr, env);
+    for (size_t i = 0; ok && i < expr->statements->children.count; i++)
+        ok = is_rowwise(&run, expr->statements->children.items[i], shape->rank);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* The one table of the language's functions and operators. */
+#ifndef TU_EXPR_FUNCTIONS_H
+#define TU_EXPR_FUNCTIONS_H
+
+#include "core/text.h"
+#include "expr/value.h"
+
+typedef tu_value *tu_builtin(const tu_arguments *call);
+
+typedef enum {
+    TU_PLAIN,       /* Its result is weak if all its arguments are. */
+    TU_SELECTS,     /* Its result is weak if its first argument is. */
+    TU_CREATES,     /* It alone decides its result's type, as do those below. */
+    TU_DRAWS,       /* It needs the generator. */
+    TU_ELEMENTWISE, /* It can work on slabs. */
+    TU_CHECKS,      /* So can this, and a statement of it alone replaces nothing. */
+} tu_trait;
+
+typedef struct tu_function {
+    const char *signature; /* With keywords and defaults, as calls are bound to it. */
+    const char *help;
+
+    /* What the tests differentiate: a call on a and b, which are 3 by 4 and lie between -1 and 1.
+     * NULL marks a function without a gradient, or whose gradient is zero. */
+    const char *sample;
+    tu_builtin *call;
+    tu_trait trait;
+    int variant; /* For a builtin that serves several functions. */
+} tu_function;
+
+/* It ends with an entry that has no signature. */
+extern const tu_function tu_functions[];
+
+/* NULL, and no error, if there is none. */
+const tu_function *tu_function_named(const char *name);
+
+#endif

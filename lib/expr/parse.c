@@ -1,0 +1,365 @@
+/* Recursive descent, with Python's precedence. Every operator becomes a call of a function. */
+#include <math.h>
+#include <string.h>
+
+#include "expr/functions.h"
+
+enum { DEEPEST = 500, HEAVIEST = 1 << 22 };
+
+typedef enum {
+    OR,
+    AND,
+    NOT,
+    COMPARISON,
+    BIT_OR,
+    BIT_XOR,
+    BIT_AND,
+    SUM,
+    PRODUCT,
+    SIGN,
+    POWER
+} level;
+
+typedef struct {
+    const char *mark;
+    const char *function;
+    level level;
+} infix_operator;
+
+static const infix_operator infixes[] = {
+    {"or", "logical_or", OR},      {"and", "logical_and", AND},
+    {"<", "less", COMPARISON},     {"<=", "less_equal", COMPARISON},
+    {">", "greater", COMPARISON},  {">=", "greater_equal", COMPARISON},
+    {"==", "equal", COMPARISON},   {"!=", "not_equal", COMPARISON},
+    {"|", "bitwise_or", BIT_OR},   {"^", "bitwise_xor", BIT_XOR},
+    {"&", "bitwise_and", BIT_AND}, {"+", "add", SUM},
+    {"-", "subtract", SUM},        {"*", "multiply", PRODUCT},
+    {"/", "divide", PRODUCT},      {"//", "floor_divide", PRODUCT},
+    {"%", "mod", PRODUCT},         {"@", "matmul", PRODUCT},
+    {"**", "power", POWER},
+};
+
+typedef struct {
+    const char *text;
+    const tu_token *next;
+    int depth;
+} parser;
+
+static bool is(const tu_token *token, const char *text)
+{
+    return (token->kind == TU_TOKEN_MARK || token->kind == TU_TOKEN_WORD) &&
+           strcmp(token->text, text) == 0;
+}
+
+static bool is_name(const tu_token *token)
+{
+    return token->kind == TU_TOKEN_NAME ||
+           (token->kind == TU_TOKEN_WORD && tu_choice_index("and|or|not", token->text) < 0);
+}
+
+static bool accept(parser *p, const char *text)
+{
+    const bool found = is(p->next, text);
+    p->next += found;
+    return found;
+}
+
+static void *complain(const parser *p, const char *complaint)
+{
+    tu_error_set(TU_ERROR_USAGE, "%s", complaint);
+    return tu_blame_span(p->text, p->next->span);
+}
+
+static tu_syntax *new_node(tu_syntax_kind kind, tu_span span)
+{
+    tu_syntax *node = tu_alloc(1, sizeof *node);
+    if (!node || !tu_array_scoped(&node->children))
+        return NULL;
+    node->kind = kind;
+    node->span = span;
+    node->weight = 1;
+    return node;
+}
+
+static bool adopt(const parser *p, tu_syntax *parent, tu_syntax *child)
+{
+    if (!parent || !child)
+        return false;
+    parent->height = (int)tu_max(parent->height, child->height + 1);
+    parent->weight += child->weight;
+    if (parent->height > DEEPEST || parent->weight > HEAVIEST)
+        return complain(p, "the expression is too deep or too long; cut it into statements");
+    return tu_array_push(&parent->children, child);
+}
+
+/* The node reaches to the last token that was taken. */
+static tu_syntax *finish(const parser *p, tu_syntax *node)
+{
+    node->span.end = p->next[-1].span.end;
+    return node->kind != TU_SYNTAX_CALL || tu_bind_call(p->text, node) ? node : NULL;
+}
+
+static tu_syntax *new_call(const char *function, tu_span from)
+{
+    tu_syntax *call = new_node(TU_SYNTAX_CALL, from);
+    if (call)
+        call->name = function;
+    return call;
+}
+
+static tu_syntax *unary(const parser *p, const char *function, tu_span from, tu_syntax *operand)
+{
+    tu_syntax *call = new_call(function, from);
+    return adopt(p, call, operand) ? finish(p, call) : NULL;
+}
+
+static tu_syntax *binary(const parser *p, const char *function, tu_span from, tu_syntax *left,
+                         tu_syntax *right)
+{
+    tu_syntax *call = new_call(function, from);
+    return adopt(p, call, left) && adopt(p, call, right) ? finish(p, call) : NULL;
+}
+
+static tu_syntax *expression(parser *p, level least);
+
+static tu_syntax *element(parser *p)
+{
+    return expression(p, OR);
+}
+
+static tu_syntax *argument(parser *p)
+{
+    const char *keyword = is_name(p->next) && is(p->next + 1, "=") ? p->next->text : NULL;
+    p->next += keyword ? 2 : 0;
+    tu_syntax *node = element(p);
+    if (node)
+        node->keyword = keyword;
+    return node;
+}
+
+static tu_syntax *slice_part(parser *p)
+{
+    const bool is_open = is(p->next, ":") || is(p->next, ",") || is(p->next, "]");
+    return is_open ? new_node(TU_SYNTAX_NONE, p->next->span) : element(p);
+}
+
+static tu_syntax *subscript(parser *p)
+{
+    const tu_span from = p->next->span;
+    tu_syntax *start = is(p->next, ":") ? slice_part(p) : element(p);
+    if (!start || !is(p->next, ":"))
+        return start;
+    tu_syntax *slice = new_node(TU_SYNTAX_SLICE, from);
+    bool ok = adopt(p, slice, start);
+    while (ok && slice->children.count < 3)
+        ok = adopt(p, slice, accept(p, ":") ? slice_part(p) : new_node(TU_SYNTAX_NONE, from));
+    return ok ? finish(p, slice) : NULL;
+}
+
+/* Adds items with commas between them, up to the closing bracket. */
+static tu_syntax *items(parser *p, tu_syntax *parent, tu_syntax *(*item)(parser *), char closer)
+{
+    while (parent && !accept(p, (char[]){closer, 0})) {
+        if (!adopt(p, parent, item(p)))
+            return NULL;
+        if (!accept(p, ",") && !is(p->next, (char[]){closer, 0}))
+            return complain(p, closer == ')' ? "expected ',' or ')'" : "expected ',' or ']'");
+    }
+    return parent ? finish(p, parent) : NULL;
+}
+
+static tu_syntax *parenthesised(parser *p, tu_span from)
+{
+    tu_syntax *tuple = items(p, new_node(TU_SYNTAX_LIST, from), element, ')');
+    if (tuple && tuple->children.count == 1 && !is(p->next - 2, ","))
+        return tuple->children.items[0];
+    if (tuple)
+        tuple->is_tuple = true;
+    return tuple;
+}
+
+static tu_syntax *literal(tu_span span, tu_tensor *tensor)
+{
+    tu_syntax *node = tensor ? new_node(TU_SYNTAX_LITERAL, span) : NULL;
+    if (node)
+        node->tensor = tensor;
+    return node;
+}
+
+static tu_syntax *named(const tu_token *token)
+{
+    static const double constants[] = {M_PI, INFINITY, NAN};
+    const char *word = token->kind == TU_TOKEN_WORD ? token->text : "";
+    const int constant = tu_choice_index("pi|inf|nan", word);
+    const int truth = tu_choice_index("False|True", word);
+    if (constant >= 0)
+        return literal(token->span, tu_tensor_from(TU_F64, TU_SCALAR, &constants[constant]));
+    if (truth >= 0)
+        return literal(token->span, tu_tensor_from(TU_BOOL, TU_SCALAR, &(bool){truth}));
+    tu_syntax *node = new_node(is(token, "None") ? TU_SYNTAX_NONE : TU_SYNTAX_NAME, token->span);
+    if (node)
+        node->name = token->text;
+    return node;
+}
+
+static tu_syntax *atom(parser *p)
+{
+    const tu_token *first = p->next;
+    if (accept(p, "("))
+        return parenthesised(p, first->span);
+    if (accept(p, "["))
+        return items(p, new_node(TU_SYNTAX_LIST, first->span), element, ']');
+    if (accept(p, "..."))
+        return new_node(TU_SYNTAX_ELLIPSIS, first->span);
+    if (first->kind != TU_TOKEN_LITERAL && !is_name(first))
+        return complain(p, "expected a value");
+    p->next++;
+    if (first->kind == TU_TOKEN_LITERAL)
+        return literal(first->span, first->tensor);
+    if (first->kind == TU_TOKEN_WORD && accept(p, "("))
+        return items(p, new_call(first->text, first->span), argument, ')');
+    return named(first);
+}
+
+/* a.f(b) is f(a, b). */
+static tu_syntax *attribute(parser *p, tu_syntax *object, tu_span from)
+{
+    const tu_token *name = p->next;
+    if (name->kind == TU_TOKEN_WORD && is(name + 1, "(")) {
+        if (object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0)
+            return atom(p);
+        p->next += 2;
+        tu_syntax *call = new_call(name->text, from);
+        return adopt(p, call, object) ? items(p, call, argument, ')') : NULL;
+    }
+    if (name->kind != TU_TOKEN_WORD || tu_choice_index("T|shape|size|real|imag", name->text) < 0)
+        return complain(p, "there is no such attribute; a name with a dot goes in `backquotes`");
+    p->next++;
+    return unary(p, is(name, "T") ? "transpose" : name->text, from, object);
+}
+
+static tu_syntax *indexed(parser *p, tu_syntax *object, tu_span from)
+{
+    tu_syntax *index = new_node(TU_SYNTAX_INDEX, from);
+    if (is(p->next, "]"))
+        return complain(p, "expected a subscript");
+    if (!adopt(p, index, object) || !items(p, index, subscript, ']'))
+        return NULL;
+    const tu_syntax *tuple = index->children.items[1];
+    if (index->children.count > 2 || !tuple->is_tuple || is(p->next - 2, ","))
+        return index;
+    index->children.count = 1;
+    for (size_t i = 0; i < tuple->children.count; i++) {
+        if (!adopt(p, index, tuple->children.items[i]))
+            return NULL;
+    }
+    return index;
+}
+
+static tu_syntax *prefixed(parser *p, level least)
+{
+    const tu_span from = p->next->span;
+    if (least <= NOT && accept(p, "not"))
+        return unary(p, "logical_not", from, expression(p, NOT));
+    if (accept(p, "-"))
+        return unary(p, "negative", from, expression(p, SIGN));
+    if (accept(p, "~"))
+        return unary(p, "invert", from, expression(p, SIGN));
+    if (accept(p, "+"))
+        return expression(p, SIGN);
+    tu_syntax *node = atom(p);
+    while (node && (is(p->next, "[") || is(p->next, ".")))
+        node = is(p->next++, "[") ? indexed(p, node, from) : attribute(p, node, from);
+    return node;
+}
+
+static const infix_operator *infix(const tu_token *token)
+{
+    for (size_t i = 0; i < TU_COUNT(infixes); i++) {
+        if (is(token, infixes[i].mark))
+            return &infixes[i];
+    }
+    return NULL;
+}
+
+static tu_syntax *expression(parser *p, level least)
+{
+    if (++p->depth > DEEPEST)
+        return complain(p, "the expression is too deep or too long; cut it into statements");
+    const tu_span from = p->next->span;
+    tu_syntax *left = prefixed(p, least);
+    tu_syntax *compared = NULL; /* a < b < c is (a < b) & (b < c). */
+    for (const infix_operator *op = NULL; left && (op = infix(p->next)) && op->level >= least;) {
+        p->next++;
+        tu_syntax *right = expression(p, op->level == POWER ? SIGN : op->level + 1);
+        if (compared && op->level == COMPARISON)
+            left = binary(p, "bitwise_and", from, left,
+                          binary(p, op->function, from, compared, right));
+        else
+            left = binary(p, op->function, from, left, right);
+        compared = op->level == COMPARISON ? right : NULL;
+    }
+    p->depth--;
+    return left;
+}
+
+/* The operator in a mark such as +=, else NULL. */
+static const infix_operator *updating(const tu_token *token)
+{
+    for (size_t i = 0; token->kind == TU_TOKEN_MARK && i < TU_COUNT(infixes); i++) {
+        const size_t length = strlen(infixes[i].mark);
+        if (infixes[i].level > COMPARISON && strncmp(token->text, infixes[i].mark, length) == 0 &&
+            strcmp(token->text + length, "=") == 0)
+            return &infixes[i];
+    }
+    return NULL;
+}
+
+static tu_syntax *statement(parser *p)
+{
+    const tu_token *first = p->next;
+    tu_syntax *assignment = new_node(TU_SYNTAX_ASSIGN, first->span);
+    tu_syntax *value = assignment ? element(p) : NULL;
+    if (!value)
+        return NULL;
+    const infix_operator *update = updating(p->next);
+    if (update || is(p->next, "=")) {
+        if (value->kind != TU_SYNTAX_NAME)
+            return complain(p, "only a name can be assigned to; see where() and ==");
+        p->next++;
+        assignment->name = value->name;
+        value = update ? binary(p, update->function, first->span, value, element(p)) : element(p);
+    } else if (value->function && value->function->trait == TU_CHECKS) {
+        return value;
+    }
+    return adopt(p, assignment, value) ? finish(p, assignment) : NULL;
+}
+
+static bool ends_statement(const tu_token *token)
+{
+    return token->kind == TU_TOKEN_END || is(token, ";") || is(token, "\n");
+}
+
+const tu_syntax *tu_parse_program(const char *text)
+{
+    parser p = {text, tu_tokenise(text)};
+    tu_syntax *program = p.next ? new_node(TU_SYNTAX_LIST, p.next->span) : NULL;
+    while (program && p.next->kind != TU_TOKEN_END) {
+        if (ends_statement(p.next))
+            p.next++;
+        else if (!adopt(&p, program, statement(&p)))
+            return NULL;
+        else if (!ends_statement(p.next))
+            return complain(&p, "expected an operator, or the end of the statement");
+    }
+    return !program || program->children.count > 0 ? program : complain(&p, "expected a value");
+}
+
+const tu_syntax *tu_parse_signature(const char *text)
+{
+    parser p = {text, tu_tokenise(text)};
+    if (!p.next)
+        return NULL;
+    p.next += 2;
+    return items(&p, new_node(TU_SYNTAX_LIST, p.next->span), argument, ')');
+}

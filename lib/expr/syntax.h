@@ -1,0 +1,51 @@
+/* A program as a tree, which the scope owns. */
+#ifndef TU_EXPR_SYNTAX_H
+#define TU_EXPR_SYNTAX_H
+
+#include "core/array.h"
+#include "expr/token.h"
+
+typedef enum {
+    TU_SYNTAX_LITERAL,
+    TU_SYNTAX_NONE,
+    TU_SYNTAX_ELLIPSIS,
+    TU_SYNTAX_NAME,
+    TU_SYNTAX_LIST,   /* Also a tuple, and the whole program. */
+    TU_SYNTAX_SLICE,  /* Start, stop and step. */
+    TU_SYNTAX_INDEX,  /* A tensor, then its subscripts. */
+    TU_SYNTAX_CALL,   /* Also an operator. Once bound, it has a child for each parameter. */
+    TU_SYNTAX_ASSIGN, /* Also a lone expression, which has no name. */
+} tu_syntax_kind;
+
+typedef struct tu_syntax {
+    tu_syntax_kind kind;
+    tu_span span;
+    const char *name;
+    const char *keyword; /* For an argument that was given with one. */
+    tu_tensor *tensor;
+    const struct tu_function *function;
+    const struct tu_syntax *parameters; /* The function's signature. */
+    bool is_tuple;
+    TU_ARRAY(struct tu_syntax *) children;
+    int height;
+    int64_t weight; /* The nodes in it, counting a shared one each time. */
+} tu_syntax;
+
+struct tu_expr {
+    const char *text;
+    const tu_syntax *statements;
+};
+
+/* A list of statements, with every call bound. A mistake is a usage error. */
+const tu_syntax *tu_parse_program(const char *text);
+
+/* The parameters in a function's signature: each a name, or a default with its keyword. */
+const tu_syntax *tu_parse_signature(const char *text);
+
+/* Finds the function that a call names, and puts its arguments and their defaults in order. An
+ * error points into the text. */
+bool tu_bind_call(const char *text, tu_syntax *call);
+
+const char *tu_parameter_name(const tu_syntax *call, size_t index);
+
+#endif

@@ -1,0 +1,258 @@
+#include "expr/value.h"
+
+#include <inttypes.h>
+
+#include "core/element.h"
+#include "core/tape.h"
+#include "op/array/join.h"
+#include "op/cast.h"
+#include "op/layout.h"
+
+tu_value *tu_value_of_term(tu_term *term)
+{
+    tu_value *value = term ? tu_alloc(1, sizeof *value) : NULL;
+    if (value)
+        *value = (tu_value){TU_VALUE_TERM, term->is_weak, term};
+    return value;
+}
+
+tu_value *tu_value_of(tu_tensor *tensor)
+{
+    return tu_value_of_term(tu_term_of(tensor));
+}
+
+tu_value *tu_value_of_view(const tu_view *view)
+{
+    tu_value *value = tu_alloc(1, sizeof *value);
+    tu_view *copy = tu_alloc(1, sizeof *copy);
+    if (!value || !copy)
+        return NULL;
+    *copy = *view;
+    *value = (tu_value){TU_VALUE_VIEW, .view = copy};
+    return value;
+}
+
+tu_value *tu_value_weakened(tu_value *value)
+{
+    return tu_value_of_term(tu_term_weak(tu_value_tensor(value)));
+}
+
+static tu_tensor *stacked(tu_value *list)
+{
+    tu_parts parts;
+    if (list->count == 0)
+        return tu_tensor_new(TU_I64, TU_SHAPE(0));
+    return tu_value_parts(list, &parts) ? tu_stack(parts.items, parts.count, 0) : NULL;
+}
+
+tu_term *tu_value_term(tu_value *value)
+{
+    if (!value || value->term)
+        return value ? value->term : NULL;
+    if (value->kind != TU_VALUE_VIEW && value->kind != TU_VALUE_LIST)
+        return tu_fail_null("%s is not a tensor", value->kind == TU_VALUE_NONE ? "None" : "'...'");
+    tu_tensor *tensor = value->view ? tu_view_tensor(value->view) : stacked(value);
+    value->term = value->is_weak ? tu_term_weak(tensor) : tu_term_of(tensor);
+    return value->term;
+}
+
+tu_tensor *tu_value_tensor(tu_value *value)
+{
+    return tu_term_value(tu_value_term(value));
+}
+
+bool tu_value_view(tu_value *value, tu_view *view)
+{
+    tu_tensor *tensor = value->view ? value->view->base : tu_value_tensor(value);
+    if (tensor)
+        *view = value->view ? *value->view : tu_view_of(tensor);
+    return tensor;
+}
+
+const tu_shape *tu_value_shape(tu_value *value)
+{
+    if (value->view)
+        return &value->view->shape;
+    return tu_value_term(value) ? &value->term->shape : NULL;
+}
+
+static bool is_single(const tu_tensor *tensor)
+{
+    return tensor && (tensor->count == 1 || tu_fail("expected one value, not the shape %s",
+                                                    TU_SHAPE_TEXT(&tensor->shape)));
+}
+
+bool tu_value_integer(tu_value *value, int64_t *integer)
+{
+    const tu_tensor *whole = tu_convert_exactly(tu_tape_detach(tu_value_tensor(value)), TU_I64);
+    if (!is_single(whole))
+        return false;
+    *integer = *(const int64_t *)whole->data;
+    return true;
+}
+
+static tu_term *part_of(tu_value *value, size_t index)
+{
+    if (value->kind == TU_VALUE_LIST)
+        return tu_value_term(value->items[index]);
+    tu_view row;
+    if (!tu_value_view(value, &row))
+        return NULL;
+    tu_view_narrow(&row, 0, (int64_t)index, 1, 1);
+    tu_view_remove_axis(&row, 0);
+    return tu_term_of(tu_view_tensor(&row));
+}
+
+bool tu_value_parts(tu_value *value, tu_parts *parts)
+{
+    const tu_shape *shape =
+        value->kind == TU_VALUE_LIST ? TU_SHAPE((int64_t)value->count) : tu_value_shape(value);
+    if (!shape || shape->rank == 0 || shape->dim[0] == 0)
+        return shape && tu_fail("expected a list of at least one tensor");
+    *parts =
+        (tu_parts){tu_alloc((size_t)shape->dim[0], sizeof(tu_tensor *)), (size_t)shape->dim[0]};
+    tu_term **terms = tu_alloc(parts->count, sizeof(tu_term *));
+    if (!parts->items || !terms)
+        return false;
+    size_t texts = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        terms[i] = part_of(value, i);
+        if (!terms[i])
+            return false;
+        texts += terms[i]->dtype == TU_TEXT;
+    }
+    const tu_dtype dtype = texts ? TU_TEXT : tu_promote(TU_AS_CHOICE, terms, parts->count);
+    for (size_t i = 0; i < parts->count; i++) {
+        parts->items[i] = tu_term_value_as(terms[i], dtype);
+        if (!parts->items[i])
+            return false;
+    }
+    return true;
+}
+
+static bool blame(const tu_arguments *call, size_t index)
+{
+    return tu_fail_in("%s", tu_parameter_name(call->syntax, index));
+}
+
+tu_term *tu_argument_term(const tu_arguments *call, size_t index)
+{
+    tu_term *term = tu_value_term(call->values[index]);
+    return term || blame(call, index) ? term : NULL;
+}
+
+tu_tensor *tu_argument_tensor(const tu_arguments *call, size_t index)
+{
+    return tu_term_value(tu_argument_term(call, index));
+}
+
+bool tu_argument_integer(const tu_arguments *call, size_t index, int64_t *integer)
+{
+    return tu_value_integer(call->values[index], integer) || blame(call, index);
+}
+
+bool tu_argument_real(const tu_arguments *call, size_t index, double *real)
+{
+    const tu_tensor *number = tu_convert(tu_value_tensor(call->values[index]), TU_F64);
+    if (!is_single(number))
+        return blame(call, index);
+    *real = *(const double *)number->data;
+    return !tu_is_tracked(number) || tu_fail_usage("it has no gradient") || blame(call, index);
+}
+
+const char *tu_argument_text(const tu_arguments *call, size_t index)
+{
+    const tu_tensor *text = tu_argument_tensor(call, index);
+    if (text && (text->dtype != TU_TEXT || text->count != 1))
+        return tu_fail_null("%s must be text in quotes", tu_parameter_name(call->syntax, index));
+    return text ? tu_string_at(text, 0) : NULL;
+}
+
+bool tu_argument_dtype(const tu_arguments *call, size_t index, tu_dtype *dtype)
+{
+    const char *name = tu_argument_text(call, index);
+    return name && tu_dtype_parse(name, dtype);
+}
+
+bool tu_argument_numbers(const tu_arguments *call, size_t index, tu_numbers *numbers)
+{
+    const tu_tensor *whole =
+        tu_convert_exactly(tu_tape_detach(tu_value_tensor(call->values[index])), TU_I64);
+    if (!whole)
+        return blame(call, index);
+    if (whole->shape.rank > 1 || whole->count > TU_MAX_RANK)
+        return tu_fail("%s must be a list of at most %d numbers, not of shape %s",
+                       tu_parameter_name(call->syntax, index), TU_MAX_RANK,
+                       TU_SHAPE_TEXT(&whole->shape));
+    *numbers = (tu_numbers){.count = (int)whole->count};
+    for (int i = 0; i < numbers->count; i++)
+        numbers->items[i] = ((const int64_t *)whole->data)[i];
+    return true;
+}
+
+bool tu_argument_shape(const tu_arguments *call, size_t index, tu_shape *shape)
+{
+    tu_numbers numbers;
+    if (!tu_argument_numbers(call, index, &numbers))
+        return false;
+    *shape = (tu_shape){numbers.count, {0}};
+    for (int i = 0; i < numbers.count; i++)
+        shape->dim[i] = numbers.items[i];
+    int64_t count = 0;
+    return tu_shape_bytes(shape, 1, &count);
+}
+
+static bool from_start(int64_t *axis, int rank)
+{
+    if (*axis < -rank || *axis >= rank)
+        return tu_fail("there is no axis %" PRId64 " in a tensor of rank %d", *axis, rank);
+    *axis += *axis < 0 ? rank : 0;
+    return true;
+}
+
+bool tu_argument_axis(const tu_arguments *call, size_t index, int rank, int *axis)
+{
+    int64_t number = 0;
+    if (!tu_argument_integer(call, index, &number) || !from_start(&number, rank))
+        return false;
+    *axis = (int)number;
+    return true;
+}
+
+bool tu_argument_axis_list(const tu_arguments *call, size_t index, int rank, tu_numbers *axes)
+{
+    *axes = (tu_numbers){.count = rank};
+    for (int i = 0; i < rank; i++)
+        axes->items[i] = i;
+    if (!tu_argument_is_none(call, index) && !tu_argument_numbers(call, index, axes))
+        return false;
+    for (int i = 0; i < axes->count; i++) {
+        if (!from_start(&axes->items[i], rank))
+            return false;
+        for (int earlier = 0; earlier < i; earlier++) {
+            if (axes->items[earlier] == axes->items[i])
+                return tu_fail("axis %" PRId64 " is given twice", axes->items[i]);
+        }
+    }
+    return true;
+}
+
+bool tu_argument_axes(const tu_arguments *call, size_t index, int rank, unsigned *axes)
+{
+    tu_numbers list;
+    if (!tu_argument_axis_list(call, index, rank, &list))
+        return false;
+    *axes = 0;
+    for (int i = 0; i < list.count; i++)
+        *axes |= 1U << list.items[i];
+    return true;
+}
+
+tu_tensor *tu_argument_along(const tu_arguments *call, size_t index, int *axis)
+{
+    tu_tensor *x = tu_argument_tensor(call, 0);
+    *axis = 0;
+    if (x && tu_argument_is_none(call, index))
+        return tu_reshape(x, TU_SHAPE(x->count));
+    return x && tu_argument_axis(call, index, x->shape.rank, axis) ? x : NULL;
+}

@@ -1,0 +1,265 @@
+/* Plain loops, which the compiler vectorises, and the transcendental functions of f32. */
+#include "kernel/elementwise.h"
+
+#include "kernel/map_loop.h"
+#include "kernel/simd/transcendental.h"
+
+#define TRANSCENDENTAL(name)                                                                       \
+    static bool name##_f32(void *out, const void *const *in, int64_t count)                        \
+    {                                                                                              \
+        const float *from = in[0];                                                                 \
+        float *to = out;                                                                           \
+        int64_t i = 0;                                                                             \
+        for (; i + F32_LANES <= count; i += F32_LANES)                                             \
+            store_f32(to + i, vector_##name(load_f32(from + i)));                                  \
+        if (i < count)                                                                             \
+            finish(name##_f32, to + i, from + i, count - i);                                       \
+        return true;                                                                               \
+    }
+
+/* The last few values take the same instructions as the others, and so give the same bits. */
+static void finish(tu_map_kernel *kernel, float *to, const float *from, int64_t count)
+{
+    const vf32 padded = load_first_f32(from, count);
+    vf32 result;
+    kernel(&result, (const void *[3]){&padded}, F32_LANES);
+    store_first_f32(to, result, count);
+}
+
+TRANSCENDENTAL(exp)
+TRANSCENDENTAL(expm1)
+TRANSCENDENTAL(log)
+TRANSCENDENTAL(log1p)
+TRANSCENDENTAL(sin)
+TRANSCENDENTAL(cos)
+TRANSCENDENTAL(tanh)
+TRANSCENDENTAL(gelu)
+TRANSCENDENTAL(sigmoid)
+TRANSCENDENTAL(softplus)
+TRANSCENDENTAL(erf)
+TRANSCENDENTAL(erfc)
+TRANSCENDENTAL(ndtr)
+TRANSCENDENTAL(density)
+
+/* Both give NaN if either operand is. */
+#define LESSER(a, b) (((a) < (b)) | IS_NAN(a) ? (a) : (b))
+#define GREATER(a, b) (((a) > (b)) | IS_NAN(a) ? (a) : (b))
+
+#define ORDERED_KERNELS(t, T)                                                                      \
+    TU_MAP1(sign_##t, T, T, a > 0 ? 1 : a < 0 ? -1 : a + 0)                                        \
+    TU_MAP1(relu_##t, T, T, a < 0 ? 0 : a)                                                         \
+    TU_MAP1(imag_##t, T, T, 0)                                                                     \
+    TU_MAP2(minimum_##t, T, T, LESSER(a, b))                                                       \
+    TU_MAP2(maximum_##t, T, T, GREATER(a, b))                                                      \
+    TU_MAP2(less_##t, uint8_t, T, a < b)                                                           \
+    TU_MAP2(less_equal_##t, uint8_t, T, a <= b)                                                    \
+    TU_MAP2(greater_##t, uint8_t, T, a > b)                                                        \
+    TU_MAP2(greater_equal_##t, uint8_t, T, a >= b)                                                 \
+    TU_MAP2(equal_##t, uint8_t, T, a == b)                                                         \
+    TU_MAP2(not_equal_##t, uint8_t, T, a != b)                                                     \
+    TU_MAP3(where_##t, uint8_t, T, a ? b : c)                                                      \
+    TU_MAP3(clip_##t, T, T, LESSER(GREATER(a, b), c))
+
+#define IS_NAN(a) 0
+ORDERED_KERNELS(i64, int64_t)
+#undef IS_NAN
+#define IS_NAN(a) (isnan(a) != 0)
+ORDERED_KERNELS(f32, float)
+ORDERED_KERNELS(f64, double)
+
+/* `f` is the suffix of the C library's functions for the type. */
+#define REAL_KERNELS(t, T, f)                                                                      \
+    TU_MAP1(negative_##t, T, T, -a)                                                                \
+    TU_MAP1(abs_##t, T, T, fabs##f(a))                                                             \
+    TU_MAP1(sqrt_##t, T, T, sqrt##f(a))                                                            \
+    TU_MAP1(square_##t, T, T, (a * a))                                                             \
+    TU_MAP1(floor_##t, T, T, floor##f(a))                                                          \
+    TU_MAP1(ceil_##t, T, T, ceil##f(a))                                                            \
+    TU_MAP1(round_##t, T, T, rint##f(a))                                                           \
+    TU_MAP1(isnan_##t, uint8_t, T, IS_NAN(a))                                                      \
+    TU_MAP1(isinf_##t, uint8_t, T, fabs##f(a) == INFINITY)                                         \
+    TU_MAP1(isfinite_##t, uint8_t, T, fabs##f(a) < INFINITY)                                       \
+    TU_MAP2(add_##t, T, T, a + b)                                                                  \
+    TU_MAP2(subtract_##t, T, T, a - b)                                                             \
+    TU_MAP2(multiply_##t, T, T, (a * b))                                                           \
+    TU_MAP2(divide_##t, T, T, a / b)                                                               \
+    TU_MAP2(leaky_relu_##t, T, T, a > 0 ? a : a * b)                                               \
+    TU_MAP2(gate_##t, T, T, a <= 0 ? 0 : b)
+
+REAL_KERNELS(f32, float, f)
+REAL_KERNELS(f64, double, )
+
+/* Complex numbers as pairs of reals. The statement sets y from a and b, all pointers to parts. */
+#define PAIRS(name, T, out_parts, in_parts, ...)                                                   \
+    static inline void name##_loop(T *restrict y, const T *restrict a, const T *restrict b,        \
+                                   int64_t count)                                                  \
+    {                                                                                              \
+        for (int64_t i = 0; i < count; i++, y += (out_parts), a += (in_parts), b += (in_parts))    \
+            __VA_ARGS__;                                                                           \
+    }                                                                                              \
+    static bool name(void *out, const void *const *in, int64_t count)                              \
+    {                                                                                              \
+        name##_loop(out, in[0], in[1] ? in[1] : in[0], count);                                     \
+        return true;                                                                               \
+    }
+
+#define COMPLEX_KERNELS(t, real, T)                                                                \
+    PAIRS(complex_##real, T, 2, 1, y[0] = *a, y[1] = *b)                                           \
+    PAIRS(real_##t, T, 1, 2, *y = a[0])                                                            \
+    PAIRS(imag_##t, T, 1, 2, *y = a[1])                                                            \
+    PAIRS(conj_##t, T, 2, 2, y[0] = a[0], y[1] = -a[1])                                            \
+    PAIRS(negative_##t, T, 2, 2, y[0] = -a[0], y[1] = -a[1])                                       \
+    PAIRS(square_##t, T, 2, 2, y[0] = a[0] * a[0] - a[1] * a[1], y[1] = 2 * a[0] * a[1])           \
+    PAIRS(add_##t, T, 2, 2, y[0] = a[0] + b[0], y[1] = a[1] + b[1])                                \
+    PAIRS(subtract_##t, T, 2, 2, y[0] = a[0] - b[0], y[1] = a[1] - b[1])                           \
+    PAIRS(multiply_##t, T, 2, 2, y[0] = a[0] * b[0] - a[1] * b[1], y[1] = a[0] * b[1] + a[1] * b[0])
+
+COMPLEX_KERNELS(c64, f32, float)
+COMPLEX_KERNELS(c128, f64, double)
+
+/* No square of a float overflows a double. */
+TU_INLINE float modulus(float re, float im)
+{
+    const float size = (float)sqrt((double)re * re + (double)im * im);
+    return (fabsf(re) == INFINITY) | (fabsf(im) == INFINITY) ? INFINITY : size;
+}
+
+PAIRS(abs_c64, float, 1, 2, *y = modulus(a[0], a[1]))
+
+/* These wrap around, and tell overflow from the signs. */
+TU_INLINE int64_t checked_sum(int64_t a, int64_t b, int64_t *failed)
+{
+    const int64_t sum = (int64_t)((uint64_t)a + (uint64_t)b);
+    *failed |= (a ^ sum) & (b ^ sum) & INT64_MIN;
+    return sum;
+}
+
+TU_INLINE int64_t checked_difference(int64_t a, int64_t b, int64_t *failed)
+{
+    const int64_t difference = (int64_t)((uint64_t)a - (uint64_t)b);
+    *failed |= (a ^ b) & (a ^ difference) & INT64_MIN;
+    return difference;
+}
+
+TU_MAP1(negative_i64, int64_t, int64_t, checked_difference(0, a, &failed))
+TU_MAP1(abs_i64, int64_t, int64_t, checked_difference(tu_max(a, 0), tu_min(a, 0), &failed))
+TU_MAP2(add_i64, int64_t, int64_t, checked_sum(a, b, &failed))
+TU_MAP2(subtract_i64, int64_t, int64_t, checked_difference(a, b, &failed))
+TU_MAP2(and_i64, int64_t, int64_t, (a & b))
+TU_MAP2(or_i64, int64_t, int64_t, a | b)
+TU_MAP2(xor_i64, int64_t, int64_t, a ^ b)
+TU_MAP2(and_bool, uint8_t, uint8_t, (a != 0) & (b != 0))
+TU_MAP2(or_bool, uint8_t, uint8_t, (a | b) != 0)
+TU_MAP2(xor_bool, uint8_t, uint8_t, (a != 0) ^ (b != 0))
+TU_MAP3(where_bool, uint8_t, uint8_t, a ? b : c)
+TU_MAP3(clip_bool, uint8_t, uint8_t, ((a | b) != 0) & (c != 0))
+
+#define NARROW_TYPES(X)                                                                            \
+    X(TU_U8, uint8_t)                                                                              \
+    X(TU_U16, uint16_t)                                                                            \
+    X(TU_U32, uint32_t)                                                                            \
+    X(TU_I8, int8_t)                                                                               \
+    X(TU_I16, int16_t)                                                                             \
+    X(TU_I32, int32_t)
+
+static bool to_i64(tu_dtype from, const void *in, int64_t *out, int64_t count)
+{
+#define WIDEN(name, type)                                                                          \
+    for (int64_t i = 0; from == (name) && i < count; i++)                                          \
+        out[i] = (int64_t)((const type *)in)[i];
+    NARROW_TYPES(WIDEN)
+    for (int64_t i = 0; from == TU_BOOL && i < count; i++)
+        out[i] = ((const uint8_t *)in)[i] != 0;
+    int64_t signs = 0;
+    for (int64_t i = 0; from == TU_U64 && i < count; i++) {
+        out[i] = ((const int64_t *)in)[i];
+        signs |= out[i];
+    }
+    return signs >= 0;
+}
+
+static void from_i64(tu_dtype to, const int64_t *in, void *out, int64_t count)
+{
+#define NARROW(name, type)                                                                         \
+    for (int64_t i = 0; to == (name) && i < count; i++)                                            \
+        ((type *)out)[i] = (type)in[i];
+    NARROW_TYPES(NARROW)
+    NARROW(TU_U64, uint64_t)
+    NARROW(TU_BOOL, bool)
+}
+
+TU_INLINE void fill_sized(char *restrict out, const void *restrict element, size_t size,
+                          int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(out + (size_t)i * size, element, size);
+}
+
+static void fill(void *out, const void *element, size_t size, int64_t count)
+{
+    if (size == 1)
+        fill_sized(out, element, 1, count);
+    else if (size == 4)
+        fill_sized(out, element, 4, count);
+    else if (size == 8)
+        fill_sized(out, element, 8, count);
+    else
+        fill_sized(out, element, size, count);
+}
+
+TU_KERNEL_TABLE(elementwise) = {
+    {
+        [TU_EW_NEGATIVE] = {TU_FOR_ORDERED(negative), TU_FOR_COMPLEX(negative)},
+        [TU_EW_ABS] = {TU_FOR_ORDERED(abs), [TU_C64] = abs_c64},
+        [TU_EW_SIGN] = {TU_FOR_ORDERED(sign)},
+        [TU_EW_SQRT] = {TU_FOR_REALS(sqrt)},
+        [TU_EW_SQUARE] = {TU_FOR_REALS(square), TU_FOR_COMPLEX(square)},
+        [TU_EW_EXP] = {[TU_F32] = exp_f32},
+        [TU_EW_EXPM1] = {[TU_F32] = expm1_f32},
+        [TU_EW_LOG] = {[TU_F32] = log_f32},
+        [TU_EW_LOG1P] = {[TU_F32] = log1p_f32},
+        [TU_EW_SIN] = {[TU_F32] = sin_f32},
+        [TU_EW_COS] = {[TU_F32] = cos_f32},
+        [TU_EW_TANH] = {[TU_F32] = tanh_f32},
+        [TU_EW_FLOOR] = {TU_FOR_REALS(floor)},
+        [TU_EW_CEIL] = {TU_FOR_REALS(ceil)},
+        [TU_EW_ROUND] = {TU_FOR_REALS(round)},
+        [TU_EW_ISNAN] = {TU_FOR_REALS(isnan)},
+        [TU_EW_ISINF] = {TU_FOR_REALS(isinf)},
+        [TU_EW_ISFINITE] = {TU_FOR_REALS(isfinite)},
+        [TU_EW_REAL] = {TU_FOR_COMPLEX(real)},
+        [TU_EW_IMAG] = {TU_FOR_ORDERED(imag), TU_FOR_COMPLEX(imag)},
+        [TU_EW_CONJ] = {TU_FOR_COMPLEX(conj)},
+        [TU_EW_RELU] = {TU_FOR_ORDERED(relu)},
+        [TU_EW_GELU] = {[TU_F32] = gelu_f32},
+        [TU_EW_SIGMOID] = {[TU_F32] = sigmoid_f32},
+        [TU_EW_SOFTPLUS] = {[TU_F32] = softplus_f32},
+        [TU_EW_ERF] = {[TU_F32] = erf_f32},
+        [TU_EW_ERFC] = {[TU_F32] = erfc_f32},
+        [TU_EW_NDTR] = {[TU_F32] = ndtr_f32},
+        [TU_EW_DENSITY] = {[TU_F32] = density_f32},
+        [TU_EW_ADD] = {TU_FOR_ORDERED(add), TU_FOR_COMPLEX(add)},
+        [TU_EW_SUBTRACT] = {TU_FOR_ORDERED(subtract), TU_FOR_COMPLEX(subtract)},
+        [TU_EW_MULTIPLY] = {TU_FOR_REALS(multiply), TU_FOR_COMPLEX(multiply)},
+        [TU_EW_DIVIDE] = {TU_FOR_REALS(divide)},
+        [TU_EW_MINIMUM] = {[TU_BOOL] = and_bool, TU_FOR_ORDERED(minimum)},
+        [TU_EW_MAXIMUM] = {[TU_BOOL] = or_bool, TU_FOR_ORDERED(maximum)},
+        [TU_EW_LESS] = {TU_FOR_ORDERED(less)},
+        [TU_EW_LESS_EQUAL] = {TU_FOR_ORDERED(less_equal)},
+        [TU_EW_GREATER] = {TU_FOR_ORDERED(greater)},
+        [TU_EW_GREATER_EQUAL] = {TU_FOR_ORDERED(greater_equal)},
+        [TU_EW_EQUAL] = {TU_FOR_ORDERED(equal)},
+        [TU_EW_NOT_EQUAL] = {TU_FOR_ORDERED(not_equal)},
+        [TU_EW_AND] = {[TU_BOOL] = and_bool, [TU_I64] = and_i64},
+        [TU_EW_OR] = {[TU_BOOL] = or_bool, [TU_I64] = or_i64},
+        [TU_EW_XOR] = {[TU_BOOL] = xor_bool, [TU_I64] = xor_i64},
+        [TU_EW_COMPLEX] = {TU_FOR_REALS(complex)},
+        [TU_EW_LEAKY_RELU] = {TU_FOR_REALS(leaky_relu)},
+        [TU_EW_GATE] = {TU_FOR_REALS(gate)},
+        [TU_EW_WHERE] = {[TU_BOOL] = where_bool, TU_FOR_ORDERED(where)},
+        [TU_EW_CLIP] = {[TU_BOOL] = clip_bool, TU_FOR_ORDERED(clip)},
+    },
+    to_i64,
+    from_i64,
+    fill,
+};

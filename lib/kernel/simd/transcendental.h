@@ -1,0 +1,244 @@
+/* Transcendental functions of f32 vectors, within a few units in the last place for every input,
+ * with the C library's results at zeros, infinities and NaN. */
+#ifndef TU_KERNEL_SIMD_TRANSCENDENTAL_H
+#define TU_KERNEL_SIMD_TRANSCENDENTAL_H
+
+#include <float.h>
+#include <math.h>
+
+#include "core/util.h"
+#include "kernel/simd/vector.h"
+
+/* ln 2 in two parts; the first has so few bits that its multiples are exact. */
+#define LN2_HIGH 0x1.62E4p-1F
+#define LN2_LOW 0x1.7F7D1Cp-20F
+
+/* The coefficients start with the highest power. */
+#define POLYNOMIAL(x, ...)                                                                         \
+    horner(x, (const float[]){__VA_ARGS__}, TU_COUNT(((const float[]){__VA_ARGS__})))
+
+TU_INLINE vf32 horner(vf32 x, const float *coefficients, size_t count)
+{
+    vf32 sum = splat_f32(coefficients[0]);
+    TU_UNROLL
+    for (size_t i = 1; i < count; i++)
+        sum = sum * x + coefficients[i];
+    return sum;
+}
+
+TU_INLINE vf32 vector_abs(vf32 x)
+{
+    return (vf32)((vi32)x & INT32_MAX);
+}
+
+/* `size` is not negative. */
+TU_INLINE vf32 with_sign_of(vf32 size, vf32 x)
+{
+    return (vf32)((vi32)size | ((vi32)x & INT32_MIN));
+}
+
+/* Both keep NaN. */
+TU_INLINE vf32 at_most(vf32 x, float limit)
+{
+    return select_f32(x > limit, splat_f32(limit), x);
+}
+
+TU_INLINE vf32 at_least(vf32 x, float limit)
+{
+    return select_f32(x < limit, splat_f32(limit), x);
+}
+
+TU_INLINE vf32 power_of_two(vi32 exponent)
+{
+    typedef uint32_t bits __attribute__((vector_size(TU_VECTOR_BYTES)));
+    return (vf32)(((bits)exponent + 127) << 23);
+}
+
+/* exp(x + correction) is 2^exponent (1 + excess). */
+typedef struct {
+    vi32 exponent;
+    vf32 excess;
+} exponential;
+
+TU_INLINE exponential split_exp(vf32 x, vf32 correction)
+{
+    /* Beside this, a float's last place is 1: the sum's low bits are the nearest integer. */
+    const float shifter = 0x1.8p23F;
+    const vf32 shifted = (x + correction) * (float)M_LOG2E + shifter;
+    const vf32 n = shifted - shifter;
+    const vf32 r = (x - n * LN2_HIGH) + (correction - n * LN2_LOW);
+    const vf32 tail =
+        POLYNOMIAL(r, 1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2);
+    return (exponential){((vi32)shifted & 0x7FFFFF) - 0x400000, r + r * r * tail};
+}
+
+/* In two steps, so that subnormal results round once and the largest do not overflow early. */
+TU_INLINE vf32 scaled(vf32 value, vi32 exponent)
+{
+    return value * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+}
+
+TU_INLINE vf32 vector_exp(vf32 x)
+{
+    /* Results that are surely 0 are left out, as underflow is slow on some processors. */
+    const vi32 vanishes = x < -104.0F;
+    const exponential e = split_exp((vf32)((vi32)at_most(x, 89) & ~vanishes), splat_f32(-0.0F));
+    return (vf32)((vi32)scaled(1 + e.excess, e.exponent) & ~vanishes);
+}
+
+/* For x from -20 to 20. */
+TU_INLINE vf32 moderate_expm1(vf32 x)
+{
+    const exponential e = split_exp(x, splat_f32(-0.0F));
+    const vf32 scale = power_of_two(e.exponent);
+    return scale * e.excess + (scale - 1);
+}
+
+TU_INLINE vf32 vector_expm1(vf32 x)
+{
+    const vf32 moderate = moderate_expm1(at_least(at_most(x, 20), -20));
+    return select_f32(x > 20, vector_exp(x), select_f32(x == 0, x, moderate));
+}
+
+/* With x = 2^n (1 + f) and s = f / (2 + f), the logarithm is n ln 2 + 2 artanh s. */
+TU_INLINE vf32 vector_log(vf32 x)
+{
+    const int32_t root_half = 0x3F3504F3;
+    const vi32 is_tiny = x < FLT_MIN;
+    const vi32 bits = (vi32)vector_abs(select_f32(is_tiny, x * 0x1p24F, x)) - root_half;
+    const vf32 n = __builtin_convertvector((bits >> 23) - (is_tiny & 24), vf32);
+    const vf32 f = (vf32)((bits & 0x7FFFFF) + root_half) - 1;
+    const vf32 s = f / (2 + f);
+    const vf32 tail = s * s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
+    const vf32 value = n * LN2_HIGH + (f - (s * (f - tail) - n * LN2_LOW));
+    const vf32 special =
+        select_f32(x == 0, splat_f32(-INFINITY), select_f32(x < 0, splat_f32(NAN), x));
+    return select_f32((x > 0) & (x < INFINITY), value, special);
+}
+
+/* The quotient makes up for the rounding of 1 + x. */
+TU_INLINE vf32 vector_log1p(vf32 x)
+{
+    const vf32 sum = 1 + x;
+    const vf32 rough = vector_log(sum);
+    const vf32 value = select_f32((sum > 0) & (x < 0x1p24F), rough + (x - (sum - 1)) / sum, rough);
+    return select_f32(x == 0, x, value);
+}
+
+TU_INLINE vf32 vector_tanh(vf32 x)
+{
+    const vf32 grown = moderate_expm1(2 * at_most(vector_abs(x), 10));
+    return with_sign_of(grown / (grown + 2), x);
+}
+
+TU_INLINE vf32 vector_sigmoid(vf32 x)
+{
+    const vf32 small = vector_exp(-vector_abs(x));
+    return select_f32(x < 0, small, splat_f32(1)) / (1 + small);
+}
+
+TU_INLINE vf32 vector_softplus(vf32 x)
+{
+    return at_least(x, 0) + vector_log1p(vector_exp(-vector_abs(x)));
+}
+
+/* factor exp(-rate x^2), for a rate that is a power of two. Rounding the square would cost a
+ * hundred places, so it is taken in two parts, of which the larger is exact. */
+TU_INLINE vf32 times_gaussian(vf32 factor, vf32 x, float rate)
+{
+    const vf32 high = (vf32)((vi32)x & -4096);
+    const exponential e = split_exp(-rate * high * high, -rate * (x - high) * (x + high));
+    return scaled(factor + factor * e.excess, e.exponent);
+}
+
+/* exp(z^2) erfc(z) for z from 0 to 11, by a Chebyshev fit. */
+TU_INLINE vf32 scaled_erfc(vf32 z)
+{
+    const vf32 inverse = 1 / (z + 2);
+    return inverse * POLYNOMIAL((z - 2) * inverse, 6.73049035e-05F, 4.56321481e-05F,
+                                -0.000587706002F, -0.000828975238F, 0.00305958398F, 0.0064741092F,
+                                -0.021504993F, -0.0364414516F, 0.279471707F, -0.687160713F,
+                                1.02158271F);
+}
+
+TU_INLINE vf32 vector_erfc(vf32 x)
+{
+    const vf32 size = at_most(vector_abs(x), 11);
+    const vf32 tail = times_gaussian(scaled_erfc(size), size, 1);
+    return select_f32(x < 0, 2 - tail, tail);
+}
+
+/* Below 1, by a Chebyshev fit of erf(x) / x in the square of x. */
+TU_INLINE vf32 vector_erf(vf32 x)
+{
+    const vf32 size = at_most(vector_abs(x), 4);
+    const vf32 small =
+        size * POLYNOMIAL(size * size, 7.87587511e-05F, -0.00080168643F, 0.00518908743F,
+                          -0.026854212F, 0.112835947F, -0.376126267F, 1.12837917F);
+    const vf32 large = 1 - times_gaussian(scaled_erfc(size), size, 1);
+    return with_sign_of(select_f32(size < 1, small, large), x);
+}
+
+/* factor times the chance that a standard normal value exceeds `size`, which is at most 15. */
+TU_INLINE vf32 times_normal_tail(vf32 factor, vf32 size)
+{
+    return times_gaussian(0.5F * factor * scaled_erfc(size * (float)M_SQRT1_2), size, 0.5F);
+}
+
+TU_INLINE vf32 vector_ndtr(vf32 x)
+{
+    const vf32 tail = times_normal_tail(splat_f32(1), at_most(vector_abs(x), 15));
+    return select_f32(x > 0, 1 - tail, tail);
+}
+
+TU_INLINE vf32 vector_gelu(vf32 x)
+{
+    const vf32 size = at_most(vector_abs(x), 15);
+    const vf32 loss = times_normal_tail(size, size);
+    return select_f32(x > 0, x - loss, with_sign_of(loss, x));
+}
+
+TU_INLINE vf32 vector_density(vf32 x)
+{
+    const float peak = (float)(0.5 * M_2_SQRTPI * M_SQRT1_2);
+    return times_gaussian(splat_f32(peak), at_most(vector_abs(x), 15), 0.5F);
+}
+
+/* sin(x + quarters pi / 2). Whole quarter turns are taken off in double precision, which is
+ * enough below 2^20; the C library takes the rest. */
+TU_INLINE vf32 shifted_sine(vf32 x, int32_t quarters)
+{
+    typedef double wide __attribute__((vector_size(2 * TU_VECTOR_BYTES)));
+    const float shifter = 0x1.8p23F;
+    const vi32 is_huge = vector_abs(x) > 0x1p20F;
+    const wide exact = __builtin_convertvector(x, wide);
+    const wide n = (exact * M_2_PI + 0x1.8p52) - 0x1.8p52;
+    const vf32 r =
+        __builtin_convertvector((exact - n * 0x1.921FB544p0) - n * 0x1.0B4611A626331p-34, vf32);
+    const vi32 quadrant = ((vi32)(__builtin_convertvector(n, vf32) + shifter) & 3) + quarters;
+    const vf32 q = r * r;
+    const vf32 sine = r + r * q * POLYNOMIAL(q, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6);
+    const vf32 cosine =
+        POLYNOMIAL(q, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -1.0F / 2, 1);
+    vf32 value = select_f32((quadrant & 1) != 0, cosine, select_f32(x == 0, x, sine));
+    value = select_f32((quadrant & 2) != 0, -value, value);
+    if (memcmp(&is_huge, &(vi32){0}, sizeof is_huge) == 0)
+        return value;
+    for (int lane = 0; lane < F32_LANES; lane++) {
+        if (is_huge[lane])
+            value[lane] = quarters ? cosf(x[lane]) : sinf(x[lane]);
+    }
+    return value;
+}
+
+TU_INLINE vf32 vector_sin(vf32 x)
+{
+    return shifted_sine(x, 0);
+}
+
+TU_INLINE vf32 vector_cos(vf32 x)
+{
+    return shifted_sine(x, 1);
+}
+
+#endif

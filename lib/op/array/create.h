@@ -1,0 +1,14 @@
+/* Tensors made from a few numbers. */
+#ifndef TU_OP_ARRAY_CREATE_H
+#define TU_OP_ARRAY_CREATE_H
+
+#include "core/random.h"
+#include "core/tensor.h"
+
+/* f32 draws: from [0, 1), or from the standard normal distribution. */
+tu_tensor *tu_draw_tensor(const tu_random *random, const tu_shape *shape, bool normal);
+
+/* The symmetric Hann window, in f64. */
+tu_tensor *tu_hann_window(int64_t length);
+
+#endif

@@ -1,0 +1,33 @@
+/* Larger tensors from smaller ones, recorded on the tape. They take text too, and give NULL for
+ * NULL. Parts have one type, and there is at least one. */
+#ifndef TU_OP_ARRAY_JOIN_H
+#define TU_OP_ARRAY_JOIN_H
+
+#include "core/tensor.h"
+
+/* The axis must exist in the first part; for stacking, in the result. */
+tu_tensor *tu_concatenate(tu_tensor *const *parts, size_t count, int axis);
+tu_tensor *tu_stack(tu_tensor *const *parts, size_t count, int axis);
+
+/* Repeats the whole of an axis, or each of its elements. */
+tu_tensor *tu_repeat(tu_tensor *x, int axis, int64_t times, bool each);
+
+/* As np.pad's modes, in the order of TU_PAD_MODES. */
+typedef enum {
+    TU_PAD_CONSTANT,
+    TU_PAD_EDGE,
+    TU_PAD_REFLECT,
+    TU_PAD_SYMMETRIC,
+    TU_PAD_WRAP
+} tu_pad_mode;
+#define TU_PAD_MODES "constant|edge|reflect|symmetric|wrap"
+
+typedef struct {
+    tu_pad_mode mode;
+    int64_t widths[2];       /* Before and after. */
+    tu_tensor *constants[2]; /* Scalars of x's type. */
+} tu_padding;
+
+tu_tensor *tu_pad_axis(tu_tensor *x, int axis, const tu_padding *padding);
+
+#endif

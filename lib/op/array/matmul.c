@@ -1,0 +1,245 @@
+#include "op/array/matmul.h"
+
+#include <complex.h>
+#include <string.h>
+
+#include "core/loop.h"
+#include "core/tape.h"
+#include "core/threads.h"
+#include "op/array/term.h"
+#include "op/blas.h"
+#include "op/layout.h"
+
+/* Work counts multiplications. Each tile packs its operands anew, so a product is cut into many
+ * only while they stay large. Below the last two amounts OpenBLAS is not worth a call, or loading.
+ */
+enum {
+    WORK_PER_TASK = 1 << 21,
+    FEW_TASKS = 4,
+    MANY_TASKS = 64,
+    SHORT_SIDE = 32,
+    LONG_SIDE = 512,
+    TINY_PRODUCT = 128,
+    TINY_JOB = 1 << 14,
+};
+
+/* A stack of matrices, each to be used as it is or transposed. */
+typedef struct {
+    tu_tensor *tensor;
+    bool transposed;
+} factor;
+
+typedef struct {
+    tu_product whole; /* The first of the batch. */
+    tu_loop batch;    /* Steps from one product's a, b and c to the next's. */
+    int64_t tile_rows;
+    int64_t tile_columns;
+    int64_t tiles_across;
+    int64_t tiles;
+    int64_t products;
+    int64_t products_per_task;
+    bool (*multiply)(const tu_product *product);
+} matmul_job;
+
+static int64_t offset_in(const tu_matrix *matrix, int64_t row, int64_t column)
+{
+    return matrix->transposed ? column * matrix->row_stride + row
+                              : row * matrix->row_stride + column;
+}
+
+/* `add` puts a times b into the sum, and is false if that overflows. */
+#define MULTIPLY_PLAINLY(name, T, add)                                                             \
+    static bool name(const tu_product *p)                                                          \
+    {                                                                                              \
+        const int64_t across = offset_in(&p->b, 0, 1);                                             \
+        for (int64_t row = 0; row < p->rows; row++) {                                              \
+            T *sums = (T *)p->c + row * p->c_row_stride;                                           \
+            memset(sums, 0, (size_t)p->columns * sizeof(T));                                       \
+            for (int64_t k = 0; k < p->depth; k++) {                                               \
+                const T a = ((const T *)p->a.data)[offset_in(&p->a, row, k)];                      \
+                const T *others = (const T *)p->b.data + offset_in(&p->b, k, 0);                   \
+                for (int64_t column = 0; column < p->columns; column++) {                          \
+                    T b = others[column * across];                                                 \
+                    T *sum = &sums[column];                                                        \
+                    if (!(add))                                                                    \
+                        return tu_fail("the product overflows i64");                               \
+                }                                                                                  \
+            }                                                                                      \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+
+MULTIPLY_PLAINLY(multiply_i64, int64_t,
+                 !__builtin_mul_overflow(a, b, &b) && !__builtin_add_overflow(*sum, b, sum))
+MULTIPLY_PLAINLY(multiply_f32, float, (*sum += a * b, true))
+MULTIPLY_PLAINLY(multiply_f64, double, (*sum += a * b, true))
+MULTIPLY_PLAINLY(multiply_c64, float complex, (*sum += a * b, true))
+MULTIPLY_PLAINLY(multiply_c128, double complex, (*sum += a * b, true))
+
+typedef struct {
+    const matmul_job *job;
+    int64_t row;
+    int64_t column;
+} tile;
+
+static bool multiply_run(void *context, const tu_run *run)
+{
+    const tile *at = context;
+    const matmul_job *job = at->job;
+    tu_product p = job->whole;
+    const int64_t size = (int64_t)tu_dtype_size(p.dtype);
+    p.rows = tu_min(job->tile_rows, p.rows - at->row);
+    p.columns = tu_min(job->tile_columns, p.columns - at->column);
+    for (int64_t i = 0; i < run->count; i++) {
+        p.a.data = run->at[0] + i * run->step[0] + offset_in(&p.a, at->row, 0) * size;
+        p.b.data = run->at[1] + i * run->step[1] + offset_in(&p.b, 0, at->column) * size;
+        p.c = run->at[2] + i * run->step[2] + (at->row * p.c_row_stride + at->column) * size;
+        if (!job->multiply(&p))
+            return false;
+    }
+    return true;
+}
+
+static bool multiply_task(void *context, int64_t index)
+{
+    const matmul_job *job = context;
+    const int64_t number = index % job->tiles;
+    const int64_t first = index / job->tiles * job->products_per_task;
+    tile at = {job, number / job->tiles_across * job->tile_rows,
+               number % job->tiles_across * job->tile_columns};
+    return tu_loop_run_range(
+        &job->batch, (tu_range){first, tu_min(first + job->products_per_task, job->products)},
+        multiply_run, &at);
+}
+
+static void divide_work(matmul_job *job)
+{
+    static bool (*const plain[])(const tu_product *) = {[TU_I64] = multiply_i64,
+                                                        [TU_F32] = multiply_f32,
+                                                        [TU_F64] = multiply_f64,
+                                                        [TU_C64] = multiply_c64,
+                                                        [TU_C128] = multiply_c128};
+    const tu_product *p = &job->whole;
+    double work = (double)p->rows * (double)p->columns * (double)p->depth;
+    const bool is_tiny = work <= TINY_PRODUCT ||
+                         (work * (double)job->products <= TINY_JOB && p->depth <= TINY_PRODUCT);
+    job->multiply = is_tiny || p->dtype == TU_I64 ? plain[p->dtype] : tu_blas_multiply;
+    job->products_per_task = 1 + (int64_t)(WORK_PER_TASK / (work + TINY_PRODUCT));
+    job->tile_rows = p->rows;
+    job->tile_columns = p->columns;
+    for (int64_t tasks = job->products; tasks < MANY_TASKS && work >= 2 * WORK_PER_TASK;
+         tasks *= 2) {
+        int64_t *side = job->tile_rows >= job->tile_columns ? &job->tile_rows : &job->tile_columns;
+        if (*side < 2 * (tasks < FEW_TASKS ? SHORT_SIDE : LONG_SIDE))
+            break;
+        *side = tu_round_up(tu_ceil_div(*side, 2), 16);
+        work /= 2;
+    }
+    job->tiles_across = tu_ceil_div(p->columns, job->tile_columns);
+    job->tiles = job->tiles_across * tu_ceil_div(p->rows, job->tile_rows);
+}
+
+static int64_t side(factor f, bool is_columns)
+{
+    return f.tensor->shape.dim[f.tensor->shape.rank - 2 + (is_columns != f.transposed)];
+}
+
+static tu_shape batch_shape(const tu_tensor *matrices)
+{
+    tu_shape shape = matrices->shape;
+    shape.rank -= 2;
+    return shape;
+}
+
+/* To the loop, each matrix is one element. */
+static bool add_matrices(tu_loop *loop, const tu_tensor *matrices)
+{
+    const tu_shape *shape = &matrices->shape;
+    const size_t size = (size_t)tu_shape_product(shape, shape->rank - 2, shape->rank);
+    return tu_loop_add(loop, &(tu_tensor){.item_size = size * matrices->item_size,
+                                          .shape = batch_shape(matrices),
+                                          .data = matrices->data});
+}
+
+static tu_tensor *multiply(factor a, factor b)
+{
+    if (!a.tensor || !b.tensor)
+        return NULL;
+    matmul_job job = {.whole = {a.tensor->dtype,
+                                side(a, false),
+                                side(b, true),
+                                side(a, true),
+                                {NULL, side(a, !a.transposed), a.transposed},
+                                {NULL, side(b, !b.transposed), b.transposed},
+                                .c_row_stride = side(b, true)},
+                      .batch = {.shape = batch_shape(a.tensor)}};
+    const tu_shape others = batch_shape(b.tensor);
+    if (!tu_shape_broadcast(&job.batch.shape, &others, &job.batch.shape))
+        return NULL;
+    tu_shape shape = job.batch.shape;
+    shape.dim[shape.rank++] = job.whole.rows;
+    shape.dim[shape.rank++] = job.whole.columns;
+    if (a.tensor->count == 0 || b.tensor->count == 0)
+        return tu_tensor_zeros(job.whole.dtype, &shape);
+    tu_tensor *c = tu_tensor_new(job.whole.dtype, &shape);
+    if (!c || !add_matrices(&job.batch, a.tensor) || !add_matrices(&job.batch, b.tensor) ||
+        !add_matrices(&job.batch, c))
+        return NULL;
+    job.products = tu_shape_product(&shape, 0, shape.rank - 2);
+    divide_work(&job);
+    const int64_t tasks = job.tiles * tu_ceil_div(job.products, job.products_per_task);
+    return tu_parallel_for(tasks, multiply_task, &job) ? c : NULL;
+}
+
+static factor adjoint(tu_tensor *matrices)
+{
+    return (factor){tu_term_value(TU_APPLY(TU_EW_CONJ, tu_term_of(matrices))), true};
+}
+
+static bool matmul_backward(const tu_backward *step, tu_tensor **dx)
+{
+    const factor dy = {step->dy, false};
+    for (int i = 0; i < 2; i++) {
+        if (!step->wanted[i])
+            continue;
+        const factor other = adjoint(step->inputs[!i]);
+        dx[i] = tu_sum_to(i ? multiply(other, dy) : multiply(dy, other), &step->inputs[i]->shape);
+        if (!dx[i])
+            return false;
+    }
+    return true;
+}
+
+static tu_tensor *recorded_product(tu_tensor *a, tu_tensor *b)
+{
+    return tu_tape_record(multiply((factor){a, false}, (factor){b, false}),
+                          &(tu_operation){"matmul", matmul_backward, TU_INPUTS(a, b)});
+}
+
+tu_tensor *tu_matmul(tu_tensor *a, tu_tensor *b)
+{
+    if (!a || !b)
+        return NULL;
+    const int last = a->shape.rank - 1;
+    const int b_rank = b->shape.rank;
+    if (last < 0 || b_rank == 0 || a->shape.dim[last] != b->shape.dim[tu_max(b_rank - 2, 0)])
+        return tu_fail_null("cannot multiply the shapes %s and %s as matrices",
+                            TU_SHAPE_TEXT(&a->shape), TU_SHAPE_TEXT(&b->shape));
+    const int64_t depth = a->shape.dim[last];
+    if (b_rank <= 2) {
+        /* Against one matrix, all of a is one tall matrix. */
+        tu_shape shape = a->shape;
+        shape.dim[last] = b_rank == 2 ? b->shape.dim[1] : 1;
+        tu_tensor *c =
+            recorded_product(tu_reshape(a, TU_SHAPE(tu_shape_product(&shape, 0, last), depth)),
+                             tu_reshape(b, TU_SHAPE(depth, shape.dim[last])));
+        shape.rank -= b_rank == 1;
+        return tu_reshape(c, &shape);
+    }
+    tu_tensor *c = recorded_product(last == 0 ? tu_reshape(a, TU_SHAPE(1, depth)) : a, b);
+    if (!c || last > 0)
+        return c;
+    tu_shape shape = c->shape;
+    tu_shape_remove(&shape, shape.rank - 2);
+    return tu_reshape(c, &shape);
+}

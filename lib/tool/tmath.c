@@ -1,0 +1,178 @@
+#include <string.h>
+
+#include "core/hash.h"
+#include "expr/functions.h"
+#include "run/pipeline.h"
+#include "run/stage.h"
+#include "tool/registry.h"
+
+typedef struct {
+    bool no_input;
+    bool lists_functions;
+    const tu_expr *program;
+    bool draws;
+    bool replaces_x;
+    bool has_given_record;
+} tmath;
+
+#define AT(member) offsetof(tmath, member)
+
+static const tu_option options[] = {
+    {"no-input", TU_OPTION_FLAG, AT(no_input), NULL,
+     "Read no input: run once, on a record without fields.", .letter = 'n'},
+    {"functions", TU_OPTION_FLAG, AT(lists_functions), NULL,
+     "Take no EXPRESSION, and list the functions. Tabs separate each one's signature, its "
+     "meaning, and a sample call if it has a gradient."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Turn a photograph grey", "tmath 'x @ [.299, .587, .114] / 255' photos/cat.png -o grey.npy"},
+    {"Crop it, mirror it and standardise it",
+     "tmath 'x = x[20:220, ::-1]; (x - mean(x)) / std(x)' grey.npy -o crop.npy"},
+    {"Make the parameters of a layer",
+     "tmath -n 'w = normal([3, 8]) * sqrt(2 / 3); b = zeros(8)' --seed 1 -o layer.npz"},
+    {"Apply it to every pixel",
+     "tmath -p layer.npz 'relu(x / 255 @ w + b)' photos/cat.png -o h.npy"},
+    {"Refuse data that is not finite", "tmath 'assert(isfinite(x))' h.npy -o checked.npy"},
+    {"Count the pixels of each brightness",
+     "tmath 'bincount(reshape(x, -1), 256)' photos/camera.png -o histogram.npy"},
+    {0},
+};
+
+/* One run of the program. */
+typedef struct {
+    const tu_call *call;
+    tu_record
+        *seen; /* What names are looked up in: the record as it came, and as this run sets it. */
+    tu_record *record;
+    const char *x; /* The field that x stands for; NULL while there is none. */
+} session;
+
+static tu_tensor *look_up(void *context, const char *name)
+{
+    const session *run = context;
+    const bool is_x = strcmp(name, "x") == 0;
+    tu_tensor *found = tu_record_get(run->seen, is_x && run->x ? run->x : name);
+    if (!found)
+        found = tu_call_param(run->call, name);
+    if (found)
+        return found;
+    if (is_x && !tu_record_main(run->seen))
+        return NULL;
+    tu_record_need(run->seen, name);
+    return tu_fail_in_null("not a parameter");
+}
+
+/* The result is x if the program replaces it, else all that it sets. */
+static bool assign(void *context, const char *name, tu_tensor *value)
+{
+    const session *run = context;
+    const tmath *self = run->call->state;
+    const bool is_x = strcmp(name, "x") == 0;
+    const char *field = is_x && run->x ? run->x : name;
+    if (!tu_record_set(run->seen, field, value))
+        return false;
+    if (is_x && run->record->fields.count == 0)
+        return tu_record_make_bare(run->record, value);
+    return (is_x || !self->replaces_x ? tu_record_set_result : tu_record_set)(run->record, field,
+                                                                              value);
+}
+
+static bool run_program(const tu_call *call, const tu_record *original, tu_record *record,
+                        const char *x)
+{
+    TU_SCOPE;
+    const tmath *self = call->state;
+    session run = {call, tu_record_copy(original), record, x};
+    tu_expr_env env = {look_up, assign, &run,
+                       .first_row = call->slab ? call->slab->input.begin : 0};
+    if (self->draws) {
+        const tu_random random = tu_call_random(call, original);
+        env.random = tu_random_fork(&random, tu_hash_string(0, x ? x : "x"));
+    }
+    return run.seen && tu_expr_run(self->program, &env);
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tu_record *original = tu_record_copy(record);
+    if (!original)
+        return false;
+    if (call->stage->common.fields.count == 0) {
+        const tu_field *field = tu_record_main(original);
+        return run_program(call, original, record, field ? field->name : NULL);
+    }
+    tu_words names;
+    if (!tu_call_fields(call, original, &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        if (!run_program(call, original, record, names.items[i]))
+            return tu_fail_in("field %s", names.items[i]);
+    }
+    return true;
+}
+
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tmath *self = call->state;
+    session run = {call, tu_record_new()};
+    if (!run.seen)
+        return false;
+    return !tu_expr_is_rowwise(self->program, &(tu_expr_env){look_up, NULL, &run}, &whole->shape) ||
+           tu_plan_rowwise(call, whole, plan);
+}
+
+static bool give_one_record(const tu_call *call, tu_record **record)
+{
+    tmath *self = call->state;
+    *record = NULL;
+    if (self->has_given_record || self->lists_functions)
+        return true;
+    self->has_given_record = true;
+    *record = tu_record_new();
+    return *record;
+}
+
+static bool list_functions(const tu_call *call)
+{
+    tu_text *text = tu_text_new();
+    for (const tu_function *f = tu_functions; text && f->signature; f++)
+        tu_text_printf(text, "%s\t%s\t%s\n", f->signature, f->help, f->sample ? f->sample : "");
+    return tu_output_text(tu_stage_output(call), text);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tmath *self = stage->state;
+    if (self->lists_functions) {
+        stage->hooks =
+            (tu_hooks){.next = give_one_record, .finish = list_functions, .output = TU_PRINTS_TEXT};
+        return true;
+    }
+    /* The expression is not a declared argument, because --functions goes without one. */
+    if (stage->files.count == 0)
+        return tu_fail_usage("EXPRESSION is missing; see tmath --help");
+    const char *text = stage->files.items[0];
+    stage->files = (tu_words){stage->files.items + 1, stage->files.count - 1};
+    stage->random = tu_random_fork(&stage->random, tu_hash_string(0, text));
+    self->program = tu_expr_compile(text);
+    if (!self->program)
+        return false;
+    self->draws = tu_expr_draws(self->program);
+    self->replaces_x = tu_expr_assigns(self->program, "x");
+    if (self->no_input)
+        stage->hooks.next = give_one_record;
+    return true;
+}
+
+const tu_tool tu_tmath_tool = {
+    .name = "tmath",
+    .summary = "compute NumPy expressions on each record",
+    .options = options,
+    .examples = examples,
+    .files = "EXPRESSION [FILE]...",
+    .state_size = sizeof(tmath),
+    .setup = setup,
+    .hooks = {.map = map, .plan_slabs = plan_slabs, .has_gradient = true},
+};
