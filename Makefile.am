@@ -15,7 +15,9 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 LDADD = libtensorutils.a
 
-EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8 debian $(test_files)
+EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8 $(test_files) \
+	debian/changelog debian/control debian/copyright debian/rules debian/source \
+	debian/tensorutils.install debian/libtensorutils-dev.install
 
 include_HEADERS = lib/tensorutils.h
 pkgconfigdir = $(libdir)/pkgconfig
