@@ -48,6 +48,13 @@ END
     [[ ! -s nothing ]]
 }
 
+@test "tpipe: -f serves the stages that have none" {
+    py <<'END'
+got = tu.one(["tpipe", "-f", "y", "tcast f32 | tcast u8 -f z"], {"x": 1, "y": 2, "z": 3})
+assert [value.dtype for value in got.values()] == ["i8", "f4", "u1"]
+END
+}
+
 @test "tpipe: a failure names its stage, and --skip-bad serves every stage" {
     fails 1 'tpipe: tcast: .*k15: .*does not fit in u8' tpipe 'tcast f32 | tcast u8' "$STREAM" -o no.npys
     [[ ! -e no.npys ]]

@@ -98,6 +98,8 @@ static tu_stage *make_stage(const tu_words *command, tu_tool_finder *find, const
         tu_stage_parse(tool, &(tu_words){command->items + 1, command->count - 1}, outer, &ok);
     if (ok && (stage->common.help || stage->common.version))
         ok = tu_fail_usage("--help and --version do not work inside a pipeline");
+    if (ok && outer && outer->lends_fields && stage->common.fields.count == 0)
+        stage->common.fields = outer->common.fields;
     return ok && tu_stage_prepare(stage) ? stage : tu_fail_in_null("%s", tool->name);
 }
 

@@ -48,6 +48,7 @@ struct tu_stage {
     /* For `setup` to change. */
     tu_hooks hooks;
     tu_stages before;     /* Stages that run ahead of this one, on its input. */
+    bool lends_fields;    /* Its -f serves the stages of its pipeline text that have none. */
     bool interleaves;     /* Take a record from each FILE in turn. */
     bool reads_own_files; /* The driver reads nothing, and leaves the FILEs to the stage. */
 

@@ -24,6 +24,7 @@ static const tu_example examples[] = {
 static bool setup(tu_stage *stage)
 {
     const tpipe *self = stage->state;
+    stage->lends_fields = true;
     if (!tu_parse_pipeline(self->pipeline, tu_tool_named, stage, &stage->before))
         return false;
     stage->hooks.output = stage->before.items[stage->before.count - 1]->hooks.output;
