@@ -90,6 +90,15 @@ tu.save("in/s.npys", *({"key": key, "x": [i]} for i, key in enumerate(keys)))'
     py 'assert np.load("in/out/k.npy") == [6]'
 }
 
+@test "output: a file for each record may replace its own input, but not a later one" {
+    py 'for n in 0, 1, 2, 10: np.save(f"{n}.npy", [n])'
+    tcast u8 0.npy 1.npy 10.npy 2.npy -o '{key}.npy'
+    for threads in 1 4; do
+        fails 2 "10.npy: writing 2.npy would destroy" tcast f32 -j$threads {0,1,10,2}.npy -o '{n}.npy'
+    done
+    py 'tu.assert_same(np.load("2.npy"), np.uint8([2]))'
+}
+
 @test "output: .npy holds one record's result" {
     py 'tu.save("r.npy", {"x": [1.5], "y": [2.5]}); np.save("x.npy", [1])'
     tcast u8 -f y r.npy -o y.NPY

@@ -29,29 +29,33 @@ static void destroy(void *object)
 }
 
 /* Takes a format's name or a path, either of which may end in .gz. */
-static void use_format_of(tu_sink *sink, const char *text, bool is_path)
+static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
 {
     char *name = tu_sprintf("%s", text);
-    char *dot = name ? strrchr(name, '.') : NULL;
+    if (!name)
+        return false;
+    char *dot = strrchr(name, '.');
     if (dot && strcasecmp(dot, ".gz") == 0) {
         sink->flags |= TU_OUTPUT_GZIP;
         *dot = '\0';
         dot = strrchr(name, '.');
     }
-    if (dot || (name && !is_path))
+    if (dot || !is_path)
         sink->format = tu_format_named(dot ? dot + 1 : name);
+    return true;
 }
 
 static bool choose_format(tu_sink *sink)
 {
     const tu_sink_options *options = &sink->options;
     if (options->format) {
-        use_format_of(sink, options->format, false);
+        if (!use_format_of(sink, options->format, false))
+            return false;
         return sink->format || tu_fail_usage("unknown format '%s'; the formats are %s",
                                              options->format, tu_format_names());
     }
-    if (options->path)
-        use_format_of(sink, options->path, true);
+    if (options->path && !use_format_of(sink, options->path, true))
+        return false;
     if (!sink->format && tu_is_plain_file(options->path))
         return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
                              options->path, tu_format_names());
@@ -122,8 +126,9 @@ static bool encode(const tu_sink *sink, const tu_record *record)
 
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
-    const char *path = tu_path_for_record(sink->options.path, record, sink->records);
-    if (!path)
+    const tu_sink_options *options = &sink->options;
+    const char *path = tu_path_for_record(options->path, record, sink->records);
+    if (!path || (options->check_path && !options->check_path(options->context, path, record)))
         return false;
     if (sink->paths && tu_table_find(sink->paths, path, strlen(path)))
         return tu_fail("an earlier record went to %s too; add {n} to the path", path);

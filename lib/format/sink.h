@@ -11,6 +11,10 @@ typedef struct {
     bool stack;
     bool unbuffered;
     bool durable;
+
+    /* If not NULL, it may refuse the path that a pattern gives a record. */
+    bool (*check_path)(void *context, const char *path, const tu_record *record);
+    void *context;
 } tu_sink_options;
 
 /* A counted object. Released without a commit, it leaves no unfinished file. */

@@ -135,11 +135,19 @@ static bool replaces_an_input(const tu_stage *stage, const char *path)
     return path && stat(path, &old) == 0 && (names_file("-", &old) || may_read_file(stage, &old));
 }
 
+static bool check_path(void *context, const char *path, const tu_record *record)
+{
+    const tu_pipeline *pipeline = context;
+    return !pipeline->source || tu_source_check_replaceable(pipeline->source, path, record);
+}
+
 static bool open_output(tu_pipeline *pipeline)
 {
     tu_stage *last = tu_last_stage(pipeline);
     tu_sink_options *output = &pipeline->output;
     if (last->hooks.output == TU_EMITS_RECORDS) {
+        output->check_path = check_path;
+        output->context = pipeline;
         pipeline->sink = tu_sink_open(output);
         return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);
     }

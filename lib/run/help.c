@@ -25,6 +25,7 @@ const char *tu_option_description(const tu_option *option)
 /* Continues a line that has reached `column`. */
 static void add_wrapped(tu_text *text, const char *words, int column, int indent)
 {
+    text->failed |= !words;
     if (column >= indent) {
         tu_text_printf(text, "\n");
         column = 0;

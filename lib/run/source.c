@@ -1,6 +1,9 @@
 #include "run/source.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+
+#include "core/hash.h"
 
 typedef struct {
     tu_reader *reader;
@@ -13,6 +16,7 @@ struct tu_source {
     file_state *files;
     size_t current;
     size_t done;
+    tu_table *places; /* Each file's place in the list, by its identity and its name's address. */
 };
 
 static void destroy(void *object)
@@ -21,6 +25,7 @@ static void destroy(void *object)
     for (size_t i = 0; source->files && i < source->options.files.count; i++)
         tu_release(source->files[i].reader);
     free(source->files);
+    tu_release(source->places);
 }
 
 tu_source *tu_source_new(const tu_source_options *options)
@@ -74,6 +79,49 @@ bool tu_source_next(tu_source *source, tu_record **record)
             source->current = (source->current + 1) % count;
     }
     return true;
+}
+
+typedef struct {
+    uint64_t device;
+    uint64_t inode;
+} identity;
+
+static bool identify(const char *path, identity *file)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    *file = (identity){status.st_dev, status.st_ino};
+    return true;
+}
+
+static tu_table *list_places(const tu_words *files)
+{
+    tu_table *places = tu_table_new();
+    for (size_t i = 0; places && i < files->count; i++) {
+        identity file;
+        if (!tu_table_put(places, &files->items[i], sizeof(char *), (int64_t)i) ||
+            (identify(files->items[i], &file) &&
+             !tu_table_put(places, &file, sizeof file, (int64_t)i)))
+            return NULL;
+    }
+    return places;
+}
+
+bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record)
+{
+    identity file;
+    if (!identify(path, &file))
+        return true;
+    if (!source->places)
+        source->places = tu_retain(list_places(&source->options.files));
+    if (!source->places)
+        return false;
+    const int64_t *target = tu_table_find(source->places, &file, sizeof file);
+    const int64_t *own = tu_table_find(source->places, &record->from.file, sizeof(char *));
+    const int64_t reached = tu_max((int64_t)source->done, (int64_t)source->current);
+    return !target || *target <= (own ? *own : reached) ||
+           tu_fail_usage("writing %s would destroy a later input; write to another folder", path);
 }
 
 double tu_source_fraction(const tu_source *source)

@@ -19,6 +19,10 @@ tu_source *tu_source_new(const tu_source_options *options);
 /* The next record, or NULL at the end. After a failure it goes on with what can still be read. */
 bool tu_source_next(tu_source *source, tu_record **record);
 
+/* Fails if the path names one of the files that come after this record's, which writing there
+ * would destroy unread. */
+bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record);
+
 /* How much has been read, from 0 to 1; negative if that is unknown. */
 double tu_source_fraction(const tu_source *source);
 
