@@ -177,28 +177,37 @@ static const char *check_variable(check *job)
                       count, numbers, corners, error, job->largest);
 }
 
+/* The gradient at a point of wide floats, which gets any integer variables widened too. */
+static bool take_wide_gradient(check *job, tu_tensor *dy, tu_gradient *gradient)
+{
+    tu_record *input = widen_floats(job->point.input);
+    tu_record *params = widen_floats(job->point.params);
+    job->point.input = input;
+    job->point.params = params;
+    if (!input || !params || !tu_model_gradient(job->model, &job->point, dy, gradient))
+        return false;
+    bool was_wide = true;
+    for (size_t i = 0; i < gradient->count; i++) {
+        const tu_variable *variable = &gradient->variables[i];
+        was_wide &= tu_real_dtype(variable->value->dtype) == TU_F64;
+        if (!tu_record_set(variable->is_param ? params : input, variable->name,
+                           widen(variable->value)))
+            return false;
+    }
+    return was_wide || tu_model_gradient(job->model, &job->point, dy, gradient);
+}
+
 bool tu_model_check(const tu_model *model, const tu_point *point, tu_tensor *dy)
 {
     TU_SCOPE;
-    tu_record *input = widen_floats(point->input);
-    tu_record *params = widen_floats(point->params);
-    check job = {model, {input, params, point->position, point->step}};
+    check job = {model, *point};
     tu_gradient gradient;
-    if (!input || !params || !tu_model_gradient(model, &job.point, dy, &gradient))
+    if (!take_wide_gradient(&job, dy, &gradient))
         return false;
     if (gradient.narrowest != TU_F64 && gradient.narrowest != TU_F32)
-        return tu_fail_usage(
-            "the pipeline rounds to %s, which is too coarse for finite differences",
-            tu_dtype_name(gradient.narrowest));
+        return tu_fail_usage("the pipeline rounds to %s, which is too coarse for finite differences",
+                             tu_dtype_name(gradient.narrowest));
     job.precision = gradient.narrowest == TU_F64 ? &double_precision : &single_precision;
-    for (size_t i = 0; i < gradient.count; i++) {
-        tu_variable *variable = &gradient.variables[i];
-        variable->value = widen(variable->value);
-        variable->gradient = widen(variable->gradient);
-        if (!variable->gradient ||
-            !tu_record_set(variable->is_param ? params : input, variable->name, variable->value))
-            return false;
-    }
     job.dy = widen(gradient.dy);
     job.result = widen(tu_model_run(model, &job.point));
     const char **lines = tu_alloc(gradient.count, sizeof(char *));
