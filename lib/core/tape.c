@@ -86,12 +86,20 @@ tu_tensor *tu_tape_detach(tu_tensor *tensor)
     return tu_is_tracked(tensor) ? view_with_origin(tensor, NULL) : tensor;
 }
 
+static bool is_worth_recording(const tu_tensor *output, const tu_operation *operation)
+{
+    const bool passes_floats_on = !operation->backward || tu_is_inexact(output->dtype);
+    for (size_t i = 0; i < operation->input_count; i++) {
+        const tu_tensor *input = operation->inputs[i];
+        if (tu_is_tracked(input) && (passes_floats_on || !tu_is_inexact(input->dtype)))
+            return true;
+    }
+    return false;
+}
+
 tu_tensor *tu_tape_record(tu_tensor *output, const tu_operation *operation)
 {
-    bool tracked = false;
-    for (size_t i = 0; i < operation->input_count; i++)
-        tracked |= tu_is_tracked(operation->inputs[i]);
-    if (!output || !tracked || (operation->backward && !tu_is_inexact(output->dtype)))
+    if (!output || !is_worth_recording(output, operation))
         return output;
     step *made = new_step(operation);
     if (!made)

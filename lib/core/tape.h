@@ -49,7 +49,8 @@ tu_tensor *tu_tape_variable(const tu_tensor *tensor);
 tu_tensor *tu_tape_detach(tu_tensor *tensor);
 
 /* Returns the output, or a tracked view of it if any input is tracked. Accepts NULL. An output
- * that is not inexact is tracked only by an operation without a backward function. */
+ * that is not inexact is tracked only by an operation without a backward function, and by those
+ * that take it further, so that the refusal is not lost on the way. */
 tu_tensor *tu_tape_record(tu_tensor *output, const tu_operation *operation);
 
 /* Fails with the error for a stage or function without a gradient. */
