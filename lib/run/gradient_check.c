@@ -205,8 +205,9 @@ bool tu_model_check(const tu_model *model, const tu_point *point, tu_tensor *dy)
     if (!take_wide_gradient(&job, dy, &gradient))
         return false;
     if (gradient.narrowest != TU_F64 && gradient.narrowest != TU_F32)
-        return tu_fail_usage("the pipeline rounds to %s, which is too coarse for finite differences",
-                             tu_dtype_name(gradient.narrowest));
+        return tu_fail_usage(
+            "the pipeline rounds to %s, which is too coarse for finite differences",
+            tu_dtype_name(gradient.narrowest));
     job.precision = gradient.narrowest == TU_F64 ? &double_precision : &single_precision;
     job.dy = widen(gradient.dy);
     job.result = widen(tu_model_run(model, &job.point));
