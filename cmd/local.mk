@@ -9,6 +9,7 @@ bin_PROGRAMS = \
 	tinfo \
 	tloss \
 	tmath \
+	toptim \
 	tpipe
 
 taugment_SOURCES = cmd/taugment.c
@@ -21,4 +22,5 @@ tgrad_SOURCES = cmd/tgrad.c
 tinfo_SOURCES = cmd/tinfo.c
 tloss_SOURCES = cmd/tloss.c
 tmath_SOURCES = cmd/tmath.c
+toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c

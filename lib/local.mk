@@ -87,6 +87,8 @@ library_sources = \
 	lib/format/image_codec.h \
 	lib/format/input.c \
 	lib/format/input.h \
+	lib/format/journal.c \
+	lib/format/journal.h \
 	lib/format/jpeg.c \
 	lib/format/json.c \
 	lib/format/json_parse.c \
@@ -133,6 +135,7 @@ library_sources = \
 	lib/kernel/image.h \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
+	lib/kernel/optim.h \
 	lib/kernel/survey.h \
 	lib/op/array/along.c \
 	lib/op/array/along.h \
@@ -233,6 +236,13 @@ library_sources = \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \
+	lib/op/optim/algorithm.c \
+	lib/op/optim/algorithm.h \
+	lib/op/optim/gradients.c \
+	lib/op/optim/gradients.h \
+	lib/op/optim/optimizer.c \
+	lib/op/optim/optimizer.h \
+	lib/op/optim/step.c \
 	lib/op/window.c \
 	lib/op/window.h \
 	lib/run/assemble.c \
@@ -271,6 +281,8 @@ library_sources = \
 	lib/run/stage.c \
 	lib/run/stage.h \
 	lib/run/tool.h \
+	lib/run/training.c \
+	lib/run/training.h \
 	lib/tensorutils.c \
 	lib/tensorutils.h \
 	lib/tool/registry.c \
@@ -286,6 +298,7 @@ library_sources = \
 	lib/tool/tloss.c \
 	lib/tool/tmath.c \
 	lib/tool/tools.def \
+	lib/tool/toptim.c \
 	lib/tool/tpipe.c \
 	lib/tool/window_options.c \
 	lib/tool/window_options.h
@@ -300,6 +313,8 @@ kernel_sources = \
 	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
+	lib/kernel/simd/optim.c \
+	lib/kernel/simd/optim.inc \
 	lib/kernel/simd/survey.c \
 	lib/kernel/simd/transcendental.h \
 	lib/kernel/simd/vector.h

@@ -12,4 +12,5 @@ dist_man_MANS = \
 	man/tinfo.1 \
 	man/tloss.1 \
 	man/tmath.1 \
+	man/toptim.1 \
 	man/tpipe.1

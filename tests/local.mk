@@ -10,6 +10,7 @@ test_files = \
 	tests/core.bats \
 	tests/faults.bats \
 	tests/fixtures/v1/README \
+	tests/fixtures/v1/amsgrad.npz \
 	tests/fixtures/v1/bf16.npy \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
@@ -35,6 +36,7 @@ test_files = \
 	tests/python/losses.py \
 	tests/python/math_manual.py \
 	tests/python/npy.py \
+	tests/python/optimizers.py \
 	tests/python/process.py \
 	tests/python/records.py \
 	tests/python/tu.py \
@@ -45,7 +47,9 @@ test_files = \
 	tests/tcmp.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
+	tests/tgrad.bats \
 	tests/tinfo.bats \
 	tests/tloss.bats \
+	tests/toptim.bats \
 	tests/tpipe.bats \
 	tests/unit/check.h

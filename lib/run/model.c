@@ -128,3 +128,12 @@ tu_tensor *tu_model_run(const tu_model *model, const tu_point *point)
     }
     return tu_escape(tu_record_result(record));
 }
+
+bool tu_model_has_drawn(const tu_model *model)
+{
+    for (size_t i = 0; i < model->stages.count; i++) {
+        if (model->stages.items[i]->has_drawn)
+            return true;
+    }
+    return false;
+}

@@ -30,6 +30,9 @@ tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find
 /* Whether the parameter is one of the model's variables, unless a field of its name is. */
 bool tu_model_varies(const tu_model *model, const tu_field *param);
 
+/* Whether any of its stages has made a random draw so far. */
+bool tu_model_has_drawn(const tu_model *model);
+
 /* The last stage's result, tracked if it depends on a tracked field or parameter. */
 tu_tensor *tu_model_run(const tu_model *model, const tu_point *point);
 

@@ -1,0 +1,173 @@
+#!/usr/bin/env bats
+
+load helpers
+
+small() {
+    py 'np.save("w.npy", np.float32([1, 2])); tu.save("g.npys", *[np.float32([1, -1])] * 3)'
+}
+
+regression() {
+    py <<'PY'
+rng = np.random.default_rng(1)
+np.savez("p.npz", w=np.zeros(3, "f4"), b=np.float32(0), count=7)
+xs = rng.normal(size=(60, 8, 3)).astype("f4")
+tu.save("data.npys", *[{"x": x, "y": x @ np.float32([1, -2, 3]) + 1} for x in xs])
+PY
+}
+
+MODEL="tmath 'x @ w + b' | tloss mse --target @y"
+
+@test "toptim: every algorithm, dense and sparse, follows its definition on every CPU level" {
+    check optimizers definitions
+}
+
+@test "toptim: the bytes do not depend on the threads" {
+    check optimizers threads
+}
+
+@test "toptim: f16, bf16 and complex parameters" {
+    check optimizers other_types
+}
+
+@test "toptim: a checkpoint resumes bit for bit, in each format" {
+    check optimizers resuming
+}
+
+@test "toptim: a checkpoint of the first version resumes" {
+    check optimizers first_version
+}
+
+@test "toptim: a step that fails changes nothing, and those before it are saved" {
+    check optimizers failed_steps
+}
+
+@test "toptim: an interrupt saves the last step, and a kill leaves the last checkpoint" {
+    check optimizers interrupts
+}
+
+@test "toptim: a failure before the first step, or an overflow, leaves the checkpoint alone" {
+    small
+    toptim sgd --momentum .5 -p w.npy g.npys -o c.npz
+    cp c.npz before.npz
+    fails 1 missing toptim sgd --momentum .5 -p w.npy --checkpoint 9 missing.npy -o c.npz
+    fails 1 'w is not finite in f32 after step 5' \
+        toptim sgd --momentum .5 --lr 1.5e38 -p c.npz --checkpoint 9 --skip-bad g.npys -o c.npz
+    cmp c.npz before.npz
+}
+
+@test "toptim: state is written where it is needed and has room" {
+    small
+    toptim sgd --lr .5 -p w.npy g.npys -o plain.npy
+    toptim sgd --lr '1 / 2' -p w.npy g.npys -o plain.npz
+    toptim sgd --lr '6 / step' -p w.npy g.npys -o scheduled.npz
+    toptim adam --no-state -p w.npy g.npys -o adam.npz
+    toptim adam --no-state -p w.npy g.npys -o adam.npy
+    py <<'PY'
+tu.assert_same(np.load("plain.npy"), np.float32([-.5, 3.5]))
+assert list(np.load("plain.npz")) == list(np.load("adam.npz")) == ["w"]
+assert list(np.load("scheduled.npz")) == ["w", "opt/step"]
+tu.assert_same(np.load("scheduled.npz")["w"], np.float32([-10, 13]))
+tu.assert_same(np.load("adam.npy"), np.load("adam.npz")["w"])
+PY
+    fails 2 --no-state toptim adam -p w.npy g.npys -o out.npy
+    fails 2 --no-state toptim sgd --lr '1 / step' -p w.npy g.npys -o out.npy
+    fails 2 '2 parameters' toptim sgd -p w.npy -p v=w.npy g.npys -o out.npy
+}
+
+@test "toptim: state that is foreign, incomplete or misshapen is refused" {
+    small
+    toptim adam -p w.npy g.npys -o adam.npz
+    toptim lars -p w.npy g.npys -o lars.npz
+    fails 2 'opt/adam/m/w is no state of this call of nadam' toptim nadam -p adam.npz g.npys
+    fails 2 'no state' toptim sgd -p adam.npz g.npys
+    fails 2 'no state' toptim lars --momentum-first -p lars.npz g.npys
+    fails 1 'shape \(2,\), but its parameter has \(1,\)' toptim adam -p adam.npz -p 'w=[1.]' g.npys
+    fails 1 'opt/step is not a count' toptim adam -p adam.npz -p opt/step=-1 g.npys
+    tfield --drop opt/adam/v/w adam.npz -o part.npz
+    fails 1 'opt/adam/v/w is missing' toptim adam -p part.npz g.npys
+    tfield --drop 'opt/*' adam.npz -o fresh.npz
+    toptim nadam -p fresh.npz g.npys >/dev/null
+}
+
+@test "toptim: wrong calls and gradients are named" {
+    small
+    fails 2 'no parameters' toptim sgd g.npys
+    fails 2 beta1 toptim sgd --beta1 .5 -p w.npy g.npys
+    fails 2 'beta2 must be .* below 1' toptim adam --beta2 1 -p w.npy g.npys
+    fails 2 'needs a --momentum' toptim sgd --nesterov -p w.npy g.npys
+    fails 2 'clip-norm must' toptim sgd --clip-norm 0 -p w.npy g.npys
+    fails 2 "'stop' is neither" toptim sgd --lr '1 / stop' -p w.npy g.npys
+    fails 2 'lr is -1 at step 3' toptim sgd --lr '2 - step' -p w.npy g.npys
+    fails 2 'above 0' toptim ftrl --lr 0 -p w.npy g.npys
+    fails 2 'needs -o' toptim sgd --checkpoint 1 -p w.npy g.npys
+    fails 2 'needs --minimize' toptim sgd --wrt w -p w.npy g.npys
+    fails 1 'single parameter' toptim sgd -p w.npy -p v=w.npy g.npys
+    fails 1 'parameter is i64' toptim sgd -p 'w=[1,2]' g.npys
+    fails 1 "shape is \(2,\), but the parameter's is \(\)" toptim sgd -p w=1. g.npys
+    py <<'PY'
+np.savez("other.npz", v=[1., 2])
+np.savez("outside.npz", **{"w": [1.], "w/indices": [-1]})
+np.savez("short.npz", **{"w": [1.], "w/indices": [0, 1]})
+np.savez("nan.npz", **{"w": [np.nan], "w/indices": [1]})
+PY
+    fails 1 "'v', but no such parameter" toptim sgd -p w.npy other.npz
+    fails 1 'index -1 is outside' toptim sgd -p w.npy outside.npz
+    fails 1 'for each of \(2,\) indices' toptim sgd -p w.npy short.npz
+    fails 1 'nan at row 1' toptim sgd -p w.npy nan.npz
+}
+
+@test "toptim: --minimize fits a model, exactly as a loop over tgrad does" {
+    regression
+    toptim sgd --lr .1 -p p.npz --minimize "$MODEL" data.npys -o fitted.npz
+    toptim sgd --lr .1 -p p.npz --wrt b --minimize "$MODEL" data.npys -o b.npy
+    toptim adam -p p.npz --minimize "tbatch --head 3 | $MODEL" data.npys -o three.npz
+    for i in 0 1 2; do
+        tbatch --shard $i/60 data.npys | tpipe -p p.npz "tgrad \"$MODEL\" | toptim adam" -o p.npz
+    done
+    cmp p.npz three.npz
+    py <<'PY'
+fitted = np.load("fitted.npz")
+assert list(fitted) == ["w", "b", "count"] and fitted["count"] == 7
+np.testing.assert_allclose([*fitted["w"], fitted["b"]], [1, -2, 3, 1], atol=1e-3)
+b = 0
+for record in tu.load("data.npys"):
+    b -= .2 * (b - record["y"]).mean()
+np.testing.assert_allclose(np.load("b.npy"), b, rtol=1e-4)
+PY
+    fails 2 'no scalar' toptim adam -p p.npz --minimize "tmath 'x @ w'" data.npys
+    fails 2 'takes parameters' toptim adam -p p.npz --wrt x --minimize "$MODEL" data.npys
+    fails 1 'hides the parameter' toptim adam -p p.npz -p y=1. --minimize "$MODEL" data.npys
+}
+
+@test "toptim: a model's draws differ by step, and resume" {
+    regression
+    model="tmath 'x * (uniform(shape(x)) < .5)' | $MODEL"
+    toptim sgd --seed 1 -p p.npz --minimize "$model" data.npys -o whole.npz
+    tbatch --head 20 data.npys | toptim sgd --seed 1 -p p.npz --minimize "$model" -o p.npz
+    tbatch --skip 20 data.npys | toptim sgd --seed 1 -p p.npz --minimize "$model" -o p.npz
+    cmp p.npz whole.npz
+    tmath -n 'key = 1' | tbatch --repeat 2 | tfield --drop epoch |
+        toptim sgd --lr 0 -p w=1. --minimize "tmath 'w * uniform([])'" --log log.npys >/dev/null
+    py 'a, b = tu.load("log.npys"); assert a["loss"] != b["loss"]'
+}
+
+@test "toptim: the log and the progress line give the loss" {
+    regression
+    for log in log.csv log.jsonl log.npys; do
+        echo stale >$log
+        toptim sgd --lr '.1 / step' -p p.npz --minimize "$MODEL" --log $log data.npys -o a.npz
+        toptim sgd --lr '.1 / step' -p a.npz --minimize "$MODEL" --log $log data.npys -o b.npz \
+            --progress 2>progress
+    done
+    grep 'step 120, loss [0-9]' progress
+    py <<'PY'
+import json
+table = np.loadtxt("log.csv", delimiter=",", skiprows=1)
+steps = np.arange(1, 121)
+np.testing.assert_array_equal(table[:, :2].T, [steps, .1 / steps])
+np.testing.assert_allclose(table[0, 2], (tu.load("data.npys")[0]["y"] ** 2).mean(), rtol=1e-6)
+for log in tu.load("log.npys"), map(json.loads, open("log.jsonl")):
+    np.testing.assert_array_equal([[r["step"], r["lr"], r["loss"]] for r in log], table)
+PY
+    fails 2 'cannot grow' toptim sgd -p p.npz --minimize "$MODEL" --log log.npz data.npys
+}
