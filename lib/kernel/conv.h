@@ -1,0 +1,129 @@
+/* The inner loops of convolution, in f32 and f64. Offsets and strides count elements, and a
+ * vector is `lanes` of them. A complex vector is a vector of real parts, then one of imaginary. */
+#ifndef TU_KERNEL_CONV_H
+#define TU_KERNEL_CONV_H
+
+#include <stdint.h>
+
+#include "kernel/family.h"
+
+/* Products work on this many rows at a time. */
+enum { TU_PRODUCT_ROWS = 6 };
+
+/* c[c_rows[r] + j] = bias[j] + the sum over k of a[a_rows[r] + a_depth[k]] * b[k][j].
+ *
+ * The two tables of offsets stand in for im2col, and exchanging them gives the filter's gradient.
+ * b lies in panels of columns; b and the bias are read in whole vectors. */
+typedef struct {
+    int64_t rows;
+    int64_t depth;
+    int64_t columns;
+    const void *a;
+    const int64_t *a_rows;
+    const int64_t *a_depth;
+    const void *b;
+    int64_t b_row;
+    int64_t b_panel;
+    const void *bias; /* May be NULL. */
+    void *c;
+    const int64_t *c_rows;
+    bool accumulates; /* Adds to c. */
+    bool conjugates_b;
+} tu_conv_product;
+
+/* Pixels with channels. */
+typedef struct {
+    void *data;
+    int64_t pixel;
+    int64_t channel;
+} tu_pixels;
+
+/* A row of Winograd tiles, 4 pixels apart, and their 36 points. Channels are contiguous. */
+typedef struct {
+    void *pixels;
+    int64_t row;
+    int64_t pixel;
+    void *points; /* With room for whole vectors. */
+    int64_t point;
+    int64_t tile;
+    int64_t tiles;
+    int64_t channels;
+
+    /* For output: the bias or NULL, and how many pixels there are to write. */
+    const void *bias;
+    int64_t height;
+    int64_t width;
+} tu_winograd_row;
+
+enum { TU_FFT_MOST_PASSES = 40 };
+
+/* A complex transform of one length, in passes of radix 2, 3, 4, 5, 6 or 8. */
+typedef struct {
+    int64_t length;
+    int passes;
+    int radix[TU_FFT_MOST_PASSES];
+    const void *roots; /* exp(-2 pi i k / length) for each k, as pairs. */
+} tu_fft_line;
+
+/* Lines of complex vectors. Exchanging the two parts on both sides gives the inverse transform. */
+typedef struct {
+    void *re;
+    void *im;
+    int64_t step;
+    int64_t line;
+} tu_lines;
+
+/* Squares of complex vectors. */
+typedef struct {
+    void *data;
+    int64_t square;
+} tu_squares;
+
+typedef struct {
+    int64_t lanes;
+    int64_t panel;         /* Columns in a panel of `dense`, */
+    int64_t complex_panel; /* and of `complex_dense`. */
+
+    void (*dense)(const tu_conv_product *product);
+
+    /* The same without a bias, where a, b and c hold whole complex vectors. */
+    void (*complex_dense)(const tu_conv_product *product);
+
+    /* The same with a[... + j] for a[...], which is read in whole vectors too. A panel is one
+     * vector. */
+    void (*lanewise)(const tu_conv_product *product);
+
+    /* Copies, or writes zeros if `from` has no data. */
+    void (*copy)(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int64_t channels);
+
+    bool (*all_finite)(const void *values, int64_t count);
+
+    /* F(4x4, 3x3). Pixels are read in whole vectors. `output` tells whether all of it is finite;
+     * `output_adjoint` takes its gradient to the points. */
+    void (*winograd_input)(const tu_winograd_row *row);
+    bool (*winograd_output)(const tu_winograd_row *row);
+    void (*winograd_output_adjoint)(const tu_winograd_row *row);
+
+    /* Between 9 and 36 arrays, `stride` apart, of `count` elements: whole vectors. */
+    void (*winograd_filter)(const void *taps, void *points, int64_t stride, int64_t count);
+    void (*winograd_filter_adjoint)(const void *points, void *taps, int64_t stride, int64_t count);
+
+    /* Transforms `count` lines, in place if need be. The scratch holds two lines. */
+    void (*transform)(const tu_fft_line *plan, const tu_lines *in, const tu_lines *out,
+                      int64_t count, void *scratch);
+
+    /* Transposes `count` squares, each of `lanes` consecutive complex vectors. */
+    void (*transpose)(const tu_squares *to, const tu_squares *from, int64_t count);
+
+    /* out = a * b or a * conj(b), or += that, over `count` complex vectors. */
+    void (*multiply)(void *out, const void *a, const void *b, int64_t count, bool conjugates_b,
+                     bool accumulates);
+} tu_conv_loops;
+
+typedef tu_conv_loops tu_conv_f32_kernels;
+typedef tu_conv_loops tu_conv_f64_kernels;
+
+TU_KERNEL_FAMILY(conv_f32)
+TU_KERNEL_FAMILY(conv_f64)
+
+#endif

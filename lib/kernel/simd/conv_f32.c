@@ -1,0 +1,2 @@
+#define PRECISION 32
+#include "kernel/simd/conv_loops.inc"

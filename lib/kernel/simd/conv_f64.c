@@ -1,0 +1,2 @@
+#define PRECISION 64
+#include "kernel/simd/conv_loops.inc"

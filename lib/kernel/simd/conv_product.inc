@@ -1,0 +1,175 @@
+/* Register-blocked products. A last block with too few rows repeats one, and stores it once. */
+
+static __attribute__((noinline)) void put_first(real *to, const real *values, int64_t count,
+                                                bool accumulates)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = accumulates ? to[i] + values[i] : values[i];
+}
+
+/* Stores a vector, of which `room` lanes may fit. */
+TU_INLINE void put(real *to, vec value, int64_t room, bool accumulates)
+{
+    if (__builtin_expect(room < LANES, 0)) {
+        real lanes[LANES];
+        store(lanes, value);
+        put_first(to, lanes, room, accumulates);
+    } else {
+        store(to, accumulates ? load(to) + value : value);
+    }
+}
+
+TU_INLINE void find_rows(const tu_conv_product *p, int64_t row, int count, const real **a)
+{
+    TU_UNROLL
+    for (int r = 0; r < count; r++)
+        a[r] = (const real *)p->a + p->a_rows[tu_min(row + r, p->rows - 1)];
+}
+
+TU_INLINE vec bias_at(const tu_conv_product *p, int64_t column)
+{
+    return p->bias ? load((const real *)p->bias + column) : splat(0);
+}
+
+TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
+                           int vectors)
+{
+    const real *a[ROWS];
+    vec sums[ROWS][PANEL_VECTORS];
+    find_rows(p, row, ROWS, a);
+    TU_UNROLL
+    for (int i = 0; i < ROWS * vectors; i++)
+        sums[i / vectors][i % vectors] = bias_at(p, column + i % vectors * LANES);
+    const int64_t b_row = p->b_row;
+    for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += b_row) {
+        vec weights[PANEL_VECTORS];
+        TU_UNROLL
+        for (int v = 0; v < vectors; v++)
+            weights[v] = load(b + v * LANES);
+        TU_UNROLL
+        for (int i = 0; i < ROWS * vectors; i++)
+            sums[i / vectors][i % vectors] += splat(a[i / vectors][*k]) * weights[i % vectors];
+    }
+    TU_UNROLL
+    for (int r = 0; r < ROWS; r++) {
+        if (row + r >= p->rows)
+            break;
+        real *c = (real *)p->c + p->c_rows[row + r] + column;
+        TU_UNROLL
+        for (int v = 0; v < vectors; v++)
+            put(c + v * LANES, sums[r][v],
+                v + 1 < vectors ? LANES : p->columns - column - v * LANES, p->accumulates);
+    }
+}
+
+static void dense(const tu_conv_product *product)
+{
+    /* A copy, which no store can be taken to change. */
+    const tu_conv_product p = *product;
+    const real *b = p.b;
+    for (int64_t column = 0; column < p.columns; column += PANEL_VECTORS * LANES, b += p.b_panel) {
+        const int64_t vectors = tu_ceil_div(p.columns - column, LANES);
+        for (int64_t row = 0; row < p.rows; row += ROWS) {
+            if (vectors >= PANEL_VECTORS)
+                dense_block(&p, row, column, b, PANEL_VECTORS);
+            else if (PANEL_VECTORS > 2 && vectors > 1)
+                (vectors == 3 ? dense_block(&p, row, column, b, PANEL_VECTORS - 1)
+                              : dense_block(&p, row, column, b, 2));
+            else
+                dense_block(&p, row, column, b, 1);
+        }
+    }
+}
+
+TU_INLINE void complex_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
+                             int vectors, bool conjugates)
+{
+    const real *a[ROWS];
+    vec re[ROWS][PANEL_VECTORS / 2] = {0};
+    vec im[ROWS][PANEL_VECTORS / 2] = {0};
+    find_rows(p, row, ROWS, a);
+    for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
+        TU_UNROLL
+        for (int i = 0; i < ROWS * vectors; i++) {
+            const int r = i / vectors;
+            const int v = i % vectors;
+            const vec b_re = load(b + 2 * v * LANES);
+            const vec b_im = load(b + 2 * v * LANES + LANES);
+            const vec a_re = splat(a[r][*k]);
+            re[r][v] += a_re * b_re;
+            im[r][v] = conjugates ? im[r][v] - a_re * b_im : im[r][v] + a_re * b_im;
+            const vec a_im = splat(a[r][*k + LANES]);
+            re[r][v] = conjugates ? re[r][v] + a_im * b_im : re[r][v] - a_im * b_im;
+            im[r][v] += a_im * b_re;
+        }
+    }
+    TU_UNROLL
+    for (int i = 0; i < ROWS * vectors; i++) {
+        if (row + i / vectors >= p->rows)
+            break;
+        real *c = (real *)p->c + p->c_rows[row + i / vectors] + 2 * (column + i % vectors * LANES);
+        put(c, re[i / vectors][i % vectors], LANES, p->accumulates);
+        put(c + LANES, im[i / vectors][i % vectors], LANES, p->accumulates);
+    }
+}
+
+TU_INLINE void complex_panels(const tu_conv_product *p, bool conjugates)
+{
+    const int most = PANEL_VECTORS / 2;
+    const real *b = p->b;
+    for (int64_t column = 0; column < p->columns; column += most * LANES, b += p->b_panel) {
+        for (int64_t row = 0; row < p->rows; row += ROWS) {
+            if (most > 1 && p->columns - column > LANES)
+                complex_block(p, row, column, b, most, conjugates);
+            else
+                complex_block(p, row, column, b, 1, conjugates);
+        }
+    }
+}
+
+static void complex_dense(const tu_conv_product *product)
+{
+    const tu_conv_product p = *product;
+    if (p.conjugates_b)
+        complex_panels(&p, true);
+    else
+        complex_panels(&p, false);
+}
+
+TU_INLINE void lanewise_rows(const tu_conv_product *p, int64_t row, int count)
+{
+    const real *a[LANEWISE_ROWS];
+    find_rows(p, row, count, a);
+    const real *panel = p->b;
+    for (int64_t column = 0; column < p->columns; column += LANES, panel += p->b_panel) {
+        vec sums[LANEWISE_ROWS];
+        TU_UNROLL
+        for (int r = 0; r < count; r++)
+            sums[r] = bias_at(p, column);
+        const real *b = panel;
+        for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
+            int64_t at = *k + column;
+            /* Keeps the sum in one register, rather than added into each row's pointer. */
+            __asm__("" : "+r"(at));
+            TU_UNROLL
+            for (int r = 0; r < count; r++)
+                sums[r] += load(a[r] + at) * load(b);
+        }
+        TU_UNROLL
+        for (int r = 0; r < count; r++) {
+            if (row + r < p->rows)
+                put((real *)p->c + p->c_rows[row + r] + column, sums[r], p->columns - column,
+                    p->accumulates);
+        }
+    }
+}
+
+static void lanewise(const tu_conv_product *product)
+{
+    const tu_conv_product p = *product;
+    int64_t row = 0;
+    for (; row + LANEWISE_ROWS / 2 < p.rows; row += LANEWISE_ROWS)
+        lanewise_rows(&p, row, LANEWISE_ROWS);
+    if (row < p.rows)
+        lanewise_rows(&p, row, LANEWISE_ROWS / 2);
+}
