@@ -3,6 +3,7 @@ bin_PROGRAMS = \
 	tbatch \
 	tcast \
 	tcmp \
+	tconv \
 	tfft \
 	tfield \
 	tgrad \
@@ -16,6 +17,7 @@ taugment_SOURCES = cmd/taugment.c
 tbatch_SOURCES = cmd/tbatch.c
 tcast_SOURCES = cmd/tcast.c
 tcmp_SOURCES = cmd/tcmp.c
+tconv_SOURCES = cmd/tconv.c
 tfft_SOURCES = cmd/tfft.c
 tfield_SOURCES = cmd/tfield.c
 tgrad_SOURCES = cmd/tgrad.c

@@ -127,6 +127,7 @@ library_sources = \
 	lib/format/unicode.h \
 	lib/format/wav.c \
 	lib/kernel/cast.h \
+	lib/kernel/conv.h \
 	lib/kernel/elementwise.c \
 	lib/kernel/elementwise.h \
 	lib/kernel/family.h \
@@ -180,6 +181,44 @@ library_sources = \
 	lib/op/cast_value.h \
 	lib/op/census.c \
 	lib/op/census.h \
+	lib/op/conv/adjoint.c \
+	lib/op/conv/adjoint.h \
+	lib/op/conv/box.c \
+	lib/op/conv/box.h \
+	lib/op/conv/complex.c \
+	lib/op/conv/conv.c \
+	lib/op/conv/conv.h \
+	lib/op/conv/direct.c \
+	lib/op/conv/direct.h \
+	lib/op/conv/direct_depthwise.c \
+	lib/op/conv/direct_layer.c \
+	lib/op/conv/direct_planes.c \
+	lib/op/conv/fft.c \
+	lib/op/conv/fft.h \
+	lib/op/conv/fft_depthwise.c \
+	lib/op/conv/fft_lanes.c \
+	lib/op/conv/fft_lanes.h \
+	lib/op/conv/fft_layer.c \
+	lib/op/conv/fft_planes.c \
+	lib/op/conv/fft_sheet.c \
+	lib/op/conv/fft_sheet.h \
+	lib/op/conv/geometry.c \
+	lib/op/conv/geometry.h \
+	lib/op/conv/memo.c \
+	lib/op/conv/memo.h \
+	lib/op/conv/method.c \
+	lib/op/conv/method.h \
+	lib/op/conv/pack.c \
+	lib/op/conv/pack.h \
+	lib/op/conv/patch.c \
+	lib/op/conv/patch.h \
+	lib/op/conv/problem.c \
+	lib/op/conv/problem.h \
+	lib/op/conv/real.c \
+	lib/op/conv/real.h \
+	lib/op/conv/slab.c \
+	lib/op/conv/slab.h \
+	lib/op/conv/winograd.c \
 	lib/op/difference.c \
 	lib/op/difference.h \
 	lib/op/fft/fft.c \
@@ -291,6 +330,7 @@ library_sources = \
 	lib/tool/tbatch.c \
 	lib/tool/tcast.c \
 	lib/tool/tcmp.c \
+	lib/tool/tconv.c \
 	lib/tool/tfft.c \
 	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
@@ -305,6 +345,13 @@ library_sources = \
 
 kernel_sources = \
 	lib/kernel/simd/cast.c \
+	lib/kernel/simd/conv_copy.inc \
+	lib/kernel/simd/conv_f32.c \
+	lib/kernel/simd/conv_f64.c \
+	lib/kernel/simd/conv_fft.inc \
+	lib/kernel/simd/conv_loops.inc \
+	lib/kernel/simd/conv_product.inc \
+	lib/kernel/simd/conv_winograd.inc \
 	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \
 	lib/kernel/simd/exp_log.inc \

@@ -3,6 +3,7 @@ dist_man_MANS = \
 	man/tbatch.1 \
 	man/tcast.1 \
 	man/tcmp.1 \
+	man/tconv.1 \
 	man/tensorutils-formats.7 \
 	man/tensorutils.3 \
 	man/tensorutils.7 \

@@ -1,5 +1,6 @@
 check_PROGRAMS = \
 	tests/unit/cast_kernels \
+	tests/unit/conv_kernels \
 	tests/unit/image \
 	tests/unit/image_kernels \
 	tests/unit/public \
@@ -25,6 +26,7 @@ test_files = \
 	tests/python/augment_pixels.py \
 	tests/python/cast.py \
 	tests/python/contract.py \
+	tests/python/conv.py \
 	tests/python/describing.py \
 	tests/python/faults.py \
 	tests/python/formats_binary.py \
@@ -45,6 +47,7 @@ test_files = \
 	tests/tbatch.bats \
 	tests/tcast.bats \
 	tests/tcmp.bats \
+	tests/tconv.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
 	tests/tgrad.bats \

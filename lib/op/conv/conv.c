@@ -1,0 +1,80 @@
+#include "op/conv/conv.h"
+
+#include <inttypes.h>
+
+#include "op/cast.h"
+#include "op/conv/memo.h"
+#include "op/conv/real.h"
+#include "op/conv/slab.h"
+#include "op/layout.h"
+
+typedef struct {
+    tu_tensor *filter;
+    tu_dtype dtype;
+    const tu_conv_geometry *geometry;
+    bool flips;
+} filter_request;
+
+static tu_tensor *arrange_filter(const void *context)
+{
+    const filter_request *request = context;
+    const tu_conv_problem *p = &request->geometry->problem;
+    const unsigned spatial_axes = (1U << request->geometry->axes.spatial_count) - 1;
+    tu_tensor *filter = tu_convert(request->filter, request->dtype);
+    filter = tu_flip(tu_permute(filter, request->geometry->filter_order),
+                     request->flips ? spatial_axes : 0);
+    return tu_reshape(filter,
+                      TU_SHAPE(tu_conv_taps(p), p->in, p->shares_filter ? 1 : p->groups * p->out));
+}
+
+static tu_tensor *arranged_filter(const filter_request *request, tu_conv_memo *memo)
+{
+    tu_memo_key key = {"filter", {request->dtype}};
+    for (int axis = 0; axis < request->filter->shape.rank; axis++)
+        key.numbers[axis + 1] = request->geometry->filter_order[axis];
+    return tu_memo_get(memo, request->filter, &key, arrange_filter, request);
+}
+
+/* A vector with a value for each channel of the output. */
+static tu_tensor *arranged_bias(tu_tensor *bias, tu_dtype dtype, const tu_conv_geometry *geometry)
+{
+    const int64_t channels = tu_conv_output_channels(geometry);
+    if (bias->count != 1 && bias->count != channels)
+        return tu_fail_null("the bias is %s, but the output has %" PRId64 " channel%s",
+                            TU_SHAPE_TEXT(&bias->shape), channels, channels == 1 ? "" : "s");
+    return tu_broadcast_to(tu_reshape(tu_convert(bias, dtype), TU_SHAPE(bias->count)),
+                           TU_SHAPE(channels));
+}
+
+/* The input sets the precision, but a complex operand makes the work complex. */
+static tu_dtype working_dtype(const tu_tensor *x, const tu_tensor *filter, const tu_tensor *bias)
+{
+    const tu_dtype dtype = tu_compute_dtype(x->dtype);
+    if (!tu_is_complex(filter->dtype) && !(bias && tu_is_complex(bias->dtype)))
+        return dtype;
+    return tu_real_dtype(dtype) == TU_F32 ? TU_C64 : TU_C128;
+}
+
+tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
+                   const tu_conv_slab *slab)
+{
+    TU_SCOPE;
+    tu_conv_geometry g;
+    if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, &g))
+        return NULL;
+    const tu_dtype dtype = working_dtype(x, filter, bias);
+    g.problem.dtype = tu_real_dtype(dtype);
+    tu_tensor *offsets = bias ? arranged_bias(bias, dtype, &g) : NULL;
+    if (offsets && slab && g.axes.channel == 0)
+        offsets = tu_tensor_rows(offsets, slab->output);
+    if (bias && !offsets)
+        return NULL;
+    if (slab)
+        tu_conv_narrow(&g, slab, options->transpose);
+    tu_tensor *weights =
+        arranged_filter(&(filter_request){filter, dtype, &g, options->flip}, options->memo);
+    tu_tensor *input = weights ? tu_reshape(tu_convert(x, dtype), &g.input) : NULL;
+    tu_tensor *y = (tu_is_complex(dtype) ? tu_conv_complex : tu_conv_real)(input, weights, offsets,
+                                                                           &g, options);
+    return tu_escape(tu_is_complex(dtype) ? y : tu_convert(y, tu_result_dtype(x->dtype)));
+}

@@ -1,0 +1,67 @@
+/* Cross-correlation and its adjoint, in 1 to 3 dimensions, recorded on the tape. */
+#ifndef TU_OP_CONV_CONV_H
+#define TU_OP_CONV_CONV_H
+
+#include "op/window.h"
+
+/* What padding holds, as in np.pad. */
+typedef enum {
+    TU_BORDER_ZERO,
+    TU_BORDER_EDGE,
+    TU_BORDER_REFLECT,
+    TU_BORDER_SYMMETRIC,
+    TU_BORDER_WRAP,
+} tu_border;
+
+typedef enum {
+    TU_CONV_AUTO,
+    TU_CONV_DIRECT,
+    TU_CONV_GEMM,
+    TU_CONV_WINOGRAD,
+    TU_CONV_FFT,
+} tu_conv_algorithm;
+
+/* A counted object that keeps prepared filters from one call to the next (op/conv/memo.h). It
+ * serves calls with the same options. */
+typedef struct tu_conv_memo tu_conv_memo;
+
+tu_conv_memo *tu_conv_memo_new(void);
+
+typedef struct {
+    const tu_axes *layout; /* Each of the two may be NULL. */
+    const tu_axes *filter_layout;
+    tu_window_spec window;
+    tu_border border;
+    int64_t groups;
+    bool depthwise;
+    bool flip;
+    bool transpose;
+    bool has_output_size;
+    int64_t output_size[TU_MAX_SPATIAL];
+    tu_conv_algorithm algorithm;
+    tu_conv_memo *memo; /* May be NULL. */
+} tu_conv_options;
+
+/* The number of spatial axes, which `window` and `output_size` must then have. */
+bool tu_conv_spatial_count(const tu_conv_options *options, const tu_shape *filter, int *count);
+
+/* Some rows of the first axis of a large input, and those of the output to compute from them. */
+typedef struct {
+    tu_shape whole;
+    tu_range input;
+    tu_range output;
+} tu_conv_slab;
+
+/* The bias and the slab may be NULL. */
+tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
+                   const tu_conv_slab *slab);
+
+/* How many rows the output has, and how many to compute at a time; 0 if it cannot go in slabs. */
+bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,
+                        const tu_conv_options *options, int64_t *rows, int64_t *rows_per_slab);
+
+/* Sets the slab's input from its output. */
+bool tu_conv_rows_needed(const tu_shape *filter, const tu_conv_options *options,
+                         tu_conv_slab *slab);
+
+#endif

@@ -1,0 +1,243 @@
+/* Layers as one matrix product per box: by our own register-blocked kernel over tables of offsets,
+ * or by OpenBLAS over an im2col copy. */
+#include <math.h>
+#include <string.h>
+
+#include "core/threads.h"
+#include "op/blas.h"
+#include "op/conv/direct.h"
+
+enum { BOX_BYTES = 96 << 10, LEAST_PIXELS = 96, MOST_PIXELS = 1536, WIDEST = 96 };
+
+static tu_grid grid_of(const tu_conv_run *run)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t pixel_bytes = tu_conv_bytes(p, p->groups * tu_max(p->in, p->out));
+    const int64_t pixels = tu_clamp(BOX_BYTES / pixel_bytes, LEAST_PIXELS, MOST_PIXELS);
+    return tu_grid_for(p, pixels, WIDEST, (int64_t[]){1, 1, 1, 1});
+}
+
+static tu_packing packing_of(const tu_conv_run *run)
+{
+    const tu_conv_problem *p = run->problem;
+    return (tu_packing){tu_conv_taps(p) * p->in, p->out, run->loops->panel};
+}
+
+static double moving_cost(const tu_conv_run *run)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t ins = p->groups * p->in;
+    const int64_t outs = p->groups * p->out;
+    return 1.5 * (double)ins * tu_conv_copy_cost(run, &run->job->x, ins) +
+           (double)outs * tu_conv_copy_cost(run, &run->job->y, outs);
+}
+
+static double direct_cost(tu_conv_run *run)
+{
+    const tu_conv_problem *p = run->problem;
+    const tu_packing packing = packing_of(run);
+    const double vectors = (double)tu_ceil_div(p->out, run->loops->lanes);
+    const double cycles = fmax(vectors * 0.54, 0.75) * ((double)packing.rows + 4) +
+                          (p->out % run->loops->lanes ? 12 : 0);
+    return (double)tu_conv_pixels(p) * ((double)p->groups * cycles + moving_cost(run)) +
+           tu_conv_preparation_cost(p, (double)(p->groups * tu_packed_size(&packing)));
+}
+
+typedef struct {
+    const tu_conv_run *run;
+    char *packed;
+} packing_job;
+
+static bool pack_rows(void *context, tu_range rows)
+{
+    const packing_job *work = context;
+    const tu_conv_problem *p = work->run->problem;
+    const tu_packing packing = packing_of(work->run);
+    for (int64_t group = 0; group < p->groups; group++)
+        tu_pack_rows(work->run, &packing,
+                     work->packed + tu_conv_bytes(p, group * tu_packed_size(&packing)), rows,
+                     tu_filter_matrix(work->run, rows.begin, group * p->out));
+    return true;
+}
+
+static tu_tensor *pack_filter(const void *context)
+{
+    const tu_conv_run *run = context;
+    const tu_conv_problem *p = run->problem;
+    const tu_packing packing = packing_of(run);
+    tu_tensor *packed = tu_tensor_new(p->dtype, TU_SHAPE(p->groups, tu_packed_size(&packing)));
+    packing_job work = {run, packed ? packed->data : NULL};
+    const int64_t grain = tu_ceil_div(1 << 15, p->groups * p->out);
+    return packed && tu_parallel_ranges(packing.rows, grain, pack_rows, &work) ? packed : NULL;
+}
+
+static bool read_all_groups(tu_box_input *input, const tu_conv_run *run, const tu_box *box)
+{
+    const tu_range channels = {0, run->problem->groups * run->problem->in};
+    return tu_box_input_make(input, run, box, TU_READS_SCALARS, channels);
+}
+
+static bool direct_box(const tu_direct *self, const tu_box *box, const tu_conv_view *y)
+{
+    const tu_conv_problem *p = self->run->problem;
+    const tu_packing packing = packing_of(self->run);
+    const int64_t *targets = tu_box_offsets(box->count, y->stride);
+    tu_box_input input;
+    if (!targets || !read_all_groups(&input, self->run, box))
+        return false;
+    for (int64_t group = 0; group < p->groups; group++) {
+        const int64_t out_bytes = tu_conv_bytes(p, group * p->out);
+        tu_conv_product product = {.rows = tu_box_volume(box->count),
+                                   .a = input.data + tu_conv_bytes(p, group * p->in),
+                                   .a_rows = input.positions,
+                                   .a_depth = input.taps,
+                                   .bias = self->bias ? self->bias + out_bytes : NULL,
+                                   .c = y->data + out_bytes,
+                                   .c_rows = targets};
+        tu_product_use_packed(&product, &packing,
+                              self->filter + tu_conv_bytes(p, group * tu_packed_size(&packing)));
+        if (!tu_product_run_shared(self->run, &product))
+            return false;
+    }
+    return true;
+}
+
+static bool direct_forward(tu_conv_run *run)
+{
+    const tu_tensor *packed = tu_conv_prepared(run, pack_filter, run);
+    return packed &&
+           tu_direct_forward(&(tu_direct){run, grid_of(run), packed->data, .compute = direct_box});
+}
+
+/* A group's input for a box, with a row of all taps for each pixel. */
+static const char *im2col(const tu_conv_run *run, const tu_box_input *input, int64_t group)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t taps = tu_conv_taps(p);
+    const int64_t pixels = tu_box_volume(input->count);
+    char *matrix = tu_conv_scratch(p, pixels * taps * p->in);
+    for (int64_t i = 0; matrix && i < pixels * taps; i++) {
+        const int64_t at = input->positions[i / taps] + input->taps[i % taps * p->in];
+        memcpy(matrix + tu_conv_bytes(p, i * p->in),
+               input->data + tu_conv_bytes(p, at + group * p->in), (size_t)tu_conv_bytes(p, p->in));
+    }
+    return matrix;
+}
+
+static bool gemm_box(const tu_direct *self, const tu_box *box, const tu_conv_view *y)
+{
+    const tu_conv_problem *p = self->run->problem;
+    const int64_t depth = tu_conv_taps(p) * p->in;
+    const int64_t channels = p->groups * p->out;
+    tu_box_input input;
+    tu_conv_view sums;
+    if (!read_all_groups(&input, self->run, box) || !tu_view_new(p, &sums, box->count, channels))
+        return false;
+    for (int64_t group = 0; group < p->groups; group++) {
+        TU_SCOPE;
+        const tu_pixels filter = tu_filter_matrix(self->run, 0, group * p->out);
+        const tu_product product = {p->dtype,
+                                    tu_box_volume(box->count),
+                                    p->out,
+                                    depth,
+                                    .a = {im2col(self->run, &input, group), depth},
+                                    .b = {filter.data, filter.pixel},
+                                    .c = sums.data + tu_conv_bytes(p, group * p->out),
+                                    .c_row_stride = sums.stride[TU_CONV_WIDTH]};
+        if (!product.a.data || !tu_blas_multiply(&product))
+            return false;
+    }
+    if (self->bias)
+        tu_box_add(p, &sums, &(tu_conv_view){self->run->job->bias->data, {0}, 1}, box->count,
+                   channels);
+    tu_box_copy(p, y, &sums, box->count, channels);
+    return true;
+}
+
+/* Keeps the im2col copy of a long filter within reason. */
+static tu_grid gemm_grid(const tu_conv_run *run)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t pixels = tu_clamp(2 * TU_MIB / tu_conv_bytes(p, tu_conv_taps(p) * p->in), 1, 512);
+    return tu_grid_for(p, pixels, WIDEST, (int64_t[]){1, 1, 1, 1});
+}
+
+static bool gemm_forward(tu_conv_run *run)
+{
+    return tu_direct_forward(&(tu_direct){run, gemm_grid(run), .compute = gemm_box});
+}
+
+/* OpenBLAS has kernels of its own for processors on which ours are only portable C. */
+static double gemm_cost(tu_conv_run *run)
+{
+    const double loading = 2e7;
+    const tu_conv_problem *p = run->problem;
+    const double taps = (double)tu_conv_taps(p);
+    const double lanes = fmax((double)run->loops->lanes, 32 / (double)tu_conv_bytes(p, 1));
+    const double cycles =
+        taps * (12 + (double)p->in * (0.65 * ceil((double)p->out / lanes) + 6 / lanes));
+    return (double)tu_conv_pixels(p) * ((double)p->groups * cycles + moving_cost(run)) +
+           loading / (double)p->uses;
+}
+
+static bool add_group_gradient(const tu_conv_run *run, const tu_box *box, const tu_box_input *input,
+                               int64_t group, char *sums)
+{
+    TU_SCOPE;
+    const tu_conv_problem *p = run->problem;
+    const int64_t rows = tu_conv_taps(p) * p->in;
+    const int64_t pixels = tu_box_volume(box->count);
+    char *c = sums + tu_conv_bytes(p, group * p->out);
+    tu_conv_view dy;
+    if (!tu_direct_gradient_rows(run, box, (tu_range){group * p->out, (group + 1) * p->out}, &dy))
+        return false;
+    if (run->method == &tu_gemm_layer) {
+        const tu_product product = {p->dtype,
+                                    rows,
+                                    p->out,
+                                    pixels,
+                                    .a = {im2col(run, input, group), rows, true},
+                                    .b = {dy.data, dy.stride[TU_CONV_WIDTH]},
+                                    .c = c,
+                                    .c_row_stride = p->groups * p->out,
+                                    .accumulates = true};
+        return product.a.data && tu_blas_multiply(&product);
+    }
+    const tu_conv_product product = {rows,
+                                     pixels,
+                                     p->out,
+                                     .a = input->data + tu_conv_bytes(p, group * p->in),
+                                     .a_rows = input->taps,
+                                     .a_depth = input->positions,
+                                     .b = dy.data,
+                                     .b_row = dy.stride[TU_CONV_WIDTH],
+                                     .b_panel = run->loops->panel,
+                                     .c = c,
+                                     .c_rows = tu_even_offsets(rows, p->groups * p->out),
+                                     .accumulates = true};
+    return product.c_rows && tu_product_run_shared(run, &product);
+}
+
+static bool add_box_gradient(const void *context, int64_t index, char *sums)
+{
+    const tu_direct *self = context;
+    const tu_box box = tu_grid_box(self->run->problem, &self->grid, index);
+    tu_box_input input;
+    bool ok = read_all_groups(&input, self->run, &box);
+    for (int64_t group = 0; ok && group < self->run->problem->groups; group++)
+        ok = add_group_gradient(self->run, &box, &input, group, sums);
+    return ok;
+}
+
+static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
+{
+    const tu_direct self = {run, run->method == &tu_gemm_layer ? gemm_grid(run) : grid_of(run)};
+    const char *sums =
+        tu_sum_over_boxes(run, self.grid.count, gradient->count, add_box_gradient, &self);
+    return sums && memcpy(gradient->data, sums, tu_tensor_size(gradient));
+}
+
+const tu_conv_method tu_direct_layer = {"direct, across output channels", TU_CONV_DIRECT,
+                                        direct_cost, direct_forward, filter_gradient};
+const tu_conv_method tu_gemm_layer = {"gemm", TU_CONV_GEMM, gemm_cost, gemm_forward,
+                                      filter_gradient};

@@ -1,0 +1,103 @@
+#include "op/conv/memo.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "core/tape.h"
+
+enum { MOST_ENTRIES = 64, MOST_BYTES = 64 << 20 };
+
+/* Holding the source keeps its address from being used again, and it from being overwritten. */
+typedef struct {
+    tu_tensor *source;
+    tu_memo_key key;
+    tu_tensor *derived;
+} entry;
+
+struct tu_conv_memo {
+    tu_object object;
+    pthread_mutex_t lock;
+    entry entries[MOST_ENTRIES]; /* The most recently used last. */
+    size_t count;
+    size_t bytes;
+    _Atomic(const char *) choice;
+};
+
+static entry take_out(tu_conv_memo *memo, size_t index)
+{
+    const entry taken = memo->entries[index];
+    memo->count--;
+    memmove(&memo->entries[index], &memo->entries[index + 1], (memo->count - index) * sizeof taken);
+    return taken;
+}
+
+static void forget_oldest(tu_conv_memo *memo)
+{
+    const entry old = take_out(memo, 0);
+    memo->bytes -= tu_tensor_size(old.derived);
+    tu_release(old.source);
+    tu_release(old.derived);
+}
+
+static void destroy(void *object)
+{
+    tu_conv_memo *memo = object;
+    while (memo->count > 0)
+        forget_oldest(memo);
+    pthread_mutex_destroy(&memo->lock);
+}
+
+tu_conv_memo *tu_conv_memo_new(void)
+{
+    tu_conv_memo *memo = tu_object_new(sizeof *memo, destroy);
+    if (memo)
+        pthread_mutex_init(&memo->lock, NULL);
+    return memo;
+}
+
+/* Returns a reference of the caller's, or NULL. */
+static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_memo_key *key)
+{
+    tu_tensor *derived = NULL;
+    pthread_mutex_lock(&memo->lock);
+    for (size_t i = memo->count; !derived && i-- > 0;) {
+        if (memo->entries[i].source != source || memo->entries[i].key.what != key->what ||
+            memcmp(memo->entries[i].key.numbers, key->numbers, sizeof key->numbers) != 0)
+            continue;
+        const entry found = take_out(memo, i);
+        memo->entries[memo->count++] = found;
+        derived = tu_retain(found.derived);
+    }
+    pthread_mutex_unlock(&memo->lock);
+    return derived;
+}
+
+static void remember(tu_conv_memo *memo, entry fresh)
+{
+    pthread_mutex_lock(&memo->lock);
+    while (memo->count == MOST_ENTRIES || (memo->count > 2 && memo->bytes > MOST_BYTES))
+        forget_oldest(memo);
+    memo->entries[memo->count++] = fresh;
+    memo->bytes += tu_tensor_size(fresh.derived);
+    pthread_mutex_unlock(&memo->lock);
+}
+
+tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,
+                       tu_memo_maker *make, const void *context)
+{
+    TU_SCOPE;
+    if (!memo || tu_is_tracked(source))
+        return tu_escape(make(context));
+    tu_tensor *derived = recall(memo, source, key);
+    if (derived)
+        return tu_escape(tu_adopt(derived));
+    derived = make(context);
+    if (derived)
+        remember(memo, (entry){tu_retain(source), *key, tu_retain(derived)});
+    return tu_escape(derived);
+}
+
+bool tu_memo_note_choice(tu_conv_memo *memo, const char *choice)
+{
+    return memo && atomic_exchange(&memo->choice, choice) != choice;
+}

@@ -1,0 +1,23 @@
+/* Keeps what was derived from a filter (its packed forms and spectra) for later records. */
+#ifndef TU_OP_CONV_MEMO_H
+#define TU_OP_CONV_MEMO_H
+
+#include "op/conv/conv.h"
+
+/* Together with the source tensor, it must determine what is derived. */
+typedef struct {
+    const char *what; /* Compared by address. */
+    int64_t numbers[16];
+} tu_memo_key;
+
+typedef tu_tensor *tu_memo_maker(const void *context);
+
+/* What make(context) gives, made now or remembered. Several threads may ask at once. Without a
+ * memo, or for a tracked source, it is always made. */
+tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,
+                       tu_memo_maker *make, const void *context);
+
+/* Whether this choice differs from the one noted last, so that -v tells each only once. */
+bool tu_memo_note_choice(tu_conv_memo *memo, const char *choice);
+
+#endif

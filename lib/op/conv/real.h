@@ -1,0 +1,16 @@
+/* The convolution itself, of real tensors that are in the problem's type and form. */
+#ifndef TU_OP_CONV_REAL_H
+#define TU_OP_CONV_REAL_H
+
+#include "op/conv/geometry.h"
+
+/* x has the geometry's input shape, and the bias is NULL or a vector. */
+tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
+                        const tu_conv_geometry *geometry, const tu_conv_options *options);
+
+/* The same for complex tensors, as a real convolution with two channels for each. Nothing is
+ * conjugated, except by the adjoint. */
+tu_tensor *tu_conv_complex(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
+                           const tu_conv_geometry *geometry, const tu_conv_options *options);
+
+#endif

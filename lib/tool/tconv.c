@@ -1,0 +1,168 @@
+#include <string.h>
+
+#include "op/conv/conv.h"
+#include "run/options.h"
+#include "tool/registry.h"
+#include "tool/window_options.h"
+
+typedef struct {
+    tu_operand filter;
+    tu_operand bias;
+    tu_window_options window;
+    tu_ints output_size;
+    const char *filter_layout;
+    tu_axes filter_axes;
+    tu_conv_options conv;
+} tconv;
+
+#define AT(member) offsetof(tconv, member)
+
+static const tu_option options[] = {
+    {"filter", TU_OPTION_OPERAND, AT(filter), "FILTER",
+     "The kernel or the layer's weights: a file, a literal or @NAME.", .letter = 'w',
+     .is_required = true},
+    {"flip", TU_OPTION_FLAG, AT(conv.flip), NULL,
+     "True convolution. With --pad same the odd cell of padding then goes first, as in "
+     "scipy.signal.convolve."},
+    TU_WINDOW_OPTIONS(AT(window)),
+    {"border", TU_OPTION_CHOICE, AT(conv.border), "zero|edge|reflect|symmetric|wrap",
+     "What the padding holds, as in np.pad.", "zero"},
+    {"stride", TU_OPTION_INTS, AT(window.stride), "S[,S...]", "The step between windows.", "1"},
+    {"dilation", TU_OPTION_INTS, AT(window.dilation), "D[,D...]",
+     "The step between the filter's taps.", "1"},
+    {"groups", TU_OPTION_POSITIVE, AT(conv.groups), "G",
+     "Divide a layer's inputs and outputs into this many separate groups, as in PyTorch.", "1"},
+    {"bias", TU_OPTION_OPERAND, AT(bias), "B",
+     "Add this afterwards: one number, or one for each channel of the output."},
+    {"depthwise", TU_OPTION_FLAG, AT(conv.depthwise), NULL,
+     "The filter is spatial axes, channels, multiplier, whatever the layout, as in TensorFlow."},
+    {"transpose", TU_OPTION_FLAG, AT(conv.transpose), NULL,
+     "The adjoint of the same call without this: its gradient with respect to the input."},
+    {"output-size", TU_OPTION_INTS, AT(output_size), "S[,S...]",
+     "With --transpose, the output's spatial size. Default: the smallest that fits, or the input "
+     "times the stride with --pad same."},
+    {"filter-layout", TU_OPTION_TEXT, AT(filter_layout), "L",
+     "The filter's axes, in the letters o i d h w: oihw, hwio, oiw and so on."},
+    {"algo", TU_OPTION_CHOICE, AT(conv.algorithm), "auto|direct|gemm|winograd|fft",
+     "The algorithm. auto goes by a cost model, never by timing; -v tells its choice.", "auto"},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Sharpen a photograph",
+     "tconv -w kernels/sharpen.csv --pad same --border edge photos/cat.png |\n"
+     "    tcast u8 --round nearest --saturate -o sharp.png"},
+    {"Blur as a lens does: true convolution, as scipy.signal.fftconvolve",
+     "tconv -w kernels/disk15.csv --flip --pad same photos/camera.png -o blurred.npy"},
+    {"Take the differences between neighbours", "echo 1 4 9 16 | tconv -w [-1,1] --format csv"},
+    {"Apply a layer from three channels to one, at every second pixel",
+     "tconv -w [[[[.299],[.587],[.114]]]] --stride 2 photos/rocket.jpg -o grey.npy"},
+    {"Double a picture's size by a transposed convolution",
+     "tconv -w [[1,1],[1,1]] --stride 2 --transpose photos/camera.png | tcast u8 -o large.png"},
+    {0},
+};
+
+static bool setup_filter_layout(tconv *self)
+{
+    const tu_axes *layout = self->window.axes;
+    if (!tu_axes_parse(self->filter_layout, "oi", &self->filter_axes))
+        return false;
+    self->conv.filter_layout = &self->filter_axes;
+    if (self->conv.depthwise && (self->filter_axes.batch < 0 || self->filter_axes.channel < 0))
+        return tu_fail_usage("with --depthwise, --filter-layout needs both i and o");
+    return !layout || layout->spatial_count == self->filter_axes.spatial_count ||
+           tu_fail_usage("--layout %s and --filter-layout %s differ in their spatial axes",
+                         self->window.layout, self->filter_layout);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tconv *self = stage->state;
+    if (self->output_size.count > 0 && !self->conv.transpose)
+        return tu_fail_usage("--output-size goes with --transpose");
+    if (self->conv.depthwise && self->conv.groups != 1)
+        return tu_fail_usage("--depthwise and --groups exclude each other");
+    if (!tu_window_options_setup(&self->window) ||
+        (self->filter_layout && !setup_filter_layout(self)))
+        return false;
+    self->conv.layout = self->window.axes;
+    self->conv.has_output_size = self->output_size.count > 0;
+    self->conv.memo = tu_conv_memo_new();
+    return self->conv.memo;
+}
+
+/* The filter settles how many axes the lists are for. */
+static tu_tensor *resolve(const tu_call *call, const tu_record *record, tu_conv_options *conv)
+{
+    const tconv *self = call->state;
+    tu_tensor *filter = NULL;
+    int axes = 0;
+    *conv = self->conv;
+    if (!tu_operand_get(call, record, &self->filter, &filter) ||
+        !tu_conv_spatial_count(conv, &filter->shape, &axes) ||
+        !tu_window_options_spec(&self->window, axes, &conv->window) ||
+        (conv->has_output_size &&
+         !tu_ints_per_axis(&self->output_size, "--output-size", axes, 0, conv->output_size)))
+        return NULL;
+    conv->window.odd_cell_first = conv->flip;
+    return filter;
+}
+
+static tu_tensor *convolve_field(const tu_call *call, const tu_record *record,
+                                 const tu_field *field)
+{
+    const tconv *self = call->state;
+    const tu_slab *slab = call->slab;
+    tu_conv_options conv;
+    tu_tensor *bias = NULL;
+    tu_tensor *filter = resolve(call, record, &conv);
+    if (!filter || !tu_operand_get(call, record, &self->bias, &bias))
+        return NULL;
+    return tu_conv(field->tensor, filter, bias, &conv,
+                   slab ? &(tu_conv_slab){slab->whole, slab->input, slab->output} : NULL);
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    return tu_map_fields(call, record, convolve_field);
+}
+
+static bool names_the_input(const tu_operand *operand)
+{
+    return operand->text && strcmp(operand->text, "@x") == 0;
+}
+
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tconv *self = call->state;
+    if (names_the_input(&self->filter) || names_the_input(&self->bias))
+        return true;
+    tu_conv_options conv;
+    const tu_tensor *filter = resolve(call, NULL, &conv);
+    return filter &&
+           tu_conv_plan_slabs(whole, filter, &conv, &plan->output_rows, &plan->rows_per_slab);
+}
+
+static bool rows_needed(const tu_call *call, tu_slab *slab)
+{
+    tu_conv_options conv;
+    tu_conv_slab rows = {.whole = slab->whole, .output = slab->output};
+    const tu_tensor *filter = resolve(call, NULL, &conv);
+    if (!filter || !tu_conv_rows_needed(&filter->shape, &conv, &rows))
+        return false;
+    slab->input = rows.input;
+    return true;
+}
+
+const tu_tool tu_tconv_tool = {
+    .name = "tconv",
+    .summary = "convolve signals, images and volumes",
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tconv),
+    .setup = setup,
+    .hooks = {.map = map,
+              .plan_slabs = plan_slabs,
+              .rows_needed = rows_needed,
+              .has_gradient = true},
+};
