@@ -34,6 +34,10 @@ load helpers
     check augment_pixels warps_are_scipys
 }
 
+@test "taugment: few channels warp as many do" {
+    check augment_pixels few_channels_warp_as_many_do
+}
+
 @test "taugment: warps are antialiased" {
     check augment_pixels warps_are_antialiased
 }
@@ -76,6 +80,10 @@ load helpers
 
 @test "taugment: boxes are clipped, and dropped with their fields" {
     check augment_fields boxes_are_clipped_and_dropped
+}
+
+@test "taugment: no boxes" {
+    check augment_fields no_objects
 }
 
 @test "taugment: --tight" {

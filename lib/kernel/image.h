@@ -19,14 +19,17 @@ typedef struct {
     bool reads_most; /* `most` pixels from any `first` are there and finite, which is faster. */
 } tu_taps;
 
-/* Places to sample, and the filter's width at each. */
+enum { TU_MOST_SAMPLES = 48 };
+
+/* Up to that many places to sample, and the filter's width at each. */
 typedef struct {
     int64_t count;
     const double *x;
     const double *y;
     const double *x_width;
     const double *y_width;
-    const uint8_t *inside; /* Where it is 0, the result is 0. */
+    const uint8_t *inside; /* Where it is 0, the result is of no use. */
+    double widest;         /* No width is larger where `inside` is set. */
 } tu_samples;
 
 /* A rectangle of an image, its rows back to back. Samples take no other pixels. */
@@ -37,6 +40,7 @@ typedef struct {
     int64_t channels;
     double *x_weights; /* Working space, for the most taps that a sample has. */
     double *y_weights;
+    bool is_finite; /* Then pixels may be given a weight of 0, which is faster. */
 } tu_patch;
 
 /* Values and weights are floats in one of these tables, and doubles in the other. */
@@ -47,11 +51,14 @@ typedef struct {
     void (*mix_columns)(const void *in, const tu_taps *taps, int64_t channels, void *out);
     void (*sample)(tu_filter filter, const tu_patch *patch, const tu_samples *at, void *out);
 
-    /* values = values * gain + others * share */
-    void (*combine)(void *values, double gain, const void *others, double share, int64_t count);
+    bool (*are_finite)(const void *values, int64_t count);
+
+    /* out = values * gain + others * share; `out` may be `values`. */
+    void (*combine)(const void *values, double gain, const void *others, double share, void *out,
+                    int64_t count);
     void (*clip)(void *values, double low, double high, int64_t count);
 
-    /* Raises sizes, as fractions of `unit`, to a power; signs stay. */
+    /* Raises sizes, as fractions of `unit`, to a power above 0; signs stay. */
     void (*gamma)(void *values, double power, double unit, int64_t count);
     void (*add_to)(const void *values, double *sums, int64_t count);
 
@@ -71,6 +78,9 @@ typedef struct {
 
     /* Rounds to nearest even and saturates; NaN gives 0. */
     void (*to_bytes)(const float *in, uint8_t *out, int64_t count);
+
+    /* Copies pixels of `size` bytes, the last first. */
+    void (*reverse)(const uint8_t *in, int64_t size, uint8_t *out, int64_t count);
 
     /* Takes points through a 3,3 matrix, and clears `inside` for those that end up behind the
      * horizon or outside [0, width) x [0, height). */

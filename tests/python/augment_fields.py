@@ -129,6 +129,13 @@ def boxes_are_clipped_and_dropped():
     tu.assert_same(tu.one("taugment --gain 2", record)["boxes"], record["boxes"])
 
 
+def no_objects():
+    for rest in [(), (4,)]:
+        record = {"image": np.zeros((4, 6)), "boxes": np.zeros((0, *rest)), "labels": []}
+        got = tu.one("taugment --rotate 9 --cutmix 1 --tight", record)
+        tu.assert_same(got["boxes"], record["boxes"])
+
+
 def tight_boxes():
     record = painted([30, 25, 50, 35])
     sine, cosine = np.sin(np.pi / 6), np.cos(np.pi / 6)

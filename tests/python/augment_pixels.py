@@ -149,6 +149,20 @@ def warps_are_scipys():
     tu.assert_close(augment("--zoom 2", x)[2:-2, 3:-3], pillow(x, 120, 220)[32:88, 58:162], 1e-6)
 
 
+def few_channels_warp_as_many_do():
+    """Up to four finite channels take a faster way."""
+    images = [picture(70, 101, 5, dtype="u1"), picture(2, 3, 5, dtype="u1")]
+    for steps in ["--rotate 7", "--perspective .6", "--elastic 5", "--rotate 50 --zoom 3"] + [
+        f"--rotate -20 --resize {size}" for size in (80, 55, 45, 35, 12)
+    ]:
+        command = f"taugment --seed 1 {steps}"
+        wanted = tu.run(command, *[x.astype("f8") for x in images])
+        for level, channels in zip(tu.cpu_levels(), [1, 3, 4]):
+            few = [x[..., :channels] for x in images]
+            for got, want in zip(tu.run(command, *few, env={"TU_CPU": level}), wanted):
+                assert abs(got - want[..., :channels]).max() < 0.501, steps
+
+
 def warps_are_antialiased():
     board = (np.indices((200, 200)).sum(0) % 2 * 255).astype("u1")
     middle = augment("--rotate 17 --resize 37", board)[10:-10, 10:-10]
@@ -159,6 +173,7 @@ def warps_are_antialiased():
 def nan_stays_near():
     x = picture(20, 20, 3)
     x[7, 9, 1] = np.nan
+    assert 1 <= np.isnan(augment("--rotate 3 --resize 19", x)).sum() <= 6
     tu.assert_same(np.isnan(augment("--resize 13,31", x)), np.isnan(pillow(x, 13, 31)))
     got = augment("--resize 20,9 --method bicubic", x)
     tu.assert_same(np.isnan(got), np.isnan(pillow(x, 20, 9, "bicubic")))

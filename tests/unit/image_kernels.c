@@ -88,7 +88,7 @@ static int64_t warp(trial *t)
     double weights[2][SIDE];
     uint8_t inside[2][MOST_PIXELS];
     memset(inside, 1, sizeof inside);
-    const int64_t count = draw(t, 1, MOST_PIXELS - 1);
+    const int64_t count = draw(t, 1, TU_MOST_SAMPLES);
     for (int row = 0; row < 2; row++) {
         for (int i = 0; i < MOST_PIXELS; i++) {
             x[row][i] = i + 0.5;
@@ -96,11 +96,13 @@ static int64_t warp(trial *t)
         }
         t->table->project(matrix, SIDE, SIDE, x[row], y[row], inside[row], count + 1);
     }
-    const tu_filter filter = filters[draw(t, 0, 3)];
+    const tu_filter filter = filters[draw(t, 0, 1) ? 0 : draw(t, 1, 3)];
     t->table->widths(filter, true, (const double *)x, MOST_PIXELS, widths[0], count);
     t->table->widths(filter, true, (const double *)y, MOST_PIXELS, widths[1], count);
-    const tu_patch patch = {&t->in, {0, SIDE}, {0, SIDE}, draw(t, 1, 6), weights[0], weights[1]};
-    const tu_samples at = {count, x[0], y[0], widths[0], widths[1], inside[0]};
+    const tu_patch patch = {&t->in,     {0, SIDE},  {0, SIDE}, draw(t, 1, 6),
+                            weights[0], weights[1], true};
+    const tu_samples at = {
+        count, x[0], y[0], widths[0], widths[1], inside[0], fmax(1, scale + 0.4)};
     t->kernels->sample(filter, &patch, &at, &t->out);
     return count * patch.channels;
 }
@@ -112,7 +114,7 @@ static int64_t recolour(trial *t)
     t->out = t->in;
     t->kernels->turn_hue(&t->out, 4 * tu_random_uniform(&t->random) - 2, pixels, channels);
     t->kernels->saturate(&t->out, 2 * tu_random_uniform(&t->random), pixels, channels);
-    t->kernels->combine(&t->out, 1.25, &t->weights, 30, pixels * channels);
+    t->kernels->combine(&t->out, 1.25, &t->weights, 30, &t->out, pixels * channels);
     t->kernels->clip(&t->out, -20, 280, pixels * channels);
     t->kernels->gamma(&t->out, 1.3, 255, pixels * channels);
     t->kernels->gray(&t->out, pixels / 2, channels);
@@ -173,11 +175,28 @@ static void check_rounding(tu_cpu level)
         CHECK(got[i] == want[i % TU_COUNT(want)]);
 }
 
+static void check_reversal(tu_cpu level)
+{
+    uint8_t in[250];
+    for (size_t i = 0; i < sizeof in; i++)
+        in[i] = (uint8_t)(i + 1);
+    for (int64_t size = 1; size < 20; size++) {
+        for (int64_t count = 0; count * size < (int64_t)sizeof in; count++) {
+            uint8_t out[sizeof in] = {0};
+            tu_image_kernel_at(level)->reverse(in, size, out, count);
+            for (int64_t i = 0; i < count; i++)
+                CHECK(memcmp(out + i * size, in + (count - 1 - i) * size, (size_t)size) == 0);
+            CHECK(out[count * size] == 0);
+        }
+    }
+}
+
 int main(void)
 {
     static exercise *const exercises[] = {mix_rows, bytes, mix_columns, warp, recolour, add_up};
     for (tu_cpu level = TU_CPU_PORTABLE; level <= tu_cpu_level(); level++) {
         check_rounding(level);
+        check_reversal(level);
         for (size_t i = 0; level > TU_CPU_PORTABLE && i < TU_COUNT(exercises); i++) {
             compare(exercises[i], level, false);
             compare(exercises[i], level, true);

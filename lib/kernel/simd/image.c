@@ -1,11 +1,13 @@
 #include "kernel/image.h"
 
 #include "core/half.h"
-#include "kernel/simd/vector.h"
+#include "kernel/simd/exp_log.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
+
+enum { MOST_TENT_TAPS = 6 };
 
 /* Defines a mix_rows. Four vectors at a time hide the latency of the sums. */
 #define MIX_ROWS(name, Source, load)                                                               \
@@ -52,7 +54,6 @@ TU_INLINE vf32 load_bytes(const uint8_t *from)
 #define REAL float
 #define VECTOR vf32
 #define LANES F32_LANES
-#define POWER powf
 #define TYPED(name) name##_f32
 MIX_ROWS(mix_byte_rows, uint8_t, load_bytes)
 #include "kernel/simd/image_real.inc"
@@ -60,13 +61,27 @@ MIX_ROWS(mix_byte_rows, uint8_t, load_bytes)
 #define REAL double
 #define VECTOR vf64
 #define LANES F64_LANES
-#define POWER pow
 #define TYPED(name) name##_f64
 #include "kernel/simd/image_real.inc" // NOLINT(readability-duplicate-include)
 
 static void to_bytes(const float *restrict in, uint8_t *restrict out, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
+    int64_t i = 0;
+#ifdef __AVX2__
+    /* NaN converts to the lowest integer, and packing saturates. */
+    for (; i + 32 <= count; i += 32) {
+        __m256i whole[4];
+        TU_UNROLL
+        for (int k = 0; k < 4; k++)
+            whole[k] = _mm256_cvtps_epi32(
+                _mm256_min_ps(_mm256_set1_ps(UINT8_MAX), _mm256_loadu_ps(in + i + 8 * k)));
+        const __m256i packed = _mm256_packus_epi16(_mm256_packs_epi32(whole[0], whole[1]),
+                                                   _mm256_packs_epi32(whole[2], whole[3]));
+        const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+        _mm256_storeu_si256((__m256i_u *)(out + i), _mm256_permutevar8x32_epi32(packed, order));
+    }
+#endif
+    for (; i < count; i++) {
         const float raised = in[i] > 0 ? in[i] : 0;
         /* Beside 2^23 a float's last place is 1, so the sum rounds. */
         const int32_t rounded = (int32_t)tu_float_bits(raised + 0x1p23F) - 0x4B000000;
@@ -74,11 +89,31 @@ static void to_bytes(const float *restrict in, uint8_t *restrict out, int64_t co
     }
 }
 
-static void project(const double *restrict m, double width, double height, double *restrict x,
-                    double *restrict y, uint8_t *restrict inside, int64_t count)
+static void reverse(const uint8_t *restrict in, int64_t size, uint8_t *restrict out, int64_t count)
+{
+    const int64_t total = size * count;
+    int64_t done = 0;
+#ifdef __AVX2__
+    /* As many whole pixels as 16 bytes hold; the next store overwrites the rest. */
+    uint8_t order[16];
+    for (int64_t i = 0; i < 16; i++)
+        order[i] = (uint8_t)(16 - (i / size + 1) * size + i % size);
+    const __m128i shuffle = _mm_loadu_si128((const __m128i_u *)order);
+    for (const int64_t step = 16 / size * size; step > 0 && done + 16 <= total; done += step) {
+        const __m128i pixels = _mm_loadu_si128((const __m128i_u *)(in + total - done - 16));
+        _mm_storeu_si128((__m128i_u *)(out + done), _mm_shuffle_epi8(pixels, shuffle));
+    }
+#endif
+    for (; done < total; done += size)
+        memcpy(out + done, in + total - done - size, (size_t)size);
+}
+
+TU_INLINE void project_points(bool is_affine, const double *restrict m, double width, double height,
+                              double *restrict x, double *restrict y, uint8_t *restrict inside,
+                              int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
-        const double depth = m[6] * x[i] + m[7] * y[i] + m[8];
+        const double depth = is_affine ? 1 : m[6] * x[i] + m[7] * y[i] + m[8];
         const double scale = 1 / depth;
         const double u = (m[0] * x[i] + m[1] * y[i] + m[2]) * scale;
         const double v = (m[3] * x[i] + m[4] * y[i] + m[5]) * scale;
@@ -87,6 +122,15 @@ static void project(const double *restrict m, double width, double height, doubl
         inside[i] &= (uint8_t)((depth > 0) & (u >= -TU_PIXEL_EPSILON) & (v >= -TU_PIXEL_EPSILON) &
                                (u < width - TU_PIXEL_EPSILON) & (v < height - TU_PIXEL_EPSILON));
     }
+}
+
+static void project(const double *restrict m, double width, double height, double *restrict x,
+                    double *restrict y, uint8_t *restrict inside, int64_t count)
+{
+    if (m[6] == 0 && m[7] == 0 && m[8] == 1)
+        project_points(true, m, width, height, x, y, inside, count);
+    else
+        project_points(false, m, width, height, x, y, inside, count);
 }
 
 static void widths(tu_filter filter, bool antialias, const double *restrict coordinates,
@@ -103,9 +147,10 @@ static void widths(tu_filter filter, bool antialias, const double *restrict coor
 
 #define PIXEL_KERNELS(type)                                                                        \
     {                                                                                              \
-        mix_rows_##type, mix_columns_##type, sample_##type, combine_##type, clip_##type,           \
-            gamma_##type, add_to_##type, saturate_##type, turn_hue_##type, gray_##type             \
+        mix_rows_##type, mix_columns_##type, sample_##type, are_finite_##type, combine_##type,     \
+            clip_##type, gamma_##type, add_to_##type, saturate_##type, turn_hue_##type,            \
+            gray_##type                                                                            \
     }
 
 TU_KERNEL_TABLE(image) = {
-    PIXEL_KERNELS(f32), PIXEL_KERNELS(f64), mix_byte_rows, to_bytes, project, widths};
+    PIXEL_KERNELS(f32), PIXEL_KERNELS(f64), mix_byte_rows, to_bytes, reverse, project, widths};

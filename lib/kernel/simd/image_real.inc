@@ -4,6 +4,17 @@
 typedef REAL TYPED(quad) __attribute__((vector_size(4 * sizeof(REAL)), aligned(1), may_alias));
 #define QUAD TYPED(quad)
 
+/* Both give `a` if either is NaN. */
+TU_INLINE REAL TYPED(larger)(REAL a, REAL b)
+{
+    return b > a ? b : a;
+}
+
+TU_INLINE REAL TYPED(smaller)(REAL a, REAL b)
+{
+    return b < a ? b : a;
+}
+
 MIX_ROWS(TYPED(mix_rows), REAL, TYPED(load))
 
 /* `fixed` is the number of taps of every sample, or 0 if each has its own. */
@@ -58,28 +69,77 @@ static void TYPED(mix_columns)(const void *in, const tu_taps *taps, int64_t chan
         TYPED(mix_pixels)(in, taps, 0, channels, out);
 }
 
-/* The bilinear filter of width 1, the common case of a rotation. */
-TU_INLINE void TYPED(sample_between)(const tu_patch *patch, double x, double y, REAL *out)
+/* The bilinear filter for the samples along one axis, with the same number of taps for
+ * each, so that the samples fill vectors. */
+typedef struct {
+    int32_t first[TU_MOST_SAMPLES];
+    REAL weights[MOST_TENT_TAPS][TU_MOST_SAMPLES];
+} TYPED(tents);
+
+TU_INLINE void TYPED(weigh_tents)(const double *restrict centres, const double *restrict widths,
+                                  tu_range window, int taps, int64_t count,
+                                  TYPED(tents) *restrict tents)
 {
-    const int64_t width = patch->columns.end - patch->columns.begin;
-    const int64_t height = patch->rows.end - patch->rows.begin;
-    const double u = tu_confine(x - 0.5 - (double)patch->columns.begin, 0, (double)(width - 1));
-    const double v = tu_confine(y - 0.5 - (double)patch->rows.begin, 0, (double)(height - 1));
-    const REAL right = (REAL)(u - (double)(int64_t)u);
-    const REAL below = (REAL)(v - (double)(int64_t)v);
-    const int64_t across = right > 0 ? patch->channels : 0;
-    const int64_t down = below > 0 ? width * patch->channels : 0;
-    const REAL *corner =
-        (const REAL *)patch->values + ((int64_t)v * width + (int64_t)u) * patch->channels;
-    for (int64_t c = 0; c < patch->channels; c += 4) {
-        const REAL *top = corner + c;
-        const REAL *bottom = top + down;
-        *(QUAD *)(out + c) =
-            (1 - below) *
-                ((1 - right) * *(const QUAD *)top + right * *(const QUAD *)(top + across)) +
-            below *
-                ((1 - right) * *(const QUAD *)bottom + right * *(const QUAD *)(bottom + across));
+    const double length = (double)(window.end - window.begin);
+    REAL offsets[TU_MOST_SAMPLES];
+    REAL reaches[TU_MOST_SAMPLES];
+    for (int64_t i = 0; i < count; i++) {
+        const double centre = tu_confine(centres[i] - (double)window.begin, 0, length) - 0.5;
+        const double start = centre + 1 - 0.5 * taps;
+        const double first = floor(tu_confine(start, 0, length - taps));
+        tents->first[i] = (int32_t)first;
+        offsets[i] = (REAL)(first - centre);
+        reaches[i] = (REAL)widths[i];
     }
+    for (int64_t i = 0; i < count; i++) {
+        REAL weights[MOST_TENT_TAPS];
+        REAL sum = 0;
+        TU_UNROLL
+        for (int tap = 0; tap < taps; tap++) {
+            const REAL distance = offsets[i] + (REAL)tap;
+            weights[tap] = TYPED(larger)(reaches[i] - TYPED(larger)(distance, -distance), 0);
+            sum += weights[tap];
+        }
+        const REAL scale = 1 / sum;
+        TU_UNROLL
+        for (int tap = 0; tap < taps; tap++)
+            tents->weights[tap][i] = weights[tap] * scale;
+    }
+}
+
+TU_INLINE void TYPED(sample_tents)(const tu_patch *patch, const tu_samples *at, int taps, REAL *out)
+{
+    const int64_t channels = patch->channels;
+    const int64_t stride = (patch->columns.end - patch->columns.begin) * channels;
+    TYPED(tents) across;
+    TYPED(tents) down;
+    TYPED(weigh_tents)(at->x, at->x_width, patch->columns, taps, at->count, &across);
+    TYPED(weigh_tents)(at->y, at->y_width, patch->rows, taps, at->count, &down);
+    for (int64_t i = 0; i < at->count; i++, out += channels) {
+        const REAL *from =
+            (const REAL *)patch->values + down.first[i] * stride + across.first[i] * channels;
+        QUAD sum = {0};
+        TU_UNROLL
+        for (int y = 0; y < taps; y++, from += stride) {
+            QUAD line = across.weights[0][i] * *(const QUAD *)from;
+            TU_UNROLL
+            for (int x = 1; x < taps; x++)
+                line += across.weights[x][i] * *(const QUAD *)(from + x * channels);
+            sum += down.weights[y][i] * line;
+        }
+        *(QUAD *)out = sum;
+    }
+}
+
+/* How many taps sample_tents needs; 0 if it cannot take these samples. */
+TU_INLINE int TYPED(tent_taps)(tu_filter filter, const tu_patch *patch, const tu_samples *at)
+{
+    if (filter != TU_FILTER_BILINEAR || !patch->is_finite || patch->channels > 4)
+        return 0;
+    const double taps = ceil(2 * at->widest);
+    const int64_t side =
+        tu_min(patch->rows.end - patch->rows.begin, patch->columns.end - patch->columns.begin);
+    return taps <= (double)tu_min(side, MOST_TENT_TAPS) ? (int)taps : 0;
 }
 
 TU_INLINE void TYPED(sample_filtered)(tu_filter filter, const tu_patch *patch, const tu_samples *at,
@@ -114,36 +174,44 @@ static void TYPED(sample)(tu_filter filter, const tu_patch *shared_patch, const 
     const tu_patch patch = *shared_patch;
     const tu_samples at = *shared;
     REAL *out = values;
-    for (int64_t i = 0; i < at.count; i++, out += patch.channels) {
-        if (!at.inside[i])
-            memset(out, 0, (size_t)patch.channels * sizeof(REAL));
-        else if (filter != TU_FILTER_BILINEAR)
-            TYPED(sample_filtered)(filter, &patch, &at, i, out);
-        else if (at.x_width[i] == 1 && at.y_width[i] == 1)
-            TYPED(sample_between)(&patch, at.x[i], at.y[i], out);
-        else
+    const int taps = TYPED(tent_taps)(filter, &patch, &at);
+    if (taps == 2)
+        TYPED(sample_tents)(&patch, &at, 2, out);
+    else if (taps == 3)
+        TYPED(sample_tents)(&patch, &at, 3, out);
+    else if (taps == 4)
+        TYPED(sample_tents)(&patch, &at, 4, out);
+    else if (taps == 5)
+        TYPED(sample_tents)(&patch, &at, 5, out);
+    else if (taps == MOST_TENT_TAPS)
+        TYPED(sample_tents)(&patch, &at, MOST_TENT_TAPS, out);
+    for (int64_t i = 0; taps == 0 && i < at.count; i++, out += patch.channels) {
+        if (at.inside[i] && filter == TU_FILTER_BILINEAR)
             TYPED(sample_filtered)(TU_FILTER_BILINEAR, &patch, &at, i, out);
+        else if (at.inside[i])
+            TYPED(sample_filtered)(filter, &patch, &at, i, out);
     }
 }
 
-static void TYPED(combine)(void *restrict values, double gain, const void *restrict others,
-                           double share, int64_t count)
+static bool TYPED(are_finite)(const void *values, int64_t count)
 {
-    REAL *value = values;
-    const REAL *other = others;
+    int32_t wild = 0;
     for (int64_t i = 0; i < count; i++)
-        value[i] = value[i] * (REAL)gain + other[i] * (REAL)share;
+        wild |= ((const REAL *)values)[i] * 0 != 0;
+    return !wild;
 }
 
-/* Both give `a` if either is NaN. */
-TU_INLINE REAL TYPED(larger)(REAL a, REAL b)
+static void TYPED(combine)(const void *values, double gain, const void *others, double share,
+                           void *out, int64_t count)
 {
-    return b > a ? b : a;
-}
-
-TU_INLINE REAL TYPED(smaller)(REAL a, REAL b)
-{
-    return b < a ? b : a;
+    const REAL *value = values;
+    const REAL *other = others;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        TYPED(store)
+    ((REAL *)out + i, TYPED(load)(value + i) * (REAL)gain + TYPED(load)(other + i) * (REAL)share);
+    for (; i < count; i++)
+        ((REAL *)out)[i] = value[i] * (REAL)gain + other[i] * (REAL)share;
 }
 
 static void TYPED(clip)(void *values, double low, double high, int64_t count)
@@ -153,13 +221,19 @@ static void TYPED(clip)(void *values, double low, double high, int64_t count)
         value[i] = TYPED(smaller)(TYPED(larger)(value[i], (REAL)low), (REAL)high);
 }
 
+TU_INLINE VECTOR TYPED(raise)(VECTOR value, REAL power, REAL unit)
+{
+    const VECTOR signed_unit = TYPED(select)(value < 0, TYPED(splat)(-unit), TYPED(splat)(unit));
+    return TYPED(exp)(power * TYPED(log)(value / signed_unit)) * signed_unit;
+}
+
 static void TYPED(gamma)(void *values, double power, double unit, int64_t count)
 {
     REAL *value = values;
-    for (int64_t i = 0; i < count; i++) {
-        const REAL signed_unit = value[i] < 0 ? -(REAL)unit : (REAL)unit;
-        value[i] = POWER(value[i] / signed_unit, (REAL)power) * signed_unit;
-    }
+    for (; count >= LANES; count -= LANES, value += LANES)
+        TYPED(store)(value, TYPED(raise)(TYPED(load)(value), (REAL)power, (REAL)unit));
+    const VECTOR rest = TYPED(raise)(TYPED(load_first)(value, count), (REAL)power, (REAL)unit);
+    TYPED(store_first)(value, rest, count);
 }
 
 static void TYPED(add_to)(const void *restrict values, double *restrict sums, int64_t count)
@@ -238,5 +312,4 @@ static void TYPED(gray)(void *values, int64_t pixels, int64_t channels)
 #undef REAL
 #undef VECTOR
 #undef LANES
-#undef POWER
 #undef TYPED

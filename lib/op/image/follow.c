@@ -8,6 +8,13 @@
 #include "op/image/outline.h"
 #include "op/image/resample.h"
 
+/* NULL also for what np.array([]) gives: no objects, and no shape to check. */
+static tu_tensor *find_objects(const tu_record *record, const char *name)
+{
+    tu_tensor *field = tu_record_get(record, name);
+    return field && !tu_shape_equal(&field->shape, TU_SHAPE(0)) ? field : NULL;
+}
+
 /* A copy in f64 to work on; and the way back, to a float type. */
 static tu_tensor *open_values(tu_tensor *tensor)
 {
@@ -24,7 +31,7 @@ static bool store_values(tu_record *record, const char *name, tu_tensor *values)
 static bool follow_mask(tu_record *record, const char *name, int first, const tu_path *path,
                         tu_colour fill)
 {
-    tu_tensor *mask = tu_record_get(record, name);
+    tu_tensor *mask = find_objects(record, name);
     if (!mask)
         return true;
     tu_shape shape = mask->shape;
@@ -72,7 +79,7 @@ static bool is_mirrored(const tu_path *path)
     bool mirrored = false;
     for (size_t i = 0; i < path->count; i++) {
         const double *m = path->moves[i].matrix.at;
-        mirrored ^= m[6] == 0 && m[7] == 0 && m[0] * m[4] < m[1] * m[3];
+        mirrored ^= tu_move_is_affine(&path->moves[i]) && m[0] * m[4] < m[1] * m[3];
     }
     return mirrored;
 }
@@ -103,7 +110,7 @@ static bool swap_pairs(tu_tensor *points, bool mirrored, const tu_following *how
 
 static bool follow_keypoints(tu_record *record, const tu_path *path, const tu_following *how)
 {
-    tu_tensor *given = tu_record_get(record, "keypoints");
+    tu_tensor *given = find_objects(record, "keypoints");
     if (!given)
         return true;
     if (given->shape.rank != 3 || given->shape.dim[2] < 2 || given->shape.dim[2] > 3)
@@ -217,7 +224,7 @@ static bool tighten(const tu_tensor *old_masks, const tu_tensor *masks, int64_t 
 static bool follow_boxes(tu_record *record, const tu_tensor *old_masks, const tu_path *path,
                          const tu_following *how)
 {
-    if (!tu_record_get(record, "boxes"))
+    if (!find_objects(record, "boxes"))
         return true;
     tu_tensor *boxes = open_boxes(record);
     tu_box_fate *fates = boxes ? tu_alloc((size_t)boxes->shape.dim[0], sizeof *fates) : NULL;
@@ -254,7 +261,7 @@ bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *
 
 static bool cover_masks(tu_record *record, tu_region cover)
 {
-    if (!tu_record_get(record, "masks"))
+    if (!find_objects(record, "masks"))
         return true;
     tu_tensor *masks = tu_tensor_copy(tu_record_get(record, "masks"));
     for (int64_t n = 0; masks && n < masks->shape.dim[0]; n++) {
@@ -267,7 +274,7 @@ static bool cover_masks(tu_record *record, tu_region cover)
 
 static bool cover_keypoints(tu_record *record, tu_bounds cover)
 {
-    tu_tensor *given = tu_record_get(record, "keypoints");
+    tu_tensor *given = find_objects(record, "keypoints");
     if (!given || given->shape.dim[2] != 3)
         return true;
     tu_tensor *points = open_values(given);
@@ -286,7 +293,7 @@ bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how
                               {(double)cover.columns.end, (double)cover.rows.end}};
     if (!cover_masks(record, cover) || !cover_keypoints(record, bounds))
         return false;
-    if (!tu_record_get(record, "boxes"))
+    if (!find_objects(record, "boxes"))
         return true;
     tu_tensor *boxes = open_boxes(record);
     tu_box_fate *fates = boxes ? tu_alloc((size_t)boxes->shape.dim[0], sizeof *fates) : NULL;

@@ -56,8 +56,9 @@ static bool mix_labels(tu_record *own, const tu_record *other, double share)
         return true;
     tu_tensor *label = tu_tensor_copy(tu_record_get(own, "label"));
     if (label)
-        tu_pixel_kernels_for(TU_F32)->combine(
-            label->data, 1 - share, tu_record_get(other, "label")->data, share, label->count);
+        tu_pixel_kernels_for(TU_F32)->combine(label->data, 1 - share,
+                                              tu_record_get(other, "label")->data, share,
+                                              label->data, label->count);
     return tu_record_set(own, "label", label);
 }
 

@@ -40,6 +40,11 @@ bool tu_homography_is_exact(const tu_homography *matrix);
 /* A frame of size `to` whose corner lies at this pixel of the old one: a crop, or padding. */
 tu_move tu_move_window(int64_t y, int64_t x, tu_size to);
 
+static inline bool tu_move_is_affine(const tu_move *move)
+{
+    return !move->elastic && move->matrix.at[6] == 0 && move->matrix.at[7] == 0;
+}
+
 tu_point tu_move_point(const tu_move *move, tu_point point);
 
 /* The frame before the move of this number; after the last one for `path->count`. */

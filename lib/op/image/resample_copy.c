@@ -1,4 +1,5 @@
 /* Aligned paths without interpolation: a pixel's place is its row's offset plus its column's. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/threads.h"
@@ -59,8 +60,9 @@ static void copy_strip(const copying *work, tu_range band, tu_range columns)
     const int64_t height = job->out->shape.dim[0] / job->images;
     const int64_t *offsets = work->column_offsets + columns.begin;
     const int64_t count = tu_range_length(columns);
-    const bool is_run = !work->columns.runs_down && work->columns.step == 1 &&
-                        offsets[count - 1] - offsets[0] == (count - 1) * (int64_t)work->pixel_size;
+    const int64_t size = (int64_t)work->pixel_size;
+    const bool is_run = !work->columns.runs_down && fabs(work->columns.step) == 1 &&
+                        llabs(offsets[count - 1] - offsets[0]) == (count - 1) * size;
     for (int64_t row = band.begin; row < band.end; row++) {
         const int64_t y = row % height;
         if (y < work->rows.visible.begin || y >= work->rows.visible.end)
@@ -68,8 +70,10 @@ static void copy_strip(const copying *work, tu_range band, tu_range columns)
         const unsigned char *in =
             tu_pixel_at(job->in, row / height * job->path.from.height, 0) + work->row_offsets[y];
         unsigned char *out = tu_pixel_at(job->out, row, columns.begin);
-        if (is_run)
-            memcpy(out, in + offsets[0], (size_t)count * work->pixel_size);
+        if (is_run && work->columns.step > 0)
+            memcpy(out, in + offsets[0], (size_t)(count * size));
+        else if (is_run)
+            tu_image_kernel()->reverse(in + offsets[count - 1], size, out, count);
         else
             tu_copy_pixels(in, offsets, work->pixel_size, out, count);
     }

@@ -6,7 +6,7 @@
 #include "op/image/resample_job.h"
 
 /* One more row and column of points give the last pixels their neighbours. */
-enum { SIDE = 47, STRIDE = SIDE + 1, POINTS = STRIDE * STRIDE };
+enum { STRIDE = TU_MOST_SAMPLES, SIDE = STRIDE - 1, POINTS = STRIDE * STRIDE };
 
 typedef struct {
     tu_region region; /* Of the result. */
@@ -21,6 +21,7 @@ typedef struct {
     const tu_resample_job *job;
     const tu_homography *inverses;
     tu_size size;
+    bool is_affine;
 } tiling;
 
 static void trace_back(const tiling *work, tile *t)
@@ -84,55 +85,84 @@ static void copy_nearest(const tiling *work, const tile *t)
     }
 }
 
-/* The input's pixels along one axis that the tile may take. */
-static tu_range reached(const tile *t, const double *centres, const double *widths,
-                        tu_filter filter, tu_range readable)
+/* Along one axis of the input: where the tile's samples lie, and the widest filter among them. */
+typedef struct {
+    double low;
+    double high;
+    double widest;
+} spread;
+
+static void include(spread *all, double centre, double width)
 {
-    const tu_size size = tu_region_size(t->region);
-    double low = INFINITY;
-    double high = -INFINITY;
-    double widest = 0;
-    for (int64_t y = 0; y < size.height; y++) {
-        for (int64_t i = y * STRIDE; i < y * STRIDE + size.width; i++) {
-            if (!t->inside[i])
-                continue;
-            low = centres[i] < low ? centres[i] : low;
-            high = centres[i] > high ? centres[i] : high;
-            widest = widths[i] > widest ? widths[i] : widest;
-        }
-    }
-    if (low > high)
-        return (tu_range){0, 0};
-    return (tu_range){tu_filter_span(filter, low, widest, readable).begin,
-                      tu_filter_span(filter, high, widest, readable).end};
+    all->low = centre < all->low ? centre : all->low;
+    all->high = centre > all->high ? centre : all->high;
+    all->widest = width > all->widest ? width : all->widest;
 }
 
-static bool interpolate(const tu_resample_job *job, tile *t)
+static spread measure(const tiling *work, const tile *t, const double *centres, double *widths)
 {
+    const tu_sampling *sampling = &work->job->sampling;
+    const tu_size size = tu_region_size(t->region);
+    spread all = {INFINITY, -INFINITY, 0};
+    /* An affine path has one width, so a band's first tile serves the rest; its corners tell all.
+     */
+    if (!work->is_affine || t->region.columns.begin == 0)
+        tu_image_kernel()->widths(sampling->filter, sampling->antialias, centres, STRIDE, widths,
+                                  size.height * STRIDE);
+    for (int corner = 0; work->is_affine && corner < 4; corner++)
+        include(&all,
+                centres[corner / 2 * (size.height - 1) * STRIDE + corner % 2 * (size.width - 1)],
+                widths[0]);
+    for (int64_t y = 0; !work->is_affine && y < size.height; y++) {
+        for (int64_t i = y * STRIDE; i < y * STRIDE + size.width; i++) {
+            if (t->inside[i])
+                include(&all, centres[i], widths[i]);
+        }
+    }
+    return all;
+}
+
+static tu_range reached(tu_filter filter, spread all, tu_range readable)
+{
+    const int64_t begin = tu_filter_span(filter, all.low, all.widest, readable).begin;
+    return (tu_range){begin,
+                      tu_max(begin, tu_filter_span(filter, all.high, all.widest, readable).end)};
+}
+
+static bool interpolate(const tiling *work, tile *t)
+{
+    const tu_resample_job *job = work->job;
     const tu_filter filter = job->sampling.filter;
     const tu_size size = tu_region_size(t->region);
     const int64_t channels = job->in->shape.dim[2];
-    const int64_t count = size.height * STRIDE;
-    tu_image_kernel()->widths(filter, job->sampling.antialias, t->x, STRIDE, t->x_width, count);
-    tu_image_kernel()->widths(filter, job->sampling.antialias, t->y, STRIDE, t->y_width, count);
-    const tu_region source = {reached(t, t->y, t->y_width, filter, job->readable.rows),
-                              reached(t, t->x, t->x_width, filter, job->readable.columns)};
-    const tu_patch patch = {tu_load_region(job->in, source),
-                            source.columns,
-                            source.rows,
-                            channels,
-                            tu_alloc((size_t)tu_range_length(source.columns), sizeof(double)),
-                            tu_alloc((size_t)tu_range_length(source.rows), sizeof(double))};
+    const spread across = measure(work, t, t->x, t->x_width);
+    const spread down = measure(work, t, t->y, t->y_width);
+    const tu_region source = {reached(filter, down, job->readable.rows),
+                              reached(filter, across, job->readable.columns)};
+    tu_patch patch = {tu_load_region(job->in, source),
+                      source.columns,
+                      source.rows,
+                      channels,
+                      tu_alloc((size_t)tu_range_length(source.columns), sizeof(double)),
+                      tu_alloc((size_t)tu_range_length(source.rows), sizeof(double))};
     void *row =
         tu_alloc((size_t)(SIDE * channels + TU_PIXEL_SLACK), tu_working_size(job->in->dtype));
     if (!patch.values || !patch.x_weights || !patch.y_weights || !row)
         return false;
+    const tu_pixel_kernels *kernels = tu_pixel_kernels_for(job->in->dtype);
+    const int64_t count = tu_range_length(source.rows) * tu_range_length(source.columns) * channels;
+    patch.is_finite = !tu_is_float(job->in->dtype) || kernels->are_finite(patch.values, count);
     for (int64_t y = 0, i = 0; y < size.height; y++, i += STRIDE) {
-        const tu_samples at = {size.width,     t->x + i,       t->y + i,
-                               t->x_width + i, t->y_width + i, t->inside + i};
+        const tu_samples at = {size.width,
+                               t->x + i,
+                               t->y + i,
+                               t->x_width + i,
+                               t->y_width + i,
+                               t->inside + i,
+                               fmax(fmax(across.widest, down.widest), 1)};
         unsigned char *out =
             tu_pixel_at(job->out, t->region.rows.begin + y, t->region.columns.begin);
-        tu_pixel_kernels_for(job->in->dtype)->sample(filter, &patch, &at, row);
+        kernels->sample(filter, &patch, &at, row);
         tu_store_values(job->out->dtype, row, out, size.width * channels);
         fill_outside(job, at.inside, out, size.width);
     }
@@ -149,7 +179,7 @@ static bool resample_band(void *context, tu_range rows)
         trace_back(work, t);
         if (work->job->sampling.filter == TU_FILTER_NEAREST)
             copy_nearest(work, t);
-        else if (!interpolate(work->job, t))
+        else if (!interpolate(work, t))
             return false;
     }
     return t;
@@ -158,8 +188,11 @@ static bool resample_band(void *context, tu_range rows)
 bool tu_resample_by_tiles(const tu_resample_job *job)
 {
     tu_homography *inverses = tu_alloc(job->path.count, sizeof *inverses);
-    for (size_t i = 0; inverses && i < job->path.count; i++)
-        inverses[i] = tu_homography_inverse(&job->path.moves[i].matrix);
-    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count)};
+    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count), true};
+    for (size_t i = 0; inverses && i < job->path.count; i++) {
+        const tu_move *move = &job->path.moves[i];
+        inverses[i] = tu_homography_inverse(&move->matrix);
+        work.is_affine &= tu_move_is_affine(move);
+    }
     return inverses && tu_parallel_ranges(work.size.height, SIDE, resample_band, &work);
 }

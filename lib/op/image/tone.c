@@ -57,7 +57,7 @@ static void apply(const tu_tensor *image, const tu_tone *tone, int64_t y, void *
     const int64_t count = width * channels;
     switch (tone->kind) {
     case TU_TONE_LINEAR:
-        kernels->combine(row, tone->amount, tone->row, 1, count);
+        kernels->combine(row, tone->amount, tone->row, 1, row, count);
         break;
     case TU_TONE_CLIP:
         kernels->clip(row, tone->amount, tone->limit, count);
@@ -77,11 +77,11 @@ static void apply(const tu_tensor *image, const tu_tone *tone, int64_t y, void *
     case TU_TONE_NOISE:
         draw_noise(tu_random_fork(&tone->random, (uint64_t)y), tu_compute_dtype(image->dtype),
                    spare, count);
-        kernels->combine(row, 1, spare, tone->amount, count);
+        kernels->combine(row, 1, spare, tone->amount, row, count);
         break;
     case TU_TONE_BLEND:
         tu_load_values(tone->other->dtype, tu_pixel_at(tone->other, y, 0), spare, count);
-        kernels->combine(row, 1 - tone->amount, spare, tone->amount, count);
+        kernels->combine(row, 1 - tone->amount, spare, tone->amount, row, count);
         break;
     default:
         overwrite(image, tone, y, row);
@@ -98,12 +98,25 @@ static void *new_row(const tu_tensor *image)
     return tu_scratch((size_t)row_values(image) * tu_working_size(image->dtype));
 }
 
-static void tone_row(const toning *work, int64_t y, void *row, void *spare)
+/* Returns the values: in `row`, or the image's own if they serve. */
+static const void *tone_row(const toning *work, int64_t y, void *row, void *spare)
 {
     const tu_tensor *image = work->image;
-    tu_load_values(image->dtype, tu_pixel_at(image, y, 0), row, row_values(image));
-    for (size_t i = 0; i < work->count; i++)
-        apply(image, &work->tones[i], y, row, spare);
+    const void *in = tu_pixel_at(image, y, 0);
+    const bool is_working = image->dtype == tu_compute_dtype(image->dtype);
+    size_t done = 0;
+    if (is_working && work->count == 0)
+        return in;
+    if (is_working && work->tones[0].kind == TU_TONE_LINEAR) {
+        const tu_tone *first = &work->tones[done++];
+        tu_pixel_kernels_for(image->dtype)
+            ->combine(in, first->amount, first->row, 1, row, row_values(image));
+    } else {
+        tu_load_values(image->dtype, in, row, row_values(image));
+    }
+    for (; done < work->count; done++)
+        apply(image, &work->tones[done], y, row, spare);
+    return row;
 }
 
 static bool store_band(void *context, tu_range rows)
@@ -113,10 +126,9 @@ static bool store_band(void *context, tu_range rows)
     void *spare = new_row(work->image);
     if (!row || !spare)
         return false;
-    for (int64_t y = rows.begin; y < rows.end; y++) {
-        tone_row(work, y, row, spare);
-        tu_store_values(work->out->dtype, row, tu_pixel_at(work->out, y, 0), row_values(work->out));
-    }
+    for (int64_t y = rows.begin; y < rows.end; y++)
+        tu_store_values(work->out->dtype, tone_row(work, y, row, spare),
+                        tu_pixel_at(work->out, y, 0), row_values(work->out));
     return true;
 }
 
@@ -142,10 +154,9 @@ static bool sum_band(void *context, tu_range rows)
     double *column_sums = tu_alloc((size_t)count, sizeof(double));
     if (!row || !spare || !column_sums)
         return false;
-    for (int64_t y = rows.begin; y < rows.end; y++) {
-        tone_row(work, y, row, spare);
-        tu_pixel_kernels_for(work->image->dtype)->add_to(row, column_sums, count);
-    }
+    for (int64_t y = rows.begin; y < rows.end; y++)
+        tu_pixel_kernels_for(work->image->dtype)
+            ->add_to(tone_row(work, y, row, spare), column_sums, count);
     for (int64_t c = 0; c < channels; c++) {
         double sum = 0;
         for (int64_t i = c; i < count; i += channels)
@@ -155,7 +166,7 @@ static bool sum_band(void *context, tu_range rows)
     return true;
 }
 
-double *tu_toned_means(const tu_tensor *image, const tu_tone *tones, size_t count)
+static double *measure_means(const tu_tensor *image, const tu_tone *tones, size_t count)
 {
     const int64_t *dim = image->shape.dim;
     const int64_t band_rows = tu_rows_per_band(row_values(image));
@@ -168,5 +179,19 @@ double *tu_toned_means(const tu_tensor *image, const tu_tone *tones, size_t coun
         means[i % dim[2]] += ((const double *)work.out->data)[i];
     for (int64_t c = 0; c < dim[2]; c++)
         means[c] /= (double)(dim[0] * dim[1]);
+    return means;
+}
+
+/* A linear tone does to the means what it does to the pixels. */
+double *tu_toned_means(const tu_tensor *image, const tu_tone *tones, size_t count)
+{
+    if (count == 0 || tones[count - 1].kind != TU_TONE_LINEAR)
+        return measure_means(image, tones, count);
+    const tu_tone *last = &tones[count - 1];
+    const bool is_double = tu_compute_dtype(image->dtype) == TU_F64;
+    double *means = tu_toned_means(image, tones, count - 1);
+    for (int64_t c = 0; means && c < image->shape.dim[2]; c++)
+        means[c] = means[c] * last->amount +
+                   (is_double ? ((const double *)last->row)[c] : ((const float *)last->row)[c]);
     return means;
 }
