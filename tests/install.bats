@@ -50,3 +50,19 @@ setup_file() {
 @test "install: the C interface" {
     "$BUILD/tests/unit/public"
 }
+
+@test "install: bootstrap says what is missing, then installs only that, by sudo" {
+    mkdir mocks
+    # shellcheck disable=SC2016 # The mock expands it.
+    echo 'case $* in *" present") echo installed ;; *" removed") echo config-files ;; *) exit 1 ;; esac' \
+        >mocks/dpkg-query
+    echo 'echo 1000' >mocks/id
+    echo 'echo "sudo $*"' >mocks/sudo
+    sed -i "1i #!/bin/sh" mocks/*
+    chmod +x mocks/*
+    PATH=$PWD/mocks:$PATH run -0 "$SOURCE/bootstrap" packages absent present removed
+    [[ ${lines[0]} == Installing*": absent removed" && ${lines[1]} == "sudo apt-get"*update ]]
+    [[ ${lines[2]} == sudo*"apt-get "*" install --no-install-recommends absent removed" ]]
+    PATH=$PWD/mocks:$PATH run -0 "$SOURCE/bootstrap" packages present
+    [[ -z $output ]]
+}
