@@ -1,6 +1,7 @@
 check_PROGRAMS = \
 	tests/unit/cast_kernels \
 	tests/unit/conv_kernels \
+	tests/unit/elementwise \
 	tests/unit/image \
 	tests/unit/image_kernels \
 	tests/unit/public \
@@ -36,7 +37,9 @@ test_files = \
 	tests/python/fourier.py \
 	tests/python/large.py \
 	tests/python/losses.py \
+	tests/python/math_gradients.py \
 	tests/python/math_manual.py \
+	tests/python/math_values.py \
 	tests/python/npy.py \
 	tests/python/optimizers.py \
 	tests/python/process.py \
@@ -53,6 +56,7 @@ test_files = \
 	tests/tgrad.bats \
 	tests/tinfo.bats \
 	tests/tloss.bats \
+	tests/tmath.bats \
 	tests/toptim.bats \
 	tests/tpipe.bats \
 	tests/unit/check.h

@@ -77,8 +77,9 @@ tu_value *tu_call_clip(const tu_arguments *call)
     tu_term *x = tu_argument_term(call, 0);
     tu_term *bound = tu_argument_term(call, has_low ? 1 : 2);
     /* At the bound itself, x has all of the gradient. */
-    return tu_value_of_term(
-        TU_FORMULA(has_low ? "where(less(a, b), b, a)" : "where(greater(a, b), b, a)", x, bound));
+    return tu_value_of_term(TU_FORMULA(has_low ? "where(less_equal(b, a), a, maximum(a, b))"
+                                               : "where(less_equal(a, b), a, minimum(a, b))",
+                                       x, bound));
 }
 
 tu_value *tu_call_cast(const tu_arguments *call)

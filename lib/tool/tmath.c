@@ -61,7 +61,8 @@ static tu_tensor *look_up(void *context, const char *name)
     if (is_x && !tu_record_main(run->seen))
         return NULL;
     tu_record_need(run->seen, name);
-    return tu_fail_in_null("not a parameter");
+    const tu_error absence = *tu_last_error();
+    return tu_fail_null("%s; nor does -p give a parameter of that name", absence.message);
 }
 
 /* The result is x if the program replaces it, else all that it sets. */

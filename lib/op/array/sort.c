@@ -119,7 +119,7 @@ static bool sort_rows(void *context, tu_range rows)
 tu_tensor *tu_argsort(tu_tensor *x, int axis)
 {
     if (x && tu_is_complex(x->dtype))
-        return tu_fail_null("complex numbers have no order");
+        return tu_fail_null("%s has no order", tu_dtype_name(x->dtype));
     if (x && x->dtype != TU_TEXT && x->dtype != TU_U64)
         x = tu_convert(tu_tape_detach(x), x->dtype == TU_BOOL ? TU_I64 : tu_work_dtype(x->dtype));
     tu_tensor *positions = x ? tu_tensor_new(TU_I64, &x->shape) : NULL;

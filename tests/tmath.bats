@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# tmath: its language, its functions and their gradients.
+# shellcheck disable=SC2016
+
+load helpers
+
+@test "tmath: the kernels agree with the C library and with each other" {
+    "$BUILD/tests/unit/elementwise"
+}
+
+@test "tmath: operators have Python's precedence" {
+    check math_values precedence
+}
+
+@test "tmath: elementwise functions, also at zeros, Inf and NaN" {
+    check math_values elementwise
+}
+
+@test "tmath: complex numbers" {
+    check math_values complex_numbers
+}
+
+@test "tmath: integers are exact" {
+    check math_values integers
+}
+
+@test "tmath: the types of results" {
+    check math_values types
+}
+
+@test "tmath: broadcasting, across blocks" {
+    check math_values broadcasting
+}
+
+@test "tmath: reductions and sorting along any axes" {
+    check math_values reductions
+}
+
+@test "tmath: subscripts" {
+    check math_values subscripts
+}
+
+@test "tmath: functions of shape, and new tensors" {
+    check math_values shapes
+}
+
+@test "tmath: text" {
+    check math_values text
+}
+
+@test "tmath: matrix products" {
+    check math_values matrices
+}
+
+@test "tmath: gathering, scattering and encoding" {
+    check math_values scattering
+}
+
+@test "tmath: statements, names and results" {
+    check math_values statements
+}
+
+@test "tmath: draws" {
+    check math_values draws
+}
+
+@test "tmath: slabs and threads change nothing" {
+    check math_values large
+}
+
+@test "tmath: every function's gradient is right, or marked as absent" {
+    check math_gradients every_function
+}
+
+@test "tmath: gradients of longer expressions" {
+    check math_gradients combinations
+}
+
+@test "tmath: gradients at ties and kinks" {
+    check math_gradients kinks
+}
+
+@test "tmath: gradients of narrow types and large tensors" {
+    check math_gradients narrow_and_large
+}
+
+@test "tmath: the manual's list of functions is current" {
+    check math_manual is_current
+}
+
+@test "tmath: an elementwise program answers before a large tensor has all come" {
+    py "
+import sys
+np.lib.format.write_array_header_1_0(sys.stdout.buffer, {'descr': '<f4', 'fortran_order': False, 'shape': (1 << 30, 1024)})
+sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
+    # shellcheck disable=SC2002
+    size=$(cat start.npy | tmath 'assert(x == 0); relu(x + ones(1024))' 2>/dev/null | wc -c) || true
+    ((size > 16 << 20))
+}
+
+@test "tmath: a mistake in the text is a wrong call that points at its place" {
+    fails 2 'EXPRESSION is missing' tmath
+    fails 2 'column 1, at the end: expected a value' tmath -n ''
+    fails 2 "column 5, at '\*': expected a value" tmath -n '1 + * 2'
+    fails 2 "line 2, column 3, at '2': expected an operator" tmath -n $'a = 1\n1 2'
+    fails 2 "column 6, at the end: expected ',' or '\)'" tmath -n 'sum(1'
+    fails 2 "column 3, at '\\$'" tmath -n '1 $ 2'
+    fails 2 "'1x': this is not a number" tmath -n '1x'
+    fails 2 'overflows i64' tmath -n '9223372036854775808'
+    fails 2 'closing ` is missing' tmath -n '`a'
+    fails 2 "no function 'sine'" tmath -n 'sine(1)'
+    fails 2 "no keyword 'dim' in sum\(x, axis" tmath -n 'sum(1, dim=0)'
+    fails 2 "'shape' is missing" tmath -n 'reshape(1)'
+    fails 2 'too many arguments' tmath -n 'exp(1, 2)'
+    fails 2 'given twice' tmath -n 'sum(1, 0, axis=0)'
+    fails 2 'cannot follow' tmath -n 'sum(axis=0, 1)'
+    fails 2 'backquotes' tmath -n 'bn1.weight'
+    fails 2 'only a name can be assigned' tmath -n 'x[0] = 1'
+    fails 2 'too deep' tmath -n "$(printf '(%.0s' {1..9999})"
+    fails 2 'too deep' tmath -n "1$(printf '+1%.0s' {1..9999})"
+    fails 2 'f33' tmath -n 'cast(1, "f33")'
+    fails 2 'mode is one of' tmath -n 'pad([1], 1, "mean")'
+    fails 2 'reads no input' tmath -n 1 x.npy
+}
+
+@test "tmath: bad data fails the record, and says where and why" {
+    fails 1 "column 5, at 'b'.*parameter" tmath -n '1 + b'
+    fails 1 "'ones\(2\) \+ ones\(3\)': the shapes \(2,\) and \(3,\)" tmath -n '1 * (ones(2) + ones(3))'
+    fails 1 'add\(9223372036854775807, 1\) overflows' tmath -n '[0, 9223372036854775807] + 1'
+    for text in '3 ** 40' '4294967296 * 4294967296' 'abs(-9223372036854775807 - 1)' \
+        'sum([2 ** 62, 2 ** 62])' 'prod([2 ** 62, 2])' 'cumsum([2 ** 62, 2 ** 62])' \
+        '[2 ** 62] @ [2]' 'segment_sum([2 ** 62, 2 ** 62], [0, 0], 1)' 'cast(1e19, "u64") + 0'; do
+        fails 1 'overflows i64' tmath -n "$text"
+    done
+    fails 1 'by zero' tmath -n '1 // 0'
+    fails 1 'by zero' tmath -n '1 % 0'
+    fails 1 'make the base a float' tmath -n '2 ** -1'
+    fails 1 'assertion failed, first at \[1\]' tmath -n 'assert([1, 0, 0])'
+    fails 1 ': too small$' tmath -n 'assert(1 > 2, "too small")'
+    fails 1 'index 3 is out of range' tmath -n 'ones(3)[3]'
+    fails 1 'index -1 at \[1\]' tmath -n 'one_hot([0, -1], 2)'
+    fails 1 '0\.5' tmath -n 'ones(3)[[.5]]'
+    fails 1 'too many subscripts' tmath -n 'ones(3)[0, 0]'
+    fails 1 'step cannot be 0' tmath -n 'ones(3)[::0]'
+    fails 1 'mask of shape \(2,\)' tmath -n 'ones(3)[ones(2) > 0]'
+    fails 1 'no axis 2' tmath -n 'sum(ones(3), 2)'
+    fails 1 'given twice' tmath -n 'transpose(eye(2), [0, 0])'
+    fails 1 'empty axis' tmath -n 'max(ones(0))'
+    fails 1 'reshape \(5,\) to \(-1, 2\)' tmath -n 'reshape(ones(5), [-1, 2])'
+    fails 1 '\(2, 3\) and \(2,\)' tmath -n 'ones([2, 3]) @ ones(2)'
+    fails 1 'differ' tmath -n '[[1], [1, 2]]'
+    fails 1 'impossible' tmath -n 'zeros([2 ** 40, 2 ** 40])'
+    fails 1 'at most 16 axes' tmath -n 'ones(tile([1], 16))[None]'
+    fails 1 'does not take c128' tmath -n '1j < 1'
+    fails 1 'not text' tmath -n '"a" + 1'
+    fails 1 'None is not a tensor' tmath -n 'None + 1'
+    py "tu.save('two.npys', {'a': 1, 'b': 2})"
+    fails 1 'no main field.*-f' tmath 'x + 1' two.npys
+}
