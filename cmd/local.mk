@@ -11,7 +11,8 @@ bin_PROGRAMS = \
 	tloss \
 	tmath \
 	toptim \
-	tpipe
+	tpipe \
+	tshow
 
 taugment_SOURCES = cmd/taugment.c
 tbatch_SOURCES = cmd/tbatch.c
@@ -26,3 +27,4 @@ tloss_SOURCES = cmd/tloss.c
 tmath_SOURCES = cmd/tmath.c
 toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c
+tshow_SOURCES = cmd/tshow.c

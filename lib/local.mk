@@ -221,6 +221,30 @@ library_sources = \
 	lib/op/conv/winograd.c \
 	lib/op/difference.c \
 	lib/op/difference.h \
+	lib/op/draw/annotations.c \
+	lib/op/draw/annotations.h \
+	lib/op/draw/axes.c \
+	lib/op/draw/axes.h \
+	lib/op/draw/canvas.c \
+	lib/op/draw/canvas.h \
+	lib/op/draw/colour.c \
+	lib/op/draw/colour.h \
+	lib/op/draw/font.c \
+	lib/op/draw/font.h \
+	lib/op/draw/gallery.c \
+	lib/op/draw/gallery.h \
+	lib/op/draw/heat_map.c \
+	lib/op/draw/image.c \
+	lib/op/draw/lettering.c \
+	lib/op/draw/lettering.h \
+	lib/op/draw/panel.h \
+	lib/op/draw/plot.c \
+	lib/op/draw/scale.c \
+	lib/op/draw/scale.h \
+	lib/op/draw/sheet.c \
+	lib/op/draw/sheet.h \
+	lib/op/draw/terminal.c \
+	lib/op/draw/terminal.h \
 	lib/op/fft/fft.c \
 	lib/op/fft/fft.h \
 	lib/op/fft/pass.c \
@@ -340,6 +364,7 @@ library_sources = \
 	lib/tool/tools.def \
 	lib/tool/toptim.c \
 	lib/tool/tpipe.c \
+	lib/tool/tshow.c \
 	lib/tool/window_options.c \
 	lib/tool/window_options.h
 

@@ -14,4 +14,5 @@ dist_man_MANS = \
 	man/tloss.1 \
 	man/tmath.1 \
 	man/toptim.1 \
-	man/tpipe.1
+	man/tpipe.1 \
+	man/tshow.1

@@ -44,6 +44,7 @@ test_files = \
 	tests/python/optimizers.py \
 	tests/python/process.py \
 	tests/python/records.py \
+	tests/python/show.py \
 	tests/python/tu.py \
 	tests/run \
 	tests/taugment.bats \
@@ -59,4 +60,5 @@ test_files = \
 	tests/tmath.bats \
 	tests/toptim.bats \
 	tests/tpipe.bats \
+	tests/tshow.bats \
 	tests/unit/check.h

@@ -1,0 +1,26 @@
+/* Ticks and their labels around a rectangle. */
+#ifndef TU_OP_DRAW_AXES_H
+#define TU_OP_DRAW_AXES_H
+
+#include "op/draw/canvas.h"
+#include "op/draw/scale.h"
+
+typedef enum { TU_SIDE_BOTTOM, TU_SIDE_LEFT, TU_SIDE_RIGHT } tu_side;
+
+typedef struct {
+    tu_side side;
+    tu_scale scale;
+    bool is_whole;  /* Ticks are integers. */
+    bool runs_down; /* As the rows of a matrix do. */
+    bool has_grid;
+} tu_axis;
+
+/* How far the ticks and labels of an axis this long stand out from its side. */
+int64_t tu_axis_margin(const tu_canvas *canvas, const tu_axis *axis, int64_t length);
+
+/* Where a value lies along the axis, in the canvas's coordinates. */
+double tu_axis_place(const tu_axis *axis, tu_rect area, double value);
+
+void tu_draw_axis(const tu_canvas *canvas, const tu_axis *axis, tu_rect area);
+
+#endif

@@ -1,0 +1,112 @@
+/* A matrix as colours, with numbered rows and columns and a colour bar. */
+#include <stdio.h>
+
+#include "op/draw/axes.h"
+#include "op/draw/colour.h"
+#include "op/draw/lettering.h"
+#include "op/draw/panel.h"
+
+/* A matrix that is longer than this for its breadth is stretched to fill the area. */
+enum { MOST_ELONGATION = 4 };
+
+enum { MOST_DIGITS = 3, LEAST_DIGITS = 2 };
+
+typedef struct {
+    char text[24];
+} cell_text;
+
+static cell_text text_at(const tu_tensor *values, int64_t index, int digits)
+{
+    cell_text cell;
+    const double value = tu_shown_at(values, index);
+    if (value == floor(value) && fabs(value) < 1e9)
+        snprintf(cell.text, sizeof cell.text, "%.0f", value + 0.0);
+    else
+        snprintf(cell.text, sizeof cell.text, "%.*g", digits, isnan(value) ? NAN : value);
+    return cell;
+}
+
+/* Only if all of them fit their cells. */
+static void draw_values(const tu_canvas *canvas, tu_rect area, const tu_tensor *values,
+                        const tu_scale *scale)
+{
+    const int64_t *dim = values->shape.dim;
+    const int64_t line = tu_line_height(canvas);
+    if (area.height / dim[0] < line)
+        return;
+    int digits = MOST_DIGITS;
+    for (int64_t i = 0; i < values->count; i++) {
+        while (tu_text_width(canvas, text_at(values, i, digits).text) >= area.width / dim[1]) {
+            if (--digits < LEAST_DIGITS)
+                return;
+        }
+    }
+    for (int64_t i = 0; i < values->count; i++) {
+        const cell_text cell = text_at(values, i, digits);
+        const int64_t x = area.x + (2 * (i % dim[1]) + 1) * area.width / (2 * dim[1]);
+        const int64_t y = area.y + (2 * (i / dim[1]) + 1) * area.height / (2 * dim[0]);
+        const tu_colour under = tu_heat_colour(tu_scale_level(scale, tu_shown_at(values, i)));
+        tu_draw_text(canvas, x - tu_text_width(canvas, cell.text) / 2, y - line / 2, cell.text,
+                     tu_contrasting_colour(under));
+    }
+}
+
+static void draw_cells(const tu_canvas *canvas, tu_rect area, const tu_tensor *values,
+                       const tu_scale *scale)
+{
+    for (int64_t y = 0; y < area.height; y++) {
+        for (int64_t x = 0; x < area.width; x++) {
+            double value = 0;
+            tu_sample_area(values, area, x, y, &value);
+            tu_draw_pixel(canvas, area.x + x, area.y + y,
+                          tu_heat_colour(tu_scale_level(scale, value)), 1);
+        }
+    }
+}
+
+static void draw_bar(const tu_canvas *canvas, tu_rect bar)
+{
+    for (int64_t y = 0; y < bar.height; y++)
+        tu_draw_fill(canvas, (tu_rect){bar.x, bar.y + y, bar.width, 1},
+                     tu_heat_colour(1 - (double)y / (double)tu_max(bar.height - 1, 1)));
+}
+
+/* The largest part of the room with square cells, centred across it. */
+static tu_rect fitted(tu_rect room, const int64_t *dim)
+{
+    if (dim[0] > MOST_ELONGATION * dim[1] || dim[1] > MOST_ELONGATION * dim[0])
+        return room;
+    const int64_t width = tu_clamp(room.height * dim[1] / dim[0], 1, room.width);
+    const int64_t height = tu_clamp(room.width * dim[0] / dim[1], 1, room.height);
+    return (tu_rect){room.x + (room.width - width) / 2, room.y, width, height};
+}
+
+void tu_draw_heat_map(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
+                      const tu_look *look)
+{
+    const tu_tensor *values = panel->values;
+    const int64_t *dim = values->shape.dim;
+    const tu_axis rows = {TU_SIDE_LEFT, {-0.5, (double)dim[0] - 0.5}, true, .runs_down = true};
+    const tu_axis columns = {TU_SIDE_BOTTOM, {-0.5, (double)dim[1] - 0.5}, true};
+    const tu_axis key = {TU_SIDE_RIGHT, tu_look_scale(look, values),
+                         !tu_is_inexact(values->dtype) && !look->has_range};
+    const int64_t letter = tu_letter_width(canvas);
+    const int64_t top = tu_line_height(canvas) / 2;
+    const int64_t left = tu_axis_margin(canvas, &rows, area.height);
+    const int64_t right = 4 * letter + tu_axis_margin(canvas, &key, area.height);
+    const tu_rect room = {area.x + left, area.y + top, area.width - left - right,
+                          area.height - top - tu_axis_margin(canvas, &columns, area.width)};
+    if (room.width < area.width / 3 || room.height < 2 * tu_line_height(canvas)) {
+        draw_cells(canvas, fitted(area, dim), values, &key.scale);
+        return;
+    }
+    const tu_rect map = fitted(room, dim);
+    const tu_rect bar = {map.x + map.width + 2 * letter, map.y, 2 * letter, map.height};
+    draw_cells(canvas, map, values, &key.scale);
+    if (!look->hides_labels)
+        draw_values(canvas, map, values, &key.scale);
+    draw_bar(canvas, bar);
+    tu_draw_axis(canvas, &rows, map);
+    tu_draw_axis(canvas, &columns, map);
+    tu_draw_axis(canvas, &key, bar);
+}

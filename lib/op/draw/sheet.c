@@ -1,0 +1,225 @@
+#include "op/draw/sheet.h"
+
+#include "op/draw/annotations.h"
+#include "op/draw/lettering.h"
+
+enum {
+    LEAST_LONE_IMAGE = 256, /* A smaller one is enlarged by a whole factor. */
+    LONE_CHART_WIDTH = 880,
+    SHEET_WIDTH = 1600,
+    LEAST_IMAGE_TILE = 128,
+    LEAST_CHART_TILE = 300,
+    MOST_TILE = 520,
+};
+
+typedef struct {
+    int64_t columns;
+    int64_t rows;
+    int64_t width; /* Of a tile, without its title. */
+    int64_t height;
+    int64_t title;  /* Its height. */
+    int64_t gap;    /* Between tiles. */
+    int64_t border; /* Around them. */
+} grid;
+
+static double ratio_of(const tu_panel *panel)
+{
+    const int64_t *dim = panel->values->shape.dim;
+    if (panel->kind == TU_PANEL_PLOT)
+        return 0.56;
+    const double ratio = (double)dim[0] / (double)dim[1];
+    if (panel->kind == TU_PANEL_IMAGE)
+        return ratio;
+    /* A heat map's colour bar takes some of the width. */
+    return ratio < 0.25 ? 0.4 : fmin(0.05 + 0.8 * ratio, 1);
+}
+
+/* A tile's height for its width: the panels' mean, within reason if there are several. */
+static double tile_ratio(const tu_panel *panels, int64_t count)
+{
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += fmin(fmax(ratio_of(&panels[i]), 0.25), 3);
+    return count == 1 ? ratio_of(panels) : sum / (double)count;
+}
+
+static bool are_all(const tu_panel *panels, int64_t count, tu_panel_kind kind)
+{
+    for (int64_t i = 0; i < count; i++) {
+        if (panels[i].kind != kind)
+            return false;
+    }
+    return true;
+}
+
+/* A few plots stand above each other, to be read along one axis. */
+static int64_t fixed_columns(const tu_panel *panels, int64_t count, const tu_sheet_options *options)
+{
+    if (options->columns)
+        return tu_min(options->columns, count);
+    return count <= (options->is_terminal ? 2 : 4) && are_all(panels, count, TU_PANEL_PLOT);
+}
+
+/* Small images count as enlarged. */
+static int64_t widest_image(const tu_panel *panels, int64_t count)
+{
+    int64_t widest = LEAST_LONE_IMAGE;
+    for (int64_t i = 0; i < count; i++)
+        widest = tu_max(widest, panels[i].values->shape.dim[1]);
+    return widest;
+}
+
+static void size_naturally(grid *self, const tu_panel *panels, int64_t count, int64_t columns)
+{
+    const bool has_images = are_all(panels, count, TU_PANEL_IMAGE);
+    double ratio = tile_ratio(panels, count);
+    self->columns = columns ? columns : (int64_t)ceil(sqrt((double)count));
+    self->rows = tu_ceil_div(count, self->columns);
+    if (count == 1 && has_images) {
+        const int64_t *dim = panels->values->shape.dim;
+        const int64_t longest = tu_max(dim[0], dim[1]);
+        const int64_t zoom = longest < LEAST_LONE_IMAGE ? 2 * LEAST_LONE_IMAGE / longest : 1;
+        self->height = zoom * dim[0];
+        self->width = zoom * dim[1];
+        return;
+    }
+    self->width = tu_clamp(SHEET_WIDTH / self->columns,
+                           has_images ? LEAST_IMAGE_TILE : LEAST_CHART_TILE, MOST_TILE);
+    if (has_images)
+        self->width = tu_min(self->width, widest_image(panels, count));
+    if (self->columns == 1 && !has_images) {
+        self->width = LONE_CHART_WIDTH;
+        ratio /= count > 1 && panels->kind == TU_PANEL_PLOT ? 1.6 : 1;
+    }
+    self->height = llrint((double)self->width * ratio);
+}
+
+/* Tries each number of columns, and keeps that with the largest tiles. */
+static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64_t columns,
+                        const tu_sheet_options *options)
+{
+    const double ratio = tile_ratio(panels, count);
+    const bool stretches = are_all(panels, count, TU_PANEL_PLOT);
+    const bool keeps_ratio = are_all(panels, count, TU_PANEL_IMAGE);
+    const int64_t spare = 2 * self->border - self->gap;
+    double best = -1;
+    for (int64_t across = columns ? columns : 1; across <= (columns ? columns : count); across++) {
+        const int64_t down = tu_ceil_div(count, across);
+        const int64_t width = tu_max((options->width - spare) / across - self->gap, 1);
+        const int64_t height =
+            tu_max((options->height - spare) / down - self->gap - self->title, 1);
+        const double used = fmin((double)width, (double)height / ratio);
+        if (used <= best)
+            continue;
+        best = used;
+        self->columns = across;
+        self->rows = down;
+        self->width = keeps_ratio ? tu_max(llrint(used), 1) : width;
+        self->height = stretches ? height : tu_clamp(llrint(used * ratio), 1, height);
+    }
+}
+
+static grid plan_grid(const tu_canvas *style, const tu_panel *panels, int64_t count,
+                      const tu_sheet_options *options)
+{
+    grid self = {.columns = 1, .rows = 1};
+    const bool is_lone_image = count == 1 && panels->kind == TU_PANEL_IMAGE;
+    for (int64_t i = 0; i < count && !is_lone_image; i++) {
+        if (panels[i].title[0])
+            self.title = tu_line_height(style) + tu_letter_width(style) / 3;
+    }
+    if (!is_lone_image)
+        self.gap = options->is_terminal ? 2 : tu_letter_width(style);
+    self.border = options->is_terminal ? 0 : self.gap;
+    const int64_t columns = fixed_columns(panels, count, options);
+    if (options->width)
+        size_to_fit(&self, panels, count, columns, options);
+    else
+        size_naturally(&self, panels, count, columns);
+    /* Titles must fall on the terminal's lines. */
+    if (options->is_terminal && self.height > 1)
+        self.height -= self.height % 2;
+    return self;
+}
+
+/* The largest part of the tile with the image's proportions, under the middle of its title. */
+static tu_rect image_area(tu_rect tile, const tu_panel *panel)
+{
+    const double ratio = ratio_of(panel);
+    const int64_t width = tu_clamp(llrint((double)tile.height / ratio), 1, tile.width);
+    const int64_t height = tu_clamp(llrint((double)tile.width * ratio), 1, tile.height);
+    return (tu_rect){tile.x + (tile.width - width) / 2, tile.y, width, height};
+}
+
+static bool draw_picture(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
+                         const tu_look *look)
+{
+    tu_canvas marked = *canvas;
+    const int64_t longest = tu_max(area.width, area.height);
+    if (!tu_is_terminal(canvas))
+        marked.text_scale = longest < 320 ? 1 : fmax(1.5, floor((double)longest / 300) / 2);
+    tu_draw_image(canvas, area, panel, look);
+    return tu_draw_annotations(&marked, area, panel, look);
+}
+
+/* It has no title to say so. */
+static bool tag_lone_image(const tu_canvas *canvas, const tu_panel *panel)
+{
+    const tu_tensor *label = tu_record_get(panel->sample, "label");
+    if (!label || label->count != 1)
+        return true;
+    const char *name = tu_class_name(panel->sample, label, 0);
+    if (name)
+        tu_draw_tag(canvas, tu_tag_size(canvas, name), name, canvas->paper);
+    return name;
+}
+
+static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_panel *panels,
+                       int64_t count, const tu_look *look)
+{
+    int64_t left_margin = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (panels[i].kind == TU_PANEL_PLOT)
+            left_margin =
+                tu_max(left_margin, tu_plot_left_margin(canvas, layout->height, &panels[i], look));
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const tu_panel *panel = &panels[i];
+        const int64_t step = layout->title + layout->height + layout->gap;
+        const tu_rect whole = {layout->border + i % layout->columns * (layout->width + layout->gap),
+                               layout->border + i / layout->columns * step, layout->width,
+                               layout->title + layout->height};
+        const tu_rect tile = {whole.x, whole.y + layout->title, whole.width, layout->height};
+        const tu_canvas inside = tu_canvas_within(canvas, whole);
+        tu_draw_caption(&inside, (tu_rect){whole.x, whole.y, whole.width, layout->title},
+                        panel->title);
+        if (panel->kind == TU_PANEL_PLOT)
+            tu_draw_plot(&inside, tile, left_margin, panel, look);
+        else if (panel->kind == TU_PANEL_HEAT)
+            tu_draw_heat_map(&inside, tile, panel, look);
+        else if (!draw_picture(&inside, count > 1 ? image_area(tile, panel) : tile, panel, look))
+            return false;
+    }
+    return count > 1 || panels->kind != TU_PANEL_IMAGE || look->hides_labels ||
+           tag_lone_image(canvas, panels);
+}
+
+bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options *options,
+                   tu_canvas *canvas)
+{
+    *canvas = tu_canvas_style(options->is_terminal, 1.5);
+    grid layout = plan_grid(canvas, panels, count, options);
+    if (layout.width < LEAST_CHART_TILE + tu_letter_width(canvas)) {
+        *canvas = tu_canvas_style(options->is_terminal, 1);
+        layout = plan_grid(canvas, panels, count, options);
+    }
+    const int64_t spare = 2 * layout.border - layout.gap;
+    int64_t height = spare + layout.rows * (layout.title + layout.height + layout.gap);
+    int64_t width = spare + layout.columns * (layout.width + layout.gap);
+    if (options->width) {
+        height = tu_min(height, options->height);
+        width = tu_min(width, options->width);
+    }
+    return tu_canvas_allocate(canvas, height, width) &&
+           draw_tiles(canvas, &layout, panels, count, &options->look);
+}

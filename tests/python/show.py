@@ -1,0 +1,234 @@
+"""tshow, by the pixels that it draws."""
+
+import re
+
+import numpy as np
+import process
+import tu
+from PIL import Image
+from scipy import ndimage
+
+BLUE, ORANGE, GREEN = (0x1E, 0x78, 0xF0), (0xFF, 0x82, 0x14), (0x1E, 0xBE, 0x46)
+COLDEST, HOTTEST, MAGENTA = (0x1E, 0x0A, 0x3C), (0xFF, 0xFA, 0xB4), (255, 0, 255)
+BLACK = np.zeros((300, 400, 3), "u1")
+
+
+def show(options, *records):
+    return tu.one("tshow " + options, *records)
+
+
+def where(picture, colour):
+    return (picture == colour).all(-1)
+
+
+def patches(picture, colour, least=200):
+    """The boxes x0, y0, x1, y1 around large connected areas of a colour, in reading order."""
+    labels, _ = ndimage.label(where(picture, colour))
+    spans = [s for s in ndimage.find_objects(labels) if labels[s].size >= least]
+    return [(x.start, y.start, x.stop, y.stop) for y, x in spans]
+
+
+def on_screen(options, *records):
+    """The lines of characters, and the pixels of the half blocks among them."""
+    done = tu.call("tshow --terminal " + options, *records)
+    assert done.returncode == 0, done.stderr
+    lines, pixels = [], []
+    for line in done.stdout.decode().splitlines():
+        assert line.endswith("\x1b[0m")
+        colours, cells = {}, []
+        for layer, *rgb, letter in re.findall(r"\x1b\[(.)8;2;(\d+);(\d+);(\d+)m|(.)", line[:-4]):
+            if layer:
+                colours[layer] = [int(value) for value in rgb]
+            else:
+                cells.append((letter, colours["3"], colours["4"]))
+        letters, upper, lower = zip(*cells)
+        lines.append("".join(letters).replace("▀", " "))
+        pixels += [upper, lower]
+    return lines, np.array(pixels, "u1")
+
+
+def words_on_screen(options, *records):
+    return " ".join(on_screen("--size 40,120 " + options, *records)[0]).split()
+
+
+def images():
+    x = np.random.default_rng(0).integers(0, 256, (300, 400, 3), "u1")
+    for same in x, x / 255, x.astype("f4"), x * np.uint16(257), x / 255 * 7 - 3, x[None]:
+        tu.assert_same(show("", same), x, same.dtype)
+    tu.assert_same(show("", x[..., 0]), x[..., [0, 0, 0]])
+    tu.assert_same(show("", x[:50, :64]), x[:50, :64].repeat(8, 0).repeat(8, 1))
+    halved = x.reshape(150, 2, 200, 2, 3).mean((1, 3))
+    np.testing.assert_allclose(show("--size 150,900", x), halved, atol=0.51)
+    np.testing.assert_allclose(show("--range 0,510", x), x / 2, atol=0.51)
+    assert where(show("--as image", np.full((4, 4), np.nan)), MAGENTA).all()
+    clear = np.dstack([x, np.full((300, 400), 255, "u1")])
+    clear[:100, :, 3] = 0
+    picture = show("", clear)
+    assert set(picture[:100].flat) == {0x99, 0xCC} and (picture[100:] == x[100:]).all()
+
+
+def boxes():
+    sample = {"image": BLACK, "boxes": [[50, 60, 150, 200], [200, 100, 390, 280]], "labels": [2, 0]}
+    want = BLACK.copy()
+    for (x0, y0, x1, y1), colour in zip(sample["boxes"], (GREEN, BLUE)):
+        want[y0:y1, x0:x1] = colour
+        want[y0 + 2:y1 - 2, x0 + 2:x1 - 2] = 0
+    tu.assert_same(show("--no-labels", sample), want)
+    assert patches(show("--no-labels --size 150,200", sample), GREEN) == [(25, 30, 75, 100)]
+    sample.update(classes=["cat", "dog", "größe"], scores=[0.5, 0.254])
+    changed = np.argwhere((show("", sample) != want).any(-1))
+    assert changed[:, 0].max() < 100 and changed[:, 1].min() == 50, "tags stand above the boxes"
+    assert words_on_screen("", sample) == ["größe", "0.50", "cat", "0.25"]
+    sample["classes"] = ["\x1b[2J", "dog", "猫"]
+    assert words_on_screen("", sample) == ["2", "0.50", "0", "0.25"]
+    del sample["image"]
+    grey = show("--no-labels", {**sample, "size": [300, 400]})
+    tu.assert_same(grey, np.where(want.any(-1, keepdims=True), want, 96).astype("u1"))
+    tu.assert_same(show("", {"image": BLACK, "boxes": np.zeros((0, 4))}), BLACK)
+
+
+def distinct_colours_and_letters():
+    corners = np.array([(40 * (i % 10), 30 * (i // 10)) for i in range(80)])
+    sample = {"image": BLACK, "boxes": np.hstack([corners, corners + 20]), "labels": np.arange(80)}
+    colours = show("--no-labels", sample)[corners[:, 1], corners[:, 0]].astype(float)
+    distances = np.linalg.norm(colours[:, None] - colours, axis=-1) + 999 * np.eye(80)
+    assert distances[:12, :12].min() > 60 and distances.min() > 5
+    letters = [chr(code) for code in range(32, 127)]
+    one = {"image": BLACK[:256, :20], "boxes": [[0, 50, 20, 90]], "classes": letters}
+    pictures = tu.run("tshow --each", *({**one, "labels": [i]} for i in range(95)))
+    assert len({picture.tobytes() for picture in pictures}) == 95
+
+
+def masks_and_keypoints():
+    mask = np.zeros((300, 400), "u1")
+    mask[20:80, 30:90], mask[100:150, 100:150], mask[200:] = 1, 2, 255
+    picture = show("--no-labels", {"image": BLACK, "mask": mask})
+    assert (picture.any(-1) == np.isin(mask, (1, 2))).all()
+    assert patches(picture, ORANGE) == [(30, 20, 90, 80)]
+    np.testing.assert_allclose(picture[120, 120], 0.45 * np.array(GREEN), atol=0.51)
+    named = {"image": BLACK, "mask": mask, "classes": ["sky", "cow", "hen"]}
+    assert sorted(words_on_screen("", named)) == ["cow", "hen"]
+    instances = show("", {"image": BLACK, "masks": [mask == 1, mask == 2]})
+    assert patches(instances, BLUE) + patches(instances, ORANGE) == [
+        (30, 20, 90, 80),
+        (100, 100, 150, 150),
+    ]
+    picture = show("", {"image": BLACK, "keypoints": [[[50, 70, 2], [300, 20, 1], [9, 9, 0]]]})
+    np.testing.assert_allclose(ndimage.center_of_mass(where(picture, BLUE)), (69.5, 49.5))
+    assert where(picture, ORANGE)[20, 300] and not picture[:20, :20].any()
+
+
+def contact_sheets():
+    colours = [(200, 10 * i, 0) for i in range(5)]
+    images = np.array([np.full((30, 40, 3), colour, "u1") for colour in colours])
+    keys = [f"train/{i}" for i in range(5)]
+    records = [{"key": key, "image": image} for key, image in zip(keys, images)]
+    picture = show("", *records)
+    tu.assert_same(show("", {"key": keys, "image": images}), picture, "a batch")
+    tiles = [patches(picture, colour)[0] for colour in colours]
+    assert tiles == sorted(tiles, key=lambda tile: (tile[1], tile[0]))
+    assert [len({tile[axis] for tile in tiles}) for axis in (0, 1)] == [3, 2]
+    assert all((x1 - x0) * 3 == (y1 - y0) * 4 for x0, y0, x1, y1 in tiles)
+    assert len({patches(show("--columns 5", *records), c)[0][1] for c in colours}) == 1
+    assert words_on_screen("", *records) == keys
+    labelled = {"image": images[:2], "label": [1, 0], "classes": ["cat", "dog"]}
+    assert words_on_screen("", labelled) == ["[0]:", "dog", "[1]:", "cat"]
+    done = tu.call("tshow --most 3", *records)
+    assert b"first 3" in done.stderr
+    tu.assert_same(tu.decode(done.stdout)[0], show("", *records[:3]))
+    assert tu.call("tshow --most 5", *records).stderr == b""
+    tu.run("tshow -o {key}.png", *records)
+    tu.assert_same(np.array(Image.open("train/3.png")), show("", images[3]))
+    ragged = [{"image": BLACK[: 100 * n], "boxes": np.full((n, 4), 9.0)} for n in (1, 2)]
+    ragged = [{"key": key, **record} for key, record in zip(keys, ragged)]
+    tu.assert_same(show("", tu.one("tbatch --size 2 --pad", *ragged)), show("", *ragged))
+
+
+def heat_maps():
+    x = np.array([[-3, 1, 1], [1, np.nan, 5.0]])
+    picture = show("--no-labels", x)
+    (low,), (gap,), (high,) = (patches(picture, c) for c in (COLDEST, MAGENTA, HOTTEST))
+    assert low[2] == gap[0] and low[3] == gap[1] and gap[2] == high[0] and gap[1] == high[1]
+    assert abs((low[2] - low[0]) - (low[3] - low[1])) <= 1, "cells are square"
+    bar = picture[low[1]:high[3], high[2] + 25].astype(float)
+    assert tuple(bar[0]) == HOTTEST and tuple(bar[-1]) == COLDEST
+    assert (np.diff(bar[::8] @ (0.3, 0.6, 0.1)) < 0).all(), "higher is lighter"
+    middle = picture[low[1] + 5, gap[0] + 5]
+    np.testing.assert_allclose(middle, bar[len(bar) // 2], atol=2)
+    assert {"-3", "nan", "5", "-2", "4"} <= set(words_on_screen("", x))
+    assert patches(show("--range -30,50", x), HOTTEST) == []
+    logarithmic = show("--log --no-labels", np.array([[1, 10, 10], [10, np.nan, 100.0]]))
+    assert any(patches(logarithmic, middle + step) for step in np.eye(4, 3, dtype=int))
+    tu.assert_same(show("", np.abs(x) * -1j), show("", np.abs(x)))
+    tu.assert_same(show("--as heat", np.uint8([[0, 200]])), show("", np.int64([[0, 200]])))
+
+
+def traced(picture, colour=BLUE):
+    """For each column that a line crosses, its height; both scaled to run from 0 to 1."""
+    near = np.abs(picture - np.array(colour)).sum(-1) < 120
+    columns = np.flatnonzero(near.any(0))
+    heights = -np.array([np.flatnonzero(near[:, column]).mean() for column in columns])
+    return (columns - columns[0]) / np.ptp(columns), (heights - heights.min()) / np.ptp(heights)
+
+
+def plots():
+    t = np.linspace(0, 1, 300)
+    across, up = traced(show("", t**2))
+    np.testing.assert_allclose(up, across**2, atol=0.01)
+    across, up = traced(show("--log", 10 ** (5 * t)))
+    np.testing.assert_allclose(up, across, atol=0.01)
+    across, up = traced(show("--as plot --no-labels", np.stack([t, 3 - t**2], 1)), ORANGE)
+    np.testing.assert_allclose(up, 1 - across**2, atol=0.03)
+    across, _ = traced(show("", np.where(abs(t - 0.5) < 0.1, np.nan, t)))
+    assert 0.19 < np.diff(across).max() < 0.22
+    spike = np.zeros(200000, "f4")
+    spike[50000] = 1
+    across, up = traced(show("", spike))
+    assert abs(across[up.argmax()] - 0.25) < 0.01
+    assert {"0.2", "1.0", "50", "300"} <= set(words_on_screen("", t))
+    assert {"1", "100", "100000"} <= set(words_on_screen("--log", 10 ** (5 * t)))
+    assert {"-2.0", "2.0"} & set(words_on_screen("--range -2,2", t))
+    assert {"seconds", "3.0"} <= set(words_on_screen("", {"x": t, "rate": 100}))
+
+
+def logs():
+    steps = np.arange(101, 301)
+    columns = {"step": steps, "lr": steps / 1e4, "loss": 1e3 / steps}
+    log = [dict(zip(columns, row)) for row in zip(*columns.values())]
+    picture = show("", *log)
+    across, up = traced(picture[: len(picture) // 2])
+    want = (1 / (101 + 199 * across) - 1 / 300) / (1 / 101 - 1 / 300)
+    np.testing.assert_allclose(up, want, atol=0.02)
+    across, up = traced(picture[len(picture) // 2:])
+    np.testing.assert_allclose(up, across, atol=0.02)
+    tu.assert_same(show("", columns), picture, "stacked")
+    words = words_on_screen("", *log)
+    assert [word for word in words if word.isalpha()] == ["loss", "step", "lr", "step"]
+    assert "300" in words and "loss" not in words_on_screen("-f lr", *log)
+    table = words_on_screen("--as table", np.stack(list(columns.values()), 1))
+    assert table.count("column") == 4 and table.count("300") == 2
+
+
+def terminal():
+    x = np.random.default_rng(0).integers(0, 256, (20, 30, 3), "u1")
+    tu.assert_same(on_screen("--size 10,30", x)[1], x)
+    tu.save("x.npy", x)
+    shown = process.on_terminal(["env", "LINES=11", "COLUMNS=99", "tshow", "x.npy"])
+    assert shown.replace(b"\r", b"") == tu.call("tshow --terminal --size 10,30", x).stdout
+
+
+def extremes():
+    """Whatever the values and however little the room, there is a picture that fits."""
+    huge = np.finfo(float).max
+    vectors = [0], [5, 5], [np.nan], [-huge, huge], [5e-324, 0], [1, 1 + 2e-16], [np.inf, 1, 1e300]
+    records = [np.array(v, float).reshape(shape) for v in vectors for shape in (-1, (1, -1))]
+    wild = [[np.nan, 0, 1, 1], [-np.inf, -1e30, 1e30, np.inf], [9, 9, 2, 2]]
+    sample = {"image": BLACK[:9, :1], "boxes": wild, "labels": [-1, 2**62, 7], "classes": ["a"]}
+    records.append({**sample, "keypoints": np.reshape(wild, (3, 2, 2)), "mask": wild})
+    for options in "", "--log", "--range 1e-300,2e-300":
+        for height, width in (1, 1), (30, 200), (400, 600):
+            for more in "", "--each":
+                for picture in tu.run(f"tshow {options} {more} --size {height},{width}", *records):
+                    assert 1 <= picture.shape[0] <= height and 1 <= picture.shape[1] <= width
+            lines, _ = on_screen(f"{options} --size {height // 9 + 1},{width // 4 + 1}", *records)
+            assert len(lines) <= height // 9 + 1 and len(lines[0]) <= width // 4 + 1

@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "tshow: an image keeps its pixels, whatever its type" {
+    check show images
+}
+
+@test "tshow: boxes lie on their coordinates, with names and scores" {
+    check show boxes
+}
+
+@test "tshow: colours and letters are distinct" {
+    check show distinct_colours_and_letters
+}
+
+@test "tshow: masks are tinted and keypoints dotted" {
+    check show masks_and_keypoints
+}
+
+@test "tshow: records and batches make contact sheets" {
+    check show contact_sheets
+}
+
+@test "tshow: a matrix is a heat map with a colour bar" {
+    check show heat_maps
+}
+
+@test "tshow: a vector is a plot with ticks" {
+    check show plots
+}
+
+@test "tshow: a training log is a plot for each field" {
+    check show logs
+}
+
+@test "tshow: a terminal gets half blocks that fit it" {
+    check show terminal
+}
+
+@test "tshow: extreme values and sizes" {
+    check show extremes
+}
+
+@test "tshow: wrong calls and what cannot be drawn" {
+    py 'tu.save("boxes.npy", {"image": np.zeros((4, 4)), "boxes": np.zeros((2, 3))})
+tu.save("labels.npy", {"image": np.zeros((4, 4)), "boxes": np.zeros((2, 4)), "labels": [1]})
+tu.save("two.npy", {"key": "a", "w": [1, 2], "b": [3, 4]})
+np.save("empty.npy", np.zeros((0, 3)))'
+    fails 2 'LO below HI' tshow --range 2,1 two.npy
+    fails 2 'above 0' tshow --log --range 0,1 two.npy
+    fails 2 'H,W' tshow --size 0 two.npy
+    fails 1 "'boxes' must be.*N,4" tshow boxes.npy
+    fails 1 'labels' tshow labels.npy
+    fails 1 'is text' tshow -f key two.npy
+    fails 1 'two columns' tshow -f w --as table two.npy
+    fails 1 'nothing to show' tshow empty.npy
+    run ! tshow two.npy
+    [[ $output == *-f* ]]
+    tshow -f '*' two.npy -o both.png
+}
