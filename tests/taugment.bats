@@ -125,8 +125,8 @@ load helpers
     fails 2 'prob: .*from 0 to 1' taugment --prob 2 --hflip
     fails 2 'resize: .*from 1 to' taugment --resize 0,5
     fails 2 'whole number' taugment --resize 2.5
-    fails 2 'too many' taugment --resize 1,2,3
-    fails 2 'too few' taugment --crop-at 1,2
+    fails 2 'number of values' taugment --resize 1,2,3
+    fails 2 'number of values' taugment --crop-at 1,2
     fails 2 'backwards' taugment --rotate 5:-5
     fails 2 'neither a number' taugment --gain nan
     fails 2 'LO must not' taugment --clip 5,1

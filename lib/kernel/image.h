@@ -19,9 +19,9 @@ typedef struct {
     bool reads_most; /* `most` pixels from any `first` are there and finite, which is faster. */
 } tu_taps;
 
-enum { TU_MOST_SAMPLES = 48 };
+enum { TU_MOST_SAMPLES = 48, TU_NORMALS = 64 };
 
-/* Up to that many places to sample, and the filter's width at each. */
+/* Up to TU_MOST_SAMPLES places to sample, and the filter's width at each. */
 typedef struct {
     int64_t count;
     const double *x;
@@ -78,6 +78,9 @@ typedef struct {
 
     /* Rounds to nearest even and saturates; NaN gives 0. */
     void (*to_bytes)(const float *in, uint8_t *out, int64_t count);
+
+    /* TU_NORMALS normal numbers from as many random words, by Box and Muller's method. */
+    void (*normals)(const uint32_t *words, float *out);
 
     /* Copies pixels of `size` bytes, the last first. */
     void (*reverse)(const uint8_t *in, int64_t size, uint8_t *out, int64_t count);

@@ -227,6 +227,7 @@ def random_colours():
     noise = augment("--noise 3 --seed 1", np.zeros((200, 101, 3), "f4"))
     assert abs(noise.mean()) < 0.05 and abs(noise.std() - 3) < 0.05
     assert abs((abs(noise) > 6).mean() - 0.0455) < 0.005 and len(np.unique(noise)) > 60000
+    tu.assert_close(augment("--noise 3 --seed 1", np.zeros(noise.shape)), noise, 1e-6)
     blank = np.zeros((40, 60), "u1")
     for got in tu.run("taugment --erase .25 --fill 5 --seed 1 --copies 20", blank):
         rows, columns = np.nonzero(got == 5)

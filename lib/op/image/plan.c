@@ -76,8 +76,7 @@ static bool parse_values(const step_form *form, const char *text, tu_plan_step *
     if (!tu_split(text, ',', &words))
         return false;
     if (words.count > TU_STEP_VALUES || !strchr(form->counts, '0' + (int)words.count))
-        return tu_fail_usage("'%s' has too %s values", text,
-                             (int)words.count < strchr(form->counts, 0)[-1] - '0' ? "few" : "many");
+        return tu_fail_usage("'%s' has the wrong number of values; see taugment --help", text);
     for (; step->count < (int)words.count; step->count++) {
         tu_interval *value = &step->values[step->count];
         if (!tu_parse_interval(words.items[step->count], form->least, form->most, value))

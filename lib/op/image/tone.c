@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/threads.h"
+#include "kernel/cast.h"
 
 typedef struct {
     const tu_tensor *image;
@@ -12,25 +13,19 @@ typedef struct {
     tu_tensor *out; /* The result, or each band's sums. */
 } toning;
 
-/* Each block of random words gives two of Box and Muller's pairs. */
 static void draw_noise(tu_random random, tu_dtype working, void *out, int64_t count)
 {
-    for (int64_t i = 0; i < count; i += 4) {
-        uint32_t words[4];
-        float normal[4];
-        tu_random_block(&random, words);
-        for (int k = 0; k < 4; k += 2) {
-            const float radius = sqrtf(-2 * logf(((float)words[k] + 0.5F) * 0x1p-32F));
-            const float angle = (float)words[k + 1] * (float)(2 * M_PI * 0x1p-32);
-            normal[k] = radius * cosf(angle);
-            normal[k + 1] = radius * sinf(angle);
-        }
-        for (int64_t k = 0; k < 4 && i + k < count; k++) {
-            if (working == TU_F64)
-                ((double *)out)[i + k] = normal[k];
-            else
-                ((float *)out)[i + k] = normal[k];
-        }
+    for (int64_t done = 0; done < count; done += TU_NORMALS) {
+        uint32_t words[TU_NORMALS];
+        float normals[TU_NORMALS];
+        for (int i = 0; i < TU_NORMALS; i += 4)
+            tu_random_block(&random, words + i);
+        tu_image_kernel()->normals(words, normals);
+        const int64_t length = tu_min(TU_NORMALS, count - done);
+        if (working == TU_F64)
+            tu_cast_kernel()->widen(TU_F32, normals, (double *)out + done, length);
+        else
+            memcpy((float *)out + done, normals, (size_t)length * sizeof(float));
     }
 }
 
