@@ -21,6 +21,8 @@ tu.save("overrun.npy", {"a": [[1]], "a/shape": [[2]]})'
     fails 1 'number of axes' tbatch --size 2 --pad ranks.npys
     fails 1 'f32 on f64.*tcast' tbatch --size 2 types.npys
     fails 1 'field b' tbatch --size 2 fields.npys
+    fails 1 'keep.*any\(\)' tbatch --keep 'x > 0' ragged.npys
+    fails 1 "no field 'b'" tbatch --keep b fields.npys
     fails 1 'only scalars' tbatch --split fields.npys
     fails 1 'b of shape \(2,\).*-f' tbatch --split lengths.npy
     fails 1 'a/shape has 2' tbatch --split overrun.npy
@@ -32,6 +34,7 @@ tu.save("overrun.npy", {"a": [[1]], "a/shape": [[2]]})'
     fails 2 'exclude' tbatch --size 2 --window 2
     fails 2 'needs --size' tbatch --pad
     fails 2 'needs --size' tbatch --drop-last
+    fails 2 'keep' tbatch --keep 'x >'
     fails 2 '3/3' tbatch --shard 3/3
     fails 2 'size' tbatch --size 0
 }

@@ -1,4 +1,8 @@
+#include <string.h>
+
+#include "core/element.h"
 #include "core/hash.h"
+#include "expr/expr.h"
 #include "op/batch.h"
 #include "run/held.h"
 #include "run/options.h"
@@ -8,6 +12,7 @@
 typedef struct {
     bool interleave;
     bool split;
+    const char *keep_text;
     const char *shard_text;
     int64_t head; /* This and `last` are -1 if not given. */
     int64_t last;
@@ -19,9 +24,11 @@ typedef struct {
     bool pad;
     int64_t skip;
 
+    const tu_expr *keep;
     tu_shard shard;
-    int64_t sharded; /* How many records have reached that step, */
-    int64_t taken;   /* and passed it. */
+    int64_t tested; /* How many records have reached --keep, --shard and --head. */
+    int64_t sharded;
+    int64_t taken;
     tu_held latest;
     tu_held first_pass;
     tu_held mixing;
@@ -36,6 +43,8 @@ static const tu_option options[] = {
     {"interleave", TU_OPTION_FLAG, AT(interleave), NULL,
      "Take a record from each FILE in turn, until all have ended."},
     {"split", TU_OPTION_FLAG, AT(split), NULL, "Make a record of each row of the first axis."},
+    {"keep", TU_OPTION_TEXT, AT(keep_text), "EXPR",
+     "Take the records for which this tmath expression, one value, is not zero."},
     {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
      "Take every Nth record from the Kth, counted from 0. K may be a range, as in 1-4/5."},
     {"head", TU_OPTION_COUNT, AT(head), "N", "Take the first N records, and read no further."},
@@ -63,6 +72,8 @@ static const tu_example examples[] = {
     {"Give the same batches again, from the eleventh on",
      "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 --skip 10 camera.npy -o "
      "rest.npys"},
+    {"Keep the bright rows",
+     "tbatch --split --keep 'mean(x) > 150' camera.npy --stack -o bright.png"},
     {"Put pictures of different sizes in one array",
      "tbatch --size 2 --pad photos/cat.png photos/rocket.jpg -o both.npz"},
     {"And get them back", "tbatch --split both.npz -o 'picture-{n}.png'"},
@@ -153,10 +164,49 @@ static bool repeat(const tu_call *call, tu_record *record)
            (self->repeat == 1 || tu_held_add(&self->first_pass, record, INT64_MAX));
 }
 
+typedef struct {
+    const tu_call *call;
+    const tu_record *record;
+} names;
+
+static tu_tensor *look_up(void *context, const char *name)
+{
+    const names *in = context;
+    tu_tensor *found = tu_record_get(in->record, name);
+    if (!found && strcmp(name, "x") == 0) {
+        const tu_field *main_field = tu_record_main(in->record);
+        return main_field ? main_field->tensor : NULL;
+    }
+    found = found ? found : tu_call_param(in->call, name);
+    return found ? found : tu_record_need(in->record, name);
+}
+
+static bool test(const tu_call *call, const tu_record *record, bool *passes)
+{
+    TU_SCOPE;
+    tbatch *self = call->state;
+    tu_call drawing = *call;
+    drawing.position = self->tested++;
+    tu_expr_env env = {look_up, .context = &(names){call, record}};
+    if (tu_expr_draws(self->keep))
+        env.random = tu_call_random(&drawing, record);
+    const tu_tensor *value = tu_expr_evaluate(self->keep, &env);
+    if (!value)
+        return false;
+    if (value->count != 1 || value->dtype == TU_TEXT)
+        return tu_fail("one truth value is needed, not %s %s; any() and all() give one",
+                       tu_dtype_name(value->dtype), TU_SHAPE_TEXT(&value->shape));
+    *passes = tu_real_at(value, 0) != 0 || tu_imaginary_at(value, 0) != 0;
+    return true;
+}
+
 static bool choose(const tu_call *call, tu_record *record)
 {
     tbatch *self = call->state;
-    if (!tu_shard_has(&self->shard, self->sharded++))
+    bool passes = true;
+    if (self->keep && !test(call, record, &passes))
+        return tu_fail_in("--keep") || reject(call, record);
+    if (!passes || !tu_shard_has(&self->shard, self->sharded++))
         return true;
     if (++self->taken == self->head)
         tu_stop_input(call);
@@ -223,7 +273,7 @@ static bool start(const tu_call *call)
 }
 
 /* The other options are left out, so that a run with --skip continues the one without. */
-static tu_random shuffling_order(const tu_stage *stage)
+static tu_random resumable_draws(const tu_stage *stage)
 {
     const tu_stage *salted = stage;
     while (!salted->common.salt && salted->outer)
@@ -252,7 +302,11 @@ static bool setup(tu_stage *stage)
         return false;
     self->head = tu_stage_has(stage, "head") ? self->head : -1;
     self->last = tu_stage_has(stage, "last") ? self->last : -1;
-    self->random = shuffling_order(stage);
+    if (self->keep_text && !(self->keep = tu_expr_compile(self->keep_text)))
+        return tu_fail_in("--keep");
+    self->random = resumable_draws(stage);
+    stage->random =
+        tu_random_fork(&self->random, tu_hash_string(0, self->keep ? self->keep_text : ""));
     stage->interleaves = self->interleave;
     if (self->split) {
         stage->hooks.push = split;

@@ -24,7 +24,8 @@ def assert_records(got, want):
         assert list(a) == list(b), (list(a), list(b))
         for name, value in b.items():
             value = tu.as_array(value)
-            tu.assert_same(a[name].astype(value.dtype) if value.dtype.kind == "S" else a[name], value)
+            is_text = value.dtype.kind == "S"
+            tu.assert_same(a[name].astype(value.dtype) if is_text else a[name], value)
 
 
 def stacked(records):
@@ -52,6 +53,8 @@ def choosing():
         "": range(10),
         "--shard 1/3": [1, 4, 7],
         "--shard 1-2/4": [1, 2, 5, 6, 9],
+        "--keep 'label % 2 == 1' --shard 1/2": [3, 7],
+        "--keep 'm = max(x); m > limit' -p limit=1": [r["label"] for r in s if r["x"].max() > 1],
         "--head 0": [],
         "--head 20": range(10),
         "--last 0": [],
@@ -82,6 +85,9 @@ def shuffling():
     assert max(value - at for at, value in enumerate(mixed)) == 9
     assert order("--shuffle 10 --seed 1 --size 20 --skip 3") == mixed[60:]
     assert order("--shuffle 10 --seed 2") != mixed != order("--shuffle 10 --seed 1 --salt a")
+    some = order("--keep 'uniform([]) < .5' --seed 1")
+    assert 70 < len(some) < 130
+    assert order("--keep 'uniform([]) < .5' --seed 1 --skip 5") == some[5:]
     assert order("--shuffle 1") == list(range(200))
 
 
