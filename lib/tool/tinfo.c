@@ -59,7 +59,7 @@ static bool print(const tu_call *call, const tu_text *text)
 static void add_heading(tu_text *text, const tu_call *call, const tu_record *record)
 {
     const tinfo *self = call->state;
-    const char *file = call->stage->outer ? NULL : record->from.file;
+    const char *file = tu_stage_is_first(call) ? record->from.file : NULL;
     tu_text_printf(text, "%s", self->json ? "{" : "");
     if (file) {
         tu_text_printf(text, "%s", self->json ? "\"file\": " : "");
