@@ -1,6 +1,7 @@
 bin_PROGRAMS = \
 	taugment \
 	tbatch \
+	tbox \
 	tcast \
 	tcmp \
 	tconv \
@@ -16,6 +17,7 @@ bin_PROGRAMS = \
 
 taugment_SOURCES = cmd/taugment.c
 tbatch_SOURCES = cmd/tbatch.c
+tbox_SOURCES = cmd/tbox.c
 tcast_SOURCES = cmd/tcast.c
 tcmp_SOURCES = cmd/tcmp.c
 tconv_SOURCES = cmd/tconv.c

@@ -45,6 +45,10 @@ library_sources = \
 	lib/dataset/coco.h \
 	lib/dataset/coco_shape.c \
 	lib/dataset/coco_shape.h \
+	lib/dataset/scoring.c \
+	lib/dataset/scoring.h \
+	lib/dataset/scoring_coco.c \
+	lib/dataset/scoring_state.h \
 	lib/dataset/tree.c \
 	lib/dataset/tree.h \
 	lib/dataset/tree_json.c \
@@ -137,6 +141,7 @@ library_sources = \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
 	lib/kernel/optim.h \
+	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
 	lib/op/array/along.c \
 	lib/op/array/along.h \
@@ -173,8 +178,27 @@ library_sources = \
 	lib/op/batch.h \
 	lib/op/blas.c \
 	lib/op/blas.h \
+	lib/op/box/anchors.c \
+	lib/op/box/anchors.h \
+	lib/op/box/evaluate.c \
+	lib/op/box/evaluate.h \
 	lib/op/box/fields.c \
 	lib/op/box/fields.h \
+	lib/op/box/geometry.c \
+	lib/op/box/geometry.h \
+	lib/op/box/list.c \
+	lib/op/box/list.h \
+	lib/op/box/nms.c \
+	lib/op/box/nms.h \
+	lib/op/box/nms_grid.c \
+	lib/op/box/nms_grid.h \
+	lib/op/box/order.c \
+	lib/op/box/order.h \
+	lib/op/box/overlap.c \
+	lib/op/box/rowwise.c \
+	lib/op/box/rowwise.h \
+	lib/op/box/verdicts.c \
+	lib/op/box/verdicts.h \
 	lib/op/cast.c \
 	lib/op/cast.h \
 	lib/op/cast_value.c \
@@ -352,6 +376,10 @@ library_sources = \
 	lib/tool/registry.h \
 	lib/tool/taugment.c \
 	lib/tool/tbatch.c \
+	lib/tool/tbox.c \
+	lib/tool/tbox.h \
+	lib/tool/tbox_eval.c \
+	lib/tool/tbox_maps.c \
 	lib/tool/tcast.c \
 	lib/tool/tcmp.c \
 	lib/tool/tconv.c \
@@ -387,6 +415,7 @@ kernel_sources = \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/optim.c \
 	lib/kernel/simd/optim.inc \
+	lib/kernel/simd/suppress.c \
 	lib/kernel/simd/survey.c \
 	lib/kernel/simd/transcendental.h \
 	lib/kernel/simd/vector.h

@@ -1,6 +1,7 @@
 dist_man_MANS = \
 	man/taugment.1 \
 	man/tbatch.1 \
+	man/tbox.1 \
 	man/tcast.1 \
 	man/tcmp.1 \
 	man/tconv.1 \

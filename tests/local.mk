@@ -25,6 +25,7 @@ test_files = \
 	tests/options.bats \
 	tests/python/augment_fields.py \
 	tests/python/augment_pixels.py \
+	tests/python/boxes.py \
 	tests/python/cast.py \
 	tests/python/contract.py \
 	tests/python/conv.py \
@@ -44,11 +45,13 @@ test_files = \
 	tests/python/optimizers.py \
 	tests/python/process.py \
 	tests/python/records.py \
+	tests/python/scoring.py \
 	tests/python/show.py \
 	tests/python/tu.py \
 	tests/run \
 	tests/taugment.bats \
 	tests/tbatch.bats \
+	tests/tbox.bats \
 	tests/tcast.bats \
 	tests/tcmp.bats \
 	tests/tconv.bats \

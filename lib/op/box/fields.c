@@ -11,6 +11,13 @@ bool tu_is_box_field(const char *name)
            tu_choice_index("boxes|labels|scores|area|crowd|ids|masks|keypoints", name) >= 0;
 }
 
+const char *tu_box_field(const tu_record *record, const char *usual)
+{
+    if (!tu_record_get(record, usual) && tu_record_get(record, "x"))
+        return "x";
+    return tu_record_need(record, usual) ? usual : NULL;
+}
+
 bool tu_check_box_fields(const tu_record *record, int64_t count)
 {
     for (size_t i = 0; i < record->fields.count; i++) {
@@ -47,11 +54,8 @@ tu_tensor *tu_select_rows(tu_tensor *tensor, const int64_t *rows, int64_t count)
     return tu_tape_record(chosen, &(tu_operation){"selecting boxes", NULL, TU_INPUTS(tensor)});
 }
 
-bool tu_select_boxes(tu_record *record, const int64_t *rows, int64_t count)
+bool tu_select_box_fields(tu_record *record, const int64_t *rows, int64_t count)
 {
-    const tu_tensor *boxes = tu_record_need(record, "boxes");
-    if (!boxes || !tu_check_box_fields(record, boxes->shape.rank ? boxes->shape.dim[0] : 0))
-        return false;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (tu_is_box_field(field->name) &&
@@ -59,4 +63,11 @@ bool tu_select_boxes(tu_record *record, const int64_t *rows, int64_t count)
             return false;
     }
     return true;
+}
+
+bool tu_select_boxes(tu_record *record, const int64_t *rows, int64_t count)
+{
+    const tu_tensor *boxes = tu_record_need(record, "boxes");
+    return boxes && tu_check_box_fields(record, boxes->shape.rank ? boxes->shape.dim[0] : 0) &&
+           tu_select_box_fields(record, rows, count);
 }

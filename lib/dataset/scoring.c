@@ -1,0 +1,323 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "core/log.h"
+#include "dataset/scoring_state.h"
+#include "op/box/fields.h"
+#include "op/box/list.h"
+#include "op/box/order.h"
+#include "op/cast.h"
+
+enum { MOST_CLASSES = 100000 };
+
+static void destroy(void *object)
+{
+    tu_scoring *scoring = object;
+    for (size_t i = 0; i < scoring->masks.count; i++)
+        free(scoring->masks.items[i]);
+    free(scoring->masks.items);
+    free(scoring->truth.items);
+    free(scoring->found.items);
+    free(scoring->images.items);
+    tu_release(scoring->keys);
+    tu_release(scoring->ids);
+    tu_release(scoring->class_names);
+    tu_release(scoring->classes);
+    tu_release(scoring->class_ids);
+}
+
+tu_scoring *tu_scoring_new(bool compares_masks)
+{
+    tu_scoring *scoring = tu_object_new(sizeof *scoring, destroy);
+    if (!scoring)
+        return NULL;
+    scoring->compares_masks = compares_masks;
+    scoring->keys = tu_retain(tu_table_new());
+    scoring->ids = tu_retain(tu_table_new());
+    scoring->class_names = tu_retain(tu_table_new());
+    return scoring->keys && scoring->ids && scoring->class_names ? scoring : NULL;
+}
+
+static bool enter(tu_table *table, const void *key, size_t size, int64_t index)
+{
+    return tu_table_put(table, key, size, tu_table_find(table, key, size) ? -1 : index);
+}
+
+bool tu_scoring_add_image(tu_scoring *scoring, const char *key, const tu_coco_image *image,
+                          bool has_id)
+{
+    const int64_t index = (int64_t)scoring->images.count;
+    if (index == INT32_MAX)
+        return tu_fail("the truth has more than %" PRId32 " images", INT32_MAX);
+    scoring->has_keys |= key != NULL;
+    scoring->lacks_ids |= !has_id || tu_table_find(scoring->ids, &image->id, sizeof image->id);
+    return (!key || enter(scoring->keys, key, strlen(key), index)) &&
+           (!has_id || enter(scoring->ids, &image->id, sizeof image->id, index)) &&
+           tu_array_push(&scoring->images, *image);
+}
+
+bool tu_scoring_name_classes(tu_scoring *scoring, tu_tensor *names, tu_tensor *ids)
+{
+    if (!names)
+        return false;
+    if (names->count > MOST_CLASSES)
+        return tu_fail("there are more than %d classes", MOST_CLASSES);
+    for (int64_t i = names->count - 1; i >= 0; i--) {
+        const tu_bytes name = tu_text_at(names, i);
+        if (!tu_table_put(scoring->class_names, name.data, name.size, i))
+            return false;
+    }
+    scoring->classes = tu_retain(tu_tensor_copy(names));
+    scoring->class_ids = tu_retain(tu_tensor_copy(tu_convert_exactly(ids, TU_I64)));
+    scoring->class_count = tu_max(scoring->class_count, names->count);
+    return scoring->classes && (!ids || scoring->class_ids);
+}
+
+static tu_tensor *names_in(const tu_record *record)
+{
+    tu_tensor *names = tu_record_get(record, "classes");
+    return names && names->dtype == TU_TEXT && names->shape.rank == 1 ? names : NULL;
+}
+
+static bool id_in(const tu_record *record, int64_t *id)
+{
+    const tu_tensor *tensor = tu_record_get(record, "id");
+    return tensor && tensor->shape.rank == 0 && tu_is_integer(tensor->dtype) &&
+           tu_parse_int(tu_number_at(tensor, 0).text, id);
+}
+
+/* Turns a record's label into the truth's, by name if both have names; -1 if it has no such. */
+static bool translate(tu_scoring *scoring, const tu_tensor *names, int64_t *label)
+{
+    const tu_tensor *own = scoring->classes;
+    const int64_t limit = names ? names->count : own ? own->count : MOST_CLASSES;
+    if (*label < 0 || *label >= limit)
+        return tu_fail("the label %" PRId64 " is not from 0 to %" PRId64
+                       "; labels are indices into classes, not the dataset's ids",
+                       *label, limit - 1);
+    if (!names || !own)
+        return *label < MOST_CLASSES || tu_fail("there are more than %d classes", MOST_CLASSES);
+    const tu_bytes name = tu_text_at(names, *label);
+    const tu_bytes same = *label < own->count ? tu_text_at(own, *label) : (tu_bytes){0};
+    if (!same.data || same.size != name.size || memcmp(same.data, name.data, name.size) != 0) {
+        const int64_t *place = tu_table_find(scoring->class_names, name.data, name.size);
+        *label = place ? *place : -1;
+    }
+    return true;
+}
+
+/* What a record says of its instances. */
+typedef struct {
+    tu_box_list list;
+    const tu_tensor *masks; /* Of bytes; NULL unless they are compared. */
+    const tu_tensor *areas;
+    const tu_tensor *crowds;
+} sample;
+
+static bool read_masks(const tu_record *record, sample *s)
+{
+    tu_tensor *masks = tu_record_need(record, "masks");
+    if (masks && masks->shape.rank != 3 && masks->count > 0)
+        return tu_fail("masks must be N,H,W, not %s", TU_SHAPE_TEXT(&masks->shape));
+    if (masks && tu_is_float(masks->dtype) && !(masks = tu_convert_exactly(masks, TU_BOOL)))
+        return tu_fail_in("masks must be thresholded, as by tmath 'masks = masks > .5'");
+    s->masks = masks && masks->item_size > 1 ? tu_convert(masks, TU_BOOL) : masks;
+    return s->masks;
+}
+
+static bool read_numbers(const tu_record *record, const char *name, int64_t count,
+                         const tu_tensor **numbers)
+{
+    *numbers = tu_record_get(record, name);
+    return !*numbers || ((*numbers)->count == count && (*numbers)->dtype != TU_TEXT) ||
+           tu_fail("%s must hold one number for each box", name);
+}
+
+static bool read_sample(const tu_scoring *scoring, const tu_record *record, sample *s)
+{
+    *s = (sample){0};
+    if (scoring->compares_masks && !read_masks(record, s))
+        return false;
+    /* Masks need no boxes, but the list is built around them. */
+    if (s->masks && s->masks->shape.rank > 0 && !tu_record_get(record, "boxes")) {
+        tu_record *copy = tu_record_copy(record);
+        if (!copy || !tu_record_add(copy, "boxes",
+                                    tu_tensor_zeros(TU_F32, TU_SHAPE(s->masks->shape.dim[0], 4))))
+            return false;
+        record = copy;
+    }
+    const char *field = tu_box_field(record, "boxes");
+    return field && tu_box_list_read(record, field, &s->list) &&
+           read_numbers(record, "area", s->list.count, &s->areas) &&
+           read_numbers(record, "crowd", s->list.count, &s->crowds);
+}
+
+static bool keep_mask(tu_scoring *scoring, const tu_tensor *masks, int64_t row, tu_instance *to)
+{
+    TU_SCOPE;
+    tu_rle mask;
+    if (!tu_rle_from_dense((const uint8_t *)masks->data + (size_t)row * tu_tensor_row_size(masks),
+                           masks->shape.dim[1], masks->shape.dim[2], &mask) ||
+        !tu_array_reserve(&scoring->masks, scoring->masks.count + 1))
+        return false;
+    const size_t size = mask.count * sizeof *mask.runs;
+    tu_mask_source *source = malloc(sizeof *source + size);
+    if (!source)
+        return tu_out_of_memory(size);
+    *source = (tu_mask_source){.mask = mask};
+    source->mask.runs = memcpy(source + 1, mask.runs, size);
+    scoring->masks.items[scoring->masks.count++] = source;
+    to->source = source;
+    to->area = (double)tu_rle_area(&mask);
+    return true;
+}
+
+static bool describe(tu_scoring *scoring, const sample *s, int64_t row, bool is_truth,
+                     tu_instance *to)
+{
+    const double *box = s->list.boxes[row];
+    *to = (tu_instance){.box = {box[0], box[1], box[2] - box[0], box[3] - box[1]},
+                        .score = is_truth ? 0 : s->list.scores[row],
+                        .is_crowd = is_truth && s->crowds && tu_real_at(s->crowds, row) != 0};
+    to->area = to->box[2] * to->box[3];
+    if (s->masks && !keep_mask(scoring, s->masks, row, to))
+        return false;
+    if (s->areas && (is_truth || s->masks))
+        to->area = tu_real_at(s->areas, row);
+    return !isnan(to->score) || tu_fail("the score of box %" PRId64 " is NaN", row);
+}
+
+static bool add_instances(tu_scoring *scoring, const tu_record *record, const sample *s,
+                          int64_t image, bool is_truth)
+{
+    tu_instance_list *list = is_truth ? &scoring->truth : &scoring->found;
+    const tu_tensor *names = names_in(record);
+    size_t count = list->count;
+    int64_t classes = scoring->class_count;
+    if (!tu_array_reserve(list, count + (size_t)s->list.count))
+        return false;
+    for (int64_t row = 0; row < s->list.count; row++) {
+        int64_t label = s->list.labels ? s->list.labels[row] : 0;
+        tu_instance *to = &list->items[count];
+        if (!translate(scoring, names, &label) || !describe(scoring, s, row, is_truth, to))
+            return false;
+        if (label < 0 && is_truth)
+            return tu_fail("box %" PRId64 " is of a class that the first record does not name",
+                           row);
+        to->image = (int32_t)image;
+        to->label = (int32_t)label;
+        classes = tu_max(classes, label + 1);
+        count += label >= 0;
+    }
+    scoring->strangers += s->list.count - (int64_t)(count - list->count);
+    scoring->class_count = classes;
+    list->count = count;
+    return true;
+}
+
+bool tu_scoring_add_truth(tu_scoring *scoring, const tu_record *record)
+{
+    tu_tensor *names = names_in(record);
+    tu_tensor *ids = tu_record_get(record, "class_ids");
+    if (ids && !(names && ids->count == names->count && tu_is_integer(ids->dtype)))
+        ids = NULL;
+    if (names && scoring->images.count == 0 && !scoring->classes &&
+        !tu_scoring_name_classes(scoring, names, ids))
+        return false;
+    const char *key = tu_record_key(record);
+    if (key && tu_table_find(scoring->keys, key, strlen(key)))
+        return tu_fail("the truth has this key twice");
+    sample s;
+    tu_coco_image image = {.file_name = ""};
+    if (!read_sample(scoring, record, &s) ||
+        !add_instances(scoring, record, &s, (int64_t)scoring->images.count, true))
+        return false;
+    if (s.masks && s.masks->shape.rank == 3) {
+        image.height = s.masks->shape.dim[1];
+        image.width = s.masks->shape.dim[2];
+    }
+    return tu_scoring_add_image(scoring, key, &image, id_in(record, &image.id));
+}
+
+static bool find_image(tu_scoring *scoring, const tu_record *record, int64_t *image)
+{
+    const char *key = tu_record_key(record);
+    int64_t id = 0;
+    const bool has_id = id_in(record, &id);
+    const int64_t *place = key ? tu_table_find(scoring->keys, key, strlen(key)) : NULL;
+    if ((!place || *place < 0) && has_id)
+        place = tu_table_find(scoring->ids, &id, sizeof id);
+    *image = place ? *place : scoring->detection_records;
+    scoring->detection_records++;
+    if (place)
+        return *place >= 0 || tu_fail("several of the truth's images have this key or id");
+    if (scoring->has_keys || (has_id && !scoring->lacks_ids))
+        return tu_fail("%s", key || has_id ? "the truth has no image with this key or id"
+                                           : "there is no key by which to find its truth");
+    return *image < (int64_t)scoring->images.count ||
+           tu_fail("the truth has no keys, and only %zu records", scoring->images.count);
+}
+
+bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record)
+{
+    sample s;
+    int64_t image = 0;
+    if (!find_image(scoring, record, &image) || !read_sample(scoring, record, &s))
+        return false;
+    if (!s.list.scores)
+        return tu_fail("detections need scores: that field, or a 5th column");
+    if (!s.list.labels && scoring->class_count > 1)
+        return tu_fail("the truth has several classes, so detections need labels");
+    return add_instances(scoring, record, &s, image, false);
+}
+
+static bool mask_of(const tu_instance *instance, tu_rle *mask)
+{
+    const tu_mask_source *source = instance->source;
+    *mask = source->mask;
+    if (!source->annotation)
+        return true;
+    const tu_coco_image *image = &source->coco->images.items[source->annotation->image];
+    return tu_coco_mask(source->coco, source->annotation, image->height, image->width, mask);
+}
+
+/* pycocotools breaks ties between scores by the images' ids. */
+static bool number_images_by_id(tu_scoring *scoring)
+{
+    const size_t count = scoring->images.count;
+    tu_ranked *order = tu_alloc(count, sizeof *order);
+    int32_t *numbers = tu_alloc(count, sizeof *numbers);
+    if (!order || !numbers)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (tu_ranked){tu_lowest_first(scoring->images.items[i].id), (int64_t)i};
+    if (!tu_sort_ranked(order, (int64_t)count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        numbers[order[i].row] = (int32_t)i;
+    for (size_t i = 0; i < scoring->truth.count; i++)
+        scoring->truth.items[i].image = numbers[scoring->truth.items[i].image];
+    for (size_t i = 0; i < scoring->found.count; i++)
+        scoring->found.items[i].image = numbers[scoring->found.items[i].image];
+    return true;
+}
+
+tu_record *tu_scoring_finish(tu_scoring *scoring, const tu_evaluation_options *options)
+{
+    if (scoring->strangers > 0)
+        tu_warn("left out %" PRId64 " detections of classes that the truth does not name",
+                scoring->strangers);
+    if (!scoring->lacks_ids && !number_images_by_id(scoring))
+        return NULL;
+    tu_mask_getter *masks = scoring->compares_masks ? mask_of : NULL;
+    const tu_instances truth = {scoring->truth.items, (int64_t)scoring->truth.count, masks};
+    const tu_instances found = {scoring->found.items, (int64_t)scoring->found.count, masks};
+    tu_record *record = tu_evaluate_detections(&truth, &found, scoring->class_count, options);
+    if (!record || (scoring->classes && !tu_record_add(record, "classes", scoring->classes)) ||
+        (scoring->class_ids && !tu_record_add(record, "class_ids", scoring->class_ids)))
+        return NULL;
+    return record;
+}

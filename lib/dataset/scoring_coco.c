@@ -1,0 +1,116 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "dataset/scoring_state.h"
+#include "op/box/order.h"
+
+enum { HEAD = 4096 };
+
+static bool mentions(tu_bytes head, const char *word)
+{
+    return memmem(head.data, head.size, word, strlen(word));
+}
+
+bool tu_is_coco_json(tu_input *input, bool *is_coco)
+{
+    tu_bytes head;
+    if (!tu_input_peek(input, HEAD, &head))
+        return false;
+    head.size = (size_t)tu_min((int64_t)head.size, HEAD);
+    size_t at = 0;
+    while (at < head.size && head.data[at] && strchr(" \t\r\n\xEF\xBB\xBF", head.data[at]))
+        at++;
+    /* A .safetensors file starts with a length, whose low byte may be a bracket. */
+    const bool is_text = at < head.size && !memchr(head.data, 0, head.size);
+    const bool names_a_field =
+        is_text &&
+        (mentions(head, "\"boxes\"") || mentions(head, "\"masks\"") || mentions(head, "\"key\""));
+    *is_coco = is_text && (head.data[at] == '[' || (head.data[at] == '{' && !names_a_field));
+    return true;
+}
+
+/* `labels` gives the label of each category, unless they are the same. */
+static bool add_annotations(const tu_scoring *scoring, tu_instance_list *list, const tu_coco *coco,
+                            const tu_ranked *labels)
+{
+    const size_t count = coco->annotations.count;
+    tu_mask_source *sources = tu_alloc(scoring->compares_masks ? count : 0, sizeof *sources);
+    if (!sources || !tu_array_reserve(list, list->count + count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const tu_coco_annotation *from = &coco->annotations.items[i];
+        const int64_t label = labels ? labels[from->category].row : from->category;
+        tu_instance *to = &list->items[list->count++];
+        *to = (tu_instance){.area = from->area,
+                            .score = from->score,
+                            .image = (int32_t)from->image,
+                            .label = (int32_t)label,
+                            .is_crowd = from->is_crowd};
+        memcpy(to->box, from->box, sizeof to->box);
+        if (scoring->compares_masks) {
+            sources[i] = (tu_mask_source){coco, from};
+            to->source = &sources[i];
+        }
+    }
+    return true;
+}
+
+static bool add_categories(tu_scoring *scoring, const tu_coco *coco)
+{
+    const size_t count = coco->categories.count;
+    const char **names = tu_alloc(count, sizeof *names);
+    tu_tensor *ids = tu_tensor_new(TU_I64, TU_SHAPE((int64_t)count));
+    if (!names || !ids)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        names[i] = coco->categories.items[i].name;
+        ((int64_t *)ids->data)[i] = coco->categories.items[i].id;
+    }
+    return tu_scoring_name_classes(scoring, tu_tensor_strings(names, (int64_t)count), ids);
+}
+
+static const char *without_extension(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && !strchr(dot, '/') ? tu_sprintf("%.*s", (int)(dot - name), name) : name;
+}
+
+bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *path)
+{
+    const tu_coco *coco = tu_coco_read(input, path, NULL, scoring->compares_masks);
+    if (!coco || !add_categories(scoring, coco))
+        return false;
+    for (size_t i = 0; i < coco->images.count; i++) {
+        TU_SCOPE;
+        const tu_coco_image *image = &coco->images.items[i];
+        const char *key = *image->file_name ? without_extension(image->file_name)
+                          : image->id_text  ? image->id_text
+                                            : tu_sprintf("%" PRId64, image->id);
+        if (!key || !tu_scoring_add_image(scoring, key, image, true))
+            return false;
+    }
+    return add_annotations(scoring, &scoring->truth, coco, NULL);
+}
+
+bool tu_scoring_read_detections(tu_scoring *scoring, tu_input *input, const char *path)
+{
+    if (scoring->lacks_ids)
+        return tu_fail("%s names images by id, but the truth's records do not each have their own",
+                       path);
+    const size_t count = (size_t)scoring->class_count;
+    const int64_t *ids = scoring->class_ids ? scoring->class_ids->data : NULL;
+    tu_ranked *labels = tu_alloc(count, sizeof *labels);
+    tu_coco truth = {.images = {scoring->images.items, scoring->images.count},
+                     .categories = {tu_alloc(count, sizeof(tu_coco_category)), count}};
+    if (!labels || !truth.categories.items)
+        return false;
+    for (int64_t i = 0; i < scoring->class_count; i++)
+        labels[i] = (tu_ranked){tu_lowest_first(ids ? ids[i] : i), i};
+    if (!tu_sort_ranked(labels, scoring->class_count))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        truth.categories.items[i] =
+            (tu_coco_category){ids ? ids[labels[i].row] : labels[i].row, ""};
+    const tu_coco *coco = tu_coco_read(input, path, &truth, scoring->compares_masks);
+    return coco && add_annotations(scoring, &scoring->found, coco, labels);
+}

@@ -1,0 +1,34 @@
+/* Stable sorting of row numbers, by score or by any other key. */
+#ifndef TU_OP_BOX_ORDER_H
+#define TU_OP_BOX_ORDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+typedef struct {
+    uint64_t key;
+    int64_t row;
+} tu_ranked;
+
+/* By rising key; equal keys keep their order. */
+bool tu_sort_ranked(tu_ranked *items, int64_t count);
+
+static inline uint64_t tu_lowest_first(int64_t number)
+{
+    return (uint64_t)number ^ (uint64_t)1 << 63;
+}
+
+/* A key that is lower for a higher score, which must not be NaN. */
+static inline uint64_t tu_best_first(double score)
+{
+    const double without_minus_zero = score + 0.0;
+    uint64_t bits = 0;
+    memcpy(&bits, &without_minus_zero, sizeof bits);
+    return bits >> 63 ? bits : bits ^ (UINT64_MAX >> 1);
+}
+
+/* Puts row numbers in the order of falling scores; a NaN among those is an error. */
+bool tu_sort_by_score(int64_t *rows, int64_t count, const double *scores);
+
+#endif

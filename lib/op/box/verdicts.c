@@ -1,0 +1,177 @@
+#include "op/box/verdicts.h"
+
+#include <inttypes.h>
+
+static bool is_in_range(const tu_instance *instance, tu_area area)
+{
+    static const double bounds[TU_AREAS][2] = {
+        {0, 1e10}, {0, 32 * 32}, {32 * 32, 96 * 96}, {96 * 96, 1e10}};
+    return !(instance->area < bounds[area][0] || instance->area > bounds[area][1]);
+}
+
+bool tu_counts_as_truth(const tu_instance *instance, tu_area area)
+{
+    return !instance->is_crowd && is_in_range(instance, area);
+}
+
+static const tu_instance *member(const tu_instance_group *group, int64_t index)
+{
+    return &group->all->items[group->chosen[index].row];
+}
+
+/* An instance as it is compared. */
+typedef struct {
+    double box[4];
+    double area;
+    tu_rle mask; /* Without runs if boxes are compared. */
+} region;
+
+static bool region_of(const tu_instance_group *group, int64_t index, region *shape)
+{
+    const tu_instance *instance = member(group, index);
+    const double *box = instance->box;
+    *shape = (region){{box[0], box[1], box[2], box[3]}, box[2] * box[3]};
+    if (!group->all->mask_of)
+        return true;
+    if (!group->all->mask_of(instance, &shape->mask))
+        return false;
+    tu_rle_bounds(&shape->mask, shape->box);
+    shape->area = (double)tu_rle_area(&shape->mask);
+    return true;
+}
+
+/* A crowd is not held against a detection that covers only part of it. */
+static double overlap(const region *found, const region *truth, bool is_crowd)
+{
+    double common = 1;
+    for (int axis = 0; axis < 2; axis++) {
+        const double starts[2] = {found->box[axis], truth->box[axis]};
+        const double ends[2] = {starts[0] + found->box[axis + 2], starts[1] + truth->box[axis + 2]};
+        const double side = ends[ends[1] < ends[0]] - starts[starts[1] > starts[0]];
+        if (!(side > 0))
+            return 0;
+        common *= side;
+    }
+    if (found->mask.runs)
+        common = (double)tu_rle_intersection(&found->mask, &truth->mask);
+    return common > 0 ? common / (is_crowd ? found->area : found->area + truth->area - common) : 0;
+}
+
+typedef struct {
+    region shape;
+    bool is_crowd;
+    bool counts[TU_AREAS];
+    uint32_t taken[TU_AREAS]; /* A bit for each threshold. */
+} target;
+
+typedef struct {
+    target *truth;
+    double iou;
+} contender;
+
+/* The free target with the highest IoU, the last on a tie; one that counts goes before any other.
+ */
+static target *claim(const contender *contenders, int64_t count, tu_area area, uint32_t bit,
+                     double threshold)
+{
+    target *best[2] = {NULL, NULL};
+    double least[2] = {threshold, threshold};
+    for (const contender *c = contenders; c < contenders + count; c++) {
+        const bool counts = c->truth->counts[area];
+        if (c->iou >= least[counts] && (c->truth->is_crowd || !(c->truth->taken[area] & bit))) {
+            least[counts] = c->iou;
+            best[counts] = c->truth;
+        }
+    }
+    target *winner = best[1] ? best[1] : best[0];
+    if (winner)
+        winner->taken[area] |= bit;
+    return winner;
+}
+
+typedef struct {
+    target *targets;
+    int64_t count;
+    contender *contenders;
+    double thresholds[TU_MOST_THRESHOLDS];
+    size_t threshold_count;
+    double lowest;
+} trial;
+
+/* Returns how many targets the detection overlaps enough to matter, or -1. */
+static int64_t find_contenders(const trial *t, const tu_instance_group *found, int64_t index)
+{
+    TU_SCOPE;
+    region shape;
+    if (!region_of(found, index, &shape))
+        return -1;
+    int64_t count = 0;
+    for (target *truth = t->targets; truth < t->targets + t->count; truth++) {
+        const tu_rle *mask = &truth->shape.mask;
+        if (mask->height != shape.mask.height || mask->width != shape.mask.width) {
+            tu_error_set(TU_ERROR_DATA,
+                         "a detection's mask is %" PRId64 " by %" PRId64
+                         ", but the truth's %" PRId64 " by %" PRId64,
+                         shape.mask.height, shape.mask.width, mask->height, mask->width);
+            return -1;
+        }
+        const double iou = overlap(&shape, &truth->shape, truth->is_crowd);
+        if (iou >= t->lowest)
+            t->contenders[count++] = (contender){truth, iou};
+    }
+    return count;
+}
+
+static tu_verdict decide(const trial *t, const tu_instance *detection, int64_t contenders)
+{
+    tu_verdict verdict = {{0}};
+    for (tu_area area = 0; area < TU_AREAS; area++) {
+        uint32_t matched = 0;
+        for (size_t i = 0; contenders > 0 && i < t->threshold_count; i++) {
+            const target *truth = claim(t->contenders, contenders, area, 1U << i, t->thresholds[i]);
+            matched |= truth ? 1U << i : 0;
+            verdict.right[area] |= truth && truth->counts[area] ? 1U << i : 0;
+        }
+        verdict.wrong[area] = is_in_range(detection, area) ? ~matched : 0;
+    }
+    return verdict;
+}
+
+static bool prepare(trial *t, const tu_instance_group *truth, const tu_evaluation_options *options)
+{
+    const double highest = 1 - 1e-10;
+    t->lowest = highest;
+    t->threshold_count = options->threshold_count;
+    for (size_t i = 0; i < options->threshold_count; i++) {
+        t->thresholds[i] = options->thresholds[i] < highest ? options->thresholds[i] : highest;
+        t->lowest = t->thresholds[i] < t->lowest ? t->thresholds[i] : t->lowest;
+    }
+    t->count = truth->count;
+    t->targets = tu_alloc((size_t)truth->count, sizeof(target));
+    t->contenders = tu_alloc((size_t)truth->count, sizeof(contender));
+    for (int64_t i = 0; t->targets && i < truth->count; i++) {
+        t->targets[i].is_crowd = member(truth, i)->is_crowd;
+        for (tu_area area = 0; area < TU_AREAS; area++)
+            t->targets[i].counts[area] = tu_counts_as_truth(member(truth, i), area);
+        if (!region_of(truth, i, &t->targets[i].shape))
+            return false;
+    }
+    return t->targets && t->contenders;
+}
+
+bool tu_judge(const tu_instance_group *truth, const tu_instance_group *found,
+              const tu_evaluation_options *options, tu_verdict *verdicts)
+{
+    TU_SCOPE;
+    trial t = {0};
+    if (truth->count > 0 && !prepare(&t, truth, options))
+        return false;
+    for (int64_t i = 0; i < found->count; i++) {
+        const int64_t contenders = t.count > 0 ? find_contenders(&t, found, i) : 0;
+        if (contenders < 0)
+            return false;
+        verdicts[i] = decide(&t, member(found, i), contenders);
+        verdicts[i].rank = i;
+    }
+    return true;
+}

@@ -1,0 +1,249 @@
+/* tbox's verbs that take each record by itself. */
+#include <math.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "op/box/fields.h"
+#include "op/cast.h"
+#include "op/layout.h"
+#include "tool/tbox.h"
+
+static bool choose_fields(const tu_call *call, const tu_record *record, const char *usual,
+                          tu_words *names)
+{
+    if (call->stage->common.fields.count > 0)
+        return tu_call_fields(call, record, names);
+    *names = (tu_words){tu_alloc(1, sizeof(char *)), 1};
+    return names->items && (names->items[0] = tu_box_field(record, usual));
+}
+
+/* For a verb with a result of its own, which takes the place of a bare tensor. */
+static bool add_result(const tu_call *call, tu_record *record, const char *usual,
+                       const char *result, tu_field_function *function)
+{
+    tu_words names;
+    if (!choose_fields(call, record, usual, &names))
+        return false;
+    if (names.count > 1)
+        return tu_fail_usage("-f names %zu fields, but there is only one '%s' to set", names.count,
+                             result);
+    tu_tensor *tensor = function(call, record, tu_record_field(record, names.items[0]));
+    return record->is_bare ? tu_record_make_bare(record, tensor)
+                           : tu_record_set_result(record, result, tensor);
+}
+
+/* As many axes stand before a picture's as before the boxes' rows, unless it is a whole batch. */
+static tu_tensor *size_of_picture(const tu_tensor *picture, const tu_tensor *boxes)
+{
+    const int rank = picture->shape.rank;
+    const int first = rank == 4 || (rank == 3 && boxes->shape.rank == 3);
+    if (rank < 2 || rank > 4)
+        return tu_fail_null("a picture of shape %s has no height and width; give --size H,W",
+                            TU_SHAPE_TEXT(&picture->shape));
+    return tu_tensor_from(TU_I64, TU_SHAPE(2), picture->shape.dim + first);
+}
+
+/* Height and width along the last axis. */
+static tu_tensor *image_size(const tu_call *call, const tu_record *record, const tu_tensor *boxes)
+{
+    const tu_tbox *self = call->state;
+    tu_tensor *size = NULL;
+    if (!tu_operand_get(call, record, &self->size, &size))
+        return NULL;
+    const tu_tensor *image = tu_record_get(record, "image");
+    const tu_tensor *mask = tu_record_get(record, "mask");
+    if (!size && !image)
+        size = tu_record_get(record, "size");
+    if (!size && (image || mask))
+        return size_of_picture(image ? image : mask, boxes);
+    if (!size)
+        return tu_fail_null("the record has neither image nor size; give --size H,W");
+    if (size->shape.rank == 0)
+        return tu_broadcast_to(size, TU_SHAPE(2));
+    if (size->shape.dim[size->shape.rank - 1] != 2)
+        return tu_fail_null("a size is H,W, but this has shape %s", TU_SHAPE_TEXT(&size->shape));
+    return size;
+}
+
+static bool check_scale(const tu_tensor *boxes, bool wants_pixels)
+{
+    const int64_t width = boxes->shape.dim[boxes->shape.rank - 1];
+    const double limit = tu_in_precision(wants_pixels ? 1.01 : 1.1, boxes->dtype);
+    double largest = -INFINITY;
+    for (int64_t i = 0; i < boxes->count && largest <= limit; i++) {
+        if (i % width < 4)
+            largest = fmax(largest, tu_real_at(boxes, i));
+    }
+    if (boxes->count == 0 || (largest > limit) == wants_pixels)
+        return true;
+    return tu_fail("the boxes look %s already: %s is %g; --force goes on",
+                   wants_pixels ? "normalized" : "like pixels",
+                   wants_pixels ? "the largest value" : "one value", largest);
+}
+
+static tu_tensor *rescale(const tu_call *call, const tu_record *record, tu_tensor *boxes)
+{
+    const tu_tbox *self = call->state;
+    const bool normalizes = self->verb == TU_VERB_NORMALIZE;
+    if (!self->force && !check_scale(boxes, normalizes))
+        return NULL;
+    return (normalizes ? tu_box_normalize : tu_box_denormalize)(boxes,
+                                                                image_size(call, record, boxes));
+}
+
+static tu_tensor *compute_field(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    const tu_tbox *self = call->state;
+    tu_tensor *boxes = tu_as_boxes(field->tensor);
+    tu_tensor *matrix = NULL;
+    tu_tensor *others = NULL;
+    if (!boxes || !tu_operand_get(call, record, &self->matrix, &matrix) ||
+        !tu_operand_get(call, record, &self->others, &others))
+        return NULL;
+    if (others && !(others = tu_as_boxes(others)))
+        return tu_fail_in_null("%s", self->others.text);
+    switch (self->verb) {
+    case TU_VERB_CONVERT:
+        return tu_box_convert(boxes, self->from, self->to);
+    case TU_VERB_TRANSFORM:
+        return tu_box_transform(boxes, matrix, self->invert);
+    case TU_VERB_ENCODE:
+        return tu_box_encode(boxes, others, self->weights.items);
+    case TU_VERB_DECODE:
+        return tu_box_decode(boxes, others, self->weights.items);
+    case TU_VERB_AREA:
+        return tu_box_area(boxes);
+    case TU_VERB_IOU:
+        return tu_box_overlap(boxes, others, self->overlap, self->paired);
+    default:
+        return rescale(call, record, boxes);
+    }
+}
+
+bool tu_tbox_compute(const tu_call *call, tu_record *record)
+{
+    const tu_tbox *self = call->state;
+    if (self->verb >= TU_VERB_AREA)
+        return add_result(call, record, "boxes", self->verb == TU_VERB_AREA ? "area" : "iou",
+                          compute_field);
+    tu_words names;
+    return choose_fields(call, record, "boxes", &names) &&
+           tu_map_named_fields(call, record, &names, compute_field);
+}
+
+static bool find_window(const tu_call *call, const tu_record *record, const tu_box_list *list,
+                        double window[4])
+{
+    const tu_tbox *self = call->state;
+    tu_tensor *given = NULL;
+    if (!tu_operand_get(call, record, &self->window, &given))
+        return false;
+    const tu_tensor *numbers = tu_convert(
+        given ? given : image_size(call, record, tu_record_get(record, list->field)), TU_F64);
+    if (!numbers)
+        return false;
+    if (numbers->count != (given ? 4 : 2))
+        return tu_fail("%s, but this has shape %s",
+                       given ? "a window is X0,Y0,X1,Y1" : "a size is H,W",
+                       TU_SHAPE_TEXT(&numbers->shape));
+    const double *values = numbers->data;
+    memcpy(window, given ? values : (double[]){0, 0, values[1], values[0]}, 4 * sizeof *window);
+    return (window[0] <= window[2] && window[1] <= window[3]) ||
+           tu_fail("the window %g,%g,%g,%g ends before it starts", window[0], window[1], window[2],
+                   window[3]);
+}
+
+static bool find_label(const tu_record *record, const char *word, int64_t *label)
+{
+    if (tu_parse_int(word, label))
+        return true;
+    const tu_tensor *names = tu_record_get(record, "classes");
+    for (*label = 0; names && names->dtype == TU_TEXT && *label < names->count; ++*label) {
+        const tu_bytes name = tu_text_at(names, *label);
+        if (name.size == strlen(word) && memcmp(name.data, word, name.size) == 0)
+            return true;
+    }
+    return tu_fail("--labels: '%s' is neither a number nor among the record's classes", word);
+}
+
+static bool filter(const tu_call *call, const tu_record *record, tu_box_list *list)
+{
+    const tu_tbox *self = call->state;
+    int64_t *labels = tu_alloc(self->labels.count, sizeof *labels);
+    for (size_t i = 0; labels && i < self->labels.count; i++) {
+        if (!find_label(record, self->labels.items[i], &labels[i]))
+            return false;
+    }
+    if (!labels ||
+        (self->labels.count > 0 && !tu_box_list_keep_labels(list, labels, self->labels.count)))
+        return false;
+    if (self->nonempty)
+        tu_box_list_keep_nonempty(list);
+    if (tu_stage_has(call->stage, "min-size"))
+        tu_box_list_keep_sized(list, self->min_size);
+    return !tu_stage_has(call->stage, "top") || tu_box_list_keep_best(list, self->thinning.most);
+}
+
+static bool narrow_down(const tu_call *call, const tu_record *record, const char *name,
+                        tu_box_list *list)
+{
+    const tu_tbox *self = call->state;
+    if (!tu_box_list_read(record, name, list))
+        return false;
+    if (!isnan(self->score_above) && !tu_box_list_keep_above(list, self->score_above))
+        return false;
+    if (self->verb == TU_VERB_FILTER)
+        return filter(call, record, list);
+    if (self->verb >= TU_VERB_NMS)
+        return tu_box_list_thin(list, &self->thinning);
+    double window[4];
+    if (!find_window(call, record, list, window))
+        return false;
+    (self->verb == TU_VERB_CLIP ? tu_box_list_clip : tu_box_list_prune)(list, window);
+    return true;
+}
+
+static tu_tensor *kept_rows(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    tu_box_list list;
+    return narrow_down(call, record, field->name, &list)
+               ? tu_tensor_from(TU_I64, TU_SHAPE(list.count), list.rows)
+               : NULL;
+}
+
+bool tu_tbox_drop(const tu_call *call, tu_record *record)
+{
+    const tu_tbox *self = call->state;
+    if (self->indices)
+        return add_result(call, record, "boxes", "indices", kept_rows);
+    tu_words names;
+    if (!choose_fields(call, record, "boxes", &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        tu_box_list list;
+        if (!narrow_down(call, record, names.items[i], &list) || !tu_box_list_write(&list, record))
+            return false;
+    }
+    return true;
+}
+
+static tu_tensor *assign_field(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    const tu_tbox *self = call->state;
+    if (self->verb == TU_VERB_MATCH)
+        return tu_match_anchors(field->tensor, &self->match);
+    /* The product for 100 and .29 is a hair below 29. */
+    const double positives = (double)self->count * self->positive_fraction * (1 + 1e-15);
+    const tu_random random = tu_call_random(call, record);
+    return tu_sample_anchors(field->tensor, self->count,
+                             positives < (double)self->count ? (int64_t)positives : self->count,
+                             &random);
+}
+
+bool tu_tbox_assign(const tu_call *call, tu_record *record)
+{
+    const tu_tbox *self = call->state;
+    return self->verb == TU_VERB_MATCH
+               ? add_result(call, record, "iou", "matches", assign_field)
+               : add_result(call, record, "matches", "targets", assign_field);
+}

@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "convert, area, iou, encode and decode agree with NumPy" { check boxes arithmetic; }
+@test "normalize and denormalize find the image's size" { check boxes scaling; }
+@test "transform bounds the corners' images" { check boxes transforming; }
+@test "gradients agree with finite differences, for both operands" { check boxes gradients; }
+@test "clip, prune and filter take every per-box field along" { check boxes dropping; }
+@test "nms equals comparing all pairs, with every kernel" { check boxes suppressing; }
+@test "soft nms decays scores" { check boxes softening; }
+@test "fuse weighs boxes by score" { check boxes fusing; }
+@test "anchors lie on their grid" { check boxes anchoring; }
+@test "match follows its rule" { check boxes matching; }
+@test "sample is balanced and even" { check boxes sampling; }
+@test "eval gives COCO's measures from streams and JSON alike" { check scoring measures; }
+@test "eval takes other limits, and joins by id and class name" { check scoring settings; }
+
+@test "bad boxes are refused with the cause" {
+    py 'box = [[1., 2, 3, 4]]
+tu.save("box.npy", box)
+tu.save("three.npy", np.ones((3, 3)))
+tu.save("batch.npy", np.ones((2, 3, 5)))
+tu.save("nan.npy", [[1, 2, 3, 4, np.nan]])
+tu.save("uneven.npy", {"boxes": box, "scores": [1, 2]})'
+    fails 1 'N,4.*\(3, 3\)' tbox area three.npy
+    fails 1 'tbatch --split' tbox nms batch.npy
+    fails 1 'no scores' tbox nms box.npy
+    fails 1 'no labels' tbox filter --labels 1 box.npy
+    fails 1 "'cat'" tbox filter --labels cat box.npy
+    fails 1 'NaN' tbox nms nan.npy
+    fails 1 'scores has shape \(2,\)' tbox nms uneven.npy
+    fails 1 'give --size' tbox clip box.npy
+    fails 1 '--force' tbox denormalize --size 9 box.npy
+    fails 1 '--force' tbox normalize --size 9 batch.npy
+    fails 1 'no inverse' tbox transform --matrix three.npy --invert box.npy
+    fails 1 'infinity' tbox transform --matrix '[[1,0,0],[0,1,0],[1,0,-2]]' box.npy
+    fails 1 'do not pair up' tbox encode --anchors '[[0,0,1,1],[0,0,1,1]]' batch.npy
+    fails 1 'NaN' tbox match --matched .5 nan.npy
+}
+
+@test "detections that the truth cannot place are refused" {
+    py 'truth = {"key": "a", "boxes": [[1, 2, 3, 4]], "labels": [0], "classes": ["cat"]}
+found = {"key": "a", "boxes": [[1, 2, 3, 4]], "labels": [0], "scores": [1]}
+tu.save("truth.npy", truth)
+tu.save("twice.npys", truth, truth)
+tu.save("stray.npys", {**found, "key": "b"}, found)
+tu.save("label.npy", {**found, "labels": [1]})'
+    echo '[]' >none.json
+    fails 1 'b: the truth has no image' tbox eval --truth truth.npy stray.npys
+    fails 3 'skipped' tbox eval --truth truth.npy stray.npys --skip-bad -o ap.npy
+    py 'assert abs(np.load("ap.npy") - 1) < 1e-9'
+    fails 1 'label 1 is not from 0 to 0' tbox eval --truth truth.npy label.npy
+    fails 1 'need scores' tbox eval --truth truth.npy truth.npy
+    fails 1 'key twice' tbox eval --truth twice.npys label.npy
+    fails 1 'by id' tbox eval --truth truth.npy none.json
+    fails 1 "no field 'masks'" tbox eval --kind segm --truth truth.npy label.npy
+}
+
+@test "wrong calls of tbox" {
+    fails 2 'does not go with area' tbox area --indices
+    fails 2 'from 0 to 1' tbox nms --iou 2
+    fails 2 'needs --soft' tbox nms --sigma 1
+    fails 2 'X0,Y0,X1,Y1' tbox clip --window 1,2
+    fails 2 'four numbers' tbox encode --anchors 1 --weights 1,2
+    fails 2 'above --matched' tbox match --matched .3 --unmatched .5
+    fails 2 'positive' tbox anchors --size 9 --stride 3 --scales 0
+    fails 2 'rise' tbox eval --truth t.json --max-detections 9,3
+}
