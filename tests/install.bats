@@ -66,3 +66,14 @@ setup_file() {
     PATH=$PWD/mocks:$PATH run -0 "$SOURCE/bootstrap" packages present
     [[ -z $output ]]
 }
+
+@test "install: the demo runs from the installed examples" {
+    PATH=$ROOT$(configured bindir):$PATH "$ROOT$(configured pkgdatadir)/data/examples/demo.sh" out.png
+    py <<'END'
+import os, PIL.Image, scipy.ndimage
+photo = np.asarray(PIL.Image.open(os.environ["DATA"] + "/photos/cat.png"), float)
+disk = np.loadtxt(os.environ["DATA"] + "/kernels/disk15.csv", delimiter=",")
+wanted = scipy.ndimage.correlate(photo, disk[..., None], mode="mirror")
+assert np.abs(np.asarray(PIL.Image.open("out.png")) - wanted).max() < .51
+END
+}

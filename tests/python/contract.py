@@ -35,8 +35,10 @@ class Call:
 
     words: str
     record: object = matrix
-    writes: str = "stream"  # Or "text", "picture", "dataset".
+    writes: str = "stream"  # Or "text", or "dataset".
     folds: bool = False  # It writes only at the end of its input.
+    names_files: bool = False  # What it makes says where its input came from.
+    terminal_shows: str = r"\b[fciu]\d+\b"
     reads_streams: bool = True
     takes_many_files: bool = True
     skips: bool = True
@@ -56,7 +58,7 @@ CALLS = {
     "tfft": Call(""),
     "tfield": Call("--rename x=y"),
     "tgrad": Call("'tcast f64' --dy 1"),
-    "tinfo": Call("", writes="text"),
+    "tinfo": Call("", writes="text", names_files=True),
     "tloss": Call("mse --target 0"),
     "tmath": Call("x*2"),
     "tmetric": Call("binary --target 1", folds=True),
@@ -64,7 +66,7 @@ CALLS = {
     "tpipe": Call("'tcast f64 | tcast f16'"),
     "tpool": Call("max --window 2"),
     "tread": Call("", reads_streams=False),
-    "tshow": Call("", writes="picture", folds=True),
+    "tshow": Call("", folds=True, names_files=True, terminal_shows="▀"),
     "twrite": Call("tar dataset.tar", sample, writes="dataset", folds=True),
 }
 
@@ -81,7 +83,7 @@ class Tool:
         for number, record in enumerate(self.records):
             tu.save(f"{number}.npy", record)
         self.files = ["0.npy", "1.npy", "2.npy"] if self.call.takes_many_files else ["good.npys"]
-        self.extension = {"stream": "npys", "text": "txt", "picture": "png"}.get(self.call.writes)
+        self.extension = {"stream": "npys", "text": "txt"}.get(self.call.writes)
 
     def words(self, *more):
         return [self.name, *shlex.split(self.call.words), *more]
@@ -201,14 +203,13 @@ def failure_travels(tool):
 
 @for_every_tool(reads_streams)
 def any_source(tool):
-    """tinfo's and tshow's captions may name the file, so for them success is enough."""
     pathlib.Path("packed").write_bytes(gzip.compress(tool.stream))
     shutil.copy("good.npys", "-odd name é.png")
     wanted = tool.product(tool.words("-"), tool.stream)
     sources = [["packed"], ["--", "-odd name é.png"], tool.files]
     for files in sources + [[]] * tool.call.takes_many_files:
         made = tool.product(tool.words(*files), tool.stream)
-        assert made == wanted or tool.call.writes in ("text", "picture"), files
+        assert made == wanted or tool.call.names_files, files
 
 
 @for_every_tool(takes_output)
@@ -216,7 +217,7 @@ def output_file(tool):
     path = pathlib.Path(f"out.{tool.extension}")
     wanted = tool.product(tool.words(*tool.files))
     assert tool.product(tool.words(*tool.files, "-o", path)) == b"", "-o, and standard output"
-    assert path.read_bytes() == wanted or tool.call.writes == "picture", "-o differs"
+    assert path.read_bytes() == wanted, "-o differs"
     path.write_bytes(b"old")
     before = set(os.listdir())
     files = tool.files * tool.call.takes_many_files + ["absent.npy"]
@@ -305,7 +306,7 @@ def empty_stream(tool):
 @for_every_tool(writes_stream)
 def terminal(tool):
     shown = process.on_terminal(tool.words(*tool.files))
-    assert b"\x93NUMPY" not in shown and re.search(rb"\b[fciu]\d+\b", shown), shown
+    assert b"\x93NUMPY" not in shown and re.search(tool.call.terminal_shows.encode(), shown), shown
 
 
 @for_every_tool()
