@@ -1,0 +1,48 @@
+#include "kernel/pool.h"
+
+#include <math.h>
+
+#include "kernel/simd/vector.h"
+
+/* From this many channels, one pixel at a time fills vectors; from this many pixels, one window. */
+enum { MANY_CHANNELS = 8, LONG_WINDOW = 32 };
+
+/* What is done with each pixel of each window. */
+typedef enum { START, COMBINE, HAND_BACK } action;
+
+#define IS_MEAN 0
+#define ELEMENT uint8_t
+#define NAMED(name) name##_max_u8
+#include "kernel/simd/pool.inc"
+#define ELEMENT int64_t
+#define NAMED(name) name##_max_i64
+#include "kernel/simd/pool.inc"
+#define ELEMENT uint64_t
+#define NAMED(name) name##_max_u64
+#include "kernel/simd/pool.inc"
+
+#define HAS_GRADIENT
+#define ELEMENT float
+#define NAMED(name) name##_max_f32
+#include "kernel/simd/pool.inc"
+#define ELEMENT double
+#define NAMED(name) name##_max_f64
+#include "kernel/simd/pool.inc"
+
+#undef IS_MEAN
+#define IS_MEAN 1
+#define ELEMENT float
+#define NAMED(name) name##_mean_f32
+#include "kernel/simd/pool.inc"
+#define ELEMENT double
+#define NAMED(name) name##_mean_f64
+#include "kernel/simd/pool.inc"
+
+TU_KERNEL_TABLE(pool) = {
+    .max = {[TU_U8] = &functions_max_u8,
+            [TU_I64] = &functions_max_i64,
+            [TU_U64] = &functions_max_u64,
+            [TU_F32] = &functions_max_f32,
+            [TU_F64] = &functions_max_f64},
+    .mean = {[TU_F32] = &functions_mean_f32, [TU_F64] = &functions_mean_f64},
+};

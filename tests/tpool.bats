@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "tpool: results and gradients for any layout, window, stride and padding" {
+    check pooling random_calls
+}
+
+@test "tpool: an image that threads share" {
+    check pooling large_images_in_bands
+}
+
+@test "tpool: --global, and axes without --layout" {
+    check pooling global_and_guessed_axes
+}
+
+@test "tpool: types, NaN and empty tensors" {
+    check pooling types_and_extremes
+}
+
+@test "tpool: wrong calls and bad data" {
+    py 'np.save("x.npy", np.ones((4, 4))); np.save("z.npy", [[1j]]); np.save("e.npy", np.ones((0, 4)))'
+    fails 2 'window W or --global' tpool max x.npy
+    fails 2 'global takes no --window' tpool max --global --window 2 x.npy
+    fails 2 'window must be from 1' tpool max --window 0 x.npy
+    fails 2 'window has 3 values' tpool max --window 2,2,2 --layout hw x.npy
+    fails 2 'stride has 3 values' tpool max --window 2 --stride 1,1,1 x.npy
+    fails 1 'larger than' tpool avg --window 5 x.npy
+    fails 1 'names 3 axes' tpool avg --window 2 --layout hwc x.npy
+    fails 1 'not c128' tpool max --window 1 z.npy
+    fails 1 'no pixels' tpool max --global e.npy
+}
