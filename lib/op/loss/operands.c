@@ -8,6 +8,8 @@
 tu_tensor *tu_class_numbers(tu_tensor *numbers, int64_t classes, tu_ignored ignored,
                             const char *what)
 {
+    if (!numbers)
+        return NULL;
     const tu_tensor *whole = tu_convert_exactly(tu_tape_detach(numbers), TU_I64);
     if (!whole)
         return tu_fail_in_null("%s must hold class numbers", what);
