@@ -5,14 +5,17 @@ bin_PROGRAMS = \
 	tcast \
 	tcmp \
 	tconv \
+	tdist \
 	tfft \
 	tfield \
 	tgrad \
 	tinfo \
 	tloss \
 	tmath \
+	tmetric \
 	toptim \
 	tpipe \
+	tpool \
 	tshow
 
 taugment_SOURCES = cmd/taugment.c
@@ -21,12 +24,15 @@ tbox_SOURCES = cmd/tbox.c
 tcast_SOURCES = cmd/tcast.c
 tcmp_SOURCES = cmd/tcmp.c
 tconv_SOURCES = cmd/tconv.c
+tdist_SOURCES = cmd/tdist.c
 tfft_SOURCES = cmd/tfft.c
 tfield_SOURCES = cmd/tfield.c
 tgrad_SOURCES = cmd/tgrad.c
 tinfo_SOURCES = cmd/tinfo.c
 tloss_SOURCES = cmd/tloss.c
 tmath_SOURCES = cmd/tmath.c
+tmetric_SOURCES = cmd/tmetric.c
 toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c
+tpool_SOURCES = cmd/tpool.c
 tshow_SOURCES = cmd/tshow.c

@@ -141,6 +141,7 @@ library_sources = \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
 	lib/kernel/optim.h \
+	lib/kernel/pool.h \
 	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
 	lib/op/array/along.c \
@@ -245,6 +246,20 @@ library_sources = \
 	lib/op/conv/winograd.c \
 	lib/op/difference.c \
 	lib/op/difference.h \
+	lib/op/dist/bernoulli.c \
+	lib/op/dist/categorical.c \
+	lib/op/dist/dirichlet.c \
+	lib/op/dist/dist.c \
+	lib/op/dist/dist.h \
+	lib/op/dist/family.c \
+	lib/op/dist/family.h \
+	lib/op/dist/multinomial.c \
+	lib/op/dist/student.c \
+	lib/op/dist/student_math.c \
+	lib/op/dist/student_math.h \
+	lib/op/dist/uniform.c \
+	lib/op/dist/variates.c \
+	lib/op/dist/variates.h \
 	lib/op/draw/annotations.c \
 	lib/op/draw/annotations.h \
 	lib/op/draw/axes.c \
@@ -315,11 +330,15 @@ library_sources = \
 	lib/op/loss/detection.c \
 	lib/op/loss/loss.c \
 	lib/op/loss/loss.h \
+	lib/op/loss/metric.c \
+	lib/op/loss/metric.h \
 	lib/op/loss/operands.c \
 	lib/op/loss/operands.h \
 	lib/op/loss/parts.h \
 	lib/op/loss/terms.c \
 	lib/op/loss/terms.h \
+	lib/op/loss/verdict.c \
+	lib/op/loss/verdict.h \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \
@@ -330,6 +349,10 @@ library_sources = \
 	lib/op/optim/optimizer.c \
 	lib/op/optim/optimizer.h \
 	lib/op/optim/step.c \
+	lib/op/pool/pool.c \
+	lib/op/pool/pool.h \
+	lib/op/pool/rows.c \
+	lib/op/pool/rows.h \
 	lib/op/window.c \
 	lib/op/window.h \
 	lib/run/assemble.c \
@@ -383,15 +406,18 @@ library_sources = \
 	lib/tool/tcast.c \
 	lib/tool/tcmp.c \
 	lib/tool/tconv.c \
+	lib/tool/tdist.c \
 	lib/tool/tfft.c \
 	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
 	lib/tool/tinfo.c \
 	lib/tool/tloss.c \
 	lib/tool/tmath.c \
+	lib/tool/tmetric.c \
 	lib/tool/tools.def \
 	lib/tool/toptim.c \
 	lib/tool/tpipe.c \
+	lib/tool/tpool.c \
 	lib/tool/tshow.c \
 	lib/tool/window_options.c \
 	lib/tool/window_options.h
@@ -415,6 +441,8 @@ kernel_sources = \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/optim.c \
 	lib/kernel/simd/optim.inc \
+	lib/kernel/simd/pool.c \
+	lib/kernel/simd/pool.inc \
 	lib/kernel/simd/suppress.c \
 	lib/kernel/simd/survey.c \
 	lib/kernel/simd/transcendental.h \

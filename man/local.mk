@@ -5,6 +5,7 @@ dist_man_MANS = \
 	man/tcast.1 \
 	man/tcmp.1 \
 	man/tconv.1 \
+	man/tdist.1 \
 	man/tensorutils-formats.7 \
 	man/tensorutils.3 \
 	man/tensorutils.7 \
@@ -14,6 +15,8 @@ dist_man_MANS = \
 	man/tinfo.1 \
 	man/tloss.1 \
 	man/tmath.1 \
+	man/tmetric.1 \
 	man/toptim.1 \
 	man/tpipe.1 \
+	man/tpool.1 \
 	man/tshow.1

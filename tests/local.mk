@@ -30,6 +30,7 @@ test_files = \
 	tests/python/contract.py \
 	tests/python/conv.py \
 	tests/python/describing.py \
+	tests/python/distributions.py \
 	tests/python/faults.py \
 	tests/python/formats_binary.py \
 	tests/python/formats_common.py \
@@ -41,8 +42,10 @@ test_files = \
 	tests/python/math_gradients.py \
 	tests/python/math_manual.py \
 	tests/python/math_values.py \
+	tests/python/metrics.py \
 	tests/python/npy.py \
 	tests/python/optimizers.py \
+	tests/python/pooling.py \
 	tests/python/process.py \
 	tests/python/records.py \
 	tests/python/scoring.py \
@@ -55,13 +58,16 @@ test_files = \
 	tests/tcast.bats \
 	tests/tcmp.bats \
 	tests/tconv.bats \
+	tests/tdist.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
 	tests/tgrad.bats \
 	tests/tinfo.bats \
 	tests/tloss.bats \
 	tests/tmath.bats \
+	tests/tmetric.bats \
 	tests/toptim.bats \
 	tests/tpipe.bats \
+	tests/tpool.bats \
 	tests/tshow.bats \
 	tests/unit/check.h

@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "tdist: the families of single numbers agree with SciPy" {
+    check distributions scalar_families
+    check distributions student_extremes
+}
+
+@test "tdist: multinomial and dirichlet agree with SciPy" {
+    check distributions multinomial
+    check distributions dirichlet
+}
+
+@test "tdist: samples follow their distributions" {
+    check distributions continuous_samples
+    check distributions discrete_samples
+}
+
+@test "tdist: shapes, types, fields and seeds" {
+    check distributions shapes_types_and_seeds
+}
+
+@test "tdist: gradients of values and parameters" {
+    check distributions gradients
+    check distributions student_cdf_by_df
+    tdist normal mean -o x.npy
+    fails 2 'tdist sample has no gradient' tgrad 'tdist normal sample --loc @x' x.npy
+}
+
+@test "tdist: bad parameters" {
+    fails 1 'scale must be finite and above 0, not -2 at \[1\]' tdist normal mean --scale 1,-2
+    fails 1 'df must be above 0' tdist student-t mean --df 0
+    fails 1 'above --low' tdist uniform sample --low 1
+    fails 1 'from 0 to 1, not 1.5' tdist bernoulli sample --probs 1.5
+    fails 1 'not nan' tdist categorical sample --logits 0,nan
+    fails 1 'any chance in row \[1\]' tdist categorical sample --probs '[[1,0],[0,0]]'
+    fails 1 'needs categories' tdist dirichlet mean --concentration 1
+    fails 1 'whole number' tdist multinomial sample --probs 1,1 --count 1.5
+    fails 1 'do not broadcast' tdist normal sample --loc 1,2 --scale 1,2,3
+    fails 1 'mode is undefined at \[0\]' tdist dirichlet mode --concentration 1,2 --strict
+    tdist normal sample --shape 3 -o x.npy
+    fails 1 'there are 2 categories' tdist dirichlet log-prob --concentration 1,2 x.npy
+}
+
+@test "tdist: wrong calls" {
+    fails 2 'either --probs or --logits' tdist bernoulli mean
+    fails 2 'either --probs or --logits' tdist bernoulli mean --probs 1 --logits 1
+    fails 2 'no cdf' tdist dirichlet cdf --concentration 1,2
+    fails 2 'df NU is needed' tdist student-t mean
+    fails 2 'does not go with bernoulli' tdist bernoulli mean --probs 1 --loc 1
+    fails 2 'sample only' tdist normal mean --shape 2
+    fails 2 'size -1' tdist normal sample --shape -1
+    fails 2 'float type' tdist normal sample --type i8
+    fails 2 'reads no input' tdist normal mean x.npy
+}
