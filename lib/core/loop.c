@@ -188,6 +188,34 @@ static bool copy_run(void *context, const tu_run *run)
     return true;
 }
 
+/* Transposes a square of 4-byte items, whose rows are `step` bytes apart. */
+static inline void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step)
+{
+    typedef uint32_t row __attribute__((vector_size(16), aligned(1), may_alias));
+    const row a = *(const row *)from;
+    const row b = *(const row *)(from + from_step);
+    const row c = *(const row *)(from + 2 * from_step);
+    const row d = *(const row *)(from + 3 * from_step);
+    *(row *)to = (row){a[0], b[0], c[0], d[0]};
+    *(row *)(to + to_step) = (row){a[1], b[1], c[1], d[1]};
+    *(row *)(to + 2 * to_step) = (row){a[2], b[2], c[2], d[2]};
+    *(row *)(to + 3 * to_step) = (row){a[3], b[3], c[3], d[3]};
+}
+
+/* Copies as many of a tile's rows as it can four at a time, and says how many. */
+static int64_t copy_squares(const copy_job *job, const tu_run *run, int64_t column, int64_t width)
+{
+    if (job->item_size != 4 || job->column_step[0] != 4 || run->step[1] != 4 || width % 4 != 0)
+        return 0;
+    int64_t done = 0;
+    for (; done + 4 <= run->count; done += 4) {
+        for (int64_t i = column; i < column + width; i += 4)
+            transpose_square(run->at[0] + done * run->step[0] + 4 * i, run->step[0],
+                             run->at[1] + 4 * done + i * job->column_step[1], job->column_step[1]);
+    }
+    return done;
+}
+
 /* Each element of the run stands for a row of `columns`, which lie far apart in the source. */
 static bool copy_tiles(void *context, const tu_run *run)
 {
@@ -197,7 +225,8 @@ static bool copy_tiles(void *context, const tu_run *run)
         const int64_t width = tu_min(TILE_COLUMNS, job->columns - column);
         char *to = run->at[0] + column * across[0];
         const char *from = run->at[1] + column * across[1];
-        for (int64_t i = 0; width >= 8 && i < run->count; i++)
+        for (int64_t i = width < 8 ? run->count : copy_squares(job, run, column, width);
+             i < run->count; i++)
             copy_strided(to + i * run->step[0], across[0], from + i * run->step[1], across[1],
                          width, job->item_size);
         for (int64_t i = 0; width < 8 && i < width; i++)

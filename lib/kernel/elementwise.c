@@ -69,12 +69,6 @@ static double real_quotient(double a, double b)
     return quotient == 0 ? copysign(0, a / b) : quotient;
 }
 
-static double sigmoid(double a)
-{
-    const double small = exp(-fabs(a));
-    return (a < 0 ? small : 1) / (1 + small);
-}
-
 #define REALS1(name, value)                                                                        \
     TU_MAP1(name##_f32, float, float, value)                                                       \
     TU_MAP1(name##_f64, double, double, value)
@@ -92,18 +86,10 @@ REALS1(trigamma, tu_trigamma(a))
 REALS2(floor_divide, real_quotient(a, b))
 REALS2(mod, real_remainder(a, b))
 REALS2(arctan2, atan2((double)a, (double)b))
-TU_MAP2(power_f32, float, float, powf(a, b))
 TU_MAP2(power_f64, double, double, pow(a, b))
-TU_MAP1(exp_f64, double, double, exp(a))
-TU_MAP1(expm1_f64, double, double, expm1(a))
-TU_MAP1(log_f64, double, double, log(a))
-TU_MAP1(log1p_f64, double, double, log1p(a))
 TU_MAP1(sin_f64, double, double, sin(a))
 TU_MAP1(cos_f64, double, double, cos(a))
-TU_MAP1(tanh_f64, double, double, tanh(a))
 TU_MAP1(gelu_f64, double, double, a == -INFINITY ? -0.0 : a * tu_ndtr(a))
-TU_MAP1(sigmoid_f64, double, double, sigmoid(a))
-TU_MAP1(softplus_f64, double, double, fmax(a, 0) + log1p(exp(-fabs(a))))
 TU_MAP1(erf_f64, double, double, erf(a))
 TU_MAP1(erfc_f64, double, double, erfc(a))
 TU_MAP1(ndtr_f64, double, double, tu_ndtr(a))
@@ -170,24 +156,22 @@ const tu_map_table tu_scalar_maps = {
     [TU_EW_SIGN] = {TU_FOR_COMPLEX(sign)},
     [TU_EW_SQRT] = {TU_FOR_COMPLEX(sqrt)},
     [TU_EW_SQUARE] = {[TU_I64] = square_i64},
-    [TU_EW_EXP] = {[TU_F64] = exp_f64, TU_FOR_COMPLEX(exp)},
-    [TU_EW_EXPM1] = {[TU_F64] = expm1_f64, TU_FOR_COMPLEX(expm1)},
-    [TU_EW_LOG] = {[TU_F64] = log_f64, TU_FOR_COMPLEX(log)},
-    [TU_EW_LOG1P] = {[TU_F64] = log1p_f64, TU_FOR_COMPLEX(log1p)},
+    [TU_EW_EXP] = {TU_FOR_COMPLEX(exp)},
+    [TU_EW_EXPM1] = {TU_FOR_COMPLEX(expm1)},
+    [TU_EW_LOG] = {TU_FOR_COMPLEX(log)},
+    [TU_EW_LOG1P] = {TU_FOR_COMPLEX(log1p)},
     [TU_EW_LOG2] = {TU_FOR_REALS(log2), TU_FOR_COMPLEX(log2)},
     [TU_EW_LOG10] = {TU_FOR_REALS(log10), TU_FOR_COMPLEX(log10)},
     [TU_EW_SIN] = {[TU_F64] = sin_f64, TU_FOR_COMPLEX(sin)},
     [TU_EW_COS] = {[TU_F64] = cos_f64, TU_FOR_COMPLEX(cos)},
     [TU_EW_TAN] = {TU_FOR_REALS(tan), TU_FOR_COMPLEX(tan)},
-    [TU_EW_TANH] = {[TU_F64] = tanh_f64, TU_FOR_COMPLEX(tanh)},
+    [TU_EW_TANH] = {TU_FOR_COMPLEX(tanh)},
     [TU_EW_ROUND] = {TU_FOR_COMPLEX(round)},
     [TU_EW_ISNAN] = {TU_FOR_COMPLEX(isnan)},
     [TU_EW_ISINF] = {TU_FOR_COMPLEX(isinf)},
     [TU_EW_ISFINITE] = {TU_FOR_COMPLEX(isfinite)},
     [TU_EW_ANGLE] = {TU_FOR_REALS(angle), TU_FOR_COMPLEX(angle)},
     [TU_EW_GELU] = {[TU_F64] = gelu_f64},
-    [TU_EW_SIGMOID] = {[TU_F64] = sigmoid_f64},
-    [TU_EW_SOFTPLUS] = {[TU_F64] = softplus_f64},
     [TU_EW_ERF] = {[TU_F64] = erf_f64},
     [TU_EW_ERFC] = {[TU_F64] = erfc_f64},
     [TU_EW_NDTR] = {[TU_F64] = ndtr_f64},
@@ -199,7 +183,7 @@ const tu_map_table tu_scalar_maps = {
     [TU_EW_DIVIDE] = {TU_FOR_COMPLEX(divide)},
     [TU_EW_FLOOR_DIVIDE] = {TU_FOR_ORDERED(floor_divide)},
     [TU_EW_MOD] = {TU_FOR_ORDERED(mod)},
-    [TU_EW_POWER] = {TU_FOR_ORDERED(power), TU_FOR_COMPLEX(power)},
+    [TU_EW_POWER] = {[TU_I64] = power_i64, [TU_F64] = power_f64, TU_FOR_COMPLEX(power)},
     [TU_EW_ARCTAN2] = {TU_FOR_REALS(arctan2)},
     [TU_EW_EQUAL] = {TU_FOR_COMPLEX(equal)},
     [TU_EW_NOT_EQUAL] = {TU_FOR_COMPLEX(not_equal)},

@@ -224,6 +224,9 @@ def shapes():
         ; hanning(7); hanning(1); linspace(1, 2, 4); linspace(1, 2, 1)""",
         fields, 1e-7,
     )
+    for shape in ((2, 67, 44), (300, 3, 37), (5, 8, 4)):
+        texts = "a.T; transpose(a, [0, 2, 1]); transpose(a, [2, 0, 1]); sliding_window_view(a, 2, 0)"
+        agree(texts, {"a": rng.normal(size=shape).astype("f4")}, 0)
     long = {"a": np.arange(1 << 20, dtype="f4")}
     agree("sliding_window_view(a, 262144)[::262144, :3]", long)
 

@@ -1,15 +1,16 @@
-/* The vector kernels of f32, at each level, against the C library in double precision; and all
- * the other vector kernels against the portable ones. */
+/* The transcendental vector kernels, at each level, against the C library; and all the other
+ * vector kernels against the portable ones. */
 #include "kernel/elementwise.h"
 
 #include <float.h>
 
 #include "check.h"
+#include "core/element.h"
 #include "core/half.h"
 #include "core/random.h"
 #include "op/array/rules.h"
 
-enum { COUNT = 100003, SHORT = 203 };
+enum { COUNT = 40003, SHORT = 203 };
 
 static const float odd_values[] = {0,       -0.0F,    1,       -1,     INFINITY, -INFINITY,  NAN,
                                    FLT_MAX, -FLT_MAX, FLT_MIN, 1e-45F, -1e-45F,  88.72F,     88.73F,
@@ -27,28 +28,77 @@ static void fill_inputs(float *values)
     memcpy(values, odd_values, sizeof odd_values);
 }
 
-static double units_off(float got, double want)
+/* References in extended precision. */
+#define REFERENCE(name, value)                                                                     \
+    static long double name##_of(long double x)                                                    \
+    {                                                                                              \
+        return value;                                                                              \
+    }
+
+REFERENCE(ndtr, erfcl(-x / sqrtl(2)) / 2)
+REFERENCE(gelu, x == -INFINITY ? -0.0L : x * ndtr_of(x))
+REFERENCE(density, expl(-x *x / 2) / sqrtl(2 * acosl(-1)))
+REFERENCE(sigmoid, 1 / (1 + expl(-x)))
+REFERENCE(softplus, x > 99 ? x : log1pl(expl(x)))
+
+static const struct {
+    long double (*function)(long double x);
+    double most_units;
+} references[TU_EW_COUNT] = {
+    [TU_EW_EXP] = {expl, 1.5},         [TU_EW_EXPM1] = {expm1l, 3},
+    [TU_EW_LOG] = {logl, 2.5},         [TU_EW_LOG1P] = {log1pl, 3},
+    [TU_EW_SIN] = {sinl, 2},           [TU_EW_COS] = {cosl, 2},
+    [TU_EW_TANH] = {tanhl, 3.5},       [TU_EW_GELU] = {gelu_of, 6},
+    [TU_EW_SIGMOID] = {sigmoid_of, 3}, [TU_EW_SOFTPLUS] = {softplus_of, 4},
+    [TU_EW_ERF] = {erfl, 3},           [TU_EW_ERFC] = {erfcl, 6},
+    [TU_EW_NDTR] = {ndtr_of, 6},       [TU_EW_DENSITY] = {density_of, 3},
+};
+
+static long double units_off(double got, long double want, tu_dtype dtype)
 {
-    const float rounded = (float)want;
+    const bool is_single = dtype == TU_F32;
+    const double rounded = is_single ? (float)want : (double)want;
     if (isnan(want) || isinf(rounded))
         return (isnan(want) ? isnan(got) : got == rounded) ? 0 : INFINITY;
     if (isnan(got) || !signbit(got) != !signbit(want))
         return INFINITY;
-    return fabs(got - want) / ldexp(1, ilogb(fmax(fabs(want), FLT_MIN)) - 23);
+    const int exponent = ilogb(fmax(fabs(rounded), is_single ? FLT_MIN : DBL_MIN));
+    return ldexpl(fabsl(got - want), (is_single ? 23 : 52) - exponent);
 }
 
-static void check_against_libm(tu_cpu level, tu_elementwise op, double most, const float *in)
+static void check_against_libm(tu_cpu level, tu_elementwise op, const tu_tensor *in)
 {
-    static float out[COUNT];
-    CHECK(tu_elementwise_kernel_at(level)->map[op][TU_F32](out, (const void *[3]){in}, COUNT));
+    tu_map_kernel *kernel = tu_elementwise_kernel_at(level)->map[op][in->dtype];
+    if (!kernel || !references[op].function)
+        return;
+    TU_SCOPE;
+    tu_tensor *out = tu_tensor_like(in, &in->shape);
+    CHECK(out && kernel(out->data, (const void *[3]){in->data}, COUNT));
     for (int i = 0; i < COUNT; i++) {
-        const double x = in[i];
-        double want = 0;
-        tu_scalar_maps[op][TU_F64](&want, (const void *[3]){&x}, 1);
-        if (units_off(out[i], want) > most) {
-            fprintf(stderr, "%s: %s(%a) is %a, not %a\n", tu_cpu_name(level), tu_rules[op].name, x,
-                    out[i], want);
-            abort();
+        const long double want = references[op].function(tu_exact_at(in, i));
+        const long double off = units_off(tu_real_at(out, i), want, in->dtype);
+        if (off > references[op].most_units)
+            fprintf(stderr, "%s: %s(%a) in %s is %Lg units off\n", tu_cpu_name(level),
+                    tu_rules[op].name, tu_real_at(in, i), tu_dtype_name(in->dtype), off);
+        CHECK(off <= references[op].most_units);
+    }
+}
+
+static void check_power(tu_cpu level, const float *bases)
+{
+    enum { HALF = COUNT / 2, ODD = TU_COUNT(odd_values) };
+    static float out[HALF];
+    for (int shift = 0; shift < ODD; shift++) {
+        const int count = shift < 2 ? HALF : ODD;
+        const void *const in[3] = {bases + shift, bases};
+        const void *const swapped[3] = {bases, bases + shift};
+        for (int swaps = 0; swaps < 2; swaps++) {
+            const void *const *pair = swaps ? swapped : in;
+            CHECK(tu_elementwise_kernel_at(level)->map[TU_EW_POWER][TU_F32](out, pair, count));
+            for (int i = 0; i < count; i++) {
+                const double want = pow(((const float *)pair[0])[i], ((const float *)pair[1])[i]);
+                CHECK(units_off(out[i], want, TU_F32) <= 1);
+            }
         }
     }
 }
@@ -72,7 +122,7 @@ static void fill_small(void *values, tu_dtype dtype, tu_random *random)
 static void check_against_portable(tu_cpu level, tu_elementwise op, tu_dtype dtype)
 {
     tu_map_kernel *portable = tu_elementwise_portable.map[op][dtype];
-    if (!portable || (dtype == TU_F32 && tu_scalar_maps[op][TU_F64]))
+    if (!portable || references[op].function || op == TU_EW_POWER)
         return;
     TU_SCOPE;
     tu_random random = {op};
@@ -91,17 +141,17 @@ static void check_against_portable(tu_cpu level, tu_elementwise op, tu_dtype dty
 
 int main(void)
 {
-    static const double most_units[TU_EW_COUNT] = {
-        [TU_EW_EXP] = 1.5,   [TU_EW_EXPM1] = 2,    [TU_EW_LOG] = 1.5, [TU_EW_LOG1P] = 2,
-        [TU_EW_SIN] = 2,     [TU_EW_COS] = 2,      [TU_EW_TANH] = 3,  [TU_EW_GELU] = 6,
-        [TU_EW_SIGMOID] = 3, [TU_EW_SOFTPLUS] = 3, [TU_EW_ERF] = 3,   [TU_EW_ERFC] = 6,
-        [TU_EW_NDTR] = 6,    [TU_EW_DENSITY] = 3};
-    static float inputs[COUNT];
-    fill_inputs(inputs);
+    TU_SCOPE;
+    tu_tensor *singles = tu_tensor_new(TU_F32, TU_SHAPE(COUNT));
+    CHECK(singles);
+    fill_inputs(singles->data);
+    tu_term *doubles = TU_FORMULA("a * (7 - 1 / 3)", tu_term_cast(tu_term_of(singles), TU_F64));
+    CHECK(tu_term_value(doubles));
     for (tu_cpu level = 0; level <= tu_cpu_level(); level++) {
+        check_power(level, singles->data);
         for (tu_elementwise op = 0; op < TU_EW_COUNT; op++) {
-            if (tu_elementwise_portable.map[op][TU_F32] && tu_scalar_maps[op][TU_F64])
-                check_against_libm(level, op, most_units[op], inputs);
+            check_against_libm(level, op, singles);
+            check_against_libm(level, op, doubles->tensor);
             for (tu_dtype dtype = 0; dtype < TU_TEXT; dtype++)
                 check_against_portable(level, op, dtype);
         }

@@ -1,45 +1,59 @@
-/* Plain loops, which the compiler vectorises, and the transcendental functions of f32. */
+/* Plain loops, which the compiler vectorises, and the transcendental functions. */
 #include "kernel/elementwise.h"
 
 #include "kernel/map_loop.h"
 #include "kernel/simd/transcendental.h"
 
-#define TRANSCENDENTAL(name)                                                                       \
-    static bool name##_f32(void *out, const void *const *in, int64_t count)                        \
+/* The kernel map_NAME_T from an expression of the vectors a and b. The last few values take the
+ * same instructions as the others, and so give the same bits. */
+#define VECTOR_MAP(name, t, T, value)                                                              \
+    static bool map_##name##_##t(void *out, const void *const *in, int64_t count)                  \
     {                                                                                              \
-        const float *from = in[0];                                                                 \
-        float *to = out;                                                                           \
-        int64_t i = 0;                                                                             \
-        for (; i + F32_LANES <= count; i += F32_LANES)                                             \
-            store_f32(to + i, vector_##name(load_f32(from + i)));                                  \
-        if (i < count)                                                                             \
-            finish(name##_f32, to + i, from + i, count - i);                                       \
+        const int64_t lanes = sizeof(v##t) / sizeof(T);                                            \
+        const T *as = in[0];                                                                       \
+        const T *bs = in[1] ? in[1] : as;                                                          \
+        for (int64_t i = 0; i < count - count % lanes; i += lanes) {                               \
+            const v##t a = load_##t(as + i);                                                       \
+            const v##t b = load_##t(bs + i);                                                       \
+            (void)b;                                                                               \
+            store_##t((T *)out + i, value);                                                        \
+        }                                                                                          \
+        if (count % lanes > 0)                                                                     \
+            map_rest(map_##name##_##t, out, as, bs, count, lanes);                                 \
         return true;                                                                               \
     }
 
-/* The last few values take the same instructions as the others, and so give the same bits. */
-static void finish(tu_map_kernel *kernel, float *to, const float *from, int64_t count)
+static void map_rest(tu_map_kernel *kernel, char *out, const void *as, const void *bs,
+                     int64_t count, int64_t lanes)
 {
-    const vf32 padded = load_first_f32(from, count);
-    vf32 result;
-    kernel(&result, (const void *[3]){&padded}, F32_LANES);
-    store_first_f32(to, result, count);
+    const size_t done = (size_t)(count / lanes) * TU_VECTOR_BYTES;
+    const size_t rest = (size_t)(count % lanes * (TU_VECTOR_BYTES / lanes));
+    vf64 padded[3] = {{0}};
+    memcpy(&padded[0], (const char *)as + done, rest);
+    memcpy(&padded[1], (const char *)bs + done, rest);
+    kernel(&padded[2], (const void *[3]){&padded[0], &padded[1]}, lanes);
+    memcpy(out + done, &padded[2], rest);
 }
 
-TRANSCENDENTAL(exp)
-TRANSCENDENTAL(expm1)
-TRANSCENDENTAL(log)
-TRANSCENDENTAL(log1p)
-TRANSCENDENTAL(sin)
-TRANSCENDENTAL(cos)
-TRANSCENDENTAL(tanh)
-TRANSCENDENTAL(gelu)
-TRANSCENDENTAL(sigmoid)
-TRANSCENDENTAL(softplus)
-TRANSCENDENTAL(erf)
-TRANSCENDENTAL(erfc)
-TRANSCENDENTAL(ndtr)
-TRANSCENDENTAL(density)
+#define SINGLE(name) VECTOR_MAP(name, f32, float, name##_f32(a))
+#define BOTH(name) SINGLE(name) VECTOR_MAP(name, f64, double, name##_f64(a))
+
+BOTH(exp)
+BOTH(expm1)
+BOTH(log)
+BOTH(tanh)
+BOTH(sigmoid)
+BOTH(softplus)
+VECTOR_MAP(sin, f32, float, vector_sin(a))
+VECTOR_MAP(cos, f32, float, vector_cos(a))
+SINGLE(gelu)
+SINGLE(erf)
+SINGLE(erfc)
+SINGLE(ndtr)
+SINGLE(density)
+VECTOR_MAP(log1p, f32, float, select_f32(a == 0, a, log1p_f32(a)))
+VECTOR_MAP(log1p, f64, double, select_f64(a == 0, a, log1p_f64(a)))
+VECTOR_MAP(power, f32, float, power_f32(a, b))
 
 /* Both give NaN if either operand is. */
 #define LESSER(a, b) (((a) < (b)) | IS_NAN(a) ? (a) : (b))
@@ -57,8 +71,7 @@ TRANSCENDENTAL(density)
     TU_MAP2(greater_equal_##t, uint8_t, T, a >= b)                                                 \
     TU_MAP2(equal_##t, uint8_t, T, a == b)                                                         \
     TU_MAP2(not_equal_##t, uint8_t, T, a != b)                                                     \
-    TU_MAP3(where_##t, uint8_t, T, a ? b : c)                                                      \
-    TU_MAP3(clip_##t, T, T, LESSER(GREATER(a, b), c))
+    TU_MAP3(where_##t, uint8_t, T, a ? b : c)
 
 #define IS_NAN(a) 0
 ORDERED_KERNELS(i64, int64_t)
@@ -66,6 +79,20 @@ ORDERED_KERNELS(i64, int64_t)
 #define IS_NAN(a) (isnan(a) != 0)
 ORDERED_KERNELS(f32, float)
 ORDERED_KERNELS(f64, double)
+
+/* Written in steps, as the compiler makes branches of nested choices. */
+#define CLIP(t, T, has_nan_bound)                                                                  \
+    TU_INLINE T clipped_##t(T a, T low, T high)                                                    \
+    {                                                                                              \
+        const T raised = a < low ? low : a;                                                        \
+        const T lowered = raised > high ? high : raised;                                           \
+        return (has_nan_bound) ? low + high : lowered;                                             \
+    }                                                                                              \
+    TU_MAP3(clip_##t, T, T, clipped_##t(a, b, c))
+
+CLIP(i64, int64_t, false)
+CLIP(f32, float, isunordered(low, high))
+CLIP(f64, double, isunordered(low, high))
 
 /* `f` is the suffix of the C library's functions for the type. */
 #define REAL_KERNELS(t, T, f)                                                                      \
@@ -214,13 +241,13 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_SIGN] = {TU_FOR_ORDERED(sign)},
         [TU_EW_SQRT] = {TU_FOR_REALS(sqrt)},
         [TU_EW_SQUARE] = {TU_FOR_REALS(square), TU_FOR_COMPLEX(square)},
-        [TU_EW_EXP] = {[TU_F32] = exp_f32},
-        [TU_EW_EXPM1] = {[TU_F32] = expm1_f32},
-        [TU_EW_LOG] = {[TU_F32] = log_f32},
-        [TU_EW_LOG1P] = {[TU_F32] = log1p_f32},
-        [TU_EW_SIN] = {[TU_F32] = sin_f32},
-        [TU_EW_COS] = {[TU_F32] = cos_f32},
-        [TU_EW_TANH] = {[TU_F32] = tanh_f32},
+        [TU_EW_EXP] = {TU_FOR_REALS(map_exp)},
+        [TU_EW_EXPM1] = {TU_FOR_REALS(map_expm1)},
+        [TU_EW_LOG] = {TU_FOR_REALS(map_log)},
+        [TU_EW_LOG1P] = {TU_FOR_REALS(map_log1p)},
+        [TU_EW_SIN] = {[TU_F32] = map_sin_f32},
+        [TU_EW_COS] = {[TU_F32] = map_cos_f32},
+        [TU_EW_TANH] = {TU_FOR_REALS(map_tanh)},
         [TU_EW_FLOOR] = {TU_FOR_REALS(floor)},
         [TU_EW_CEIL] = {TU_FOR_REALS(ceil)},
         [TU_EW_ROUND] = {TU_FOR_REALS(round)},
@@ -231,17 +258,18 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_IMAG] = {TU_FOR_ORDERED(imag), TU_FOR_COMPLEX(imag)},
         [TU_EW_CONJ] = {TU_FOR_COMPLEX(conj)},
         [TU_EW_RELU] = {TU_FOR_ORDERED(relu)},
-        [TU_EW_GELU] = {[TU_F32] = gelu_f32},
-        [TU_EW_SIGMOID] = {[TU_F32] = sigmoid_f32},
-        [TU_EW_SOFTPLUS] = {[TU_F32] = softplus_f32},
-        [TU_EW_ERF] = {[TU_F32] = erf_f32},
-        [TU_EW_ERFC] = {[TU_F32] = erfc_f32},
-        [TU_EW_NDTR] = {[TU_F32] = ndtr_f32},
-        [TU_EW_DENSITY] = {[TU_F32] = density_f32},
+        [TU_EW_GELU] = {[TU_F32] = map_gelu_f32},
+        [TU_EW_SIGMOID] = {TU_FOR_REALS(map_sigmoid)},
+        [TU_EW_SOFTPLUS] = {TU_FOR_REALS(map_softplus)},
+        [TU_EW_ERF] = {[TU_F32] = map_erf_f32},
+        [TU_EW_ERFC] = {[TU_F32] = map_erfc_f32},
+        [TU_EW_NDTR] = {[TU_F32] = map_ndtr_f32},
+        [TU_EW_DENSITY] = {[TU_F32] = map_density_f32},
         [TU_EW_ADD] = {TU_FOR_ORDERED(add), TU_FOR_COMPLEX(add)},
         [TU_EW_SUBTRACT] = {TU_FOR_ORDERED(subtract), TU_FOR_COMPLEX(subtract)},
         [TU_EW_MULTIPLY] = {TU_FOR_REALS(multiply), TU_FOR_COMPLEX(multiply)},
         [TU_EW_DIVIDE] = {TU_FOR_REALS(divide)},
+        [TU_EW_POWER] = {[TU_F32] = map_power_f32},
         [TU_EW_MINIMUM] = {[TU_BOOL] = and_bool, TU_FOR_ORDERED(minimum)},
         [TU_EW_MAXIMUM] = {[TU_BOOL] = or_bool, TU_FOR_ORDERED(maximum)},
         [TU_EW_LESS] = {TU_FOR_ORDERED(less)},

@@ -27,11 +27,8 @@ enum { STRANDS = 32 };
         Total strands[STRANDS];                                                                    \
         for (int i = 0; i < STRANDS; i++)                                                          \
             strands[i] = values[i];                                                                \
-        for (int64_t i = STRANDS; i < count; i += STRANDS) {                                       \
-            TU_UNROLL                                                                              \
-            for (int j = 0; j < STRANDS; j++)                                                      \
-                strands[j] = name(strands[j], values[i + j], failed);                              \
-        }                                                                                          \
+        for (int64_t i = STRANDS; i < count; i += STRANDS)                                         \
+            name##_into(strands, values + i, STRANDS, failed);                                     \
         TU_UNROLL                                                                                  \
         for (int half = STRANDS / 2; half > 0; half /= 2) {                                        \
             for (int i = 0; i < half; i++)                                                         \

@@ -1,13 +1,12 @@
-/* Transcendental functions of f32 vectors, within a few units in the last place for every input,
- * with the C library's results at zeros, infinities and NaN. */
+/* Transcendental functions of vectors beyond those of exp_log.h, within a few units in the last
+ * place for every input, with the C library's results at zeros, infinities and NaN. */
 #ifndef TU_KERNEL_SIMD_TRANSCENDENTAL_H
 #define TU_KERNEL_SIMD_TRANSCENDENTAL_H
 
-#include <float.h>
 #include <math.h>
 
 #include "core/util.h"
-#include "kernel/simd/vector.h"
+#include "kernel/simd/exp_log.h"
 
 /* ln 2 in two parts; the first has so few bits that its multiples are exact. */
 #define LN2_HIGH 0x1.62E4p-1F
@@ -26,9 +25,18 @@ TU_INLINE vf32 horner(vf32 x, const float *coefficients, size_t count)
     return sum;
 }
 
-TU_INLINE vf32 vector_abs(vf32 x)
+TU_INLINE vf32 size_of(vf32 x)
 {
     return (vf32)((vi32)x & INT32_MAX);
+}
+
+TU_INLINE bool any_lane(vi32 mask)
+{
+    int64_t any = 0;
+    TU_UNROLL
+    for (int lane = 0; lane < F64_LANES; lane++)
+        any |= ((vi64)mask)[lane];
+    return any;
 }
 
 /* `size` is not negative. */
@@ -78,14 +86,6 @@ TU_INLINE vf32 scaled(vf32 value, vi32 exponent)
     return value * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
 }
 
-TU_INLINE vf32 vector_exp(vf32 x)
-{
-    /* Results that are surely 0 are left out, as underflow is slow on some processors. */
-    const vi32 vanishes = x < -104.0F;
-    const exponential e = split_exp((vf32)((vi32)at_most(x, 89) & ~vanishes), splat_f32(-0.0F));
-    return (vf32)((vi32)scaled(1 + e.excess, e.exponent) & ~vanishes);
-}
-
 /* For x from -20 to 20. */
 TU_INLINE vf32 moderate_expm1(vf32 x)
 {
@@ -94,52 +94,27 @@ TU_INLINE vf32 moderate_expm1(vf32 x)
     return scale * e.excess + (scale - 1);
 }
 
-TU_INLINE vf32 vector_expm1(vf32 x)
+TU_INLINE vf32 expm1_f32(vf32 x)
 {
     const vf32 moderate = moderate_expm1(at_least(at_most(x, 20), -20));
-    return select_f32(x > 20, vector_exp(x), select_f32(x == 0, x, moderate));
+    return select_f32(x > 20, exp_f32(x), select_f32(x == 0, x, moderate));
 }
 
-/* With x = 2^n (1 + f) and s = f / (2 + f), the logarithm is n ln 2 + 2 artanh s. */
-TU_INLINE vf32 vector_log(vf32 x)
+TU_INLINE vf32 tanh_f32(vf32 x)
 {
-    const int32_t root_half = 0x3F3504F3;
-    const vi32 is_tiny = x < FLT_MIN;
-    const vi32 bits = (vi32)vector_abs(select_f32(is_tiny, x * 0x1p24F, x)) - root_half;
-    const vf32 n = __builtin_convertvector((bits >> 23) - (is_tiny & 24), vf32);
-    const vf32 f = (vf32)((bits & 0x7FFFFF) + root_half) - 1;
-    const vf32 s = f / (2 + f);
-    const vf32 tail = s * s * POLYNOMIAL(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
-    const vf32 value = n * LN2_HIGH + (f - (s * (f - tail) - n * LN2_LOW));
-    const vf32 special =
-        select_f32(x == 0, splat_f32(-INFINITY), select_f32(x < 0, splat_f32(NAN), x));
-    return select_f32((x > 0) & (x < INFINITY), value, special);
-}
-
-/* The quotient makes up for the rounding of 1 + x. */
-TU_INLINE vf32 vector_log1p(vf32 x)
-{
-    const vf32 sum = 1 + x;
-    const vf32 rough = vector_log(sum);
-    const vf32 value = select_f32((sum > 0) & (x < 0x1p24F), rough + (x - (sum - 1)) / sum, rough);
-    return select_f32(x == 0, x, value);
-}
-
-TU_INLINE vf32 vector_tanh(vf32 x)
-{
-    const vf32 grown = moderate_expm1(2 * at_most(vector_abs(x), 10));
+    const vf32 grown = moderate_expm1(2 * at_most(size_of(x), 10));
     return with_sign_of(grown / (grown + 2), x);
 }
 
-TU_INLINE vf32 vector_sigmoid(vf32 x)
+TU_INLINE vf32 sigmoid_f32(vf32 x)
 {
-    const vf32 small = vector_exp(-vector_abs(x));
+    const vf32 small = exp_f32(-size_of(x));
     return select_f32(x < 0, small, splat_f32(1)) / (1 + small);
 }
 
-TU_INLINE vf32 vector_softplus(vf32 x)
+TU_INLINE vf32 softplus_f32(vf32 x)
 {
-    return at_least(x, 0) + vector_log1p(vector_exp(-vector_abs(x)));
+    return at_least(x, 0) + log1p_f32(exp_f32(-size_of(x)));
 }
 
 /* factor exp(-rate x^2), for a rate that is a power of two. Rounding the square would cost a
@@ -161,17 +136,17 @@ TU_INLINE vf32 scaled_erfc(vf32 z)
                                 1.02158271F);
 }
 
-TU_INLINE vf32 vector_erfc(vf32 x)
+TU_INLINE vf32 erfc_f32(vf32 x)
 {
-    const vf32 size = at_most(vector_abs(x), 11);
+    const vf32 size = at_most(size_of(x), 11);
     const vf32 tail = times_gaussian(scaled_erfc(size), size, 1);
     return select_f32(x < 0, 2 - tail, tail);
 }
 
 /* Below 1, by a Chebyshev fit of erf(x) / x in the square of x. */
-TU_INLINE vf32 vector_erf(vf32 x)
+TU_INLINE vf32 erf_f32(vf32 x)
 {
-    const vf32 size = at_most(vector_abs(x), 4);
+    const vf32 size = at_most(size_of(x), 4);
     const vf32 small =
         size * POLYNOMIAL(size * size, 7.87587511e-05F, -0.00080168643F, 0.00518908743F,
                           -0.026854212F, 0.112835947F, -0.376126267F, 1.12837917F);
@@ -185,23 +160,23 @@ TU_INLINE vf32 times_normal_tail(vf32 factor, vf32 size)
     return times_gaussian(0.5F * factor * scaled_erfc(size * (float)M_SQRT1_2), size, 0.5F);
 }
 
-TU_INLINE vf32 vector_ndtr(vf32 x)
+TU_INLINE vf32 ndtr_f32(vf32 x)
 {
-    const vf32 tail = times_normal_tail(splat_f32(1), at_most(vector_abs(x), 15));
+    const vf32 tail = times_normal_tail(splat_f32(1), at_most(size_of(x), 15));
     return select_f32(x > 0, 1 - tail, tail);
 }
 
-TU_INLINE vf32 vector_gelu(vf32 x)
+TU_INLINE vf32 gelu_f32(vf32 x)
 {
-    const vf32 size = at_most(vector_abs(x), 15);
+    const vf32 size = at_most(size_of(x), 15);
     const vf32 loss = times_normal_tail(size, size);
     return select_f32(x > 0, x - loss, with_sign_of(loss, x));
 }
 
-TU_INLINE vf32 vector_density(vf32 x)
+TU_INLINE vf32 density_f32(vf32 x)
 {
     const float peak = (float)(0.5 * M_2_SQRTPI * M_SQRT1_2);
-    return times_gaussian(splat_f32(peak), at_most(vector_abs(x), 15), 0.5F);
+    return times_gaussian(splat_f32(peak), at_most(size_of(x), 15), 0.5F);
 }
 
 /* sin(x + quarters pi / 2). Whole quarter turns are taken off in double precision, which is
@@ -210,7 +185,7 @@ TU_INLINE vf32 shifted_sine(vf32 x, int32_t quarters)
 {
     typedef double wide __attribute__((vector_size(2 * TU_VECTOR_BYTES)));
     const float shifter = 0x1.8p23F;
-    const vi32 is_huge = vector_abs(x) > 0x1p20F;
+    const vi32 is_huge = size_of(x) > 0x1p20F;
     const wide exact = __builtin_convertvector(x, wide);
     const wide n = (exact * M_2_PI + 0x1.8p52) - 0x1.8p52;
     const vf32 r =
@@ -222,9 +197,7 @@ TU_INLINE vf32 shifted_sine(vf32 x, int32_t quarters)
         POLYNOMIAL(q, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -1.0F / 2, 1);
     vf32 value = select_f32((quadrant & 1) != 0, cosine, select_f32(x == 0, x, sine));
     value = select_f32((quadrant & 2) != 0, -value, value);
-    if (memcmp(&is_huge, &(vi32){0}, sizeof is_huge) == 0)
-        return value;
-    for (int lane = 0; lane < F32_LANES; lane++) {
+    for (int lane = 0; any_lane(is_huge) && lane < F32_LANES; lane++) {
         if (is_huge[lane])
             value[lane] = quarters ? cosf(x[lane]) : sinf(x[lane]);
     }
@@ -239,6 +212,65 @@ TU_INLINE vf32 vector_sin(vf32 x)
 TU_INLINE vf32 vector_cos(vf32 x)
 {
     return shifted_sine(x, 1);
+}
+
+/* In double precision, whose errors do not reach a float's last place. The C library takes the
+ * cases that have rules of their own. */
+TU_INLINE vf32 power_f32(vf32 base, vf32 exponent)
+{
+    vf32 power = {0};
+    TU_UNROLL
+    for (int first = 0; first < F32_LANES; first += F64_LANES) {
+        vf64 a = {0};
+        vf64 b = {0};
+        TU_UNROLL
+        for (int lane = 0; lane < F64_LANES; lane++) {
+            a[lane] = base[first + lane];
+            b[lane] = exponent[first + lane];
+        }
+        const vf64 wide = exp_f64(b * log_f64(a));
+        TU_UNROLL
+        for (int lane = 0; lane < F64_LANES; lane++)
+            power[first + lane] = (float)wide[lane];
+    }
+    const vi32 is_odd = ~(((vi32)base >= 0) & (power >= 0));
+    for (int lane = 0; any_lane(is_odd) && lane < F32_LANES; lane++) {
+        if (is_odd[lane])
+            power[lane] = powf(base[lane], exponent[lane]);
+    }
+    return power;
+}
+
+TU_INLINE vf64 wide_size_of(vf64 x)
+{
+    return (vf64)((vi64)x & INT64_MAX);
+}
+
+/* Near 0, by the series x (1 + x/2 (1 + x/3 (...))). */
+TU_INLINE vf64 expm1_f64(vf64 x)
+{
+    vf64 series = splat_f64(1);
+    TU_UNROLL
+    for (int k = 16; k > 1; k--)
+        series = 1 + x * (1.0 / k) * series;
+    return select_f64(wide_size_of(x) < 0.6, x * series, exp_f64(x) - 1);
+}
+
+TU_INLINE vf64 tanh_f64(vf64 x)
+{
+    const vf64 shrunk = expm1_f64(-2 * wide_size_of(x));
+    return (vf64)((vi64)wide_size_of(shrunk / (shrunk + 2)) | ((vi64)x & INT64_MIN));
+}
+
+TU_INLINE vf64 sigmoid_f64(vf64 x)
+{
+    const vf64 small = exp_f64(-wide_size_of(x));
+    return select_f64(x < 0, small, splat_f64(1)) / (1 + small);
+}
+
+TU_INLINE vf64 softplus_f64(vf64 x)
+{
+    return select_f64(x < 0, splat_f64(0), x) + log1p_f64(exp_f64(-wide_size_of(x)));
 }
 
 #endif

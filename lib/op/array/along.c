@@ -1,5 +1,7 @@
 #include "op/array/along.h"
 
+#include <string.h>
+
 #include "core/tape.h"
 #include "core/threads.h"
 #include "op/array/blocks.h"
@@ -10,7 +12,7 @@
 #include "op/layout.h"
 
 /* The tensors of a job are seen as tu_shape_around gives them, and tasks take whole planes. */
-enum { MIDDLE_AXIS = 1 << 1, ELEMENTS_PER_TASK = 1 << 16 };
+enum { MIDDLE_AXIS = 1 << 1, ELEMENTS_PER_TASK = 1 << 16, BAND = 1024 };
 
 typedef struct {
     tu_tensor *in;
@@ -111,25 +113,34 @@ static bool accumulate_integers(void *context, tu_range range)
     return true;
 }
 
-/* Totals are kept in double precision. A complex number is two columns. */
+/* Totals are kept in double precision, for a band of columns at a time. A complex number is two
+ * columns. */
 #define ACCUMULATE(name, T)                                                                        \
+    static inline void name##_band(T *out, const T *in, int64_t height, int64_t width,             \
+                                   int64_t band)                                                   \
+    {                                                                                              \
+        double totals[BAND];                                                                       \
+        for (int64_t row = 0; row < height; row++) {                                               \
+            for (int64_t i = 0; i < band; i++) {                                                   \
+                totals[i] = in[row * width + i] + (row > 0 ? totals[i] : -0.0);                    \
+                out[row * width + i] = (T)totals[i];                                               \
+            }                                                                                      \
+        }                                                                                          \
+    }                                                                                              \
     static bool name(void *context, tu_range range)                                                \
     {                                                                                              \
         const plane_job *job = context;                                                            \
         const int64_t height = job->in->shape.dim[1];                                              \
         const int64_t width = job->in->shape.dim[2] << tu_is_complex(job->in->dtype);              \
-        const T *in = job->in->data;                                                               \
-        T *out = job->out->data;                                                                   \
-        double *totals = tu_alloc((size_t)width, sizeof *totals);                                  \
-        for (int64_t p = range.begin; totals && p < range.end; p++) {                              \
-            for (int64_t r = 0, at = p * height * width; r < height; r++) {                        \
-                for (int64_t i = 0; i < width; i++, at++) {                                        \
-                    totals[i] = r == 0 ? in[at] : totals[i] + in[at];                              \
-                    out[at] = (T)totals[i];                                                        \
-                }                                                                                  \
-            }                                                                                      \
+        for (int64_t p = range.begin; p < range.end; p++) {                                        \
+            const T *in = (const T *)job->in->data + p * height * width;                           \
+            T *out = (T *)job->out->data + p * height * width;                                     \
+            if (width == 1)                                                                        \
+                name##_band(out, in, height, 1, 1);                                                \
+            for (int64_t i = 0; width > 1 && i < width; i += BAND)                                 \
+                name##_band(out + i, in + i, height, width, tu_min(BAND, width - i));              \
         }                                                                                          \
-        return totals;                                                                             \
+        return true;                                                                               \
     }
 
 ACCUMULATE(accumulate_floats, float)
@@ -173,7 +184,8 @@ static bool find_in_planes(void *context, tu_range range)
     for (int64_t p = 0; p < marks->shape.dim[0]; p++) {
         for (int64_t i = 0; i < width; i++) {
             const uint8_t *column = (const uint8_t *)marks->data + p * height * width + i;
-            int64_t row = 0;
+            const uint8_t *first = width == 1 ? memchr(column, 1, (size_t)height) : NULL;
+            int64_t row = first ? first - column : 0;
             while (row + 1 < height && !column[row * width])
                 row++;
             *found++ = row;

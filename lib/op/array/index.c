@@ -15,23 +15,32 @@ typedef struct {
     bool is_separated; /* Another subscript lies between two of them. */
 } indexing;
 
-tu_tensor *tu_argwhere(tu_tensor *x)
+/* The flat positions of a mask's true elements. Each position is written, and kept only if it is
+ * one of them, as a branch would be mispredicted. */
+static tu_tensor *true_positions(const tu_tensor *mask)
 {
-    const tu_tensor *mask = tu_term_value(tu_term_truth(tu_term_of(x)));
-    if (!mask)
-        return NULL;
     const uint8_t *marks = mask->data;
-    const int rank = mask->shape.rank;
     int64_t count = 0;
     for (int64_t i = 0; i < mask->count; i++)
         count += marks[i] != 0;
-    tu_tensor *rows = tu_tensor_new(TU_I64, TU_SHAPE(count, rank));
-    int64_t at[TU_MAX_RANK] = {0};
-    for (int64_t i = 0, filled = 0; rows && i < mask->count; i++) {
-        for (int axis = 0; marks[i] && axis < rank; axis++)
-            ((int64_t *)rows->data)[filled++] = at[axis];
-        for (int axis = rank - 1; axis >= 0 && ++at[axis] == mask->shape.dim[axis]; axis--)
-            at[axis] = 0;
+    tu_tensor *found = tu_tensor_new(TU_I64, TU_SHAPE(count));
+    int64_t *positions = found ? found->data : NULL;
+    for (int64_t i = 0, kept = 0; found && kept < count; kept += marks[i++] != 0)
+        positions[kept] = i;
+    return found;
+}
+
+tu_tensor *tu_argwhere(tu_tensor *x)
+{
+    const tu_tensor *mask = tu_term_value(tu_term_truth(tu_term_of(x)));
+    const tu_tensor *found = mask ? true_positions(mask) : NULL;
+    tu_tensor *rows =
+        found ? tu_tensor_new(TU_I64, TU_SHAPE(found->count, mask->shape.rank)) : NULL;
+    for (int64_t i = 0; rows && i < found->count; i++) {
+        int64_t *row = (int64_t *)rows->data + i * mask->shape.rank;
+        int64_t rest = ((const int64_t *)found->data)[i];
+        for (int axis = mask->shape.rank - 1; axis >= 0; rest /= mask->shape.dim[axis--])
+            row[axis] = rest % mask->shape.dim[axis];
     }
     return rows;
 }
@@ -60,7 +69,7 @@ static bool apply_slice(indexing *at, const tu_subscript *slice)
     return true;
 }
 
-/* The positions of a mask's axes are flat already; the later axes add nothing to them. */
+/* A mask's positions are flat already, so its last axis has them, and the others add nothing. */
 static bool apply_mask(indexing *at, tu_tensor *mask)
 {
     if (mask->shape.rank == 0 && !tu_view_insert_axis(at->view, at->axis))
@@ -71,15 +80,15 @@ static bool apply_mask(indexing *at, tu_tensor *mask)
                            TU_SHAPE_TEXT(&mask->shape), TU_SHAPE_TEXT(&at->view->shape), at->axis);
     }
     tu_tensor *zero = tu_tensor_zeros(TU_I64, TU_SCALAR);
-    tu_tensor *found = tu_argwhere(tu_reshape(mask, TU_SHAPE(mask->count)));
+    tu_tensor *found = true_positions(mask);
     if (!zero || !found)
         return false;
     for (int64_t i = 0; i < tu_max(mask->shape.rank, 1); i++) {
         at->axes[at->count] = at->axis++;
         at->positions[at->count++] = zero;
     }
-    at->positions[at->count - 1] = tu_reshape(found, TU_SHAPE(found->count));
-    return at->positions[at->count - 1];
+    at->positions[at->count - 1] = found;
+    return true;
 }
 
 static bool apply_tensor(indexing *at, tu_tensor *indices)

@@ -66,7 +66,9 @@ static bool settle_operands(tu_term *term, int arity)
         if ((operand->count != term->count || is_too_long) && !tu_term_value(operand))
             return false;
         term->size += operand->size;
-        term->is_tracked |= operand->is_tracked && tu_is_inexact(term->dtype);
+        /* A tracked integer marks a stage without a gradient, and must hand the mark on. */
+        term->is_tracked |=
+            operand->is_tracked && (tu_is_inexact(term->dtype) || !tu_is_inexact(operand->dtype));
     }
     return true;
 }
