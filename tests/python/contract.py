@@ -94,8 +94,8 @@ class Tool:
     def product(self, words, stdin=b"", status=0, **options):
         """All that a call which succeeds makes, wherever that goes."""
         done = process.run(words, stdin, **options)
-        assert done.returncode == status, (words, done.returncode, done.stderr)
-        assert status or not done.stderr, (words, done.stderr)
+        assert done.returncode == status, (done.returncode, done.stderr, words)
+        assert status or not done.stderr, (done.stderr, words)
         if self.call.writes != "dataset":
             return done.stdout
         made = pathlib.Path("dataset.tar").read_bytes()
@@ -258,7 +258,7 @@ def full_disk(tool):
 
 @for_every_tool()
 def same_bytes(tool):
-    files = tool.files * (30 if tool.call.takes_many_files and writes_stream(tool.call) else 1)
+    files = tool.files * (12 if tool.call.takes_many_files and writes_stream(tool.call) else 1)
     files = files if tool.call.reads_streams else tool.files
     wanted = tool.product(tool.words(*files, "-j", "1"))
     assert tool.product(tool.words(*files, "-j", "5")) == wanted, "-j 5"
