@@ -24,3 +24,9 @@ load helpers
     run -1 grep -rnE --exclude=main.c --exclude=progress.c \
         '\<(stdout|stderr)\)|\(std(out|err),|\<(printf|puts|perror|exit|_exit|abort)\(.*;' .
 }
+
+@test "core: no name is defined twice, which a static library would settle by chance" {
+    twice=$(nm -g --defined-only "$BUILD/libtensorutils.a" | awk '$3 ~ /^tu_/ { print $3 }' | sort | uniq -d)
+    echo "$twice"
+    [[ -z $twice ]]
+}
