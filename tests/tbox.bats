@@ -22,6 +22,7 @@ tu.save("box.npy", box)
 tu.save("three.npy", np.ones((3, 3)))
 tu.save("batch.npy", np.ones((2, 3, 5)))
 tu.save("nan.npy", [[1, 2, 3, 4, np.nan]])
+tu.save("two.npy", {"a": box, "b": box, "scores": [1]})
 tu.save("uneven.npy", {"boxes": box, "scores": [1, 2]})'
     fails 1 'N,4.*\(3, 3\)' tbox area three.npy
     fails 1 'tbatch --split' tbox nms batch.npy
@@ -30,6 +31,7 @@ tu.save("uneven.npy", {"boxes": box, "scores": [1, 2]})'
     fails 1 "'cat'" tbox filter --labels cat box.npy
     fails 1 'NaN' tbox nms nan.npy
     fails 1 'scores has shape \(2,\)' tbox nms uneven.npy
+    fails 1 'scores could belong to a or to b' tbox nms -f a,b two.npy
     fails 1 'give --size' tbox clip box.npy
     fails 1 '--force' tbox denormalize --size 9 box.npy
     fails 1 '--force' tbox normalize --size 9 batch.npy

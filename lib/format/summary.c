@@ -5,37 +5,18 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "format/json_text.h"
 
 enum { FEW_VALUES = 100, MOST_ALIGNED = 10000, WIDEST_NAME = 40, LONG_TEXT = 1 << 16 };
-
-static bool is_control(unsigned char byte)
-{
-    return byte < ' ' || byte == 0x7F;
-}
-
-void tu_summary_quote(tu_text *text, tu_bytes string)
-{
-    tu_text_add(text, "\"", 1);
-    for (size_t i = 0; i < string.size; i++) {
-        const unsigned char byte = string.data[i];
-        if (byte == '"' || byte == '\\')
-            tu_text_add(text, "\\", 1);
-        if (is_control(byte))
-            tu_text_printf(text, "\\u%04x", byte);
-        else
-            tu_text_add(text, &byte, 1);
-    }
-    tu_text_add(text, "\"", 1);
-}
 
 void tu_summary_name(tu_text *text, const char *name, bool is_json)
 {
     const tu_bytes bytes = {(const unsigned char *)name, strlen(name)};
     bool needs_quotes = is_json;
     for (size_t i = 0; i < bytes.size; i++)
-        needs_quotes |= is_control(bytes.data[i]);
+        needs_quotes |= bytes.data[i] < ' ';
     if (needs_quotes)
-        tu_summary_quote(text, bytes);
+        tu_json_add_string(text, bytes);
     else
         tu_text_add(text, name, bytes.size);
 }
@@ -43,7 +24,7 @@ void tu_summary_name(tu_text *text, const char *name, bool is_json)
 void tu_summary_element(tu_text *text, const tu_tensor *tensor, int64_t index, bool is_json)
 {
     if (tensor->dtype == TU_TEXT) {
-        tu_summary_quote(text, tu_text_at(tensor, index));
+        tu_json_add_string(text, tu_text_at(tensor, index));
     } else if (tensor->dtype == TU_BOOL) {
         tu_text_printf(text, "%s", tu_real_at(tensor, index) != 0 ? "true" : "false");
     } else {

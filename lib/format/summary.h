@@ -5,9 +5,6 @@
 #include "format/format.h"
 #include "format/statistics.h"
 
-/* Appends a string in quotes, with JSON's escapes. */
-void tu_summary_quote(tu_text *text, tu_bytes string);
-
 /* Appends a name: for people as it is, unless it holds a control character. */
 void tu_summary_name(tu_text *text, const char *name, bool is_json);
 

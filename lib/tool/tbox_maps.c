@@ -211,13 +211,26 @@ static tu_tensor *kept_rows(const tu_call *call, const tu_record *record, const 
                : NULL;
 }
 
+/* Without `boxes`, the per-box fields go with the one field that is worked on. */
+static bool check_owner(const tu_record *record, const tu_words *names)
+{
+    if (names->count == 1 || tu_record_get(record, "boxes"))
+        return true;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        if (tu_is_box_field(record->fields.items[i].name))
+            return tu_fail("%s could belong to %s or to %s; name its owner boxes",
+                           record->fields.items[i].name, names->items[0], names->items[1]);
+    }
+    return true;
+}
+
 bool tu_tbox_drop(const tu_call *call, tu_record *record)
 {
     const tu_tbox *self = call->state;
     if (self->indices)
         return add_result(call, record, "boxes", "indices", kept_rows);
     tu_words names;
-    if (!choose_fields(call, record, "boxes", &names))
+    if (!choose_fields(call, record, "boxes", &names) || !check_owner(record, &names))
         return false;
     for (size_t i = 0; i < names.count; i++) {
         tu_box_list list;

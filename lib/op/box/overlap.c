@@ -34,13 +34,20 @@ static double signed_overlap(const double *a, const double *b, int axis)
     return lesser(a[axis + 2], b[axis + 2]) - greater(a[axis], b[axis]);
 }
 
+/* Without a branch, which would be a guess for every pair. */
+static double common_length(const double *a, const double *b, int axis)
+{
+    const double length = signed_overlap(a, b, axis);
+    return (length + fabs(length)) / 2;
+}
+
 static inline lengths measure(const double *a, const double *b)
 {
     lengths l;
     for (int axis = 0; axis < 2; axis++) {
         l.a[axis] = a[axis + 2] - a[axis];
         l.b[axis] = b[axis + 2] - b[axis];
-        l.common[axis] = greater(signed_overlap(a, b, axis), 0);
+        l.common[axis] = common_length(a, b, axis);
         l.hull[axis] = greater(a[axis + 2], b[axis + 2]) - lesser(a[axis], b[axis]);
         l.gap[axis] = (a[axis] + a[axis + 2]) / 2 - (b[axis] + b[axis + 2]) / 2;
     }
@@ -100,7 +107,7 @@ static double union_of(const lengths *l)
 
 double tu_iou(const double a[4], const double b[4])
 {
-    const double common = greater(signed_overlap(a, b, 0), 0) * greater(signed_overlap(a, b, 1), 0);
+    const double common = common_length(a, b, 0) * common_length(a, b, 1);
     const double both = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - common;
     return both <= 0 ? 0 : common / both;
 }
