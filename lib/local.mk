@@ -130,6 +130,8 @@ library_sources = \
 	lib/format/unicode.c \
 	lib/format/unicode.h \
 	lib/format/wav.c \
+	lib/format/zip.c \
+	lib/format/zip.h \
 	lib/kernel/cast.h \
 	lib/kernel/conv.h \
 	lib/kernel/elementwise.c \

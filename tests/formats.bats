@@ -35,6 +35,10 @@ load helpers
     check formats_image tiff_reading
 }
 
+@test "formats: TIFF of 4 and 12 bits" {
+    check formats_image tiff_odd_depths
+}
+
 @test "formats: TIFF bilevel, palette and YCbCr agree with Pillow" {
     check formats_image tiff_from_pillow
 }

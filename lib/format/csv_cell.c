@@ -59,7 +59,7 @@ static void skip_blanks(tu_csv_cursor *cursor)
 
 static bool is_at_cell_end(const tu_csv_cursor *cursor)
 {
-    return cursor->at == cursor->end || *cursor->at == cursor->delimiter ||
+    return cursor->at == cursor->end || *cursor->at == (unsigned char)cursor->delimiter ||
            is_line_break(*cursor->at) || (cursor->delimiter == ' ' && *cursor->at == '\t');
 }
 
@@ -213,20 +213,30 @@ static tu_cell_kind classify(tu_csv_cell *cell, char delimiter)
                : TU_CELL_TEXT;
 }
 
+/* Whether a number is like 1.234 or -12,345, with its mark here. */
+static bool could_have_thousands(tu_bytes text, const unsigned char *mark)
+{
+    const unsigned char *digits = text.data + !is_digit(text.data[0]);
+    return mark + 4 == text.data + text.size && mark > digits && mark - digits <= 3 &&
+           digits[0] != '0' && is_digit(mark[1]) && is_digit(mark[2]);
+}
+
 /* The common case: a plain number that reaches the delimiter. */
-static bool take_plain_number(tu_csv_cursor *cursor, tu_csv_cell *cell)
+static bool take_plain_number(tu_csv_cursor *cursor, char mark, tu_csv_cell *cell)
 {
     tu_csv_cursor after = *cursor;
-    cell->text = (tu_bytes){cursor->at, tu_decimal_scan(rest_of(cursor), '.', &cell->number)};
-    after.at += cell->text.size;
-    if (cell->text.size == 0 || !is_at_cell_end(&after))
+    const tu_bytes text = {cursor->at, tu_decimal_scan(rest_of(cursor), mark, &cell->number)};
+    after.at += text.size;
+    if (text.size == 0 || !is_at_cell_end(&after) || after.at[-1] == ',')
         return false;
     if (cell->number.dtype == TU_F64) {
-        /* Beside semicolons, a point may be there for thousands. */
-        if (isinf(cell->number.as.f64) || cursor->delimiter == ';')
+        if (isinf(cell->number.as.f64))
             return false;
-        cell->mark = memchr(cell->text.data, '.', cell->text.size) ? '.' : 0;
+        const unsigned char *found = memchr(text.data, mark, text.size);
+        cell->mark = (char)(found ? mark : 0);
+        cell->is_ambiguous = found && could_have_thousands(text, found);
     }
+    cell->text = text;
     cursor->at = after.at;
     return true;
 }
@@ -235,7 +245,8 @@ void tu_csv_next_cell(tu_csv_cursor *cursor, tu_csv_cell *cell)
 {
     *cell = (tu_csv_cell){.kind = TU_CELL_NUMBER};
     skip_blanks(cursor);
-    if (!take_plain_number(cursor, cell)) {
+    if (!take_plain_number(cursor, '.', cell) &&
+        (cursor->delimiter == ',' || !take_plain_number(cursor, ',', cell))) {
         cell->text = cut_cell(cursor, cursor->ends_row);
         cell->kind = classify(cell, cursor->delimiter);
     }

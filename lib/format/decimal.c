@@ -85,7 +85,7 @@ static double convert_slowly(const unsigned char *text, size_t size, char mark)
 {
     char copy[LONGEST_NUMBER + 1];
     for (size_t i = 0; i < size; i++)
-        copy[i] = (char)(text[i] == mark ? '.' : text[i]);
+        copy[i] = (char)(text[i] == (unsigned char)mark ? '.' : text[i]);
     copy[size] = '\0';
     return strtod(copy, NULL);
 }
@@ -97,7 +97,7 @@ size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number)
     const bool is_negative = first && text.data[0] == '-';
     const size_t whole_end = scan_digits(text, first, &parts);
     size_t end = whole_end;
-    if (end < text.size && text.data[end] == mark) {
+    if (end < text.size && text.data[end] == (unsigned char)mark) {
         end = scan_digits(text, end + 1, &parts);
         parts.exponent = (int64_t)(whole_end + 1) - (int64_t)end;
     }

@@ -1,30 +1,21 @@
 /* Writes .npz. Members are stored and aligned, so that a reader can map them. Knowing each size
- * and checksum beforehand, it neither seeks nor copies; minizip's writer does both. */
+ * and checksum beforehand, it neither seeks nor copies. */
 #include "format/binary.h"
 #include "format/npy_header.h"
 #include "format/npz.h"
 #include "format/unicode.h"
+#include "format/zip.h"
 
 enum {
     ALIGNMENT = 64,
-    LOCAL_HEADER_SIZE = 30,
-    ZIP64_END_SIZE = 56,
     ZIP64_VERSION = 45,
     MADE_ON_UNIX = 3 << 8,
     FILE_MODE = 0100644,
     UTF8_FLAG = 1 << 11,
     FIRST_DATE = 0x21, /* 1980-01-01: the same record always gives the same bytes. */
-    ZIP64_EXTRA = 1,
     PADDING_EXTRA = 0xD935,
     LONGEST_NAME = UINT16_MAX - 4,
 };
-
-typedef struct {
-    const char *name;
-    uint32_t checksum;
-    uint64_t size;
-    uint64_t offset;
-} member;
 
 typedef struct {
     tu_output *output;
@@ -32,14 +23,14 @@ typedef struct {
     uint64_t written;
 } archive;
 
-static void add_sizes(tu_text *header, const member *entry)
+static void add_sizes(tu_text *header, const tu_zip_member *entry)
 {
     tu_add_number(header, entry->size, 8);
     tu_add_number(header, entry->size, 8);
 }
 
 /* What a member's two headers share. */
-static void add_description(tu_text *header, const member *entry, size_t extra_size)
+static void add_description(tu_text *header, const tu_zip_member *entry, size_t extra_size)
 {
     tu_add_number(header, ZIP64_VERSION, 2);
     tu_add_number(header, UTF8_FLAG, 2);
@@ -53,14 +44,14 @@ static void add_description(tu_text *header, const member *entry, size_t extra_s
 }
 
 /* Numbers too large for their places go in an extra field. */
-static tu_text *zip64_extra(const member *entry, bool with_offset)
+static tu_text *zip64_extra(const tu_zip_member *entry, bool with_offset)
 {
     const bool is_large = entry->size >= UINT32_MAX;
     const bool is_far = with_offset && entry->offset >= UINT32_MAX;
     tu_text *extra = tu_text_new();
     if (!extra || !(is_large || is_far))
         return extra;
-    tu_add_number(extra, ZIP64_EXTRA, 2);
+    tu_add_number(extra, TU_ZIP64_EXTRA, 2);
     tu_add_number(extra, 16U * is_large + 8U * is_far, 2);
     if (is_large)
         add_sizes(extra, entry);
@@ -69,14 +60,14 @@ static tu_text *zip64_extra(const member *entry, bool with_offset)
     return tu_text_string(extra) ? extra : NULL;
 }
 
-static tu_text *local_header(const member *entry)
+static tu_text *local_header(const tu_zip_member *entry)
 {
     static const char zeros[ALIGNMENT];
     tu_text *header = tu_text_new();
     const tu_text *extra = zip64_extra(entry, false);
     if (!header || !extra)
         return NULL;
-    const size_t unpadded = LOCAL_HEADER_SIZE + strlen(entry->name) + extra->length + 6;
+    const size_t unpadded = TU_ZIP_LOCAL_HEADER_SIZE + strlen(entry->name) + extra->length + 6;
     const size_t padding = -(entry->offset + unpadded) % ALIGNMENT;
     tu_text_add(header, "PK\3\4", 4);
     add_description(header, entry, extra->length + 6 + padding);
@@ -89,7 +80,7 @@ static tu_text *local_header(const member *entry)
     return header;
 }
 
-static bool list_member(tu_text *directory, const member *entry)
+static bool list_member(tu_text *directory, const tu_zip_member *entry)
 {
     const tu_text *extra = zip64_extra(entry, true);
     if (!extra)
@@ -112,7 +103,7 @@ static bool write_member(archive *self, const tu_field *field)
     const tu_text *npy = tu_npy_plain_header(tensor, &tensor->shape, 0);
     const tu_tensor *head =
         npy ? tu_tensor_from(TU_U8, TU_SHAPE((int64_t)npy->length), npy->data) : NULL;
-    member entry = {.name = tu_sprintf("%s.npy", field->name), .offset = self->written};
+    tu_zip_member entry = {.name = tu_sprintf("%s.npy", field->name), .offset = self->written};
     if (!head || !entry.name || !tu_zip_checksum(head, &entry.checksum) ||
         !tu_zip_checksum(tensor, &entry.checksum))
         return false;
@@ -128,7 +119,7 @@ static bool write_member(archive *self, const tu_field *field)
 static void add_zip64_end(tu_text *end, uint64_t members, uint64_t size, uint64_t offset)
 {
     tu_text_add(end, "PK\6\6", 4);
-    tu_add_number(end, ZIP64_END_SIZE - 12, 8);
+    tu_add_number(end, TU_ZIP64_END_SIZE - 12, 8);
     tu_add_number(end, MADE_ON_UNIX | ZIP64_VERSION, 2);
     tu_add_number(end, ZIP64_VERSION, 2);
     tu_add_number(end, 0, 8); /* Disk numbers. */

@@ -184,16 +184,17 @@ static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
     int64_t pages = 0;
     for (uint32_t number = 0; number < directories; number++, pages++) {
         TU_SCOPE;
-        layout page;
-        if (!find_page(file, &number, directories) ||
-            (number < directories && !read_layout(file, &page)))
+        if (!find_page(file, &number, directories))
             return NULL;
         if (number == directories)
             break;
+        layout page;
+        if (!read_layout(file, &page))
+            return NULL;
         page.shape.dim[PAGES] = all ? all->shape.dim[PAGES] : directories - number;
         if (!all && is_plausible(file, &page.shape, page.dtype))
             all = tu_escape(tu_tensor_new(page.dtype, &page.shape));
-        const tu_tensor *out = tu_tensor_row(all, pages);
+        const tu_tensor *out = all ? tu_tensor_row(all, pages) : NULL;
         if (!out)
             return NULL;
         if (page.dtype != all->dtype || !tu_shape_equal(&page.shape, &all->shape))
@@ -213,8 +214,7 @@ static tu_tensor *read_unlisted_pages(const tu_tiff *file, const tu_tensor *byte
 {
     const uint64_t start = file->lib.TIFFGetStrileOffset(file->tiff, 0);
     const size_t size = tu_tensor_size(bytes);
-    if (get_tag(file, TIFFTAG_COMPRESSION) != COMPRESSION_NONE || start > size ||
-        get_tag(file, TIFFTAG_BITSPERSAMPLE) % 8 != 0 ||
+    if (start > size || get_tag(file, TIFFTAG_BITSPERSAMPLE) % 8 != 0 ||
         (uint64_t)pages > (size - start) / tu_tensor_size(first))
         return tu_fail_null("the TIFF file is cut short: it describes %" PRId64 " pages", pages);
     tu_shape shape = first->shape;
@@ -285,7 +285,7 @@ static tu_record *decode(const tu_tensor *bytes)
         return NULL;
     const hints told = read_hints(file);
     const tu_tensor *stored = read_pages(file, directories);
-    if (stored && directories == 1) {
+    if (stored && directories == 1 && get_tag(file, TIFFTAG_COMPRESSION) == COMPRESSION_NONE) {
         const int64_t pages =
             told.is_truncated ? tu_shape_product(&told.shape, 0, told.shape.rank) / stored->count
                               : told.imagej_pages;

@@ -27,13 +27,22 @@ on_warning(TIFF *tiff, void *context, const char *module, const char *format, va
 
 static tmsize_t read_memory(thandle_t source, void *to, tmsize_t size)
 {
-    return (tmsize_t)tu_memory_read(source, to, (size_t)size);
+    tu_tiff *file = source;
+    size = tu_min(size, (int64_t)(file->bytes.size - file->position));
+    memcpy(to, file->bytes.data + file->position, (size_t)size);
+    file->position += (size_t)size;
+    return size;
 }
 
 static toff_t seek_memory(thandle_t source, toff_t offset, int whence)
 {
-    return tu_memory_seek(source, offset, whence) ? ((tu_memory_file *)source)->position
-                                                  : (toff_t)-1;
+    tu_tiff *file = source;
+    if (whence != SEEK_SET)
+        offset += whence == SEEK_END ? file->bytes.size : file->position;
+    if (offset > file->bytes.size)
+        return (toff_t)-1;
+    file->position = offset;
+    return offset;
 }
 
 static int close_memory(thandle_t source)
@@ -44,7 +53,7 @@ static int close_memory(thandle_t source)
 
 static toff_t size_of_memory(thandle_t source)
 {
-    return ((tu_memory_file *)source)->bytes.size;
+    return ((tu_tiff *)source)->bytes.size;
 }
 
 static void destroy(void *object)
@@ -60,7 +69,7 @@ tu_tiff *tu_tiff_open(tu_bytes bytes)
     if (!file)
         return NULL;
     memcpy(&file->lib, &lib, sizeof lib);
-    file->source.bytes = bytes;
+    file->bytes = bytes;
     file->most_bytes = ALWAYS_ALLOWED_BYTES + (int64_t)bytes.size * MOST_RATIO;
     TIFFOpenOptions *options = lib.TIFFOpenOptionsAlloc();
     if (!options)
@@ -68,9 +77,8 @@ tu_tiff *tu_tiff_open(tu_bytes bytes)
     lib.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     lib.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
     lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, file->most_bytes);
-    file->tiff =
-        lib.TIFFClientOpenExt("TIFF", "r", &file->source, read_memory, read_memory, seek_memory,
-                              close_memory, size_of_memory, NULL, NULL, options);
+    file->tiff = lib.TIFFClientOpenExt("TIFF", "r", file, read_memory, read_memory, seek_memory,
+                                       close_memory, size_of_memory, NULL, NULL, options);
     lib.TIFFOpenOptionsFree(options);
     /* What it complains of, yet opens, is a tag that has been ignored. */
     if (file->tiff)

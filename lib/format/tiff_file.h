@@ -27,7 +27,8 @@ typedef struct {
     tu_object object;
     tu_tiff_functions lib;
     TIFF *tiff;
-    tu_memory_file source;
+    tu_bytes bytes;
+    size_t position;
     int64_t most_bytes; /* The most that a file of this size can plausibly unpack to. */
     char problem[256];  /* The first that libtiff reported. */
 } tu_tiff;

@@ -40,6 +40,11 @@ def npz_reading():
     table = np.array([(1, 2.5)], [("a", "i4"), ("b", "f4")])
     assert_fields(read(saved(np.savez, t=table)), {"t/a": table["a"], "t/b": table["b"]})
     assert read(saved(np.savez)) == {}
+    folder = zipped({"d/": b"", "d/w.npy": saved(np.save, 1), "__MACOSX/d/._w.npy": b"?"})
+    assert_fields(read(folder[:-2] + b"\4\0note"), {"d/w": 1})
+    zipfile.ZIP64_LIMIT = 10  # So that small members get the headers of huge ones.
+    for save in np.savez, np.savez_compressed:
+        assert_fields(read(saved(save, **fields)), fields)
 
 
 def npz_damage():
@@ -148,6 +153,9 @@ def wav_variants():
             tu.assert_same(read(wav_file(data, 24, 2, order, extensible))["x"], want)
     for claimed in 0, 0xFFFFFFFF, 0x7FFFF000:
         tu.assert_same(read(wav_file(data, 24, 2, ">", claimed=claimed))["x"], want)
+    chunks = wav_file(b"\0\x40", 16, claimed=0xFFFFFFFF)[12:] + b"LIST\0\0\0\0"
+    rf64 = b"RF64\xff\xff\xff\xffWAVEds64" + struct.pack("<IQQQI", 28, 0, 2, 1, 0) + chunks
+    assert read(rf64)["x"].tolist() == [0.5]
     refuses_file(wav_file(data, 16)[:-2], "cut short")
     refuses_file(wav_file(data, 16, channels=0), "frame")
     refuses_file(wav_file(data, 16).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x55\0"), "0x55")

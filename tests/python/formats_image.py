@@ -137,6 +137,18 @@ def tiff_reading():
     tu.assert_same(read(stale), x[0])
 
 
+def tiff_odd_depths():
+    """Bytes are written as a u8 picture, whose width and depth are then changed."""
+    for bits, dtype in (4, "u1"), (12, "u2"):
+        x = noise(dtype, (3, 5)) >> 4
+        packed = np.packbits((x[..., None] >> np.arange(bits)[::-1] & 1).reshape(3, -1), axis=1)
+        file = io.BytesIO(tiff_file(packed, metadata=None))
+        with tifffile.TiffFile(file) as tiff:
+            tiff.pages[0].tags["ImageWidth"].overwrite(5)
+            tiff.pages[0].tags["BitsPerSample"].overwrite(bits)
+        tu.assert_same(read(file.getvalue()), x, bits)
+
+
 def tiff_from_pillow():
     cases = ("1", "group4"), ("P", "packbits"), ("RGB", "tiff_lzw"), ("RGB", "jpeg")
     for mode, compression in cases:

@@ -82,6 +82,7 @@ def csv_refusals():
         "1,2\n" * 200 + "3,4\0\n": "line 201.*zero byte",
         "1,2\n3,4\u00ff\n": "line 2",
         "1.234;2,5\n": "'1.234' may have decimals or thousands",
+        "1.234\t2,5\n": "'1.234' may have decimals or thousands",
         "1,234\t5\n": "'1,234' may have decimals or thousands",
         "name,size\ncat,3\n": "line 2 has 'cat'",
         "\n\n": "no numbers",
