@@ -4,6 +4,8 @@
 #include "core/tape.h"
 #include "op/layout.h"
 
+enum { BLOCK = 128 };
+
 /* The loop's operands are the inputs. The other tensors have the loop's own shape. */
 typedef struct {
     tu_formula formula;
@@ -25,53 +27,56 @@ static inline void store(tu_tensor *tensor, int64_t index, double value)
         ((double *)tensor->data)[index] = value;
 }
 
-static inline void load_inputs(const tu_formula *formula, const tu_run *run, int64_t i, double *in)
+/* The inputs of a block of elements, gathered input by input so that the loops stay simple. */
+typedef double input_block[BLOCK][TU_FORMULA_INPUTS];
+
+/* What is constant along the run stays from its first block. */
+static void load_block(const tu_formula *formula, const tu_run *run, tu_range range, input_block in)
 {
     for (int k = 0; k < formula->input_count; k++) {
-        if (i == 0 || run->step[k] != 0)
-            in[k] = load(formula->inputs[k]->dtype, run->at[k] + i * run->step[k], 0);
+        const tu_dtype dtype = formula->inputs[k]->dtype;
+        const int64_t step = run->step[k];
+        for (int64_t i = range.begin; (step != 0 || range.begin == 0) && i < range.end; i++)
+            in[i - range.begin][k] = load(dtype, run->at[k] + i * step, 0);
     }
 }
 
-static bool evaluate(void *context, const tu_run *run)
+static void differentiate(const formula_job *job, const double *in, int64_t index)
+{
+    const double dy = load(job->dy->dtype, job->dy->data, index);
+    double slopes[TU_FORMULA_INPUTS] = {0};
+    if (dy != 0)
+        job->formula.function(in, slopes);
+    for (int k = 0; k < job->formula.input_count; k++) {
+        if (job->gradients[k])
+            store(job->gradients[k], index, dy * slopes[k]);
+    }
+}
+
+static bool process_run(void *context, const tu_run *run)
 {
     const formula_job *job = context;
-    const tu_formula *formula = &job->formula;
-    double in[TU_FORMULA_INPUTS] = {0};
-    for (int64_t i = 0; i < run->count; i++) {
-        load_inputs(formula, run, i, in);
-        store(job->output, run->index + i, formula->function(in, NULL));
+    input_block in;
+    for (int64_t first = 0; first < run->count; first += BLOCK) {
+        const int64_t count = tu_min(BLOCK, run->count - first);
+        const int64_t index = run->index + first;
+        load_block(&job->formula, run, (tu_range){first, first + count}, in);
+        for (int64_t i = 0; job->output && i < count; i++)
+            store(job->output, index + i, job->formula.function(in[i], NULL));
+        for (int64_t i = 0; job->dy && i < count; i++)
+            differentiate(job, in[i], index + i);
     }
     return true;
 }
 
-static bool differentiate(void *context, const tu_run *run)
-{
-    const formula_job *job = context;
-    const tu_formula *formula = &job->formula;
-    double in[TU_FORMULA_INPUTS] = {0};
-    for (int64_t i = 0; i < run->count; i++) {
-        const double dy = load(job->dy->dtype, job->dy->data, run->index + i);
-        double slopes[TU_FORMULA_INPUTS] = {0};
-        load_inputs(formula, run, i, in);
-        if (dy != 0)
-            formula->function(in, slopes);
-        for (int k = 0; k < formula->input_count; k++) {
-            if (job->gradients[k])
-                store(job->gradients[k], run->index + i, dy * slopes[k]);
-        }
-    }
-    return true;
-}
-
-static bool visit(formula_job *job, const tu_shape *shape, tu_loop_body *body)
+static bool visit(formula_job *job, const tu_shape *shape)
 {
     tu_loop loop = {.shape = *shape};
     for (int k = 0; k < job->formula.input_count; k++) {
         if (!tu_loop_add(&loop, job->formula.inputs[k]))
             return false;
     }
-    return tu_loop_run_parallel(&loop, body, job);
+    return tu_loop_run_parallel(&loop, process_run, job);
 }
 
 static bool formula_backward(const tu_backward *step, tu_tensor **dx)
@@ -83,7 +88,7 @@ static bool formula_backward(const tu_backward *step, tu_tensor **dx)
             !(job.gradients[k] = tu_tensor_new(step->inputs[k]->dtype, &step->dy->shape)))
             return false;
     }
-    if (!visit(&job, &step->dy->shape, differentiate))
+    if (!visit(&job, &step->dy->shape))
         return false;
     for (size_t k = 0; k < step->input_count; k++) {
         if (step->wanted[k] && !(dx[k] = tu_sum_to(job.gradients[k], &step->inputs[k]->shape)))
@@ -100,7 +105,7 @@ tu_tensor *tu_formula_apply(const tu_formula *formula, tu_dtype dtype)
             return NULL;
     }
     formula_job job = {.formula = *formula, .output = tu_tensor_new(dtype, &shape)};
-    if (!job.output || !visit(&job, &shape, evaluate))
+    if (!job.output || !visit(&job, &shape))
         return NULL;
     return tu_tape_record(job.output,
                           &(tu_operation){"a formula", formula_backward, formula->inputs,

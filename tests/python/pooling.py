@@ -27,11 +27,11 @@ def spans(size, window, stride, pad, rounding):
 def reference(kind, x, spatial, windows):
     """The result, and its gradient when dy is the result itself."""
     x = np.moveaxis(x, spatial, range(len(spatial)))
-    y = np.zeros([len(w) for w in windows] + list(x.shape[len(spatial) :]))
+    y = np.zeros([len(w) for w in windows] + list(x.shape[len(spatial):]))
     dx = np.zeros_like(x)
     for at in itertools.product(*(range(len(w)) for w in windows)):
         under = tuple(w[i] for w, i in zip(windows, at))
-        flat = x[under].reshape(-1, *y.shape[len(at) :])
+        flat = x[under].reshape(-1, *y.shape[len(at):])
         y[at] = flat.max(0) if kind == "max" else flat.mean(0)
         places = np.arange(len(flat)).reshape(-1, *[1] * (flat.ndim - 1))
         share = places == flat.argmax(0) if kind == "max" else np.ones_like(flat) / len(flat)

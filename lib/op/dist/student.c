@@ -41,7 +41,10 @@ static double log_peak(const double *in, double *slopes)
 
 static double log_density(const double *in, double *slopes)
 {
-    const tu_student_value fall = tu_student_fall(standardised(in), in[DF]);
+    const double t = standardised(in);
+    if (!slopes && isinf(in[DF]))
+        return in[CONSTANT] - t * t / 2;
+    const tu_student_value fall = tu_student_fall(t, in[DF]);
     if (slopes) {
         chain(in, slopes, fall.by_t, fall.by_df);
         slopes[CONSTANT] = 1;
