@@ -81,7 +81,7 @@ static int64_t classes_seen(const tu_verdicts *verdicts)
 bool tu_metric_add(tu_metric *metric, tu_tensor *x, tu_tensor *target, tu_tensor *weights)
 {
     tu_verdicts verdicts;
-    if (!tu_judge(&metric->options, x, target, &verdicts) ||
+    if (!tu_judge_predictions(&metric->options, x, target, &verdicts) ||
         !tu_check_spreads(weights, &verdicts.truth->shape, "--weights") ||
         (weights &&
          !(weights = tu_broadcast_to(tu_convert(weights, TU_F64), &verdicts.truth->shape))) ||

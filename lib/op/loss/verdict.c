@@ -179,8 +179,8 @@ static bool judge_numbers(const tu_metric_options *options, tu_tensor *x, tu_ten
            (verdicts->guess = tu_class_numbers(x, classes, (tu_ignored){0}, "the prediction"));
 }
 
-bool tu_judge(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
-              tu_verdicts *verdicts)
+bool tu_judge_predictions(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
+                          tu_verdicts *verdicts)
 {
     *verdicts = (tu_verdicts){0};
     if (!tu_check_real(x, "the prediction") || !tu_check_real(target, "the target"))

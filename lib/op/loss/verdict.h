@@ -11,7 +11,7 @@ typedef struct {
     int64_t classes;  /* How many the scores were for; 0 if there were none. */
 } tu_verdicts;
 
-bool tu_judge(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
-              tu_verdicts *verdicts);
+bool tu_judge_predictions(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
+                          tu_verdicts *verdicts);
 
 #endif
