@@ -153,6 +153,11 @@ def dropping():
             numbered = tu.one(f"tbox {command} --indices", r)
             tu.assert_same(numbered["indices"], rows, command)
             tu.assert_same(numbered["boxes"], b)
+    for verb in ("nms", "nms --soft linear", "fuse"):
+        nothing = sample(np.random.default_rng(4), 0)
+        got = tu.one("tbox " + verb, nothing)
+        for name, value in nothing.items():
+            tu.assert_same(got[name], value, verb)
     tu.assert_same(tu.one("tbox clip --size 5", [[1, 1, 9, 9, 3]]), [[1, 1, 5, 5, 3]])
     tu.assert_same(tu.one("tbox clip --size 4.5", [[1, 1, 9, 9]]), [[1, 1, 4.5, 4.5]])
 

@@ -130,7 +130,7 @@ static int64_t group_by_label(thinning *job)
     const tu_box_list *list = job->list;
     const bool by_label = list->labels && !job->options->ignores_labels;
     const size_t count = (size_t)list->count;
-    job->starts = tu_alloc(by_label ? count + 1 : 2, sizeof *job->starts);
+    job->starts = tu_alloc(by_label * count + 2, sizeof *job->starts);
     job->rows = by_label ? tu_scratch(count * sizeof *job->rows) : list->rows;
     tu_ranked *ranked = tu_scratch(by_label * count * sizeof *ranked);
     if (!job->starts || !job->rows || !ranked)
