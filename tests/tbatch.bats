@@ -10,6 +10,11 @@ load helpers
 @test "--split repeats what has no rows, and takes large tensors" { check records splitting; }
 @test "--head ends an endless input" { check records head_ends_endless_input; }
 
+@test "shuffling the rows of a large tensor holds little of it" {
+    skip_if_sanitized
+    check records memory_stays_small
+}
+
 @test "records that do not fit together are refused with the cure" {
     py 'tu.save("ragged.npys", np.ones(2), np.ones(3), np.ones(2))
 tu.save("ranks.npys", np.ones(2), np.ones((2, 1)))

@@ -30,4 +30,16 @@ tu_record *tu_held_take(tu_held *held, int64_t index);
 /* Takes a tu_held, so that it can be deferred. */
 void tu_held_clear(void *list);
 
+/* Using a held record brings pages of a mapped file back after its reader has let them go. A trail
+ * notes where, and lets them go again from time to time. Zeroed, it is ready; its owner clears it.
+ */
+typedef struct {
+    tu_buffer *buffer;
+    tu_range span; /* In bytes. */
+    int64_t weight;
+} tu_trail;
+
+void tu_trail_add(tu_trail *trail, const tu_record *used);
+void tu_trail_clear(void *data);
+
 #endif

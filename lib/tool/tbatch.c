@@ -33,6 +33,7 @@ typedef struct {
     tu_held first_pass;
     tu_held mixing;
     tu_held batch;
+    tu_trail trail;
     tu_random random;
     tu_table *ragged;
 } tbatch;
@@ -111,6 +112,8 @@ static bool emit_batch(const tu_call *call)
     const bool is_skipped = skips(self);
     const bool is_needed = !is_skipped || self->pad;
     tu_record *batch = is_needed ? tu_batch_stack(records, count, self->ragged) : NULL;
+    for (int64_t i = 0; i < (self->size ? count : 1); i++)
+        tu_trail_add(&self->trail, records[i]);
     if (self->size)
         tu_held_clear(&self->batch);
     return is_skipped ? batch || !is_needed : tu_emit(call, batch);
@@ -120,8 +123,10 @@ static bool stack(const tu_call *call, tu_record *record)
 {
     tbatch *self = call->state;
     const int64_t size = self->size + self->window;
-    if (size == 0)
+    if (size == 0) {
+        tu_trail_add(&self->trail, record);
         return skips(self) || tu_emit(call, record);
+    }
     if (size > 1 && tu_held_count(&self->batch) > 0 &&
         !tu_batch_check(tu_held_at(&self->batch, 0), record, self->pad))
         return reject(call, record);
@@ -320,7 +325,8 @@ static bool setup(tu_stage *stage)
         if (!tu_defer(tu_held_clear, lists[i]))
             return false;
     }
-    return !self->pad || (self->ragged = tu_table_new());
+    return tu_defer(tu_trail_clear, &self->trail) &&
+           (!self->pad || (self->ragged = tu_table_new()));
 }
 
 const tu_tool tu_tbatch_tool = {

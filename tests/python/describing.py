@@ -1,12 +1,10 @@
 """tinfo, tcmp and the terminal's view against NumPy."""
 
 import json
-import os
-import pty
-import subprocess
 
 import numpy as np
 
+import process
 import tu
 
 
@@ -105,12 +103,7 @@ def totals():
 
 def terminal():
     tu.save("r.npy", {"few": [1, 2], "many": np.arange(101), "loss": 0.5})
-    ours, theirs = pty.openpty()
-    subprocess.run(["tbatch", "r.npy"], stdout=theirs, check=True)
-    os.close(theirs)
-    shown = b""
-    while not shown.endswith(b"\r\n\r\n"):
-        shown += os.read(ours, 4096)
+    shown = process.on_terminal(["tbatch", "r.npy"])
     lines = shown.decode().splitlines()
     assert lines[1] == "    [1, 2]" and "max 100" in lines[2] and lines[3].endswith("()  0.5")
 

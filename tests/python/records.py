@@ -1,5 +1,6 @@
 """tbatch and tfield against lists and NumPy."""
 
+import resource
 import subprocess
 
 import numpy as np
@@ -159,3 +160,11 @@ def head_ends_endless_input():
     endless = "tbatch --repeat 1000000000000 one.npy | tbatch --head 2"
     for command in (endless, f"tpipe '{endless}'"):
         assert len(tu.decode(subprocess.check_output(command, shell=True))) == 2
+
+
+def memory_stays_small():
+    np.lib.format.open_memmap("large.npy", "w+", "u1", (10000, 30000))
+    call = "tbatch --split --shuffle 300 --size 50"
+    for command in (call + " large.npy", "cat large.npy | " + call):
+        subprocess.run(command, shell=True, stdout=subprocess.DEVNULL, check=True)
+    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 150 << 10
