@@ -73,7 +73,8 @@ static void size_naturally(grid *self, const tu_panel *panels, int64_t count, in
 {
     const bool has_images = are_all(panels, count, TU_PANEL_IMAGE);
     double ratio = tile_ratio(panels, count);
-    self->columns = columns ? columns : (int64_t)ceil(sqrt((double)count));
+    self->columns =
+        columns ? columns : tu_max((int64_t)ceil(sqrt((double)count)), count == 3 ? 3 : 1);
     self->rows = tu_ceil_div(count, self->columns);
     if (count == 1 && has_images) {
         const int64_t *dim = panels->values->shape.dim;
@@ -151,11 +152,12 @@ static tu_rect image_area(tu_rect tile, const tu_panel *panel)
     return (tu_rect){tile.x + (tile.width - width) / 2, tile.y, width, height};
 }
 
-static bool draw_picture(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
+/* Marks go by the size of the tile, so that they are alike across a sheet. */
+static bool draw_picture(const tu_canvas *canvas, tu_rect tile, tu_rect area, const tu_panel *panel,
                          const tu_look *look)
 {
     tu_canvas marked = *canvas;
-    const int64_t longest = tu_max(area.width, area.height);
+    const int64_t longest = tu_max(tile.width, tile.height);
     if (!tu_is_terminal(canvas))
         marked.text_scale = longest < 320 ? 1 : fmax(1.5, floor((double)longest / 300) / 2);
     tu_draw_image(canvas, area, panel, look);
@@ -197,7 +199,8 @@ static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_pan
             tu_draw_plot(&inside, tile, left_margin, panel, look);
         else if (panel->kind == TU_PANEL_HEAT)
             tu_draw_heat_map(&inside, tile, panel, look);
-        else if (!draw_picture(&inside, count > 1 ? image_area(tile, panel) : tile, panel, look))
+        else if (!draw_picture(&inside, tile, count > 1 ? image_area(tile, panel) : tile, panel,
+                               look))
             return false;
     }
     return count > 1 || panels->kind != TU_PANEL_IMAGE || look->hides_labels ||
