@@ -103,8 +103,11 @@ class Call:
         plain = self.stride[-2:] == self.dilation[-2:] == (1, 1) and self.window[-2:] == (3, 3)
         return ["auto", "direct", "gemm", "fft"] + ["winograd"] * plain
 
-    def tolerance(self):
-        return 2e-5 if np.finfo(self.dtype).bits == 32 else 1e-12
+    def assert_close(self, got, want, what):
+        """The operands are of size 1, even where only padding is read and the result is 0."""
+        room = (2e-5 if np.finfo(self.dtype).bits == 32 else 1e-12) * max(np.abs(want).max(), 10)
+        assert got.shape == want.shape, (what, self, got.shape, want.shape)
+        np.testing.assert_allclose(got, want, rtol=0, atol=room, err_msg=f"{what} {self}")
 
 
 def commas(values):
@@ -160,7 +163,7 @@ def check_forward(rng, call):
     for algo, env in each_way(call):
         got = tu.one(f"tconv -w @w --bias @b {call.words()} --algo {algo}", record, env=env)["x"]
         assert got.dtype == call.dtype
-        tu.assert_close(got, want, call.tolerance(), (call, algo, env))
+        call.assert_close(got, want, (algo, env))
 
 
 def check_gradients(rng, call):
@@ -174,7 +177,7 @@ def check_gradients(rng, call):
         stage = f"tconv -w @w --bias @b {call.words()} --algo {algo}"
         got = tu.one(["tgrad", "--wrt", "x,w,b", "--dy", "@dy", stage], record, env=env)
         for name in want:
-            tu.assert_close(got[name], want[name], call.tolerance(), (name, call, algo, env))
+            call.assert_close(got[name], want[name], (name, algo, env))
 
 
 def forward():
@@ -197,10 +200,10 @@ def transposed():
         dx, dw = call.gradients(x, w, dy)
         for algo in call.algorithms():
             got = tu.one(f"{stage} --algo {algo}", record)["x"]
-            tu.assert_close(got, call.stored(dx + bias), call.tolerance(), (call, algo))
+            call.assert_close(got, call.stored(dx + bias), algo)
         back = tu.one(["tgrad", "--wrt", "x,w", "--dy", "@dy", stage], record)
-        tu.assert_close(back["x"], call.stored(call.forward(x, w)), call.tolerance(), call)
-        tu.assert_close(back["w"], dw, call.tolerance(), call)
+        call.assert_close(back["x"], call.stored(call.forward(x, w)), "back")
+        call.assert_close(back["w"], dw, "back")
 
 
 def many_tiles():
