@@ -1,0 +1,60 @@
+"""Start-up and memory, which have no peer but the system. Each function prints its own lines."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from harness import median_time, noise, shell
+
+TINY_JOBS = [
+    "tcast f16 x.npy",
+    "tconv -w [[1,1]] x.npy",
+    "tmath 2*x+1 x.npy",
+    "tbox area x.npy",
+    "taugment --hflip x.npy",
+]
+
+
+def start_time(command):
+    words = [shutil.which(command.split()[0]), *command.split()[1:]]
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+
+    def start():
+        child = os.posix_spawn(words[0], words, {}, file_actions=quiet)
+        assert os.waitpid(child, 0)[1] == 0
+
+    return median_time(start, 1000)
+
+
+def startup():
+    np.save("x.npy", np.arange(16, dtype=np.float32).reshape(4, 4))
+    floor = start_time("/bin/true")
+    for command in TINY_JOBS:
+        ours = start_time(command)
+        print(f"start of {command:<37}{ours * 1e3:8.2f}  {'/bin/true':<18}{floor * 1e3:8.2f}"
+              f"{floor / ours:7.2f}x")
+
+
+def memory():
+    """Needs GNU time."""
+    with open("x.npy", "wb") as out:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (512, 1024, 1024)}
+        np.lib.format.write_array_header_1_0(out, header)
+        plane = noise(1024, 1024)
+        for _ in range(512):
+            out.write(plane.data)
+    for side in (3, 15):
+        np.save("w.npy", noise(side, side, side))
+        stages = ["tcast f32 --mean 1 x.npy", "tconv -w w.npy --pad same", "tmath 'abs(x)'",
+                  "tcast f16"]
+        timed = [f"env time -f %M -o peak{i} {stage}" for i, stage in enumerate(stages)]
+        shell(" | ".join(timed) + f" >{os.devnull}")
+        peaks = [f"{shlex.split(stage)[0]} {int(Path(f'peak{i}').read_text()) / 1024:.0f}"
+                 for i, stage in enumerate(stages)]
+        print(f"peak MiB, 2 GiB volume under a {side}^3 kernel:", ", ".join(peaks))
+
+
+JOBS = [startup, memory]

@@ -1,0 +1,67 @@
+"""Times a shell command beside Python functions that do the same load, compute and save."""
+
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from typing import Callable
+
+import numpy as np
+
+RUNS = 5
+rng = np.random.default_rng(0)
+
+
+@dataclass
+class Race:
+    """`agree` is called after the command and a peer have run once, with what the peer returned."""
+
+    title: str
+    command: str
+    peers: dict[str, Callable]
+    agree: Callable
+
+
+def noise(*shape, scale=1.0):
+    return rng.standard_normal(shape, np.float32) * np.float32(scale)
+
+
+def shell(command):
+    subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True)
+
+
+def seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def median_time(action, runs=RUNS):
+    """The pause lets the other side's idle threads stop spinning."""
+    time.sleep(0.3)
+    times = [seconds(action)]
+    while len(times) < runs and sum(times) < 10:
+        times.append(seconds(action))
+    return statistics.median(times)
+
+
+def assert_near(got, want, tolerance=1e-4):
+    """Within the tolerance times the root mean square."""
+    assert got.shape == want.shape, (got.shape, want.shape)
+    error = np.abs(got - want).max() / np.sqrt(np.mean(np.square(want, dtype=float)))
+    assert error <= tolerance, f"the results differ by {error:.2g} of their RMS"
+
+
+def same_files(tolerance=1e-4):
+    return lambda _: assert_near(np.load("ours.npy"), np.load("peer.npy"), tolerance)
+
+
+def run_race(race):
+    shell(race.command)
+    for peer in race.peers.values():
+        race.agree(peer())
+    ours = median_time(lambda: shell(race.command))
+    for name, peer in race.peers.items():
+        theirs = median_time(peer)
+        print(f"{race.title:<46}{ours * 1e3:8.1f}  {name:<18}{theirs * 1e3:8.1f}"
+              f"{theirs / ours:7.2f}x", flush=True)
