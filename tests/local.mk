@@ -8,6 +8,14 @@ check_PROGRAMS = \
 	tests/unit/random
 
 test_files = \
+	tests/bench/convolution.py \
+	tests/bench/detection.py \
+	tests/bench/footprint.py \
+	tests/bench/harness.py \
+	tests/bench/main.py \
+	tests/bench/requirements.txt \
+	tests/bench/run \
+	tests/bench/training.py \
 	tests/contract.bats \
 	tests/core.bats \
 	tests/faults.bats \

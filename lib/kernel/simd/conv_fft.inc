@@ -106,57 +106,65 @@ TU_INLINE void dft(int radix, const pair *x, pair *y)
     }
 }
 
+/* One side of a pass. All distances are in bytes. */
+typedef struct {
+    char *at;
+    int64_t imaginary;
+    int64_t step;
+} side;
+
 /* The `span` butterflies that share their twiddle factors: every `turn`th root, or none for 0. */
-TU_INLINE void butterflies(int radix, tu_lines in, int64_t in_gap, tu_lines out, int64_t span,
+TU_INLINE void butterflies(int radix, side in, int64_t in_gap, side out, int64_t span,
                            const real *roots, int64_t turn)
 {
     const int64_t out_gap = span * out.step;
-    for (int64_t q = 0; q < span; q++) {
+    for (; span > 0; span--, in.at += in.step, out.at += out.step) {
         pair x[8];
         pair y[8];
-        const real *in_re = (const real *)in.re + q * in.step;
-        const real *in_im = (const real *)in.im + q * in.step;
-        real *out_re = (real *)out.re + q * out.step;
-        real *out_im = (real *)out.im + q * out.step;
+        const char *from = in.at;
+        char *to = out.at;
+        const real *root = roots;
         TU_UNROLL
-        for (int j = 0; j < radix; j++)
-            x[j] = (pair){load(in_re + j * in_gap), load(in_im + j * in_gap)};
+        for (int j = 0; j < radix; j++, from += in_gap) {
+            TU_OPAQUE(from);
+            x[j] = (pair){load((const real *)from), load((const real *)(from + in.imaginary))};
+        }
         dft(radix, x, y);
         TU_UNROLL
-        for (int j = 0; j < radix; j++) {
-            if (roots && j > 0)
-                y[j] = times(y[j], splat(roots[2 * j * turn]), splat(roots[2 * j * turn + 1]));
-            store(out_re + j * out_gap, y[j].re);
-            store(out_im + j * out_gap, y[j].im);
+        for (int j = 0; j < radix; j++, to += out_gap) {
+            if (roots && j > 0) {
+                root += 2 * turn;
+                TU_OPAQUE(root);
+                y[j] = times(y[j], splat(root[0]), splat(root[1]));
+            }
+            TU_OPAQUE(to);
+            store((real *)to, y[j].re);
+            store((real *)(to + out.imaginary), y[j].im);
         }
     }
 }
 
-TU_INLINE tu_lines shifted(const tu_lines *lines, int64_t offset)
-{
-    return (tu_lines){(real *)lines->re + offset, (real *)lines->im + offset, lines->step, 0};
-}
-
 /* `span` is the product of the earlier passes' radices. */
-TU_INLINE void pass(int radix, const tu_fft_line *plan, int64_t span, const tu_lines *in,
-                    const tu_lines *out)
+TU_INLINE void pass(int radix, const tu_fft_line *plan, int64_t span, side in, side out)
 {
     const int64_t part = plan->length / radix;
-    const int64_t in_gap = part * in->step;
-    butterflies(radix, *in, in_gap, *out, span, NULL, 0);
+    const int64_t in_gap = part * in.step;
+    butterflies(radix, in, in_gap, out, span, NULL, 0);
     const real *roots = plan->roots;
     if (!roots)
         __builtin_unreachable();
-    for (int64_t turn = span; turn < part; turn += span)
-        butterflies(radix, shifted(in, turn * in->step), in_gap,
-                    shifted(out, radix * turn * out->step), span, roots, turn);
+    for (int64_t turn = span; turn < part; turn += span) {
+        in.at += span * in.step;
+        out.at += radix * span * out.step;
+        butterflies(radix, in, in_gap, out, span, roots, turn);
+    }
 }
 
 #define PASS_OF_RADIX(radix)                                                                       \
-    static void pass##radix(const tu_fft_line *plan, int64_t span, const tu_lines *in,             \
-                            const tu_lines *out)                                                   \
+    static void pass##radix(const tu_fft_line *plan, int64_t span, const side *in,                 \
+                            const side *out)                                                       \
     {                                                                                              \
-        pass(radix, plan, span, in, out);                                                          \
+        pass(radix, plan, span, *in, *out);                                                        \
     }
 
 PASS_OF_RADIX(1)
@@ -167,21 +175,29 @@ PASS_OF_RADIX(5)
 PASS_OF_RADIX(6)
 PASS_OF_RADIX(8)
 
+static side side_of(const tu_lines *lines)
+{
+    return (side){lines->re, (char *)lines->im - (char *)lines->re,
+                  lines->step * (int64_t)sizeof(real)};
+}
+
 static void transform(const tu_fft_line *plan, const tu_lines *in, const tu_lines *out,
                       int64_t count, void *scratch)
 {
-    static void (*const passes[])(const tu_fft_line *, int64_t, const tu_lines *,
-                                  const tu_lines *) = {NULL,  pass1, pass2, pass3, pass4,
-                                                       pass5, pass6, NULL,  pass8};
-    const tu_lines spare = {scratch, (real *)scratch + LANES, 2 * LANES, 0};
-    const tu_lines between[2] = {spare, shifted(&spare, plan->length * 2 * LANES)};
+    static void (*const passes[])(const tu_fft_line *, int64_t, const side *, const side *) = {
+        NULL, pass1, pass2, pass3, pass4, pass5, pass6, NULL, pass8};
+    const side between[2] = {
+        {scratch, sizeof(vec), sizeof(pair)},
+        {(char *)scratch + (size_t)plan->length * sizeof(pair), sizeof(vec), sizeof(pair)}};
+    side first = side_of(in);
+    side last = side_of(out);
     for (int64_t line = 0; line < count; line++) {
-        const tu_lines first = shifted(in, line * in->line);
-        const tu_lines last = shifted(out, line * out->line);
         int64_t span = 1;
         for (int i = 0; i < plan->passes; span *= plan->radix[i++])
             passes[plan->radix[i]](plan, span, i == 0 ? &first : &between[(i - 1) % 2],
                                    i + 1 == plan->passes ? &last : &between[i % 2]);
+        first.at += in->line * (int64_t)sizeof(real);
+        last.at += out->line * (int64_t)sizeof(real);
     }
 }
 

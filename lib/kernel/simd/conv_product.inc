@@ -22,8 +22,10 @@ TU_INLINE void put(real *to, vec value, int64_t room, bool accumulates)
 TU_INLINE void find_rows(const tu_conv_product *p, int64_t row, int count, const real **a)
 {
     TU_UNROLL
-    for (int r = 0; r < count; r++)
+    for (int r = 0; r < count; r++) {
         a[r] = (const real *)p->a + p->a_rows[tu_min(row + r, p->rows - 1)];
+        TU_OPAQUE(a[r]);
+    }
 }
 
 TU_INLINE vec bias_at(const tu_conv_product *p, int64_t column)
@@ -149,8 +151,7 @@ TU_INLINE void lanewise_rows(const tu_conv_product *p, int64_t row, int count)
         const real *b = panel;
         for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
             int64_t at = *k + column;
-            /* Keeps the sum in one register, rather than added into each row's pointer. */
-            __asm__("" : "+r"(at));
+            TU_OPAQUE(at);
             TU_UNROLL
             for (int r = 0; r < count; r++)
                 sums[r] += load(a[r] + at) * load(b);

@@ -75,11 +75,14 @@ TU_INLINE void step_columns(column_step *step, int ins, int outs, const real *fr
                             int64_t column, vec half[6][6])
 {
     for (int x = 0; x < ins; x++, from += column) {
+        const real *at = from;
         vec in[6];
         vec out[6];
         TU_UNROLL
-        for (int y = 0; y < ins; y++)
-            in[y] = load(from + y * row);
+        for (int y = 0; y < ins; y++, at += row) {
+            TU_OPAQUE(at);
+            in[y] = load(at);
+        }
         step(in, out);
         TU_UNROLL
         for (int y = 0; y < outs; y++)
@@ -93,12 +96,14 @@ TU_INLINE void step_square(column_step *step, int ins, int outs, const real *fro
 {
     vec half[6][6];
     step_columns(step, ins, outs, from, row, column, half);
-    for (int y = 0; y < outs; y++, to += outs * stride) {
+    for (int y = 0; y < outs; y++) {
         vec out[6];
         step(half[y], out);
         TU_UNROLL
-        for (int x = 0; x < outs; x++)
-            store(to + x * stride, out[x]);
+        for (int x = 0; x < outs; x++, to += stride) {
+            TU_OPAQUE(to);
+            store(to, out[x]);
+        }
     }
 }
 
@@ -134,13 +139,15 @@ TU_INLINE vec output_tile(const tu_winograd_row *r, int64_t tile, int64_t channe
     vec sum = splat(0);
     step_columns(output_step, 6, 4, points, 6 * r->point, r->point, half);
     for (int y = 0; y < r->height; y++, pixels += r->row) {
+        real *to = pixels;
         vec out[6];
         output_step(half[y], out);
         sum += (out[0] + out[1]) + (out[2] + out[3]);
         TU_UNROLL
-        for (int x = 0; x < 4; x++) {
+        for (int x = 0; x < 4; x++, to += r->pixel) {
+            TU_OPAQUE(to);
             if (x < width)
-                put(pixels + x * r->pixel, out[x] + bias, room, false);
+                put(to, out[x] + bias, room, false);
         }
     }
     return sum;

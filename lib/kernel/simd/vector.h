@@ -20,6 +20,10 @@
 #define TU_INLINE static inline __attribute__((always_inline))
 #define TU_UNROLL _Pragma("GCC unroll 32")
 
+/* Hides a pointer's or an index's history. Otherwise the compiler keeps a register, and soon a
+ * stack slot, for each address of an unrolled loop. */
+#define TU_OPAQUE(value) __asm__("" : "+r"(value))
+
 enum { F32_LANES = TU_VECTOR_BYTES / 4, F64_LANES = TU_VECTOR_BYTES / 8 };
 
 typedef float vf32 __attribute__((vector_size(TU_VECTOR_BYTES)));

@@ -112,7 +112,7 @@ tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, cons
 
 double tu_conv_preparation_cost(const tu_conv_problem *problem, double elements)
 {
-    const double cycles_per_byte = 0.8;
+    const double cycles_per_byte = 1.5;
     return elements * (double)tu_conv_bytes(problem, 1) * cycles_per_byte / (double)problem->uses;
 }
 
