@@ -8,6 +8,8 @@ data_files = \
 	data/detection/JPEGImages/rocket.jpg \
 	data/detection/README \
 	data/examples/demo.sh \
+	data/examples/fashion-mnist \
+	data/examples/resnet18.pipeline \
 	data/kernels/disk15.csv \
 	data/kernels/gaussian5.csv \
 	data/kernels/laplacian.csv \

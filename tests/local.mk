@@ -4,6 +4,7 @@ check_PROGRAMS = \
 	tests/unit/elementwise \
 	tests/unit/image \
 	tests/unit/image_kernels \
+	tests/unit/list_verbs \
 	tests/unit/public \
 	tests/unit/random
 
@@ -25,10 +26,12 @@ test_files = \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
 	tests/formats.bats \
+	tests/gradients.bats \
 	tests/helpers.bash \
 	tests/install.bats \
 	tests/large.bats \
 	tests/manual.bats \
+	tests/networks.bats \
 	tests/npy.bats \
 	tests/options.bats \
 	tests/python/augment_fields.py \
@@ -45,20 +48,25 @@ test_files = \
 	tests/python/formats_image.py \
 	tests/python/formats_text.py \
 	tests/python/fourier.py \
+	tests/python/gradients.py \
 	tests/python/large.py \
 	tests/python/losses.py \
+	tests/python/manual_recipes.py \
 	tests/python/math_gradients.py \
 	tests/python/math_manual.py \
 	tests/python/math_values.py \
 	tests/python/metrics.py \
+	tests/python/networks.py \
 	tests/python/npy.py \
 	tests/python/optimizers.py \
 	tests/python/pooling.py \
 	tests/python/process.py \
+	tests/python/recipes_numeric.py \
 	tests/python/records.py \
 	tests/python/scoring.py \
 	tests/python/show.py \
 	tests/python/tu.py \
+	tests/recipes.bats \
 	tests/run \
 	tests/taugment.bats \
 	tests/tbatch.bats \

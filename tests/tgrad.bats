@@ -59,12 +59,13 @@ PY
 @test "tgrad: a stage without a gradient is refused only between a variable and the result" {
     inputs
     fails 2 'tcast to an integer has no gradient' tgrad 'tcast u8 | tmath sum(x)' x.npy
+    fails 2 'to an integer has no gradient' tgrad 'tcast u8 | tmath "sum(x * 2) / 3"' x.npy
     fails 2 'tbatch has no gradient' tgrad 'tbatch --size 1 | tmath sum(x)' x.npy
     fails 2 'tbatch has no gradient' tgrad -p p.npz 'tmath x*w | tbatch --size 1 | tmath sum(x)' x.npy
     fails 2 'tbatch has no gradient' tgrad 'tmath sum(x) | tbatch --size 1' x.npy
     inner="tgrad --wrt y --dy 1 'tmath y*y'"
     fails 2 'tgrad has no gradient' tgrad --wrt y "$inner | tmath sum(y)" r.npz
-    fails 2 'tdist has no gradient' \
+    fails 2 'tdist sample has no gradient' \
         tgrad -p s=1. 'tdist normal sample --scale @s | tmath sum(x)' x.npy
     py <<'PY'
 image = np.float32([[1, 2], [3, 4]])

@@ -1,0 +1,15 @@
+#!/usr/bin/env bats
+
+load helpers
+
+@test "gradients: every tool and verb is checked, or marked as having none" {
+    check gradients every_verb_is_accounted_for
+}
+
+@test "gradients: they agree with finite differences in f64" {
+    check gradients agree_with_finite_differences
+}
+
+@test "gradients: those that are marked are refused by name" {
+    check gradients refused_by_name
+}
