@@ -155,9 +155,9 @@ tu_tensor *tu_dist_sample(const tu_dist_call *call, const tu_sampler *sampler)
             return NULL;
     }
     job.out = tu_tensor_new(TU_F64, &shape);
-    return job.out &&
-                   tu_parallel_ranges(job.out->count / job.out_width,
-                                      tu_ceil_div(VALUES_PER_TASK, job.out_width), draw_range, &job)
-               ? job.out
-               : NULL;
+    if (!job.out || job.batch == 0 || job.out_width == 0)
+        return job.out;
+    const int64_t grain = tu_ceil_div(VALUES_PER_TASK, job.out_width);
+    const int64_t draws = job.out->count / job.out_width;
+    return tu_parallel_ranges(draws, grain, draw_range, &job) ? job.out : NULL;
 }
