@@ -288,11 +288,6 @@ bool tu_output_can_seek(const tu_output *output)
     return output->can_seek;
 }
 
-int tu_output_descriptor(tu_output *output)
-{
-    return send_buffer(output, 0) ? output->fd : -1;
-}
-
 bool tu_output_patch(tu_output *output, int64_t offset, const void *data, size_t size)
 {
     if (!send_buffer(output, 0))

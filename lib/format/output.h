@@ -50,14 +50,11 @@ void tu_output_abandon(tu_output *output, bool is_stream);
  * signal handler. */
 void tu_output_cut_untouched_pipe(void);
 
-/* Whether it is a spool or a new plain file. Only then may the next two be used. */
+/* Whether it is a spool or a new plain file. Only then may it be patched. */
 bool tu_output_can_seek(const tu_output *output);
 
 /* Overwrites bytes that were written before. */
 bool tu_output_patch(tu_output *output, int64_t offset, const void *data, size_t size);
-
-/* Its descriptor, after a flush, for a library that seeks; -1 on failure. */
-int tu_output_descriptor(tu_output *output);
 
 bool tu_output_is_terminal(const tu_output *output);
 
