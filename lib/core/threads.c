@@ -23,6 +23,8 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t posted;
     pthread_cond_t finished;
+    pthread_cond_t returned;
+    tu_errand *errand; /* Waiting for a worker. */
     job *current;
     int seats; /* How many more workers may join the current job. */
     atomic_ulong generation;
@@ -32,7 +34,8 @@ static struct {
     int started;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
-          .finished = PTHREAD_COND_INITIALIZER};
+          .finished = PTHREAD_COND_INITIALIZER,
+          .returned = PTHREAD_COND_INITIALIZER};
 
 void tu_threads_set(int count)
 {
@@ -75,6 +78,19 @@ static void work_on(job *work)
     }
 }
 
+/* Called, and returns, with the lock held. */
+static void run_errand(tu_errand *errand)
+{
+    if (pool.errand == errand)
+        pool.errand = NULL;
+    pthread_mutex_unlock(&pool.lock);
+    if (!run_task(errand->task, errand->context, 0))
+        errand->error = *tu_last_error();
+    pthread_mutex_lock(&pool.lock);
+    errand->is_running = false;
+    pthread_cond_broadcast(&pool.returned);
+}
+
 static job *join_next_job(unsigned long *seen)
 {
     for (int poll = 0; poll < POLLS_BEFORE_SLEEP && pool.generation == *seen; poll++)
@@ -82,6 +98,8 @@ static job *join_next_job(unsigned long *seen)
     pthread_mutex_lock(&pool.lock);
     while (pool.generation == *seen)
         pthread_cond_wait(&pool.posted, &pool.lock);
+    while (pool.errand)
+        run_errand(pool.errand);
     *seen = pool.generation;
     job *work = pool.seats > 0 ? pool.current : NULL;
     if (work) {
@@ -165,6 +183,46 @@ bool tu_parallel_for(int64_t count, tu_task *task, void *context)
     if (work.failed_index < count)
         *tu_last_error() = work.error;
     return work.failed_index == count;
+}
+
+void tu_errand_start(tu_errand *errand, tu_task *task, void *context)
+{
+    errand->task = task;
+    errand->context = context;
+    errand->is_running = true;
+    /* Inside a parallel job, every worker has work already. */
+    const bool is_shared = tu_threads() > 1 && !atomic_exchange(&pool.taken, true);
+    if (is_shared && pool.started == 0)
+        start_workers(1);
+    pthread_mutex_lock(&pool.lock);
+    if (is_shared && !pool.errand) {
+        pool.errand = errand;
+        pool.generation++;
+        pthread_cond_signal(&pool.posted);
+    } else {
+        run_errand(errand);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    if (is_shared)
+        pool.taken = false;
+}
+
+bool tu_errand_wait(tu_errand *errand)
+{
+    if (!errand->task)
+        return true;
+    pthread_mutex_lock(&pool.lock);
+    if (pool.errand == errand)
+        run_errand(errand);
+    while (errand->is_running)
+        pthread_cond_wait(&pool.returned, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+    errand->task = NULL;
+    if (errand->error.kind == TU_ERROR_NONE)
+        return true;
+    *tu_last_error() = errand->error;
+    errand->error.kind = TU_ERROR_NONE;
+    return false;
 }
 
 typedef struct {

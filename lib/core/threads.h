@@ -22,4 +22,19 @@ bool tu_parallel_for(int64_t count, tu_task *task, void *context);
 typedef bool tu_range_task(void *context, tu_range range);
 bool tu_parallel_ranges(int64_t count, int64_t grain, tu_range_task *task, void *context);
 
+/* One task that a worker does while its caller goes on, such as writing a result. Zeroed, it is
+ * idle. It must stay where it is until it has been waited for. */
+typedef struct {
+    tu_task *task;
+    void *context;
+    bool is_running;
+    tu_error error;
+} tu_errand;
+
+/* Starts task(context, 0) on an idle errand; on this thread, if there is no other. */
+void tu_errand_start(tu_errand *errand, tu_task *task, void *context);
+
+/* Returns how the last task went, and leaves the errand idle. */
+bool tu_errand_wait(tu_errand *errand);
+
 #endif

@@ -13,9 +13,15 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "core/threads.h"
 #include "format/atomic_file.h"
 
-enum { BUFFER_SIZE = 32 << 10, PIECE_SIZE = 8 << 20, PIPE_SIZE = 1 << 20 };
+enum {
+    BUFFER_SIZE = 32 << 10,
+    PIECE_SIZE = 8 << 20,
+    PIPE_SIZE = 1 << 20,
+    LEAST_BEHIND = 256 << 10
+};
 
 struct tu_output {
     tu_object object;
@@ -31,6 +37,10 @@ struct tu_output {
     size_t capacity; /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
     size_t pending;
     unsigned char *buffer;
+
+    /* A file takes one writer at a time, so a large tensor is written while the next is made. */
+    tu_errand errand;
+    tu_tensor *behind;
 };
 
 static const unsigned char start_of_header[1] = {0x93};
@@ -41,9 +51,22 @@ static bool is_pipe(const struct stat *status)
     return S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode);
 }
 
+static bool catch_up(tu_output *output)
+{
+    const bool ok = tu_errand_wait(&output->errand);
+    tu_release(output->behind);
+    output->behind = NULL;
+    return ok;
+}
+
 static void destroy(void *object)
 {
     tu_output *output = object;
+    if (output->behind) {
+        const tu_error cause = *tu_last_error();
+        catch_up(output);
+        *tu_last_error() = cause;
+    }
     if (output->flags & TU_OUTPUT_GZIP)
         deflateEnd(&output->deflater);
     if (output->owns_fd)
@@ -163,6 +186,8 @@ static bool send_bytes(const tu_output *output, const unsigned char *data, size_
 /* Sends the buffer but for its last `kept` bytes. */
 static bool send_buffer(tu_output *output, size_t kept)
 {
+    if (!catch_up(output))
+        return false;
     if (output->pending <= kept)
         return true;
     const size_t size = output->pending - kept;
@@ -228,11 +253,30 @@ bool tu_output_text(tu_output *output, const tu_text *text)
     return string && tu_output_write(output, string, text->length);
 }
 
+static bool send_behind(void *context, int64_t unused)
+{
+    const tu_output *output = context;
+    (void)unused;
+    return send_bytes(output, output->behind->data, tu_tensor_size(output->behind));
+}
+
+static bool write_behind(tu_output *output, const tu_tensor *tensor)
+{
+    if (!send_buffer(output, 0))
+        return false;
+    output->behind = tu_retain(tu_tensor_view(tensor, 0, &tensor->shape));
+    if (output->behind)
+        tu_errand_start(&output->errand, send_behind, output);
+    return output->behind;
+}
+
 bool tu_output_tensor(tu_output *output, const tu_tensor *tensor)
 {
     if (!tensor)
         return false;
     const tu_bytes bytes = tu_tensor_bytes(tensor);
+    if (output->can_seek && bytes.size >= LEAST_BEHIND && !tensor->buffer->is_mapped)
+        return write_behind(output, tensor);
     for (size_t done = 0; done < bytes.size; done += PIECE_SIZE) {
         const size_t size = (size_t)tu_min(PIECE_SIZE, (int64_t)(bytes.size - done));
         if (!tu_output_write(output, bytes.data + done, size))
