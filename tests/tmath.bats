@@ -60,6 +60,10 @@ load helpers
     check math_values statements
 }
 
+@test "tmath: no argument, however odd, makes it crash" {
+    check math_values odd_arguments
+}
+
 @test "tmath: draws" {
     check math_values draws
 }

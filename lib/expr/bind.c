@@ -29,6 +29,14 @@ static bool place_argument(const tu_syntax *call, const tu_syntax *signature, si
     return true;
 }
 
+/* A default is not in the program's text, so an error in it points at the call. */
+static void point_at(tu_syntax *node, tu_span span)
+{
+    node->span = span;
+    for (size_t i = 0; i < node->children.count; i++)
+        point_at(node->children.items[i], span);
+}
+
 bool tu_bind_call(const char *text, tu_syntax *call)
 {
     call->function = tu_function_named(call->name);
@@ -54,7 +62,7 @@ bool tu_bind_call(const char *text, tu_syntax *call)
             return tu_blame_span(text, call->span);
         }
         if (!placed[i])
-            parameter->span = call->span;
+            point_at(parameter, call->span);
         call->children.items[i] = placed[i] ? placed[i] : parameter;
     }
     call->children.count = count;

@@ -74,7 +74,7 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
     const tu_function *function = node->function;
     tu_arguments call = {node, operands->items, function->variant, run->env};
     if (function->trait == TU_DRAWS)
-        call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.begin - run->text));
+        call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.end - run->text));
     tu_value *result = function->call(&call);
     const bool is_weak = function->trait == TU_SELECTS
                              ? operands->items[0]->is_weak

@@ -1,5 +1,4 @@
-/* The elementwise kernels that gain nothing from a wider instruction set. Where single precision
- * has no vector kernel, it is computed in double and rounded once. */
+/* The elementwise kernels that gain nothing from a wider instruction set. */
 #include "kernel/elementwise.h"
 
 #include <complex.h>
@@ -86,6 +85,7 @@ REALS1(trigamma, tu_trigamma(a))
 REALS2(floor_divide, real_quotient(a, b))
 REALS2(mod, real_remainder(a, b))
 REALS2(arctan2, atan2((double)a, (double)b))
+TU_MAP2(power_f32, float, float, powf(a, b))
 TU_MAP2(power_f64, double, double, pow(a, b))
 TU_MAP1(sin_f64, double, double, sin(a))
 TU_MAP1(cos_f64, double, double, cos(a))
@@ -183,7 +183,7 @@ const tu_map_table tu_scalar_maps = {
     [TU_EW_DIVIDE] = {TU_FOR_COMPLEX(divide)},
     [TU_EW_FLOOR_DIVIDE] = {TU_FOR_ORDERED(floor_divide)},
     [TU_EW_MOD] = {TU_FOR_ORDERED(mod)},
-    [TU_EW_POWER] = {[TU_I64] = power_i64, [TU_F64] = power_f64, TU_FOR_COMPLEX(power)},
+    [TU_EW_POWER] = {TU_FOR_ORDERED(power), TU_FOR_COMPLEX(power)},
     [TU_EW_ARCTAN2] = {TU_FOR_REALS(arctan2)},
     [TU_EW_EQUAL] = {TU_FOR_COMPLEX(equal)},
     [TU_EW_NOT_EQUAL] = {TU_FOR_COMPLEX(not_equal)},

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.special
 
 import tu
+from math_manual import functions
 
 rng = np.random.default_rng(3)
 
@@ -88,7 +89,8 @@ def complex_numbers():
         fields = {"a": a, "b": b, "r": a.real[0].copy()}
         agree([f"{name}(a)" for name in names.split()], fields, tolerance)
         agree(
-            """a + r; a - b; a * b; a / b; a ** b; a ** 2; -a; a == b; a != a; isfinite(a); sum(a, 0)
+            """a + r; a - b; a * b; a / b; a ** b; a ** 2; -a; a == b; a != a; isfinite(a)
+            ; sum(a, 0)
             ; where(r > 0, a, r); mean(a); prod(a, 0); var(a, 1); norm(a); cumsum(a, 1); a @ b.T""",
             fields, tolerance,
         )
@@ -98,7 +100,8 @@ def integers():
     i = rng.integers(-99, 99, (7, 1))
     j = np.array([-7, -2, -1, 1, 3, 100])
     agree(
-        """i + j; i - j; i * j; i // j; i % j; i / j; i ** 3; -i; abs(i); sign(i); square(i); relu(i)
+        """i + j; i - j; i * j; i // j; i % j; i / j; i ** 3; -i; abs(i); sign(i); square(i)
+        ; relu(i)
         ; i & j; i | j; i ^ j; ~i; minimum(i, j); clip(i, -5, 5); round(i, -1); i < j; i == 2.5
         ; big + 1; big - 1 > big - 2; sum(big + i - big); matmul([big, 1], [1, 1])""",
         {"i": i, "j": j, "big": np.array(2**62 + 1)},
@@ -118,7 +121,8 @@ def types():
         "; zeros(2); ones(2); full(2, 3); eye(2); hanning(4); arange(1.5); uniform(2); normal(2)"
         "; one_hot(i8, 2); multi_hot(i8, 2); bincount(i8, 2); softmax(u1); var(c8); u1 @ [.5, 1]"
         "; stack([f4, [1, 2]]); concatenate([f4, i8]); linspace(0, 1)",
-        "f8": "i4 * .5; i8 / 2; (u1 + 1) / 2; f4 + f8; mean(i4); f8 + 1; real(c16); cast(.1, 'f64')",
+        "f8": "i4 * .5; i8 / 2; (u1 + 1) / 2; f4 + f8; mean(i4); f8 + 1; real(c16)"
+        "; cast(.1, 'f64')",
         "f2": "f2 * .5; f2 + i8; exp(f2); sum(f2); mean(f2); f2 @ f2; softmax(f2); std(f2)",
         "c8": "f4 * 1j; c8 + f4; c8 * .5; complex(f4, 1); u1 + 1j; c8 + i8",
         "c16": "c8 + f8; f8 * 1j; complex(f4, f8)",
@@ -203,16 +207,19 @@ def subscripts():
 
 
 def shapes():
-    fields = {"a": rng.normal(size=(3, 4, 5)), "e": np.zeros((0, 2)), "i": np.array([[0, -1], [2, 2]])}
+    fields = {"a": rng.normal(size=(3, 4, 5)), "e": np.zeros((0, 2))}
+    fields["i"] = np.array([[0, -1], [2, 2]])
     agree(
         """reshape(a, [-1, 6]); reshape(a, -1); reshape(e, (-1, 4)); transpose(a); len(a)
         ; transpose(a, [1, -1, 0]); swapaxes(a, 0, 1); squeeze(a[:1, :, :1]); squeeze(a[:1], 0)
-        ; expand_dims(a, -1); expand_dims(a, (0, 2)); flip(a); flip(a, (0, 2)); tile(a, 2); tile(e, 3)
+        ; expand_dims(a, -1); expand_dims(a, (0, 2)); flip(a); flip(a, (0, 2)); tile(a, 2)
+        ; tile(e, 3)
         ; tile(a, (2, 1, 0, 2)); repeat(a, 2, 1); repeat(a, 3); roll(a, 7); roll(a, (1, -6), (0, 2))
         ; broadcast_to(i, (3, 2, 2)); concatenate([a, a[:, 1:]], 1); concatenate([e, i * 1.])
         ; concatenate(a, -1); concatenate([a, i], None); stack([a, -a], -2); stack([sum(a), 1])
         ; pad(a, 1); pad(a, (1, 2), constant_values=(7, 8)); pad(e, 1); pad(i, [[0, 1], [2, 0]])
-        ; pad(a, (9, 2), 'reflect'); pad(a, 7, 'symmetric'); pad(a, (0, 8), 'wrap'); pad(a, 2, 'edge')
+        ; pad(a, (9, 2), 'reflect'); pad(a, 7, 'symmetric'); pad(a, (0, 8), 'wrap')
+        ; pad(a, 2, 'edge')
         ; sliding_window_view(a, (2, 3), (0, 2)); sliding_window_view(a[0, 0], 2)[::2]
         ; take(a, i); take(a, i, 1); take(a, 2, axis=-1); take_along_axis(a, argsort(-a, 1)[:1], 1)
         ; argwhere(a > 1); argwhere(e); zeros_like(a); ones_like(i); arange(5); arange(7, -2, -3)
@@ -225,7 +232,7 @@ def shapes():
         fields, 1e-7,
     )
     for shape in ((2, 67, 44), (300, 3, 37), (5, 8, 4)):
-        texts = "a.T; transpose(a, [0, 2, 1]); transpose(a, [2, 0, 1]); sliding_window_view(a, 2, 0)"
+        texts = "a.T; swapaxes(a, 1, 2); transpose(a, [2, 0, 1]); sliding_window_view(a, 2, 0)"
         agree(texts, {"a": rng.normal(size=shape).astype("f4")}, 0)
     long = {"a": np.arange(1 << 20, dtype="f4")}
     agree("sliding_window_view(a, 262144)[::262144, :3]", long)
@@ -242,8 +249,9 @@ def text():
 def matrices():
     pairs = [
         ((5,), (5,)), ((5,), (5, 3)), ((4, 5), (5,)), ((5,), (2, 5, 3)), ((2, 3, 4, 5), (5, 6)),
-        ((2, 1, 4, 5), (3, 5, 6)), ((30, 50), (7, 50, 20)), ((301, 130), (130, 270)), ((3, 0), (0, 2)),
+        ((2, 1, 4, 5), (3, 5, 6)), ((30, 50), (7, 50, 20)), ((301, 130), (130, 270)),
         ((0, 3), (3, 2)), ((2, 70, 400), (2, 400, 333)), ((999, 2, 2), (999, 2, 2)),
+        ((3, 0), (0, 2)),
     ]
     for dtype, tolerance in (("i2", 0), ("f4", 1e-5), ("f8", 1e-13), ("c8", 1e-5)):
         fields = {}
@@ -298,7 +306,8 @@ def statements():
 def draws():
     program = "u = uniform(100001); v = uniform(100001); g = normal([100001])"
     first, second = tu.run(["tmath", "--seed", "1", "-j", "1", program], np.ones(1), np.ones(1))
-    tu.assert_same(tu.one(["tmath", "--seed", "1", "-j", "3", program], np.ones(1))["g"], first["g"])
+    again = tu.one(["tmath", "--seed", "1", "-j", "3", program], np.ones(1))
+    tu.assert_same(again["g"], first["g"])
     other = tu.one(["tmath", "--seed", "2", program], np.ones(1))
     u, g = first["u"], first["g"]
     assert 0 <= u.min() and u.max() < 1 and abs(u.mean() - 0.5) < 0.005
@@ -320,3 +329,25 @@ def large():
     x[2100, 7] = np.nan
     assert b"[2100, 7]" in tu.call(["tmath", "assert(isfinite(x))"], x).stderr
     assert b"[2100, 7]" in tu.call(["tmath", "cast(x, 'i32')"], x).stderr
+
+
+def odd_arguments():
+    """Every function either answers or refuses, whatever it is given."""
+    odd = [
+        np.array(0), np.array(-1), np.array(2), np.array(2**62), np.array(-(2**63)), np.array(True),
+        np.array(np.nan), np.array(b"f32"), np.array([b"a", b"bc"]), np.array([1, 0], "u8"),
+        np.zeros(0, int), np.zeros((2, 0), "f2"), np.ones((2, 2), "c8"), np.ones((1, 1), bool),
+        np.array([[0, 1], [1, 0]], "i1"), np.ones((2, 1, 2), "f4"),
+    ]
+    picks = [(i, j, *rng.integers(len(odd), size=2)) for i, j in np.ndindex(len(odd), len(odd))]
+    tu.save("odd.npys", *({name: odd[k] for name, k in zip("abcd", pick)} for pick in picks))
+    texts = ["a[b]", "a[b:c:d]", "a[b, ..., c]", "a[None, b, None]", "[a, b]"]
+    for signature, _, _ in functions():
+        name, parameters = signature.split("(")
+        most = parameters.count(",") + 1
+        for count in range(most - parameters.count("="), most + 1):
+            texts.append(f"{name}({', '.join('abcd'[:count])})")
+    for text in texts:
+        done = tu.call(["tmath", "--skip-bad", "--", text, "odd.npys"])
+        assert done.returncode in (0, 2, 3), (text, done.returncode, done.stderr[-999:])
+        assert b"internal" not in done.stderr and b": \n" not in done.stderr, text

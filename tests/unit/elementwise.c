@@ -84,25 +84,6 @@ static void check_against_libm(tu_cpu level, tu_elementwise op, const tu_tensor 
     }
 }
 
-static void check_power(tu_cpu level, const float *bases)
-{
-    enum { HALF = COUNT / 2, ODD = TU_COUNT(odd_values) };
-    static float out[HALF];
-    for (int shift = 0; shift < ODD; shift++) {
-        const int count = shift < 2 ? HALF : ODD;
-        const void *const in[3] = {bases + shift, bases};
-        const void *const swapped[3] = {bases, bases + shift};
-        for (int swaps = 0; swaps < 2; swaps++) {
-            const void *const *pair = swaps ? swapped : in;
-            CHECK(tu_elementwise_kernel_at(level)->map[TU_EW_POWER][TU_F32](out, pair, count));
-            for (int i = 0; i < count; i++) {
-                const double want = pow(((const float *)pair[0])[i], ((const float *)pair[1])[i]);
-                CHECK(units_off(out[i], want, TU_F32) <= 1);
-            }
-        }
-    }
-}
-
 /* Small halves or whole numbers, with which contracting a product and a sum changes nothing. */
 static void fill_small(void *values, tu_dtype dtype, tu_random *random)
 {
@@ -122,7 +103,7 @@ static void fill_small(void *values, tu_dtype dtype, tu_random *random)
 static void check_against_portable(tu_cpu level, tu_elementwise op, tu_dtype dtype)
 {
     tu_map_kernel *portable = tu_elementwise_portable.map[op][dtype];
-    if (!portable || references[op].function || op == TU_EW_POWER)
+    if (!portable || references[op].function)
         return;
     TU_SCOPE;
     tu_random random = {op};
@@ -148,7 +129,6 @@ int main(void)
     tu_term *doubles = TU_FORMULA("a * (7 - 1 / 3)", tu_term_cast(tu_term_of(singles), TU_F64));
     CHECK(tu_term_value(doubles));
     for (tu_cpu level = 0; level <= tu_cpu_level(); level++) {
-        check_power(level, singles->data);
         for (tu_elementwise op = 0; op < TU_EW_COUNT; op++) {
             check_against_libm(level, op, singles);
             check_against_libm(level, op, doubles->tensor);

@@ -4,35 +4,31 @@
 #include "kernel/map_loop.h"
 #include "kernel/simd/transcendental.h"
 
-/* The kernel map_NAME_T from an expression of the vectors a and b. The last few values take the
+/* The kernel map_NAME_T from an expression of the vector a. The last few values take the
  * same instructions as the others, and so give the same bits. */
 #define VECTOR_MAP(name, t, T, value)                                                              \
     static bool map_##name##_##t(void *out, const void *const *in, int64_t count)                  \
     {                                                                                              \
         const int64_t lanes = sizeof(v##t) / sizeof(T);                                            \
         const T *as = in[0];                                                                       \
-        const T *bs = in[1] ? in[1] : as;                                                          \
         for (int64_t i = 0; i < count - count % lanes; i += lanes) {                               \
             const v##t a = load_##t(as + i);                                                       \
-            const v##t b = load_##t(bs + i);                                                       \
-            (void)b;                                                                               \
             store_##t((T *)out + i, value);                                                        \
         }                                                                                          \
         if (count % lanes > 0)                                                                     \
-            map_rest(map_##name##_##t, out, as, bs, count, lanes);                                 \
+            map_rest(map_##name##_##t, out, as, count, lanes);                                     \
         return true;                                                                               \
     }
 
-static void map_rest(tu_map_kernel *kernel, char *out, const void *as, const void *bs,
-                     int64_t count, int64_t lanes)
+static void map_rest(tu_map_kernel *kernel, char *out, const void *in, int64_t count, int64_t lanes)
 {
     const size_t done = (size_t)(count / lanes) * TU_VECTOR_BYTES;
     const size_t rest = (size_t)(count % lanes * (TU_VECTOR_BYTES / lanes));
-    vf64 padded[3] = {{0}};
-    memcpy(&padded[0], (const char *)as + done, rest);
-    memcpy(&padded[1], (const char *)bs + done, rest);
-    kernel(&padded[2], (const void *[3]){&padded[0], &padded[1]}, lanes);
-    memcpy(out + done, &padded[2], rest);
+    vf64 padded = {0};
+    vf64 result;
+    memcpy(&padded, (const char *)in + done, rest);
+    kernel(&result, (const void *[3]){&padded}, lanes);
+    memcpy(out + done, &result, rest);
 }
 
 #define SINGLE(name) VECTOR_MAP(name, f32, float, name##_f32(a))
@@ -53,7 +49,6 @@ SINGLE(ndtr)
 SINGLE(density)
 VECTOR_MAP(log1p, f32, float, select_f32(a == 0, a, log1p_f32(a)))
 VECTOR_MAP(log1p, f64, double, select_f64(a == 0, a, log1p_f64(a)))
-VECTOR_MAP(power, f32, float, power_f32(a, b))
 
 /* Both give NaN if either operand is. */
 #define LESSER(a, b) (((a) < (b)) | IS_NAN(a) ? (a) : (b))
@@ -269,7 +264,6 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_SUBTRACT] = {TU_FOR_ORDERED(subtract), TU_FOR_COMPLEX(subtract)},
         [TU_EW_MULTIPLY] = {TU_FOR_REALS(multiply), TU_FOR_COMPLEX(multiply)},
         [TU_EW_DIVIDE] = {TU_FOR_REALS(divide)},
-        [TU_EW_POWER] = {[TU_F32] = map_power_f32},
         [TU_EW_MINIMUM] = {[TU_BOOL] = and_bool, TU_FOR_ORDERED(minimum)},
         [TU_EW_MAXIMUM] = {[TU_BOOL] = or_bool, TU_FOR_ORDERED(maximum)},
         [TU_EW_LESS] = {TU_FOR_ORDERED(less)},

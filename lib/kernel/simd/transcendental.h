@@ -214,33 +214,6 @@ TU_INLINE vf32 vector_cos(vf32 x)
     return shifted_sine(x, 1);
 }
 
-/* In double precision, whose errors do not reach a float's last place. The C library takes the
- * cases that have rules of their own. */
-TU_INLINE vf32 power_f32(vf32 base, vf32 exponent)
-{
-    vf32 power = {0};
-    TU_UNROLL
-    for (int first = 0; first < F32_LANES; first += F64_LANES) {
-        vf64 a = {0};
-        vf64 b = {0};
-        TU_UNROLL
-        for (int lane = 0; lane < F64_LANES; lane++) {
-            a[lane] = base[first + lane];
-            b[lane] = exponent[first + lane];
-        }
-        const vf64 wide = exp_f64(b * log_f64(a));
-        TU_UNROLL
-        for (int lane = 0; lane < F64_LANES; lane++)
-            power[first + lane] = (float)wide[lane];
-    }
-    const vi32 is_odd = ~(((vi32)base >= 0) & (power >= 0));
-    for (int lane = 0; any_lane(is_odd) && lane < F32_LANES; lane++) {
-        if (is_odd[lane])
-            power[lane] = powf(base[lane], exponent[lane]);
-    }
-    return power;
-}
-
 TU_INLINE vf64 wide_size_of(vf64 x)
 {
     return (vf64)((vi64)x & INT64_MAX);

@@ -135,8 +135,11 @@ static bool accumulate_integers(void *context, tu_range range)
         for (int64_t p = range.begin; p < range.end; p++) {                                        \
             const T *in = (const T *)job->in->data + p * height * width;                           \
             T *out = (T *)job->out->data + p * height * width;                                     \
-            if (width == 1)                                                                        \
-                name##_band(out, in, height, 1, 1);                                                \
+            double total = -0.0;                                                                   \
+            for (int64_t i = 0; width == 1 && i < height; i++) {                                   \
+                total += in[i];                                                                    \
+                out[i] = (T)total;                                                                 \
+            }                                                                                      \
             for (int64_t i = 0; width > 1 && i < width; i += BAND)                                 \
                 name##_band(out + i, in + i, height, width, tu_min(BAND, width - i));              \
         }                                                                                          \

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "core/threads.h"
+#include "kernel/image.h"
 
-/* One block of the generator gives four elements. */
-enum { WORDS = 4, ELEMENTS_PER_TASK = 1 << 14 };
+/* One block of the generator has this many words, and each word gives an element. */
+enum { WORDS = 4, ELEMENTS_PER_TASK = 256 * TU_NORMALS };
 
 typedef struct {
     tu_random random;
@@ -14,29 +15,22 @@ typedef struct {
     bool normal;
 } drawing;
 
-/* Box and Muller's method. */
-static void normal_pair(const uint32_t words[2], float values[2])
-{
-    const float radius = (float)sqrt(-2 * log((words[0] + 0.5) * 0x1p-32));
-    const float angle = (float)(2 * M_PI * 0x1p-32 * words[1]);
-    values[0] = radius * cosf(angle);
-    values[1] = radius * sinf(angle);
-}
-
 static bool draw_range(void *context, tu_range range)
 {
     const drawing *job = context;
     tu_random random = job->random;
     random.counter += (uint64_t)range.begin / WORDS;
-    for (int64_t at = range.begin; at < range.end; at += WORDS) {
-        uint32_t words[WORDS];
-        float values[WORDS];
-        tu_random_block(&random, words);
-        for (int i = 0; i < WORDS; i++)
+    for (int64_t at = range.begin; at < range.end; at += TU_NORMALS) {
+        uint32_t words[TU_NORMALS];
+        float values[TU_NORMALS];
+        for (int i = 0; i < TU_NORMALS; i += WORDS)
+            tu_random_block(&random, words + i);
+        if (job->normal)
+            tu_image_kernel()->normals(words, values);
+        for (int i = 0; !job->normal && i < TU_NORMALS; i++)
             values[i] = (float)(words[i] >> 8) * 0x1p-24F;
-        for (int i = 0; job->normal && i < WORDS; i += 2)
-            normal_pair(words + i, values + i);
-        memcpy(job->values + at, values, (size_t)tu_min(WORDS, range.end - at) * sizeof *values);
+        memcpy(job->values + at, values,
+               (size_t)tu_min(TU_NORMALS, range.end - at) * sizeof *values);
     }
     return true;
 }

@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_INSERTION = 64,
+    LONGEST_IN_CACHE = 1 << 15,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
     ELEMENTS_PER_TASK = 1 << 14
@@ -52,7 +53,20 @@ static void insertion_sort(entry *entries, int64_t count)
     }
 }
 
-/* Most significant digit first, starting at the highest bit in which keys differ. */
+/* Copies the entries in the order of one digit, and gives where each digit's end. */
+static void distribute(const entry *from, entry *to, int64_t count, int shift, int64_t *ends)
+{
+    memset(ends, 0, (DIGITS + 1) * sizeof *ends);
+    for (int64_t i = 0; i < count; i++)
+        ends[(from[i].key >> shift) % DIGITS + 1]++;
+    for (int digit = 1; digit < DIGITS; digit++)
+        ends[digit] += ends[digit - 1];
+    for (int64_t i = 0; i < count; i++)
+        to[ends[(from[i].key >> shift) % DIGITS]++] = from[i];
+}
+
+/* Only bits in which keys differ are looked at: the highest first until the entries fit the cache,
+ * and then from the lowest up. */
 static void radix_sort(entry *entries, entry *spare, int64_t count)
 {
     if (count <= LONGEST_INSERTION) {
@@ -62,21 +76,24 @@ static void radix_sort(entry *entries, entry *spare, int64_t count)
     uint64_t differing = 0;
     for (int64_t i = 1; i < count; i++)
         differing |= entries[i].key ^ entries[0].key;
-    if (differing == 0)
+    int64_t ends[DIGITS + 1];
+    if (differing && count > LONGEST_IN_CACHE) {
+        distribute(entries, spare, count,
+                   (int)tu_max(0, 64 - __builtin_clzll(differing) - DIGIT_BITS), ends);
+        memcpy(entries, spare, (size_t)count * sizeof *entries);
+        for (int64_t digit = 0, begin = 0; digit < DIGITS; begin = ends[digit++])
+            radix_sort(entries + begin, spare, ends[digit] - begin);
         return;
-    const int64_t shift = tu_max(0, 64 - __builtin_clzll(differing) - DIGIT_BITS);
-    int64_t next[DIGITS + 1] = {0};
-    for (int64_t i = 0; i < count; i++)
-        next[(entries[i].key >> shift) % DIGITS + 1]++;
-    for (int digit = 1; digit < DIGITS; digit++)
-        next[digit] += next[digit - 1];
-    for (int64_t i = 0; i < count; i++)
-        spare[next[(entries[i].key >> shift) % DIGITS]++] = entries[i];
-    memcpy(entries, spare, (size_t)count * sizeof *entries);
-    for (int64_t digit = 0, begin = 0; digit < DIGITS; begin = next[digit++]) {
-        if (next[digit] - begin > 1)
-            radix_sort(entries + begin, spare, next[digit] - begin);
     }
+    entry *const sides[] = {entries, spare};
+    bool side = false;
+    for (; differing; side = !side) {
+        const int shift = __builtin_ctzll(differing);
+        distribute(sides[side], sides[!side], count, shift, ends);
+        differing &= ~((uint64_t)(DIGITS - 1) << shift);
+    }
+    if (side)
+        memcpy(entries, spare, (size_t)count * sizeof *entries);
 }
 
 /* Eight bytes of a text element, in an order that compares as they do. */
