@@ -26,6 +26,8 @@ assert list(tu.one(f"tgrad --wrt '[bw]' {model}", x)) == ["w", "b", "loss"]
 tu.assert_same(tu.one(f"tgrad --wrt x {model}", x), np.float32([4, 0, -2]))
 assert list(tu.one(f"tgrad -f x {model}", {"x": x})) == ["x", "loss"]
 tu.assert_same(tu.one("tgrad 'tmath sum(x*x)'", x), 2 * x)
+for last in "h = x * x; sum(h)", "x = x * x; loss = sum(x)":
+    tu.assert_same(tu.one(["tgrad", f"tmath '{last}'"], x), 2 * x)
 assert tu.run("tgrad 'tmath sum(x)'") == []
 tu.assert_same(tu.one("tgrad 'tmath sum(x)'", x[:0]), x[:0])
 PY
@@ -44,6 +46,7 @@ tu.assert_same(tu.one("tgrad --dy 3 'tmath x*x'", record["x"]), 6 * record["x"])
 PY
     fails 2 'shape \(3,\) and is no scalar.*--dy' tgrad 'tmath x*x' x.npy
     fails 1 '--dy' tgrad --dy 1,2 'tmath x*x' x.npy
+    fails 2 'no single result' tgrad "tmath 'a = x; b = sum(x)'" x.npy
     fails 1 'wrt v is neither' tgrad --wrt v 'tmath x*x' x.npy
 }
 

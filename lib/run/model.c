@@ -115,6 +115,20 @@ bool tu_model_run_stage(tu_stage *stage, const tu_point *point, tu_record *recor
     return (stage->hooks.has_gradient ? call_map : run_without_gradient)(stage, point, record);
 }
 
+static tu_tensor *result_of(const tu_record *record)
+{
+    static const char *const preferred[] = {"loss", "x"};
+    for (size_t i = 0; i < TU_COUNT(preferred); i++) {
+        const tu_field *field = tu_record_field(record, preferred[i]);
+        if (field && field->is_result)
+            return field->tensor;
+    }
+    tu_tensor *result = tu_record_result(record);
+    return result ? result
+                  : tu_fail_usage_null("the pipeline has no single result; end it with tfield "
+                                       "--get NAME");
+}
+
 tu_tensor *tu_model_run(const tu_model *model, const tu_point *point)
 {
     TU_SCOPE;
@@ -126,7 +140,7 @@ tu_tensor *tu_model_run(const tu_model *model, const tu_point *point)
         if (!tu_model_run_stage(stage, point, record))
             return tu_fail_in_null("%s", stage->tool->name);
     }
-    return tu_escape(tu_record_result(record));
+    return tu_escape(result_of(record));
 }
 
 bool tu_model_has_drawn(const tu_model *model)
