@@ -74,6 +74,14 @@ PY
     fails 2 '2 parameters' toptim sgd -p w.npy -p v=w.npy g.npys -o out.npy
 }
 
+@test "toptim: -f chooses among the gradients" {
+    py <<'PY'
+gradients = {"a": [1.0], "a/indices": [1], "b": 1.0, "other": 1.0}
+got = tu.one("toptim sgd --lr 1 -p a=[5.,5.] -p b=5. -f a", gradients)
+assert got["a"].tolist() == [5, 4] and got["b"] == 5
+PY
+}
+
 @test "toptim: state that is foreign, incomplete or misshapen is refused" {
     small
     toptim adam -p w.npy g.npys -o adam.npz

@@ -70,6 +70,8 @@ static bool setup_model(tu_stage *stage, tu_tool_finder *find)
     tu_words names;
     if (!self->minimize)
         return self->wrt.count == 0 || tu_fail_usage("--wrt needs --minimize");
+    if (self->wrt.count == 0)
+        self->wrt = stage->common.fields;
     if (!tu_record_select(self->optimizer->params, &self->wrt, &names)) {
         tu_last_error()->kind = TU_ERROR_USAGE;
         return tu_fail_in("--wrt takes parameters");
@@ -85,8 +87,6 @@ bool tu_training_setup(tu_stage *stage, tu_tool_finder *find)
     tu_training *self = stage->state;
     if (tu_stage_has(stage, "clip-norm") && !(self->settings.clip_norm > 0))
         return tu_fail_usage("--clip-norm must be above 0, not %g", self->settings.clip_norm);
-    if (stage->common.fields.count > 0)
-        return tu_fail_usage("-f has no meaning here; choose gradients with tfield, or use --wrt");
     self->optimizer = tu_optimizer_new(&self->settings, tu_visible_params(stage));
     if (!self->optimizer)
         return false;
@@ -207,6 +207,26 @@ static tu_record *differentiate(const tu_training *self, const tu_record *input)
     return tu_record_add(record, "loss", gradient.result) ? tu_escape(record) : NULL;
 }
 
+/* The gradients that -f names, with their indices and the loss. */
+static const tu_record *choose_gradients(const tu_call *call, const tu_record *record)
+{
+    if (call->stage->common.fields.count == 0 || record->is_bare)
+        return record;
+    tu_words names;
+    tu_record *chosen = tu_record_new();
+    if (!chosen || !tu_call_fields(call, record, &names))
+        return NULL;
+    for (size_t i = 0; i < names.count; i++) {
+        const char *wanted[] = {names.items[i], tu_sprintf("%s/indices", names.items[i]), "loss"};
+        for (size_t k = 0; k < TU_COUNT(wanted); k++) {
+            tu_tensor *tensor = wanted[k] ? tu_record_get(record, wanted[k]) : NULL;
+            if (!wanted[k] || (tensor && !tu_record_set(chosen, wanted[k], tensor)))
+                return NULL;
+        }
+    }
+    return chosen;
+}
+
 static bool report(const tu_call *call, double lr, const tu_tensor *loss)
 {
     const tu_training *self = call->state;
@@ -231,7 +251,8 @@ bool tu_training_step(const tu_call *call, tu_record *record)
     double lr = 0;
     if (!find_rate(call->stage, &lr))
         return false;
-    const tu_record *gradients = self->model ? differentiate(self, record) : record;
+    const tu_record *gradients =
+        self->model ? differentiate(self, record) : choose_gradients(call, record);
     if (!gradients || !tu_optimizer_step(self->optimizer, gradients, lr))
         return false;
     const bool is_due = self->checkpoint > 0 && self->optimizer->step % self->checkpoint == 0;

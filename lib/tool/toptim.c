@@ -77,12 +77,12 @@ static const tu_example examples[] = {
      "    tconv -f y -w kernels/sobel-x.csv -o pair.npz"},
     {"Learn the filter from it, with a falling rate, a log and checkpoints",
      "tmath -n 'zeros([3, 3])' -o w.npy\n"
-     "tbatch --repeat 200 pair.npz |\n"
-     "    toptim adam -p w=w.npy --lr '.2 * .99 ** step' --log log.csv --checkpoint 50 \\\n"
+     "tbatch --repeat 1000 pair.npz |\n"
+     "    toptim adam -p w=w.npy --lr '.3 * .998 ** step' --log log.csv --checkpoint 250 \\\n"
      "    --minimize 'tconv -w @w | tloss mse --target @y' -o model.npz"},
     {"Resume, with gradients from a pipe",
      "tgrad -p model.npz 'tconv -w @w | tloss mse --target @y' pair.npz |\n"
-     "    toptim adam -p model.npz --lr '.2 * .99 ** step' -o model.npz"},
+     "    toptim adam -p model.npz --lr '.3 * .998 ** step' -o model.npz"},
     {0},
 };
 

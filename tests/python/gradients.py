@@ -154,10 +154,14 @@ WITHOUT_GRADIENT = {
 }
 
 
+def verbs():
+    program = os.environ["BUILD"] + "/tests/unit/list_verbs"
+    return subprocess.check_output(program, text=True).splitlines()
+
+
 def every_verb_is_accounted_for():
-    listing = subprocess.check_output(os.environ["BUILD"] + "/tests/unit/list_verbs", text=True)
     calls = [call + " " for call, _ in cases()]
-    for verb in listing.splitlines():
+    for verb in verbs():
         marks = sum(fnmatch.fnmatch(verb, pattern) for pattern in WITHOUT_GRADIENT)
         marks += any(call.startswith(verb + " ") for call in calls)
         marks += verb in UNDEFINED
@@ -184,7 +188,8 @@ def agree_with_finite_differences():
 def refused_by_name():
     record = {"x": inside(4, 4), "boxes": boxes(4), "scores": inside(4), "size": [20, 20]}
     tu.save("record.npys", record)
-    for call in WITHOUT_GRADIENT.values():
+    listed = verbs()
+    for call in (call for glob, call in WITHOUT_GRADIENT.items() if fnmatch.filter(listed, glob)):
         done = tu.call(["tgrad", "--wrt", "x,boxes", "--dy", "1", call], record)
         assert done.returncode == 2, (call, done.stderr)
         assert re.search(call.split()[0] + ".* has no gradient", done.stderr.decode()), done.stderr
