@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "dataset/coco_shape.h"
+#include "dataset/files.h"
 
 typedef struct {
     tu_coco *coco;
@@ -39,8 +40,7 @@ static bool read_extent(const tu_tree *item, const char *name, int64_t *extent)
 
 static const char *copy_of(const char *text)
 {
-    char *copy = tu_alloc(strlen(text) + 1, 1);
-    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+    return tu_copy_string(text, strlen(text));
 }
 
 /* LVIS gives only an address. */

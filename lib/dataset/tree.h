@@ -45,8 +45,11 @@ bool tu_tree_int(const tu_tree *node, const char *what, int64_t *value);
 bool tu_field_real(const char *text, const char *what, double *value);
 bool tu_field_int(const char *text, const char *what, int64_t *value);
 
-/* Whole documents, which the scope owns. */
-const tu_tree *tu_tree_from_json(tu_bytes text);
+/* Whole files, as trees that the scope owns; errors name the path and the line. An XML element is
+ * a map of its children, or else a string without its outer blanks; attributes are left out, and
+ * names are put in lower case. */
+const tu_tree *tu_tree_from_xml(const char *path);
+const tu_tree *tu_tree_from_yaml(const char *path);
 
 /* Reads JSON of any size, and hands over each item of its outermost lists as a tree that lasts
  * for that call. `list` is the list's name in the document's object, or "" if the document is

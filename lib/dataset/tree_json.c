@@ -3,8 +3,8 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
+#include "dataset/text_file.h"
 #include "dataset/tree.h"
-#include "format/bytes.h"
 
 enum { CHUNK = 1 << 20 };
 
@@ -13,7 +13,7 @@ typedef struct {
     tu_tree_builder *builder;
     int64_t line; /* Where the current chunk starts. */
 
-    /* For streaming: what lies outside the items. */
+    /* What lies outside the items. */
     tu_tree_visitor *visit;
     void *context;
     size_t outer_depth;
@@ -23,12 +23,12 @@ typedef struct {
 
 static bool is_outside(const parser *self)
 {
-    return self->visit && self->list_depth == 0;
+    return self->list_depth == 0;
 }
 
 static bool end_value(parser *self)
 {
-    if (!self->visit || tu_tree_depth(self->builder) > 0)
+    if (tu_tree_depth(self->builder) > 0)
         return true;
     return self->visit(self->context, self->list, tu_tree_finish(self->builder));
 }
@@ -147,31 +147,15 @@ static bool feed(parser *self, tu_bytes chunk)
     return status == yajl_status_ok;
 }
 
-static size_t mark_size(tu_bytes head)
-{
-    return tu_starts_with(head, "\xEF\xBB\xBF", 3) ? 3 : 0;
-}
-
-const tu_tree *tu_tree_from_json(tu_bytes text)
-{
-    parser *self = new_parser();
-    if (!self)
-        return NULL;
-    const size_t mark = mark_size(text);
-    if (text.size > mark && !feed(self, (tu_bytes){text.data + mark, text.size - mark}))
-        return NULL;
-    return feed(self, (tu_bytes){0}) ? tu_tree_finish(self->builder) : NULL;
-}
-
 bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context)
 {
     parser *self = new_parser();
-    tu_bytes chunk;
-    if (!self || !tu_input_peek(input, 3, &chunk))
+    input = tu_utf8_input(input);
+    if (!self || !input)
         return false;
     self->visit = visit;
     self->context = context;
-    tu_input_advance(input, mark_size(chunk));
+    tu_bytes chunk;
     do {
         if (!tu_input_peek(input, 1, &chunk))
             return false;

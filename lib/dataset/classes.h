@@ -1,0 +1,69 @@
+/* A dataset's classes: their names in order, and perhaps its own ids for them. */
+#ifndef TU_DATASET_CLASSES_H
+#define TU_DATASET_CLASSES_H
+
+#include "core/hash.h"
+#include "core/record.h"
+#include "dataset/tree.h"
+
+#define TU_NO_CLASS_ID INT64_MIN
+
+/* Where classes have only numbers, each number up to the largest is a class; so there is a limit.
+ */
+enum { TU_MOST_NUMBERED_CLASSES = 1 << 20 };
+
+typedef struct {
+    char *name;
+    int64_t id;
+} tu_class;
+
+/* A counted object. Two classes may share a name, but never an id. */
+typedef struct {
+    tu_object object;
+    TU_ARRAY(tu_class) list;
+    tu_table *by_name;
+    tu_table *by_id;
+    int64_t largest_id;
+    bool has_ids;   /* Else they count from 1. */
+    bool is_sorted; /* The dataset has no order of its own, so they go by name. */
+} tu_classes;
+
+tu_classes *tu_classes_new(void);
+
+/* Appends a class. If the id is TU_NO_CLASS_ID or taken, it gets the next free one. */
+bool tu_classes_add(tu_classes *classes, const char *name, int64_t id);
+
+/* The index of the first with this name, or with this id; else -1. */
+int64_t tu_classes_find(const tu_classes *classes, const char *name);
+int64_t tu_classes_find_id(const tu_classes *classes, int64_t id);
+
+/* Gives the index of a name, which is appended if it is new; -1 on failure. */
+int64_t tu_classes_intern(tu_classes *classes, const char *name);
+
+/* Appends classes named by their numbers, until there are `count`. */
+bool tu_classes_extend(tu_classes *classes, int64_t count);
+
+/* Appends those of `others` that are new. `places`, unless NULL, gets the index of each. */
+bool tu_classes_merge(tu_classes *classes, const tu_classes *others, int64_t *places);
+
+/* New lists: in another order, or from a record's `classes` and `class_ids`. */
+tu_classes *tu_classes_by_name(const tu_classes *classes);
+tu_classes *tu_classes_by_id(const tu_classes *classes);
+tu_classes *tu_classes_of_record(const tu_record *record);
+
+/* A record with `classes`, and `class_ids` if there are ids. */
+tu_record *tu_classes_record(const tu_classes *classes);
+
+/* A record with only another's `classes` and `class_ids`, and whether two have the same. The
+ * second may be NULL, which has none. */
+tu_record *tu_classes_in(const tu_record *record);
+bool tu_has_same_classes(const tu_record *record, const tu_record *other);
+
+/* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML or a TensorFlow
+ * label map (.pbtxt). Errors name the path. */
+tu_classes *tu_classes_load(const char *path);
+
+/* From YOLO's `names`: a list, or a map from numbers. */
+tu_classes *tu_classes_from_yaml(const tu_tree *names);
+
+#endif

@@ -1,0 +1,220 @@
+#include "dataset/dataset.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/log.h"
+
+enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
+
+static const tu_dataset_kind *const kinds[] = {
+    &tu_coco_kind, &tu_yolo_kind,      &tu_voc_kind,   &tu_tfrecord_kind,
+    &tu_tar_kind,  &tu_box_table_kind, &tu_lines_kind, &tu_files_kind,
+};
+
+tu_input *tu_dataset_input(const tu_dataset *dataset, const char *path,
+                           const tu_before_wait *before_wait)
+{
+    tu_input *input = dataset->pipe ? dataset->pipe : tu_input_open(path, before_wait);
+    return input ? input : tu_fail_in_null("%s", path);
+}
+
+/* Gives a position in `kinds`, or -1 on failure. */
+static int recognise(const tu_dataset *dataset)
+{
+    TU_SCOPE;
+    const int last = (int)TU_COUNT(kinds) - 1;
+    tu_bytes head = {(const unsigned char *)"", 0};
+    if (!dataset->entries) {
+        if (!dataset->pipe && tu_has_extension(dataset->source, TU_PICTURE_EXTENSIONS "|npy|npz"))
+            return last;
+        tu_input *input = tu_dataset_input(dataset, dataset->source, NULL);
+        if (!input)
+            return -1;
+        if (!tu_input_peek(input, dataset->pipe ? PIPE_HEAD_SIZE : HEAD_SIZE, &head)) {
+            tu_error_prefix("%s", dataset->source);
+            return -1;
+        }
+        head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
+    }
+    int kind = 0;
+    while (kind < last && !kinds[kind]->matches(dataset, head))
+        kind++;
+    return kind;
+}
+
+static bool survey(tu_dataset *dataset)
+{
+    struct stat status = {0};
+    if (strcmp(dataset->source, "-") != 0 && stat(dataset->source, &status) != 0)
+        return tu_fail("%s: %s", dataset->source, strerror(errno));
+    if (S_ISDIR(status.st_mode)) {
+        dataset->entries = tu_list_folder(dataset->source);
+        return dataset->entries;
+    }
+    if (!S_ISREG(status.st_mode))
+        dataset->pipe = tu_dataset_input(dataset, dataset->source, NULL);
+    return S_ISREG(status.st_mode) || dataset->pipe;
+}
+
+static bool check_options(const tu_dataset *dataset, const char *name)
+{
+    const tu_read_options *options = dataset->options;
+    const tu_dataset_kind *kind = dataset->kind;
+    const char *useless = NULL;
+    if (options->split && !kind->has_splits)
+        useless = "--split";
+    else if (options->masks && !kind->has_masks)
+        useless = "--masks";
+    else if (options->images && !kind->takes_image_folder)
+        useless = "--images";
+    else if (options->detections && kind != &tu_coco_kind)
+        useless = "--detections";
+    return !useless || tu_fail_usage("%s is read as %s, which takes no %s; --from names another "
+                                     "kind",
+                                     dataset->source, name, useless);
+}
+
+static bool choose_kind(tu_dataset *dataset)
+{
+    TU_SCOPE;
+    const int kind = dataset->options->kind >= 0 ? dataset->options->kind : recognise(dataset);
+    tu_words names;
+    if (kind < 0 || !tu_split(TU_DATASET_KINDS, '|', &names))
+        return false;
+    dataset->kind = kinds[kind];
+    tu_explain("%s is read as %s", dataset->source, names.items[kind]);
+    return check_options(dataset, names.items[kind]);
+}
+
+static void warn_of_twins(const tu_samples *samples)
+{
+    size_t count = 0;
+    const tu_sample *first = NULL;
+    for (size_t i = 1; i < samples->count; i++) {
+        if (strcmp(samples->items[i - 1].key, samples->items[i].key) == 0 && count++ == 0)
+            first = &samples->items[i];
+    }
+    if (first && first->path)
+        tu_warn("%zu samples have the key of the one before, such as %s", count, first->path);
+}
+
+tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
+{
+    tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
+    if (!dataset)
+        return NULL;
+    *dataset = (tu_dataset){.options = options, .source = source, .samples = tu_samples_new()};
+    if (!dataset->samples || !survey(dataset) || !choose_kind(dataset) ||
+        !dataset->kind->open(dataset))
+        return NULL;
+    if (dataset->samples->count == 0)
+        tu_warn("%s has no samples", source);
+    if (!dataset->kind->unpack)
+        warn_of_twins(dataset->samples);
+    return dataset;
+}
+
+bool tu_dataset_has_shards(const tu_dataset *dataset, bool (*is_shard)(const char *name))
+{
+    bool found = false;
+    for (size_t i = 0; dataset->entries && i < dataset->entries->count; i++) {
+        const tu_entry *entry = &dataset->entries->items[i];
+        if (entry->is_folder || tu_has_extension(entry->name, TU_PICTURE_EXTENSIONS))
+            return false;
+        found |= is_shard(entry->name);
+    }
+    return found;
+}
+
+bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name))
+{
+    if (!dataset->entries)
+        return tu_array_push(dataset->samples, (tu_sample){dataset->source, dataset->source});
+    const char *split = dataset->options->split;
+    for (size_t i = 0; i < dataset->entries->count; i++) {
+        const char *name = dataset->entries->items[i].name;
+        if (dataset->entries->items[i].is_folder || !is_shard(name))
+            continue;
+        if (split &&
+            (strncmp(name, split, strlen(split)) != 0 || !strchr("-.", name[strlen(split)])))
+            continue;
+        const tu_sample shard = {name, tu_join_path(dataset->source, name)};
+        if (!shard.path || !tu_array_push(dataset->samples, shard))
+            return false;
+    }
+    return dataset->samples->count > 0 || !split ||
+           tu_fail("%s has no part named '%s'", dataset->source, split);
+}
+
+char *tu_numbered_key(const char *path, int64_t number)
+{
+    /* What follows a dot may be all that tells two shards apart. */
+    const char *name = tu_base_name(path);
+    const char *stem = strstr(name, "-of-") ? name : tu_path_stem(name);
+    if (stem && strcmp(path, "-") == 0)
+        return tu_sprintf("%06" PRId64, number);
+    return stem ? tu_sprintf("%s-%06" PRId64, stem, number) : NULL;
+}
+
+static char *with_slashes(const char *name)
+{
+    char *path = tu_copy_string(name, strlen(name));
+    for (char *at = path; at && (at = strchr(at, '\\'));)
+        *at = '/';
+    while (path && strncmp(path, "./", 2) == 0)
+        path += 2;
+    return path;
+}
+
+static bool leads_elsewhere(const char *path)
+{
+    return *path == '/' || strncmp(path, "../", 3) == 0 || strstr(path, "/../") ||
+           strstr(path, ":/");
+}
+
+char *tu_key_of_picture(const char *name)
+{
+    const char *path = with_slashes(name);
+    if (path && leads_elsewhere(path))
+        path = tu_base_name(path);
+    return tu_without_extension(path, TU_PICTURE_EXTENSIONS "|bmp|gif|webp|npy");
+}
+
+const char *tu_locate_picture(const char *folder, const char *name)
+{
+    static const char *const extensions[] = {"jpg", "png", "jpeg", "JPG", "PNG", "JPEG"};
+    const char *relative = with_slashes(name);
+    const char *path = tu_join_path(folder, relative);
+    if (path && leads_elsewhere(relative) && !tu_is_file(path))
+        path = tu_join_path(folder, tu_base_name(relative));
+    if (!path || tu_has_extension(path, TU_PICTURE_EXTENSIONS) || tu_is_file(path))
+        return path;
+    for (size_t i = 0; i < TU_COUNT(extensions); i++) {
+        const char *longer = tu_sprintf("%s.%s", path, extensions[i]);
+        if (!longer || tu_is_file(longer))
+            return longer;
+    }
+    return path;
+}
+
+const char *tu_picture_folder(const tu_dataset *dataset, const char *annotation_file,
+                              const char *const *guesses, const char *name)
+{
+    const char *given = dataset->options->images;
+    if (given)
+        return tu_is_folder(given) ? given : tu_fail_null("--images: %s is no folder", given);
+    const char *beside = dataset->pipe ? "." : tu_folder_of(annotation_file);
+    const char *fallback = beside;
+    for (; beside && name && *guesses; guesses++) {
+        const char *folder = strcmp(*guesses, ".") == 0 ? beside : tu_join_path(beside, *guesses);
+        if (!tu_is_folder(folder))
+            continue;
+        if (tu_is_file(tu_locate_picture(folder, name)))
+            return folder;
+        fallback = fallback == beside ? folder : fallback;
+    }
+    return fallback;
+}

@@ -1,0 +1,115 @@
+/* Reading one dataset. Each kind is one constant, listed in dataset/dataset.c.
+ *
+ * Opening a dataset lists its samples and classes, and decodes nothing. Loading a sample is the
+ * costly part, and runs on any thread. */
+#ifndef TU_DATASET_DATASET_H
+#define TU_DATASET_DATASET_H
+
+#include "dataset/classes.h"
+#include "dataset/files.h"
+
+/* In the order in which they are tried. */
+#define TU_DATASET_KINDS "coco|yolo|voc|tfrecord|tar|csv|jsonl|files"
+
+/* The strings may be NULL. */
+typedef struct {
+    int kind; /* A position in TU_DATASET_KINDS; -1 to go by what the source holds. */
+    const char *images;
+    const char *detections;
+    const char *mask_folder;
+    const char *split;
+    const tu_classes *classes; /* If they are fixed. */
+    int channels;              /* 0 keeps the file's own. */
+    bool masks;
+    bool no_images;
+} tu_read_options;
+
+typedef struct tu_dataset_kind tu_dataset_kind;
+
+typedef struct {
+    const tu_dataset_kind *kind;
+    const tu_read_options *options;
+    const char *source;
+    const tu_entries *entries; /* NULL unless the source is a folder. */
+    tu_input *pipe;            /* NULL unless it can be read only once. */
+
+    /* For `open` to fill. */
+    tu_samples *samples; /* Of a packed dataset, the files that hold them. */
+    tu_classes *classes; /* NULL if it has none. */
+    bool has_boxes;      /* Then a sample that does not speak of boxes has none. */
+    const char *picture_folder;
+    void *state;
+} tu_dataset;
+
+/* One sample on its way into a record. */
+typedef struct {
+    const tu_dataset *dataset;
+    const tu_sample *sample;
+    const tu_record *packed; /* What `unpack` gave. */
+    tu_record *record;       /* It has its key already. */
+
+    /* The size that the annotation was made for: what it declares, else 0 until the picture has
+     * been loaded. `turn` is the EXIF orientation, if that size is the one before turning. */
+    int64_t height;
+    int64_t width;
+    int turn;
+} tu_loading;
+
+struct tu_dataset_kind {
+    /* `head` is the start of a file, and empty for a folder. */
+    bool (*matches)(const tu_dataset *dataset, tu_bytes head);
+    bool (*open)(tu_dataset *dataset);
+
+    /* Only for a packed dataset, whose samples lie inside larger files. `enter` gives a counted
+     * object, from which `unpack` takes one sample after another, with a key but not decoded;
+     * NULL at the end. After a failure it goes on with what can still be read. */
+    void *(*enter)(const char *path, tu_input *input);
+    bool (*unpack)(void *cursor, tu_record **packed);
+
+    /* Fills the record. Its labels are indices into the dataset's classes, or into its own. */
+    bool (*load)(tu_loading *loading);
+
+    bool has_splits;
+    bool has_masks;
+    bool takes_image_folder;
+};
+
+extern const tu_dataset_kind tu_coco_kind;
+extern const tu_dataset_kind tu_yolo_kind;
+extern const tu_dataset_kind tu_voc_kind;
+extern const tu_dataset_kind tu_tfrecord_kind;
+extern const tu_dataset_kind tu_tar_kind;
+extern const tu_dataset_kind tu_box_table_kind;
+extern const tu_dataset_kind tu_lines_kind;
+extern const tu_dataset_kind tu_files_kind;
+
+/* The scope owns it. The arguments must outlive it. */
+tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options);
+
+/* The rest is for the kinds. */
+
+/* Opens one of the dataset's files, which may be its pipe. An error names the path. */
+tu_input *tu_dataset_input(const tu_dataset *dataset, const char *path,
+                           const tu_before_wait *before_wait);
+
+/* Whether the source is a folder that has files for which `is_shard` holds, and neither pictures
+ * nor folders; and the listing of those files, or of the source itself, as the samples. */
+bool tu_dataset_has_shards(const tu_dataset *dataset, bool (*is_shard)(const char *name));
+bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name));
+
+/* The key for a packed sample that has no name: its file's stem and its position. */
+char *tu_numbered_key(const char *path, int64_t number);
+
+/* The key for a picture that an annotation names: a plain relative path without the extension. */
+char *tu_key_of_picture(const char *name);
+
+/* Where the picture of that name is, or should be, in a folder. The name may have Windows'
+ * separators, lack its extension, or be an absolute path on another computer. */
+const char *tu_locate_picture(const char *folder, const char *name);
+
+/* The folder of --images; else the first of `guesses`, which are relative to the annotation file
+ * and end with NULL, that holds the picture of this name; else that file's folder. */
+const char *tu_picture_folder(const tu_dataset *dataset, const char *annotation_file,
+                              const char *const *guesses, const char *name);
+
+#endif

@@ -1,0 +1,198 @@
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dataset/example.h"
+#include "dataset/files.h"
+
+enum { SLICES = 8 };
+enum { VARINT, FIXED64, DELIMITED, FIXED32 = 5 };
+
+static uint32_t crc_table[SLICES][256];
+
+static void fill_crc_table(void)
+{
+    const uint32_t castagnoli = 0x82F63B78;
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte;
+        for (int bit = 1; bit <= 8 * SLICES; bit++) {
+            crc = crc >> 1 ^ (crc & 1 ? castagnoli : 0);
+            if (bit % 8 == 0)
+                crc_table[bit / 8 - 1][byte] = crc;
+        }
+    }
+}
+
+uint32_t tu_frame_checksum(tu_bytes bytes)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_crc_table);
+    uint32_t crc = UINT32_MAX;
+    size_t at = 0;
+    for (; at + SLICES <= bytes.size; at += SLICES) {
+        uint64_t word = 0;
+        memcpy(&word, bytes.data + at, SLICES);
+        word ^= crc;
+        crc = 0;
+#pragma GCC unroll 8
+        for (int i = 0; i < SLICES; i++)
+            crc ^= crc_table[SLICES - 1 - i][word >> 8 * i & 0xFF];
+    }
+    for (; at < bytes.size; at++)
+        crc = crc >> 8 ^ crc_table[0][(crc ^ bytes.data[at]) & 0xFF];
+    crc = ~crc;
+    return (crc >> 15 | crc << 17) + 0xA282EAD8;
+}
+
+static bool is_damaged(void)
+{
+    return tu_fail("it is no valid tf.Example");
+}
+
+static bool take_varint(tu_bytes *rest, uint64_t *value)
+{
+    *value = 0;
+    for (int shift = 0; shift < 64 && rest->size > 0; shift += 7) {
+        const unsigned char byte = *rest->data++;
+        rest->size--;
+        *value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return is_damaged();
+}
+
+/* Takes the next field of a message: its number, and the bytes of its value. */
+static bool take_field(tu_bytes *rest, uint64_t *number, tu_bytes *value)
+{
+    uint64_t tag = 0;
+    uint64_t size = 0;
+    if (!take_varint(rest, &tag))
+        return false;
+    *number = tag >> 3;
+    const uint64_t type = tag & 7;
+    const unsigned char *start = rest->data;
+    if ((type == VARINT || type == DELIMITED) && !take_varint(rest, &size))
+        return false;
+    if (type == VARINT) {
+        *value = (tu_bytes){start, (size_t)(rest->data - start)};
+        return true;
+    }
+    if (type == FIXED32 || type == FIXED64)
+        size = type == FIXED32 ? 4 : 8;
+    else if (type != DELIMITED)
+        return is_damaged();
+    if (size > rest->size)
+        return is_damaged();
+    *value = (tu_bytes){rest->data, size};
+    *rest = (tu_bytes){rest->data + size, rest->size - size};
+    return true;
+}
+
+static bool add_entry(tu_example_features *features, tu_bytes entry)
+{
+    enum { KEY = 1, VALUE };
+    tu_feature feature = {.name = ""};
+    uint64_t number = 0;
+    for (tu_bytes value; entry.size > 0;) {
+        if (!take_field(&entry, &number, &value))
+            return false;
+        if (number == KEY)
+            feature.name = tu_copy_string((const char *)value.data, value.size);
+        if (number != VALUE || value.size == 0)
+            continue;
+        if (!take_field(&value, &number, &feature.list))
+            return false;
+        if (number < TU_FEATURE_BYTES || number > TU_FEATURE_INTS)
+            return is_damaged();
+        feature.kind = (tu_feature_kind)number;
+    }
+    return feature.name && tu_array_push(features, feature);
+}
+
+static int compare_features(const void *a, const void *b)
+{
+    return strcmp(((const tu_feature *)a)->name, ((const tu_feature *)b)->name);
+}
+
+tu_example_features *tu_example_parse(tu_bytes example)
+{
+    tu_example_features *features = tu_alloc(1, sizeof *features);
+    if (!features || !tu_array_scoped(features))
+        return NULL;
+    uint64_t number = 0;
+    for (tu_bytes map; example.size > 0;) {
+        if (!take_field(&example, &number, &map))
+            return NULL;
+        if (number != 1)
+            return tu_fail_null("it is no tf.Example; it may be a SequenceExample");
+        for (tu_bytes entry; map.size > 0;) {
+            if (!take_field(&map, &number, &entry) || !add_entry(features, entry))
+                return NULL;
+        }
+    }
+    if (features->count > 1)
+        qsort(features->items, features->count, sizeof(tu_feature), compare_features);
+    return features;
+}
+
+const tu_feature *tu_example_take(const tu_example_features *features, const char *name)
+{
+    tu_feature *feature = features->count == 0
+                              ? NULL
+                              : bsearch(&(tu_feature){.name = name}, features->items,
+                                        features->count, sizeof(tu_feature), compare_features);
+    if (feature)
+        feature->is_used = true;
+    return feature;
+}
+
+/* Numbers may be packed into one field, or have a field each: the bytes are the same. */
+static const tu_strings *values_of(const tu_feature *feature)
+{
+    tu_strings *values = tu_alloc(1, sizeof *values);
+    if (!values || !tu_array_scoped(values))
+        return NULL;
+    uint64_t number = 0;
+    for (tu_bytes rest = feature ? feature->list : (tu_bytes){0}, value; rest.size > 0;) {
+        if (!take_field(&rest, &number, &value) || !tu_array_push(values, value))
+            return NULL;
+    }
+    return values;
+}
+
+const tu_strings *tu_feature_strings(const tu_feature *feature)
+{
+    if (feature && feature->kind != TU_FEATURE_BYTES && feature->list.size > 0)
+        return tu_fail_null("%s has numbers, not text", feature->name);
+    return values_of(feature);
+}
+
+static bool take_number(tu_bytes *rest, tu_tensor *numbers, int64_t index)
+{
+    if (numbers->dtype == TU_I64)
+        return take_varint(rest, (uint64_t *)numbers->data + index);
+    if (rest->size < sizeof(float))
+        return is_damaged();
+    memcpy((float *)numbers->data + index, rest->data, sizeof(float));
+    *rest = (tu_bytes){rest->data + sizeof(float), rest->size - sizeof(float)};
+    return true;
+}
+
+tu_tensor *tu_feature_numbers(const tu_feature *feature)
+{
+    if (feature && feature->kind == TU_FEATURE_BYTES && feature->list.size > 0)
+        return tu_fail_null("%s has text, not numbers", feature->name);
+    const bool is_int = feature && feature->kind == TU_FEATURE_INTS;
+    const int64_t most = feature ? (int64_t)(feature->list.size / (is_int ? 1 : sizeof(float))) : 0;
+    const tu_strings *values = values_of(feature);
+    tu_tensor *numbers = values ? tu_tensor_new(is_int ? TU_I64 : TU_F32, TU_SHAPE(most)) : NULL;
+    int64_t count = 0;
+    for (size_t i = 0; numbers && i < values->count; i++) {
+        for (tu_bytes rest = values->items[i]; rest.size > 0; count++) {
+            if (!take_number(&rest, numbers, count))
+                return NULL;
+        }
+    }
+    return tu_tensor_view(numbers, 0, TU_SHAPE(count));
+}

@@ -1,0 +1,282 @@
+#include "dataset/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/log.h"
+
+#define UNREADABLE_PICTURES "bmp|gif|webp|avif|heic|heif|jp2|jxl|ppm|pgm|pbm|dng|exr|tga"
+
+char *tu_copy_string(const char *text, size_t length)
+{
+    char *copy = tu_alloc(length + 1, 1);
+    return copy && length ? memcpy(copy, text, length) : copy;
+}
+
+char *tu_join_path(const char *folder, const char *name)
+{
+    if (!folder || !name)
+        return NULL;
+    if (*name == '/' || !*folder || strcmp(folder, ".") == 0)
+        return tu_copy_string(name, strlen(name));
+    char *path = tu_alloc(strlen(folder) + strlen(name) + 2, 1);
+    if (!path)
+        return NULL;
+    char *end = stpcpy(path, folder);
+    if (end[-1] != '/')
+        *end++ = '/';
+    stpcpy(end, name);
+    return path;
+}
+
+const char *tu_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *tu_folder_of(const char *path)
+{
+    const size_t length = (size_t)(tu_base_name(path) - path);
+    return length ? tu_copy_string(path, length - (length > 1)) : tu_copy_string(".", 1);
+}
+
+const char *tu_path_below(const char *folder, const char *path)
+{
+    if (strcmp(folder, ".") == 0)
+        return *path == '/' ? NULL : path;
+    const size_t length = strlen(folder);
+    if (length == 0 || strncmp(folder, path, length) != 0 ||
+        (folder[length - 1] != '/' && path[length] != '/'))
+        return NULL;
+    return path + length + strspn(path + length, "/");
+}
+
+static bool is_among(const char *word, size_t length, const char *choices)
+{
+    for (size_t span = 0; *choices; choices += span + (choices[span] == '|')) {
+        span = strcspn(choices, "|");
+        if (span == length && strncasecmp(choices, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool tu_is_any_of(const char *word, const char *choices)
+{
+    return is_among(word, strlen(word), choices);
+}
+
+/* The dot before one of these extensions, else NULL. */
+static const char *find_extension(const char *path, const char *extensions)
+{
+    const char *name = tu_base_name(path);
+    size_t length = strlen(name);
+    if (length > 3 && strcasecmp(name + length - 3, ".gz") == 0)
+        length -= 3;
+    const char *dot = memrchr(name, '.', length);
+    if (!dot || dot == name)
+        return NULL;
+    return is_among(dot + 1, length - (size_t)(dot + 1 - name), extensions) ? dot : NULL;
+}
+
+bool tu_has_extension(const char *path, const char *extensions)
+{
+    return find_extension(path, extensions);
+}
+
+char *tu_without_extension(const char *path, const char *extensions)
+{
+    if (!path)
+        return NULL;
+    const char *dot = find_extension(path, extensions);
+    return tu_copy_string(path, dot ? (size_t)(dot - path) : strlen(path));
+}
+
+bool tu_is_folder(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool tu_is_file(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool tu_is_same_file(const char *path, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return path && other && stat(path, &first) == 0 && stat(other, &second) == 0 &&
+           first.st_ino == second.st_ino && first.st_dev == second.st_dev;
+}
+
+typedef bool entry_visitor(void *context, const char *name, bool is_folder);
+
+static bool each_entry(const char *folder, entry_visitor *visit, void *context)
+{
+    DIR *stream = opendir(folder);
+    if (!stream)
+        return tu_fail("%s: %s", folder, strerror(errno));
+    bool ok = true;
+    while (ok) {
+        errno = 0;
+        const struct dirent *entry = readdir(stream);
+        if (!entry) {
+            ok = errno == 0 || tu_fail("%s: %s", folder, strerror(errno));
+            break;
+        }
+        if (entry->d_name[0] == '.' || strcmp(entry->d_name, "__MACOSX") == 0)
+            continue;
+        struct stat status;
+        const bool is_folder =
+            entry->d_type == DT_DIR ||
+            (entry->d_type != DT_REG && fstatat(dirfd(stream), entry->d_name, &status, 0) == 0 &&
+             S_ISDIR(status.st_mode));
+        ok = visit(context, entry->d_name, is_folder);
+    }
+    closedir(stream);
+    return ok;
+}
+
+static bool add_entry(void *context, const char *name, bool is_folder)
+{
+    tu_entries *entries = context;
+    const tu_entry entry = {tu_copy_string(name, strlen(name)), is_folder};
+    return entry.name && tu_array_push(entries, entry);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return strcmp(((const tu_entry *)a)->name, ((const tu_entry *)b)->name);
+}
+
+const tu_entries *tu_list_folder(const char *folder)
+{
+    tu_entries *entries = folder ? tu_alloc(1, sizeof *entries) : NULL;
+    if (!entries || !tu_array_scoped(entries) || !each_entry(folder, add_entry, entries))
+        return NULL;
+    if (entries->count > 1)
+        qsort(entries->items, entries->count, sizeof(tu_entry), compare_entries);
+    return entries;
+}
+
+const char *tu_entry_named(const tu_entries *entries, const char *names)
+{
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        if (tu_is_any_of(entries->items[i].name, names))
+            return entries->items[i].name;
+    }
+    return NULL;
+}
+
+const char *tu_entry_with_extension(const tu_entries *entries, const char *extensions)
+{
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        if (!entries->items[i].is_folder && tu_has_extension(entries->items[i].name, extensions))
+            return entries->items[i].name;
+    }
+    return NULL;
+}
+
+tu_samples *tu_samples_new(void)
+{
+    tu_samples *samples = tu_alloc(1, sizeof *samples);
+    return samples && tu_array_scoped(samples) ? samples : NULL;
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+    const tu_sample *first = a;
+    const tu_sample *second = b;
+    const int order = strcmp(first->key, second->key);
+    return order || !first->path || !second->path ? order : strcmp(first->path, second->path);
+}
+
+void tu_samples_sort(tu_samples *samples)
+{
+    if (samples->count > 1)
+        qsort(samples->items, samples->count, sizeof(tu_sample), compare_samples);
+}
+
+tu_sample *tu_samples_find(const tu_samples *samples, const char *key)
+{
+    if (samples->count == 0)
+        return NULL;
+    tu_sample *found = bsearch(&(tu_sample){.key = key}, samples->items, samples->count,
+                               sizeof(tu_sample), compare_samples);
+    while (found && found > samples->items && strcmp(found[-1].key, key) == 0)
+        found--;
+    return found;
+}
+
+typedef struct {
+    const char *root;
+    const char *extensions;
+    tu_samples *found;
+    size_t unreadable;
+    const char *first_unreadable;
+} search;
+
+/* A folder on the way down. None is entered again, which ends loops of links. */
+typedef struct level {
+    search *search;
+    const struct level *parent;
+    const char *path;
+    struct stat status;
+} level;
+
+static bool descend(const level *parent, const char *path);
+
+static bool visit_entry(void *context, const char *name, bool is_folder)
+{
+    const level *at = context;
+    search *self = at->search;
+    if (is_folder)
+        return descend(at, tu_join_path(at->path, name));
+    if (!tu_has_extension(name, self->extensions)) {
+        if (tu_has_extension(name, UNREADABLE_PICTURES) && self->unreadable++ == 0)
+            self->first_unreadable = tu_join_path(at->path, name);
+        return true;
+    }
+    tu_sample sample = {.path = tu_join_path(at->path, name)};
+    if (sample.path)
+        sample.key = tu_without_extension(tu_path_below(self->root, sample.path), self->extensions);
+    return sample.key && tu_array_push(self->found, sample);
+}
+
+static bool descend(const level *parent, const char *path)
+{
+    level here = {parent->search, parent, path, {0}};
+    if (!path)
+        return false;
+    if (stat(path, &here.status) != 0)
+        return tu_fail("%s: %s", path, strerror(errno));
+    for (; parent; parent = parent->parent) {
+        if (parent->status.st_ino == here.status.st_ino &&
+            parent->status.st_dev == here.status.st_dev)
+            return true;
+    }
+    return each_entry(path, visit_entry, &here);
+}
+
+tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except)
+{
+    search self = {folder, extensions, tu_samples_new(), 0, NULL};
+    level excluded = {.search = &self};
+    if (except && stat(except, &excluded.status) != 0)
+        return tu_fail_null("%s: %s", except, strerror(errno));
+    if (!self.found || !descend(&excluded, folder))
+        return NULL;
+    if (self.first_unreadable && tu_is_any_of("png", extensions))
+        tu_warn("left out %zu pictures that are not PNG, JPEG or TIFF, such as %s", self.unreadable,
+                self.first_unreadable);
+    tu_samples_sort(self.found);
+    return self.found;
+}

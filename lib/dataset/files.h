@@ -1,0 +1,68 @@
+/* Paths, and finding a dataset's files. The scope owns every result. */
+#ifndef TU_DATASET_FILES_H
+#define TU_DATASET_FILES_H
+
+#include "core/array.h"
+#include "core/util.h"
+
+#define TU_PICTURE_EXTENSIONS "jpg|jpeg|jpe|jfif|png|tif|tiff"
+
+/* A copy of the first `length` bytes. It costs less than tu_sprintf where there are millions. */
+char *tu_copy_string(const char *text, size_t length);
+
+/* `name` itself if it is absolute or the folder is ".". Gives NULL for NULL. */
+char *tu_join_path(const char *folder, const char *name);
+
+char *tu_folder_of(const char *path);
+const char *tu_base_name(const char *path);
+
+/* The rest of a path that starts with the folder, else NULL. */
+const char *tu_path_below(const char *folder, const char *path);
+
+/* Whether a word is among "a|b|c", or a path's extension is, in any case and .gz aside. */
+bool tu_is_any_of(const char *word, const char *choices);
+bool tu_has_extension(const char *path, const char *extensions);
+
+/* A copy without the extension, if that is among those. */
+char *tu_without_extension(const char *path, const char *extensions);
+
+/* All are false for NULL. */
+bool tu_is_folder(const char *path);
+bool tu_is_file(const char *path);
+bool tu_is_same_file(const char *path, const char *other);
+
+/* A folder's entries, bytewise, without dot-files. */
+typedef struct {
+    const char *name;
+    bool is_folder;
+} tu_entry;
+
+typedef TU_ARRAY(tu_entry) tu_entries;
+
+const tu_entries *tu_list_folder(const char *folder);
+
+/* The name of the first entry that is among these, or has such an extension; else NULL. */
+const char *tu_entry_named(const tu_entries *entries, const char *names);
+const char *tu_entry_with_extension(const tu_entries *entries, const char *extensions);
+
+/* A file of a dataset. The members after `path` are for its reader to use. */
+typedef struct {
+    const char *key;
+    const char *path;
+    const char *annotation; /* The file that has it, if each sample has its own. */
+    int64_t number;
+} tu_sample;
+
+typedef TU_ARRAY(tu_sample) tu_samples;
+
+tu_samples *tu_samples_new(void);
+
+/* Sorts bytewise by key, and finds the first with a key among those so sorted. */
+void tu_samples_sort(tu_samples *samples);
+tu_sample *tu_samples_find(const tu_samples *samples, const char *key);
+
+/* The files with these extensions anywhere below a folder, sorted, but not those in the folder
+ * `except`, which may be NULL. Where pictures are sought, it warns of those it cannot read. */
+tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except);
+
+#endif

@@ -1,0 +1,72 @@
+/* Files of pictures or tensors, and folders of them. */
+#include <string.h>
+
+#include "core/log.h"
+#include "dataset/loading.h"
+
+#define SAMPLE_EXTENSIONS TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|wav|idx"
+
+/* The position of the folder that the sample is in, among the classes. */
+static int64_t class_of(const tu_classes *classes, const char *key)
+{
+    TU_SCOPE;
+    const char *name = tu_copy_string(key, strcspn(key, "/"));
+    return name ? tu_classes_find(classes, name) : -1;
+}
+
+static bool is_mask_folder(const tu_dataset *dataset, const char *name)
+{
+    TU_SCOPE;
+    const char *masks = dataset->options->mask_folder;
+    return masks && tu_is_same_file(tu_join_path(dataset->source, name), masks);
+}
+
+static bool find_classes(tu_dataset *dataset)
+{
+    const tu_samples *samples = dataset->samples;
+    const tu_sample *loose = NULL;
+    size_t loose_count = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!strchr(samples->items[i].key, '/') && loose_count++ == 0)
+            loose = &samples->items[i];
+    }
+    if (loose && loose_count < samples->count)
+        tu_warn("there are no labels, as %s is in no class's folder", loose->path);
+    if (loose || samples->count == 0)
+        return true;
+    dataset->classes = tu_classes_new();
+    if (!dataset->classes)
+        return false;
+    dataset->classes->is_sorted = true;
+    for (size_t i = 0; i < dataset->entries->count; i++) {
+        const tu_entry *entry = &dataset->entries->items[i];
+        if (entry->is_folder && !is_mask_folder(dataset, entry->name) &&
+            !tu_classes_add(dataset->classes, entry->name, TU_NO_CLASS_ID))
+            return false;
+    }
+    return true;
+}
+
+static bool open_files(tu_dataset *dataset)
+{
+    const char *masks = dataset->options->mask_folder;
+    if (!dataset->entries) {
+        const tu_sample sample = {tu_path_stem(dataset->source), dataset->source};
+        return sample.key && tu_array_push(dataset->samples, sample);
+    }
+    dataset->samples = tu_samples_below(dataset->source, SAMPLE_EXTENSIONS, masks);
+    /* Beside other samples, a table is more likely about them than one of them. */
+    if (dataset->samples && dataset->samples->count == 0)
+        dataset->samples = tu_samples_below(dataset->source, "csv|tsv", masks);
+    return dataset->samples && find_classes(dataset);
+}
+
+static bool load(tu_loading *loading)
+{
+    const tu_classes *classes = loading->dataset->classes;
+    return tu_load_file(loading, loading->sample->path) &&
+           (!classes ||
+            tu_set_int(loading->record, "label", class_of(classes, loading->sample->key)));
+}
+
+const tu_dataset_kind tu_files_kind = {.open = open_files, .load = load};

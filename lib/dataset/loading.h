@@ -1,0 +1,39 @@
+/* The steps of loading a sample that the kinds of dataset share. */
+#ifndef TU_DATASET_LOADING_H
+#define TU_DATASET_LOADING_H
+
+#include "dataset/dataset.h"
+
+/* Adds a field of zeros, and returns its data. */
+void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu_shape *shape);
+
+bool tu_set_int(tu_record *record, const char *name, int64_t value);
+
+/* Adds the fields of another record that this one lacks. */
+bool tu_add_fields(tu_record *record, const tu_record *others);
+
+/* Adds `image`, or with --no-images `size`, from a picture file's bytes. It settles the loading's
+ * height, width and turn. */
+bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes);
+
+/* Adds the `size` that the annotation declares, if it does. */
+bool tu_load_declared_size(const tu_loading *loading);
+
+/* Whether bytes can be a text field: UTF-8 without zeros. */
+bool tu_is_plain_text(tu_bytes bytes);
+
+/* As tu_load_picture, from a file, with `path` too if there is no `image`. With --no-images the
+ * file may be missing, and then the declared size stands. A file of tensors gives `x`, or its own
+ * fields. */
+bool tu_load_file(tu_loading *loading, const char *path);
+
+/* For fields that came without types: makes `boxes` f32 and N,4, and empty `labels` i64. */
+bool tu_settle_box_types(tu_record *record);
+
+/* Decodes a class per pixel: a palette's indices, or grey values. */
+tu_tensor *tu_decode_mask(const tu_tensor *bytes);
+
+/* If the annotation was made before the picture was turned upright, turns it likewise. */
+bool tu_turn_annotation(const tu_loading *loading);
+
+#endif

@@ -1,0 +1,165 @@
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "dataset/files.h"
+#include "dataset/table.h"
+
+enum { MOST_TITLE_ROWS = 30, MOST_COLUMNS = 256, LONGEST_NAME = 31 };
+enum { BOX_WIDTH = TU_COLUMNS, BOX_HEIGHT, MEANINGS };
+
+/* In lower case and with letters and digits alone. Of two for one meaning, the earlier wins. */
+static const char *const spellings[MEANINGS] = {
+    [TU_COLUMN_FILE] =
+        "filename|file|filepath|path|imagepath|imgpath|imagename|imagefile|image|img|"
+        "imageid|frame|key",
+    [TU_COLUMN_CLASS] =
+        "classname|labelname|categoryname|class|label|category|name|classid|labelid|"
+        "categoryid",
+    [TU_COLUMN_X0] = "xmin|x0|x1|left|bboxx|x",
+    [TU_COLUMN_Y0] = "ymin|y0|y1|top|bboxy|y",
+    [TU_COLUMN_X1] = "xmax|x2|x1|right",
+    [TU_COLUMN_Y1] = "ymax|y2|y1|bottom",
+    [TU_COLUMN_HEIGHT] = "imageheight|imgheight|height|h",
+    [TU_COLUMN_WIDTH] = "imagewidth|imgwidth|width|w",
+    [TU_COLUMN_SCORE] = "score|confidence|conf",
+    [BOX_WIDTH] = "bboxwidth|bboxw|boxwidth|w|width",
+    [BOX_HEIGHT] = "bboxheight|bboxh|boxheight|h|height",
+};
+
+typedef struct {
+    int count;
+    tu_csv_cell cells[MOST_COLUMNS];
+    char names[MOST_COLUMNS][LONGEST_NAME + 1];
+    bool is_used[MOST_COLUMNS];
+} header;
+
+static void read_header(tu_csv_cursor *cursor, header *row)
+{
+    row->count = 0;
+    do {
+        const int i = (int)tu_min(row->count, MOST_COLUMNS - 1);
+        const tu_csv_cell *cell = &row->cells[i];
+        tu_csv_next_cell(cursor, &row->cells[i]);
+        size_t length = 0;
+        for (size_t at = 0; at < cell->text.size && length < LONGEST_NAME; at++) {
+            if (isalnum(cell->text.data[at]))
+                row->names[i][length++] = (char)tolower(cell->text.data[at]);
+        }
+        row->names[i][length] = '\0';
+        row->is_used[i] = false;
+        row->count = i + 1;
+    } while (!cursor->ends_row);
+}
+
+static int take_column(header *row, int meaning)
+{
+    int best = -1;
+    for (int i = 0; i < row->count; i++) {
+        const int rank = tu_choice_index(spellings[meaning], row->names[i]);
+        if (rank >= 0 && !row->is_used[i] &&
+            (best < 0 || rank < tu_choice_index(spellings[meaning], row->names[best])))
+            best = i;
+    }
+    if (best >= 0)
+        row->is_used[best] = true;
+    return best;
+}
+
+static void list_unused(const header *row, tu_table_layout *layout)
+{
+    size_t length = 0;
+    for (int i = 0; i < row->count && length < sizeof layout->unused; i++) {
+        const tu_bytes name = row->cells[i].text;
+        if (!row->is_used[i] && name.size > 0)
+            length += (size_t)snprintf(layout->unused + length, sizeof layout->unused - length,
+                                       "%s%.*s", length ? ", " : "", (int)name.size, name.data);
+    }
+}
+
+static bool fits_header(header *row, tu_table_layout *layout)
+{
+    int *place = layout->place;
+    for (int column = 0; column <= TU_COLUMN_Y1; column++)
+        place[column] = take_column(row, column);
+    layout->has_extents = place[TU_COLUMN_X0] >= 0 && place[TU_COLUMN_X1] < 0;
+    if (layout->has_extents) {
+        place[TU_COLUMN_X1] = take_column(row, BOX_WIDTH);
+        place[TU_COLUMN_Y1] = take_column(row, BOX_HEIGHT);
+    }
+    int edges = 0;
+    for (int column = TU_COLUMN_X0; column < TU_COLUMNS; column++) {
+        if (column > TU_COLUMN_Y1)
+            place[column] = column == TU_COLUMN_SCORE && edges == 0 ? -1 : take_column(row, column);
+        else
+            edges += place[column] >= 0;
+    }
+    if (place[TU_COLUMN_FILE] < 0 || (edges != 4 && (edges > 0 || place[TU_COLUMN_CLASS] < 0)))
+        return false;
+    layout->has_fractions = edges == 4 && place[TU_COLUMN_CLASS] >= 0 &&
+                            strcmp(row->names[place[TU_COLUMN_FILE]], "imageid") == 0 &&
+                            strcmp(row->names[place[TU_COLUMN_CLASS]], "labelname") == 0 &&
+                            memcmp(row->cells[place[TU_COLUMN_X0]].text.data, "X", 1) == 0;
+    list_unused(row, layout);
+    return true;
+}
+
+static bool fits_plain_row(const header *row, tu_table_layout *layout)
+{
+    const char *name = row->count == 6 ? tu_cell_string(&row->cells[0]) : NULL;
+    bool fits = name && tu_has_extension(name, TU_PICTURE_EXTENSIONS);
+    for (int i = 1; fits && i < 5; i++)
+        fits = row->cells[i].kind != TU_CELL_TEXT;
+    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1}};
+    return fits;
+}
+
+bool tu_find_table_layout(const char *text, tu_table_layout *layout)
+{
+    TU_SCOPE;
+    const unsigned char *start = (const unsigned char *)text;
+    header *row = tu_alloc(1, sizeof *row);
+    for (const char *delimiter = ",;\t|"; row && *delimiter; delimiter++) {
+        tu_csv_cursor cursor = {start, start + strlen(text), 1, *delimiter, true};
+        for (int i = 0; i < MOST_TITLE_ROWS && cursor.at < cursor.end; i++) {
+            const tu_csv_cursor before = cursor;
+            read_header(&cursor, row);
+            *layout = (tu_table_layout){0};
+            const bool is_header = fits_header(row, layout);
+            if (!is_header && !fits_plain_row(row, layout))
+                continue;
+            layout->rows = is_header ? cursor : before;
+            layout->length = row->count;
+            return true;
+        }
+    }
+    return false;
+}
+
+int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_csv_cell *cells)
+{
+    for (int column = 0; column < TU_COLUMNS; column++)
+        cells[column] = (tu_csv_cell){.kind = TU_CELL_EMPTY};
+    int length = 0;
+    for (int i = 0; i == 0 || !cursor->ends_row; i += i < INT32_MAX) {
+        tu_csv_cell cell;
+        tu_csv_next_cell(cursor, &cell);
+        length = cell.kind == TU_CELL_EMPTY ? length : i + 1;
+        for (int column = 0; column < TU_COLUMNS; column++) {
+            if (layout->place[column] == i)
+                cells[column] = cell;
+        }
+    }
+    return length;
+}
+
+char *tu_cell_string(const tu_csv_cell *cell)
+{
+    char *text = tu_copy_string((const char *)cell->text.data, cell->text.size);
+    char *end = text;
+    for (const char *at = text; at && *at; at += at[0] == '"' && at[1] == '"' ? 2 : 1)
+        *end++ = *at;
+    if (end)
+        *end = '\0';
+    return text;
+}

@@ -1,0 +1,28 @@
+/* Tar shards, as WebDataset has them: neighbouring members whose names agree up to the first dot
+ * of their last part are one sample, and what follows that dot names the field. */
+#ifndef TU_DATASET_TAR_H
+#define TU_DATASET_TAR_H
+
+#include <string.h>
+
+#define TU_TAR_EXTENSIONS "tar|tgz"
+
+/* A .npy record with the classes of the samples that follow. WebDataset passes over such names. */
+#define TU_TAR_CLASSES "__classes__"
+
+/* In a name, these stand for the characters that would cut it elsewhere, and for a percent sign
+ * that would be taken for the start of one. */
+#define TU_TAR_ESCAPED "./%"
+#define TU_TAR_ESCAPES "%2E%2F%25"
+
+/* The character that an escape at the start of the text stands for, else 0. */
+static inline char tu_tar_escape_at(const char *text)
+{
+    for (size_t i = 0; i < strlen(TU_TAR_ESCAPED); i++) {
+        if (strncmp(text, &TU_TAR_ESCAPES[3 * i], 3) == 0)
+            return TU_TAR_ESCAPED[i];
+    }
+    return 0;
+}
+
+#endif

@@ -1,0 +1,341 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <string.h>
+
+#include "core/library.h"
+#include "core/log.h"
+#include "dataset/loading.h"
+#include "dataset/tar.h"
+#include "dataset/text_file.h"
+#include "format/json_text.h"
+#include "format/reader.h"
+
+#define ARCHIVE_FUNCTIONS(X)                                                                       \
+    X(archive_read_new)                                                                            \
+    X(archive_read_free)                                                                           \
+    X(archive_read_support_format_tar)                                                             \
+    X(archive_read_support_filter_bzip2)                                                           \
+    X(archive_read_support_filter_xz)                                                              \
+    X(archive_read_support_filter_zstd)                                                            \
+    X(archive_read_open)                                                                           \
+    X(archive_read_next_header)                                                                    \
+    X(archive_read_header_position)                                                                \
+    X(archive_read_data_block)                                                                     \
+    X(archive_filter_bytes)                                                                        \
+    X(archive_error_string)                                                                        \
+    X(archive_entry_pathname)                                                                      \
+    X(archive_entry_hardlink)                                                                      \
+    X(archive_entry_filetype)                                                                      \
+    X(archive_entry_size)
+TU_LIBRARY(tar, TU_SONAME_ARCHIVE, ARCHIVE_FUNCTIONS);
+
+enum { CHUNK = 1 << 20, MAGIC_AT = 257 };
+
+typedef struct {
+    tu_object object;
+    tu_input *input;
+    tu_buffer *mapping; /* Of the whole file, if members can be views of it. */
+    size_t lent;        /* Bytes of the input that the library is reading. */
+    bool input_failed;
+    struct archive *archive;
+    struct archive_entry *entry; /* One whose data is yet to be read. */
+    bool is_done;
+    tu_record *classes;
+} cursor;
+
+static bool is_shard(const char *name)
+{
+    const char *packed = strstr(name, ".tar.");
+    return tu_has_extension(name, TU_TAR_EXTENSIONS) ||
+           (packed && tu_is_any_of(packed + 5, "bz2|xz|zst"));
+}
+
+static bool matches(const tu_dataset *dataset, tu_bytes head)
+{
+    if (dataset->entries)
+        return tu_dataset_has_shards(dataset, is_shard);
+    return is_shard(dataset->source) ||
+           (head.size > MAGIC_AT + 5 && memcmp(head.data + MAGIC_AT, "ustar", 5) == 0);
+}
+
+static bool open_tar(tu_dataset *dataset)
+{
+    return tu_dataset_list_shards(dataset, is_shard);
+}
+
+static la_ssize_t lend_input(struct archive *archive, void *state, const void **data)
+{
+    (void)archive;
+    cursor *self = state;
+    tu_input_advance(self->input, self->lent);
+    tu_bytes bytes = {0};
+    self->input_failed = !tu_input_peek(self->input, 1, &bytes);
+    self->lent = (size_t)tu_min((int64_t)bytes.size, CHUNK);
+    *data = bytes.data;
+    return self->input_failed ? ARCHIVE_FATAL : (la_ssize_t)self->lent;
+}
+
+static bool give_up(cursor *self)
+{
+    self->is_done = true;
+    if (self->input_failed)
+        return false;
+    const char *reason = tar.archive_error_string(self->archive);
+    if (!reason || strcasestr(reason, "truncated"))
+        return tu_input_cut_short(self->input);
+    return tu_fail("bad tar file: %s", reason);
+}
+
+static void destroy(void *object)
+{
+    cursor *self = object;
+    if (self->archive)
+        tar.archive_read_free(self->archive);
+    tu_release(self->input);
+    tu_release(self->mapping);
+    tu_release(self->classes);
+}
+
+static void *enter(const char *path, tu_input *input)
+{
+    (void)path;
+    cursor *self = tu_library_load(&tar_library) ? tu_object_new(sizeof *self, destroy) : NULL;
+    if (!self)
+        return NULL;
+    self->input = tu_retain(input);
+    const tu_tensor *start = tu_input_is_mapped(input) ? tu_input_take(input, 0) : NULL;
+    self->mapping = start ? tu_retain(start->buffer) : NULL;
+    self->archive = tar.archive_read_new();
+    if (!self->archive)
+        return tu_out_of_memory(sizeof *self);
+    tar.archive_read_support_format_tar(self->archive);
+    tar.archive_read_support_filter_bzip2(self->archive);
+    tar.archive_read_support_filter_xz(self->archive);
+    tar.archive_read_support_filter_zstd(self->archive);
+    return tar.archive_read_open(self->archive, self, NULL, lend_input, NULL) == ARCHIVE_OK ||
+                   give_up(self)
+               ? self
+               : NULL;
+}
+
+/* Leaves no entry at the end. A file without the closing blocks may have lost members. */
+static bool read_header(cursor *self)
+{
+    const int status = tar.archive_read_next_header(self->archive, &self->entry);
+    if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+        return true;
+    self->entry = NULL;
+    self->is_done = true;
+    if (status != ARCHIVE_EOF)
+        return give_up(self);
+    return tar.archive_filter_bytes(self->archive, 0) >
+               tar.archive_read_header_position(self->archive) ||
+           tu_input_cut_short(self->input);
+}
+
+static bool lies_in_mapping(const cursor *self, const void *data, int64_t size)
+{
+    const uintptr_t offset = self->mapping ? (uintptr_t)data - (uintptr_t)self->mapping->data : 0;
+    return self->mapping && offset <= self->mapping->size &&
+           (uint64_t)size <= self->mapping->size - offset;
+}
+
+static tu_tensor *read_member(cursor *self)
+{
+    const int64_t size = tar.archive_entry_size(self->entry);
+    tu_text *copy = tu_text_new();
+    self->entry = NULL;
+    while (copy && (int64_t)copy->length < size && tu_text_string(copy)) {
+        const void *data = NULL;
+        size_t length = 0;
+        la_int64_t offset = 0;
+        const int status = tar.archive_read_data_block(self->archive, &data, &length, &offset);
+        if (status < 0) {
+            give_up(self);
+            return NULL;
+        }
+        if (status == ARCHIVE_EOF || offset != (int64_t)copy->length)
+            return tu_fail_null("sparse members are not read");
+        if (offset == 0 && (int64_t)length == size && lies_in_mapping(self, data, size))
+            return tu_tensor_over(self->mapping, data, TU_U8, 1, TU_SHAPE(size));
+        tu_text_add(copy, data, length);
+    }
+    const char *bytes = copy ? tu_text_string(copy) : NULL;
+    return bytes ? tu_tensor_from(TU_U8, TU_SHAPE(size), bytes) : NULL;
+}
+
+static char *unescaped(const char *text, size_t length)
+{
+    char *plain = tu_copy_string(text, length);
+    char *end = plain;
+    for (const char *at = plain; at && *at;) {
+        const char escaped = tu_tar_escape_at(at);
+        *end++ = (char)(escaped ? escaped : *at);
+        at += escaped ? 3 : 1;
+    }
+    if (end)
+        *end = '\0';
+    return plain;
+}
+
+static bool read_classes(cursor *self)
+{
+    const tu_tensor *bytes = read_member(self);
+    tu_release(self->classes);
+    self->classes = bytes ? tu_retain(tu_decode_record(bytes)) : NULL;
+    return self->classes || tu_fail_in(TU_TAR_CLASSES);
+}
+
+/* The dot that ends the key; NULL for a member that is part of no sample. */
+static const char *find_dot(struct archive_entry *entry, const char *name)
+{
+    const char *base = tu_base_name(name);
+    const size_t top = strcspn(name, "/");
+    const bool is_meta =
+        top >= 4 && strncmp(name, "__", 2) == 0 &&
+        (strncmp(name + top - 2, "__", 2) == 0 || strncmp(name, "__MACOSX", top) == 0);
+    if (is_meta || *base == '.' || tar.archive_entry_filetype(entry) == AE_IFDIR)
+        return NULL;
+    if (tar.archive_entry_filetype(entry) == AE_IFREG && !tar.archive_entry_hardlink(entry))
+        return strchr(base, '.');
+    tu_warn("left out %s, which is a link or a device", name);
+    return NULL;
+}
+
+/* A packed sample has its members' bytes, in fields named by their extensions with the dot. */
+static bool add_member(cursor *self, tu_record **packed, bool *is_whole)
+{
+    const char *name = tar.archive_entry_pathname(self->entry);
+    for (name = name ? name : ""; strncmp(name, "./", 2) == 0;)
+        name += 2;
+    const bool is_classes = strcmp(name, TU_TAR_CLASSES) == 0;
+    const char *dot = find_dot(self->entry, name);
+    const char *key = dot ? unescaped(name, (size_t)(dot - name)) : "";
+    const char *current = *packed ? tu_record_key(*packed) : key;
+    if (!key || !current)
+        return false;
+    *is_whole = *packed && (is_classes || (dot && strcmp(key, current) != 0));
+    if (*is_whole || is_classes)
+        return *is_whole || read_classes(self);
+    if (!dot) {
+        self->entry = NULL;
+        return true;
+    }
+    if (!*packed) {
+        *packed = tu_record_new();
+        if (!*packed || !tu_record_set(*packed, "key", tu_tensor_string(key)) ||
+            (self->classes && !tu_add_fields(*packed, self->classes)))
+            return false;
+    }
+    const char *extension = tu_copy_string(dot, strlen(dot));
+    return tu_record_add(*packed, extension, read_member(self)) || tu_fail_in("%s", key);
+}
+
+static bool unpack(void *state, tu_record **packed)
+{
+    cursor *self = state;
+    for (bool is_whole = false; !is_whole && !self->is_done;) {
+        if ((!self->entry && !read_header(self)) ||
+            (self->entry && !add_member(self, packed, &is_whole)))
+            return false;
+    }
+    return true;
+}
+
+static tu_tensor *text_or_bytes(tu_tensor *bytes)
+{
+    if (!tu_is_plain_text(tu_tensor_bytes(bytes)))
+        return tu_tensor_copy(bytes);
+    const char *text = tu_copy_string(bytes->data, tu_tensor_size(bytes));
+    return text ? tu_tensor_string(text) : NULL;
+}
+
+static bool load_number(tu_record *record, const char *name, const tu_tensor *bytes)
+{
+    char *text = tu_plain_text(tu_tensor_bytes(bytes));
+    int64_t number = 0;
+    return text && tu_field_int(tu_trim(text), "it", &number) && tu_set_int(record, name, number);
+}
+
+/* The members of a record become fields: their own, or below the member's name if it has one. */
+static bool load_record(tu_record *record, const char *name, const tu_record *contents)
+{
+    for (size_t i = 0; contents && i < contents->fields.count; i++) {
+        const tu_field *field = &contents->fields.items[i];
+        const char *title = !*name              ? field->name
+                            : contents->is_bare ? name
+                                                : tu_sprintf("%s/%s", name, field->name);
+        if (!title || (strcmp(title, "key") != 0 && !tu_record_add(record, title, field->tensor)))
+            return false;
+    }
+    return contents;
+}
+
+/* JSON that is not all tensors stays text. */
+static bool load_json(tu_record *record, const char *name, tu_tensor *bytes)
+{
+    const tu_record *contents = tu_json_parse(tu_tensor_bytes(bytes));
+    bool fits = contents && (*name || !contents->is_bare);
+    for (size_t i = 0; fits && !*name && i < contents->fields.count; i++) {
+        const char *title = contents->fields.items[i].name;
+        fits = strcmp(title, "key") == 0 || !tu_record_get(record, title);
+    }
+    if (fits)
+        return load_record(record, name, contents);
+    return tu_record_add(record, *name ? name : "json", text_or_bytes(bytes));
+}
+
+static bool load_picture(tu_loading *loading, const char *name, const tu_tensor *bytes)
+{
+    if (!*name && loading->height == 0)
+        return tu_load_picture(loading, bytes);
+    if (strcmp(name, "mask") == 0)
+        return tu_record_add(loading->record, name, tu_decode_mask(bytes));
+    return load_record(loading->record, name, tu_decode_record(bytes));
+}
+
+static bool load_member(tu_loading *loading, const char *extension, tu_tensor *bytes)
+{
+    const char *type = strrchr(extension, '.') + 1;
+    const char *name = unescaped(extension + 1, (size_t)tu_max(0, type - extension - 2));
+    tu_record *record = loading->record;
+    if (!name)
+        return false;
+    if (tu_is_any_of(type, TU_PICTURE_EXTENSIONS))
+        return load_picture(loading, !*name && loading->height ? type : name, bytes);
+    if (tu_is_any_of(type, "cls"))
+        return load_number(record, *name ? name : "label", bytes);
+    if (tu_is_any_of(type, "json"))
+        return load_json(record, name, bytes);
+    if (tu_is_any_of(type, "npy|npz|safetensors|wav"))
+        return load_record(record, name, tu_decode_record(bytes));
+    return tu_record_add(record, *name && tu_is_any_of(type, "txt") ? name : extension + 1,
+                         text_or_bytes(bytes));
+}
+
+/* JSON comes last, as it may repeat what other members say. */
+static bool load(tu_loading *loading)
+{
+    const tu_record *packed = loading->packed;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 1; i < packed->fields.count; i++) {
+            const tu_field *member = &packed->fields.items[i];
+            const bool is_member = member->name[0] == '.';
+            if (is_member && tu_is_any_of(member->name, ".json") == (pass == 1) &&
+                !load_member(loading, member->name, member->tensor))
+                return tu_fail_in("member %s", member->name);
+            if (!is_member && pass == 1 &&
+                !tu_record_set(loading->record, member->name, member->tensor))
+                return false;
+        }
+    }
+    return tu_settle_box_types(loading->record);
+}
+
+const tu_dataset_kind tu_tar_kind = {.matches = matches,
+                                     .open = open_tar,
+                                     .enter = enter,
+                                     .unpack = unpack,
+                                     .load = load,
+                                     .has_splits = true,
+                                     .has_masks = true};

@@ -1,0 +1,23 @@
+/* Text files, however they were saved. */
+#ifndef TU_DATASET_TEXT_FILE_H
+#define TU_DATASET_TEXT_FILE_H
+
+#include "format/input.h"
+
+/* The text as UTF-8 whose lines end in \n, in a string that the scope owns. It may have been
+ * UTF-16, or Windows' Western encoding, and have a byte order mark and any line ends. */
+char *tu_plain_text(tu_bytes bytes);
+
+/* The same for a file. An error names the path. */
+char *tu_read_text(const char *path);
+
+/* For a file of any size: the input without its byte order mark, or as UTF-8 if it is UTF-16. */
+tu_input *tu_utf8_input(tu_input *input);
+
+/* Cuts the next line off such a text, without its outer blanks; NULL at the end. */
+char *tu_next_line(char **text);
+
+/* Removes outer blanks in place, and returns the new start. */
+char *tu_trim(char *text);
+
+#endif

@@ -1,0 +1,260 @@
+/* TFRecord files: their frames, keys and classes. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "dataset/loading.h"
+#include "dataset/tfrecord.h"
+#include "format/bytes.h"
+#include "op/cast.h"
+
+/* The field of a packed sample: its example, and then that example's checksum. */
+#define FRAME "frame"
+
+typedef struct {
+    tu_object object;
+    const char *path;
+    tu_input *input; /* NULL after damage, as the next frame cannot be found. */
+    int64_t number;
+} cursor;
+
+static bool ends_in_checksum(tu_bytes bytes)
+{
+    bytes.size -= TU_FRAME_CHECKSUM_SIZE;
+    return tu_frame_checksum(bytes) ==
+           tu_load_number(bytes.data + bytes.size, TU_FRAME_CHECKSUM_SIZE, false);
+}
+
+static tu_bytes example_in(const tu_tensor *frame)
+{
+    return (tu_bytes){frame->data, tu_tensor_size(frame) - TU_FRAME_CHECKSUM_SIZE};
+}
+
+/* TensorFlow's own names go on after the extension, as in train.record-00000-of-00010. */
+static bool is_shard(const char *name)
+{
+    return tu_has_extension(name, TU_TFRECORD_EXTENSIONS) || strstr(name, ".tfrecord-") ||
+           strstr(name, ".record-") || (strstr(name, "-of-") && !strchr(name, '.'));
+}
+
+static bool matches(const tu_dataset *dataset, tu_bytes head)
+{
+    if (dataset->entries)
+        return tu_dataset_has_shards(dataset, is_shard);
+    return is_shard(dataset->source) ||
+           (head.size >= TU_FRAME_HEADER_SIZE &&
+            ends_in_checksum((tu_bytes){head.data, TU_FRAME_HEADER_SIZE}));
+}
+
+const char *tu_label_map_of(const char *path)
+{
+    const char *stem = tu_without_extension(path, TU_TFRECORD_EXTENSIONS);
+    if (!stem)
+        return NULL;
+    size_t length = strlen(stem);
+    const char *dash = strrchr(tu_base_name(stem), '-');
+    if (dash && dash[1] && strspn(dash + 1, "0123456789") == strlen(dash + 1))
+        length = (size_t)(dash - stem);
+    return tu_sprintf("%.*s.pbtxt", (int)length, stem);
+}
+
+static void destroy(void *object)
+{
+    tu_release(((cursor *)object)->input);
+}
+
+static void *enter(const char *path, tu_input *input)
+{
+    cursor *self = tu_object_new(sizeof *self, destroy);
+    if (self) {
+        self->path = path;
+        self->input = tu_retain(input);
+    }
+    return self;
+}
+
+static bool take_frame(tu_input *input, tu_tensor **frame)
+{
+    tu_bytes head;
+    if (!tu_input_peek(input, TU_FRAME_HEADER_SIZE, &head))
+        return false;
+    if (head.size < TU_FRAME_HEADER_SIZE)
+        return head.size == 0 || tu_input_cut_short(input);
+    const uint64_t length = tu_load_number(head.data, TU_FRAME_LENGTH_SIZE, false);
+    if (!ends_in_checksum((tu_bytes){head.data, TU_FRAME_HEADER_SIZE}) || length > INT32_MAX)
+        return tu_fail("the checksum of its length is wrong: the file is damaged, or no TFRecord");
+    tu_input_advance(input, TU_FRAME_HEADER_SIZE);
+    *frame = tu_input_take(input, length + TU_FRAME_CHECKSUM_SIZE);
+    return *frame;
+}
+
+static bool next_frame(cursor *self, tu_tensor **frame)
+{
+    *frame = NULL;
+    if (!self->input || take_frame(self->input, frame))
+        return true;
+    tu_release(self->input);
+    self->input = NULL;
+    return tu_fail_in("record %" PRId64, self->number);
+}
+
+/* The one string of a feature, if it is text; else NULL, and the feature counts as unused. */
+static const char *text_of(const tu_example_features *features, const char *name)
+{
+    for (size_t i = 0; features && i < features->count; i++) {
+        tu_feature *feature = &features->items[i];
+        const tu_strings *strings =
+            feature->kind == TU_FEATURE_BYTES && !strcmp(feature->name, name)
+                ? tu_feature_strings(feature)
+                : NULL;
+        if (strings && strings->count == 1 && strings->items[0].size > 0 &&
+            !memchr(strings->items[0].data, 0, strings->items[0].size)) {
+            feature->is_used = true;
+            return tu_copy_string((const char *)strings->items[0].data, strings->items[0].size);
+        }
+    }
+    return NULL;
+}
+
+/* NULL if the example has no name of its own. */
+static const char *key_in(const tu_example_features *features)
+{
+    const char *key = text_of(features, "key");
+    const char *file = key ? NULL : text_of(features, TU_TF_FILE_NAME);
+    if (file)
+        return tu_key_of_picture(file);
+    return key ? key : text_of(features, TU_TF_SOURCE_ID);
+}
+
+/* An example that is damaged fails when it is loaded, which checks it on any thread. */
+static bool unpack(void *state, tu_record **packed)
+{
+    cursor *self = state;
+    tu_tensor *frame = NULL;
+    if (!next_frame(self, &frame))
+        return false;
+    if (!frame)
+        return true;
+    const char *key = key_in(tu_example_parse(example_in(frame)));
+    if (!key)
+        key = tu_numbered_key(self->path, self->number);
+    self->number++;
+    *packed = key ? tu_record_new() : NULL;
+    return *packed && tu_record_set(*packed, "key", tu_tensor_string(key)) &&
+           tu_record_set(*packed, FRAME, frame);
+}
+
+static bool note_classes(tu_classes *classes, const tu_tensor *frame,
+                         const tu_example_features *features, const char *id_feature,
+                         const char *name_feature)
+{
+    const tu_tensor *ids =
+        tu_convert(tu_feature_numbers(tu_example_take(features, id_feature)), TU_I64);
+    const tu_strings *names = tu_feature_strings(tu_example_take(features, name_feature));
+    for (int64_t i = 0; ids && names && i < tu_max(ids->count, (int64_t)names->count); i++) {
+        const int64_t id = i < ids->count ? ((const int64_t *)ids->data)[i] : TU_NO_CLASS_ID;
+        const tu_bytes text = (size_t)i < names->count ? names->items[i] : (tu_bytes){0};
+        const char *name = text.size || i >= ids->count
+                               ? tu_copy_string((const char *)text.data, text.size)
+                               : tu_sprintf("%" PRId64, id);
+        if (!name)
+            return false;
+        const bool has_id = tu_classes_find_id(classes, id) >= 0;
+        const bool is_known = tu_classes_find(classes, name) >= 0 ? has_id || i >= ids->count
+                                                                  : has_id && text.size == 0;
+        if (!is_known && ends_in_checksum(tu_tensor_bytes(frame)) &&
+            !tu_classes_add(classes, name, id))
+            return false;
+    }
+    return true;
+}
+
+/* Looks at up to `most` examples for classes, and for whether the dataset has boxes. */
+static bool survey_file(tu_dataset *dataset, tu_classes *classes, const char *path, int64_t most)
+{
+    TU_SCOPE;
+    tu_input *input = tu_input_open(path, NULL);
+    for (int64_t i = 0; input && i < most; i++) {
+        TU_SCOPE;
+        tu_tensor *frame = NULL;
+        if (!take_frame(input, &frame) || !frame)
+            break;
+        const tu_example_features *features = tu_example_parse(example_in(frame));
+        if (features && tu_example_take(features, tu_tf_edges[0]))
+            dataset->has_boxes = true;
+        if (features && classes &&
+            (!note_classes(classes, frame, features, TU_TF_OBJECT_IDS, TU_TF_OBJECT_NAMES) ||
+             !note_classes(classes, frame, features, TU_TF_CLASS_ID, TU_TF_CLASS_NAME)))
+            return false;
+    }
+    return true;
+}
+
+/* In a folder, any label map; beside a file, the one of its name. */
+static const char *find_label_map(const tu_dataset *dataset)
+{
+    if (dataset->entries) {
+        const char *name = tu_entry_named(dataset->entries, TU_LABEL_MAP);
+        return tu_join_path(dataset->source,
+                            name ? name : tu_entry_with_extension(dataset->entries, "pbtxt"));
+    }
+    const char *path = dataset->pipe ? NULL : tu_label_map_of(dataset->source);
+    return tu_is_file(path) ? path : NULL;
+}
+
+static bool open_tfrecord(tu_dataset *dataset)
+{
+    enum { GLANCE = 100 };
+    const tu_classes *fixed = dataset->options->classes;
+    const char *map = find_label_map(dataset);
+    tu_classes *classes = map ? tu_classes_load(map) : tu_classes_new();
+    if (!classes || !tu_dataset_list_shards(dataset, is_shard))
+        return false;
+    const bool is_told = map || (fixed && (dataset->pipe || fixed->has_ids));
+    if (is_told && !map && !tu_classes_merge(classes, fixed, NULL))
+        return false;
+    for (size_t i = 0; !dataset->pipe && i < (is_told ? 1 : dataset->samples->count); i++) {
+        if (i < dataset->samples->count &&
+            !survey_file(dataset, is_told ? NULL : classes, dataset->samples->items[i].path,
+                         is_told ? GLANCE : INT64_MAX))
+            return false;
+    }
+    if (classes->list.count == 0)
+        return true;
+    dataset->classes =
+        is_told ? classes : (classes->has_ids ? tu_classes_by_id : tu_classes_by_name)(classes);
+    return dataset->classes;
+}
+
+/* A source id is the dataset's own id if it is a number, and nothing new if it names the file. */
+static bool load_id(const tu_loading *loading, const tu_example_features *features)
+{
+    const char *text = text_of(features, TU_TF_SOURCE_ID);
+    const char *key = tu_record_key(loading->record);
+    const char *as_key = text ? tu_key_of_picture(text) : NULL;
+    int64_t id = 0;
+    if (!text || !key || !as_key)
+        return !text;
+    if (tu_parse_int(text, &id) && (*text != '0' || !text[1]))
+        return tu_set_int(loading->record, "id", id);
+    return strcmp(as_key, key) == 0 || tu_record_set(loading->record, "id", tu_tensor_string(text));
+}
+
+static bool load(tu_loading *loading)
+{
+    const tu_tensor *frame = tu_record_get(loading->packed, FRAME);
+    if (!ends_in_checksum(tu_tensor_bytes(frame)))
+        return tu_fail("its checksum is wrong: the file is damaged");
+    const tu_example_features *features = tu_example_parse(example_in(frame));
+    if (!features)
+        return false;
+    key_in(features);
+    return load_id(loading, features) && tu_load_features(loading, features);
+}
+
+const tu_dataset_kind tu_tfrecord_kind = {.matches = matches,
+                                          .open = open_tfrecord,
+                                          .enter = enter,
+                                          .unpack = unpack,
+                                          .load = load,
+                                          .has_splits = true,
+                                          .has_masks = true};

@@ -1,0 +1,258 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dataset/collection.h"
+#include "dataset/loading.h"
+#include "dataset/sample_list.h"
+#include "format/path_pattern.h"
+#include "run/options.h"
+#include "run/pipeline.h"
+#include "tool/registry.h"
+
+typedef struct {
+    tu_read_options read;
+    const char *classes;
+    int channels;
+    const char *list_path;
+    const char *shard_text;
+    const char *unless;
+    bool shuffle;
+    int64_t repeat;
+
+    tu_collection *collection;
+    tu_sample_list *list;
+    tu_shard shard;
+    int64_t listed; /* How many samples have reached --shard. */
+
+    /* The first pass chooses. Later ones go by the tickets that it held, or else by its choices. */
+    bool holds;
+    bool has_chosen;
+    TU_ARRAY(tu_ticket) held;
+    TU_ARRAY(bool) choices;
+    bool has_sample;
+    size_t position;
+    int64_t epoch;
+} tread;
+
+#define AT(member) offsetof(tread, member)
+
+static const tu_option options[] = {
+    {"from", TU_OPTION_CHOICE, AT(read.kind), TU_DATASET_KINDS,
+     "The kind of every SOURCE, whatever it looks like."},
+    {"images", TU_OPTION_TEXT, AT(read.images), "DIR",
+     "The folder of the pictures that COCO, VOC, a table or JSON lines name."},
+    {"masks", TU_OPTION_FLAG, AT(read.masks), NULL,
+     "Add masks, from COCO's polygons and run lengths or YOLO's polygons."},
+    {"detections", TU_OPTION_TEXT, AT(read.detections), "FILE",
+     "Give the boxes and scores of this COCO results file in place of the annotations."},
+    {"mask-dir", TU_OPTION_TEXT, AT(read.mask_folder), "DIR",
+     "Add mask, from the picture of the same key in this folder. A palette gives its indices."},
+    {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
+     "Fix the classes and their order: a name per line, YOLO's YAML, or a label map (.pbtxt)."},
+    {"channels", TU_OPTION_CHOICE, AT(channels), "1|3|4|keep",
+     "The channels of PNG and JPEG pictures.", "3"},
+    {"no-images", TU_OPTION_FLAG, AT(read.no_images), NULL,
+     "Give size and path in place of image, and decode no picture."},
+    {"split", TU_OPTION_TEXT, AT(read.split), "NAME", "Read only this part, such as train or val."},
+    {"list", TU_OPTION_TEXT, AT(list_path), "FILE",
+     "Take only the samples that this file names, a line each, by a path below SOURCE or a key."},
+    {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
+     "Then take every Nth from the Kth, counting from 0. K may be a range, as in 1-4/5."},
+    {"unless", TU_OPTION_TEXT, AT(unless), "PATH",
+     "Then leave out those for which this path, with {key} in it, exists."},
+    {"shuffle", TU_OPTION_FLAG, AT(shuffle), NULL, "Give them in a random order, anew each pass."},
+    {"repeat", TU_OPTION_COUNT, AT(repeat), "N", "Make N passes, and add epoch."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"See what a dataset holds", "tread detection | tinfo --total"},
+    {"Turn a folder of pictures into a .npy file each",
+     "tread photos --channels keep -o 'arrays/{key}.npy'"},
+    {"Do the second of four jobs, without what is done already",
+     "tread photos --shard 1/4 --unless 'floats/{key}.npy' | tcast f32 --rescale -o "
+     "'floats/{key}.npy'"},
+    {"List the annotations without decoding a picture",
+     "tread --no-images detection -o boxes.jsonl"},
+    {"Make ten passes in a random order", "tread detection --shuffle --repeat 10 --seed 1 -o "
+                                          "epochs.npys"},
+    {0},
+};
+
+static void release_tickets(void *state)
+{
+    tread *self = state;
+    for (size_t i = 0; i < self->held.count; i++)
+        tu_release(self->held.items[i].packed);
+    free(self->held.items);
+    free(self->choices.items);
+}
+
+static bool check_call(tu_stage *stage)
+{
+    static const int channels[] = {1, 3, 4, 0};
+    tread *self = stage->state;
+    self->read.channels = channels[self->channels];
+    if (!tu_stage_has(stage, "from"))
+        self->read.kind = -1;
+    if (!tu_stage_has(stage, "repeat"))
+        self->repeat = 1;
+    if (stage->files.count == 0)
+        return tu_fail_usage("a SOURCE is needed: a folder, a file, or - for standard input");
+    if (self->unless && (!strstr(self->unless, "{key}") || strstr(self->unless, "{n}")))
+        return tu_fail_usage("--unless needs a path with {key}, and without {n}");
+    return tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tread *self = stage->state;
+    stage->reads_own_files = true;
+    if (!check_call(stage))
+        return false;
+    self->read.classes = self->classes ? tu_classes_load(self->classes) : NULL;
+    if (self->classes && !self->read.classes)
+        return false;
+    self->list = self->list_path ? tu_sample_list_load(self->list_path) : NULL;
+    if (self->list_path && !self->list)
+        return false;
+    self->collection = tu_collection_open(&stage->files, &self->read, tu_stage_skips_bad(stage));
+    if (!self->collection)
+        return false;
+    self->holds = self->shuffle || !tu_collection_is_packed(self->collection) ||
+                  (self->repeat > 1 && tu_collection_has_pipe(self->collection));
+    return tu_defer(release_tickets, self);
+}
+
+static bool is_wanted(tread *self, const tu_ticket *ticket)
+{
+    TU_SCOPE;
+    const tu_sample packed = {.key = ticket->packed ? tu_record_key(ticket->packed) : ""};
+    const tu_sample *sample = ticket->packed ? &packed : ticket->sample;
+    if ((self->list && sample->key && !tu_sample_list_has(self->list, sample)) ||
+        !tu_shard_has(&self->shard, self->listed++))
+        return false;
+    const char *done = self->unless ? tu_path_for_key(self->unless, sample->key, 0) : NULL;
+    return !done || access(done, F_OK) != 0;
+}
+
+/* Takes one step of a pass over the sources. At its end the ticket has no dataset. */
+static bool walk(const tu_call *call, tu_ticket *ticket, bool *is_chosen)
+{
+    tread *self = call->state;
+    const tu_before_wait before_wait = tu_stage_before_wait(call);
+    *is_chosen = false;
+    if (!tu_collection_next(self->collection, &before_wait, ticket))
+        return false;
+    if (!ticket->dataset)
+        return true;
+    if (self->has_chosen) {
+        *is_chosen = self->position < self->choices.count && self->choices.items[self->position++];
+        return true;
+    }
+    *is_chosen = is_wanted(self, ticket);
+    return self->holds || self->repeat == 1 || tu_array_push(&self->choices, *is_chosen);
+}
+
+static void start_pass(const tu_call *call)
+{
+    tread *self = call->state;
+    self->position = 0;
+    tu_random random = tu_random_fork(&call->stage->random, (uint64_t)self->epoch);
+    for (size_t left = self->shuffle ? self->held.count : 0; left > 1; left--) {
+        tu_ticket *drawn = &self->held.items[tu_random_below(&random, (int64_t)left)];
+        const tu_ticket last = self->held.items[left - 1];
+        self->held.items[left - 1] = *drawn;
+        *drawn = last;
+    }
+}
+
+static bool end_choosing(tread *self)
+{
+    const bool was_choosing = !self->has_chosen;
+    self->has_chosen = true;
+    return !was_choosing || !self->list || tu_sample_list_check(self->list);
+}
+
+static bool hold_all(const tu_call *call)
+{
+    tread *self = call->state;
+    for (;;) {
+        TU_SCOPE;
+        tu_ticket ticket;
+        bool is_chosen = false;
+        if (!walk(call, &ticket, &is_chosen) || (is_chosen && !tu_array_push(&self->held, ticket)))
+            return false;
+        if (is_chosen)
+            tu_retain(ticket.packed);
+        if (!ticket.dataset)
+            break;
+    }
+    if (__builtin_mul_overflow((int64_t)self->held.count, self->repeat, &call->stage->total))
+        call->stage->total = 0;
+    start_pass(call);
+    return end_choosing(self);
+}
+
+/* The next sample of this pass, if there is one. */
+static bool next_in_pass(const tu_call *call, tu_record **record)
+{
+    tread *self = call->state;
+    if (self->holds && self->position < self->held.count) {
+        *record = tu_ticket_stub(&self->held.items[self->position++]);
+        return *record;
+    }
+    while (!self->holds) {
+        TU_SCOPE;
+        tu_ticket ticket;
+        bool is_chosen = false;
+        if (!walk(call, &ticket, &is_chosen))
+            return false;
+        if (!ticket.dataset)
+            return end_choosing(self);
+        if (is_chosen) {
+            *record = tu_escape(tu_ticket_stub(&ticket));
+            return *record;
+        }
+    }
+    return true;
+}
+
+static bool next(const tu_call *call, tu_record **record)
+{
+    tread *self = call->state;
+    if (self->holds && !self->has_chosen && !hold_all(call))
+        return false;
+    for (*record = NULL; self->epoch < self->repeat;) {
+        if (!next_in_pass(call, record))
+            return false;
+        if (*record) {
+            self->has_sample = true;
+            return tu_set_int(*record, "(epoch)", self->epoch);
+        }
+        self->epoch = self->has_sample ? self->epoch + 1 : self->repeat;
+        tu_collection_rewind(self->collection);
+        start_pass(call);
+    }
+    return true;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tread *self = call->state;
+    tu_tensor *epoch = tu_record_get(record, "(epoch)");
+    return tu_record_remove(record, "(epoch)") && tu_collection_load(self->collection, record) &&
+           (!tu_stage_has(call->stage, "repeat") || tu_record_set(record, "epoch", epoch));
+}
+
+const tu_tool tu_tread_tool = {
+    .name = "tread",
+    .summary = "turn a dataset into records",
+    .options = options,
+    .examples = examples,
+    .files = "SOURCE...",
+    .state_size = sizeof(tread),
+    .setup = setup,
+    .hooks = {.next = next, .map = map},
+};
