@@ -16,7 +16,9 @@ bin_PROGRAMS = \
 	toptim \
 	tpipe \
 	tpool \
-	tshow
+	tread \
+	tshow \
+	twrite
 
 taugment_SOURCES = cmd/taugment.c
 tbatch_SOURCES = cmd/tbatch.c
@@ -35,4 +37,6 @@ tmetric_SOURCES = cmd/tmetric.c
 toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c
 tpool_SOURCES = cmd/tpool.c
+tread_SOURCES = cmd/tread.c
 tshow_SOURCES = cmd/tshow.c
+twrite_SOURCES = cmd/twrite.c

@@ -41,17 +41,62 @@ library_sources = \
 	lib/core/threads.c \
 	lib/core/threads.h \
 	lib/core/util.h \
+	lib/dataset/classes.c \
+	lib/dataset/classes.h \
+	lib/dataset/classes_file.c \
 	lib/dataset/coco.c \
 	lib/dataset/coco.h \
+	lib/dataset/coco_read.c \
 	lib/dataset/coco_shape.c \
 	lib/dataset/coco_shape.h \
+	lib/dataset/coco_write.c \
+	lib/dataset/collection.c \
+	lib/dataset/collection.h \
+	lib/dataset/dataset.c \
+	lib/dataset/dataset.h \
+	lib/dataset/example.h \
+	lib/dataset/example_build.c \
+	lib/dataset/example_parse.c \
+	lib/dataset/files.c \
+	lib/dataset/files.h \
+	lib/dataset/files_read.c \
+	lib/dataset/lines_read.c \
+	lib/dataset/loading.c \
+	lib/dataset/loading.h \
+	lib/dataset/sample_list.c \
+	lib/dataset/sample_list.h \
 	lib/dataset/scoring.c \
 	lib/dataset/scoring.h \
 	lib/dataset/scoring_coco.c \
 	lib/dataset/scoring_state.h \
+	lib/dataset/shards.c \
+	lib/dataset/shards.h \
+	lib/dataset/table.h \
+	lib/dataset/table_layout.c \
+	lib/dataset/table_read.c \
+	lib/dataset/tar.h \
+	lib/dataset/tar_read.c \
+	lib/dataset/tar_write.c \
+	lib/dataset/text_file.c \
+	lib/dataset/text_file.h \
+	lib/dataset/tfrecord.h \
+	lib/dataset/tfrecord_fields.c \
+	lib/dataset/tfrecord_read.c \
+	lib/dataset/tfrecord_write.c \
 	lib/dataset/tree.c \
 	lib/dataset/tree.h \
 	lib/dataset/tree_json.c \
+	lib/dataset/tree_xml.c \
+	lib/dataset/tree_yaml.c \
+	lib/dataset/voc_read.c \
+	lib/dataset/voc_write.c \
+	lib/dataset/writer.c \
+	lib/dataset/writer.h \
+	lib/dataset/writer_prepare.c \
+	lib/dataset/yolo.h \
+	lib/dataset/yolo_labels.c \
+	lib/dataset/yolo_read.c \
+	lib/dataset/yolo_write.c \
 	lib/expr/bind.c \
 	lib/expr/builtin_create.c \
 	lib/expr/builtin_elementwise.c \
@@ -420,7 +465,9 @@ library_sources = \
 	lib/tool/toptim.c \
 	lib/tool/tpipe.c \
 	lib/tool/tpool.c \
+	lib/tool/tread.c \
 	lib/tool/tshow.c \
+	lib/tool/twrite.c \
 	lib/tool/window_options.c \
 	lib/tool/window_options.h
 

@@ -20,4 +20,6 @@ dist_man_MANS = \
 	man/toptim.1 \
 	man/tpipe.1 \
 	man/tpool.1 \
-	man/tshow.1
+	man/tread.1 \
+	man/tshow.1 \
+	man/twrite.1

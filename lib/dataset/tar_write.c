@@ -1,0 +1,221 @@
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "core/element.h"
+#include "core/library.h"
+#include "dataset/loading.h"
+#include "dataset/shards.h"
+#include "dataset/tar.h"
+#include "format/npy.h"
+#include "format/unicode.h"
+
+#define ARCHIVE_FUNCTIONS(X)                                                                       \
+    X(archive_write_new)                                                                           \
+    X(archive_write_free)                                                                          \
+    X(archive_write_set_format_gnutar)                                                             \
+    X(archive_write_set_bytes_per_block)                                                           \
+    X(archive_write_open)                                                                          \
+    X(archive_write_header)                                                                        \
+    X(archive_write_data)                                                                          \
+    X(archive_write_close)                                                                         \
+    X(archive_error_string)                                                                        \
+    X(archive_entry_new)                                                                           \
+    X(archive_entry_free)                                                                          \
+    X(archive_entry_set_pathname)                                                                  \
+    X(archive_entry_set_mode)                                                                      \
+    X(archive_entry_set_size)
+TU_LIBRARY(tar, TU_SONAME_ARCHIVE, ARCHIVE_FUNCTIONS);
+
+typedef struct {
+    tu_shards *shards;
+    struct archive *archive; /* NULL between files. */
+    bool output_failed;
+    tu_record *classes; /* The last that this file was given. */
+} tar_writer;
+
+/* An archive that is given up must not get its closing blocks. */
+static void release_archive(void *state)
+{
+    tar_writer *self = state;
+    if (self->archive) {
+        self->output_failed = true;
+        tar.archive_write_free(self->archive);
+    }
+    tu_release(self->classes);
+    *self = (tar_writer){.shards = self->shards};
+}
+
+static bool open_tar(tu_writer *writer)
+{
+    tar_writer *self = tu_alloc(1, sizeof *self);
+    if (!self)
+        return false;
+    writer->state = self;
+    self->shards = tu_shards_new(writer->options, TU_TAR_EXTENSIONS);
+    return self->shards && tu_library_load(&tar_library) && tu_defer(release_archive, self);
+}
+
+static la_ssize_t send_bytes(struct archive *archive, void *state, const void *data, size_t size)
+{
+    (void)archive;
+    tar_writer *self = state;
+    self->output_failed = self->output_failed || !tu_output_write(self->shards->output, data, size);
+    return (la_ssize_t)size;
+}
+
+static bool check(const tar_writer *self, bool ok)
+{
+    if (!ok && !self->output_failed)
+        return tu_fail_fatal("cannot write the tar file: %s",
+                             tar.archive_error_string(self->archive));
+    return !self->output_failed;
+}
+
+static bool begin_file(tar_writer *self)
+{
+    if (!tu_shards_begin(self->shards))
+        return false;
+    self->archive = tar.archive_write_new();
+    if (!self->archive)
+        return tu_out_of_memory(sizeof *self);
+    tar.archive_write_set_format_gnutar(self->archive);
+    tar.archive_write_set_bytes_per_block(self->archive, 0);
+    return check(self,
+                 tar.archive_write_open(self->archive, self, NULL, send_bytes, NULL) == ARCHIVE_OK);
+}
+
+static bool end_file(tar_writer *self)
+{
+    const bool ok = check(self, tar.archive_write_close(self->archive) == ARCHIVE_OK);
+    release_archive(self);
+    return ok && tu_shards_commit(self->shards);
+}
+
+/* Members have no owner or time, so that the same records give the same bytes. */
+static bool add_member(const tar_writer *self, const char *name, tu_bytes bytes)
+{
+    struct archive_entry *entry = name ? tar.archive_entry_new() : NULL;
+    if (!entry)
+        return tu_out_of_memory(bytes.size);
+    tar.archive_entry_set_pathname(entry, name);
+    tar.archive_entry_set_mode(entry, AE_IFREG | 0644);
+    tar.archive_entry_set_size(entry, (la_int64_t)bytes.size);
+    bool ok = tar.archive_write_header(self->archive, entry) >= ARCHIVE_WARN;
+    tar.archive_entry_free(entry);
+    for (la_ssize_t sent = 0; ok && bytes.size > 0; bytes.size -= (size_t)sent) {
+        sent = tar.archive_write_data(self->archive, bytes.data, bytes.size);
+        ok = sent > 0;
+        bytes.data += ok ? sent : 0;
+    }
+    return check(self, ok);
+}
+
+static bool add_npy(const tar_writer *self, const char *name, const tu_record *record)
+{
+    tu_output *spool = record ? tu_output_spool(NULL) : NULL;
+    const tu_tensor *file =
+        spool && tu_npy_write_record(spool, record) ? tu_output_contents(spool) : NULL;
+    return file && add_member(self, name, tu_tensor_bytes(file));
+}
+
+/* Escapes these characters, and whatever would be taken for an escape. */
+static void add_escaped(tu_text *name, const char *text, const char *special)
+{
+    for (; *text; text++)
+        tu_text_printf(name, strchr(special, *text) || tu_tar_escape_at(text) ? "%%%02X" : "%c",
+                       *text);
+}
+
+/* KEY.FIELD.EXTENSION, or without a field KEY.EXTENSION. */
+static const char *member_name(const char *key, const char *field, const char *extension)
+{
+    tu_text *name = tu_text_new();
+    const char *base = tu_base_name(key);
+    const char *folders = tu_copy_string(key, (size_t)(base - key));
+    if (!name || !folders)
+        return NULL;
+    add_escaped(name, folders, "");
+    add_escaped(name, base, ".");
+    tu_text_printf(name, "%s", field ? "." : "");
+    add_escaped(name, field ? field : "", "./");
+    tu_text_printf(name, ".%s", extension);
+    return tu_text_string(name);
+}
+
+static bool add_field(const tar_writer *self, const tu_item *item, const tu_field *field)
+{
+    TU_SCOPE;
+    const tu_tensor *tensor = field->tensor;
+    const char *name = field->name;
+    if (tu_is_prepared_field(name) || tu_choice_index("key|classes|class_ids", name) >= 0 ||
+        (strcmp(name, "size") == 0 && item->picture))
+        return true;
+    if (tensor->shape.rank == 0 && tensor->dtype == TU_I64 && strcmp(name, "label") == 0)
+        return add_member(self, member_name(item->key, NULL, "cls"),
+                          tu_string_bytes(tu_number_at(tensor, 0).text));
+    if (tensor->shape.rank == 0 && tensor->dtype == TU_TEXT &&
+        tu_is_plain_text(tu_text_at(tensor, 0)))
+        return add_member(self, member_name(item->key, strcmp(name, "txt") ? name : NULL, "txt"),
+                          tu_text_at(tensor, 0));
+    return add_npy(self, member_name(item->key, strcmp(name, "x") ? name : NULL, "npy"),
+                   tu_record_bare(field->tensor));
+}
+
+static bool add_classes(tar_writer *self, const tu_record *record)
+{
+    if (tu_has_same_classes(record, self->classes))
+        return true;
+    tu_release(self->classes);
+    self->classes = tu_retain(tu_classes_in(record));
+    return add_npy(self, TU_TAR_CLASSES, self->classes);
+}
+
+/* A picture that is not written leaves its size. */
+static bool add_picture(const tar_writer *self, const tu_item *item)
+{
+    if (item->picture)
+        return add_member(self, member_name(item->key, NULL, item->extension),
+                          tu_tensor_bytes(item->picture));
+    const int64_t size[] = {item->height, item->width};
+    return item->height == 0 || tu_record_get(item->record, "size") ||
+           add_npy(self, member_name(item->key, "size", "npy"),
+                   tu_record_bare(tu_tensor_from(TU_I64, TU_SHAPE(2), size)));
+}
+
+static bool put(tu_writer *writer, const tu_item *item)
+{
+    tar_writer *self = writer->state;
+    size_t members = item->picture || item->height > 0;
+    for (size_t i = 0; i < item->record->fields.count; i++) {
+        const char *name = item->record->fields.items[i].name;
+        members +=
+            !tu_is_prepared_field(name) && tu_choice_index("key|classes|class_ids", name) < 0;
+    }
+    if (members == 0 || (strncmp(item->key, "__", 2) == 0 && strstr(item->key, "__/")))
+        return tu_fail(members ? "WebDataset passes over such a key" : "it has nothing to write");
+    if ((!self->archive && !begin_file(self)) || !add_classes(self, item->record) ||
+        !add_picture(self, item))
+        return false;
+    for (size_t i = 0; i < item->record->fields.count; i++) {
+        if (!add_field(self, item, &item->record->fields.items[i]))
+            return false;
+    }
+    self->shards->samples++;
+    return !tu_shard_is_full(self->shards) || end_file(self);
+}
+
+static bool finish(tu_writer *writer)
+{
+    tar_writer *self = writer->state;
+    if ((self->shards->files == 0 && !begin_file(self)) || (self->archive && !end_file(self)))
+        return false;
+    tu_shards_check_leftovers(self->shards);
+    return true;
+}
+
+const tu_writer_kind tu_tar_writer = {.name = "tar",
+                                      .is_packed = true,
+                                      .keeps_labels = true,
+                                      .open = open_tar,
+                                      .put = put,
+                                      .finish = finish};

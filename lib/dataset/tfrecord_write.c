@@ -1,0 +1,279 @@
+/* TFRecord, with the features of TensorFlow's object detection, and a label map. */
+#include <inttypes.h>
+
+#include "core/element.h"
+#include "dataset/shards.h"
+#include "dataset/tfrecord.h"
+#include "format/npy.h"
+#include "format/unicode.h"
+#include "op/cast.h"
+
+#define OWN_FIELDS "key|id|size|mask|classes|class_ids"
+#define BOX_FIELDS "boxes|labels|masks|keypoints"
+
+typedef struct {
+    tu_shards *shards;
+    const char *map_path; /* NULL if there is nowhere to put it. */
+    int64_t id_shift;     /* Id 0 is the background's; -1 until the first record has classes. */
+} tfrecord_writer;
+
+static bool open_tfrecord(tu_writer *writer)
+{
+    tfrecord_writer *self = tu_alloc(1, sizeof *self);
+    tu_shards *shards = self ? tu_shards_new(writer->options, TU_TFRECORD_EXTENSIONS) : NULL;
+    const char *first = shards ? tu_shard_path(shards, 0) : NULL;
+    if (!first)
+        return false;
+    *self = (tfrecord_writer){shards, NULL, -1};
+    writer->state = self;
+    if (!tu_is_plain_file(first))
+        return true;
+    self->map_path = shards->is_folder ? tu_join_path(writer->options->path, TU_LABEL_MAP)
+                                       : tu_label_map_of(first);
+    /* The ids in the other parts must keep their meaning. */
+    if (!self->map_path || !tu_is_file(self->map_path) || !writer->options->split)
+        return self->map_path;
+    const tu_classes *old = tu_classes_load(self->map_path);
+    self->id_shift = 0;
+    return old && tu_classes_merge(writer->classes, old, NULL);
+}
+
+static tu_tensor *as_tensor(const tu_text *text)
+{
+    const char *bytes = tu_text_string(text);
+    return bytes ? tu_tensor_from(TU_U8, TU_SHAPE((int64_t)text->length), bytes) : NULL;
+}
+
+/* Gives the feature with a PNG file for each mask. */
+static bool prepare(const tu_record *record, tu_tensor **encoded)
+{
+    const tu_tensor *masks = tu_record_get(record, "masks");
+    if (!masks || !tu_record_get(record, "boxes"))
+        return true;
+    const int64_t count = masks->shape.dim[0];
+    tu_bytes *files = tu_alloc((size_t)count, sizeof *files);
+    tu_text *feature = tu_text_new();
+    for (int64_t i = 0; files && i < count; i++) {
+        const tu_tensor *mask = tu_convert(tu_convert(tu_tensor_row(masks, i), TU_BOOL), TU_U8);
+        if (!tu_image_encode(mask, TU_IMAGE_PNG, 0, &files[i]))
+            return false;
+    }
+    if (!files || !feature)
+        return false;
+    tu_example_add_strings(feature, TU_TF_OBJECT_MASKS, files, (size_t)count);
+    *encoded = as_tensor(feature);
+    return *encoded;
+}
+
+static void add_string(tu_text *features, const char *name, tu_bytes value)
+{
+    tu_example_add_strings(features, name, &value, 1);
+}
+
+static bool add_picture(tu_text *features, const tu_item *item)
+{
+    const tu_tensor *id = tu_record_get(item->record, "id");
+    const char *source = id && id->count == 1 ? tu_string_at(id, 0) : item->key;
+    const char *name =
+        item->extension ? tu_sprintf("%s.%s", item->key, item->extension) : item->key;
+    const char *read_back = name ? tu_key_of_picture(name) : NULL;
+    if (!source || !read_back)
+        return false;
+    if (!item->extension || strcmp(read_back, item->key) != 0)
+        add_string(features, "key", tu_string_bytes(item->key));
+    if (id || item->extension)
+        add_string(features, TU_TF_SOURCE_ID, tu_string_bytes(source));
+    if (item->extension) {
+        const bool is_jpeg = strcmp(item->extension, "jpg") == 0;
+        add_string(features, TU_TF_FILE_NAME, tu_string_bytes(name));
+        add_string(features, TU_TF_FORMAT, tu_string_bytes(is_jpeg ? "jpeg" : item->extension));
+    }
+    if (item->height > 0) {
+        tu_example_add_ints(features, TU_TF_HEIGHT, &item->height, 1);
+        tu_example_add_ints(features, TU_TF_WIDTH, &item->width, 1);
+    }
+    if (item->picture)
+        add_string(features, TU_TF_PICTURE, tu_tensor_bytes(item->picture));
+    if (item->mask) {
+        add_string(features, TU_TF_MASK, tu_tensor_bytes(item->mask));
+        add_string(features, TU_TF_MASK_FORMAT, tu_string_bytes("png"));
+    }
+    return true;
+}
+
+static bool add_classes(const tu_writer *writer, tu_text *features, const int64_t *labels,
+                        int64_t count, bool of_objects)
+{
+    tfrecord_writer *self = writer->state;
+    if (self->id_shift < 0 && writer->classes->list.count > 0)
+        self->id_shift =
+            tu_classes_find_id(writer->classes, 0) >= 0 && writer->classes->largest_id < INT32_MAX;
+    int64_t *ids = tu_alloc((size_t)count, sizeof *ids);
+    tu_bytes *names = tu_alloc((size_t)count, sizeof *names);
+    if (!ids || !names)
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        const tu_class *class = &writer->classes->list.items[labels[i]];
+        ids[i] = (int64_t)((uint64_t) class->id + (uint64_t)self->id_shift);
+        names[i] = tu_string_bytes(class->name);
+    }
+    tu_example_add_ints(features, of_objects ? TU_TF_OBJECT_IDS : TU_TF_CLASS_ID, ids,
+                        (size_t)count);
+    tu_example_add_strings(features, of_objects ? TU_TF_OBJECT_NAMES : TU_TF_CLASS_NAME, names,
+                           (size_t)count);
+    return true;
+}
+
+/* One column of a table of f32, over `size`. */
+static bool add_column(tu_text *features, const char *name, const tu_tensor *table, int column,
+                       int64_t size)
+{
+    const int64_t columns = table->shape.dim[table->shape.rank - 1];
+    const int64_t count = table->count / columns;
+    float *values = tu_alloc((size_t)count, sizeof *values);
+    for (int64_t i = 0; values && i < count; i++)
+        values[i] = (float)(((const float *)table->data)[i * columns + column] / (double)size);
+    if (values)
+        tu_example_add_floats(features, name, values, (size_t)count);
+    return values;
+}
+
+static bool add_shape(tu_text *features, const char *name, const tu_shape *shape)
+{
+    const char *title = tu_sprintf("%s" TU_TF_SHAPE_SUFFIX, name);
+    if (title)
+        tu_example_add_ints(features, title, shape->dim, (size_t)shape->rank);
+    return title;
+}
+
+static bool add_objects(const tu_writer *writer, tu_text *features, const tu_item *item)
+{
+    const tu_tensor *boxes = tu_record_get(item->record, "boxes");
+    const tu_tensor *points = tu_record_get(item->record, "keypoints");
+    const int64_t sizes[] = {item->width, item->height, 1};
+    if (!boxes)
+        return true;
+    if (item->height == 0)
+        return tu_fail("tfrecord holds boxes as fractions, so it needs an image or a size");
+    for (int i = 0; i < 4; i++) {
+        if (!add_column(features, tu_tf_edges[i], boxes, i, sizes[i % 2]) ||
+            (points && i < 3 &&
+             !add_column(features, tu_tf_keypoint_parts[i], points, i, sizes[i])))
+            return false;
+    }
+    if (item->encoded)
+        tu_text_add(features, item->encoded->data, tu_tensor_size(item->encoded));
+    return (!points || add_shape(features, "keypoints", &points->shape)) &&
+           add_classes(writer, features, item->labels, item->count, true);
+}
+
+/* What a list of f32 or i64 would change goes in as a .npy file. */
+static bool add_as_npy(tu_text *features, const char *name, tu_tensor *tensor)
+{
+    tu_output *spool = tu_output_spool(NULL);
+    const tu_record *bare = spool ? tu_record_bare(tensor) : NULL;
+    const tu_tensor *file =
+        bare && tu_npy_write_result(spool, bare) ? tu_output_contents(spool) : NULL;
+    if (file)
+        add_string(features, name, tu_tensor_bytes(file));
+    return file;
+}
+
+static bool add_tensor(tu_text *features, const char *name, tu_tensor *tensor)
+{
+    const size_t count = (size_t)tensor->count;
+    if (tensor->dtype == TU_F64 || tensor->dtype == TU_U64 || tu_is_complex(tensor->dtype))
+        return add_as_npy(features, name, tensor);
+    if (tensor->dtype == TU_TEXT) {
+        tu_bytes *strings = tu_alloc(count, sizeof *strings);
+        for (size_t i = 0; strings && i < count; i++)
+            strings[i] = tu_text_at(tensor, (int64_t)i);
+        if (strings)
+            tu_example_add_strings(features, name, strings, count);
+        return strings &&
+               (tensor->shape.rank == (count != 1) || add_shape(features, name, &tensor->shape));
+    }
+    const tu_tensor *values = tu_convert(tensor, tu_is_float(tensor->dtype) ? TU_F32 : TU_I64);
+    if (values && values->dtype == TU_F32)
+        tu_example_add_floats(features, name, values->data, count);
+    else if (values)
+        tu_example_add_ints(features, name, values->data, count);
+    return values && (tensor->shape.rank == 1 || add_shape(features, name, &tensor->shape));
+}
+
+static bool add_field(tu_writer *writer, tu_text *features, const tu_item *item,
+                      const tu_field *field)
+{
+    const char *name = field->name;
+    const bool has_boxes = tu_record_get(item->record, "boxes");
+    if (tu_is_prepared_field(name) || tu_choice_index(OWN_FIELDS, name) >= 0 ||
+        (has_boxes && tu_choice_index(BOX_FIELDS, name) >= 0))
+        return true;
+    if (strcmp(name, "label") == 0 && field->tensor->shape.rank == 0 &&
+        tu_is_integer(field->tensor->dtype) && tu_record_get(item->record, "classes")) {
+        const tu_tensor *own = tu_convert(field->tensor, TU_I64);
+        const int64_t label =
+            own ? tu_writer_class(writer, item->record, *(int64_t *)own->data) : -1;
+        return label >= 0 && add_classes(writer, features, &label, 1, false);
+    }
+    for (const tu_tf_column *column = tu_tf_columns; has_boxes && column->field; column++) {
+        if (strcmp(column->field, name) == 0 && field->tensor->shape.rank == 1) {
+            tu_tensor *values = tu_convert(field->tensor, column->dtype);
+            return values && add_tensor(features, column->feature, values);
+        }
+    }
+    return add_tensor(features, name, field->tensor);
+}
+
+static bool put(tu_writer *writer, const tu_item *item)
+{
+    tu_shards *shards = ((tfrecord_writer *)writer->state)->shards;
+    tu_text *features = tu_text_new();
+    if (!features || !add_picture(features, item) || !add_objects(writer, features, item))
+        return false;
+    for (size_t i = 0; i < item->record->fields.count; i++) {
+        const tu_field *field = &item->record->fields.items[i];
+        if (!add_field(writer, features, item, field))
+            return tu_fail_in("field %s", field->name);
+    }
+    const tu_text *frame = tu_example_frame(features);
+    if (!frame || (!shards->output && !tu_shards_begin(shards)) ||
+        !tu_output_text(shards->output, frame))
+        return false;
+    shards->samples++;
+    return !tu_shard_is_full(shards) || tu_shards_commit(shards);
+}
+
+static bool write_label_map(const tu_writer *writer)
+{
+    const tfrecord_writer *self = writer->state;
+    tu_text *map = tu_text_new();
+    for (size_t i = 0; map && i < writer->classes->list.count; i++) {
+        const tu_class *class = &writer->classes->list.items[i];
+        tu_text_printf(map, "item {\n  id: %" PRId64 "\n  name: \"",
+                       (int64_t)((uint64_t) class->id + (self->id_shift > 0)));
+        for (const unsigned char *at = (const unsigned char *)class->name; *at; at++)
+            tu_text_printf(map, *at < ' ' ? "\\%03o" : strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+        tu_text_printf(map, "\"\n}\n");
+    }
+    return map && tu_write_text(self->map_path, map);
+}
+
+static bool finish(tu_writer *writer)
+{
+    const tfrecord_writer *self = writer->state;
+    tu_shards *shards = self->shards;
+    if ((shards->files == 0 && !tu_shards_begin(shards)) ||
+        (shards->output && !tu_shards_commit(shards)))
+        return false;
+    tu_shards_check_leftovers(shards);
+    return !self->map_path || writer->classes->list.count == 0 || write_label_map(writer);
+}
+
+const tu_writer_kind tu_tfrecord_writer = {.name = "tfrecord",
+                                           .is_packed = true,
+                                           .takes_twins = true,
+                                           .open = open_tfrecord,
+                                           .prepare = prepare,
+                                           .put = put,
+                                           .finish = finish};

@@ -1,0 +1,233 @@
+/* Checking and encoding a record for any kind of dataset. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "dataset/loading.h"
+#include "dataset/writer.h"
+#include "format/path_pattern.h"
+#include "op/box/fields.h"
+#include "op/cast.h"
+
+typedef struct {
+    const tu_writer *writer;
+    tu_record *record;
+    int64_t shape[3]; /* Of the picture; zeros while unknown. */
+    const char *extension;
+    tu_tensor *picture;
+} preparation;
+
+bool tu_is_prepared_field(const char *name)
+{
+    return strncmp(name, TU_PREPARED, strlen(TU_PREPARED)) == 0;
+}
+
+static const char *default_key(const tu_record *record, int64_t position)
+{
+    const tu_tensor *path = tu_record_get(record, "path");
+    const char *file = path && path->count == 1 ? tu_string_at(path, 0) : record->from.file;
+    if (file && (path || tu_has_extension(file, TU_PICTURE_EXTENSIONS "|npy|npz|wav")))
+        return path || record->from.number == 0 ? tu_path_stem(file)
+                                                : tu_numbered_key(file, record->from.number);
+    return tu_numbered_key("-", position);
+}
+
+static bool settle_key(const tu_writer *writer, tu_record *record, int64_t position)
+{
+    const tu_tensor *given = tu_record_get(record, "key");
+    if (given && given->shape.rank > 0)
+        return tu_fail("it has %s keys; tbatch --split takes a batch apart",
+                       TU_SHAPE_TEXT(&given->shape));
+    const char *key = given ? tu_string_at(given, 0) : default_key(record, position);
+    if (!key || (!writer->kind->takes_twins && !tu_path_for_key("{key}", key, 0)))
+        return false;
+    if (!writer->kind->takes_twins && (*key == '.' || strstr(key, "/.")))
+        return tu_fail("its key would make a dot-file, which readers pass over");
+    return tu_record_set(record, "key", tu_tensor_string(key));
+}
+
+static bool keep_bytes(tu_bytes bytes, tu_tensor **tensor)
+{
+    *tensor = tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
+    return *tensor;
+}
+
+static bool encode_image(preparation *self, const tu_tensor *image)
+{
+    const tu_write_options *options = self->writer->options;
+    const tu_shape *shape = &image->shape;
+    if (shape->rank < 2 || shape->rank > 3)
+        return tu_fail("an image is H,W or H,W,C, not %s%s", TU_SHAPE_TEXT(shape),
+                       shape->rank > 3 ? "; tbatch --split takes a batch apart" : "");
+    self->shape[0] = shape->dim[0];
+    self->shape[1] = shape->dim[1];
+    self->shape[2] = shape->rank == 3 ? shape->dim[2] : 1;
+    tu_image_kind kind = options->image_format;
+    if (kind == TU_IMAGE_OTHER)
+        kind = image->dtype == TU_U16 || self->shape[2] % 2 == 0 ? TU_IMAGE_PNG : TU_IMAGE_JPEG;
+    self->extension = kind == TU_IMAGE_PNG ? "png" : "jpg";
+    tu_bytes file;
+    return options->no_images || (tu_image_encode(image, kind, (int)options->quality, &file) &&
+                                  keep_bytes(file, &self->picture));
+}
+
+static bool measure_file(preparation *self, const tu_tensor *bytes)
+{
+    tu_image_info info;
+    const tu_image_kind kind = tu_image_kind_of(tu_tensor_bytes(bytes));
+    if (kind == TU_IMAGE_OTHER)
+        return true;
+    if (!tu_image_probe(tu_tensor_bytes(bytes), &info))
+        return false;
+    if (self->shape[0] > 0 && (self->shape[0] != info.height || self->shape[1] != info.width))
+        return tu_fail("it is %" PRId64 " by %" PRId64 ", but the record's size is %" PRId64
+                       " by %" PRId64,
+                       info.height, info.width, self->shape[0], self->shape[1]);
+    self->shape[0] = info.height;
+    self->shape[1] = info.width;
+    self->shape[2] = info.channels;
+    if (self->writer->kind->is_packed || !tu_is_any_of(self->extension, TU_PICTURE_EXTENSIONS))
+        self->extension = kind == TU_IMAGE_PNG ? "png" : "jpg";
+    return true;
+}
+
+static bool copy_file(preparation *self, const tu_tensor *field)
+{
+    const char *path = field->count == 1 ? tu_string_at(field, 0) : tu_fail_null("path is a list");
+    const char *stem = path ? tu_path_stem(path) : NULL;
+    if (!stem)
+        return false;
+    /* Without any .gz, since that is undone in reading. */
+    const char *dot = tu_base_name(path) + strlen(stem);
+    const bool no_images = self->writer->options->no_images;
+    self->extension = *dot ? tu_copy_string(dot + 1, strcspn(dot + 1, ".")) : "jpg";
+    if (!self->extension)
+        return false;
+    if (no_images && !tu_is_file(path))
+        return true;
+    tu_tensor *bytes = tu_read_file(path);
+    self->picture = no_images ? NULL : bytes;
+    return bytes && (measure_file(self, bytes) || tu_fail_in("%s", path));
+}
+
+static bool read_size(preparation *self)
+{
+    tu_tensor *given = tu_record_get(self->record, "size");
+    const tu_tensor *size = given && given->count == 2 ? tu_convert_exactly(given, TU_I64) : NULL;
+    if (size)
+        memcpy(self->shape, size->data, 2 * sizeof(int64_t));
+    return !given || (size && self->shape[0] > 0 && self->shape[1] > 0) ||
+           tu_fail("size must be a height and a width");
+}
+
+static bool prepare_picture(preparation *self)
+{
+    tu_record *record = self->record;
+    const tu_writer *writer = self->writer;
+    const tu_tensor *path = tu_record_get(record, "path");
+    const bool takes_x = !writer->kind->is_packed && !path && !tu_record_get(record, "image");
+    const char *name = takes_x ? "x" : "image";
+    const tu_tensor *image = tu_record_get(record, name);
+    if (image)
+        return encode_image(self, image) && tu_record_remove(record, name) &&
+               (!path || tu_record_remove(record, "path"));
+    if (!read_size(self) || (path && !(copy_file(self, path) && tu_record_remove(record, "path"))))
+        return false;
+    if (!path && !writer->options->no_images && (!writer->kind->is_packed || self->shape[0] > 0))
+        return tu_fail("it has neither image nor path; --no-images writes annotations alone");
+    if (!writer->kind->is_packed && self->shape[0] == 0)
+        return tu_fail("%s needs the picture's size, but it has no size field", writer->kind->name);
+    if (!path && self->shape[0] > 0)
+        self->extension = writer->options->image_format == TU_IMAGE_PNG ? "png" : "jpg";
+    return true;
+}
+
+static bool check_plane(const preparation *self, const char *name, const tu_tensor *tensor,
+                        int rank)
+{
+    const int64_t *dim = tensor->shape.dim;
+    if (tensor->shape.rank == rank &&
+        (self->shape[0] == 0 || tensor->count == 0 ||
+         (dim[rank - 2] == self->shape[0] && dim[rank - 1] == self->shape[1])))
+        return true;
+    return tu_fail("%s is %s, but the picture is %" PRId64 " by %" PRId64, name,
+                   TU_SHAPE_TEXT(&tensor->shape), self->shape[0], self->shape[1]);
+}
+
+static bool prepare_mask(const preparation *self)
+{
+    tu_tensor *mask = tu_record_get(self->record, "mask");
+    if (!mask || self->writer->kind->keeps_labels)
+        return true;
+    if (!check_plane(self, "mask", mask, 2))
+        return false;
+    const tu_tensor *pixels = tu_convert_exactly(mask, TU_U8);
+    if (!pixels)
+        pixels = tu_convert_exactly(mask, TU_U16);
+    tu_bytes file;
+    tu_tensor *bytes = NULL;
+    if (!pixels || !tu_image_encode(pixels, TU_IMAGE_PNG, 0, &file) || !keep_bytes(file, &bytes))
+        return tu_fail_in("mask");
+    return tu_record_set(self->record, TU_PREPARED_MASK, bytes);
+}
+
+/* Gives a field, if it is there, the type that writers expect; f32 must be finite. */
+static bool settle_field(tu_record *record, const char *name, tu_dtype dtype, int rank,
+                         int64_t last_axis)
+{
+    tu_tensor *given = tu_record_get(record, name);
+    if (!given)
+        return true;
+    if (given->shape.rank != rank || (last_axis && given->shape.dim[rank - 1] != last_axis))
+        return tu_fail("%s cannot have the shape %s", name, TU_SHAPE_TEXT(&given->shape));
+    tu_tensor *values = (dtype == TU_I64 ? tu_convert_exactly : tu_convert)(given, dtype);
+    for (int64_t i = 0; values && dtype == TU_F32 && i < values->count; i++) {
+        if (!isfinite(((const float *)values->data)[i]))
+            return tu_fail("%s%s is not finite", name, tu_index_format(&values->shape, i).text);
+    }
+    return tu_record_set(record, name, values) || tu_fail_in("%s", name);
+}
+
+static bool prepare_boxes(const preparation *self)
+{
+    tu_record *record = self->record;
+    const tu_tensor *boxes = tu_record_get(record, "boxes");
+    const tu_tensor *labels = tu_record_get(record, "labels");
+    const tu_tensor *masks = tu_record_get(record, "masks");
+    if (self->writer->kind->keeps_labels)
+        return true;
+    for (size_t i = 0; !boxes && !self->writer->kind->is_packed && i < record->fields.count; i++) {
+        if (tu_is_box_field(record->fields.items[i].name))
+            return tu_fail("it has %s but no boxes", record->fields.items[i].name);
+    }
+    return !boxes || (settle_field(record, "boxes", TU_F32, 2, 4) &&
+                      tu_check_box_fields(record, boxes->shape.dim[0]) &&
+                      ((labels && labels->dtype == TU_TEXT && labels->shape.rank == 1) ||
+                       settle_field(record, "labels", TU_I64, 1, 0)) &&
+                      settle_field(record, "scores", TU_F32, 1, 0) &&
+                      settle_field(record, "area", TU_F32, 1, 0) &&
+                      settle_field(record, "crowd", TU_BOOL, 1, 0) &&
+                      settle_field(record, "ids", TU_I64, 1, 0) &&
+                      settle_field(record, "keypoints", TU_F32, 3, 3) &&
+                      (!masks || check_plane(self, "masks", masks, 3)));
+}
+
+bool tu_writer_prepare(const tu_writer *writer, tu_record *record, int64_t position)
+{
+    preparation self = {.writer = writer, .record = record};
+    for (size_t i = 0; i < record->fields.count; i++) {
+        if (tu_is_prepared_field(record->fields.items[i].name))
+            return tu_fail("a field cannot be named '%s'", record->fields.items[i].name);
+    }
+    tu_tensor *encoded = NULL;
+    return settle_key(writer, record, position) && prepare_picture(&self) && prepare_mask(&self) &&
+           prepare_boxes(&self) &&
+           (!writer->kind->prepare || writer->kind->prepare(record, &encoded)) &&
+           tu_record_set(record, TU_PREPARED_SHAPE,
+                         tu_tensor_from(TU_I64, TU_SHAPE(3), self.shape)) &&
+           (!self.extension ||
+            tu_record_set(record, TU_PREPARED_EXTENSION, tu_tensor_string(self.extension))) &&
+           (!self.picture || tu_record_set(record, TU_PREPARED_PICTURE, self.picture)) &&
+           (!encoded || tu_record_set(record, TU_PREPARED_ENCODED, encoded));
+}

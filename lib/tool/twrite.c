@@ -1,0 +1,83 @@
+#include "dataset/writer.h"
+#include "run/stage.h"
+#include "tool/registry.h"
+
+typedef struct {
+    tu_write_options write;
+    int image_format;
+    tu_writer *writer;
+} twrite;
+
+#define AT(member) offsetof(twrite, member)
+
+static const tu_option arguments[] = {
+    {"KIND", TU_OPTION_CHOICE, AT(write.kind), TU_WRITER_KINDS, "The kind of dataset."},
+    {"PATH", TU_OPTION_TEXT, AT(write.path), "PATH",
+     "Its folder; for tfrecord and tar it may also be a file."},
+    {0},
+};
+
+static const tu_option options[] = {
+    {"split", TU_OPTION_TEXT, AT(write.split), "NAME",
+     "Write a part of this name, such as train or val, beside the others."},
+    {"image-format", TU_OPTION_CHOICE, AT(image_format), "jpg|png",
+     "How to encode pictures. Default: jpg, but png for those with alpha or 16 bits."},
+    {"quality", TU_OPTION_POSITIVE, AT(write.quality), "Q", "Of JPEG, from 1 to 100.", "95"},
+    {"no-images", TU_OPTION_FLAG, AT(write.no_images), NULL,
+     "Write the annotations alone, for pictures that are elsewhere."},
+    {"per-file", TU_OPTION_POSITIVE, AT(write.per_file), "N",
+     "For tfrecord and tar: start a new file after every N records."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Convert Pascal VOC to COCO, copying the pictures as they are",
+     "tread --no-images detection | twrite coco coco"},
+    {"Make a YOLO dataset: every third picture for validation",
+     "tread --no-images --shard 0/3 detection | twrite yolo yolo --split val"},
+    {"And the rest for training",
+     "tread --no-images --shard 1-2/3 detection | twrite yolo yolo --split train"},
+    {"Pack shuffled WebDataset shards of two samples each",
+     "tread --no-images --shuffle coco | twrite tar shards --per-file 2"},
+    {"Write parts, as separate jobs would, and join them",
+     "for k in 0 1; do tread detection --shard $k/2 | twrite coco part$k; done; "
+     "tread --no-images part*/ | twrite coco all"},
+    {0},
+};
+
+static bool setup(tu_stage *stage)
+{
+    twrite *self = stage->state;
+    if (self->write.quality > 100)
+        return tu_fail_usage("--quality is from 1 to 100");
+    if (tu_stage_has(stage, "image-format"))
+        self->write.image_format = self->image_format == 0 ? TU_IMAGE_JPEG : TU_IMAGE_PNG;
+    self->writer = tu_writer_open(&self->write);
+    return self->writer;
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    return tu_writer_prepare(((const twrite *)call->state)->writer, record, call->position);
+}
+
+static bool push(const tu_call *call, tu_record *record)
+{
+    return tu_writer_put(((twrite *)call->state)->writer, record);
+}
+
+static bool finish(const tu_call *call)
+{
+    return tu_writer_finish(((twrite *)call->state)->writer);
+}
+
+const tu_tool tu_twrite_tool = {
+    .name = "twrite",
+    .summary = "write records as a dataset",
+    .arguments = arguments,
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(twrite),
+    .setup = setup,
+    .hooks = {.map = map, .push = push, .finish = finish, .output = TU_WRITES_ITSELF},
+};
