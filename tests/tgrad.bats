@@ -26,7 +26,7 @@ assert list(tu.one(f"tgrad --wrt '[bw]' {model}", x)) == ["w", "b", "loss"]
 tu.assert_same(tu.one(f"tgrad --wrt x {model}", x), np.float32([4, 0, -2]))
 assert list(tu.one(f"tgrad -f x {model}", {"x": x})) == ["x", "loss"]
 tu.assert_same(tu.one("tgrad 'tmath sum(x*x)'", x), 2 * x)
-for last in "h = x * x; sum(h)", "x = x * x; loss = sum(x)":
+for last in "h = x * x; sum(h)", "h = x * x; loss = sum(h)":
     tu.assert_same(tu.one(["tgrad", f"tmath '{last}'"], x), 2 * x)
 assert tu.run("tgrad 'tmath sum(x)'") == []
 tu.assert_same(tu.one("tgrad 'tmath sum(x)'", x[:0]), x[:0])

@@ -117,7 +117,7 @@ bool tu_model_run_stage(tu_stage *stage, const tu_point *point, tu_record *recor
 
 static tu_tensor *result_of(const tu_record *record)
 {
-    static const char *const preferred[] = {"loss", "x"};
+    static const char *const preferred[] = {"x", "loss"};
     for (size_t i = 0; i < TU_COUNT(preferred); i++) {
         const tu_field *field = tu_record_field(record, preferred[i]);
         if (field && field->is_result)
