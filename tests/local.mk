@@ -61,6 +61,7 @@ test_files = \
 	tests/python/optimizers.py \
 	tests/python/pooling.py \
 	tests/python/process.py \
+	tests/python/recipes_detection.py \
 	tests/python/recipes_numeric.py \
 	tests/python/records.py \
 	tests/python/scoring.py \
