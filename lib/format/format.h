@@ -25,7 +25,6 @@ typedef struct {
     bool holds_all_fields; /* Else only the result. */
     bool holds_many;       /* Records may follow each other. */
     bool takes_parts;      /* `write` also takes the parts of a large tensor. */
-    bool seeks;            /* `write` is then given an output that can. */
 } tu_format;
 
 /* Plain .npy, and the stream: the same bytes, but any number of records with all fields. */

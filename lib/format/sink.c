@@ -115,15 +115,6 @@ bool tu_sink_takes_parts(const tu_sink *sink)
     return sink->stacker || sink->format->takes_parts;
 }
 
-static bool encode(const tu_sink *sink, const tu_record *record)
-{
-    if (!sink->format->seeks || tu_output_can_seek(sink->output))
-        return sink->format->write(sink->output, record);
-    tu_output *spool = tu_output_spool(NULL);
-    return spool && sink->format->write(spool, record) &&
-           tu_output_tensor(sink->output, tu_output_contents(spool));
-}
-
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
     const tu_sink_options *options = &sink->options;
@@ -136,14 +127,15 @@ static bool start_file(tu_sink *sink, const tu_record *record)
         return false;
     sink->output = tu_retain(tu_output_open(path, sink->flags));
     /* A record that the format refuses does not use up its path. */
-    return sink->output && encode(sink, record) &&
+    return sink->output && sink->format->write(sink->output, record) &&
            (!sink->paths || tu_table_put(sink->paths, path, strlen(path), 0));
 }
 
 static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_part)
 {
-    const bool ok = (sink->output ? encode(sink, record) : start_file(sink, record)) &&
-                    (!is_last_part || tu_output_commit(sink->output));
+    const bool ok =
+        (sink->output ? sink->format->write(sink->output, record) : start_file(sink, record)) &&
+        (!is_last_part || tu_output_commit(sink->output));
     if (!ok || is_last_part) {
         tu_release(sink->output);
         sink->output = NULL;
@@ -157,7 +149,7 @@ static bool write_shared_file(tu_sink *sink, const tu_record *record)
         return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
                              "{key} or {n}, or .npys",
                              sink->options.path ? sink->options.path : sink->options.format);
-    if (!encode(sink, record))
+    if (!sink->format->write(sink->output, record))
         return false;
     if (sink->options.unbuffered || sink->format == &tu_summary_format)
         return tu_output_flush(sink->output);
@@ -191,8 +183,8 @@ bool tu_sink_commit(tu_sink *sink)
         return tu_fail("there is no record to write to %s",
                        sink->options.path ? sink->options.path : "standard output");
     tu_record *stacked = NULL;
-    if (sink->stacker &&
-        !(tu_stacker_finish(sink->stacker, &stacked) && (!stacked || encode(sink, stacked))))
+    if (sink->stacker && !(tu_stacker_finish(sink->stacker, &stacked) &&
+                           (!stacked || sink->format->write(sink->output, stacked))))
         return false;
     return tu_output_commit(sink->output);
 }

@@ -165,9 +165,10 @@ void tu_box_add(const tu_conv_problem *problem, const tu_conv_view *to, const tu
 bool tu_view_new(const tu_conv_problem *problem, tu_conv_view *view,
                  const int64_t count[TU_CONV_AXES], int64_t channels)
 {
-    const int64_t pixel = tu_conv_padded(problem, channels);
+    const int64_t padded = tu_conv_padded(problem, channels);
+    const int64_t pixel = tu_conv_pitch(problem, padded);
     const int64_t size = tu_box_volume(count) * pixel;
-    char *data = (pixel == channels ? tu_conv_scratch : tu_conv_zeros)(problem, size);
+    char *data = (padded == channels ? tu_conv_scratch : tu_conv_zeros)(problem, size);
     *view = tu_view_dense(data, count, pixel);
     return data;
 }

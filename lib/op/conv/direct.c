@@ -69,7 +69,8 @@ static bool new_copy(const tu_conv_run *run, tu_reading reading, tu_conv_view *c
         return new_planes(run, copy, count, channels);
     if (reading == TU_READS_CHANNELS)
         return tu_view_new(p, copy, count, channels);
-    *copy = tu_view_dense(tu_conv_scratch(p, tu_box_volume(count) * channels), count, channels);
+    const int64_t pitch = tu_conv_pitch(p, channels);
+    *copy = tu_view_dense(tu_conv_scratch(p, tu_box_volume(count) * pitch), count, pitch);
     return copy->data;
 }
 

@@ -20,10 +20,11 @@ static double cost(tu_conv_run *run)
     if (!tu_conv_is_depthwise(p))
         return INFINITY;
     const double vectors = (double)tu_ceil_div(p->groups, run->loops->lanes);
-    const double moving = 1.5 * tu_conv_copy_cost(run, &run->job->x, p->groups) +
-                          tu_conv_copy_cost(run, &run->job->y, p->groups);
+    const double moving =
+        2 * tu_conv_reads_per_output(p) * tu_conv_copy_cost(run, &run->job->x, p->groups) +
+        tu_conv_copy_cost(run, &run->job->y, p->groups);
     return (double)tu_conv_pixels(p) *
-           (vectors * (0.65 * (double)tu_conv_taps(p) + 2) + (double)p->groups * moving +
+           (vectors * (0.8 * (double)tu_conv_taps(p) + 2) + (double)p->groups * moving +
             (p->groups % run->loops->lanes ? 12 : 0));
 }
 

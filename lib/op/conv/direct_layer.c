@@ -28,7 +28,8 @@ static double moving_cost(const tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     const int64_t ins = p->groups * p->in;
     const int64_t outs = p->groups * p->out;
-    return 1.5 * (double)ins * tu_conv_copy_cost(run, &run->job->x, ins) +
+    return 1.5 * tu_conv_reads_per_output(p) * (double)ins *
+               tu_conv_copy_cost(run, &run->job->x, ins) +
            (double)outs * tu_conv_copy_cost(run, &run->job->y, outs);
 }
 
@@ -37,7 +38,7 @@ static double direct_cost(tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     const tu_packing packing = packing_of(run);
     const double vectors = (double)tu_ceil_div(p->out, run->loops->lanes);
-    const double cycles = fmax(vectors * 0.54, 0.75) * ((double)packing.rows + 4) +
+    const double cycles = fmax(vectors * 0.46, 0.85) * ((double)packing.rows + 8) +
                           (p->out % run->loops->lanes ? 12 : 0);
     return (double)tu_conv_pixels(p) * ((double)p->groups * cycles + moving_cost(run)) +
            tu_conv_preparation_cost(p, (double)(p->groups * tu_packed_size(&packing)));

@@ -17,10 +17,15 @@ static double cost(tu_conv_run *run)
     const double rows = (double)tu_conv_pixels(p) / (double)width->output;
     const double vectors = (double)tu_ceil_div(width->output, run->loops->lanes);
     const double per_row = 25 * (double)(p->in + p->out);
-    const double moving = 1.3 * (double)p->in * tu_conv_copy_cost(run, &run->job->x, 1) +
-                          (double)p->out * tu_conv_copy_cost(run, &run->job->y, 1);
-    const double sums = (double)p->out * (0.8 * (double)(tu_conv_taps(p) * p->in) + 4);
-    return rows * (double)p->groups * (vectors * sums + (double)width->output * moving + per_row);
+    const double moving =
+        tu_conv_reads_per_output(p) * (double)p->in * tu_conv_copy_cost(run, &run->job->x, 1) +
+        (double)p->out * tu_conv_copy_cost(run, &run->job->y, 1);
+    const double depth = (double)(tu_conv_taps(p) * p->in);
+    const double sums = (double)p->out * ((depth * (double)p->out > 4096 ? 2 : 1.05) * depth + 7);
+    const double spread =
+        depth * (double)((p->shares_filter ? 1 : p->groups * p->out) * run->loops->lanes);
+    return rows * (double)p->groups * (vectors * sums + (double)width->output * moving + per_row) +
+           tu_conv_preparation_cost(p, spread);
 }
 
 /* Repeats each of so many values across a vector. */

@@ -65,8 +65,8 @@ bool tu_sheet_plan(tu_sheet *sheet, tu_conv_run *run)
 /* Elements from one row of a plane to the next. Folded rows must follow each other. */
 static int64_t plane_pitch(const tu_sheet *sheet)
 {
-    const int64_t line = 64 / tu_conv_bytes(sheet->run->problem, 1);
-    return sheet->twiddles ? sheet->columns : (tu_ceil_div(sheet->columns, line) | 1) * line;
+    return sheet->twiddles ? sheet->columns
+                           : tu_conv_staggered(sheet->run->problem, sheet->columns);
 }
 
 bool tu_sheet_worker_start(tu_sheet_worker *worker, const tu_sheet *sheet)

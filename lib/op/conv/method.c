@@ -116,6 +116,14 @@ double tu_conv_preparation_cost(const tu_conv_problem *problem, double elements)
     return elements * (double)tu_conv_bytes(problem, 1) * cycles_per_byte / (double)problem->uses;
 }
 
+double tu_conv_reads_per_output(const tu_conv_problem *problem)
+{
+    double reads = 1;
+    for (int axis = 0; axis < TU_CONV_AXES; axis++)
+        reads *= (double)tu_min(problem->axes[axis].stride, problem->axes[axis].window);
+    return reads;
+}
+
 double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64_t channels)
 {
     const double lanes = (double)run->loops->lanes;
@@ -124,6 +132,6 @@ double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64
         (pixel == channels || channels >= run->loops->lanes))
         return 2 / lanes;
     if (pixel == 1 && channels >= run->loops->lanes)
-        return 5 / lanes;
-    return pixel > 2 * run->loops->lanes ? 3 : 1.2;
+        return (view->stride[2] < 4 * run->loops->lanes ? 9 : 6) / lanes;
+    return pixel > 2 * run->loops->lanes ? 4.5 : 1.2;
 }

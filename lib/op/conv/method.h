@@ -28,7 +28,8 @@ struct tu_conv_method {
     const char *name;
     tu_conv_algorithm algorithm;
 
-    /* Estimated cycles of one core, or infinity if it cannot be used. It sets the tile. */
+    /* Estimated cycles of one core, or infinity if it cannot be used. It sets the tile. The
+     * constants in these were fitted to timings; `make bench JOBS=sweep` shows how they hold. */
     double (*cost)(tu_conv_run *run);
 
     bool (*forward)(tu_conv_run *run);
@@ -64,6 +65,9 @@ tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, cons
 
 /* The cycles that it takes to write so many elements of fresh memory, once for all uses. */
 double tu_conv_preparation_cost(const tu_conv_problem *problem, double elements);
+
+/* How many pixels of input are gathered for each of output, for the strides. */
+double tu_conv_reads_per_output(const tu_conv_problem *problem);
 
 /* The cycles that gathering or scattering takes for each element of a view. */
 double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64_t channels);

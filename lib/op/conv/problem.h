@@ -69,6 +69,20 @@ static inline int64_t tu_conv_padded(const tu_conv_problem *problem, int64_t cou
     return tu_round_up(count, tu_conv_loops_for(problem)->lanes);
 }
 
+/* The count rounded up to an odd number of cache lines. Things that lie so far apart fall into
+ * different sets of the cache. */
+static inline int64_t tu_conv_staggered(const tu_conv_problem *problem, int64_t count)
+{
+    const int64_t line = 64 / tu_conv_bytes(problem, 1);
+    return (tu_ceil_div(count, line) | 1) * line;
+}
+
+/* How far apart to keep pixels of so many channels. */
+static inline int64_t tu_conv_pitch(const tu_conv_problem *problem, int64_t channels)
+{
+    return tu_conv_bytes(problem, channels) % 256 ? channels : tu_conv_staggered(problem, channels);
+}
+
 static inline int64_t tu_conv_extent(const tu_conv_axis *axis)
 {
     return (axis->window - 1) * axis->dilation + 1;

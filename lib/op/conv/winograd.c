@@ -26,13 +26,6 @@ typedef struct {
     int64_t point;
 } points;
 
-/* Keeps the 36 places that a transform touches in different sets of the cache. */
-static int64_t staggered(const tu_conv_problem *p, int64_t size)
-{
-    const int64_t line = 64 / tu_conv_bytes(p, 1);
-    return (tu_ceil_div(size, line) | 1) * line;
-}
-
 static winograd plan(tu_conv_run *run)
 {
     const tu_conv_problem *p = run->problem;
@@ -66,7 +59,7 @@ static double cost(tu_conv_run *run)
     const double ins = (double)tu_ceil_div(self.depth, run->loops->lanes);
     const double outs = (double)tu_ceil_div(p->out, run->loops->lanes);
     const double weights = POINTS * (double)tu_packed_size(&self.packing);
-    const double products = POINTS * fmax(outs * 0.56, 0.75) * (double)(self.depth + 4);
+    const double products = POINTS * fmax(outs * 0.44, 0.95) * (double)(self.depth + 6);
     const double transforms =
         150 * (ins + outs) + (p->out % run->loops->lanes ? 200 : 0) +
         26 * (double)self.depth * tu_conv_copy_cost(run, &run->job->x, p->in) +
@@ -75,7 +68,7 @@ static double cost(tu_conv_run *run)
                        (double)tiles * transforms + weights * (double)tu_conv_bytes(p, 1) / 32 +
                        6000;
     return (double)p->groups *
-           ((double)self.grid.count * box + 1.6 * tu_conv_preparation_cost(p, weights));
+           ((double)self.grid.count * box + 0.8 * tu_conv_preparation_cost(p, weights));
 }
 
 typedef struct {
@@ -98,7 +91,7 @@ static bool transform_filter_range(void *context, tu_range range)
 static int64_t filter_stride(const winograd *self)
 {
     const tu_conv_problem *p = self->run->problem;
-    return staggered(p, p->groups * tu_packed_size(&self->packing));
+    return tu_conv_staggered(p, p->groups * tu_packed_size(&self->packing));
 }
 
 static bool pack_tap(void *context, int64_t tap)
@@ -135,8 +128,8 @@ static bool new_points(const tu_conv_problem *p, points *fresh, const tu_box *bo
 {
     fresh->tiles = box->count[0] * box->count[1] * tu_ceil_div(box->count[2], TILE) *
                    tu_ceil_div(box->count[3], TILE);
-    fresh->row = tu_conv_padded(p, channels);
-    fresh->point = staggered(p, fresh->tiles * fresh->row);
+    fresh->row = tu_conv_pitch(p, tu_conv_padded(p, channels));
+    fresh->point = tu_conv_staggered(p, fresh->tiles * fresh->row);
     fresh->data = tu_conv_scratch(p, POINTS * fresh->point);
     return fresh->data;
 }
@@ -273,7 +266,7 @@ static bool forward_box(void *context, int64_t index)
                            output.point};
     tu_product_use_packed(&work.first, &self->packing,
                           self->filter + tu_conv_bytes(p, group * tu_packed_size(&self->packing)));
-    work.first.columns = output.row;
+    work.first.columns = tu_conv_padded(p, p->out);
     return run_products(&work) && transform_output(self, &box, group, &output);
 }
 
@@ -307,7 +300,7 @@ static bool transform_gradient(const winograd *self, const tu_box *box, int64_t 
 static int64_t sums_stride(const winograd *self)
 {
     const tu_conv_problem *p = self->run->problem;
-    return staggered(p, p->groups * self->depth * tu_conv_padded(p, p->out));
+    return tu_conv_staggered(p, p->groups * self->depth * tu_conv_padded(p, p->out));
 }
 
 static bool add_box_gradient(const void *context, int64_t index, char *sums)
@@ -316,20 +309,21 @@ static bool add_box_gradient(const void *context, int64_t index, char *sums)
     const tu_conv_problem *p = self->run->problem;
     const int64_t group = index % p->groups;
     const tu_box box = tu_grid_box(p, &self->grid, index / p->groups);
+    const int64_t columns = tu_conv_padded(p, p->out);
     points input;
     points dy;
     if (!transform_input(self, &box, group, &input) || !transform_gradient(self, &box, group, &dy))
         return false;
     point_products work = {self->run,
-                           {self->depth, input.tiles, dy.row, .a = input.data,
+                           {self->depth, input.tiles, columns, .a = input.data,
                             .a_rows = tu_even_offsets(self->depth, 1),
                             .a_depth = tu_even_offsets(input.tiles, input.row), .b = dy.data,
                             .b_row = dy.row, .b_panel = self->run->loops->panel,
-                            .c_rows = tu_even_offsets(self->depth, dy.row), .accumulates = true},
+                            .c_rows = tu_even_offsets(self->depth, columns), .accumulates = true},
                            input.point,
                            dy.point,
                            sums_stride(self)};
-    work.first.c = sums + tu_conv_bytes(p, group * self->depth * dy.row);
+    work.first.c = sums + tu_conv_bytes(p, group * self->depth * columns);
     return run_products(&work);
 }
 
