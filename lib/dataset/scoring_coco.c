@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "dataset/dataset.h"
 #include "dataset/scoring_state.h"
 #include "op/box/order.h"
 
@@ -69,12 +70,6 @@ static bool add_categories(tu_scoring *scoring, const tu_coco *coco)
     return tu_scoring_name_classes(scoring, tu_tensor_strings(names, (int64_t)count), ids);
 }
 
-static const char *without_extension(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && !strchr(dot, '/') ? tu_sprintf("%.*s", (int)(dot - name), name) : name;
-}
-
 bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *path)
 {
     const tu_coco *coco = tu_coco_read(input, path, NULL, scoring->compares_masks);
@@ -83,7 +78,7 @@ bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *pat
     for (size_t i = 0; i < coco->images.count; i++) {
         TU_SCOPE;
         const tu_coco_image *image = &coco->images.items[i];
-        const char *key = *image->file_name ? without_extension(image->file_name)
+        const char *key = *image->file_name ? tu_key_of_picture(image->file_name)
                           : image->id_text  ? image->id_text
                                             : tu_sprintf("%" PRId64, image->id);
         if (!key || !tu_scoring_add_image(scoring, key, image, true))
