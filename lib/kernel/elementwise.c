@@ -98,14 +98,16 @@ TU_MAP1(density_f64, double, double, tu_normal_density(a))
 static double complex complex_expm1(double complex z)
 {
     const double half = sin(cimag(z) / 2);
-    return CMPLX(expm1(creal(z)) * cos(cimag(z)) - 2 * half * half, exp(creal(z)) * sin(cimag(z)));
+    return __builtin_complex(expm1(creal(z)) * cos(cimag(z)) - 2 * half * half,
+                             exp(creal(z)) * sin(cimag(z)));
 }
 
 static double complex complex_log1p(double complex z)
 {
     if (!(cabs(z) < 0.5))
         return clog(1 + z);
-    return CMPLX(log1p(creal(z) * (2 + creal(z)) + cimag(z) * cimag(z)) / 2, carg(1 + z));
+    return __builtin_complex(log1p(creal(z) * (2 + creal(z)) + cimag(z) * cimag(z)) / 2,
+                             carg(1 + z));
 }
 
 static double complex complex_power(double complex base, double complex exponent)
@@ -137,7 +139,7 @@ COMPLEX1(sin, csin(a))
 COMPLEX1(cos, ccos(a))
 COMPLEX1(tan, ctan(a))
 COMPLEX1(tanh, ctanh(a))
-COMPLEX1(round, CMPLX(rint(creal(a)), rint(cimag(a))))
+COMPLEX1(round, __builtin_complex(rint(creal(a)), rint(cimag(a))))
 COMPLEX2(divide, a / b)
 COMPLEX2(power, complex_power(a, b))
 COMPLEX_TEST(1, isnan, isnan(creal(a)) || isnan(cimag(a)))

@@ -51,8 +51,8 @@ VECTOR_MAP(log1p, f32, float, select_f32(a == 0, a, log1p_f32(a)))
 VECTOR_MAP(log1p, f64, double, select_f64(a == 0, a, log1p_f64(a)))
 
 /* Both give NaN if either operand is. */
-#define LESSER(a, b) (((a) < (b)) | IS_NAN(a) ? (a) : (b))
-#define GREATER(a, b) (((a) > (b)) | IS_NAN(a) ? (a) : (b))
+#define LESSER(a, b) ((((a) < (b)) | IS_NAN(a)) ? (a) : (b))
+#define GREATER(a, b) ((((a) > (b)) | IS_NAN(a)) ? (a) : (b))
 
 #define ORDERED_KERNELS(t, T)                                                                      \
     TU_MAP1(sign_##t, T, T, a > 0 ? 1 : a < 0 ? -1 : a + 0)                                        \
@@ -143,7 +143,7 @@ COMPLEX_KERNELS(c128, f64, double)
 TU_INLINE float modulus(float re, float im)
 {
     const float size = (float)sqrt((double)re * re + (double)im * im);
-    return (fabsf(re) == INFINITY) | (fabsf(im) == INFINITY) ? INFINITY : size;
+    return ((fabsf(re) == INFINITY) | (fabsf(im) == INFINITY)) ? INFINITY : size;
 }
 
 PAIRS(abs_c64, float, 1, 2, *y = modulus(a[0], a[1]))

@@ -80,16 +80,15 @@ static tu_term *new_term(tu_elementwise op, tu_term *const *operands, tu_dtype d
         return NULL;
     *term = (tu_term){.dtype = tu_outcome_dtype(op, dtype), .op = op, .work = tu_work_dtype(dtype)};
     term->is_weak = op != TU_EW_CAST;
-    for (int i = 0; i < tu_rules[op].arity; i++) {
+    const int arity = tu_rules[op].arity;
+    for (int i = 0; i < arity; i++) {
         term->operands[i] = operands[i];
         term->is_weak &= operands[i]->is_weak || (op == TU_EW_WHERE && i == 0);
         if (!tu_shape_broadcast(&term->shape, &operands[i]->shape, &term->shape))
             return NULL;
     }
-    return tu_shape_bytes(&term->shape, 1, &term->count) &&
-                   settle_operands(term, tu_rules[op].arity)
-               ? term
-               : NULL;
+    return tu_shape_bytes(&term->shape, 1, &term->count) && settle_operands(term, arity) ? term
+                                                                                         : NULL;
 }
 
 tu_term *tu_term_cast(tu_term *term, tu_dtype dtype)
