@@ -1,0 +1,134 @@
+"""What twrite writes, opened with Python's own libraries and read back."""
+
+import io
+import json
+import struct
+import subprocess
+import tarfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import tu
+import yaml
+from datasets_read import PIXELS, encoded, field, has, keys, masked_crc, put, says
+from PIL import Image
+
+KINDS = ("coco", "yolo", "voc", "tfrecord", "tar")
+NAMES = ["no", '<a & "b">: #\\', "1.0", "é\u2028\x85x"]
+KEY = "sub/a.b &'é%2E"
+BOXES = np.float32([[1.1, 2.2, 30.3, 19.9], [4, 4, 4, 4]])
+
+
+def sample(key=KEY, **more):
+    return {**dict(key=key, image=PIXELS, boxes=BOXES, labels=[3, 1], classes=NAMES), **more}
+
+
+def files(folder):
+    paths = sorted(p for p in Path(folder).rglob("*") if p.is_file())
+    return {str(p.relative_to(folder)): p.read_bytes() for p in paths}
+
+
+def round_trips():
+    empty = sample("z", boxes=BOXES[:0], labels=np.zeros(0, int))
+    for kind in KINDS:
+        tu.run(f"twrite {kind} {kind} --image-format png", sample(), empty)
+        full, bare = tu.run(f"tread {kind}")
+        has(full, key=KEY.encode(), image=PIXELS.tolist(), labels=[3, 1])
+        has(full, classes=[name.encode() for name in NAMES])
+        tu.assert_close(full["boxes"], BOXES, 1e-7, kind)
+        assert bare["boxes"].shape == (0, 4)
+
+
+def own_readers():
+    for kind in KINDS:
+        tu.run(f"twrite {kind} {kind} --quality 80", sample(id=2**60))
+    coco = json.loads(Path("coco/annotations.json").read_text())
+    assert [c["name"] for c in coco["categories"]] == NAMES
+    assert coco["images"] == [dict(id=2**60, file_name=KEY + ".jpg", height=20, width=40)]
+    assert [a["bbox"] for a in coco["annotations"]] == [[1.1, 2.2, 29.2, 17.7], [4, 4, 0, 0]]
+    assert Image.open(f"coco/images/{KEY}.jpg").size == (40, 20)
+    data = yaml.safe_load(Path("yolo/data.yaml").read_text())
+    assert data == dict(train="images", val="images", nc=4, names=dict(enumerate(NAMES)))
+    tu.assert_close(np.loadtxt(f"yolo/labels/{KEY}.txt")[1], [1, 0.1, 0.2, 0, 0], 1e-9)
+    root = ElementTree.parse(f"voc/Annotations/{KEY}.xml")
+    assert [o.findtext("name") for o in root.iter("object")] == [NAMES[3], NAMES[1]]
+    assert root.findtext("object/bndbox/xmax") == "30.3"
+    data = Path("tfrecord/data-00000.tfrecord").read_bytes()
+    assert data[:12] == struct.pack("<Q", len(data) - 16) + masked_crc(data[:8])
+    assert data[-4:] == masked_crc(data[12:-4])
+    assert field(1, b"image/object/class/label") + field(2, field(3, field(1, b"\4\2"))) in data
+    with tarfile.open("tar/data-00000.tar") as archive:
+        member = archive.extractfile("sub/a%2Eb &'é%252E.boxes.npy")
+        tu.assert_same(np.load(io.BytesIO(member.read())), BOXES)
+
+
+def rich_fields():
+    masks = np.random.default_rng(1).integers(0, 2, (2, 20, 40), np.uint8)
+    points = np.float32([[[1, 2, 2]], [[0, 0, 0]]])
+    more = dict(masks=masks, keypoints=points, scores=[0.5, 0.25], crowd=[False, True], ids=[9, 4])
+    extra = dict(label=2, mask=masks[0], grid=np.eye(2), steps=[[1, 2]], note="hi", one=["a"])
+    for kind in ("coco", "tfrecord", "tar"):
+        tu.run(f"twrite {kind} {kind}", sample(**more, **extra))
+        got = tu.one(f"tread {kind} --masks")
+        for name, value in {**more, **({} if kind == "coco" else extra)}.items():
+            has(got, **{name: tu.as_array(value).tolist()})
+    done = says("twrite yolo yolo", 0, "crowds: 1 boxes", sample(**more, mask=masks[0]))
+    assert b"masks, scores" in done.stderr
+    has(tu.one("tread yolo --mask-dir yolo/masks"), keypoints=[[[1, 2, 2]]], mask=masks[0].tolist())
+    boxes = np.float32([[-5, 0, 10, 10], [50, 0, 60, 5]])
+    says("twrite yolo clipped", 0, "1 boxes were left out", sample(boxes=boxes))
+    has(tu.one("tread clipped"), boxes=[[0, 0, 10, 10]])
+
+
+def copies_and_parts():
+    put("p.jpg", encoded(kind="jpeg"))
+    for kind in KINDS:
+        for part, names in (("train", ["a", "b"]), ("val", ["c", "a"])):
+            record = dict(key=part[0], path="p.jpg", boxes=BOXES, labels=[0, 1], classes=names)
+            tu.run(f"twrite {kind} {kind} --split {part}", record)
+        assert sum(data.count(encoded(kind="jpeg")) for data in files(kind).values()) == 2
+        named = [r["classes"][r["labels"]].tolist() for r in tu.run(f"tread {kind}")]
+        assert named == [[b"a", b"b"], [b"c", b"a"]], (kind, named)
+        assert keys(f"tread {kind} --split val") == ["v"]
+        tu.run(f"twrite {kind} bare-{kind} --no-images", sample())
+        assert not any(b"JFIF" in data for data in files(f"bare-{kind}").values())
+    for name in ("s.tar.gz", "s.tfrecord"):
+        tu.run(f"twrite {name.split('.')[1]} {name} --per-file 2", *map(sample, "abc"))
+        assert keys(f"tread s-00001{name[1:]}") == ["c"]
+
+
+def parallel_jobs():
+    def shell(command):
+        subprocess.run(["bash", "-ec", "set -o pipefail;" + command], check=True)
+
+    tu.run("twrite voc d", *map(sample, "abcde"))
+    for kind in ("yolo", "voc"):
+        shell(f"tread d | twrite {kind} one-{kind}")
+        shell(f"for k in 2 0 1; do tread d --shard $k/3 | twrite {kind} many-{kind} & done; wait")
+        assert files(f"one-{kind}") == files(f"many-{kind}")
+    shell("for k in 0 1; do tread d --shard $k/2 | twrite coco part$k; done")
+    shell("tread --no-images part*/ | twrite -q coco all/")
+    coco = json.loads(Path("all/annotations.json").read_text())
+    assert len({image["id"] for image in coco["images"]}) == 5
+    assert len({row["id"] for row in coco["annotations"]}) == 10
+    assert [len(r["boxes"]) for r in tu.run("tread all")] == [2] * 5
+
+
+def refusals():
+    for bad, text in (
+        (sample("../up"), "inside"),
+        (sample("a"), "same key"),
+        (sample(labels=[0, 4]), "label 4"),
+        (sample(labels=[0]), "labels"),
+        (sample(boxes=BOXES * np.nan), "not finite"),
+        (sample(image=PIXELS / 255), "tcast"),
+        (dict(key="k", path="gone.jpg"), "gone.jpg"),
+        (dict(key="k", size=[2, 2]), "--no-images"),
+    ):
+        says("twrite coco out", 1, text, sample("a"), bad)
+        assert list(files("out")) == ["images/a.jpg"]
+    says("twrite tar out.tar", 1, "same key", sample(), sample())
+    assert not Path("out.tar").exists()
+    says("twrite coco out --skip-bad", 3, "label 4", sample(labels=[0, 4]), sample("a"))
+    assert keys("tread out") == ["a"]

@@ -1,0 +1,34 @@
+#!/usr/bin/env bats
+# Every kind of dataset, opened by other readers and read back.
+
+load helpers
+
+@test "twrite: every kind reads back, with odd names" {
+    check datasets_write round_trips
+}
+
+@test "twrite: other readers find the same values" {
+    check datasets_write own_readers
+}
+
+@test "twrite: masks, keypoints and other fields are held, or reported" {
+    check datasets_write rich_fields
+}
+
+@test "twrite: copied files, parts, shards and no images" {
+    check datasets_write copies_and_parts
+}
+
+@test "twrite: separate jobs equal one run, and can be joined" {
+    check datasets_write parallel_jobs
+}
+
+@test "twrite: a bad record leaves no annotation file" {
+    check datasets_write refusals
+}
+
+@test "twrite: wrong calls" {
+    fails 2 'per-file' twrite coco out --per-file 2
+    fails 2 'quality' twrite coco out --quality 101
+    fails 2 'plain name' twrite yolo out --split ../up
+}
