@@ -40,6 +40,8 @@ test_files = \
 	tests/python/cast.py \
 	tests/python/contract.py \
 	tests/python/conv.py \
+	tests/python/datasets_read.py \
+	tests/python/datasets_write.py \
 	tests/python/describing.py \
 	tests/python/distributions.py \
 	tests/python/faults.py \
@@ -86,5 +88,7 @@ test_files = \
 	tests/toptim.bats \
 	tests/tpipe.bats \
 	tests/tpool.bats \
+	tests/tread.bats \
 	tests/tshow.bats \
+	tests/twrite.bats \
 	tests/unit/check.h

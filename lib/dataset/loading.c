@@ -1,6 +1,7 @@
 #include "dataset/loading.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/log.h"
@@ -150,7 +151,12 @@ bool tu_settle_box_types(tu_record *record)
         return false;
     if (!boxes || boxes->count == 0)
         return !boxes || tu_add_zeros(record, "boxes", TU_F32, TU_SHAPE(0, 4));
-    return tu_record_set(record, "boxes", tu_convert(boxes, TU_F32)) || tu_fail_in("boxes");
+    boxes = tu_convert(boxes, TU_F32);
+    for (int64_t i = 0; boxes && i < boxes->count; i++) {
+        if (!isfinite(((const float *)boxes->data)[i]))
+            return tu_fail("boxes%s is not finite", tu_index_format(&boxes->shape, i).text);
+    }
+    return tu_record_set(record, "boxes", boxes) || tu_fail_in("boxes");
 }
 
 /* A mask that was saved as a colour picture, but is grey all over. */

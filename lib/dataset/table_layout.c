@@ -138,8 +138,10 @@ bool tu_find_table_layout(const char *text, tu_table_layout *layout)
 
 int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_csv_cell *cells)
 {
+    /* A row that ends early must not pass for a picture without boxes. */
     for (int column = 0; column < TU_COLUMNS; column++)
-        cells[column] = (tu_csv_cell){.kind = TU_CELL_EMPTY};
+        cells[column] =
+            (tu_csv_cell){.kind = column == TU_COLUMN_FILE ? TU_CELL_EMPTY : TU_CELL_TEXT};
     int length = 0;
     for (int i = 0; i == 0 || !cursor->ends_row; i += i < INT32_MAX) {
         tu_csv_cell cell;

@@ -205,6 +205,8 @@ def tables():
         has(a, boxes=[])
     put("t.csv", "file,class,x1,y1,x2,y2\na.png,c,1,2,3,4\nb.png,c,1,two,3,4\n")
     says("tread --from csv t.csv", 1, "t.csv: line 3")
+    put("t.csv", "file,class,x1,y1,x2,y2\na.png,c,1,2,3,4\nb.png,c")
+    says("tread t.csv", 1, "t.csv: line 3")
 
 
 def json_lines():
@@ -217,6 +219,8 @@ def json_lines():
     tu.assert_same(k["boxes"], np.zeros((0, 4), np.float32))
     put("d.jsonl", '{"x": 1}\n{"x": \n{"x": 3}\n')
     assert len(tu.decode(says("tread d.jsonl --skip-bad", 3, "line 2").stdout)) == 2
+    put("d.jsonl", '{"boxes": [[1, null, 2, 3]]}')
+    says("tread d.jsonl", 1, "not finite")
 
 
 def tfrecords():
