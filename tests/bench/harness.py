@@ -36,11 +36,11 @@ def seconds(action):
     return time.perf_counter() - start
 
 
-def median_time(action, runs=RUNS):
+def median_time(action, runs=RUNS, pause=0.3):
     """The pause lets the other side's idle threads stop spinning."""
-    time.sleep(0.3)
+    time.sleep(pause)
     times = [seconds(action)]
-    while len(times) < runs and sum(times) < 10:
+    while len(times) < runs and sum(times) < 4:
         times.append(seconds(action))
     return statistics.median(times)
 

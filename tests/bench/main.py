@@ -10,10 +10,11 @@ from pathlib import Path
 import convolution
 import detection
 import footprint
+import sweep
 import training
 from harness import run_race
 
-MODULES = [convolution, detection, training, footprint]
+MODULES = [convolution, detection, training, footprint, sweep]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 
