@@ -16,6 +16,7 @@ test_files = \
 	tests/bench/main.py \
 	tests/bench/requirements.txt \
 	tests/bench/run \
+	tests/bench/sweep.py \
 	tests/bench/training.py \
 	tests/contract.bats \
 	tests/core.bats \
