@@ -1,4 +1,4 @@
-"""Runs the recipes of tensorutils-recipes(7) and tensorutils-detection(7) as the pages have them.
+"""Runs the recipes of tensorutils-recipes(7) as the page has them.
 
 A recipe is a subsection (.Ss), and its script is the subsection's literal blocks. Its test is a
 function in any tests/python/recipes_*.py, marked @recipe(TITLE). That starts in a copy of data/,
@@ -20,8 +20,7 @@ def recipe(title):
 
 
 def scripts():
-    folder = pathlib.Path(os.environ["SOURCE"], "man")
-    page = "".join((folder / f"tensorutils-{n}.7").read_text() for n in ("recipes", "detection"))
+    page = pathlib.Path(os.environ["SOURCE"], "man", "tensorutils-recipes.7").read_text()
     found = {}
     for title, body in re.findall(r"^\.Ss (.*?)\n(.*?)(?=^\.S[sh] )", page, re.M | re.S):
         text = "".join(re.findall(r"^\.Bd -literal.*?\n(.*?)^\.Ed", body, re.M | re.S))

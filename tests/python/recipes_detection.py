@@ -1,4 +1,4 @@
-"""The recipes of tensorutils-detection(7), against the sample's own XML, Pillow and NumPy."""
+"""The manual's detection recipes, against the sample's own XML, Pillow and NumPy."""
 
 import json
 import re
