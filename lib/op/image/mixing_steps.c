@@ -5,6 +5,7 @@
 #include "core/element.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
+#include "op/dist/variates.h"
 #include "op/image/canvas.h"
 
 bool tu_soften_label(tu_canvas *canvas)
@@ -203,22 +204,10 @@ static bool mosaic(tu_canvas *canvas, tu_canvas *const *partners, tu_random *ran
     return true;
 }
 
-/* Marsaglia and Tsang's method for alpha + 1, brought down to alpha. */
-static double draw_log_gamma(double alpha, tu_random *random)
-{
-    const double d = alpha + 2.0 / 3;
-    for (;;) {
-        const double x = tu_random_normal(random);
-        const double v = pow(1 + x / sqrt(9 * d), 3);
-        if (v > 0 && log(1 - tu_random_uniform(random)) < x * x / 2 + d * (1 - v + log(v)))
-            return log(d * v) + log(1 - tu_random_uniform(random)) / alpha;
-    }
-}
-
 static double draw_beta(double alpha, tu_random *random)
 {
-    const double first = draw_log_gamma(alpha, random);
-    return 1 / (1 + exp(draw_log_gamma(alpha, random) - first));
+    const double first = tu_random_log_gamma(random, alpha);
+    return 1 / (1 + exp(tu_random_log_gamma(random, alpha) - first));
 }
 
 /* The record's own image has the larger share, as its key and mask stay. */
