@@ -6,7 +6,6 @@ dist_man_MANS = \
 	man/tcmp.1 \
 	man/tconv.1 \
 	man/tdist.1 \
-	man/tensorutils-detection.7 \
 	man/tensorutils-formats.7 \
 	man/tensorutils-recipes.7 \
 	man/tensorutils.3 \

@@ -75,5 +75,6 @@ photo = np.asarray(PIL.Image.open(os.environ["DATA"] + "/photos/cat.png"), float
 disk = np.loadtxt(os.environ["DATA"] + "/kernels/disk15.csv", delimiter=",")
 wanted = scipy.ndimage.correlate(photo, disk[..., None], mode="mirror")
 assert np.abs(np.asarray(PIL.Image.open("out.png")) - wanted).max() < .51
+assert min(PIL.Image.open("out-boxes.png").size) > 500
 END
 }
