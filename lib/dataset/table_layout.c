@@ -11,11 +11,9 @@ enum { BOX_WIDTH = TU_COLUMNS, BOX_HEIGHT, MEANINGS };
 /* In lower case and with letters and digits alone. Of two for one meaning, the earlier wins. */
 static const char *const spellings[MEANINGS] = {
     [TU_COLUMN_FILE] =
-        "filename|file|filepath|path|imagepath|imgpath|imagename|imagefile|image|img|"
-        "imageid|frame|key",
+        "filename|file|filepath|path|imagepath|imgpath|imagename|imagefile|image|img|imageid|frame",
     [TU_COLUMN_CLASS] =
-        "classname|labelname|categoryname|class|label|category|name|classid|labelid|"
-        "categoryid",
+        "classname|labelname|categoryname|class|label|category|name|classid|labelid|categoryid",
     [TU_COLUMN_X0] = "xmin|x0|x1|left|bboxx|x",
     [TU_COLUMN_Y0] = "ymin|y0|y1|top|bboxy|y",
     [TU_COLUMN_X1] = "xmax|x2|x1|right",

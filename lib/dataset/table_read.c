@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
     const char *path;
     tu_table_layout layout;
-    tu_classes *classes; /* In the order in which they appear. */
+    tu_csv_cell cells[TU_COLUMNS]; /* Of the row being read. */
+    tu_classes *classes;           /* In the order in which they appear. */
     tu_tensor *class_names;
     tu_table *by_name;
     TU_ARRAY(row) rows;
@@ -136,7 +137,7 @@ static bool read_rows(tu_dataset *dataset, table *self)
 {
     for (tu_csv_cursor cursor = self->layout.rows; cursor.at < cursor.end;) {
         const int64_t line = cursor.line;
-        tu_csv_cell cells[TU_COLUMNS];
+        tu_csv_cell *cells = self->cells;
         const int length = tu_read_table_row(&self->layout, &cursor, cells);
         if (length == 0)
             continue;

@@ -130,6 +130,8 @@ static const char *label_file(const char *root, const char *folder, const tu_sam
 static bool add_folder(const finder *self, const char *root, const char *folder)
 {
     const tu_read_options *options = self->dataset->options;
+    if (!folder)
+        return false;
     if (tu_table_find(self->seen, folder, strlen(folder)))
         return true;
     const tu_samples *pictures =

@@ -182,11 +182,16 @@ static bool add_parts(const tu_writer *writer, const tu_tree *old, tu_text *yaml
                          .text = split ? tu_join_path("images", split) : "images"};
     if (!own.text)
         return false;
+    if (!split) {
+        add_member(yaml, "train", &own);
+        add_member(yaml, "val", &own);
+        return true;
+    }
     for (size_t i = 0; i < TU_COUNT(required); i++) {
         const tu_tree *earlier = tu_tree_get(old, required[i]);
         add_member(yaml, required[i], earlier && strcmp(split, required[i]) != 0 ? earlier : &own);
     }
-    if (split && tu_choice_index("train|val", split) < 0)
+    if (tu_choice_index("train|val", split) < 0)
         add_member(yaml, split, &own);
     TU_EACH_CHILD(member, old)
     {
@@ -234,7 +239,7 @@ static bool finish(tu_writer *writer)
     tu_text *yaml = tu_text_new();
     if (!yaml || !tu_lock_dataset(writer) ||
         (!read_old_yaml(self, &old, &old_classes) && is_part) || !reconcile(writer, old_classes) ||
-        !add_parts(writer, is_part ? old : NULL, yaml))
+        !add_parts(writer, old, yaml))
         return false;
     if (self->keypoints > 0)
         tu_text_printf(yaml, "kpt_shape: [%" PRId64 ", 3]\n", self->keypoints);
