@@ -236,10 +236,32 @@ static bool copy_tiles(void *context, const tu_run *run)
     return true;
 }
 
+static void swap(int64_t *values, int first)
+{
+    const int64_t held = values[first];
+    values[first] = values[first + 1];
+    values[first + 1] = held;
+}
+
+/* A copy may go in any order, so the axis along which the source is contiguous is moved to just
+ * before the last, where it makes tiles. */
+static void bring_source_rows_in(tu_loop *loop, size_t item_size)
+{
+    for (int axis = 0; axis + 2 < loop->shape.rank; axis++) {
+        if (loop->stride[1][axis] == (int64_t)item_size) {
+            swap(loop->shape.dim, axis);
+            swap(loop->stride[0], axis);
+            swap(loop->stride[1], axis);
+        }
+    }
+}
+
 void tu_loop_copy(const tu_loop *loop, size_t item_size)
 {
     tu_loop rows = merge_axes(loop);
     const int last = rows.shape.rank - 1;
+    if (rows.stride[1][last] != (int64_t)item_size)
+        bring_source_rows_in(&rows, item_size);
     copy_job job = {item_size, rows.shape.dim[last], {rows.stride[0][last], rows.stride[1][last]}};
     const bool transposes = last > 0 && rows.stride[1][last - 1] == (int64_t)item_size;
     if (!transposes || job.columns == 0) {

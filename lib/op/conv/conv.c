@@ -64,6 +64,7 @@ tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_co
         return NULL;
     const tu_dtype dtype = working_dtype(x, filter, bias);
     g.problem.dtype = tu_real_dtype(dtype);
+    tu_memo_start_call(options->memo, slab);
     tu_tensor *offsets = bias ? arranged_bias(bias, dtype, &g) : NULL;
     if (offsets && slab && g.axes.channel == 0)
         offsets = tu_tensor_rows(offsets, slab->output);

@@ -20,6 +20,7 @@ struct tu_conv_memo {
     entry entries[MOST_ENTRIES]; /* The most recently used last. */
     size_t count;
     size_t bytes;
+    atomic_llong calls;
     _Atomic(const char *) choice;
 };
 
@@ -55,6 +56,12 @@ tu_conv_memo *tu_conv_memo_new(void)
     return memo;
 }
 
+void tu_memo_start_call(tu_conv_memo *memo, bool is_slab)
+{
+    if (memo)
+        memo->calls += is_slab ? 2 : 1;
+}
+
 /* Returns a reference of the caller's, or NULL. */
 static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_memo_key *key)
 {
@@ -86,7 +93,7 @@ tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key 
                        tu_memo_maker *make, const void *context)
 {
     TU_SCOPE;
-    if (!memo || tu_is_tracked(source))
+    if (!memo || memo->calls < 2 || tu_is_tracked(source))
         return tu_escape(make(context));
     tu_tensor *derived = recall(memo, source, key);
     if (derived)

@@ -12,6 +12,10 @@ typedef struct {
 
 typedef tu_tensor *tu_memo_maker(const void *context);
 
+/* Starts a call. The first keeps nothing, unless `is_slab`: it may be the only one, and what a
+ * layer lets go of serves the next in place of fresh pages. */
+void tu_memo_start_call(tu_conv_memo *memo, bool is_slab);
+
 /* What make(context) gives, made now or remembered. Several threads may ask at once. Without a
  * memo, or for a tracked source, it is always made. */
 tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,
