@@ -7,6 +7,7 @@ dist_man_MANS = \
 	man/tconv.1 \
 	man/tdist.1 \
 	man/tensorutils-formats.7 \
+	man/tensorutils-internals.7 \
 	man/tensorutils-recipes.7 \
 	man/tensorutils.3 \
 	man/tensorutils.7 \

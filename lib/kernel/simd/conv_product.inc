@@ -138,39 +138,61 @@ static void complex_dense(const tu_conv_product *product)
         complex_panels(&p, false);
 }
 
-TU_INLINE void lanewise_rows(const tu_conv_product *p, int64_t row, int count)
+/* `is_whole` promises that the block lies inside c, and is not added to it. */
+TU_INLINE void lanewise_block(const tu_conv_product *p, const real *const *a, int64_t row,
+                              int64_t column, int rows, int vectors, bool is_whole)
 {
-    const real *a[LANEWISE_ROWS];
-    find_rows(p, row, count, a);
-    const real *panel = p->b;
-    for (int64_t column = 0; column < p->columns; column += LANES, panel += p->b_panel) {
-        vec sums[LANEWISE_ROWS];
+    vec sums[LANEWISE_SUMS];
+    TU_UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i] = bias_at(p, column + i % vectors * LANES);
+    const real *b = (const real *)p->b + (uint64_t)column / LANES * (uint64_t)p->b_panel;
+    for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
+        int64_t at = *k + column;
+        TU_OPAQUE(at);
         TU_UNROLL
-        for (int r = 0; r < count; r++)
-            sums[r] = bias_at(p, column);
-        const real *b = panel;
-        for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
-            int64_t at = *k + column;
-            TU_OPAQUE(at);
-            TU_UNROLL
-            for (int r = 0; r < count; r++)
-                sums[r] += load(a[r] + at) * load(b);
-        }
-        TU_UNROLL
-        for (int r = 0; r < count; r++) {
-            if (row + r < p->rows)
-                put((real *)p->c + p->c_rows[row + r] + column, sums[r], p->columns - column,
-                    p->accumulates);
-        }
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i] += load(a[i / vectors] + at + i % vectors * LANES) *
+                       load(b + i % vectors * p->b_panel);
+    }
+    TU_UNROLL
+    for (int i = 0; i < rows * vectors; i++) {
+        const int64_t at = column + i % vectors * LANES;
+        if (is_whole)
+            store((real *)p->c + p->c_rows[row + i / vectors] + at, sums[i]);
+        else if (row + i / vectors < p->rows)
+            put((real *)p->c + p->c_rows[row + i / vectors] + at, sums[i], p->columns - at,
+                p->accumulates);
     }
 }
 
+/* Does the rows from `first` on while there are at least `least`, and returns the next. */
+TU_INLINE int64_t lanewise_rows(const tu_conv_product *p, int64_t first, int64_t least, int rows,
+                                int vectors, bool is_whole)
+{
+    for (; first + least <= p->rows; first += rows) {
+        const real *a[LANEWISE_SUMS];
+        find_rows(p, first, rows, a);
+        int64_t column = 0;
+        for (; column + vectors * LANES <= p->columns; column += vectors * LANES)
+            lanewise_block(p, a, first, column, rows, vectors, is_whole);
+        for (; column < p->columns; column += LANES)
+            lanewise_block(p, a, first, column, rows, 1, false);
+    }
+    return first;
+}
+
+/* With few taps, finishing a block costs as much as its sums, so whole ones go without checks. */
 static void lanewise(const tu_conv_product *product)
 {
     const tu_conv_product p = *product;
+    const int half = LANEWISE_SUMS / 2;
     int64_t row = 0;
-    for (; row + LANEWISE_ROWS / 2 < p.rows; row += LANEWISE_ROWS)
-        lanewise_rows(&p, row, LANEWISE_ROWS);
-    if (row < p.rows)
-        lanewise_rows(&p, row, LANEWISE_ROWS / 2);
+    if (!p.accumulates && p.columns >= 2 * LANES)
+        row = lanewise_rows(&p, row, half, half, 2, true);
+    else if (!p.accumulates)
+        row = lanewise_rows(&p, row, LANEWISE_SUMS, LANEWISE_SUMS, 1, true);
+    else if (p.columns < 2 * LANES)
+        row = lanewise_rows(&p, row, half + 1, LANEWISE_SUMS, 1, false);
+    lanewise_rows(&p, row, 1, half, 2, false);
 }

@@ -83,9 +83,8 @@ bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box
     const int64_t pixels = reading == TU_READS_PIXELS ? lanes : 1;
     *input = (tu_box_input){
         .count = {box->count[0], box->count[1], box->count[2], tu_ceil_div(box->count[3], pixels)}};
-    const bool suits =
-        (count == 1 || run->job->x.channel == 1) &&
-        (reading == TU_READS_SCALARS || (reading == TU_READS_CHANNELS && count % lanes == 0));
+    /* Vectors are read too seldom each to hide a miss, so for them a copy in order is faster. */
+    const bool suits = reading == TU_READS_SCALARS && (count == 1 || run->job->x.channel == 1);
     int64_t corner[TU_CONV_AXES];
     if (suits && lies_inside(p, box, corner)) {
         const tu_conv_view x = tu_view_at(p, &run->job->x, corner, channels.begin);
