@@ -198,18 +198,37 @@ static tu_random row_random(const void *context, const tu_record *row, int64_t i
     return draws->has_keys ? random : tu_random_fork(&random, (uint64_t)index);
 }
 
+/* Masks follow an image, so beside one they are no fields to work on. */
+static bool choose_images(const tu_call *call, const tu_record *record, tu_words *images)
+{
+    tu_words names;
+    if (!tu_call_fields(call, record, &names))
+        return false;
+    *images = (tu_words){tu_alloc(names.count, sizeof(char *)), 0};
+    for (size_t i = 0; images->items && i < names.count; i++) {
+        if (tu_choice_index("mask|masks", names.items[i]) < 0)
+            images->items[images->count++] = names.items[i];
+    }
+    if (images->items && images->count == 0)
+        *images = names;
+    return images->items;
+}
+
 static tu_record *augment_field(const tu_call *call, tu_record *const *sources, const char *name)
 {
     const taugment *self = call->state;
+    tu_plan plan = self->plan;
+    if (strcmp(name, "mask") == 0)
+        plan.sampling = (tu_sampling){TU_FILTER_NEAREST, false, {&plan.following.mask_fill, 1}};
     const tu_tensor *image = tu_need_images(sources[0], name);
     if (!image)
         return NULL;
     if (image->shape.rank < 4)
-        return tu_augment(&self->plan, sources, name, tu_call_random(call, sources[0]));
+        return tu_augment(&plan, sources, name, tu_call_random(call, sources[0]));
     const tu_tensor *key = tu_record_get(sources[0], "key");
     const batch_draws draws = {call,
                                key && tu_shape_equal(&key->shape, TU_SHAPE(image->shape.dim[0]))};
-    return tu_augment_batch(&self->plan, sources[0], name, row_random, &draws);
+    return tu_augment_batch(&plan, sources[0], name, row_random, &draws);
 }
 
 /* Copies with what a further image needs: no boxes or masks, which follow the first. */
@@ -244,7 +263,7 @@ static bool map(const tu_call *call, tu_record *record)
     const int64_t count = tu_plan_sources(&self->plan);
     tu_record *sources[TU_MOST_SOURCES] = {record};
     tu_words names;
-    if (!tu_unbundle(sources, count) || !tu_call_fields(call, record, &names))
+    if (!tu_unbundle(sources, count) || !choose_images(call, record, &names))
         return false;
     tu_record *result = augment_field(call, sources, names.items[0]);
     for (size_t i = 1; result && i < names.count; i++) {
@@ -310,7 +329,7 @@ static bool push(const tu_call *call, tu_record *record)
     taugment *self = call->state;
     tu_words names;
     const tu_tensor *image =
-        tu_call_fields(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
+        choose_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
     if (!image)
         return false;
     if (tu_plan_sources(&self->plan) == 1 || image->shape.rank == 4)

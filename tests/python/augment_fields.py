@@ -184,6 +184,12 @@ def several_fields():
     got = tu.one("taugment -f image,right --rotate 10:50 --crop 50 --brightness 0:9", record)
     tu.assert_same(got["right"], got["image"])
     assert assert_agree(got)
+    steps = "--seed 1 --rotate 20 --resize 45,47 --mask-fill 3"
+    want = tu.one(f"taugment {steps} --gain 2", record)["mask"]
+    assert set(want.flat) == {0, 3, 7}
+    for fields in ("image,mask", "mask,masks,image"):
+        tu.assert_same(tu.one(f"taugment {steps} --gain 2 -f {fields}", record)["mask"], want)
+    tu.assert_same(tu.one(f"taugment {steps}", {"key": "a", "mask": record["mask"]})["mask"], want)
 
 
 def draws_go_by_key():

@@ -31,8 +31,8 @@ const tu_tensor *tu_need_images(const tu_record *record, const char *field)
     if (image->shape.rank < 2 || image->shape.rank > 4)
         return tu_fail_null("an image is H,W or H,W,C or N,H,W,C, but %s has shape %s", field,
                             TU_SHAPE_TEXT(&image->shape));
-    if (tu_choice_index("boxes|keypoints", field) >= 0)
-        return tu_fail_null("%s is not an image; tbox changes boxes alone", field);
+    if (tu_choice_index("boxes|keypoints|masks", field) >= 0)
+        return tu_fail_null("%s is not an image, but follows one; tbox changes boxes alone", field);
     const int64_t *size = image->shape.dim + (image->shape.rank == 4);
     if (size[0] > INT32_MAX || size[1] > INT32_MAX)
         return tu_fail_null("an image's side may be at most %d, but %s has shape %s", INT32_MAX,
