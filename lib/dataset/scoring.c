@@ -150,7 +150,7 @@ static bool read_sample(const tu_scoring *scoring, const tu_record *record, samp
         record = copy;
     }
     const char *field = tu_box_field(record, "boxes");
-    return field && tu_box_list_read(record, field, &s->list) &&
+    return field && tu_box_list_read(record, field, (tu_box_uses){true, true}, &s->list) &&
            read_numbers(record, "area", s->list.count, &s->areas) &&
            read_numbers(record, "crowd", s->list.count, &s->crowds);
 }

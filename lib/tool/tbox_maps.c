@@ -188,13 +188,18 @@ static bool narrow_down(const tu_call *call, const tu_record *record, const char
                         tu_box_list *list)
 {
     const tu_tbox *self = call->state;
-    if (!tu_box_list_read(record, name, list))
+    const bool thins = self->verb >= TU_VERB_NMS;
+    const tu_box_uses uses = {
+        .scores = thins || !isnan(self->score_above) || tu_stage_has(call->stage, "top"),
+        .labels = thins ? !self->thinning.ignores_labels : self->labels.count > 0,
+    };
+    if (!tu_box_list_read(record, name, uses, list))
         return false;
     if (!isnan(self->score_above) && !tu_box_list_keep_above(list, self->score_above))
         return false;
     if (self->verb == TU_VERB_FILTER)
         return filter(call, record, list);
-    if (self->verb >= TU_VERB_NMS)
+    if (thins)
         return tu_box_list_thin(list, &self->thinning);
     double window[4];
     if (!find_window(call, record, list, window))

@@ -160,6 +160,12 @@ def dropping():
             tu.assert_same(got[name], value, verb)
     tu.assert_same(tu.one("tbox clip --size 5", [[1, 1, 9, 9, 3]]), [[1, 1, 5, 5, 3]])
     tu.assert_same(tu.one("tbox clip --size 4.5", [[1, 1, 9, 9]]), [[1, 1, 4.5, 4.5]])
+    per_class = {"boxes": [[9, 9, 9, 9], [1, 1, 2, 2]], "scores": np.eye(2), "labels": ["a", "b"]}
+    for command in ("clip --size 5", "prune --size 5", "filter --nonempty"):
+        got = tu.one("tbox " + command, per_class)
+        assert got["scores"].tolist() == [[0, 1]] and got["labels"].tolist() == [b"b"]
+    got = tu.one("tbox nms --any-label", {**per_class, "scores": [1, 2]})
+    assert got["labels"].tolist() == [b"b", b"a"]
 
 
 def greedy(boxes, scores, labels, threshold):

@@ -47,7 +47,8 @@ static bool read_column(tu_tensor *field, const tu_tensor *table, int64_t column
     return true;
 }
 
-bool tu_box_list_read(const tu_record *record, const char *field, tu_box_list *list)
+bool tu_box_list_read(const tu_record *record, const char *field, tu_box_uses uses,
+                      tu_box_list *list)
 {
     tu_tensor *boxes = tu_as_boxes(tu_record_need(record, field));
     if (!boxes)
@@ -71,8 +72,8 @@ bool tu_box_list_read(const tu_record *record, const char *field, tu_box_list *l
     for (int64_t i = 0; i < list->count; i++)
         list->rows[i] = i;
     void *values[2] = {NULL, NULL};
-    const bool ok = read_column(scores, table, SCORE_COLUMN, &values[0]) &&
-                    read_column(labels, table, LABEL_COLUMN, &values[1]);
+    const bool ok = (!uses.scores || read_column(scores, table, SCORE_COLUMN, &values[0])) &&
+                    (!uses.labels || read_column(labels, table, LABEL_COLUMN, &values[1]));
     list->scores = values[0];
     list->labels = values[1];
     return ok;

@@ -11,7 +11,7 @@ typedef struct {
     tu_dtype box_type;
     tu_dtype score_type;
 
-    /* Copies, by row; scores and labels are NULL if there are none. */
+    /* Copies, by row; scores and labels are NULL if there are none, or they were not asked for. */
     double (*boxes)[4];
     double *scores;
     int64_t *labels;
@@ -22,8 +22,15 @@ typedef struct {
     int64_t count;
 } tu_box_list;
 
+/* What must be one number for each box. Otherwise it may be anything, such as a score per class. */
+typedef struct {
+    bool scores;
+    bool labels;
+} tu_box_uses;
+
 /* Starts with every row of a field. Scores and labels are the record's, else its last columns. */
-bool tu_box_list_read(const tu_record *record, const char *field, tu_box_list *list);
+bool tu_box_list_read(const tu_record *record, const char *field, tu_box_uses uses,
+                      tu_box_list *list);
 
 /* Makes the kept rows the record's, in every per-box field. Integers that have changed keep their
  * type if it still holds them. */
