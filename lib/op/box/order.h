@@ -1,23 +1,10 @@
-/* Stable sorting of row numbers, by score or by any other key. */
+/* The order of boxes: the best score first, and ties by the lower row. */
 #ifndef TU_OP_BOX_ORDER_H
 #define TU_OP_BOX_ORDER_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
-typedef struct {
-    uint64_t key;
-    int64_t row;
-} tu_ranked;
-
-/* By rising key; equal keys keep their order. */
-bool tu_sort_ranked(tu_ranked *items, int64_t count);
-
-static inline uint64_t tu_lowest_first(int64_t number)
-{
-    return (uint64_t)number ^ (uint64_t)1 << 63;
-}
+#include "op/ranked.h"
 
 /* A key that is lower for a higher score, which must not be NaN. */
 static inline uint64_t tu_best_first(double score)

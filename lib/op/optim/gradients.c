@@ -6,31 +6,19 @@
 
 #include "core/threads.h"
 #include "op/cast.h"
+#include "op/ranked.h"
 
 static const char indices_suffix[] = "/indices";
 
 enum { NUMBERS_PER_TASK = 1 << 15 };
 
+/* A mention has a row of the parameter for its key, and the row of the gradient that is for it. */
 typedef struct {
-    int64_t row;
-    int64_t position; /* In the gradient. */
-} mention;
-
-typedef struct {
-    const mention *mentions;
+    const tu_ranked *mentions;
     const int64_t *firsts; /* For each distinct row, and one past them: its first mention. */
     const tu_tensor *values;
     tu_tensor *sums;
 } merge;
-
-static int by_row(const void *a, const void *b)
-{
-    const mention *first = a;
-    const mention *second = b;
-    if (first->row != second->row)
-        return first->row < second->row ? -1 : 1;
-    return (first->position > second->position) - (first->position < second->position);
-}
 
 static void add_row(tu_dtype real, void *sum, const void *row, size_t size)
 {
@@ -47,7 +35,7 @@ static bool merge_rows(void *context, tu_range range)
     for (int64_t row = range.begin; size > 0 && row < range.end; row++) {
         char *sum = (char *)job->sums->data + (size_t)row * size;
         for (int64_t i = job->firsts[row]; i < job->firsts[row + 1]; i++) {
-            const char *from = (char *)job->values->data + (size_t)job->mentions[i].position * size;
+            const char *from = (char *)job->values->data + (size_t)job->mentions[i].row * size;
             if (i == job->firsts[row])
                 memcpy(sum, from, size);
             else
@@ -57,22 +45,22 @@ static bool merge_rows(void *context, tu_range range)
     return true;
 }
 
-static const mention *sort_mentions(tu_tensor *indices, int64_t row_count)
+static const tu_ranked *sort_mentions(tu_tensor *indices, int64_t row_count)
 {
     if (indices->count > 0 && !tu_is_integer(indices->dtype))
         return tu_fail_null("its indices are %s, not integers", tu_dtype_name(indices->dtype));
     const tu_tensor *numbers = tu_convert_exactly(indices, TU_I64);
-    mention *mentions = tu_alloc((size_t)indices->count, sizeof *mentions);
+    tu_ranked *mentions = tu_alloc((size_t)indices->count, sizeof *mentions);
     if (!numbers || !mentions)
         return NULL;
     for (int64_t i = 0; i < numbers->count; i++) {
-        mentions[i] = (mention){((const int64_t *)numbers->data)[i], i};
-        if (mentions[i].row < 0 || mentions[i].row >= row_count)
+        const int64_t row = ((const int64_t *)numbers->data)[i];
+        if (row < 0 || row >= row_count)
             return tu_fail_null("index %" PRId64 " is outside the parameter's %" PRId64 " rows",
-                                mentions[i].row, row_count);
+                                row, row_count);
+        mentions[i] = (tu_ranked){(uint64_t)row, i};
     }
-    qsort(mentions, (size_t)numbers->count, sizeof *mentions, by_row);
-    return mentions;
+    return tu_sort_ranked(mentions, numbers->count) ? mentions : NULL;
 }
 
 static bool check_sparse_shape(const tu_shape *values, const tu_shape *indices,
@@ -90,16 +78,16 @@ static bool make_sparse(tu_param_gradient *gradient, tu_tensor *indices, const t
 {
     if (!check_sparse_shape(&gradient->values->shape, &indices->shape, &param->shape))
         return false;
-    const mention *mentions = sort_mentions(indices, param->shape.dim[0]);
+    const tu_ranked *mentions = sort_mentions(indices, param->shape.dim[0]);
     int64_t *rows = tu_alloc((size_t)indices->count + 1, sizeof *rows);
     int64_t *firsts = tu_alloc((size_t)indices->count + 1, sizeof *firsts);
     if (!mentions || !rows || !firsts)
         return false;
     int64_t distinct = 0;
     for (int64_t i = 0; i < indices->count; i++) {
-        if (i > 0 && mentions[i].row == mentions[i - 1].row)
+        if (i > 0 && mentions[i].key == mentions[i - 1].key)
             continue;
-        rows[distinct] = mentions[i].row;
+        rows[distinct] = (int64_t)mentions[i].key;
         firsts[distinct++] = i;
     }
     firsts[distinct] = indices->count;
