@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "expr/functions.h"
 #include "run/help.h"
 #include "run/options.h"
 #include "tool/registry.h"
@@ -116,6 +117,24 @@ static void print_tool_list(void)
     puts(".El");
 }
 
+static void print_functions(void)
+{
+    puts(".Bl -tag -width Ds -compact");
+    for (const tu_function *function = tu_functions; function->signature; function++) {
+        fputs(".It Li ", stdout);
+        /* On a macro's line, quotes would group words and vanish. */
+        for (const char *at = function->signature; *at; at++) {
+            if (*at == '"')
+                fputs("\\(dq", stdout);
+            else
+                putchar(*at);
+        }
+        putchar('\n');
+        print_paragraph(function->help);
+    }
+    puts(".El");
+}
+
 /* Prints the section's body and returns true, if it is one that is generated. */
 static bool print_section(const char *heading, const tu_tool *tool)
 {
@@ -127,6 +146,8 @@ static bool print_section(const char *heading, const tu_tool *tool)
         print_tool_options(tool);
     } else if (tool && strcmp(heading, "EXAMPLES\n") == 0) {
         print_examples(tool);
+    } else if (tool && strcmp(heading, "FUNCTIONS\n") == 0) {
+        print_functions();
     } else if (strcmp(heading, "TOOLS\n") == 0) {
         print_tool_list();
     } else if (strcmp(heading, "OPTIONS OF EVERY TOOL\n") == 0) {

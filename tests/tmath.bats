@@ -88,10 +88,6 @@ load helpers
     check math_gradients narrow_and_large
 }
 
-@test "tmath: the manual's list of functions is current" {
-    check math_manual is_current
-}
-
 @test "tmath: an elementwise program answers before a large tensor has all come" {
     py "
 import sys

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import tu
-from math_manual import functions
+from math_table import functions
 
 rng = np.random.default_rng(5)
 STEP = 1e-6

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.special
 
 import tu
-from math_manual import functions
+from math_table import functions
 
 rng = np.random.default_rng(3)
 
