@@ -60,11 +60,14 @@ MODEL="tmath 'x @ w + b' | tloss mse --target @y"
     toptim sgd --lr .5 -p w.npy g.npys -o plain.npy
     toptim sgd --lr '1 / 2' -p w.npy g.npys -o plain.npz
     toptim sgd --lr '6 / step' -p w.npy g.npys -o scheduled.npz
+    toptim sgd --checkpoint 1 -p w.npy g.npys -o saved.npz
+    toptim sgd -p opt/step=0 -p w.npy g.npys -o counted.npz
     toptim adam --no-state -p w.npy g.npys -o adam.npz
     toptim adam --no-state -p w.npy g.npys -o adam.npy
     py <<'PY'
 tu.assert_same(np.load("plain.npy"), np.float32([-.5, 3.5]))
 assert list(np.load("plain.npz")) == list(np.load("adam.npz")) == ["w"]
+assert list(np.load("saved.npz")) == ["w"] and np.load("counted.npz")["opt/step"] == 3
 assert list(np.load("scheduled.npz")) == ["w", "opt/step"]
 tu.assert_same(np.load("scheduled.npz")["w"], np.float32([-10, 13]))
 tu.assert_same(np.load("adam.npy"), np.load("adam.npz")["w"])

@@ -111,13 +111,13 @@ static bool needs_state(const tu_training *self)
             (tu_expr_reads(self->schedule, "step") || tu_expr_draws(self->schedule)));
 }
 
-/* Plain sgd needs none, but the count tells where to resume, and keeps a model's draws apart. */
+/* Plain sgd has none, but goes on with a count that it was given, and a model's draws need one. */
 static bool writes_state(const tu_call *call)
 {
     const tu_training *self = call->state;
     const tu_format *format = tu_stage_sink_format(call);
-    const bool counts = self->checkpoint > 0 || tu_call_param(call, "opt/step") ||
-                        (self->model && tu_model_has_drawn(self->model));
+    const bool counts =
+        tu_call_param(call, "opt/step") || (self->model && tu_model_has_drawn(self->model));
     return !self->no_state &&
            (needs_state(self) || (counts && (!format || format->holds_all_fields)));
 }
