@@ -12,6 +12,10 @@ load helpers
     check math_values precedence
 }
 
+@test "tmath: NumPy's methods and keywords, and Python's negative powers" {
+    check math_values numpy_spellings
+}
+
 @test "tmath: elementwise functions, also at zeros, Inf and NaN" {
     check math_values elementwise
 }
@@ -134,7 +138,7 @@ sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
     done
     fails 1 'by zero' tmath -n '1 // 0'
     fails 1 'by zero' tmath -n '1 % 0'
-    fails 1 'make the base a float' tmath -n '2 ** -1'
+    fails 1 'make the base a float' tmath -p n=2 -n 'n ** -1'
     fails 1 'assertion failed, first at \[1\]' tmath -n 'assert([1, 0, 0])'
     fails 1 ': too small$' tmath -n 'assert(1 > 2, "too small")'
     fails 1 'index 3 is out of range' tmath -n 'ones(3)[3]'

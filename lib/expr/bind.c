@@ -7,6 +7,18 @@ static const char *parameter_name(const tu_syntax *parameter)
     return parameter->keyword ? parameter->keyword : parameter->name;
 }
 
+/* The table has one name where NumPy has several. */
+static bool answers_to(const char *parameter, const char *keyword)
+{
+    static const char *const synonyms[][2] = {
+        {"x", "a|A|m|arr|array"}, {"min", "a_min"}, {"max", "a_max"}, {"shape", "newshape"}};
+    for (size_t i = 0; i < TU_COUNT(synonyms); i++) {
+        if (strcmp(parameter, synonyms[i][0]) == 0 && tu_choice_index(synonyms[i][1], keyword) >= 0)
+            return true;
+    }
+    return strcmp(parameter, keyword) == 0;
+}
+
 static bool place_argument(const tu_syntax *call, const tu_syntax *signature, size_t index,
                            tu_syntax **placed)
 {
@@ -15,7 +27,7 @@ static bool place_argument(const tu_syntax *call, const tu_syntax *signature, si
     const char *usage = call->function->signature;
     size_t position = argument->keyword ? 0 : index;
     while (argument->keyword && position < count &&
-           strcmp(argument->keyword, parameter_name(signature->children.items[position])) != 0)
+           !answers_to(parameter_name(signature->children.items[position]), argument->keyword))
         position++;
     if (!argument->keyword && index > 0 && call->children.items[index - 1]->keyword)
         return tu_fail_usage("an argument without a keyword cannot follow one with");

@@ -5,6 +5,7 @@
 #include "op/array/compare_text.h"
 #include "op/array/reduce.h"
 #include "op/array/rules.h"
+#include "op/cast.h"
 #include "op/cast_value.h"
 
 tu_value *tu_call_elementwise(const tu_arguments *call)
@@ -13,6 +14,17 @@ tu_value *tu_call_elementwise(const tu_arguments *call)
     for (int i = 0; i < tu_rules[call->variant].arity; i++)
         operands[i] = tu_value_term(call->values[i]);
     return tu_value_of_term(tu_term_apply((tu_elementwise)call->variant, operands));
+}
+
+/* Python's 10 ** -3 is a float. The text decides, since a type must not depend on the data. */
+tu_value *tu_call_power(const tu_arguments *call)
+{
+    tu_term *base = tu_value_term(call->values[0]);
+    const bool has_minus =
+        call->syntax->children.items[1]->function == tu_function_named("negative");
+    if (base && base->is_weak && tu_is_integer(base->dtype) && has_minus)
+        base = tu_term_weak(tu_convert(tu_term_value(base), TU_F64));
+    return tu_value_of_term(TU_APPLY(TU_EW_POWER, base, tu_value_term(call->values[1])));
 }
 
 tu_value *tu_call_comparison(const tu_arguments *call)

@@ -13,10 +13,18 @@ tu_value *tu_call_measure(const tu_arguments *call)
     if (call->variant == TU_WHOLE_SHAPE)
         return tu_value_of_term(
             tu_term_weak(tu_tensor_from(TU_I64, TU_SHAPE(shape->rank), shape->dim)));
+    if (call->variant == TU_AXIS_COUNT)
+        return tu_value_of_term(tu_term_integer(shape->rank));
     if (call->variant == TU_ELEMENT_COUNT)
         return tu_shape_bytes(shape, 1, &count) ? tu_value_of_term(tu_term_integer(count)) : NULL;
     return shape->rank > 0 ? tu_value_of_term(tu_term_integer(shape->dim[0]))
                            : tu_fail_null("a scalar has no length");
+}
+
+tu_value *tu_call_ravel(const tu_arguments *call)
+{
+    tu_tensor *x = tu_argument_tensor(call, 0);
+    return x ? tu_value_of(tu_reshape(x, TU_SHAPE(x->count))) : NULL;
 }
 
 tu_value *tu_call_reshape(const tu_arguments *call)

@@ -196,7 +196,8 @@ static tu_syntax *named(const tu_token *token)
         return literal(token->span, tu_tensor_from(TU_F64, TU_SCALAR, &constants[constant]));
     if (truth >= 0)
         return literal(token->span, tu_tensor_from(TU_BOOL, TU_SCALAR, &(bool){truth}));
-    tu_syntax *node = new_node(is(token, "None") ? TU_SYNTAX_NONE : TU_SYNTAX_NAME, token->span);
+    const bool is_none = tu_choice_index("None|newaxis", word) >= 0;
+    tu_syntax *node = new_node(is_none ? TU_SYNTAX_NONE : TU_SYNTAX_NAME, token->span);
     if (node)
         node->name = token->text;
     return node;
@@ -221,18 +222,43 @@ static tu_syntax *atom(parser *p)
     return named(first);
 }
 
-/* a.f(b) is f(a, b). */
+/* a.f(b) is f(a, b), and a.reshape(b, c) is reshape(a, [b, c]). */
+static tu_syntax *method(parser *p, const char *name, tu_syntax *object, tu_span from)
+{
+    tu_syntax *call = new_call(name, from);
+    if (!adopt(p, call, object))
+        return NULL;
+    if (tu_choice_index("reshape|transpose", name) < 0)
+        return items(p, call, argument, ')');
+    tu_syntax *list = items(p, new_node(TU_SYNTAX_LIST, p->next->span), argument, ')');
+    if (!list)
+        return NULL;
+    const size_t count = list->children.count;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        if (list->children.items[i]->keyword) {
+            tu_error_set(TU_ERROR_USAGE, "the method %s takes one list, or numbers alone", name);
+            return tu_blame_span(p->text, list->children.items[i]->span);
+        }
+    }
+    if (count > 0 && !adopt(p, call, count == 1 ? list->children.items[0] : list))
+        return NULL;
+    return finish(p, call);
+}
+
 static tu_syntax *attribute(parser *p, tu_syntax *object, tu_span from)
 {
     const tu_token *name = p->next;
-    if (name->kind == TU_TOKEN_WORD && is(name + 1, "(")) {
-        if (object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0)
-            return atom(p);
+    const bool is_word = name->kind == TU_TOKEN_WORD;
+    const bool is_call = is_word && is(name + 1, "(");
+    const bool is_constant = is_word && tu_choice_index("pi|inf|nan|newaxis", name->text) >= 0;
+    if (object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0 &&
+        (is_call || is_constant))
+        return atom(p);
+    if (is_call) {
         p->next += 2;
-        tu_syntax *call = new_call(name->text, from);
-        return adopt(p, call, object) ? items(p, call, argument, ')') : NULL;
+        return method(p, name->text, object, from);
     }
-    if (name->kind != TU_TOKEN_WORD || tu_choice_index("T|shape|size|real|imag", name->text) < 0)
+    if (!is_word || tu_choice_index("T|shape|size|ndim|real|imag", name->text) < 0)
         return complain(p, "there is no such attribute; a name with a dot goes in `backquotes`");
     p->next++;
     return unary(p, is(name, "T") ? "transpose" : name->text, from, object);

@@ -15,6 +15,7 @@ NUMPY = {
         for name in "softmax log_softmax logsumexp erf erfc ndtr digamma".split()
     },
     "abs": np.abs, "min": np.min, "max": np.max, "round": np.round,
+    "np": np,
     "norm": np.linalg.norm,
     "sliding_window_view": np.lib.stride_tricks.sliding_window_view,
     "lgamma": scipy.special.gammaln,
@@ -62,6 +63,20 @@ def precedence():
     texts = ["1 < i <= 3", "not i > 1 or i == 4 and i", "np.abs(-i)"]
     for got, want in zip(compute(texts, {"i": i}), [(1 < i) & (i <= 3), (i < 2) | (i == 4), i]):
         tu.assert_same(got, want)
+
+
+def numpy_spellings():
+    agree(
+        """a.reshape(4, -1); a.reshape(-1); a.reshape((6, 2)); a.transpose(1, 0); a.transpose()
+        ; reshape(a, newshape=[12]); clip(a, a_min=0, a_max=1); sum(a=a, axis=0); flip(m=a)
+        ; a.ravel(); a.flatten(); a.ndim; a.astype('int64'); sort(a, kind='stable'); a[:, newaxis]
+        ; np.pi * a[np.newaxis]; a * 10 ** -3; 2 ** 3""",
+        {"a": rng.normal(size=(3, 4))},
+    )
+    halved, small = compute(["2 ** -(n // 2)", "2 ** -1"], {"n": np.arange(4)})
+    tu.assert_same(halved, [1, 1, 0.5, 0.5])
+    tu.assert_same(small, np.float32(0.5))
+    assert tu.call("tmath 'x.reshape(2, order=1)'", np.ones(2)).returncode == 2
 
 
 UNARY = """abs sign sqrt square exp expm1 log log1p log2 log10 sin cos tan tanh floor ceil round
