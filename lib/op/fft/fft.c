@@ -97,7 +97,9 @@ tu_tensor *tu_fft(tu_tensor *x, const tu_fft_options *options)
                             tu_dtype_name(x->dtype));
     const tu_dtype precision = tu_real_dtype(tu_compute_dtype(x->dtype));
     const tu_dtype complex_type = precision == TU_F32 ? TU_C64 : TU_C128;
-    tu_tensor *in = tu_convert(x, takes_reals ? precision : complex_type);
+    /* A pass makes real lines complex as it reads them, but only a conversion has a gradient. */
+    const bool stays_real = takes_reals || (!tu_is_complex(x->dtype) && !tu_is_tracked(x));
+    tu_tensor *in = tu_convert(x, stays_real ? precision : complex_type);
     tu_tensor *y =
         tu_tape_record(run_passes(in, &list),
                        &(tu_operation){"tfft", fft_backward, TU_INPUTS(in), TU_SAVED(list)});

@@ -8,15 +8,23 @@
 #include "core/threads.h"
 #include "op/fft/plans.h"
 
-enum { ALIGNMENT = 64, NEIGHBOURS = 16, TILE_BYTES = 1 << 20, TASK_POINTS = 1 << 15 };
+enum {
+    ALIGNMENT = 64,
+    NEIGHBOURS = 16,
+    ROWS_TOGETHER = 4,
+    ROWS_AHEAD = 16,
+    TILE_BYTES = 1 << 20,
+    TASK_POINTS = 1 << 15
+};
 
 /* The input or the output, as [outer][size][inner], and the lines that stand in for it. */
 typedef struct {
     char *data;
     int64_t size;
-    int64_t item;   /* Bytes in an element. */
-    int64_t points; /* Elements in the transform's line, */
-    int64_t pitch;  /* and bytes from one such to the next. */
+    int64_t item;      /* Bytes in an element, */
+    int64_t line_item; /* and in one of a line, where a real number may have become complex. */
+    int64_t points;    /* Elements in the transform's line, */
+    int64_t pitch;     /* and bytes from one such to the next. */
 } side;
 
 typedef struct {
@@ -56,52 +64,103 @@ static void scale_paired_bins(const pass_job *job, char *bins, int64_t item)
 static void transform_line(const pass_job *job, char *in, char *out)
 {
     if (job->pass->kind == TU_FFT_REAL_INVERSE)
-        scale_paired_bins(job, in, job->in.item);
+        scale_paired_bins(job, in, job->in.line_item);
     tu_fft_plan_run(job->plan, in, out);
     if (job->pass->kind == TU_FFT_REAL_FORWARD)
         scale_paired_bins(job, out, job->out.item);
     scale(job, out, job->out.points * job->out.item, job->pass->scale);
 }
 
-/* Inlined with a constant item and direction, each memcpy becomes one move. */
-static inline void exchange(char *strided, int64_t stride, char *lines, int64_t pitch,
-                            int64_t count, int64_t width, size_t item, bool to_lines)
+/* Rows that cross lines: `width` neighbouring elements every `stride` bytes, and lines every
+ * `pitch`. */
+typedef struct {
+    char *strided;
+    int64_t stride;
+    char *lines;
+    int64_t pitch;
+    int64_t width;
+} crossing;
+
+/* These are inlined with a constant size and direction, so that each memcpy becomes one move. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+SPECIALISED void exchange_rows(crossing c, int64_t first, int64_t rows, int64_t item, bool to_lines)
 {
-    for (int64_t i = 0; i < count; i++) {
-        char *across = strided + i * stride;
-        char *along = lines + (size_t)i * item;
-        for (int64_t line = 0; line < width; line++, across += item, along += pitch)
-            memcpy(to_lines ? along : across, to_lines ? across : along, item);
+    for (int64_t line = 0; line < c.width; line++) {
+        char *across = c.strided + first * c.stride + line * item;
+        char *along = c.lines + line * c.pitch + first * item;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < rows; i++, across += c.stride, along += item)
+            memcpy(to_lines ? along : across, to_lines ? across : along, (size_t)item);
     }
 }
 
-static inline void copy_tile(const side *s, int64_t inner, char *strided, char *lines,
-                             int64_t width, bool to_lines)
+/* The processor does not foresee strides this long, so rows are asked for ahead. */
+SPECIALISED void exchange(crossing c, int64_t count, int64_t item, bool to_lines)
+{
+    int64_t row = 0;
+    for (; row + ROWS_TOGETHER <= count; row += ROWS_TOGETHER) {
+        const int64_t end = tu_min(count, row + ROWS_AHEAD + ROWS_TOGETHER);
+        for (int64_t ahead = row + ROWS_AHEAD; ahead < end; ahead++) {
+            for (int64_t at = 0; at < c.width * item; at += ALIGNMENT)
+                __builtin_prefetch(c.strided + ahead * c.stride + at, 0, 2);
+        }
+        exchange_rows(c, row, ROWS_TOGETHER, item, to_lines);
+    }
+    exchange_rows(c, row, count - row, item, to_lines);
+}
+
+SPECIALISED void copy_tile(const side *s, int64_t inner, char *strided, char *lines, int64_t width,
+                           bool to_lines)
 {
     const int64_t count = tu_min(s->size, s->points);
-    const int64_t stride = inner * s->item;
+    const crossing c = {strided, inner * s->item, lines, s->pitch, width};
     if (inner == 1)
         memcpy(to_lines ? lines : strided, to_lines ? strided : lines, (size_t)(count * s->item));
     else if (s->item == 4)
-        exchange(strided, stride, lines, s->pitch, count, width, 4, to_lines);
+        exchange(c, count, 4, to_lines);
     else if (s->item == 8)
-        exchange(strided, stride, lines, s->pitch, count, width, 8, to_lines);
+        exchange(c, count, 8, to_lines);
     else
-        exchange(strided, stride, lines, s->pitch, count, width, 16, to_lines);
+        exchange(c, count, 16, to_lines);
 }
 
-static void gather(const pass_job *job, char *from, char *lines, int64_t width)
+/* A real number's bits are the low half of its complex form. */
+static void make_complex(const pass_job *job, const char *reals, char *line, int64_t count)
+{
+    for (int64_t i = 0; job->is_single && i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, reals + i * 4, sizeof bits);
+        memcpy(line + i * 8, &(uint64_t){bits}, sizeof(uint64_t));
+    }
+    for (int64_t i = 0; !job->is_single && i < count; i++) {
+        memcpy(line + i * 16, reals + i * 8, sizeof(double));
+        memset(line + i * 16 + 8, 0, sizeof(double));
+    }
+}
+
+/* `spare` is room for as many lines again, if they have to be made complex. */
+static void gather(const pass_job *job, char *from, char *lines, char *spare, int64_t width)
 {
     const side *in = &job->in;
-    copy_tile(in, job->inner, from, lines, width, true);
-    for (int64_t line = 0; in->size < in->points && line < width; line++)
-        memset(lines + line * in->pitch + in->size * in->item, 0,
-               (size_t)((in->points - in->size) * in->item));
+    const int64_t count = tu_min(in->size, in->points);
+    const bool widens = in->line_item > in->item;
+    const char *reals = job->inner == 1 ? from : spare;
+    if (!widens || job->inner > 1)
+        copy_tile(in, job->inner, from, widens ? spare : lines, width, true);
+    for (int64_t at = 0; at < width * in->pitch; at += in->pitch) {
+        if (widens)
+            make_complex(job, reals + at, lines + at, count);
+        if (count < in->points)
+            memset(lines + at + count * in->line_item, 0,
+                   (size_t)((in->points - count) * in->line_item));
+    }
 }
 
 static bool serves_as_line(const pass_job *job, const side *s, const char *first)
 {
-    return job->inner == 1 && s->size >= s->points && (uintptr_t)first % ALIGNMENT == 0;
+    return job->inner == 1 && s->item == s->line_item && s->size >= s->points &&
+           (uintptr_t)first % ALIGNMENT == 0;
 }
 
 static void transform_tile(const pass_job *job, int64_t tile, char *in_lines, char *out_lines)
@@ -114,7 +173,7 @@ static void transform_tile(const pass_job *job, int64_t tile, char *in_lines, ch
     if (job->pass->kind != TU_FFT_REAL_INVERSE && from != to && serves_as_line(job, &job->in, from))
         in_lines = from;
     else
-        gather(job, from, in_lines, width);
+        gather(job, from, in_lines, out_lines, width);
     if (serves_as_line(job, &job->out, to))
         out_lines = to;
     for (int64_t line = 0; line < width; line++)
@@ -136,20 +195,19 @@ static bool transform_tiles(void *context, tu_range tiles)
 }
 
 /* An odd number of cache lines between lines keeps them out of each other's sets. */
-static side side_of(const tu_tensor *tensor, int axis, int64_t points)
+static side side_of(const tu_tensor *tensor, int axis, int64_t points, bool has_real_lines)
 {
     const int64_t item = (int64_t)tensor->item_size;
-    return (side){tensor->data, tensor->shape.dim[axis], item, points,
-                  (tu_ceil_div(points * item, ALIGNMENT) | 1) * ALIGNMENT};
+    const int64_t line_item = has_real_lines || tu_is_complex(tensor->dtype) ? item : 2 * item;
+    const int64_t pitch = (tu_ceil_div(points * line_item, ALIGNMENT) | 1) * ALIGNMENT;
+    return (side){tensor->data, tensor->shape.dim[axis], item, line_item, points, pitch};
 }
 
 static tu_tensor *output_for(tu_tensor *x, const tu_fft_pass *pass, int64_t given, bool is_spare)
 {
-    tu_dtype dtype = x->dtype;
-    if (pass->kind == TU_FFT_REAL_FORWARD)
+    tu_dtype dtype = tu_real_dtype(x->dtype);
+    if (pass->kind != TU_FFT_REAL_INVERSE)
         dtype = dtype == TU_F32 ? TU_C64 : TU_C128;
-    if (pass->kind == TU_FFT_REAL_INVERSE)
-        dtype = tu_real_dtype(dtype);
     tu_shape shape = x->shape;
     shape.dim[pass->axis] = pass->out_size;
     if (pass->out_size > given)
@@ -171,8 +229,8 @@ tu_tensor *tu_fft_pass_run(tu_tensor *x, const tu_fft_pass *pass, bool is_spare)
     pass_job job = {.pass = pass,
                     .plan = tu_fft_line_plan(pass->kind, precision, pass->points),
                     .is_single = precision == TU_F32,
-                    .in = side_of(x, pass->axis, taken),
-                    .out = side_of(y, pass->axis, given),
+                    .in = side_of(x, pass->axis, taken, pass->kind == TU_FFT_REAL_FORWARD),
+                    .out = side_of(y, pass->axis, given, pass->kind == TU_FFT_REAL_INVERSE),
                     .inner = tu_shape_product(&x->shape, pass->axis + 1, x->shape.rank)};
     job.width = tu_min(job.inner, tu_clamp(TILE_BYTES / job.out.pitch, 1, NEIGHBOURS));
     job.tiles_across = tu_ceil_div(job.inner, job.width);

@@ -15,8 +15,8 @@ typedef struct {
     double paired_scale; /* In a real transform, also for the bins that stand for two. */
 } tu_fft_pass;
 
-/* x is f32 or f64 for a real forward pass, else c64 or c128. If `is_spare`, it may be overwritten
- * and returned. Nothing is recorded on the tape. */
+/* x is f32 or f64, or unless the pass is a real forward one, c64 or c128. If `is_spare`, it may be
+ * overwritten and returned. Nothing is recorded on the tape. */
 tu_tensor *tu_fft_pass_run(tu_tensor *x, const tu_fft_pass *pass, bool is_spare);
 
 #endif
