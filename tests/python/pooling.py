@@ -105,6 +105,11 @@ def types_and_extremes():
         x = np.eye(2, dtype=dtype)
         tu.assert_same(tu.one("tpool max --global", x), x[0, 0])
         tu.assert_same(tu.one("tpool avg --global", x), np.array(0.5, mean))
+    z = np.arange(24).reshape(2, 4, 3) * (1 - 2j)
+    tu.assert_same(tu.one("tpool avg --window 2", z), z.reshape(1, 2, 2, 2, 3).mean((1, 3)))
+    tu.assert_same(tu.one("tpool avg --global --layout chw", z), z.mean((1, 2)))
+    np.save("dy.npy", 4 + 8j)
+    tu.assert_same(tu.one("tgrad --dy dy.npy 'tpool avg --window 2'", z), np.full(z.shape, 1 + 2j))
     x = np.array([[1, np.nan, -np.inf, -np.inf], [2, 3, -np.inf, -np.inf]])
     for kind in "max", "avg":
         tu.assert_same(tu.one(f"tpool {kind} --window 2", x), [[np.nan, -np.inf]])

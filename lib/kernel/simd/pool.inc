@@ -83,22 +83,23 @@ TU_INLINE tu_range NAMED(taken_across)(const tu_pool_row *row)
 }
 
 /* Sums are kept in double precision. Few channels are taken several pixels at a time. */
-static void NAMED(reduce_long)(const ELEMENT *x, int64_t pixels, int64_t channels, double divisor,
-                               ELEMENT *y)
+TU_INLINE void NAMED(reduce_long)(const ELEMENT *x, int64_t pixels, int64_t channels,
+                                  double divisor, ELEMENT *y)
 {
     enum { ROOM = 256, LEAST_SPAN = 16 };
     const int64_t group = channels < LEAST_SPAN ? LEAST_SPAN / channels : 1;
-    TOTAL totals[ROOM] = {0};
+    TOTAL totals[ROOM];
     for (int64_t first = 0; first < channels; first += ROOM) {
         const int64_t width = tu_min(ROOM, channels - first);
         for (int64_t i = 0; i < group * width; i++)
             totals[i] = x[first + i];
-        for (int64_t pixel = group; pixel < pixels; pixel += group) {
-            const ELEMENT *values = x + pixel * channels + first;
-            const int64_t span = tu_min(group, pixels - pixel) * width;
-            for (int64_t i = 0; i < span; i++)
-                totals[i] = COMBINED(totals[i], values[i]);
+        int64_t pixel = group;
+        for (; pixel + group <= pixels; pixel += group) {
+            for (int64_t i = 0; i < group * width; i++)
+                totals[i] = COMBINED(totals[i], x[pixel * channels + first + i]);
         }
+        for (int64_t i = 0; i < (pixels - pixel) * width; i++)
+            totals[i] = COMBINED(totals[i], x[pixel * channels + first + i]);
         for (int64_t c = 0; c < width; c++) {
             TOTAL total = totals[c];
             for (int64_t k = 1; k < group; k++)
@@ -121,13 +122,19 @@ TU_INLINE void NAMED(one_window)(bool back, NAMED(arrays) a, const tu_pool_row *
     const int64_t out = output * channels;
     const tu_range covered = tu_pool_covered(&row->axis, output);
     const int64_t pixels = covered.end - covered.begin;
-    if (back) {
+    const double cells = (double)(rows * pixels);
+    if (back && IS_MEAN && channels == 1) {
+        const ELEMENT share = a.out[out] / (ELEMENT)cells;
+        for (int64_t pixel = covered.begin; pixel < covered.end; pixel++)
+            a.dx[pixel] += share;
+    } else if (back) {
         NAMED(divide)(a.out + out, channels, rows * pixels);
         for (int64_t pixel = covered.begin; pixel < covered.end; pixel++)
             NAMED(pair)(HAND_BACK, a, pixel * channels, 1, out, 1, channels);
+    } else if (pixels >= LONG_WINDOW && channels == 1) {
+        NAMED(reduce_long)(a.x + covered.begin, pixels, 1, cells, a.out + out);
     } else if (pixels >= LONG_WINDOW) {
-        NAMED(reduce_long)
-        (a.x + covered.begin * channels, pixels, channels, (double)(rows * pixels), a.out + out);
+        NAMED(reduce_long)(a.x + covered.begin * channels, pixels, channels, cells, a.out + out);
     } else {
         NAMED(pair)(START, a, covered.begin * channels, 1, out, 1, channels);
         for (int64_t pixel = covered.begin + 1; pixel < covered.end; pixel++)

@@ -75,8 +75,9 @@ tu_tensor *tu_pool(tu_tensor *x, const tu_pool_options *options)
     tu_axes axes;
     if (!x || !tu_axes_of(&x->shape, options->layout, options->spatial_count, &axes))
         return NULL;
-    if (x->dtype == TU_TEXT || tu_is_complex(x->dtype))
-        return tu_fail_null("only real numbers can be pooled, not %s", tu_dtype_name(x->dtype));
+    if (x->dtype == TU_TEXT || (tu_is_complex(x->dtype) && !options->is_mean))
+        return tu_fail_null("%s takes %snumbers, not %s", options->is_mean ? "avg" : "max",
+                            options->is_mean ? "" : "real ", tu_dtype_name(x->dtype));
     tu_tensor *in = tu_convert(x, working_dtype(x->dtype, options->is_mean));
     const int count = axes.spatial_count;
     tu_tensor *y = axes.spatial[count - 1] - axes.spatial[0] == count - 1

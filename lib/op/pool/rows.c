@@ -14,7 +14,7 @@ typedef struct {
     const tu_pool_plan *plan;
     const tu_pool_functions *kernels;
     tu_pool_row row;
-    int64_t row_count; /* Elements in a row of x. */
+    int64_t row_count; /* Real numbers in a row of x. */
     size_t in_bytes;   /* In a row of x, */
     size_t out_bytes;  /* and of y. */
     const tu_tensor *x;
@@ -93,7 +93,7 @@ static const void *merge_rows(const pool_job *job, row_block block, void *room)
 static bool pool_rows(void *context, tu_range rows)
 {
     const pool_job *job = context;
-    const tu_tensor *room = tu_tensor_like(job->x, TU_SHAPE(job->row_count));
+    const tu_tensor *room = tu_tensor_new(TU_U8, TU_SHAPE((int64_t)job->in_bytes));
     for (cursor at = cursor_at(job->plan, rows.begin); room && at.row < rows.end;
          advance(job->plan, &at)) {
         const row_block block = rows_under(job->plan, at.image, at.depth, at.height);
@@ -115,6 +115,11 @@ static void hand_back_row(const pool_job *job, const backward_task *task, row_bl
 {
     const int64_t rows = block.planes * block.height;
     memcpy(task->pending, out_row(job, job->dy, output), job->out_bytes);
+    if (job->plan->is_mean && rows == 1) {
+        job->kernels->hand_back(&job->row, NULL, NULL, rows, task->pending,
+                                in_row(job, job->dx, block.first));
+        return;
+    }
     if (job->plan->is_mean) {
         memset(task->spare, 0, job->in_bytes);
         job->kernels->hand_back(&job->row, NULL, NULL, rows, task->pending, task->spare);
@@ -161,15 +166,18 @@ static pool_job job_for(const tu_pool_plan *plan, const tu_tensor *x, const tu_t
     const int64_t begin = tu_clamp(tu_ceil_div(-axis->start, axis->stride), 0, axis->outputs);
     const int64_t end = tu_floor_div(axis->size - axis->window - axis->start, axis->stride) + 1;
     const size_t pixel = (size_t)plan->channels * x->item_size;
-    return (pool_job){
-        .plan = plan,
-        .kernels = (plan->is_mean ? tu_pool_kernel()->mean : tu_pool_kernel()->max)[x->dtype],
-        .row = {*axis, {begin, tu_clamp(end, begin, axis->outputs)}, plan->channels},
-        .row_count = axis->size * plan->channels,
-        .in_bytes = (size_t)axis->size * pixel,
-        .out_bytes = (size_t)axis->outputs * pixel,
-        .x = x,
-        .y = y};
+    /* A complex mean is that of two real channels. */
+    const int64_t channels = plan->channels * (1 + tu_is_complex(x->dtype));
+    const tu_dtype real = tu_real_dtype(x->dtype);
+    return (pool_job){.plan = plan,
+                      .kernels =
+                          (plan->is_mean ? tu_pool_kernel()->mean : tu_pool_kernel()->max)[real],
+                      .row = {*axis, {begin, tu_clamp(end, begin, axis->outputs)}, channels},
+                      .row_count = axis->size * channels,
+                      .in_bytes = (size_t)axis->size * pixel,
+                      .out_bytes = (size_t)axis->outputs * pixel,
+                      .x = x,
+                      .y = y};
 }
 
 /* Whole images where they are small; else enough rows that few windows reach into two tasks. */
@@ -192,8 +200,8 @@ static bool pool_backward(const tu_backward *step, tu_tensor **dx)
     pool_job job = job_for(step->saved, x, step->output);
     job.dy = step->dy;
     job.dx = dx[0] = tu_tensor_like(x, &x->shape);
-    return job.dx &&
-           tu_parallel_ranges(x->count / job.row_count, rows_to_own(&job), hand_back_rows, &job);
+    const int64_t rows = (int64_t)(tu_tensor_size(x) / job.in_bytes);
+    return job.dx && tu_parallel_ranges(rows, rows_to_own(&job), hand_back_rows, &job);
 }
 
 tu_tensor *tu_pool_rows(tu_tensor *x, const tu_pool_plan *plan, const tu_shape *shape)
