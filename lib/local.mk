@@ -400,6 +400,8 @@ library_sources = \
 	lib/op/pool/pool.h \
 	lib/op/pool/rows.c \
 	lib/op/pool/rows.h \
+	lib/op/ranked.c \
+	lib/op/ranked.h \
 	lib/op/window.c \
 	lib/op/window.h \
 	lib/run/assemble.c \

@@ -56,7 +56,7 @@ test_files = \
 	tests/python/losses.py \
 	tests/python/manual_recipes.py \
 	tests/python/math_gradients.py \
-	tests/python/math_manual.py \
+	tests/python/math_table.py \
 	tests/python/math_values.py \
 	tests/python/metrics.py \
 	tests/python/networks.py \

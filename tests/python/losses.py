@@ -148,7 +148,10 @@ def detection():
     tu.assert_close(got["x"], 2 * rows[1:].mean(), 1e-14)
     tu.assert_same(tu.one(command, {**record, "c": 0 * record["c"]})["x"], 0.0)
 
+    assert tu.one(command, {**record, "c": 0})["x"] == 0
+
     record = masks(rng)
+    record["c"][3] = -1
     t, present = record["t"], np.array([1, 0, 1, 0])[:, None, None]
     for option, channels in ("--classes @c", [1, 1, 0, 0]), ("", [0] * 4):
         x = record["x"][range(4), :, :, channels]

@@ -31,11 +31,14 @@ static bool set_counted(tu_loss_parts *parts, tu_tensor *is_counted)
     return parts->counted;
 }
 
-static bool check_classes(const tu_tensor *classes, const tu_shape *rows)
+/* As i64. There is one for each row, or one for all. */
+static const tu_tensor *read_classes(tu_tensor *classes, const tu_shape *rows)
 {
-    return tu_shape_equal(&classes->shape, rows) ||
-           tu_fail("--classes has the shape %s, but must have the shape %s",
-                   TU_SHAPE_TEXT(&classes->shape), TU_SHAPE_TEXT(rows));
+    if (classes->shape.rank > 0 && !tu_shape_equal(&classes->shape, rows))
+        return tu_fail_null("--classes has the shape %s, but must have the shape %s",
+                            TU_SHAPE_TEXT(&classes->shape), TU_SHAPE_TEXT(rows));
+    tu_tensor *numbers = tu_convert_exactly(tu_tape_detach(classes), TU_I64);
+    return numbers ? tu_broadcast_to(numbers, rows) : tu_fail_in_null("--classes");
 }
 
 bool tu_box_loss_parts(const tu_loss_options *options, tu_loss_parts *parts)
@@ -43,12 +46,8 @@ bool tu_box_loss_parts(const tu_loss_options *options, tu_loss_parts *parts)
     tu_shape rows = parts->x->shape;
     if (rows.rank-- == 0)
         return tu_fail("the prediction must be rows of coordinates, not a scalar");
-    if (!check_classes(options->classes, &rows))
-        return false;
-    const tu_tensor *classes = tu_convert_exactly(tu_tape_detach(options->classes), TU_I64);
-    if (!classes)
-        return tu_fail_in("--classes");
-    tu_tensor *is_object = tu_tensor_new(TU_BOOL, &rows);
+    const tu_tensor *classes = read_classes(options->classes, &rows);
+    tu_tensor *is_object = classes ? tu_tensor_new(TU_BOOL, &rows) : NULL;
     if (!is_object)
         return false;
     for (int64_t i = 0; i < classes->count; i++)
@@ -104,23 +103,27 @@ static tu_tensor *find_present(tu_tensor *target)
     return present;
 }
 
-/* An instance with an empty target may be of the background, as padding is. */
+/* An instance with an empty target may be of the background or below it, as padding is. */
 static tu_tensor *find_channels(tu_tensor *classes, const tu_tensor *present, int64_t count)
 {
-    if (!classes)
-        return tu_tensor_zeros(TU_I64, &present->shape);
-    tu_tensor *channels = check_classes(classes, &present->shape)
-                              ? tu_class_numbers(classes, count + 1, (tu_ignored){0}, "--classes")
-                              : NULL;
-    for (int64_t m = 0; channels && m < channels->count; m++) {
-        int64_t *channel = (int64_t *)channels->data + m;
-        if (*channel == 0 && ((const bool *)present->data)[m])
-            return tu_fail_null("instance %" PRId64 " has a target but the class 0, which is the "
+    tu_tensor *channels = tu_tensor_zeros(TU_I64, &present->shape);
+    if (!classes || !channels)
+        return channels;
+    const tu_tensor *numbers = read_classes(classes, &present->shape);
+    for (int64_t m = 0; numbers && m < numbers->count; m++) {
+        const int64_t number = ((const int64_t *)numbers->data)[m];
+        if (number > count)
+            return tu_fail_null("instance %" PRId64 " has the class %" PRId64
+                                ", but there are %" PRId64 " channels",
+                                m, number, count);
+        if (number < 1 && ((const bool *)present->data)[m])
+            return tu_fail_null("instance %" PRId64 " has a target but the class %" PRId64
+                                ", which is the "
                                 "background; classes count from 1",
-                                m);
-        *channel = tu_max(0, *channel - 1);
+                                m, number);
+        ((int64_t *)channels->data)[m] = tu_max(1, number) - 1;
     }
-    return channels;
+    return numbers ? channels : NULL;
 }
 
 static double sigmoid(const double *in, double *slopes)
