@@ -11,6 +11,10 @@ load helpers
     check large any_way_out
 }
 
+@test "large: rows of any length" {
+    check large long_rows
+}
+
 @test "large: a failure in the last slab leaves nothing that looks whole" {
     check large failure_inside
 }

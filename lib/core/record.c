@@ -8,6 +8,8 @@
 #include "core/element.h"
 #include "core/hash.h"
 
+enum { LONGEST_ROW = 8 << 20 };
+
 static void destroy(void *object)
 {
     tu_record *record = object;
@@ -264,16 +266,22 @@ const char *tu_record_key(const tu_record *record)
 bool tu_record_ends_whole(const tu_record *record)
 {
     const tu_part *part = &record->part;
-    return part->total_rows == 0 ||
-           part->first_row + record->fields.items[0].tensor->shape.dim[0] == part->total_rows;
+    return !tu_is_part(part) || part->first_row + record->fields.items[0].tensor->shape.dim[0] ==
+                                    tu_part_total_rows(part);
 }
 
 tu_shape tu_record_whole_shape(const tu_record *record, const tu_tensor *tensor)
 {
-    tu_shape shape = tensor->shape;
-    if (record->part.total_rows > 0)
-        shape.dim[0] = record->part.total_rows;
-    return shape;
+    return tu_is_part(&record->part) ? tu_shape_unfold(&tensor->shape, &record->part.leading)
+                                     : tensor->shape;
+}
+
+int tu_part_leading_axes(const tu_shape *shape, size_t item_size)
+{
+    int count = 1;
+    while (tu_shape_product(shape, count, shape->rank) * (int64_t)item_size > LONGEST_ROW)
+        count++;
+    return count;
 }
 
 size_t tu_record_size(const tu_record *record)

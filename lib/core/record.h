@@ -24,9 +24,23 @@ typedef struct {
 /* A large bare tensor travels as consecutive records, each a part with some of its rows. Only
  * readers, the driver and writers see parts. */
 typedef struct {
-    int64_t total_rows; /* 0 for a whole record. */
+    tu_shape leading; /* The axes that the rows run over: the first, or more if its rows would be
+                         too long. Of rank 0 for a whole record. */
     int64_t first_row;
 } tu_part;
+
+static inline bool tu_is_part(const tu_part *part)
+{
+    return part->leading.rank > 0;
+}
+
+static inline int64_t tu_part_total_rows(const tu_part *part)
+{
+    return tu_shape_product(&part->leading, 0, part->leading.rank);
+}
+
+/* How many axes of this shape must lead for a row to be a small share of any memory. */
+int tu_part_leading_axes(const tu_shape *shape, size_t item_size);
 
 typedef struct {
     tu_object object;

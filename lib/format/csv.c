@@ -259,30 +259,35 @@ static bool matches(tu_bytes head)
     return at == head.size || tu_is_utf16(head);
 }
 
-static bool can_hold(const tu_tensor *tensor)
+static bool can_hold(tu_dtype dtype, const tu_shape *shape)
 {
-    if (tensor->dtype == TU_TEXT)
+    if (dtype == TU_TEXT)
         return tu_fail("CSV holds numbers, not text; use .jsonl");
-    if (tu_is_complex(tensor->dtype))
+    if (tu_is_complex(dtype))
         return tu_fail("CSV holds real numbers, not %s; use tcast f64, or tmath 'abs(x)'",
-                       tu_dtype_name(tensor->dtype));
-    if (tensor->shape.rank > 2)
+                       tu_dtype_name(dtype));
+    if (shape->rank > 2)
         return tu_fail("CSV holds at most two axes, not %s; use tmath 'reshape(x, [-1, %" PRId64
                        "])', or .json",
-                       TU_SHAPE_TEXT(&tensor->shape), tensor->shape.dim[tensor->shape.rank - 1]);
+                       TU_SHAPE_TEXT(shape), shape->dim[shape->rank - 1]);
     return true;
 }
 
 static bool write_table(tu_output *output, const tu_record *record, char delimiter)
 {
     const tu_tensor *tensor = tu_record_result(record);
-    tu_text *text = tensor && can_hold(tensor) ? tu_text_new() : NULL;
+    if (!tensor)
+        return false;
+    const tu_shape whole = tu_record_whole_shape(record, tensor);
+    tu_text *text = can_hold(tensor->dtype, &whole) ? tu_text_new() : NULL;
     if (!text)
         return false;
-    const int64_t columns = tensor->shape.rank == 2 ? tensor->shape.dim[1] : 1;
+    const int64_t columns = whole.rank == 2 ? whole.dim[1] : 1;
+    const int64_t first =
+        record->part.first_row * tu_shape_product(&tensor->shape, 1, tensor->shape.rank);
     for (int64_t i = 0; i < tensor->count; i++) {
         tu_decimal_print(text, tensor, i);
-        tu_text_add(text, (i + 1) % columns == 0 ? "\n" : &delimiter, 1);
+        tu_text_add(text, (first + i + 1) % columns == 0 ? "\n" : &delimiter, 1);
         if (text->length >= FLUSH_SIZE) {
             if (!tu_output_text(output, text))
                 return false;

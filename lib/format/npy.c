@@ -171,10 +171,12 @@ static tu_record *read_part(tu_reader *reader)
 {
     stream *state = reader->state;
     const tu_npy_field *field = &state->header->fields.items[0];
-    tu_shape shape = state->header->shape;
-    const tu_part part = {shape.dim[0], state->next_row};
+    tu_part part = {state->header->shape, state->next_row};
+    part.leading.rank = tu_part_leading_axes(&state->header->shape, (size_t)field->item_size);
+    tu_shape shape = tu_shape_fold(&state->header->shape, part.leading.rank);
+    const int64_t total_rows = shape.dim[0];
     const int64_t row_size = tu_shape_product(&shape, 1, shape.rank) * field->item_size;
-    shape.dim[0] = tu_clamp(PART_SIZE / row_size, 1, part.total_rows - part.first_row);
+    shape.dim[0] = tu_clamp(PART_SIZE / row_size, 1, total_rows - part.first_row);
     const tu_tensor *data = tu_input_take(reader->input, (size_t)(shape.dim[0] * row_size));
     if (!data)
         return tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&state->header->shape));
@@ -183,7 +185,7 @@ static tu_record *read_part(tu_reader *reader)
         field));
     if (record)
         record->part = part;
-    state->next_row = (state->next_row + shape.dim[0]) % part.total_rows;
+    state->next_row = (state->next_row + shape.dim[0]) % total_rows;
     return record;
 }
 

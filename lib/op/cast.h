@@ -22,7 +22,8 @@ typedef struct {
     tu_tensor *mean;   /* Subtracted, and then */
     tu_tensor *std;    /* divided by: NULL, one value, or one for each index of the last axis. */
     tu_random random;  /* For stochastic rounding. */
-    int64_t first_row; /* Where x lies in a larger tensor, for messages and draws. */
+    int64_t first_row; /* Where x lies in a larger tensor, for messages and draws, */
+    const tu_shape *leading; /* and if not NULL, the axes of that which x's rows run over. */
 } tu_cast_options;
 
 /* Each value is rounded once. An error names the first value that fails, and its index. The

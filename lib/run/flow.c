@@ -101,11 +101,12 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
     const place *at = context;
     tu_pipeline *pipeline = at->pipeline;
     const tu_node *node = &pipeline->nodes.items[at->index];
-    const bool is_whole = record->part.total_rows == 0;
+    const bool is_whole = !tu_is_part(&record->part);
     if (at->index < pipeline->first_live)
         return true;
     if (!is_whole) {
-        pipeline->slab_fraction = (double)record->part.first_row / (double)record->part.total_rows;
+        pipeline->slab_fraction =
+            (double)record->part.first_row / (double)tu_part_total_rows(&record->part);
         tu_flow_show_progress(pipeline, false);
     }
     if (node->kind == TU_NODE_PUSH)

@@ -10,7 +10,7 @@ typedef struct {
     const tu_hooks *hooks;
     const tu_call *call;
     tu_record *part;
-    tu_range rows; /* The part's. */
+    tu_range held; /* The part's elements. Its rows need not be those of the slabs. */
 } feeding;
 
 static bool is_large_shape(const tu_tensor *model, const tu_shape *shape)
@@ -24,7 +24,7 @@ bool tu_is_large(const tu_record *record)
     if (!record->is_bare)
         return false;
     const tu_tensor *tensor = record->fields.items[0].tensor;
-    return record->part.total_rows > 0 || is_large_shape(tensor, &tensor->shape);
+    return tu_is_part(&record->part) || is_large_shape(tensor, &tensor->shape);
 }
 
 void tu_slab_cutter_clear(tu_slab_cutter *cutter)
@@ -42,6 +42,12 @@ static bool is_cut(const tu_slab_cutter *cutter)
 static bool is_finished(const tu_slab_cutter *cutter)
 {
     return cutter->slab.output.begin == cutter->plan.output_rows;
+}
+
+static tu_range elements_of(const tu_slab *slab, tu_range rows)
+{
+    const int64_t row = tu_shape_product(&slab->whole, slab->leading.rank, slab->whole.rank);
+    return (tu_range){rows.begin * row, rows.end * row};
 }
 
 static bool choose_next_slab(const feeding *f)
@@ -66,26 +72,28 @@ static bool start(const feeding *f)
                        .shape = tu_record_whole_shape(f->part, first)};
     whole.count = tu_shape_product(&whole.shape, 0, whole.shape.rank);
     tu_slab_cutter_clear(cutter);
-    cutter->slab.whole = whole.shape;
+    cutter->plan.leading_axes = 1;
     if (f->hooks && f->hooks->plan_slabs && is_large_shape(&whole, &whole.shape) &&
         !f->hooks->plan_slabs(f->call, &whole, &cutter->plan))
         return false;
     if (!is_cut(cutter) || cutter->plan.rows_per_slab >= cutter->plan.output_rows)
-        cutter->plan = (tu_slab_plan){whole.shape.dim[0], 0};
+        cutter->plan = (tu_slab_plan){whole.shape.dim[0], 0, 1};
+    cutter->slab = (tu_slab){.whole = whole.shape, .leading = whole.shape};
+    cutter->slab.leading.rank = cutter->plan.leading_axes;
     return choose_next_slab(f);
 }
 
-/* Continues the slab being filled from a tensor whose first row is `begin`. */
+/* Continues the slab being filled from a tensor whose first element is `begin`. */
 static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, int64_t begin)
 {
-    const int64_t end = tu_min(cutter->slab.input.end, begin + source->shape.dim[0]);
-    const size_t row_size = tu_tensor_row_size(source);
+    const tu_range needed = elements_of(&cutter->slab, cutter->slab.input);
+    const int64_t end = tu_min(needed.end, begin + source->count);
+    const size_t size = source->item_size;
     if (end <= cutter->filled_end)
         return;
-    memcpy((char *)cutter->filling->data +
-               (size_t)(cutter->filled_end - cutter->slab.input.begin) * row_size,
-           (const char *)source->data + (size_t)(cutter->filled_end - begin) * row_size,
-           (size_t)(end - cutter->filled_end) * row_size);
+    memcpy((char *)cutter->filling->data + (size_t)(cutter->filled_end - needed.begin) * size,
+           (const char *)source->data + (size_t)(cutter->filled_end - begin) * size,
+           (size_t)(end - cutter->filled_end) * size);
     cutter->filled_end = end;
 }
 
@@ -93,19 +101,19 @@ static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, int64_t b
 static bool collect_input(const feeding *f, tu_tensor **input)
 {
     tu_slab_cutter *cutter = f->cutter;
-    const tu_range needed = cutter->slab.input;
+    const tu_slab *slab = &cutter->slab;
+    const tu_range needed = elements_of(slab, slab->input);
     const tu_tensor *part = f->part->fields.items[0].tensor;
+    tu_shape shape = tu_shape_fold(&slab->whole, slab->leading.rank);
+    shape.dim[0] = slab->input.end - slab->input.begin;
     *input = NULL;
-    if (needed.begin >= f->rows.end)
+    if (needed.begin >= f->held.end)
         return true;
-    if (!cutter->filling && needed.begin >= f->rows.begin && needed.end <= f->rows.end) {
-        *input = tu_tensor_rows(
-            part, (tu_range){needed.begin - f->rows.begin, needed.end - f->rows.begin});
+    if (!cutter->filling && needed.begin >= f->held.begin && needed.end <= f->held.end) {
+        *input = tu_tensor_view(part, needed.begin - f->held.begin, &shape);
         return *input;
     }
     if (!cutter->filling) {
-        tu_shape shape = part->shape;
-        shape.dim[0] = needed.end - needed.begin;
         cutter->filling = tu_retain(tu_tensor_like(part, &shape));
         cutter->filled_end = needed.begin;
         if (!cutter->filling)
@@ -113,12 +121,18 @@ static bool collect_input(const feeding *f, tu_tensor **input)
         if (cutter->previous)
             fill_from(cutter, cutter->previous, cutter->previous_begin);
     }
-    fill_from(cutter, part, f->rows.begin);
+    fill_from(cutter, part, f->held.begin);
     if (cutter->filled_end < needed.end)
         return true;
     *input = tu_adopt(cutter->filling);
     cutter->filling = NULL;
     return *input;
+}
+
+static tu_part output_part(const tu_slab_plan *plan, const tu_slab *slab)
+{
+    return (tu_part){plan->leading_axes > 1 ? slab->leading : *TU_SHAPE(plan->output_rows),
+                     slab->output.begin};
 }
 
 /* Gives the next slab as a record that alone holds its input, or NULL if there is none yet. */
@@ -138,33 +152,35 @@ static bool cut_slab(const feeding *f, tu_record **record)
         return false;
     (*record)->from = f->part->from;
     if (is_cut(cutter))
-        (*record)->part = (tu_part){cutter->plan.output_rows, slab.output.begin};
+        (*record)->part = output_part(&cutter->plan, &slab);
     const bool overlaps = !is_finished(cutter) && cutter->slab.input.begin < slab.input.end;
     tu_release(cutter->previous);
     cutter->previous = overlaps ? tu_retain(input) : NULL;
-    cutter->previous_begin = slab.input.begin;
+    cutter->previous_begin = elements_of(&slab, slab.input).begin;
     /* Letting go of a spent part now lets the later stages reuse its memory. */
-    return (!is_finished(cutter) && cutter->slab.input.begin < f->rows.end) ||
+    return (!is_finished(cutter) && elements_of(&slab, cutter->slab.input).begin < f->held.end) ||
            tu_record_clear(f->part);
 }
 
 static void evict_rows(const feeding *f, tu_range rows)
 {
     const tu_tensor *part = f->part->fields.items[0].tensor;
-    const size_t row_size = tu_tensor_row_size(part);
-    const int64_t begin = tu_max(rows.begin, f->rows.begin);
-    if (rows.end > begin)
+    const tu_range spent = elements_of(&f->cutter->slab, rows);
+    const int64_t begin = tu_max(spent.begin, f->held.begin);
+    if (spent.end > begin)
         tu_buffer_evict(part->buffer,
-                        (const char *)part->data + (size_t)(begin - f->rows.begin) * row_size,
-                        (size_t)(rows.end - begin) * row_size);
+                        (const char *)part->data +
+                            (size_t)(begin - f->held.begin) * part->item_size,
+                        (size_t)(spent.end - begin) * part->item_size);
 }
 
 bool tu_slab_cutter_feed(tu_slab_cutter *cutter, const tu_hooks *hooks, const tu_call *call,
                          tu_record *part, tu_slab_taker *take, void *context)
 {
-    const int64_t first = part->part.first_row;
-    const feeding f = {
-        cutter, hooks, call, part, {first, first + part->fields.items[0].tensor->shape.dim[0]}};
+    const tu_tensor *tensor = part->fields.items[0].tensor;
+    const int64_t first =
+        part->part.first_row * tu_shape_product(&tensor->shape, 1, tensor->shape.rank);
+    const feeding f = {cutter, hooks, call, part, {first, first + tensor->count}};
     if (first == 0 && !start(&f))
         return tu_record_blame(part);
     while (!is_finished(cutter) && part->is_bare) {

@@ -203,10 +203,20 @@ tu_random tu_call_random(const tu_call *call, const tu_record *record)
     return tu_random_fork(&call->stage->random, tu_hash_number(hash, (uint64_t)call->step));
 }
 
+bool tu_plan_elementwise(const tu_tensor *whole, int kept_axes, tu_slab_plan *plan)
+{
+    const tu_shape *shape = &whole->shape;
+    const int axes =
+        (int)tu_min(tu_part_leading_axes(shape, whole->item_size), shape->rank - kept_axes);
+    const int64_t row_size = tu_shape_product(shape, axes, shape->rank) * (int64_t)whole->item_size;
+    if (axes > 0)
+        *plan =
+            (tu_slab_plan){tu_shape_product(shape, 0, axes), tu_max(1, SLAB_SIZE / row_size), axes};
+    return true;
+}
+
 bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     (void)call;
-    plan->output_rows = whole->shape.dim[0];
-    plan->rows_per_slab = tu_max(1, SLAB_SIZE / (int64_t)tu_tensor_row_size(whole));
-    return true;
+    return tu_plan_elementwise(whole, whole->shape.rank - 1, plan);
 }

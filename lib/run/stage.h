@@ -108,4 +108,8 @@ tu_random tu_call_random(const tu_call *call, const tu_record *record);
 /* A plan_slabs for a stage that treats each row by itself. */
 bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);
 
+/* The same for one that treats each element by itself, and so can cut rows that are too long. It
+ * is always given the last `kept_axes` whole. */
+bool tu_plan_elementwise(const tu_tensor *whole, int kept_axes, tu_slab_plan *plan);
+
 #endif

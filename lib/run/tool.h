@@ -62,6 +62,7 @@ typedef struct {
 /* The rows of a large bare tensor that one call is given, and those that it must produce. */
 typedef struct {
     tu_shape whole;
+    tu_shape leading; /* The axes of `whole` that the input's rows run over. */
     tu_range input;
     tu_range output;
 } tu_slab;
@@ -69,6 +70,7 @@ typedef struct {
 typedef struct {
     int64_t output_rows;
     int64_t rows_per_slab; /* Of the output. Left at 0, the tensor comes whole. */
+    int leading_axes;      /* 1, unless the stage is elementwise and takes several as one. */
 } tu_slab_plan;
 
 /* What each hook is given. */
@@ -114,7 +116,7 @@ typedef struct {
     /* When the run fails, wherever that was, unless `finish` has been reached. */
     void (*abandon)(const tu_call *call);
 
-    /* Lets `map`, or without one `push`, take a large bare tensor in slabs of its first axis.
+    /* Lets `map`, or without one `push`, take a large bare tensor in slabs of rows.
      * `whole` has a type and a shape, but no data. The plan must depend on nothing else, and a map
      * must leave each slab bare. */
     bool (*plan_slabs)(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);

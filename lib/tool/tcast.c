@@ -79,7 +79,10 @@ static tu_tensor *cast_field(const tu_call *call, const tu_record *record, const
         const tu_random random = tu_call_random(call, record);
         cast.random = tu_random_fork(&random, field->name_hash);
     }
-    cast.first_row = call->slab ? call->slab->input.begin : 0;
+    if (call->slab) {
+        cast.first_row = call->slab->input.begin;
+        cast.leading = &call->slab->leading;
+    }
     return tu_cast(field->tensor, &cast);
 }
 
@@ -112,13 +115,11 @@ static bool is_one_number(const tu_operand *operand)
     return !operand->text || (operand->tensor && operand->tensor->count == 1);
 }
 
-/* A vector's channels are its rows, so values per channel need all of it. */
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tcast *self = call->state;
-    if (whole->shape.rank == 1 && !(is_one_number(&self->mean) && is_one_number(&self->std)))
-        return true;
-    return tu_plan_rowwise(call, whole, plan);
+    const bool has_channels = !is_one_number(&self->mean) || !is_one_number(&self->std);
+    return tu_plan_elementwise(whole, has_channels, plan);
 }
 
 const tu_tool tu_tcast_tool = {

@@ -108,7 +108,8 @@ static bool describe(const tu_call *call, tu_record *record)
             self->slabs = (tu_statistics){0};
         if (!tu_statistics_add(&self->slabs, 1, record->fields.items[0].tensor))
             return false;
-        if (call->slab->input.end < call->slab->whole.dim[0])
+        if (call->slab->input.end <
+            tu_shape_product(&call->slab->whole, 0, call->slab->leading.rank))
             return true;
     }
     tu_text *text = tu_text_new();
@@ -239,8 +240,7 @@ static bool print_total(const tu_call *call)
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tinfo *self = call->state;
-    const bool has_channels_as_rows = self->channels && whole->shape.rank == 1;
-    return self->values || has_channels_as_rows || tu_plan_rowwise(call, whole, plan);
+    return self->values || tu_plan_elementwise(whole, self->channels, plan);
 }
 
 static bool setup(tu_stage *stage)

@@ -57,6 +57,29 @@ def any_way_out():
     assert tu.call("tpipe 'tcast f64 | tcast f16' -j4", *records).stdout == tu.encode(records)
 
 
+def long_rows():
+    """Rows too long for a slab are cut too, and put together for the stages that need them."""
+    for shape in (1, 2_200_003), (2, 1, 3, 700_001), (2, 700_001, 3):
+        x = large(shape)
+        tu.save("x.npy", x)
+        for stages, wanted in (
+            ("tcast f64 --mean 1 | tbatch", x.astype("f8") - 1),
+            ("tcast f64 | tcast f32 --skip-bad", x),
+            ("tcast f64 | tbatch --split --stack", x.astype("f8")),
+            ("tcast f64 | tcast f16 --stack", x.astype("f2")[None]),
+        ):
+            for command in f"cat x.npy | {stages}", f"tpipe '{stages}' x.npy":
+                assert shell(command) == tu.encode([wanted]), (shape, command)
+        assert shell("tinfo --json <x.npy") == shell("cat x.npy | tpipe 'tcast f32 | tinfo --json'")
+        assert str(shape).encode() in shell("cat x.npy | tinfo")
+    tu.assert_same(tu.one("tcast f32 --mean 1,2,3", x), x - np.float32([1, 2, 3]))
+    tu.assert_same(tu.one("tconv -w [1,1] --algo direct", x), x[:, 1:] + x[:, :-1])
+    x[1, 700_000, 1] = -1
+    assert b"[1, 700000, 1]" in tu.call("tcast u8", x).stderr
+    table = tu.call("tcast i64 --format csv", large((2, 1_100_001), "i8")).stdout
+    assert [line.count(b",") for line in table.splitlines()] == [1_100_000] * 2
+
+
 def failure_inside():
     x = large((3000, 1000))
     x[2999, 5] = -1
@@ -92,6 +115,8 @@ def bounded_memory():
     ):
         assert peak_memory(command) < 100 * MIB, command
     assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
+    hollow("x.npy", (1, 2, 1 << 25))
+    assert peak_memory("tcast f16 x.npy | tcast f32 | tinfo >/dev/null") < 100 * MIB
 
 
 def failed_allocation():
@@ -99,7 +124,7 @@ def failed_allocation():
     with open("out.npy", "w") as old:
         old.write("old")
     for more in [], ["--skip-bad"]:
-        words = ["tcast", "c128", "x.npy", "-o", "out.npy", *more]
+        words = ["tcast", "c128", "x.npy", "-o", "out.npy", "--format", "npz", *more]
         done = process.run(words, memory_limit=500 * MIB)
         assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done
         assert b"out of memory" in done.stderr and os.path.getsize("out.npy") == 3
