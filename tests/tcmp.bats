@@ -18,3 +18,16 @@ tu.save("b.npy", 3)'
     run -1 tcmp -q a.npys b.npy
     [[ -z $output ]]
 }
+
+@test "inside tpipe, - is the stage before" {
+    py 'tu.save("a.npys", 1.5, 2., 3.)
+tu.save("b.npys", 1, 2)'
+    tpipe 'tcast f32 | tcmp - a.npys' a.npys
+    for files in '- b.npys' 'b.npys -' '- a.npys'; do
+        run -1 bash -c "tcast f32 --mean 1 a.npys | tcmp $files"
+        local wanted=$output
+        run -1 tpipe "tcast f32 --mean 1 | tcmp $files" a.npys
+        [[ $output == "$wanted" ]]
+    done
+    fails 2 'absent.npy' tpipe 'tcast f32 | tcmp - absent.npy' a.npys
+}

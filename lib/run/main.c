@@ -19,6 +19,7 @@ enum { STATUS_FAILED = 1, STATUS_WRONG_CALL = 2 };
 
 static const tu_tool *program;
 static volatile sig_atomic_t writes_stream;
+static volatile sig_atomic_t failure_status; /* If not 0, that of every failure. */
 
 static void print_line(const char *line)
 {
@@ -57,7 +58,7 @@ static void on_bus_error(int signal_number)
     prepare_for_sudden_end();
     if (write(STDERR_FILENO, program->name, strlen(program->name)) > 0)
         (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
-    _exit(program->failure_status ? program->failure_status : STATUS_FAILED);
+    _exit(failure_status ? failure_status : STATUS_FAILED);
 }
 
 /* Without SA_RESTART, so that an interrupt that is put off still ends a wait for input. */
@@ -127,6 +128,14 @@ static void choose_progress(const tu_stage *stage, const tu_common *switches)
         tu_progress_enable(program->name, switches->progress);
 }
 
+/* As in a shell, the last stage of a pipeline gives the status. */
+static int failure_status_of(const tu_stage *stage)
+{
+    const tu_stages *inner = &stage->before;
+    return inner->count > 0 ? failure_status_of(inner->items[inner->count - 1])
+                            : stage->tool->failure_status;
+}
+
 static bool run(const tu_words *words, int *status)
 {
     TU_SCOPE;
@@ -144,6 +153,7 @@ static bool run(const tu_words *words, int *status)
         prepare_for_sudden_end();
         return false;
     }
+    failure_status = failure_status_of(stage);
     const tu_common switches = apply_switches(stage);
     choose_progress(stage, &switches);
     return tu_pipeline_run(stage, status);
@@ -152,6 +162,7 @@ static bool run(const tu_words *words, int *status)
 int tu_main(const tu_tool *tool, int argc, char **argv)
 {
     program = tool;
+    failure_status = tool->failure_status;
     occupy_standard_descriptors();
     handle_signals();
     int status = 0;
@@ -162,7 +173,7 @@ int tu_main(const tu_tool *tool, int argc, char **argv)
     if (ok || error->kind == TU_ERROR_CLOSED)
         return status;
     print_line(error->message);
-    if (tool->failure_status)
-        return tool->failure_status;
+    if (failure_status)
+        return failure_status;
     return error->kind == TU_ERROR_USAGE ? STATUS_WRONG_CALL : STATUS_FAILED;
 }

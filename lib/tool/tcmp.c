@@ -13,6 +13,10 @@ enum { STATUS_DIFFERENT = 1, STATUS_TROUBLE = 2 };
 typedef struct {
     tu_tolerance tolerance;
     int64_t most_lines;
+    const char **paths;
+    tu_reader *readers[2]; /* NULL for a side whose records are pushed to the stage. */
+    int leader;            /* The side that is read first. */
+    int64_t records[2];
     int64_t differences;
 } tcmp;
 
@@ -44,7 +48,8 @@ typedef struct {
 
 static const char *file_name(const tu_call *call, int side)
 {
-    const char *path = call->stage->files.items[side];
+    const tcmp *self = call->state;
+    const char *path = self->paths[side];
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
@@ -141,50 +146,79 @@ static bool compare_records(const pair *at)
     return true;
 }
 
-/* Both streams are read to their ends, so that one that is cut short is always trouble. */
-static bool compare_streams(const tu_call *call, tu_reader *const readers[2])
+/* Compares the next record of the leading side with the other side's, if that has one. */
+static bool compare_next(const tu_call *call, tu_record *record)
 {
-    for (int64_t position = 0;; position++) {
-        TU_SCOPE;
-        tu_record *a = NULL;
-        tu_record *b = NULL;
-        if (!tu_reader_next(readers[0], &a) || !tu_reader_next(readers[1], &b))
-            return false;
-        if (!a && !b)
-            return true;
-        if (a && b && !compare_records(&(pair){call, position, {a, b}}))
-            return false;
-    }
+    tcmp *self = call->state;
+    pair at = {call, self->records[self->leader]++};
+    tu_record *other = NULL;
+    if (!tu_reader_next(self->readers[!self->leader], &other))
+        return false;
+    self->records[!self->leader] += other != NULL;
+    at.sides[self->leader] = record;
+    at.sides[!self->leader] = other;
+    return !other || compare_records(&at);
 }
 
-static bool run(const tu_call *call)
+/* Both streams are read to their ends, so that one that is cut short is always trouble. */
+static bool read_rest(const tu_call *call, int side)
 {
-    const tcmp *self = call->state;
-    tu_reader *readers[2];
-    for (int side = 0; side < 2; side++) {
-        if (!(readers[side] = tu_reader_open(call->stage->files.items[side], NULL)))
+    tcmp *self = call->state;
+    while (self->readers[side]) {
+        TU_SCOPE;
+        tu_record *record = NULL;
+        if (!tu_reader_next(self->readers[side], &record))
+            return false;
+        if (!record)
+            break;
+        if (side != self->leader)
+            self->records[side]++;
+        else if (!compare_next(call, record))
             return false;
     }
+    return true;
+}
+
+static bool finish(const tu_call *call)
+{
+    const tcmp *self = call->state;
     tu_text *more = tu_text_new();
     tu_text *counts = tu_text_new();
-    if (!more || !counts || !compare_streams(call, readers))
+    if (!more || !counts || !read_rest(call, self->leader) || !read_rest(call, !self->leader))
         return false;
     tu_text_printf(more, "and %" PRId64 " more", self->differences - self->most_lines);
     if (self->differences > self->most_lines && !print(call, more))
         return false;
-    if (readers[0]->records == readers[1]->records)
+    if (self->records[0] == self->records[1])
         return true;
     call->stage->status = STATUS_DIFFERENT;
-    tu_text_printf(counts, "records: %" PRId64 " in %s vs %" PRId64 " in %s", readers[0]->records,
-                   file_name(call, 0), readers[1]->records, file_name(call, 1));
+    tu_text_printf(counts, "records: %" PRId64 " in %s vs %" PRId64 " in %s", self->records[0],
+                   file_name(call, 0), self->records[1], file_name(call, 1));
     return print(call, counts);
 }
 
-static bool setup(tu_stage *stage)
+static bool open_files(const tu_call *call)
+{
+    tcmp *self = call->state;
+    for (int side = 0; side < 2; side++) {
+        const bool is_fed = side == self->leader && call->stage->hooks.push;
+        if (!is_fed && !(self->readers[side] = tu_retain(tu_reader_open(self->paths[side], NULL))))
+            return false;
+    }
+    return true;
+}
+
+static void close_files(void *state)
+{
+    const tcmp *self = state;
+    tu_release(self->readers[0]);
+    tu_release(self->readers[1]);
+}
+
+static bool check_call(const tu_stage *stage)
 {
     const tcmp *self = stage->state;
     const tu_words *files = &stage->files;
-    stage->reads_own_files = true;
     if (files->count != 2)
         return tu_fail_usage("two files are needed, not %zu; - is standard input", files->count);
     if (strcmp(files->items[0], "-") == 0 && strcmp(files->items[1], "-") == 0)
@@ -196,6 +230,23 @@ static bool setup(tu_stage *stage)
            tu_fail_usage("--rtol and --atol cannot be negative, nor --rtol infinite");
 }
 
+static bool setup(tu_stage *stage)
+{
+    tcmp *self = stage->state;
+    if (!check_call(stage))
+        return false;
+    self->paths = stage->files.items;
+    self->leader = strcmp(self->paths[1], "-") == 0;
+    /* In pipeline text, - stands for the records of the stage before. */
+    if (stage->outer && strcmp(self->paths[self->leader], "-") == 0) {
+        stage->hooks.push = compare_next;
+        stage->files = (tu_words){0};
+    } else {
+        stage->reads_own_files = true;
+    }
+    return tu_defer(close_files, self);
+}
+
 const tu_tool tu_tcmp_tool = {
     .name = "tcmp",
     .summary = "say where two streams differ",
@@ -204,6 +255,6 @@ const tu_tool tu_tcmp_tool = {
     .files = "A B",
     .state_size = sizeof(tcmp),
     .setup = setup,
-    .hooks = {.finish = run, .output = TU_PRINTS_TEXT},
+    .hooks = {.start = open_files, .finish = finish, .output = TU_PRINTS_TEXT},
     .failure_status = STATUS_TROUBLE,
 };
