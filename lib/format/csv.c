@@ -21,6 +21,7 @@ typedef struct {
     int64_t texts;
     int64_t near_numbers; /* Texts such as 1.2.3 or 12%. */
     tu_bytes first_text;
+    bool starts_with_word;
 } row_summary;
 
 typedef struct {
@@ -60,6 +61,11 @@ static bool is_near_number(tu_bytes text)
     return digits > 0 && letters <= digits;
 }
 
+static bool starts_with_letter(tu_bytes text)
+{
+    return text.size > 0 && (isalpha(text.data[0]) || !isascii(text.data[0]));
+}
+
 static row_summary summarise_row(tu_csv_cursor *cursor)
 {
     row_summary row = {.line = cursor->line};
@@ -70,6 +76,8 @@ static row_summary summarise_row(tu_csv_cursor *cursor)
         row.numbers += cell.kind == TU_CELL_NUMBER;
         if (cell.kind == TU_CELL_TEXT && row.texts++ == 0)
             row.first_text = cell.text;
+        if (row.cells == 1)
+            row.starts_with_word = cell.kind == TU_CELL_TEXT && starts_with_letter(cell.text);
         row.near_numbers += cell.kind == TU_CELL_TEXT && is_near_number(cell.text);
     } while (!cursor->ends_row);
     return row;
@@ -124,10 +132,13 @@ static bool find_first_row(table *self)
                    likeliest.line, SHOWN(likeliest.first_text));
 }
 
-/* A row with some numbers might be damaged data, unless a header of words follows it. */
+/* A row with some numbers might be damaged data, unless a header of words follows it. With none
+ * above it either, one that starts with a word is more likely the header or a title. */
 static bool check_preamble(table *self, tu_csv_cursor cursor)
 {
     row_summary suspect = {0};
+    bool has_header = false;
+    bool may_be_header = true;
     cursor.delimiter = self->cursor.delimiter;
     for (const unsigned char *at = cursor.at; at < self->cursor.at; at++) {
         if (tu_is_binary_byte(*at))
@@ -141,12 +152,19 @@ static bool check_preamble(table *self, tu_csv_cursor cursor)
         if (row.texts == 0)
             continue;
         self->header_cells = row.cells;
-        if (numeric == 0 && fits && row.texts == row.cells)
+        if (numeric == 0 && fits && row.texts == row.cells) {
             suspect = (row_summary){0};
-        else if (suspect.line == 0 && numeric > 0 && (fits || 2 * numeric > row.cells))
+            has_header = true;
+        } else if (numeric > 0 && (fits || 2 * numeric > row.cells) &&
+                   (may_be_header || suspect.line == 0)) {
             suspect = row;
+            may_be_header = row.starts_with_word && !has_header;
+        }
     }
-    if (suspect.line > 0)
+    if (suspect.line > 0 && may_be_header)
+        tu_warn("CSV: line %" PRId64 " has numbers, but is skipped as a header for its '%.*s'",
+                suspect.line, SHOWN(suspect.first_text));
+    else if (suspect.line > 0)
         return tu_fail("line %" PRId64 ": '%.*s' is not a number; if the line is a header or a "
                        "title, start it with #",
                        suspect.line, SHOWN(suspect.first_text));
@@ -182,8 +200,8 @@ static bool read_row(table *self)
         }
     } while (!self->cursor.ends_row);
     if (kept > 0 && kept != self->columns)
-        return tu_fail("line %" PRId64 " has %" PRId64 " cells, but line %" PRId64 " has %" PRId64,
-                       line, kept, self->first_line, self->columns);
+        return tu_fail("line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64,
+                       line, kept, kept == 1 ? "" : "s", self->first_line, self->columns);
     self->rows += kept > 0;
     self->open_rows += kept > 0 && cell.kind == TU_CELL_EMPTY;
     return true;

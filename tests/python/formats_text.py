@@ -63,18 +63,22 @@ def csv_shapes_and_types():
     }.items():
         tu.assert_same(read(text), want, text)
     assert b"decimal marks" in feed("price\n1,5\n2,25\n").stderr
+    for header in "year,2023\n3,4\n", "Table 1\n3 4\n", "Rate;50\nGain;2\n3;4\n":
+        assert read(header).tolist() == [3, 4] and b"skipped as a header" in feed(header).stderr
     assert b"last column" in feed("1,2,\n3,4,\n").stderr
 
 
 def csv_refusals():
     for text, pattern in {
-        "a,b\n1,2\n\n3\n": "line 4 has 1 cells.*line 2 has 2",
+        "a,b\n1,2\n\n3\n": "line 4 has 1 cell,.*line 2 has 2",
         "1\n2,5\n": "line 2 has 2 cells",
         "1,2\n3,x\n": "line 2, column 2: 'x'",
         "1,2\ntotal,3\n": "line 2",
         "1,x\n3,4\n": "line 1: 'x'",
         "a,b\n1,2o\n3,4\n": "line 2: '2o'",
         "a,b\n#REF!,2\n3,4\n": "line 2: '#REF!'",
+        "a,b\nlost,2\n3,4\n": "line 2: 'lost'",
+        "Table,1\n1,2o\n3,4\n": "line 2: '2o'",
         "1.2.3\n4\n": "line 1",
         "1,2\n3,4e": "line 2",
         "1,2\n3,1e999": "line 2",
