@@ -71,6 +71,10 @@ load helpers
     check formats_binary safetensors_writing
 }
 
+@test "formats: .safetensors keeps its metadata through one tool" {
+    check formats_binary safetensors_metadata
+}
+
 @test "formats: WAV agrees with SciPy both ways" {
     check formats_binary wav
 }

@@ -55,6 +55,15 @@ assert [value.dtype for value in got.values()] == ["i8", "f4", "u1"]
 END
 }
 
+@test "tpipe: a result is not remembered past its stage, nor a file's name" {
+    py 'tu.save("r.npy", {"x": 1, "y": 2})'
+    for last in tbatch tfield; do
+        tpipe "tcast f32 -f y | $last" r.npy --format npy | cmp - <(tfield --get x r.npy)
+    done
+    [[ $(tpipe 'tinfo r.npy') == "$(tinfo r.npy)" ]]
+    [[ $(tpipe 'tfield r.npy | tinfo') == "$(tinfo <r.npy)" ]]
+}
+
 @test "tpipe: a failure names its stage, and --skip-bad serves every stage" {
     fails 1 'tpipe: tcast: .*k15: .*does not fit in u8' tpipe 'tcast f32 | tcast u8' "$STREAM" -o no.npys
     [[ ! -e no.npys ]]

@@ -18,6 +18,7 @@ static void destroy(void *object)
         tu_release(record->fields.items[i].tensor);
     }
     free(record->fields.items);
+    tu_release(record->metadata);
 }
 
 tu_record *tu_record_new(void)
@@ -55,6 +56,7 @@ static tu_record *new_like(const tu_record *record)
     if (fresh) {
         fresh->from = record->from;
         fresh->part = record->part;
+        fresh->metadata = tu_retain(record->metadata);
     }
     return fresh;
 }
@@ -84,6 +86,13 @@ tu_record *tu_record_move(tu_record *record)
     memset(&record->fields, 0, sizeof record->fields);
     record->is_bare = false;
     return moved;
+}
+
+void tu_record_set_metadata(tu_record *record, tu_text *metadata)
+{
+    tu_text *old = record->metadata;
+    record->metadata = tu_retain(metadata);
+    tu_release(old);
 }
 
 tu_field *tu_record_field(const tu_record *record, const char *name)

@@ -48,6 +48,7 @@ typedef struct {
     bool is_bare; /* Then there is one field, named x. */
     tu_provenance from;
     tu_part part;
+    tu_text *metadata; /* Of the .safetensors file that it was read from, as JSON; or NULL. */
 } tu_record;
 
 tu_record *tu_record_new(void);
@@ -58,6 +59,9 @@ tu_record *tu_record_copy(const tu_record *record);
 
 /* A new record with all that this one held, which is left empty. */
 tu_record *tu_record_move(tu_record *record);
+
+/* Retains the metadata, which may be NULL, in place of what the record had. */
+void tu_record_set_metadata(tu_record *record, tu_text *metadata);
 
 /* Both give NULL, and no error, if there is no such field. */
 tu_field *tu_record_field(const tu_record *record, const char *name);

@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <yajl/yajl_tree.h>
 
-#include "core/log.h"
 #include "format/binary.h"
 #include "format/formats.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
 
 #define METADATA "__metadata__"
+
+/* Hugging Face's loaders ask for this. */
+#define DEFAULT_METADATA "{\"format\":\"pt\"}"
 
 enum { LENGTH_SIZE = 8, WIDEST_ITEM = 8, ALIGNMENT = 64, MOST_HEADER = 100000000 };
 
@@ -121,6 +123,29 @@ static yajl_val parse_header(tu_bytes text)
     return tu_defer(free_tree, header) ? header : NULL;
 }
 
+/* The format allows only strings. */
+static bool keep_metadata(tu_record *record, yajl_val entry)
+{
+    if (!YAJL_IS_OBJECT(entry))
+        return true;
+    tu_text *json = tu_text_new();
+    if (!json)
+        return false;
+    tu_text_add(json, "{", 1);
+    for (size_t i = 0; i < entry->u.object.len; i++) {
+        yajl_val value = entry->u.object.values[i];
+        if (!YAJL_IS_STRING(value))
+            continue;
+        tu_text_add(json, ",", json->length > 1);
+        tu_json_add_string(json, tu_string_bytes(entry->u.object.keys[i]));
+        tu_text_add(json, ":", 1);
+        tu_json_add_string(json, tu_string_bytes(value->u.string));
+    }
+    tu_text_add(json, "}", 1);
+    tu_record_set_metadata(record, json);
+    return tu_text_string(json);
+}
+
 static tu_record *decode(const tu_tensor *bytes)
 {
     TU_SCOPE;
@@ -136,10 +161,10 @@ static tu_record *decode(const tu_tensor *bytes)
     for (size_t i = 0; record && i < header->u.object.len; i++) {
         const char *name = header->u.object.keys[i];
         yajl_val entry = header->u.object.values[i];
-        if (strcmp(name, METADATA) == 0)
-            tu_explain("the .safetensors metadata is not a tensor, and is left out");
-        else if (!tu_record_add(record, name,
-                                read_tensor(entry, data, &spans[record->fields.count])))
+        tu_range *span = &spans[record->fields.count];
+        if (strcmp(name, METADATA) == 0
+                ? !keep_metadata(record, entry)
+                : !tu_record_add(record, name, read_tensor(entry, data, span)))
             return tu_fail_in_null("tensor '%s'", name);
     }
     return record && spans_cover(spans, record->fields.count, data->count) ? tu_escape(record)
@@ -175,12 +200,13 @@ static tu_text *make_header(const tu_record *record)
     tu_text *json = tu_text_new();
     if (!json)
         return NULL;
-    tu_text_add(json, "{", 1);
+    tu_text_printf(json, "{\"" METADATA "\":%s",
+                   record->metadata ? record->metadata->data : DEFAULT_METADATA);
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_tensor *tensor = record->fields.items[i].tensor;
         const size_t begin = next[tensor->item_size];
         next[tensor->item_size] += tu_tensor_size(tensor);
-        tu_text_add(json, ",", i > 0);
+        tu_text_add(json, ",", 1);
         tu_json_add_string(json, tu_string_bytes(record->fields.items[i].name));
         tu_text_printf(json, ":{\"dtype\":\"%s\",\"shape\":", type_names[tensor->dtype]);
         tu_json_add_shape(json, &tensor->shape);

@@ -23,8 +23,9 @@ static bool add_node(tu_pipeline *pipeline, tu_stage *stage, tu_node_kind kind,
                      tu_record_hook *hook)
 {
     const size_t count = pipeline->nodes.count;
-    const bool starts =
-        kind != TU_NODE_SINK && (count == 0 || pipeline->nodes.items[count - 1].stage != stage);
+    const bool is_first = count == 0 || pipeline->nodes.items[count - 1].stage != stage;
+    /* The sink starts a stage that only copies records, having no hook of its own. */
+    const bool starts = is_first && !(kind == TU_NODE_SINK && tu_reads_no_input(stage));
     return (!hook && kind != TU_NODE_SINK) ||
            tu_array_push(
                &pipeline->nodes,

@@ -56,10 +56,14 @@ static tu_call call_at(const tu_node *node, int64_t position)
     return call;
 }
 
-static void forget_results(tu_record *record)
+/* What a pipe between two stages would not carry. */
+static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *node,
+                                 tu_record *record)
 {
     for (size_t i = 0; i < record->fields.count; i++)
         record->fields.items[i].is_result = false;
+    if (node->stage != pipeline->stages.items[0])
+        tu_record_set_metadata(record, NULL);
 }
 
 /* For a tool that only moves records, -f says which field a one-tensor format gets. */
@@ -84,7 +88,7 @@ static bool run_hook(const tu_pipeline *pipeline, const tu_node *node, const tu_
 {
     TU_SCOPE;
     if (node->starts_stage)
-        forget_results(record);
+        forget_earlier_stage(pipeline, node, record);
     const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
                                                      tu_sink_write(pipeline->sink, record)
                                                : node->hook(call, record);

@@ -115,6 +115,20 @@ def safetensors_writing():
     refuses_record("safetensors", {"z": 1j}, "'z'.*tcast c64")
 
 
+def safetensors_metadata():
+    def metadata_after(*words):
+        data = tu.call([*words, "in.safetensors", "--format", "safetensors"]).stdout
+        return json.loads(data[8:][: struct.unpack_from("<Q", data)[0]])["__metadata__"]
+
+    own = {"format": "flax", 'a "b"': "é\n"}
+    entry = {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}
+    with open("in.safetensors", "wb") as file:
+        file.write(safetensors_file({"w": entry, "__metadata__": own}, bytes(4)))
+    assert metadata_after("tcast", "bf16", "--floats") == own
+    assert metadata_after("tfield", "--rename", "w=v") == own
+    assert metadata_after("tpipe", "tcast f16 | tbatch") == {"format": "pt"}
+
+
 def wav_file(data, bits, channels=1, order="<", extensible=False, claimed=None):
     frame = channels * bits // 8
     fmt = struct.pack(order + "HHIIHH", 0xFFFE if extensible else 1, channels, 8000, 0, frame, bits)
