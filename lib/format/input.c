@@ -34,6 +34,9 @@ struct tu_input {
     const unsigned char *resident;
 };
 
+/* A second reader would find it empty, which would pass for a stream without records. */
+static atomic_bool has_opened_standard_input;
+
 static void destroy(void *object)
 {
     tu_input *input = object;
@@ -284,6 +287,9 @@ tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait)
     if (!input)
         return NULL;
     const bool is_standard = strcmp(path, "-") == 0;
+    if (is_standard && atomic_exchange(&has_opened_standard_input, true))
+        return tu_fail_usage_null(
+            "it can be read only once; name a file for the input or the operand");
     struct stat status;
     if ((is_standard ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
         return tu_fail_null("%s", strerror(errno));

@@ -61,7 +61,8 @@ tu_partner *tu_partner_new(const char *path)
 /* Leaving out an input record would not mend the other stream. */
 static bool make_fatal(void)
 {
-    tu_last_error()->kind = TU_ERROR_FATAL;
+    if (tu_last_error()->kind == TU_ERROR_DATA)
+        tu_last_error()->kind = TU_ERROR_FATAL;
     return false;
 }
 
