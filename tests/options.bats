@@ -44,6 +44,8 @@ np.save("m.npy", [1, 2]); tu.save("p.npy", {"m": [1, 2], "n": [5, 5]}); np.save(
     fails 1 "several" tcast f64 --mean two.npys x.npy
     fails 1 "no main field" tcast f64 --mean p.npy x.npy
     fails 1 "@m is neither" tcast f64 --mean @m x.npy
+    fails 2 "standard input.*only once" tcast f64 --mean - <x.npy
+    fails 2 "standard input.*only once" tpipe 'tfield --add y=-' <x.npy
 }
 
 @test "seeds: --seed, TU_SEED, --salt and the stage's own options" {
@@ -75,6 +77,8 @@ END
     tcast u8 s.npys in.1.npy -o 'by/{n}/{n}.npys.gz'
     py 'assert [np.load(f"out/{k}.npy")[0] for k in ("a/b c", "é", "in.1")] == [1, 2, 3]'
     [[ $(echo by/*/*) == "by/0/0.npys.gz by/1/1.npys.gz by/2/2.npys.gz" ]]
+    tcast u8 s.npys -o 'padded/{n:03}-{n:02d}{n:x}.npy'
+    [[ $(echo padded/*) == "padded/000-00{n:x}.npy padded/001-01{n:x}.npy" ]]
     fails 1 "use \{n\}" tcast u8 -o 'out/{key}.npy' <in.1.npy
     fails 2 "--stack" tcast u8 s.npys --stack -o 'out/{n}.npy'
 }

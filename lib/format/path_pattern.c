@@ -1,11 +1,33 @@
 #include "format/path_pattern.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
+
+/* The length of the {n} or {n:0WIDTH} that the text starts with, else 0. */
+static size_t match_number(const char *text, int *width)
+{
+    *width = 0;
+    if (strncmp(text, "{n}", 3) == 0)
+        return 3;
+    if (strncmp(text, "{n:0", 4) != 0)
+        return 0;
+    const char *at = text + 4;
+    for (; isdigit((unsigned char)*at) && *width < NAME_MAX; at++)
+        *width = 10 * *width + (*at - '0');
+    at += *at == 'd';
+    return *at == '}' ? (size_t)(at + 1 - text) : 0;
+}
 
 bool tu_is_path_pattern(const char *path)
 {
-    return strstr(path, "{key}") || strstr(path, "{n}");
+    int width = 0;
+    for (const char *at = path; *at; at++) {
+        if (match_number(at, &width) > 0)
+            return true;
+    }
+    return strstr(path, "{key}");
 }
 
 static bool check_key(const char *key)
@@ -26,12 +48,14 @@ const char *tu_path_for_key(const char *pattern, const char *key, int64_t number
     if (!path || !key || !check_key(key))
         return NULL;
     while (*pattern) {
+        int width = 0;
+        const size_t length = match_number(pattern, &width);
         if (strncmp(pattern, "{key}", 5) == 0) {
             tu_text_printf(path, "%s", key);
             pattern += 5;
-        } else if (strncmp(pattern, "{n}", 3) == 0) {
-            tu_text_printf(path, "%" PRId64, number);
-            pattern += 3;
+        } else if (length > 0) {
+            tu_text_printf(path, "%0*" PRId64, width, number);
+            pattern += length;
         } else {
             tu_text_add(path, pattern++, 1);
         }
