@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "format/decimal.h"
 
-enum { MOST_DEPTH = 200, EXACT_DIGITS = 15 };
+enum { MOST_DEPTH = 200 };
 
 /* The strings move as they grow, so nodes get their pointers last. */
 typedef struct {
@@ -105,39 +106,32 @@ const char *tu_tree_text(const tu_tree *parent, const char *name)
     return child ? child->text : NULL;
 }
 
-/* Nearly every number is a short decimal, which one exact division rounds as strtod would. */
-static bool parse_short_decimal(const char *text, double *value)
+static bool scan_whole(const char *text, tu_decimal *number)
 {
-    const char *at = text + (*text == '-');
-    int64_t digits = 0;
-    int64_t scale = 0;
-    int length = 0;
-    for (; length < EXACT_DIGITS; at++) {
-        if (*at == '.' && scale == 0) {
-            scale = 1;
-            continue;
-        }
-        if (*at < '0' || *at > '9')
-            break;
-        digits = digits * 10 + (*at - '0');
-        scale *= 10;
-        length++;
-    }
-    *value = (*text == '-' ? -1. : 1.) * (double)digits / (double)tu_max(scale, 1);
-    return length > 0 && !*at;
+    const tu_bytes bytes = {(const unsigned char *)text, strlen(text)};
+    return bytes.size > 0 && tu_decimal_scan(bytes, '.', number) == bytes.size;
 }
 
 bool tu_field_real(const char *text, const char *what, double *value)
 {
     if (!text || !*text)
         return tu_fail("%s has no number", what);
-    if (parse_short_decimal(text, value) || (tu_parse_real(text, value) && isfinite(*value)))
+    tu_decimal number;
+    const bool is_plain = scan_whole(text, &number) && number.dtype != TU_U64;
+    if (is_plain)
+        *value = number.dtype == TU_F64 ? number.as.f64 : (double)number.as.i64;
+    if ((is_plain || tu_parse_real(text, value)) && isfinite(*value))
         return true;
     return tu_fail("%s is '%.60s', not a finite number", what, text);
 }
 
 bool tu_field_int(const char *text, const char *what, int64_t *value)
 {
+    tu_decimal number;
+    if (text && scan_whole(text, &number) && number.dtype == TU_I64) {
+        *value = number.as.i64;
+        return true;
+    }
     if (text && tu_parse_int(text, value))
         return true;
     double real = 0;
