@@ -135,7 +135,8 @@ static bool visit(void *context, const char *list, const tu_tree *item)
     const int which = tu_choice_index("images|categories|annotations|", list);
     self->items += which >= 0;
     if (which == BARE && !self->is_results)
-        return tu_fail("this is a list, as COCO's results are, and no annotation file");
+        return tu_fail("this is a list, as COCO's results are, and no annotation file; tread takes "
+                       "those by --detections");
     if (which < ANNOTATIONS)
         return which < 0 || self->is_results ||
                (which == IMAGES ? add_image : add_category)(coco, item);

@@ -19,12 +19,15 @@ typedef struct {
 
 typedef TU_ARRAY(part) parts;
 
-/* One object, rather than one on each line, that has a member which COCO's files have. */
+/* One object, rather than one on each line, that has a member which COCO's files have; or a list of
+ * results, so that the refusal can say what to do with it. */
 static bool starts_like_coco(tu_bytes head)
 {
     static const char *const members[] = {"\"images\"", "\"annotations\"", "\"categories\"",
                                           "\"licenses\"", "\"info\""};
     const char *text = tu_plain_text(head);
+    if (text && text[strspn(text, " \t\n")] == '[')
+        return strstr(text, "\"image_id\"") && strstr(text, "\"category_id\"");
     if (!text || text[strspn(text, " \t\n")] != '{' || strstr(text, "}\n{"))
         return false;
     for (size_t i = 0; i < TU_COUNT(members); i++) {

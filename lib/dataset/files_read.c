@@ -4,7 +4,8 @@
 #include "core/log.h"
 #include "dataset/loading.h"
 
-#define SAMPLE_EXTENSIONS TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|wav|idx"
+#define TABLE_EXTENSIONS "csv|tsv"
+#define SAMPLE_EXTENSIONS TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|wav|idx|" TABLE_EXTENSIONS
 
 /* The position of the folder that the sample is in, among the classes. */
 static int64_t class_of(const tu_classes *classes, const char *key)
@@ -47,6 +48,25 @@ static bool find_classes(tu_dataset *dataset)
     return true;
 }
 
+/* Beside other samples, a table is more likely about them than one of them. */
+static void leave_out_tables(tu_samples *samples)
+{
+    const char *first = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!tu_has_extension(samples->items[i].path, TABLE_EXTENSIONS))
+            samples->items[kept++] = samples->items[i];
+        else if (!first)
+            first = samples->items[i].path;
+    }
+    if (!first || kept == 0)
+        return;
+    tu_warn("left out %zu tables among other files, such as %s; one that has boxes or labels must "
+            "be the SOURCE",
+            samples->count - kept, first);
+    samples->count = kept;
+}
+
 static bool open_files(tu_dataset *dataset)
 {
     const char *masks = dataset->options->mask_folder;
@@ -55,9 +75,8 @@ static bool open_files(tu_dataset *dataset)
         return sample.key && tu_array_push(dataset->samples, sample);
     }
     dataset->samples = tu_samples_below(dataset->source, SAMPLE_EXTENSIONS, masks);
-    /* Beside other samples, a table is more likely about them than one of them. */
-    if (dataset->samples && dataset->samples->count == 0)
-        dataset->samples = tu_samples_below(dataset->source, "csv|tsv", masks);
+    if (dataset->samples)
+        leave_out_tables(dataset->samples);
     return dataset->samples && find_classes(dataset);
 }
 

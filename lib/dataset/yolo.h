@@ -16,6 +16,9 @@ typedef struct {
 /* Adds the fields of the sample's label file, once its picture is loaded. */
 bool tu_yolo_load_labels(const tu_loading *loading, const tu_yolo_keypoints *keypoints);
 
+/* Whether a text starts with a class and at least four fractions. It is cut up in looking. */
+bool tu_yolo_is_label_text(char *text);
+
 /* One more than a file's largest class number, as far as it can be read. */
 int64_t tu_yolo_count_classes(const char *path);
 

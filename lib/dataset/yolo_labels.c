@@ -218,6 +218,21 @@ bool tu_yolo_load_labels(const tu_loading *loading, const tu_yolo_keypoints *key
            (keypoints->count == 0 || add_keypoints(self));
 }
 
+bool tu_yolo_is_label_text(char *text)
+{
+    TU_SCOPE;
+    labels *self = tu_alloc(1, sizeof *self);
+    char *line = tu_next_line(&text);
+    if (!self || !line || !tu_array_scoped(&self->numbers) || !split_numbers(self, line) ||
+        self->numbers.count < 5)
+        return false;
+    const double *values = self->numbers.items;
+    bool fits = values[0] >= 0 && values[0] == floor(values[0]);
+    for (size_t i = 1; i < 5; i++)
+        fits &= fabs(values[i]) <= 1 + HAIR;
+    return fits;
+}
+
 int64_t tu_yolo_count_classes(const char *path)
 {
     TU_SCOPE;

@@ -8,7 +8,7 @@
 
 #define NAME_FILES "classes.txt|obj.names|classes.names|_darknet.labels"
 
-enum { MOST_KEYPOINTS = 1 << 16 };
+enum { MOST_KEYPOINTS = 1 << 16, MOST_LOOKS = 16 };
 
 typedef struct {
     tu_dataset *dataset;
@@ -40,6 +40,23 @@ static bool has_pair_of_folders(const char *folder)
            tu_is_folder(tu_join_path(folder, "labels"));
 }
 
+/* Text files beside pictures may as well be captions, so the first few are looked into. */
+static bool has_loose_labels(const tu_dataset *dataset)
+{
+    int looks = 0;
+    for (size_t i = 0; i < dataset->entries->count && looks < MOST_LOOKS; i++) {
+        TU_SCOPE;
+        const char *name = dataset->entries->items[i].name;
+        const char *path =
+            tu_has_extension(name, "txt") ? tu_join_path(dataset->source, name) : NULL;
+        char *text = tu_is_file(path) ? tu_read_text(path) : NULL;
+        if (text && tu_yolo_is_label_text(text))
+            return true;
+        looks += text && *text;
+    }
+    return false;
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     (void)head;
@@ -50,11 +67,12 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     if (has_pair_of_folders(dataset->source)) {
         const char *labels = tu_join_path(dataset->source, "labels");
         const tu_samples *texts = tu_samples_below(labels, "txt", NULL);
-        return texts && texts->count > 0;
+        const tu_entries *all = texts && texts->count == 0 ? tu_list_folder(labels) : NULL;
+        return all ? all->count == 0 : texts != NULL;
     }
-    return tu_entry_named(dataset->entries, NAME_FILES) &&
-           tu_entry_with_extension(dataset->entries, TU_PICTURE_EXTENSIONS) &&
-           !tu_entry_with_extension(dataset->entries, "xml");
+    return tu_entry_with_extension(dataset->entries, TU_PICTURE_EXTENSIONS) &&
+           !tu_entry_with_extension(dataset->entries, "xml") &&
+           (tu_entry_named(dataset->entries, NAME_FILES) || has_loose_labels(dataset));
 }
 
 /* The last folder named images in a path, below the root if the path is there; else NULL. */

@@ -95,6 +95,12 @@ def folders():
     has(tu.one("tread d/dog --mask-dir m"), mask=(PIXELS[..., 0] % 3).tolist())
     put("t/v.npy", tu.encode([np.arange(3)]))
     has(tu.one("tread t"), key=b"v", x=[0, 1, 2])
+    put("t/about.csv", "1,2\n")
+    assert len(tu.decode(says("tread t", 0, "about.csv").stdout)) == 1
+    put("only/rows.csv", "1,2\n")
+    has(tu.one("tread only"), key=b"rows", x=[1, 2])
+    put("results.json", '[{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}]')
+    says("tread results.json", 1, "--detections")
     put("t/broken.png", encoded()[:60])
     assert len(tu.decode(says("tread t --skip-bad", 3, "broken.png").stdout)) == 1
 
@@ -166,6 +172,14 @@ def yolo():
     for line in ("2 .5 .5 .1 .1", "0 10 10 5 5", "0 .5 .5", "0 .5 x .1 .1"):
         put("d/train/labels/b.txt", "0 .5 .5 .1 .1\n" + line)
         says("tread d", 1, "b.txt: line 2")
+    put("loose/a.png", encoded())
+    put("loose/a.txt", "1 cat on 2 of 3 mats\n")
+    assert "boxes" not in tu.one("tread loose")
+    put("loose/a.txt", "1 .5 .5 .5 .5\n")
+    has(tu.one("tread loose"), boxes=[[10, 5, 30, 15]], labels=[1])
+    put("unlabelled/images/a.png", encoded())
+    Path("unlabelled/labels").mkdir()
+    has(tu.one("tread unlabelled"), key=b"a", boxes=[])
 
 
 def voc():
