@@ -19,6 +19,14 @@ load helpers
     check datasets_write copies_and_parts
 }
 
+@test "twrite: YOLO's parts stay apart, however they are named" {
+    check datasets_write parts_from_keys
+}
+
+@test "twrite: no boxes, no records, and boxes with nothing inside the picture" {
+    check datasets_write nothing
+}
+
 @test "twrite: separate jobs equal one run, and can be joined" {
     check datasets_write parallel_jobs
 }

@@ -246,7 +246,8 @@ static bool finish(tu_writer *writer)
 {
     coco_writer *self = writer->state;
     tu_text *head = tu_text_new();
-    if (!head || !settle_ids(&self->images) || !settle_ids(&self->annotations))
+    if (!head || !tu_make_item_folder(writer, "images", true) || !settle_ids(&self->images) ||
+        !settle_ids(&self->annotations))
         return false;
     tu_text_printf(head, "{\"info\":{},\"licenses\":[],\"categories\":[");
     for (size_t i = 0; i < writer->classes->list.count; i++) {

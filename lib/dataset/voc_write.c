@@ -155,8 +155,9 @@ static bool finish(tu_writer *writer)
     }
     if (self->crowds > 0)
         tu_warn("voc cannot hold crowds: %" PRId64 " boxes were marked difficult", self->crowds);
-    return classes && tu_classes_merge(classes, writer->classes, NULL) &&
-           write_list(classes_path, classes) &&
+    return classes && tu_make_item_folder(writer, "Annotations", false) &&
+           tu_make_item_folder(writer, "JPEGImages", false) &&
+           tu_classes_merge(classes, writer->classes, NULL) && write_list(classes_path, classes) &&
            write_list(self->list_path, tu_classes_by_name(self->keys));
 }
 

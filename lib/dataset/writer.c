@@ -209,6 +209,12 @@ bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char 
                            tu_tensor_bytes(item->mask)));
 }
 
+bool tu_make_item_folder(const tu_writer *writer, const char *folder, bool by_split)
+{
+    const char *inside = tu_item_path(writer, folder, by_split, "key", "");
+    return inside && tu_make_parent_folders(inside);
+}
+
 static void unlock(void *descriptor)
 {
     close(*(const int *)descriptor);

@@ -118,4 +118,7 @@ int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t labe
 /* Whether the row of a per-box flag is set; false if there is no such field. */
 bool tu_item_flag(const tu_item *item, const char *field, int64_t row);
 
+/* Makes the folder that tu_item_path's files go in: readers want it even if it has none. */
+bool tu_make_item_folder(const tu_writer *writer, const char *folder, bool by_split);
+
 #endif

@@ -189,14 +189,26 @@ static bool settle_field(tu_record *record, const char *name, tu_dtype dtype, in
     return tu_record_set(record, name, values) || tu_fail_in("%s", name);
 }
 
+/* An empty list, as JSON and np.array([]) give it, has lost the axes behind the first. */
+static bool restore_axes(tu_record *record, const char *name, const tu_shape *shape)
+{
+    const tu_tensor *given = tu_record_get(record, name);
+    return !given || !tu_shape_equal(&given->shape, TU_SHAPE(0)) ||
+           tu_record_set(record, name, tu_tensor_like(given, shape));
+}
+
 static bool prepare_boxes(const preparation *self)
 {
     tu_record *record = self->record;
+    if (self->writer->kind->keeps_labels)
+        return true;
+    if (!restore_axes(record, "boxes", TU_SHAPE(0, 4)) ||
+        !restore_axes(record, "keypoints", TU_SHAPE(0, 0, 3)) ||
+        !restore_axes(record, "masks", TU_SHAPE(0, self->shape[0], self->shape[1])))
+        return false;
     const tu_tensor *boxes = tu_record_get(record, "boxes");
     const tu_tensor *labels = tu_record_get(record, "labels");
     const tu_tensor *masks = tu_record_get(record, "masks");
-    if (self->writer->kind->keeps_labels)
-        return true;
     for (size_t i = 0; !boxes && !self->writer->kind->is_packed && i < record->fields.count; i++) {
         if (tu_is_box_field(record->fields.items[i].name))
             return tu_fail("it has %s but no boxes", record->fields.items[i].name);

@@ -84,7 +84,13 @@ static void add_object(yolo_writer *self, tu_text *lines, const tu_item *item, i
         const double edge = item->boxes[4 * row + i] / (double)(i % 2 ? item->height : item->width);
         edges[i] = fmin(fmax(edge, 0), 1);
         is_clipped |= edges[i] != edge;
-        is_outside |= i < 2 ? edge > 1 : edge < 0 || edges[i] < edges[i - 2];
+    }
+    for (int axis = 0; axis < 2; axis++) {
+        const float *box = item->boxes + 4 * row + axis;
+        const float extent = (float)(axis ? item->height : item->width);
+        /* A box of no size may lie on the picture's edge; another must reach inside. */
+        is_outside |=
+            box[0] == box[2] ? box[0] < 0 || box[0] > extent : edges[axis + 2] <= edges[axis];
     }
     const bool is_crowd = tu_item_flag(item, "crowd", row);
     self->crowds += is_crowd;
@@ -178,18 +184,13 @@ static bool add_parts(const tu_writer *writer, const tu_tree *old, tu_text *yaml
     static const char *const required[] = {"train", "val"};
     const yolo_writer *self = writer->state;
     const char *split = writer->options->split;
-    const tu_tree own = {.kind = TU_TREE_STRING,
-                         .text = split ? tu_join_path("images", split) : "images"};
+    const tu_tree own = {.kind = TU_TREE_STRING, .text = tu_join_path("images", split)};
     if (!own.text)
         return false;
-    if (!split) {
-        add_member(yaml, "train", &own);
-        add_member(yaml, "val", &own);
-        return true;
-    }
     for (size_t i = 0; i < TU_COUNT(required); i++) {
         const tu_tree *earlier = tu_tree_get(old, required[i]);
-        add_member(yaml, required[i], earlier && strcmp(split, required[i]) != 0 ? earlier : &own);
+        const bool is_own = tu_choice_index(i == 0 ? "train" : "val|valid", split) >= 0;
+        add_member(yaml, required[i], earlier && !is_own ? earlier : &own);
     }
     if (tu_choice_index("train|val", split) < 0)
         add_member(yaml, split, &own);
@@ -199,6 +200,37 @@ static bool add_parts(const tu_writer *writer, const tu_tree *old, tu_text *yaml
             strcmp(member->name, split) != 0 &&
             (self->keypoints <= 0 || strcmp(member->name, "kpt_shape") != 0))
             add_member(yaml, member->name, member);
+    }
+    return true;
+}
+
+/* Whether every key starts with the name of a part, as those of tread do. The files tell, so that
+ * all jobs that share the folder agree. */
+static bool has_parts(const tu_entries *labels)
+{
+    for (size_t i = 0; i < labels->count; i++) {
+        const tu_entry *entry = &labels->items[i];
+        if (entry->is_folder ? tu_choice_index(TU_YOLO_SPLITS, entry->name) < 0
+                             : tu_has_extension(entry->name, "txt"))
+            return false;
+    }
+    return tu_entry_named(labels, "train");
+}
+
+/* Parts stay apart even without --split, or training would see the pictures for validation. */
+static bool add_whole(const tu_writer *writer, tu_text *yaml)
+{
+    const tu_entries *labels = tu_list_folder(tu_join_path(writer->options->path, "labels"));
+    if (!labels || !has_parts(labels)) {
+        tu_text_printf(yaml, "train: \"images\"\nval: \"images\"\n");
+        return labels;
+    }
+    const char *val = tu_entry_named(labels, "val|valid");
+    tu_text_printf(yaml, "val: \"images/%s\"\n", val ? val : "train");
+    for (size_t i = 0; i < labels->count; i++) {
+        const char *name = labels->items[i].name;
+        if (labels->items[i].is_folder && name != val)
+            tu_text_printf(yaml, "%s: \"images/%s\"\n", name, name);
     }
     return true;
 }
@@ -237,9 +269,10 @@ static bool finish(tu_writer *writer)
     const tu_tree *old = NULL;
     const tu_classes *old_classes = NULL;
     tu_text *yaml = tu_text_new();
-    if (!yaml || !tu_lock_dataset(writer) ||
+    if (!yaml || !tu_make_item_folder(writer, "images", true) ||
+        !tu_make_item_folder(writer, "labels", true) || !tu_lock_dataset(writer) ||
         (!read_old_yaml(self, &old, &old_classes) && is_part) || !reconcile(writer, old_classes) ||
-        !add_parts(writer, old, yaml))
+        !(is_part ? add_parts(writer, old, yaml) : add_whole(writer, yaml)))
         return false;
     if (self->keypoints > 0)
         tu_text_printf(yaml, "kpt_shape: [%" PRId64 ", 3]\n", self->keypoints);

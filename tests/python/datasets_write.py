@@ -98,6 +98,32 @@ def copies_and_parts():
         assert keys(f"tread s-00001{name[1:]}") == ["c"]
 
 
+def parts_from_keys():
+    names = ["test/a", "train/a", "valid/a"]
+    tu.run("twrite yolo parts", *map(sample, names))
+    for name in names:
+        tu.run(f"twrite yolo split --split {name[:-2]}", sample("a"))
+    for folder in ("parts", "split"):
+        found = yaml.safe_load(Path(folder, "data.yaml").read_text())
+        for part, name in zip(("test", "train", "val"), names):
+            assert f"{found[part]}/a" == f"images/{name}"
+        assert keys(f"tread {folder}") == names
+    tu.run("twrite yolo whole", *map(sample, ["loose", *names]))
+    assert keys("tread whole --split train") == ["loose", *names]
+
+
+def nothing():
+    lists = dict.fromkeys(("boxes", "labels", "masks", "keypoints"), np.array([]))
+    for kind in KINDS:
+        tu.run(f"twrite {kind} no-boxes-{kind}", sample(**lists))
+        assert tu.one(f"tread no-boxes-{kind}")["boxes"].shape == (0, 4)
+        tu.run(f"twrite {kind} {kind}")
+        assert keys(f"tread {kind}") == []
+    for folder in ("coco/images", "yolo/images", "yolo/labels", "voc/Annotations"):
+        assert Path(folder).is_dir()
+    says("twrite yolo edge", 0, "2 boxes were left", sample(boxes=[[40, 1, 45, 5], [1, -3, 5, 0]]))
+
+
 def parallel_jobs():
     def shell(command):
         subprocess.run(["bash", "-ec", "set -o pipefail;" + command], check=True)
