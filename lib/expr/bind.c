@@ -10,8 +10,11 @@ static const char *parameter_name(const tu_syntax *parameter)
 /* The table has one name where NumPy has several. */
 static bool answers_to(const char *parameter, const char *keyword)
 {
-    static const char *const synonyms[][2] = {
-        {"x", "a|A|m|arr|array"}, {"min", "a_min"}, {"max", "a_max"}, {"shape", "newshape"}};
+    static const char *const synonyms[][2] = {{"x", "a|A|m|arr|array"},
+                                              {"min", "a_min"},
+                                              {"max", "a_max"},
+                                              {"shape", "newshape"},
+                                              {"negative_slope", "alpha"}};
     for (size_t i = 0; i < TU_COUNT(synonyms); i++) {
         if (strcmp(parameter, synonyms[i][0]) == 0 && tu_choice_index(synonyms[i][1], keyword) >= 0)
             return true;

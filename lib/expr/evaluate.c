@@ -4,11 +4,14 @@
 #include "op/array/index.h"
 #include "op/cast.h"
 
-static tu_value *look_up(const tu_evaluation *run, const char *name)
+static tu_value *look_up(const tu_evaluation *run, const tu_syntax *node)
 {
     const tu_expr_env *env = run->env;
+    const char *name = node->name;
     tu_tensor *assigned = tu_record_get(run->assigned, name);
     tu_tensor *found = assigned && !env->assign ? assigned : env->lookup(env->context, name);
+    if (!found && node->tensor)
+        return tu_value_of_term(tu_term_weak(node->tensor));
     tu_tensor *numbers = found == assigned ? tu_record_get(run->numbers, name) : NULL;
     return tu_value_of_term(numbers ? tu_term_weak(numbers) : tu_term_of(found));
 }
@@ -89,7 +92,7 @@ static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_val
     case TU_SYNTAX_LITERAL:
         return tu_value_of_term(tu_term_weak(node->tensor));
     case TU_SYNTAX_NAME:
-        return look_up(run, node->name);
+        return look_up(run, node);
     case TU_SYNTAX_INDEX:
         return subscripted(operands);
     case TU_SYNTAX_CALL:

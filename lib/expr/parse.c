@@ -192,15 +192,16 @@ static tu_syntax *named(const tu_token *token)
     const char *word = token->kind == TU_TOKEN_WORD ? token->text : "";
     const int constant = tu_choice_index("pi|inf|nan", word);
     const int truth = tu_choice_index("False|True", word);
-    if (constant >= 0)
-        return literal(token->span, tu_tensor_from(TU_F64, TU_SCALAR, &constants[constant]));
     if (truth >= 0)
         return literal(token->span, tu_tensor_from(TU_BOOL, TU_SCALAR, &(bool){truth}));
     const bool is_none = tu_choice_index("None|newaxis", word) >= 0;
     tu_syntax *node = new_node(is_none ? TU_SYNTAX_NONE : TU_SYNTAX_NAME, token->span);
-    if (node)
-        node->name = token->text;
-    return node;
+    if (!node)
+        return NULL;
+    node->name = token->text;
+    if (constant >= 0)
+        node->tensor = tu_tensor_from(TU_F64, TU_SCALAR, &constants[constant]);
+    return constant < 0 || node->tensor ? node : NULL;
 }
 
 static tu_syntax *atom(parser *p)
@@ -251,9 +252,11 @@ static tu_syntax *attribute(parser *p, tu_syntax *object, tu_span from)
     const bool is_word = name->kind == TU_TOKEN_WORD;
     const bool is_call = is_word && is(name + 1, "(");
     const bool is_constant = is_word && tu_choice_index("pi|inf|nan|newaxis", name->text) >= 0;
-    if (object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0 &&
-        (is_call || is_constant))
-        return atom(p);
+    const bool is_numpy = object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0;
+    if (is_numpy && (is_call || is_constant)) {
+        tu_syntax *node = atom(p);
+        return node && node->tensor ? literal(node->span, node->tensor) : node;
+    }
     if (is_call) {
         p->next += 2;
         return method(p, name->text, object, from);

@@ -22,7 +22,7 @@ typedef struct tu_syntax {
     tu_span span;
     const char *name;
     const char *keyword; /* For an argument that was given with one. */
-    tu_tensor *tensor;
+    tu_tensor *tensor;   /* A literal's value, or what a name such as pi means if nothing has it. */
     const struct tu_function *function;
     const struct tu_syntax *parameters; /* The function's signature. */
     bool is_tuple;

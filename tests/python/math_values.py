@@ -76,6 +76,10 @@ def numpy_spellings():
     halved, small = compute(["2 ** -(n // 2)", "2 ** -1"], {"n": np.arange(4)})
     tu.assert_same(halved, [1, 1, 0.5, 0.5])
     tu.assert_same(small, np.float32(0.5))
+    field, constant = compute(["pi * 2", "np.pi"], {"pi": np.float64([0.25])})
+    tu.assert_same(field, [0.5])
+    tu.assert_same(constant, np.float32(np.pi))
+    assert tu.one("tmath -n 'inf = 3; x = inf + 1'")["x"] == 4
     assert tu.call("tmath 'x.reshape(2, order=1)'", np.ones(2)).returncode == 2
 
 
