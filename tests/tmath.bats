@@ -138,6 +138,7 @@ sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
     done
     fails 1 'by zero' tmath -n '1 // 0'
     fails 1 'by zero' tmath -n '1 % 0'
+    fails 1 'index -1 at \[0\] is out of range$' tmath -n 'stitch([[-1]], [[1]])'
     fails 1 'make the base a float' tmath -p n=2 -n 'n ** -1'
     fails 1 'assertion failed, first at \[1\]' tmath -n 'assert([1, 0, 0])'
     fails 1 ': too small$' tmath -n 'assert(1 > 2, "too small")'

@@ -4,12 +4,27 @@
 #include <string.h>
 
 #include "core/tape.h"
+#include "core/text.h"
 #include "core/threads.h"
 #include "op/array/along.h"
 #include "op/array/term.h"
 #include "op/cast.h"
 
 enum { BYTES_PER_TASK = 1 << 17 };
+
+static void *refuse_index(const tu_tensor *indices, int64_t at, int64_t length)
+{
+    const int64_t index = ((const int64_t *)indices->data)[at];
+    const char *place = indices->shape.rank > 0
+                            ? tu_sprintf(" at %s", tu_index_format(&indices->shape, at).text)
+                            : "";
+    if (!place)
+        return NULL;
+    if (length == INT64_MAX)
+        return tu_fail_null("the index %" PRId64 "%s is out of range", index, place);
+    return tu_fail_null("the index %" PRId64 "%s is out of range for a length of %" PRId64, index,
+                        place, length);
+}
 
 tu_tensor *tu_positions(tu_tensor *indices, int64_t length, tu_negative_index negative,
                         const int64_t *ignored)
@@ -23,10 +38,7 @@ tu_tensor *tu_positions(tu_tensor *indices, int64_t length, tu_negative_index ne
         const bool is_dropped =
             (ignored && index == *ignored) || (index < 0 && negative == TU_NEGATIVE_NOWHERE);
         if (!is_dropped && (position < 0 || position >= length))
-            return tu_fail_null(
-                "the index %" PRId64 "%s%s is out of range for a length of %" PRId64, index,
-                whole->shape.rank ? " at " : "",
-                whole->shape.rank ? tu_index_format(&whole->shape, i).text : "", length);
+            return refuse_index(whole, i, length);
         ((int64_t *)positions->data)[i] = is_dropped ? TU_NOWHERE : position;
     }
     return positions;
