@@ -34,7 +34,7 @@ static bool add_matches(tu_gradient *found, const tu_record *record, const char 
     return has_match;
 }
 
-static bool add_named(tu_gradient *found, const tu_point *point, const char *name)
+static bool add_named(tu_gradient *found, const tu_model_point *point, const char *name)
 {
     const tu_field *field = tu_record_field(point->input, name);
     const tu_field *param = tu_record_field(point->params, name);
@@ -47,7 +47,7 @@ static bool add_named(tu_gradient *found, const tu_point *point, const char *nam
            tu_fail("--wrt %s is neither a field nor a parameter (-p %s=FILE)", name, name);
 }
 
-static bool find_variables(const tu_model *model, const tu_point *point, tu_gradient *found)
+static bool find_variables(const tu_model *model, const tu_model_point *point, tu_gradient *found)
 {
     const size_t most = point->input->fields.count + point->params->fields.count;
     *found = (tu_gradient){.variables = tu_alloc(most, sizeof(tu_variable))};
@@ -81,7 +81,7 @@ static bool is_near(const tu_tensor *a, const tu_tensor *b)
 }
 
 /* Integer variables are taken as floats, but a stage such as tcast --rescale tells them apart. */
-static bool check_integers(const tu_model *model, const tu_point *point, const char *name,
+static bool check_integers(const tu_model *model, const tu_model_point *point, const char *name,
                            const tu_tensor *result)
 {
     TU_SCOPE;
@@ -92,8 +92,8 @@ static bool check_integers(const tu_model *model, const tu_point *point, const c
                              name));
 }
 
-static tu_tensor *run_tracked(const tu_model *model, const tu_point *point, tu_gradient *gradient,
-                              tu_tensor **tracked)
+static tu_tensor *run_tracked(const tu_model *model, const tu_model_point *point,
+                              tu_gradient *gradient, tu_tensor **tracked)
 {
     tu_record *input = tu_record_copy(point->input);
     tu_record *params = tu_record_copy(point->params);
@@ -114,7 +114,7 @@ static tu_tensor *run_tracked(const tu_model *model, const tu_point *point, tu_g
             return tu_fail_in_null("the variable %s", variable->name);
     }
     tu_tensor *result =
-        tu_model_run(model, &(tu_point){input, params, point->position, point->step});
+        tu_model_run(model, &(tu_model_point){input, params, point->position, point->step});
     return result && (!integer || check_integers(model, point, integer, result)) ? result : NULL;
 }
 
@@ -130,7 +130,7 @@ static tu_tensor *spread_dy(tu_tensor *dy, const tu_tensor *result)
     return dy ? dy : tu_fail_in_null("--dy");
 }
 
-bool tu_model_gradient(const tu_model *model, const tu_point *point, tu_tensor *dy,
+bool tu_model_gradient(const tu_model *model, const tu_model_point *point, tu_tensor *dy,
                        tu_gradient *gradient)
 {
     if (!find_variables(model, point, gradient))

@@ -22,11 +22,11 @@ typedef struct {
 
 /* Finds the model's variables at this point and differentiates the result, weighted by dy. That
  * may be NULL for a scalar result. */
-bool tu_model_gradient(const tu_model *model, const tu_point *point, tu_tensor *dy,
+bool tu_model_gradient(const tu_model *model, const tu_model_point *point, tu_tensor *dy,
                        tu_gradient *gradient);
 
 /* Compares the gradient with central differences, both taken in double precision. It fails where
  * they disagree, and else logs a line for each variable. */
-bool tu_model_check(const tu_model *model, const tu_point *point, tu_tensor *dy);
+bool tu_model_check(const tu_model *model, const tu_model_point *point, tu_tensor *dy);
 
 #endif

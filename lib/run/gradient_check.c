@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     const tu_model *model;
-    tu_point point;
+    tu_model_point point;
     const precision *precision;
     const tu_tensor *dy;
     const tu_tensor *result;
@@ -66,7 +66,7 @@ static bool measure_slope(const check *job, int64_t index, double step, double *
                           double *noise)
 {
     TU_SCOPE;
-    tu_point point = job->point;
+    tu_model_point point = job->point;
     const tu_record **holder = job->variable->is_param ? &point.params : &point.input;
     tu_record *changed = tu_record_copy(*holder);
     tu_tensor *moved = tu_tensor_copy(job->variable->value);
@@ -197,7 +197,7 @@ static bool take_wide_gradient(check *job, tu_tensor *dy, tu_gradient *gradient)
     return was_wide || tu_model_gradient(job->model, &job->point, dy, gradient);
 }
 
-bool tu_model_check(const tu_model *model, const tu_point *point, tu_tensor *dy)
+bool tu_model_check(const tu_model *model, const tu_model_point *point, tu_tensor *dy)
 {
     TU_SCOPE;
     check job = {model, *point};

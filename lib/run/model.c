@@ -4,7 +4,7 @@
 
 #include "core/tape.h"
 
-static bool call_map(tu_stage *stage, const tu_point *point, tu_record *record)
+static bool call_map(tu_stage *stage, const tu_model_point *point, tu_record *record)
 {
     tu_call call = tu_stage_call(stage);
     call.position = point->position;
@@ -36,7 +36,7 @@ static tu_tensor *first_tracked(const tu_record *record)
 }
 
 /* A tracked tensor that the stage's call names as @NAME, or NULL. */
-static tu_tensor *tracked_operand(const tu_stage *stage, const tu_point *point)
+static tu_tensor *tracked_operand(const tu_stage *stage, const tu_model_point *point)
 {
     for (size_t i = 0; i < stage->given.count; i++) {
         const char *value = stage->given.items[i].value;
@@ -52,7 +52,7 @@ static tu_tensor *tracked_operand(const tu_stage *stage, const tu_point *point)
 }
 
 /* What the stage makes of the untracked fields alone; NULL if it needs the others. */
-static const tu_record *run_blind(tu_stage *stage, const tu_point *point)
+static const tu_record *run_blind(tu_stage *stage, const tu_model_point *point)
 {
     tu_record *blind = tu_record_new();
     for (size_t i = 0; blind && i < point->input->fields.count; i++) {
@@ -84,15 +84,15 @@ static tu_tensor *passed_on(const tu_record *input, const tu_record *given, cons
 
 /* Such a stage does not tell which fields it read. A field that comes out the same when the
  * tracked ones are withheld does not depend on them; any other new field may. */
-static bool run_without_gradient(tu_stage *stage, const tu_point *point, tu_record *record)
+static bool run_without_gradient(tu_stage *stage, const tu_model_point *point, tu_record *record)
 {
     const tu_record *input = tu_record_copy(record);
     tu_record *params = tu_record_copy(point->params);
     const tu_record *given = input && detach_fields(record) ? tu_record_copy(record) : NULL;
-    const tu_point plain = {input, params, point->position, point->step};
+    const tu_model_point plain = {input, params, point->position, point->step};
     if (!given || !detach_fields(params) || !call_map(stage, &plain, record))
         return false;
-    tu_tensor *operand = tracked_operand(stage, &(tu_point){input, point->params});
+    tu_tensor *operand = tracked_operand(stage, &(tu_model_point){input, point->params});
     tu_tensor *cause = operand ? operand : first_tracked(input);
     const tu_record *blind = cause && !operand ? run_blind(stage, &plain) : NULL;
     for (size_t i = 0; cause && i < record->fields.count; i++) {
@@ -109,7 +109,7 @@ static bool run_without_gradient(tu_stage *stage, const tu_point *point, tu_reco
     return true;
 }
 
-bool tu_model_run_stage(tu_stage *stage, const tu_point *point, tu_record *record)
+bool tu_model_run_stage(tu_stage *stage, const tu_model_point *point, tu_record *record)
 {
     TU_SCOPE;
     return (stage->hooks.has_gradient ? call_map : run_without_gradient)(stage, point, record);
@@ -129,7 +129,7 @@ static tu_tensor *result_of(const tu_record *record)
                                        "--get NAME");
 }
 
-tu_tensor *tu_model_run(const tu_model *model, const tu_point *point)
+tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point)
 {
     TU_SCOPE;
     tu_record *record = tu_record_copy(point->input);

@@ -18,7 +18,7 @@ typedef struct {
     const tu_record *params;
     int64_t position;
     int64_t step;
-} tu_point;
+} tu_model_point;
 
 /* The parameters of a stage and of the calls around it, in a new record. */
 tu_record *tu_visible_params(const tu_stage *stage);
@@ -34,10 +34,10 @@ bool tu_model_varies(const tu_model *model, const tu_field *param);
 bool tu_model_has_drawn(const tu_model *model);
 
 /* The last stage's result, tracked if it depends on a tracked field or parameter. */
-tu_tensor *tu_model_run(const tu_model *model, const tu_point *point);
+tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point);
 
 /* Runs one stage's map on a record, which stands in for the point's input. If the stage has no
  * gradient, what it makes from tracked tensors refuses one in its name. */
-bool tu_model_run_stage(tu_stage *stage, const tu_point *point, tu_record *record);
+bool tu_model_run_stage(tu_stage *stage, const tu_model_point *point, tu_record *record);
 
 #endif

@@ -136,7 +136,7 @@ static bool map_watched(const tu_call *call, tu_record *record)
             !tu_record_set(params, param->name, tu_tape_variable(param->tensor)))
             return false;
     }
-    const tu_point point = {record, params, call->position, 0};
+    const tu_model_point point = {record, params, call->position, 0};
     if (!params || !tu_model_run_stage(self->stage, &point, record))
         return false;
     for (size_t i = 0; i < record->fields.count; i++) {

@@ -189,7 +189,7 @@ static tu_record *differentiate(const tu_training *self, const tu_record *input)
 {
     TU_SCOPE;
     const int64_t taken = self->optimizer->step;
-    const tu_point point = {input, self->optimizer->params, taken, taken + 1};
+    const tu_model_point point = {input, self->optimizer->params, taken, taken + 1};
     for (size_t i = 0; i < input->fields.count; i++) {
         const tu_field *param = tu_record_field(point.params, input->fields.items[i].name);
         if (param && is_trained(self, param))

@@ -83,7 +83,8 @@ static const tu_record *current_params(const tu_call *call, const tu_model *mode
 static bool map(const tu_call *call, tu_record *record)
 {
     const tgrad *self = call->state;
-    const tu_point point = {record, current_params(call, self->model), call->position, call->step};
+    const tu_model_point point = {record, current_params(call, self->model), call->position,
+                                  call->step};
     tu_tensor *dy = NULL;
     tu_gradient gradient;
     return point.params && tu_operand_get(call, record, &self->dy, &dy) &&
