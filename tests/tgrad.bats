@@ -94,6 +94,32 @@ PY
     fails 2 'outside the pipeline' tgrad 'tmath sum(x) -o y.npy'
 }
 
+@test "tgrad: tfield --add passes gradients on, wherever it stands" {
+    py <<'PY'
+x, y = np.random.default_rng(0).normal(size=(2, 40, 3))
+tu.save("x.npys", *x)
+tu.save("y.npys", *y)
+tail = "tfield --add y=y.npys | tloss mse --reduce sum --target @y"
+tu.assert_close(np.array(tu.run(["tgrad", "-q", "--check", "-j3", tail], *x)), 2 * (x - y), 1e-14)
+got = tu.run(["tgrad", "-p", "w=2.", f"tmath x*w | {tail}"], *x)
+tu.assert_close(np.array([g["w"] for g in got]), (2 * (2 * x - y) * x).sum(1), 1e-14)
+
+x[7] = np.nan
+w = 2.0
+for a, b in zip(np.delete(x, 7, 0), np.delete(y, 7, 0)):
+    w -= .01 * (2 * (w * a - b) * a).sum()
+done = tu.call(["toptim", "sgd", "--lr", .01, "-p", "w=2.", "--skip-bad",
+                "--minimize", f"tmath x*w | {tail}"], *x)
+assert done.returncode == 3
+tu.assert_close(tu.decode(done.stdout)[0]["w"], w, 1e-13)
+PY
+    tbatch --head 2 x.npys -o short.npys
+    local model='tmath x*w | tfield --add y=y.npys | tloss mse --target @y'
+    fails 1 'counts must agree' tgrad -p w=2. "$model" short.npys -o out.npys
+    fails 1 'counts must agree' toptim sgd -p w=2. --minimize "$model" short.npys -o out.npz
+    fails 2 'tbatch has no gradient' tgrad -p w=2. "$model | tbatch --size 1 | tmath 'sum(x)'" x.npys
+}
+
 @test "tgrad: a tensor that is used twice gets both gradients, whatever -j is" {
     py <<'PY'
 rows = list(np.random.default_rng(0).normal(size=(100, 7)))

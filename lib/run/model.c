@@ -7,12 +7,14 @@
 static bool call_map(tu_stage *stage, const tu_model_point *point, tu_record *record)
 {
     tu_call call = tu_stage_call(stage);
-    call.position = point->position;
+    tu_record_hook *const in_order = stage->hooks.map_in_order;
+    /* In training, draws go by the step alone, since positions start again on resuming. */
+    call.position = point->step > 0 && !in_order ? point->step - 1 : point->position;
     call.params = point->params;
     call.step = point->step;
     for (size_t i = 0; i < record->fields.count; i++)
         record->fields.items[i].is_result = false;
-    return stage->hooks.map(&call, record);
+    return (in_order ? in_order : stage->hooks.map)(&call, record);
 }
 
 static bool detach_fields(tu_record *record)
@@ -150,4 +152,24 @@ bool tu_model_has_drawn(const tu_model *model)
             return true;
     }
     return false;
+}
+
+bool tu_model_needs_order(const tu_model *model)
+{
+    for (size_t i = 0; i < model->stages.count; i++) {
+        if (model->stages.items[i]->hooks.map_in_order)
+            return true;
+    }
+    return false;
+}
+
+bool tu_model_finish(const tu_model *model)
+{
+    for (size_t i = 0; i < model->stages.count; i++) {
+        tu_stage *stage = model->stages.items[i];
+        const tu_call call = tu_stage_call(stage);
+        if (stage->hooks.finish && !stage->hooks.finish(&call))
+            return tu_fail_in("%s", stage->tool->name);
+    }
+    return true;
 }

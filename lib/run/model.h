@@ -6,7 +6,7 @@
 
 /* Belongs to the scope that was open when it was parsed. */
 typedef struct {
-    tu_stages stages;        /* Pure maps. */
+    tu_stages stages;        /* Pure maps, and stages with a map_in_order. */
     tu_record *params;       /* All that the call can see. */
     tu_words wrt;            /* Names or globs; none means every float parameter. */
     const tu_stage *barrier; /* A stage ahead of them that takes the call's input, or NULL. */
@@ -23,7 +23,7 @@ typedef struct {
 /* The parameters of a stage and of the calls around it, in a new record. */
 tu_record *tu_visible_params(const tu_stage *stage);
 
-/* For `setup`. Stages up to the last that is no pure map go into the stage's `before`. */
+/* For `setup`. Stages up to the last that is no kind of map go into the stage's `before`. */
 tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find,
                          const tu_words *wrt);
 
@@ -32,6 +32,12 @@ bool tu_model_varies(const tu_model *model, const tu_field *param);
 
 /* Whether any of its stages has made a random draw so far. */
 bool tu_model_has_drawn(const tu_model *model);
+
+/* Whether it must be run at one position after another, on one thread. */
+bool tu_model_needs_order(const tu_model *model);
+
+/* At the end of good input. */
+bool tu_model_finish(const tu_model *model);
 
 /* The last stage's result, tracked if it depends on a tracked field or parameter. */
 tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point);

@@ -94,6 +94,11 @@ static bool is_source(const tu_stage *stage)
     return stage->hooks.next || stage->reads_own_files;
 }
 
+static bool runs_in_model(const tu_stage *stage)
+{
+    return (keeps_no_state(stage) || stage->hooks.map_in_order) && !is_source(stage);
+}
+
 static tu_stage *copy_with_hooks(const tu_stage *stage, tu_hooks hooks)
 {
     tu_stage *copy = tu_alloc(1, sizeof *copy);
@@ -151,10 +156,10 @@ static bool watch_maps(const tu_model *model, const tu_stages *ahead)
     const tu_stage *barrier = ahead->items[ahead->count - 1];
     for (size_t i = ahead->count; i-- > 0;) {
         tu_stage *stage = ahead->items[i];
-        if (!keeps_no_state(stage) || is_source(stage)) {
+        if (!runs_in_model(stage))
             barrier = stage;
+        if (!runs_in_model(stage) || !keeps_no_state(stage))
             continue;
-        }
         watch *state = tu_alloc(1, sizeof *state);
         ahead->items[i] = copy_with_hooks(stage, (tu_hooks){.map = map_watched});
         if (!state || !ahead->items[i])
@@ -179,8 +184,7 @@ tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find
         !flatten(model, stage, &parsed, flat) || !flat->items || !split_source(flat))
         return NULL;
     size_t ahead = flat->count;
-    while (ahead > 0 && keeps_no_state(flat->items[ahead - 1]) &&
-           !is_source(flat->items[ahead - 1]))
+    while (ahead > 0 && runs_in_model(flat->items[ahead - 1]))
         ahead--;
     if (ahead == flat->count) {
         tu_tape_refuse(flat->items[ahead - 1]->tool->name);

@@ -107,6 +107,11 @@ typedef struct {
      * tu_emit. To keep the record itself, it retains it. */
     tu_record_hook *push;
 
+    /* For a `push` that only moves tensors and emits each record: what a model calls in its place,
+     * before `finish` as ever. Positions come in order, on one thread; each may then come again,
+     * on any. */
+    tu_record_hook *map_in_order;
+
     /* A pure map over what `push` and `finish` emit. */
     tu_record_hook *map_emitted;
 

@@ -183,13 +183,12 @@ static bool write_checkpoint(const tu_call *call)
     return tu_write_record(&options, gather_output(call));
 }
 
-/* The tape ends with this scope, which frees the parameters to be changed in place. Draws go by
- * the step and not the position, which starts again on resuming. */
-static tu_record *differentiate(const tu_training *self, const tu_record *input)
+/* The tape ends with this scope, which frees the parameters to be changed in place. */
+static tu_record *differentiate(const tu_training *self, const tu_record *input, int64_t position)
 {
     TU_SCOPE;
-    const int64_t taken = self->optimizer->step;
-    const tu_model_point point = {input, self->optimizer->params, taken, taken + 1};
+    const tu_model_point point = {input, self->optimizer->params, position,
+                                  self->optimizer->step + 1};
     for (size_t i = 0; i < input->fields.count; i++) {
         const tu_field *param = tu_record_field(point.params, input->fields.items[i].name);
         if (param && is_trained(self, param))
@@ -252,7 +251,7 @@ bool tu_training_step(const tu_call *call, tu_record *record)
     if (!find_rate(call->stage, &lr))
         return false;
     const tu_record *gradients =
-        self->model ? differentiate(self, record) : choose_gradients(call, record);
+        self->model ? differentiate(self, record, call->position) : choose_gradients(call, record);
     if (!gradients || !tu_optimizer_step(self->optimizer, gradients, lr))
         return false;
     const bool is_due = self->checkpoint > 0 && self->optimizer->step % self->checkpoint == 0;
@@ -266,9 +265,11 @@ bool tu_training_step(const tu_call *call, tu_record *record)
 /* Once `finish` is reached, nothing calls `abandon`, and an interrupt would stop the output. */
 bool tu_training_finish(const tu_call *call)
 {
-    if (tu_emit(call, gather_output(call)))
+    const tu_training *self = call->state;
+    const bool is_input_whole = !self->model || tu_model_finish(self->model);
+    if (is_input_whole && tu_emit(call, gather_output(call)))
         return true;
-    if (tu_interrupt_pending())
+    if (!is_input_whole || tu_interrupt_pending())
         tu_training_abandon(call);
     return false;
 }

@@ -7,7 +7,7 @@
 #include "tool/registry.h"
 
 typedef struct step step;
-typedef bool step_function(const tu_call *call, const step *self, tu_record *record);
+typedef bool step_function(const tu_call *call, step *self, tu_record *record);
 
 struct step {
     step_function *run;
@@ -16,6 +16,8 @@ struct step {
     const char *name;       /* For --get, and for --add if it has one. */
     const char *path;
     tu_partner *partner;
+    tu_record *match;  /* The partner's record for the last position, which may come again, */
+    int64_t positions; /* and how many positions there have been. */
 };
 
 typedef struct {
@@ -44,7 +46,7 @@ static const tu_example examples[] = {
     {0},
 };
 
-static bool keep(const tu_call *call, const step *self, tu_record *record)
+static bool keep(const tu_call *call, step *self, tu_record *record)
 {
     (void)call;
     tu_words names;
@@ -58,7 +60,7 @@ static bool keep(const tu_call *call, const step *self, tu_record *record)
     return old;
 }
 
-static bool drop(const tu_call *call, const step *self, tu_record *record)
+static bool drop(const tu_call *call, step *self, tu_record *record)
 {
     (void)call;
     for (size_t p = 0; p < self->names.count; p++) {
@@ -86,7 +88,7 @@ static const char *new_name(const step *self, const char *name)
     return name;
 }
 
-static bool rename_fields(const tu_call *call, const step *self, tu_record *record)
+static bool rename_fields(const tu_call *call, step *self, tu_record *record)
 {
     (void)call;
     for (size_t i = 0; i < self->names.count; i++) {
@@ -104,16 +106,32 @@ static bool rename_fields(const tu_call *call, const step *self, tu_record *reco
     return old;
 }
 
-static bool get(const tu_call *call, const step *self, tu_record *record)
+static bool get(const tu_call *call, step *self, tu_record *record)
 {
     (void)call;
     return tu_record_make_bare(record, tu_record_need(record, self->name));
 }
 
-static bool add(const tu_call *call, const step *self, tu_record *record)
+static bool find_match(step *self, const tu_record *record, int64_t position)
 {
-    const tu_record *other = tu_partner_find(self->partner, record, call->position);
-    if (!other)
+    if (position < self->positions)
+        return true;
+    self->positions = position + 1;
+    const tu_record *found = tu_partner_find(self->partner, record, position);
+    if (!found || !tu_record_clear(self->match))
+        return false;
+    for (size_t i = 0; i < found->fields.count; i++) {
+        if (!tu_record_add(self->match, found->fields.items[i].name, found->fields.items[i].tensor))
+            return false;
+    }
+    self->match->is_bare = found->is_bare;
+    return true;
+}
+
+static bool add(const tu_call *call, step *self, tu_record *record)
+{
+    const tu_record *other = self->match;
+    if (!find_match(self, record, call->position))
         return false;
     if (self->name) {
         const tu_field *field = tu_record_main(other);
@@ -141,11 +159,17 @@ static bool map(const tu_call *call, tu_record *record)
     return true;
 }
 
-static bool push(const tu_call *call, tu_record *record)
+static bool map_in_order(const tu_call *call, tu_record *record)
 {
     tfield *self = call->state;
-    self->records++;
-    return map(call, record) && tu_emit(call, record);
+    if (call->position >= self->records)
+        self->records = call->position + 1;
+    return map(call, record);
+}
+
+static bool push(const tu_call *call, tu_record *record)
+{
+    return map_in_order(call, record) && tu_emit(call, record);
 }
 
 static bool finish(const tu_call *call)
@@ -184,7 +208,8 @@ static bool parse_add(const tu_stage *stage, const char *text, step *self)
     if (equals && !(self->name = tu_sprintf("%.*s", (int)(equals - text), text)))
         return false;
     self->partner = tu_partner_new(self->path);
-    return self->partner;
+    self->match = tu_record_new();
+    return self->partner && self->match;
 }
 
 static bool parse_step(tu_stage *stage, const tu_given *given)
@@ -201,7 +226,8 @@ static bool parse_step(tu_stage *stage, const tu_given *given)
         self->step_count++;
     *next = (step){.run = run, .name = run == add ? NULL : text};
     if (run == add) {
-        stage->hooks = (tu_hooks){.push = push, .finish = finish};
+        stage->hooks = (tu_hooks){
+            .push = push, .map_in_order = map_in_order, .finish = finish, .has_gradient = true};
         return parse_add(stage, text, next);
     }
     return text && tu_split(text, ',', &next->names) && (run != rename_fields || parse_pairs(next));

@@ -1,5 +1,6 @@
 #include "op/cast.h"
 #include "run/gradient.h"
+#include "run/pipeline.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -42,14 +43,6 @@ static const tu_example examples[] = {
     {0},
 };
 
-static bool setup(tu_stage *stage)
-{
-    tgrad *self = stage->state;
-    const tu_words *wrt = self->wrt.count > 0 ? &self->wrt : &stage->common.fields;
-    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, wrt);
-    return self->model;
-}
-
 static bool replace_fields(tu_record *record, const tu_gradient *gradient)
 {
     const bool is_bare = record->is_bare && gradient->count == 1 && !gradient->variables->is_param;
@@ -91,6 +84,26 @@ static bool map(const tu_call *call, tu_record *record)
            tu_model_gradient(self->model, &point, dy, &gradient) &&
            (!self->check || tu_model_check(self->model, &point, dy)) &&
            replace_fields(record, &gradient);
+}
+
+static bool push(const tu_call *call, tu_record *record)
+{
+    return map(call, record) && tu_emit(call, record);
+}
+
+static bool finish(const tu_call *call)
+{
+    return tu_model_finish(((const tgrad *)call->state)->model);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tgrad *self = stage->state;
+    const tu_words *wrt = self->wrt.count > 0 ? &self->wrt : &stage->common.fields;
+    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, wrt);
+    if (self->model && tu_model_needs_order(self->model))
+        stage->hooks = (tu_hooks){.push = push, .finish = finish};
+    return self->model;
 }
 
 const tu_tool tu_tgrad_tool = {
