@@ -83,8 +83,7 @@ int64_t *tu_even_offsets(int64_t count, int64_t step)
 static tu_pixels row_of(const tu_conv_problem *problem, const tu_conv_view *view, int64_t n,
                         int64_t d, int64_t h)
 {
-    if (!view)
-        return (tu_pixels){0};
+
     const int64_t offset = n * view->stride[0] + d * view->stride[1] + h * view->stride[2];
     return (tu_pixels){view->data + tu_conv_bytes(problem, offset), view->stride[3], view->channel};
 }
@@ -98,7 +97,7 @@ void tu_box_copy(const tu_conv_problem *problem, const tu_conv_view *to, const t
     const int64_t rows[] = {count[0], count[1], is_column ? 1 : count[2]};
     TU_EACH_ROW (n, d, h, rows) {
         tu_pixels target = row_of(problem, to, n, d, h);
-        tu_pixels source = row_of(problem, from, n, d, h);
+        tu_pixels source = from ? row_of(problem, from, n, d, h) : (tu_pixels){0};
         if (is_column) {
             target.pixel = to->stride[2];
             source.pixel = from ? from->stride[2] : 0;

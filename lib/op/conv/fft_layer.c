@@ -242,11 +242,12 @@ static bool multiply_frequencies(void *context, tu_range range)
     for (int64_t i = range.begin; i < range.end; i++) {
         const int64_t matrix =
             (job->work.group * self->kept_count + i) * tu_packed_size(&self->packing);
-        const int64_t both[] = {self->kept[i], opposite(&self->plan, self->kept[i])};
+        const int64_t kept = self->kept[i];
+        const int64_t other = opposite(&self->plan, kept);
         product.b = self->spectra + tu_conv_bytes(self->plan.run->problem, matrix);
-        for (int side = 0; side < 1 + (both[0] != both[1]); side++) {
-            product.a = matrix_at(&self->plan, &job->work.input, both[side]);
-            product.c = matrix_at(&self->plan, &job->work.output, both[side]);
+        for (int side = 0; side < 1 + (other != kept); side++) {
+            product.a = matrix_at(&self->plan, &job->work.input, side ? other : kept);
+            product.c = matrix_at(&self->plan, &job->work.output, side ? other : kept);
             product.conjugates_b = side == 0;
             self->plan.run->loops->complex_dense(&product);
         }
