@@ -18,8 +18,9 @@ typedef struct {
     bool (*assign)(void *context, const char *name, tu_tensor *value);
 
     void *context;
-    tu_random random;  /* Forked for each call of uniform or normal. */
-    int64_t first_row; /* Where x lies in a larger tensor, for messages. */
+    tu_random random;        /* Forked for each call of uniform or normal. */
+    int64_t first_row;       /* Where x lies in a larger tensor, for messages, */
+    const tu_shape *leading; /* and if not NULL, the axes of that which x's rows run over. */
 } tu_expr_env;
 
 /* A program that the scope owns. A mistake is a usage error that points at its place. */

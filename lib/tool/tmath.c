@@ -86,8 +86,8 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
     TU_SCOPE;
     const tmath *self = call->state;
     session run = {call, tu_record_copy(original), record, x};
-    tu_expr_env env = {look_up, assign, &run,
-                       .first_row = call->slab ? call->slab->input.begin : 0};
+    tu_expr_env env = {look_up, assign, &run, .first_row = call->slab ? call->slab->input.begin : 0,
+                       .leading = call->slab ? &call->slab->leading : NULL};
     if (self->draws) {
         const tu_random random = tu_call_random(call, original);
         env.random = tu_random_fork(&random, tu_hash_string(0, x ? x : "x"));
@@ -120,8 +120,14 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
     session run = {call, tu_record_new()};
     if (!run.seen)
         return false;
-    return !tu_expr_is_rowwise(self->program, &(tu_expr_env){look_up, NULL, &run}, &whole->shape) ||
-           tu_plan_rowwise(call, whole, plan);
+    /* An operand with axes of its own needs as many of x's kept apart. */
+    const tu_expr_env env = {look_up, NULL, &run};
+    for (int axes = tu_part_leading_axes(&whole->shape, whole->item_size); axes > 0; axes--) {
+        const tu_shape folded = tu_shape_fold(&whole->shape, axes);
+        if (tu_expr_is_rowwise(self->program, &env, &folded))
+            return tu_plan_elementwise(whole, folded.rank - 1, plan);
+    }
+    return true;
 }
 
 static bool give_one_record(const tu_call *call, tu_record **record)

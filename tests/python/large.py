@@ -74,7 +74,9 @@ def long_rows():
         assert str(shape).encode() in shell("cat x.npy | tinfo")
     tu.assert_same(tu.one("tcast f32 --mean 1,2,3", x), x - np.float32([1, 2, 3]))
     tu.assert_same(tu.one("tconv -w [1,1] --algo direct", x), x[:, 1:] + x[:, :-1])
+    tu.assert_same(tu.one("tmath -p k=1,2,3 'x * k'", x), x * np.float32([1, 2, 3]))
     x[1, 700_000, 1] = -1
+    assert b"[1, 700000, 1]" in tu.call("tmath 'assert(x >= 0)'", x).stderr
     assert b"[1, 700000, 1]" in tu.call("tcast u8", x).stderr
     table = tu.call("tcast i64 --format csv", large((2, 1_100_001), "i8")).stdout
     assert [line.count(b",") for line in table.splitlines()] == [1_100_000] * 2
@@ -116,7 +118,7 @@ def bounded_memory():
         assert peak_memory(command) < 100 * MIB, command
     assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
     hollow("x.npy", (1, 2, 1 << 25))
-    assert peak_memory("tcast f16 x.npy | tcast f32 | tinfo >/dev/null") < 100 * MIB
+    assert peak_memory("tcast f16 x.npy | tmath x+1 | tinfo >/dev/null") < 100 * MIB
 
 
 def failed_allocation():
