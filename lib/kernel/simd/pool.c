@@ -7,6 +7,13 @@
 /* From this many channels, one pixel at a time fills vectors; from this many pixels, one window. */
 enum { MANY_CHANNELS = 8, LONG_WINDOW = 32 };
 
+/* Tells GCC that the next loop's turns do not depend on each other. Clang has no such pragma. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* What is done with each pixel of each window. */
 typedef enum { START, COMBINE, HAND_BACK } action;
 

@@ -24,7 +24,7 @@ static void NAMED(merge)(void *out, const void *a, const void *b, int64_t count)
 {
     const ELEMENT *first = a;
     const ELEMENT *second = b;
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t i = 0; i < count; i++)
         ((ELEMENT *)out)[i] = COMBINED(first[i], second[i]);
 }
@@ -33,7 +33,7 @@ static void NAMED(merge)(void *out, const void *a, const void *b, int64_t count)
 TU_INLINE void NAMED(pair)(action what, NAMED(arrays) a, int64_t in, int64_t in_step, int64_t out,
                            int64_t out_step, int64_t count)
 {
-#pragma GCC ivdep
+    INDEPENDENT
     for (int64_t n = 0; n < count; n++) {
         const int64_t i = in + n * in_step;
         const int64_t o = out + n * out_step;
