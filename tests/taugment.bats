@@ -118,6 +118,18 @@ load helpers
     check augment_fields boxes_mix_as_pixels_do
 }
 
+@test "taugment: steps whose value may be left out" {
+    cp "$DATA/photos/cat.png" 1.png
+    for step in perspective elastic erase mixup cutmix; do
+        taugment "--$step" 1.png --seed 1 -o before-file.npy
+        taugment 1.png --seed 1 -o last.npy "--$step"
+        cmp before-file.npy last.npy
+    done
+    taugment --erase 1.png -o erased.npy
+    run -1 tcmp erased.npy 1.png
+    taugment --erase 0 1.png | tcmp - 1.png
+}
+
 @test "taugment: wrong calls" {
     fails 2 'no step' taugment
     fails 2 'followed by a step' taugment --hflip --prob .5

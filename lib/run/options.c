@@ -52,11 +52,20 @@ static const tu_option *find(const parser *p, const char *name, char letter)
     return own ? own : find_in(tu_common_options, name, letter, NULL);
 }
 
+/* A value whose name is in brackets may be left out: only numbers can be it. */
+static bool is_value_left_out(const parser *p, const tu_option *option)
+{
+    if (option->value[0] != '[' || option->value[strlen(option->value) - 1] != ']')
+        return false;
+    const char *word = p->next < p->words->count ? p->words->items[p->next] : "";
+    return !strpbrk(word, "0123456789") || word[strspn(word, "0123456789.,:+-eE")];
+}
+
 static bool take_option(parser *p, const tu_option *option, const char *value)
 {
     if (value && !option->value)
         return tu_fail_usage("--%s takes no value", option->name);
-    if (!value && option->value) {
+    if (!value && option->value && !is_value_left_out(p, option)) {
         if (p->next == p->words->count)
             return tu_fail_usage("%s needs a value: %s", tu_option_title(option), option->value);
         value = p->words->items[p->next++];

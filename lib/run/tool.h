@@ -42,7 +42,7 @@ typedef struct {
     const char *name; /* Without dashes. For an argument, in capitals. */
     tu_option_kind kind;
     size_t offset;        /* In the tool's state. */
-    const char *value;    /* What the manual calls its value; NULL if it takes none. */
+    const char *value;    /* What the manual calls its value: "[V]" if optional; NULL for none. */
     const char *help;     /* Whole sentences. */
     const char *fallback; /* The default, as it would be typed; else the member stays zero. */
     char letter;

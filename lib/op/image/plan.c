@@ -11,6 +11,7 @@ typedef struct {
     double least;
     double most;
     bool is_whole;
+    const char *usual; /* The values where none are given, if they may be left out. */
 } step_form;
 
 static const step_form forms[] = {
@@ -29,8 +30,8 @@ static const step_form forms[] = {
     [TU_STEP_ZOOM] = {"zoom", "12", 1e-4, 1e4},
     [TU_STEP_TRANSLATE] = {"translate", "12", -MOST_PIXELS, MOST_PIXELS},
     [TU_STEP_SHEAR] = {"shear", "12", -89, 89},
-    [TU_STEP_PERSPECTIVE] = {"perspective", "1", 0, 1},
-    [TU_STEP_ELASTIC] = {"elastic", "12", 0, MOST_PIXELS},
+    [TU_STEP_PERSPECTIVE] = {"perspective", "1", 0, 1, .usual = ".5"},
+    [TU_STEP_ELASTIC] = {"elastic", "12", 0, MOST_PIXELS, .usual = "4"},
     [TU_STEP_BRIGHTNESS] = {"brightness", "1", -FLT_MAX, FLT_MAX},
     [TU_STEP_GAIN] = {"gain", "1", -FLT_MAX, FLT_MAX},
     [TU_STEP_CONTRAST] = {"contrast", "1", -FLT_MAX, FLT_MAX},
@@ -40,12 +41,12 @@ static const step_form forms[] = {
     [TU_STEP_GRAY] = {"gray"},
     [TU_STEP_BLUR] = {"blur", "1", 0, 1e4},
     [TU_STEP_NOISE] = {"noise", "1", 0, FLT_MAX},
-    [TU_STEP_ERASE] = {"erase", "1", 0, 1},
+    [TU_STEP_ERASE] = {"erase", "1", 0, 1, .usual = ".02:.33"},
     [TU_STEP_CLIP] = {"clip", "2", -INFINITY, INFINITY},
     [TU_STEP_DISTORT_COLOR] = {"distort-color", "1", 0, 1, true},
     [TU_STEP_MOSAIC] = {"mosaic"},
-    [TU_STEP_MIXUP] = {"mixup", "1", 1e-3, 1e6},
-    [TU_STEP_CUTMIX] = {"cutmix", "1", 1e-3, 1e6},
+    [TU_STEP_MIXUP] = {"mixup", "1", 1e-3, 1e6, .usual = "1"},
+    [TU_STEP_CUTMIX] = {"cutmix", "1", 1e-3, 1e6, .usual = "1"},
 };
 
 const char *tu_step_name(tu_step_kind kind)
@@ -73,7 +74,7 @@ bool tu_parse_interval(const char *text, double least, double most, tu_interval 
 static bool parse_values(const step_form *form, const char *text, tu_plan_step *step)
 {
     tu_words words;
-    if (!tu_split(text, ',', &words))
+    if (!tu_split(text ? text : form->usual, ',', &words))
         return false;
     if (words.count > TU_STEP_VALUES || !strchr(form->counts, '0' + (int)words.count))
         return tu_fail_usage("'%s' has the wrong number of values; see taugment --help", text);

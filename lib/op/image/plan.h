@@ -89,7 +89,7 @@ const char *tu_step_name(tu_step_kind kind);
 /* Takes a number or LO:HI, between these limits. Anything else is a usage error. */
 bool tu_parse_interval(const char *text, double least, double most, tu_interval *interval);
 
-/* Appends the step of this name; `text` holds its values, if it takes any. */
+/* Appends the step of this name; `text` holds its values, or is NULL if none are given. */
 bool tu_plan_add(tu_plan *plan, const char *name, const char *text, double probability);
 
 /* Draws the step's values. Those that were left out are set as the first ones imply. */
