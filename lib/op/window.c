@@ -54,6 +54,13 @@ static void pad_to_same(const tu_window_spec *spec, tu_window_axis *axis)
     axis->after = total - axis->before;
 }
 
+int64_t tu_window_overhang(const tu_window_spec *spec, int axis)
+{
+    const int64_t stride = spec->axes[axis].stride;
+    const int64_t by_rounding[] = {0, stride / 2, stride - 1};
+    return by_rounding[spec->rounding];
+}
+
 bool tu_window_fit(const tu_window_spec *spec, int axis, int64_t size, int64_t window,
                    tu_window_axis *fitted)
 {
@@ -73,8 +80,8 @@ bool tu_window_fit(const tu_window_spec *spec, int axis, int64_t size, int64_t w
         fitted->after = fitted->before;
     }
     const int64_t padded = size + fitted->before + fitted->after;
-    const int64_t lifts[] = {0, fitted->stride / 2, fitted->stride - 1};
-    fitted->output = tu_floor_div(padded - extent + lifts[spec->rounding], fitted->stride) + 1;
+    fitted->output =
+        tu_floor_div(padded - extent + tu_window_overhang(spec, axis), fitted->stride) + 1;
     return fitted->output > 0 ||
            tu_fail("the window spans %" PRId64 " on spatial axis %d, which is larger than the "
                    "input's %" PRId64 "; --pad would make room",

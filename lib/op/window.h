@@ -55,4 +55,7 @@ static inline int64_t tu_window_extent(const tu_window_axis *axis)
 bool tu_window_fit(const tu_window_spec *spec, int axis, int64_t size, int64_t window,
                    tu_window_axis *fitted);
 
+/* How far the rounding of the output's size lets the last window reach beyond the padding. */
+int64_t tu_window_overhang(const tu_window_spec *spec, int axis);
+
 #endif

@@ -78,11 +78,7 @@ static uint64_t hash_own_options(const tu_stage *stage)
         else
             sum += hash;
     }
-    const tu_stage *salted = stage;
-    while (!salted->common.salt && salted->outer)
-        salted = salted->outer;
-    return tu_hash_string(tu_hash_number(ordered, sum),
-                          salted->common.salt ? salted->common.salt : "");
+    return tu_hash_string(tu_hash_number(ordered, sum), tu_stage_salt(stage));
 }
 
 static bool load_operands(tu_stage *stage)
@@ -121,6 +117,13 @@ bool tu_stage_has(const tu_stage *stage, const char *option)
             return true;
     }
     return false;
+}
+
+const char *tu_stage_salt(const tu_stage *stage)
+{
+    if (stage->common.salt)
+        return stage->common.salt;
+    return stage->outer ? tu_stage_salt(stage->outer) : "";
 }
 
 bool tu_stage_skips_bad(const tu_stage *stage)

@@ -280,12 +280,9 @@ static bool start(const tu_call *call)
 /* The other options are left out, so that a run with --skip continues the one without. */
 static tu_random resumable_draws(const tu_stage *stage)
 {
-    const tu_stage *salted = stage;
-    while (!salted->common.salt && salted->outer)
-        salted = salted->outer;
     const uint64_t tool = tu_hash_string(0, stage->tool->name);
-    const char *salt = salted->common.salt ? salted->common.salt : "";
-    return (tu_random){.key = stage->random.key, .stream = tu_hash_string(tool, salt)};
+    return (tu_random){.key = stage->random.key,
+                       .stream = tu_hash_string(tool, tu_stage_salt(stage))};
 }
 
 static bool check_call(const tbatch *self)

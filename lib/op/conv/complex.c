@@ -1,4 +1,6 @@
+/* A complex convolution is a real one over twice the channels. */
 #include "core/tape.h"
+#include "op/cast.h"
 #include "op/conv/real.h"
 #include "op/layout.h"
 
@@ -20,46 +22,46 @@ static tu_tensor *reinterpret(tu_tensor *x, tu_dtype dtype, const tu_shape *shap
 }
 
 /* Multiplying by a + ib is the real matrix [[a, b], [-b, a]]. Each row of the filter, of
- * `columns` complex numbers, becomes those two rows; the adjoint folds them again. */
-#define EACH_WEIGHT(type, w, m, statements)                                                        \
-    for (int64_t i = 0; i < (w)->count; i++) {                                                     \
-        type *weight = (type *)(w)->data + 2 * i;                                                  \
-        type *upper = (type *)(m)->data + 2 * (i + i / columns * columns);                         \
-        type *lower = upper + 2 * columns;                                                         \
-        statements;                                                                                \
-    }
-#define EXPAND                                                                                     \
-    upper[0] = lower[1] = weight[0];                                                               \
-    upper[1] = weight[1];                                                                          \
-    lower[0] = -weight[1]
-#define FOLD                                                                                       \
-    weight[0] = upper[0] + lower[1];                                                               \
-    weight[1] = upper[1] - lower[0]
+ * `columns` complex numbers, becomes those two rows; the gradient folds them again. Both work in
+ * double precision, which holds either type. */
+static int64_t upper_pair(int64_t weight, int64_t columns)
+{
+    return 2 * (weight + weight / columns * columns);
+}
 
 static bool expand_backward(const tu_backward *step, tu_tensor **dx)
 {
     const int64_t columns = step->inputs[0]->shape.dim[2];
-    dx[0] = tu_tensor_like(step->inputs[0], &step->inputs[0]->shape);
-    if (dx[0] && dx[0]->dtype == TU_C64)
-        EACH_WEIGHT(float, dx[0], step->dy, FOLD)
-    else if (dx[0])
-        EACH_WEIGHT(double, dx[0], step->dy, FOLD)
+    dx[0] = tu_tensor_new(TU_C128, &step->inputs[0]->shape);
+    for (int64_t i = 0; dx[0] && i < dx[0]->count; i++) {
+        double *weight = (double *)dx[0]->data + 2 * i;
+        const double *upper = (const double *)step->dy->data + upper_pair(i, columns);
+        const double *lower = upper + 2 * columns;
+        weight[0] = upper[0] + lower[1];
+        weight[1] = upper[1] - lower[0];
+    }
     return dx[0];
 }
 
-static tu_tensor *expand_filter(tu_tensor *filter)
+static tu_tensor *expand_filter(tu_tensor *given, tu_dtype dtype)
 {
+    tu_tensor *filter = tu_convert(given, TU_C128);
     if (!filter)
         return NULL;
     const int64_t *dim = filter->shape.dim;
     const int64_t columns = dim[2];
-    tu_tensor *matrix =
-        tu_tensor_new(tu_real_dtype(filter->dtype), TU_SHAPE(dim[0], 2 * dim[1], 2 * columns));
-    if (matrix && matrix->dtype == TU_F32)
-        EACH_WEIGHT(float, filter, matrix, EXPAND)
-    else if (matrix)
-        EACH_WEIGHT(double, filter, matrix, EXPAND)
-    return tu_tape_record(matrix, &(tu_operation){"tconv", expand_backward, TU_INPUTS(filter)});
+    tu_tensor *matrix = tu_tensor_new(TU_F64, TU_SHAPE(dim[0], 2 * dim[1], 2 * columns));
+    for (int64_t i = 0; matrix && i < filter->count; i++) {
+        const double *weight = (const double *)filter->data + 2 * i;
+        double *upper = (double *)matrix->data + upper_pair(i, columns);
+        double *lower = upper + 2 * columns;
+        upper[0] = weight[0];
+        upper[1] = weight[1];
+        lower[0] = -weight[1];
+        lower[1] = weight[0];
+    }
+    matrix = tu_tape_record(matrix, &(tu_operation){"tconv", expand_backward, TU_INPUTS(filter)});
+    return tu_convert(matrix, dtype);
 }
 
 static void move_channels_last(tu_shape *shape, int channel)
@@ -118,7 +120,7 @@ tu_tensor *tu_conv_complex(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
     forgetful.memo = NULL;
     tu_tensor *y = tu_conv_real(
         reinterpret(move_axis(x, geometry->axes.channel, g.axes.channel), p->dtype, &g.input),
-        expand_filter(filter), pairs, &g, &forgetful);
+        expand_filter(filter, p->dtype), pairs, &g, &forgetful);
     y = move_axis(reinterpret(y, x->dtype, &output), g.axes.channel, geometry->axes.channel);
     return tu_reshape(y, &geometry->output);
 }

@@ -23,8 +23,7 @@ bool tu_conv_spatial_count(const tu_conv_options *options, const tu_shape *filte
                    TU_SHAPE_TEXT(filter));
 }
 
-/* In a filter's axes, `channel` is i and `batch` is o. A kernel per channel has only one of them.
- */
+/* In a filter's axes, `channel` is i and `batch` is o. A kernel per channel has just one. */
 static bool find_filter_axes(const tu_conv_options *options, const tu_axes *input,
                              const tu_shape *filter, tu_axes *axes)
 {
@@ -77,12 +76,18 @@ static bool count_channels(tu_conv_geometry *g, const tu_conv_options *options,
     const int64_t outs = size_at(filter, axes->batch);
     const int others = axes->rank - axes->spatial_count;
     p->shares_filter = others == 0;
-    p->groups = others == 0          ? channels
-                : others == 1        ? ins * outs
-                : options->depthwise ? ins
-                                     : options->groups;
-    p->in = others < 2 || options->depthwise ? 1 : ins;
-    p->out = others < 2 ? 1 : options->depthwise ? outs : outs / p->groups;
+    p->in = 1;
+    p->out = 1;
+    if (others < 2) {
+        p->groups = p->shares_filter ? channels : ins * outs;
+    } else if (options->depthwise) {
+        p->groups = ins;
+        p->out = outs;
+    } else {
+        p->groups = options->groups;
+        p->in = ins;
+        p->out = outs / p->groups;
+    }
     if (options->groups != 1 && options->groups != p->groups)
         return tu_fail_usage("--groups %" PRId64
                              " needs a layer's filter, with axes o and i, not %s",
@@ -111,10 +116,10 @@ static int64_t default_source_size(const tu_window_spec *spec, int axis, int64_t
     if (spec->pad == TU_PAD_SAME)
         return outputs * along->stride;
     const int64_t extent = (window - 1) * along->dilation + 1;
-    const int64_t lifts[] = {0, along->stride / 2, along->stride - 1};
     const int64_t padding =
         spec->pad == TU_PAD_FULL ? 2 * (extent - 1) : along->before + along->after;
-    return tu_max((outputs - 1) * along->stride + extent - padding - lifts[spec->rounding], 1);
+    return tu_max((outputs - 1) * along->stride + extent - padding - tu_window_overhang(spec, axis),
+                  1);
 }
 
 static bool fit_axis(const tu_conv_options *options, int axis, int64_t given, int64_t window,
