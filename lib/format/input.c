@@ -196,8 +196,10 @@ tu_tensor *tu_input_take(tu_input *input, size_t size)
         return tu_tensor_over(input->whole, data, TU_U8, 1, TU_SHAPE((int64_t)size));
     }
     /* Its pages become resident only as the data arrives. */
-    tu_tensor *bytes = tu_tensor_new(TU_U8, TU_SHAPE((int64_t)size));
-    return bytes && read_exactly(input, bytes->data, size) ? bytes : NULL;
+    tu_buffer *buffer = tu_buffer_new(size);
+    if (!buffer || !read_exactly(input, buffer->data, size))
+        return NULL;
+    return tu_tensor_over(buffer, buffer->data, TU_U8, 1, TU_SHAPE((int64_t)size));
 }
 
 tu_tensor *tu_input_take_rest(tu_input *input)
