@@ -306,13 +306,3 @@ const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *tr
         tu_warn("%s: it lists no images, categories or annotations", path);
     return self.coco;
 }
-
-const tu_coco *tu_coco_load(const char *path, bool with_masks)
-{
-    return tu_coco_read(tu_input_open(path, NULL), path, NULL, with_masks);
-}
-
-const tu_coco *tu_coco_load_results(const char *path, const tu_coco *truth, bool with_masks)
-{
-    return tu_coco_read(tu_input_open(path, NULL), path, truth, with_masks);
-}

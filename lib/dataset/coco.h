@@ -43,15 +43,11 @@ typedef struct {
     int64_t keypoint_count; /* The most that any annotation has. */
 } tu_coco;
 
-/* The scope owns what these make, and errors name the path. Annotations of an image or a category
- * that is not listed are left out with a warning. */
-const tu_coco *tu_coco_load(const char *path, bool with_masks);
-
-/* A results file: a list of detections, or an annotation file with scores. It gets the truth's
- * images and categories, at the same indices. A detection in another image is an error. */
-const tu_coco *tu_coco_load_results(const char *path, const tu_coco *truth, bool with_masks);
-
-/* Either of the two, from an open input; `truth` is NULL for an annotation file. */
+/* Reads an annotation file; or, given `truth`, results: a list of detections, or an annotation file
+ * with scores. Results get the truth's images and categories, at the same indices, and one in
+ * another image is an error. Other annotations of an image or a category that is not listed are
+ * left out with a warning. The scope owns it, errors name the path, and the input may be NULL after
+ * a failure. */
 const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *truth,
                             bool with_masks);
 

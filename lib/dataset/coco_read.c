@@ -159,7 +159,8 @@ static bool open_part(tu_dataset *dataset, part *self)
                      ? tu_coco_read(input, self->path, NULL, options->masks && !options->detections)
                      : NULL;
     if (self->coco && options->detections)
-        self->coco = tu_coco_load_results(options->detections, self->coco, options->masks);
+        self->coco = tu_coco_read(tu_input_open(options->detections, NULL), options->detections,
+                                  self->coco, options->masks);
     return self->coco && add_classes(dataset, self) && add_samples(dataset, self);
 }
 

@@ -175,7 +175,7 @@ bool tu_writer_finish(tu_writer *writer)
     return true;
 }
 
-bool tu_write_bytes(const char *path, tu_bytes bytes)
+static bool write_bytes(const char *path, tu_bytes bytes)
 {
     TU_SCOPE;
     tu_output *output = path && tu_make_parent_folders(path) ? tu_output_open(path, 0) : NULL;
@@ -185,7 +185,7 @@ bool tu_write_bytes(const char *path, tu_bytes bytes)
 bool tu_write_text(const char *path, const tu_text *text)
 {
     const char *string = tu_text_string(text);
-    return string && tu_write_bytes(path, (tu_bytes){(const unsigned char *)string, text->length});
+    return string && write_bytes(path, (tu_bytes){(const unsigned char *)string, text->length});
 }
 
 const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_split,
@@ -201,12 +201,12 @@ const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_sp
 bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,
                        const char *mask_folder, bool by_split)
 {
-    return (!item->picture || tu_write_bytes(tu_item_path(writer, picture_folder, by_split,
-                                                          item->key, item->extension),
-                                             tu_tensor_bytes(item->picture))) &&
+    return (!item->picture ||
+            write_bytes(tu_item_path(writer, picture_folder, by_split, item->key, item->extension),
+                        tu_tensor_bytes(item->picture))) &&
            (!item->mask ||
-            tu_write_bytes(tu_item_path(writer, mask_folder, by_split, item->key, "png"),
-                           tu_tensor_bytes(item->mask)));
+            write_bytes(tu_item_path(writer, mask_folder, by_split, item->key, "png"),
+                        tu_tensor_bytes(item->mask)));
 }
 
 bool tu_make_item_folder(const tu_writer *writer, const char *folder, bool by_split)

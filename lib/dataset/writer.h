@@ -97,7 +97,6 @@ bool tu_is_prepared_field(const char *name);
 /* The rest is for the kinds. */
 
 /* Writes a whole file, making its folders. The path may be NULL after a failure. */
-bool tu_write_bytes(const char *path, tu_bytes bytes);
 bool tu_write_text(const char *path, const tu_text *text);
 
 /* PATH/folder/KEY.extension, with the part's name before the key if `by_split`. */

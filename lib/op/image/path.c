@@ -1,6 +1,6 @@
 #include "op/image/path.h"
 
-tu_homography tu_homography_then(const tu_homography *before, const tu_homography *after)
+static tu_homography compose(const tu_homography *before, const tu_homography *after)
 {
     tu_homography product = {{0}};
     for (int i = 0; i < 9; i++) {
@@ -29,7 +29,7 @@ tu_homography tu_homography_inverse(const tu_homography *matrix)
     return inverse;
 }
 
-tu_point tu_homography_apply(const tu_homography *matrix, tu_point point)
+static tu_point project(const tu_homography *matrix, tu_point point)
 {
     const double *m = matrix->at;
     const double depth = m[6] * point.x + m[7] * point.y + m[8];
@@ -60,8 +60,7 @@ tu_move tu_move_window(int64_t y, int64_t x, tu_size to)
 
 tu_point tu_move_point(const tu_move *move, tu_point point)
 {
-    return move->elastic ? tu_elastic_forward(move->elastic, point)
-                         : tu_homography_apply(&move->matrix, point);
+    return move->elastic ? tu_elastic_forward(move->elastic, point) : project(&move->matrix, point);
 }
 
 tu_size tu_path_frame(const tu_path *path, size_t index)
@@ -101,14 +100,14 @@ tu_homography tu_path_matrix(const tu_path *path)
 {
     tu_homography product = TU_IDENTITY;
     for (size_t i = 0; i < path->count; i++)
-        product = tu_homography_then(&product, &path->moves[i].matrix);
+        product = compose(&product, &path->moves[i].matrix);
     return product;
 }
 
 static tu_bounds carry(tu_bounds bounds, const tu_homography *aligned, tu_size frame)
 {
-    const tu_point a = tu_homography_apply(aligned, bounds.low);
-    const tu_point b = tu_homography_apply(aligned, bounds.high);
+    const tu_point a = project(aligned, bounds.low);
+    const tu_point b = project(aligned, bounds.high);
     const double width = (double)frame.width;
     const double height = (double)frame.height;
     return (tu_bounds){

@@ -29,10 +29,7 @@ typedef struct {
     tu_point high;
 } tu_bounds;
 
-/* First `before`, then `after`. */
-tu_homography tu_homography_then(const tu_homography *before, const tu_homography *after);
 tu_homography tu_homography_inverse(const tu_homography *matrix);
-tu_point tu_homography_apply(const tu_homography *matrix, tu_point point);
 
 /* Whether it only shifts by whole pixels, flips and swaps axes. */
 bool tu_homography_is_exact(const tu_homography *matrix);
