@@ -1,8 +1,10 @@
 #include "core/threads.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "core/scope.h"
@@ -42,13 +44,28 @@ void tu_threads_set(int count)
     pool.wanted = count;
 }
 
+/* A container may see every CPU and still be given the time of only a few: "QUOTA PERIOD". */
+static int64_t cpus_in_quota(void)
+{
+    char text[64] = "";
+    const int fd = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return TU_MAX_THREADS;
+    const bool is_read = read(fd, text, sizeof text - 1) > 0;
+    close(fd);
+    char *rest = text;
+    const int64_t quota = strtoll(text, &rest, 10);
+    const int64_t period = strtoll(rest, NULL, 10);
+    return is_read && quota > 0 && period > 0 ? tu_ceil_div(quota, period) : TU_MAX_THREADS;
+}
+
 int tu_threads(void)
 {
     if (pool.wanted == 0) {
         cpu_set_t allowed;
         const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
         const long count = known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-        pool.wanted = (int)tu_clamp(count, 1, TU_MAX_THREADS);
+        pool.wanted = (int)tu_clamp(tu_min(count, cpus_in_quota()), 1, TU_MAX_THREADS);
     }
     return pool.wanted;
 }
