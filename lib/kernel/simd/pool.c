@@ -4,6 +4,13 @@
 
 #include "kernel/simd/vector.h"
 
+/* Before a loop whose iterations do not depend on each other. Clang lacks the pragma. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* From this many channels, one pixel at a time fills vectors; from this many pixels, one window. */
 enum { MANY_CHANNELS = 8, LONG_WINDOW = 32 };
 
