@@ -164,10 +164,7 @@ tu_value *tu_call_tile(const tu_arguments *call)
     tu_shape shape = x->shape;
     while (shape.rank < times.count)
         tu_shape_insert(&shape, 0, 1);
-    x = tu_reshape(x, &shape);
-    for (int back = 1; back <= times.count; back++)
-        x = tu_repeat(x, shape.rank - back, times.items[times.count - back], false);
-    return tu_value_of(x);
+    return tu_value_of(tu_tile(tu_reshape(x, &shape), times.items, times.count));
 }
 
 tu_value *tu_call_repeat(const tu_arguments *call)
@@ -208,15 +205,15 @@ tu_value *tu_call_pad(const tu_arguments *call)
     constants = tu_broadcast_to(constants, &pairs);
     if (!constants)
         return tu_fail_in_null("constant_values");
+    tu_padding paddings[TU_MAX_RANK];
     for (int axis = 0; axis < pairs.dim[0]; axis++) {
         const int64_t *width = (const int64_t *)widths->data + 2 * axis;
-        const tu_padding padding = {
-            (tu_pad_mode)mode,
-            {width[0], width[1]},
-            {element_of(constants, axis, 0), element_of(constants, axis, 1)}};
-        x = tu_pad_axis(x, axis, &padding);
+        paddings[axis] =
+            (tu_padding){(tu_pad_mode)mode,
+                         {width[0], width[1]},
+                         {element_of(constants, axis, 0), element_of(constants, axis, 1)}};
     }
-    return tu_value_of(x);
+    return tu_value_of(tu_pad(x, paddings));
 }
 
 tu_value *tu_call_join(const tu_arguments *call)

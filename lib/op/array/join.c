@@ -83,18 +83,57 @@ tu_tensor *tu_stack(tu_tensor *const *parts, size_t count, int axis)
     return slices ? tu_concatenate(slices, count, axis) : NULL;
 }
 
+static bool repeat_length(tu_shape *shape, int axis, int64_t times)
+{
+    int64_t length = 0;
+    if (times < 0 || __builtin_mul_overflow(shape->dim[axis], times, &length))
+        return tu_fail("cannot repeat %s %" PRId64 " times", TU_SHAPE_TEXT(shape), times);
+    shape->dim[axis] = length;
+    return true;
+}
+
 tu_tensor *tu_repeat(tu_tensor *x, int axis, int64_t times, bool each)
 {
     if (!x || times == 1)
         return x;
     tu_shape shape = x->shape;
-    if (times < 0 || __builtin_mul_overflow(shape.dim[axis], times, &shape.dim[axis]))
-        return tu_fail_null("cannot repeat %s %" PRId64 " times", TU_SHAPE_TEXT(&x->shape), times);
+    if (!repeat_length(&shape, axis, times))
+        return NULL;
     const int64_t outer = tu_shape_product(&x->shape, 0, axis + each);
     const int64_t inner = tu_shape_product(&x->shape, axis + each, shape.rank);
     return tu_reshape(
         tu_broadcast_to(tu_reshape(x, TU_SHAPE(outer, 1, inner)), TU_SHAPE(outer, times, inner)),
         &shape);
+}
+
+/* What grows one axis at a time would fill the memory on its way to a result that cannot fit. So
+ * room for that is asked for first, which costs nothing while it is left untouched. */
+static bool has_room(const tu_tensor *x, const tu_shape *result)
+{
+    TU_SCOPE;
+    int64_t size = 0;
+    return tu_shape_bytes(result, (int64_t)x->item_size, &size) && tu_scratch((size_t)size);
+}
+
+tu_tensor *tu_tile(tu_tensor *x, const int64_t *times, int count)
+{
+    if (!x)
+        return NULL;
+    tu_shape shape = x->shape;
+    const int first = shape.rank - count;
+    for (int i = 0; i < count; i++) {
+        if (!repeat_length(&shape, first + i, times[i]))
+            return NULL;
+    }
+    if (!has_room(x, &shape))
+        return NULL;
+    for (int i = 0; i < count; i++) {
+        if (times[i] == 0)
+            x = tu_repeat(x, first + i, 0, false);
+    }
+    for (int i = count - 1; i >= 0; i--)
+        x = tu_repeat(x, first + i, times[i], false);
+    return x;
 }
 
 static int64_t source_of(int64_t position, int64_t length, tu_pad_mode mode)
@@ -112,8 +151,6 @@ static tu_tensor *border(tu_tensor *x, int axis, const tu_padding *padding, int 
     const int64_t width = padding->widths[side];
     tu_shape shape = x->shape;
     shape.dim[axis] = width;
-    if (width < 0)
-        return tu_fail_null("cannot pad by %" PRId64, width);
     if (padding->mode == TU_PAD_CONSTANT)
         return tu_broadcast_to(padding->constants[side], &shape);
     if (length == 0 && width > 0)
@@ -125,10 +162,29 @@ static tu_tensor *border(tu_tensor *x, int axis, const tu_padding *padding, int 
     return tu_take(x, positions, axis, axis + 1);
 }
 
-tu_tensor *tu_pad_axis(tu_tensor *x, int axis, const tu_padding *padding)
+static tu_tensor *pad_axis(tu_tensor *x, int axis, const tu_padding *padding)
 {
     if (!x || (padding->widths[0] == 0 && padding->widths[1] == 0))
         return x;
     tu_tensor *const parts[] = {border(x, axis, padding, 0), x, border(x, axis, padding, 1)};
     return tu_concatenate(parts, TU_COUNT(parts), axis);
+}
+
+tu_tensor *tu_pad(tu_tensor *x, const tu_padding *paddings)
+{
+    if (!x)
+        return NULL;
+    tu_shape shape = x->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        for (int side = 0; side < 2; side++) {
+            const int64_t width = paddings[axis].widths[side];
+            if (width < 0 || __builtin_add_overflow(shape.dim[axis], width, &shape.dim[axis]))
+                return tu_fail_null("cannot pad by %" PRId64, width);
+        }
+    }
+    if (!has_room(x, &shape))
+        return NULL;
+    for (int axis = 0; axis < shape.rank; axis++)
+        x = pad_axis(x, axis, &paddings[axis]);
+    return x;
 }

@@ -12,6 +12,9 @@ tu_tensor *tu_stack(tu_tensor *const *parts, size_t count, int axis);
 /* Repeats the whole of an axis, or each of its elements. */
 tu_tensor *tu_repeat(tu_tensor *x, int axis, int64_t times, bool each);
 
+/* Repeats the whole of each of the last `count` axes. */
+tu_tensor *tu_tile(tu_tensor *x, const int64_t *times, int count);
+
 /* As np.pad's modes, in the order of TU_PAD_MODES. */
 typedef enum {
     TU_PAD_CONSTANT,
@@ -28,6 +31,7 @@ typedef struct {
     tu_tensor *constants[2]; /* Scalars of x's type. */
 } tu_padding;
 
-tu_tensor *tu_pad_axis(tu_tensor *x, int axis, const tu_padding *padding);
+/* There is a padding for each axis. */
+tu_tensor *tu_pad(tu_tensor *x, const tu_padding *paddings);
 
 #endif
