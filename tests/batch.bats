@@ -1,0 +1,98 @@
+#!/usr/bin/env bats
+# The scripts of tensorutils-batch(7): shards together equal a single run.
+
+load helpers
+
+EXAMPLES=$DATA/examples
+
+# A VOC set of 12 pictures, and what a single run makes of it.
+setup_file() {
+    export SET="$BATS_FILE_TMPDIR/the set" SINGLE=$BATS_FILE_TMPDIR/single
+    export PARALLEL='--jobs 2' PARALLEL_HOME=$BATS_FILE_TMPDIR
+    tread "$DATA/detection" | taugment --seed 1 --copies 4 --letterbox 96,96 --rotate -20:20 |
+        tfield --drop key | twrite voc "$SET"
+    "$EXAMPLES/augment-shard.sh" "$SET" "$SINGLE" 0/1
+    [[ $(find "$SINGLE" -type f | wc -l) == 12 ]]
+}
+
+@test "batch: GNU parallel's shards equal a single run, also with more shards than samples" {
+    for count in 3 14; do
+        "$EXAMPLES/run-parallel.sh" "$count" "$EXAMPLES/augment-shard.sh" "$SET" "out $count"
+        diff -r "$SINGLE" "out $count"
+    done
+}
+
+@test "batch: a worker that is killed fails the run, and the next run does only what is missing" {
+    # In shard 1/3, this taugment is given two samples, and is killed as it waits for more.
+    mkdir doomed
+    cat >doomed/taugment <<'END'
+#!/usr/bin/env bash
+PATH=${PATH#*:}
+[[ $PARALLEL_SEQ == 2 ]] || exec taugment "$@"
+mkfifo feed
+taugment --unbuffered "$@" <feed &
+exec 3>feed
+tbatch --head 2 >&3
+while kill -0 $! && [[ $(find out -name 000001.npz -o -name 000004.npz | wc -l) -lt 2 ]]; do
+    sleep 0.05
+done
+kill -KILL $!
+wait $!
+END
+    chmod +x doomed/taugment
+    mkdir out
+    PATH=$PWD/doomed:$PATH run -1 "$EXAMPLES/run-parallel.sh" 3 "$EXAMPLES/augment-shard.sh" "$SET" out
+    find out -type f -printf '%i %T@ %p\n' >before
+    [[ $(wc -l <before) == 10 ]]
+
+    "$EXAMPLES/run-parallel.sh" 3 "$EXAMPLES/augment-shard.sh" "$SET" out
+    diff -r "$SINGLE" out
+    [[ $(find out -type f -printf '%i %T@ %p\n' | grep -cxFf before) == 10 ]]
+}
+
+@test "batch: a Slurm array's tasks equal a single run, also when one is submitted again alone" {
+    # Slurm runs a copy of the script.
+    cp "$EXAMPLES/run-slurm.sh" slurm_script
+    task() {
+        SLURM_ARRAY_TASK_ID=$1 SLURM_ARRAY_TASK_COUNT=$2 SLURM_CPUS_PER_TASK=2 \
+            ./slurm_script 3 "$EXAMPLES/augment-shard.sh" "$SET" out
+    }
+    task 2 3
+    task 0 3
+    [[ $(find out -type f | wc -l) == 8 ]]
+    task 1 1
+    diff -r "$SINGLE" out
+    run -1 task 3 4
+    [[ $output == *"not '3/3'"* ]]
+    fails 2 '^usage: sbatch' env -u SLURM_ARRAY_TASK_ID ./slurm_script 3 true
+}
+
+@test "batch: joined parts equal a single run's dataset, and a missing part is an error" {
+    "$EXAMPLES/write-part.sh" "$SET" parts 0/1
+    for count in 5 13; do
+        "$EXAMPLES/run-parallel.sh" "$count" "$EXAMPLES/write-part.sh" "$SET" parts
+        "$EXAMPLES/join-parts.sh" parts "$count" coco "joined-$count"
+        diff -r parts/0-of-1/images "joined-$count/images"
+        tcmp <(tread parts/0-of-1 | tfield --drop id,ids) <(tread "joined-$count" | tfield --drop id,ids)
+    done
+
+    mv parts/3-of-5 parts/3-of-5.unfinished
+    fails 1 '3-of-5' "$EXAMPLES/join-parts.sh" parts 5 coco again
+    [[ ! -e again ]]
+    "$EXAMPLES/run-parallel.sh" 5 "$EXAMPLES/write-part.sh" "$SET" parts
+    "$EXAMPLES/join-parts.sh" parts 5 coco again
+    diff -r joined-5 again
+}
+
+@test "batch: the manual's commands for one machine run" {
+    cp -R "$DATA" data
+    cd data
+    for word in 'run-parallel.sh 8 examples/augment' 'join-parts.sh' 'twrite yolo'; do
+        literal_block tensorutils-batch.7 "$word" >commands
+        test -s commands
+        bash -e -o pipefail commands
+    done
+    [[ $(tread small | tfield --keep key --format json | wc -l) == 3 ]]
+    tread --no-images detection | twrite yolo single
+    diff -r single yolo
+}
