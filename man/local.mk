@@ -6,6 +6,7 @@ dist_man_MANS = \
 	man/tcmp.1 \
 	man/tconv.1 \
 	man/tdist.1 \
+	man/tensorutils-batch.7 \
 	man/tensorutils-formats.7 \
 	man/tensorutils-internals.7 \
 	man/tensorutils-recipes.7 \

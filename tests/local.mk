@@ -6,9 +6,11 @@ check_PROGRAMS = \
 	tests/unit/image_kernels \
 	tests/unit/list_verbs \
 	tests/unit/public \
-	tests/unit/random
+	tests/unit/random \
+	tests/unit/replay
 
 test_files = \
+	tests/batch.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
 	tests/bench/footprint.py \
@@ -27,6 +29,47 @@ test_files = \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
 	tests/formats.bats \
+	tests/fuzz.bats \
+	tests/fuzz/corpus/box-table/good-bare \
+	tests/fuzz/corpus/box-table/good-header \
+	tests/fuzz/corpus/call/good-add \
+	tests/fuzz/corpus/coco/good-masks \
+	tests/fuzz/corpus/csv/good-spreadsheet \
+	tests/fuzz/corpus/csv/good-utf16 \
+	tests/fuzz/corpus/example/good-detection \
+	tests/fuzz/corpus/exif/good-big-endian \
+	tests/fuzz/corpus/exif/good-little-endian \
+	tests/fuzz/corpus/expression/good-arithmetic \
+	tests/fuzz/corpus/expression/good-empty \
+	tests/fuzz/corpus/expression/good-index \
+	tests/fuzz/corpus/expression/good-reductions \
+	tests/fuzz/corpus/expression/good-shapes \
+	tests/fuzz/corpus/idx/good-i16 \
+	tests/fuzz/corpus/json-lines/good-labels \
+	tests/fuzz/corpus/json/good-lines \
+	tests/fuzz/corpus/label-map/good-items \
+	tests/fuzz/corpus/npy/good-structured \
+	tests/fuzz/corpus/npz/good-deflated \
+	tests/fuzz/corpus/operand/good-bare \
+	tests/fuzz/corpus/operand/good-nested \
+	tests/fuzz/corpus/pipeline/good-augment \
+	tests/fuzz/corpus/pipeline/good-nested \
+	tests/fuzz/corpus/polygon/good-triangle \
+	tests/fuzz/corpus/rle/good-box \
+	tests/fuzz/corpus/safetensors/good-metadata \
+	tests/fuzz/corpus/tar/good-gzipped \
+	tests/fuzz/corpus/tfrecord/good-detection \
+	tests/fuzz/corpus/tiff/good-tiled-pages \
+	tests/fuzz/corpus/voc/good-flags \
+	tests/fuzz/corpus/wav/good-extensible \
+	tests/fuzz/corpus/yolo/good-keypoints \
+	tests/fuzz/corpus/yolo/good-polygon \
+	tests/fuzz/dictionary \
+	tests/fuzz/libfuzzer.c \
+	tests/fuzz/parsers.inc \
+	tests/fuzz/run \
+	tests/fuzz/seeds \
+	tests/fuzz/targets.inc \
 	tests/gradients.bats \
 	tests/helpers.bash \
 	tests/install.bats \

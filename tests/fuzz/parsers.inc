@@ -1,0 +1,286 @@
+/* For each sort of parser, a function that gives it any bytes and uses all that comes of them.
+ * Each returns false, with an error, if the input was refused. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dataset/collection.h"
+#include "dataset/example.h"
+#include "expr/expr.h"
+#include "expr/functions.h"
+#include "format/exif.h"
+#include "format/formats.h"
+#include "format/reader.h"
+#include "op/mask/rle.h"
+#include "run/pipeline_text.h"
+#include "tool/registry.h"
+
+typedef struct fuzz_target {
+    const char *name;
+    bool (*parse)(const struct fuzz_target *target, const tu_tensor *input);
+    const tu_format *format;
+    const char *kind;  /* Of dataset. */
+    const char *files; /* Where the parts of the input go, with commas. The first is the source. */
+    bool may_fill_memory; /* A short input can rightly ask for a huge result. */
+} fuzz_target;
+
+/* Lies between the parts of an input that stands for several files. */
+static const char separator[] = "\n~~~\n";
+
+static void require(bool holds, const char *what)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "broken: %s (last error: %s)\n", what, tu_last_error()->message);
+    abort();
+}
+
+/* Reads every byte, for the sanitizers to see. */
+static bool use_tensor(const tu_tensor *tensor)
+{
+    if (!tensor)
+        return false;
+    require(tensor->count == tu_shape_product(&tensor->shape, 0, tensor->shape.rank),
+            "a tensor's count is that of its shape");
+    (void)tu_frame_checksum(tu_tensor_bytes(tensor));
+    return true;
+}
+
+static void use_record(const tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++)
+        use_tensor(record->fields.items[i].tensor);
+}
+
+static const char *as_string(const tu_tensor *input)
+{
+    return tu_sprintf("%.*s", (int)tu_tensor_size(input), (const char *)input->data);
+}
+
+/* As --skip-bad would, it goes on after a bad record. */
+static bool parse_format(const fuzz_target *target, const tu_tensor *input)
+{
+    tu_reader *reader = tu_reader_over(tu_input_from_bytes(input), "input");
+    bool ok = reader;
+    while (reader && reader->format == target->format) {
+        TU_SCOPE;
+        tu_record *record = NULL;
+        ok &= tu_reader_next(reader, &record);
+        if (record)
+            use_record(record);
+    }
+    return ok;
+}
+
+static bool parse_exif(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const int orientation = tu_exif_orientation(tu_tensor_bytes(input));
+    require(orientation >= 0 && orientation <= 8, "an orientation is from 0 to 8");
+    return use_tensor(tu_exif_turn(tu_tensor_zeros(TU_U8, TU_SHAPE(2, 3, 3)), orientation));
+}
+
+enum { MASK_HEIGHT = 6, MASK_WIDTH = 8 };
+
+static bool use_mask(const tu_rle *mask)
+{
+    uint8_t pixels[MASK_HEIGHT * MASK_WIDTH] = {0};
+    double box[4];
+    tu_rle again;
+    tu_rle_paint(mask, pixels);
+    tu_rle_bounds(mask, box);
+    const char *text = tu_rle_to_string(mask);
+    require(text && tu_rle_from_string((tu_bytes){(const void *)text, strlen(text)}, MASK_HEIGHT,
+                                       MASK_WIDTH, &again),
+            "a mask's string can be read back");
+    require(tu_rle_intersection(mask, &again) == tu_rle_area(mask), "it is the same mask");
+    return tu_rle_merge(mask, &again, &again);
+}
+
+static bool parse_rle(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    tu_rle mask;
+    return tu_rle_from_string(tu_tensor_bytes(input), MASK_HEIGHT, MASK_WIDTH, &mask) &&
+           use_mask(&mask);
+}
+
+/* The input is the corners, as f32. */
+static bool parse_polygon(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const size_t count = (size_t)input->count / sizeof(float);
+    int32_t *corners = tu_alloc(count, sizeof *corners);
+    for (size_t i = 0; corners && i < count; i++) {
+        if (!tu_rle_snap(((const float *)input->data)[i], &corners[i]))
+            return false;
+    }
+    tu_rle mask;
+    return corners && tu_rle_from_polygon(corners, count / 2, MASK_HEIGHT, MASK_WIDTH, &mask) &&
+           use_mask(&mask);
+}
+
+/* Truncating the old file instead would make some file systems wait for the disk. */
+static void write_file(const char *path, tu_bytes bytes)
+{
+    unlink(path);
+    FILE *file = fopen(path, "wb");
+    require(file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size && fclose(file) == 0,
+            "a scratch file can be written");
+}
+
+/* Whether an annotation could name a file outside the scratch folder, plainly or by an escape. */
+static bool may_lead_outside(tu_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        const int before = i > 0 ? text.data[i - 1] : 0;
+        const int here = text.data[i];
+        if (here == '\\' || (here == '/' && !isalnum(before) && before != '<') ||
+            (here == '.' && before == '.') || (here == '#' && before == '&'))
+            return true;
+    }
+    return false;
+}
+
+static bool read_dataset(const fuzz_target *target, const char *source)
+{
+    enum { MOST_SAMPLES = 1000 };
+    const tu_read_options options = {
+        .kind = tu_choice_index(TU_DATASET_KINDS, target->kind),
+        .channels = 3,
+        .masks = tu_choice_index("coco|yolo", target->kind) >= 0,
+    };
+    const tu_words sources = {&source, 1};
+    tu_collection *collection = tu_collection_open(&sources, &options, false);
+    bool ok = collection;
+    for (int i = 0; collection && i < MOST_SAMPLES; i++) {
+        TU_SCOPE;
+        tu_ticket ticket;
+        if (!tu_collection_next(collection, NULL, &ticket)) {
+            ok = false;
+            continue;
+        }
+        if (!ticket.dataset)
+            break;
+        tu_record *record = tu_ticket_stub(&ticket);
+        if (record && tu_collection_load(collection, record))
+            use_record(record);
+        else
+            ok = false;
+    }
+    return ok;
+}
+
+static bool parse_annotations(const fuzz_target *target, const tu_tensor *input)
+{
+    tu_bytes rest = tu_tensor_bytes(input);
+    tu_words files;
+    if (may_lead_outside(rest))
+        return true;
+    if (!tu_split(target->files, ',', &files))
+        return false;
+    for (size_t i = strcmp(files.items[0], ".") == 0; i < files.count; i++) {
+        const unsigned char *end = memmem(rest.data, rest.size, separator, strlen(separator));
+        const size_t size = end ? (size_t)(end - rest.data) : rest.size;
+        const size_t used = end ? size + strlen(separator) : size;
+        unlink(files.items[i]);
+        if (size > 0)
+            write_file(files.items[i], (tu_bytes){rest.data, size});
+        rest = (tu_bytes){rest.data + used, rest.size - used};
+    }
+    return read_dataset(target, files.items[0]);
+}
+
+static bool parse_packed(const fuzz_target *target, const tu_tensor *input)
+{
+    write_file(target->files, tu_tensor_bytes(input));
+    return read_dataset(target, target->files);
+}
+
+static bool parse_classes(const fuzz_target *target, const tu_tensor *input)
+{
+    write_file(target->files, tu_tensor_bytes(input));
+    return tu_classes_load(target->files);
+}
+
+/* The input is an example's features: mutations would never get past a frame's checksums. */
+static bool parse_example(const fuzz_target *target, const tu_tensor *input)
+{
+    tu_text *features = tu_text_new();
+    if (!features)
+        return false;
+    tu_text_add(features, input->data, (size_t)input->count);
+    const tu_text *frame = tu_example_frame(features);
+    if (!frame)
+        return false;
+    write_file(target->files, (tu_bytes){(const void *)frame->data, frame->length});
+    return read_dataset(target, target->files);
+}
+
+static tu_tensor *look_up(void *context, const char *name)
+{
+    static const float reals[] = {1.5F, -2, 0, 4, 1e30F, -0.25F};
+    static const int64_t ints[] = {1, 0, -1};
+    (void)context;
+    if (strcmp(name, "x") == 0)
+        return tu_tensor_from(TU_F32, TU_SHAPE(2, 3), reals);
+    if (strcmp(name, "i") == 0)
+        return tu_tensor_from(TU_I64, TU_SHAPE(3), ints);
+    if (strcmp(name, "z") == 0)
+        return tu_tensor_zeros(TU_U8, TU_SHAPE(0, 3));
+    return strcmp(name, "s") == 0 ? tu_tensor_string("cat") : tu_fail_null("no name %s", name);
+}
+
+static bool parse_expression(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const tu_expr *expr = tu_expr_compile(as_string(input));
+    return expr && use_tensor(tu_expr_evaluate(expr, &(tu_expr_env){.lookup = look_up}));
+}
+
+/* Mutated text seldom spells a call. Here the first byte chooses a function, and each of the others
+ * an awkward argument. FUZZ_SHOW=1 prints the call. */
+static bool parse_call(const fuzz_target *target, const tu_tensor *input)
+{
+    static const char choices[] =
+        "x|i|z|s|x[0]|x>0|x[None]|cast(x,'c64')|cast(i,'i8')|z[:,:0]|0|1|-1|2|3|17|0.5|nan|-inf|"
+        "1e300|4294967296|9223372036854775807|-9223372036854775807-1|None|True|[]|[0,1]|[3,-1]|"
+        "[[1,0],[0,2]]|[0,4294967296]|[9223372036854775807,2]|[-9223372036854775807-1]|'u8'|'wrap'";
+    const uint8_t *bytes = input->data;
+    size_t functions = 0;
+    while (tu_functions[functions].signature)
+        functions++;
+    tu_words arguments;
+    tu_text *text = tu_text_new();
+    if (!text || !tu_split(choices, '|', &arguments) || input->count == 0 || bytes[0] >= functions)
+        return true;
+    const char *signature = tu_functions[bytes[0]].signature;
+    tu_text_printf(text, "%.*s(", (int)strcspn(signature, "("), signature);
+    for (int64_t i = 1; i < tu_min(input->count, 6); i++)
+        tu_text_printf(text, "%s%s", i > 1 ? ", " : "",
+                       arguments.items[bytes[i] % arguments.count]);
+    tu_text_printf(text, ")");
+    if (getenv("FUZZ_SHOW"))
+        fprintf(stderr, "%s\n", text->data);
+    return parse_expression(target, tu_tensor_string(text->data));
+}
+
+/* The stages are prepared, but not run. Without a slash, they name only scratch files. */
+static bool parse_pipeline(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const char *text = as_string(input);
+    tu_stages stages = {0};
+    return strchr(text, '/') || tu_parse_pipeline(text, tu_tool_named, NULL, &stages);
+}
+
+static bool parse_operand(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const char *text = as_string(input);
+    tu_operand operand;
+    return strchr(text, '/') ||
+           (tu_operand_parse(text, &operand) && (!operand.tensor || use_tensor(operand.tensor)));
+}

@@ -1,0 +1,81 @@
+/* The fuzz targets, shared by libfuzzer.c and by unit/replay.c. */
+#include "parsers.inc"
+
+#include <sys/stat.h>
+
+#include "core/threads.h"
+
+static const fuzz_target targets[] = {
+    {"npy", parse_format, &tu_stream_format},
+    {"npz", parse_format, &tu_npz_format},
+    {"safetensors", parse_format, &tu_safetensors_format},
+    {"csv", parse_format, &tu_csv_format},
+    {"json", parse_format, &tu_json_format},
+    {"idx", parse_format, &tu_idx_format},
+    {"wav", parse_format, &tu_wav_format},
+    {"tiff", parse_format, &tu_tiff_format},
+    {"exif", parse_exif},
+    {"rle", parse_rle},
+    {"polygon", parse_polygon},
+    {"tfrecord", parse_packed, .kind = "tfrecord", .files = "set.tfrecord"},
+    {"example", parse_example, .kind = "tfrecord", .files = "set.tfrecord"},
+    {"label-map", parse_classes, .files = "set.pbtxt"},
+    {"tar", parse_packed, .kind = "tar", .files = "set.tar"},
+    {"coco", parse_annotations, .kind = "coco", .files = "annotations.json"},
+    {"yolo", parse_annotations, .kind = "yolo", .files = ".,labels/a.txt,data.yaml,classes.txt"},
+    {"voc", parse_annotations, .kind = "voc", .files = ".,Annotations/a.xml,classes.txt"},
+    {"box-table", parse_annotations, .kind = "csv", .files = "annotations.csv"},
+    {"json-lines", parse_annotations, .kind = "jsonl", .files = "metadata.jsonl"},
+    {"expression", parse_expression, .may_fill_memory = true},
+    {"call", parse_call, .may_fill_memory = true},
+    {"pipeline", parse_pipeline, .may_fill_memory = true},
+    {"operand", parse_operand},
+};
+
+static const fuzz_target *target_named(const char *name)
+{
+    for (size_t i = 0; name && i < TU_COUNT(targets); i++) {
+        if (strcmp(targets[i].name, name) == 0)
+            return &targets[i];
+    }
+    return NULL;
+}
+
+static void write_picture(const char *path)
+{
+    tu_output *output = tu_output_open(path, 0);
+    const tu_record *picture =
+        tu_record_bare(tu_tensor_zeros(TU_U8, TU_SHAPE(MASK_HEIGHT, MASK_WIDTH, 3)));
+    require(output && picture && tu_png_format.write(output, picture) && tu_output_commit(output),
+            "a picture can be written");
+}
+
+/* Moves into a new folder inside the current one, with a picture wherever a dataset seeks it. */
+static void enter_scratch_folder(void)
+{
+    TU_SCOPE;
+    char name[] = "scratch-XXXXXX";
+    tu_threads_set(1);
+    require(mkdtemp(name) && chdir(name) == 0 && mkdir("images", 0777) == 0 &&
+                mkdir("labels", 0777) == 0 && mkdir("Annotations", 0777) == 0 &&
+                mkdir("JPEGImages", 0777) == 0,
+            "a scratch folder can be made");
+    write_picture("images/a.png");
+    write_picture("JPEGImages/a.png");
+}
+
+/* Whether the input was accepted. It aborts if a refusal gives no reason, or if the input got the
+ * parser to ask for more memory than the caller allows. */
+static bool run_target(const fuzz_target *target, tu_bytes bytes)
+{
+    TU_SCOPE;
+    tu_error *error = tu_last_error();
+    *error = (tu_error){0};
+    const tu_tensor *input = tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
+    const bool ok = input && target->parse(target, input);
+    require(ok || (error->kind != TU_ERROR_NONE && error->message[0]), "a refusal has a reason");
+    require(target->may_fill_memory || error->kind != TU_ERROR_FATAL ||
+                !strstr(error->message, "out of memory"),
+            "a small input needs little memory");
+    return ok;
+}
