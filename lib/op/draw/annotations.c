@@ -12,7 +12,7 @@ typedef struct {
     tu_canvas canvas; /* Clipped to the image. */
     tu_rect area;
     const tu_record *sample;
-    tu_point zoom;
+    tu_canvas_point zoom;
     int64_t thickness;
     int64_t classes_seen[MOST_MASK_CLASSES]; /* Places in `mask` where each first occurs. */
     size_t class_count;
@@ -167,7 +167,7 @@ static void draw_keypoints(const scene *self, const tu_tensor *keypoints)
         const double visibility = dim[2] == 3 ? tu_shown_at(keypoints, 3 * i + 2) : 1;
         if (!(visibility > 0))
             continue;
-        const tu_point at = {
+        const tu_canvas_point at = {
             (double)self->area.x + tu_shown_at(keypoints, dim[2] * i) * self->zoom.x,
             (double)self->area.y + tu_shown_at(keypoints, dim[2] * i + 1) * self->zoom.y};
         if (!tu_is_terminal(&self->canvas))

@@ -93,11 +93,11 @@ static tu_range pixels_near(double a, double b, double reach, int64_t first, int
                       (int64_t)fmin(fmax(ceil(fmax(a, b) + reach), (double)first), last)};
 }
 
-void tu_draw_line(const tu_canvas *canvas, tu_point from, tu_point to, double thickness,
-                  tu_colour colour)
+void tu_draw_line(const tu_canvas *canvas, tu_canvas_point from, tu_canvas_point to,
+                  double thickness, tu_colour colour)
 {
     const double reach = thickness / 2 + 0.5;
-    const tu_point along = {to.x - from.x, to.y - from.y};
+    const tu_canvas_point along = {to.x - from.x, to.y - from.y};
     const double squared_length = along.x * along.x + along.y * along.y;
     if (!isfinite(squared_length))
         return;
@@ -106,10 +106,11 @@ void tu_draw_line(const tu_canvas *canvas, tu_point from, tu_point to, double th
     const tu_range columns = pixels_near(from.x, to.x, reach, clip->x, clip->width);
     for (int64_t y = rows.begin; y < rows.end; y++) {
         for (int64_t x = columns.begin; x < columns.end; x++) {
-            const tu_point offset = {(double)x + 0.5 - from.x, (double)y + 0.5 - from.y};
+            const tu_canvas_point offset = {(double)x + 0.5 - from.x, (double)y + 0.5 - from.y};
             const double projected = (offset.x * along.x + offset.y * along.y) / squared_length;
             const double nearest = projected > 1 ? 1 : projected > 0 ? projected : 0;
-            const tu_point away = {offset.x - nearest * along.x, offset.y - nearest * along.y};
+            const tu_canvas_point away = {offset.x - nearest * along.x,
+                                          offset.y - nearest * along.y};
             const double cover = reach - sqrt(away.x * away.x + away.y * away.y);
             if (cover > 0)
                 tu_draw_pixel(canvas, x, y, colour, cover);
@@ -117,7 +118,8 @@ void tu_draw_line(const tu_canvas *canvas, tu_point from, tu_point to, double th
     }
 }
 
-void tu_draw_disc(const tu_canvas *canvas, tu_point centre, double diameter, tu_colour colour)
+void tu_draw_disc(const tu_canvas *canvas, tu_canvas_point centre, double diameter,
+                  tu_colour colour)
 {
     tu_draw_line(canvas, centre, centre, diameter, colour);
 }

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     double x;
     double y;
-} tu_point;
+} tu_canvas_point;
 
 /* A character that a terminal shows over two pixels. */
 typedef struct {
@@ -61,8 +61,9 @@ tu_colour tu_colour_at(const tu_canvas *canvas, int64_t x, int64_t y);
 void tu_draw_pixel(const tu_canvas *canvas, int64_t x, int64_t y, tu_colour colour, double opacity);
 void tu_draw_fill(const tu_canvas *canvas, tu_rect area, tu_colour colour);
 void tu_draw_frame(const tu_canvas *canvas, tu_rect outer, int64_t thickness, tu_colour colour);
-void tu_draw_line(const tu_canvas *canvas, tu_point from, tu_point to, double thickness,
+void tu_draw_line(const tu_canvas *canvas, tu_canvas_point from, tu_canvas_point to,
+                  double thickness, tu_colour colour);
+void tu_draw_disc(const tu_canvas *canvas, tu_canvas_point centre, double diameter,
                   tu_colour colour);
-void tu_draw_disc(const tu_canvas *canvas, tu_point centre, double diameter, tu_colour colour);
 
 #endif

@@ -68,12 +68,12 @@ static void draw_glyph(const tu_canvas *canvas, int64_t x, int64_t y, uint32_t c
     const double thickness = fmax(1, 0.8 * canvas->text_scale);
     /* A stroke near an even number of pixels thick is sharpest between two of them. */
     const double shift = lrint(thickness) % 2 ? 0.5 : 0;
-    const tu_point origin = {(double)x + floor(canvas->text_scale * 0.75) + shift,
-                             (double)y + floor(canvas->text_scale * 1.75) + shift};
-    tu_point last = {0};
+    const tu_canvas_point origin = {(double)x + floor(canvas->text_scale * 0.75) + shift,
+                                    (double)y + floor(canvas->text_scale * 1.75) + shift};
+    tu_canvas_point last = {0};
     for (bool starts = true; *strokes; strokes += *strokes == ' ') {
-        const tu_point next = {origin.x + (double)scaled(canvas, strokes[0] - '0'),
-                               origin.y + (double)scaled(canvas, strokes[1] - '0')};
+        const tu_canvas_point next = {origin.x + (double)scaled(canvas, strokes[0] - '0'),
+                                      origin.y + (double)scaled(canvas, strokes[1] - '0')};
         strokes += 2;
         const bool ends = *strokes == ' ' || !*strokes;
         if (!starts)

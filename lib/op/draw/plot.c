@@ -16,7 +16,7 @@ typedef struct {
     double thickness;
     tu_colour colour;
     int64_t joined; /* Points since the last gap. */
-    tu_point last;
+    tu_canvas_point last;
     double top;
     double bottom;
 } pen;
@@ -25,8 +25,8 @@ static void finish_column(const pen *self)
 {
     const double x = floor(self->last.x) + 0.5;
     if (self->bottom > self->top)
-        tu_draw_line(&self->canvas, (tu_point){x, self->top}, (tu_point){x, self->bottom},
-                     self->thickness, self->colour);
+        tu_draw_line(&self->canvas, (tu_canvas_point){x, self->top},
+                     (tu_canvas_point){x, self->bottom}, self->thickness, self->colour);
 }
 
 static void lift(pen *self)
@@ -39,11 +39,11 @@ static void lift(pen *self)
     self->joined = 0;
 }
 
-static void move_to(pen *self, tu_point point)
+static void move_to(pen *self, tu_canvas_point point)
 {
     /* A terminal's pixels are so large that a line between two looks like a smear. */
     if (tu_is_terminal(&self->canvas))
-        point = (tu_point){floor(point.x) + 0.5, floor(point.y) + 0.5};
+        point = (tu_canvas_point){floor(point.x) + 0.5, floor(point.y) + 0.5};
     if (self->joined > 0 && floor(point.x) == floor(self->last.x)) {
         self->top = fmin(self->top, point.y);
         self->bottom = fmax(self->bottom, point.y);
@@ -75,7 +75,7 @@ static void draw_series(const tu_canvas *canvas, tu_rect area, const tu_axis *ac
     for (int64_t i = 0; i < count; i++) {
         const double x = panel->x ? tu_shown_at(panel->x, i) : (double)i * panel->x_step;
         const double y = tu_shown_at(panel->values, i * series_count(panel) + series);
-        const tu_point point = {tu_axis_place(across, area, x), tu_axis_place(up, area, y)};
+        const tu_canvas_point point = {tu_axis_place(across, area, x), tu_axis_place(up, area, y)};
         if (!isfinite(point.x) || !isfinite(point.y)) {
             lift(&line);
             continue;
