@@ -4,10 +4,12 @@
 # Usage: run-parallel.sh N JOB [ARGUMENT]...
 set -euo pipefail
 
-[[ $# -ge 2 && $1 =~ ^[1-9][0-9]*$ ]] || { echo "usage: ${0##*/} N JOB [ARGUMENT]..." >&2 && exit 2; }
+[[ $# -ge 2 && $1 =~ ^[1-9][0-9]*$ ]] ||
+    { echo "usage: ${0##*/} N JOB [ARGUMENT]..." >&2 && exit 2; }
 count=$1
 shift
 
 # There is a job for each core already.
 export TU_THREADS=${TU_THREADS:-1}
-seq -f "%.0f/$count" 0 $((count - 1)) | parallel --quote --tag --env TU_THREADS "$@"
+seq -f "%.0f/$count" 0 $((count - 1)) |
+    parallel --quote --tag --env TU_THREADS --env TU_SEED --env TU_CPU "$@"
