@@ -235,13 +235,15 @@ bool tu_yolo_is_label_text(char *text)
 
 int64_t tu_yolo_count_classes(const char *path)
 {
+    /* Every smaller number becomes a class too, so a stray number must not count. */
+    enum { MOST_UNNAMED_CLASSES = 1 << 16 };
     TU_SCOPE;
     char *text = tu_read_text(path);
     int64_t count = 0;
     for (const char *line = NULL; (line = tu_next_line(&text));) {
         char *end = NULL;
         const int64_t number = strtoll(line, &end, 10);
-        if (end > line && number < TU_MOST_NUMBERED_CLASSES)
+        if (end > line && number < MOST_UNNAMED_CLASSES)
             count = tu_max(count, number + 1);
     }
     return count;
