@@ -142,6 +142,20 @@ static void *serve(void *unused)
     return unused;
 }
 
+/* A new thread is often queued behind its maker for milliseconds while another CPU idles. Barring
+ * it from this CPU for a moment moves it. */
+static void send_elsewhere(pthread_t thread)
+{
+    cpu_set_t allowed;
+    const int here = sched_getcpu();
+    if (here < 0 || here >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)here, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 /* Workers take no outside signals. If one cannot be started, the others do its share. */
 static void start_workers(int count)
 {
@@ -154,6 +168,7 @@ static void start_workers(int count)
     for (pthread_t thread; pool.started < count; pool.started++) {
         if (pthread_create(&thread, NULL, serve, NULL) != 0)
             break;
+        send_elsewhere(thread);
         pthread_detach(thread);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
