@@ -239,6 +239,14 @@ void tu_errand_start(tu_errand *errand, tu_task *task, void *context)
         pool.taken = false;
 }
 
+bool tu_errand_is_running(const tu_errand *errand)
+{
+    pthread_mutex_lock(&pool.lock);
+    const bool is_running = errand->is_running;
+    pthread_mutex_unlock(&pool.lock);
+    return is_running;
+}
+
 bool tu_errand_wait(tu_errand *errand)
 {
     if (!errand->task)

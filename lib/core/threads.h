@@ -34,6 +34,8 @@ typedef struct {
 /* Starts task(context, 0) on an idle errand; on this thread, if there is no other. */
 void tu_errand_start(tu_errand *errand, tu_task *task, void *context);
 
+bool tu_errand_is_running(const tu_errand *errand);
+
 /* Returns how the last task went, and leaves the errand idle. */
 bool tu_errand_wait(tu_errand *errand);
 

@@ -13,15 +13,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "core/threads.h"
 #include "format/atomic_file.h"
+#include "format/backlog.h"
 
-enum {
-    BUFFER_SIZE = 32 << 10,
-    PIECE_SIZE = 8 << 20,
-    PIPE_SIZE = 1 << 20,
-    LEAST_BEHIND = 256 << 10
-};
+enum { BUFFER_SIZE = 32 << 10, PIECE_SIZE = 8 << 20, PIPE_SIZE = 1 << 20, LEAST_BEHIND = 64 << 10 };
 
 struct tu_output {
     tu_object object;
@@ -37,10 +32,7 @@ struct tu_output {
     size_t capacity; /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
     size_t pending;
     unsigned char *buffer;
-
-    /* A file takes one writer at a time, so a large tensor is written while the next is made. */
-    tu_errand errand;
-    tu_tensor *behind;
+    tu_backlog backlog; /* It goes before the buffer. */
 };
 
 static const unsigned char start_of_header[1] = {0x93};
@@ -51,22 +43,10 @@ static bool is_pipe(const struct stat *status)
     return S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode);
 }
 
-static bool catch_up(tu_output *output)
-{
-    const bool ok = tu_errand_wait(&output->errand);
-    tu_release(output->behind);
-    output->behind = NULL;
-    return ok;
-}
-
 static void destroy(void *object)
 {
     tu_output *output = object;
-    if (output->behind) {
-        const tu_error cause = *tu_last_error();
-        catch_up(output);
-        *tu_last_error() = cause;
-    }
+    tu_backlog_drop(&output->backlog);
     if (output->flags & TU_OUTPUT_GZIP)
         deflateEnd(&output->deflater);
     if (output->owns_fd)
@@ -186,7 +166,7 @@ static bool send_bytes(const tu_output *output, const unsigned char *data, size_
 /* Sends the buffer but for its last `kept` bytes. */
 static bool send_buffer(tu_output *output, size_t kept)
 {
-    if (!catch_up(output))
+    if (!tu_backlog_finish(&output->backlog))
         return false;
     if (output->pending <= kept)
         return true;
@@ -253,21 +233,17 @@ bool tu_output_text(tu_output *output, const tu_text *text)
     return string && tu_output_write(output, string, text->length);
 }
 
-static bool send_behind(void *context, int64_t unused)
+static bool send_behind(const void *output, tu_bytes bytes)
 {
-    const tu_output *output = context;
-    (void)unused;
-    return send_bytes(output, output->behind->data, tu_tensor_size(output->behind));
+    return send_bytes(output, bytes.data, bytes.size);
 }
 
 static bool write_behind(tu_output *output, const tu_tensor *tensor)
 {
-    if (!send_buffer(output, 0))
-        return false;
-    output->behind = tu_retain(tu_tensor_view(tensor, 0, &tensor->shape));
-    if (output->behind)
-        tu_errand_start(&output->errand, send_behind, output);
-    return output->behind;
+    if (!output->backlog.send)
+        output->backlog = (tu_backlog){send_behind, output};
+    return (output->pending == 0 || send_buffer(output, 0)) &&
+           tu_backlog_add(&output->backlog, tensor);
 }
 
 bool tu_output_tensor(tu_output *output, const tu_tensor *tensor)

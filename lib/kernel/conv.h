@@ -96,6 +96,7 @@ typedef struct {
     /* Copies, or writes zeros if `from` has no data. */
     void (*copy)(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int64_t channels);
 
+    void (*add)(void *to, const void *from, int64_t count);
     bool (*all_finite)(const void *values, int64_t count);
 
     /* F(4x4, 3x3). Pixels are read in whole vectors. `output` tells whether all of it is finite;

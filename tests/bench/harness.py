@@ -8,7 +8,7 @@ from typing import Callable
 
 import numpy as np
 
-RUNS = 5
+RUNS = 11
 rng = np.random.default_rng(0)
 
 

@@ -99,7 +99,7 @@ def measure(command_of, algorithms, peer):
     """Milliseconds under auto, how many times the best algorithm's that is, and PyTorch's."""
     once = {algo: median_time(lambda: shell(command_of(algo)), 1, pause=0) for algo in algorithms}
     contenders = ["auto"] + [algo for algo in algorithms if once[algo] < 2 * min(once.values())]
-    times = [median_time(lambda: shell(command_of(algo)), pause=0) for algo in contenders]
+    times = [median_time(lambda: shell(command_of(algo)), 5, pause=0) for algo in contenders]
     theirs = median_time(peer, 3, pause=0)
     return f"{times[0] * 1e3:9.1f}{times[0] / min(times):7.2f}{theirs / times[0]:8.2f}x"
 

@@ -142,6 +142,12 @@ static void copy(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int
                          from->pixel, pixels);
 }
 
+static void add(void *to, const void *from, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        ((real *)to)[i] += ((const real *)from)[i];
+}
+
 /* Zero times a number is zero unless the number is infinite or NaN. */
 static bool is_zero(vec probe)
 {

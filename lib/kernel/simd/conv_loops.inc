@@ -20,7 +20,12 @@ typedef vf64 vec;
 #define LANES (TU_VECTOR_BYTES * 8 / PRECISION)
 
 /* The accumulators of 6 rows and a row of b must fit in the registers: 32 with AVX-512, else 16. */
-enum { PANEL_VECTORS = TU_VECTOR_BYTES == 64 ? 4 : 2, ROWS = TU_PRODUCT_ROWS, LANEWISE_SUMS = 8 };
+enum {
+    PANEL_VECTORS = TU_VECTOR_BYTES == 64 ? 4 : 2,
+    ROWS = TU_PRODUCT_ROWS,
+    FEW_ROWS = 4,
+    LANEWISE_SUMS = 8
+};
 
 #include "kernel/simd/conv_copy.inc"
 #include "kernel/simd/conv_fft.inc"
@@ -41,6 +46,7 @@ CONV_TABLE = {
     .complex_dense = complex_dense,
     .lanewise = lanewise,
     .copy = copy,
+    .add = add,
     .all_finite = all_finite,
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,

@@ -34,13 +34,13 @@ TU_INLINE vec bias_at(const tu_conv_product *p, int64_t column)
 }
 
 TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
-                           int vectors)
+                           int rows, int vectors)
 {
     const real *a[ROWS];
     vec sums[ROWS][PANEL_VECTORS];
-    find_rows(p, row, ROWS, a);
+    find_rows(p, row, rows, a);
     TU_UNROLL
-    for (int i = 0; i < ROWS * vectors; i++)
+    for (int i = 0; i < rows * vectors; i++)
         sums[i / vectors][i % vectors] = bias_at(p, column + i % vectors * LANES);
     const int64_t b_row = p->b_row;
     for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += b_row) {
@@ -49,11 +49,11 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
         for (int v = 0; v < vectors; v++)
             weights[v] = load(b + v * LANES);
         TU_UNROLL
-        for (int i = 0; i < ROWS * vectors; i++)
+        for (int i = 0; i < rows * vectors; i++)
             sums[i / vectors][i % vectors] += splat(a[i / vectors][*k]) * weights[i % vectors];
     }
     TU_UNROLL
-    for (int r = 0; r < ROWS; r++) {
+    for (int r = 0; r < rows; r++) {
         if (row + r >= p->rows)
             break;
         real *c = (real *)p->c + p->c_rows[row + r] + column;
@@ -64,6 +64,17 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
     }
 }
 
+/* Eight last rows go as two blocks of four, which wastes none. */
+TU_INLINE void dense_panel(const tu_conv_product *p, int64_t column, const real *b, int vectors)
+{
+    int64_t row = 0;
+    for (; p->rows - row > 2 * FEW_ROWS || (p->rows - row > FEW_ROWS && p->rows - row <= ROWS);
+         row += ROWS)
+        dense_block(p, row, column, b, ROWS, vectors);
+    for (; row < p->rows; row += FEW_ROWS)
+        dense_block(p, row, column, b, FEW_ROWS, vectors);
+}
+
 static void dense(const tu_conv_product *product)
 {
     /* A copy, which no store can be taken to change. */
@@ -71,15 +82,14 @@ static void dense(const tu_conv_product *product)
     const real *b = p.b;
     for (int64_t column = 0; column < p.columns; column += PANEL_VECTORS * LANES, b += p.b_panel) {
         const int64_t vectors = tu_ceil_div(p.columns - column, LANES);
-        for (int64_t row = 0; row < p.rows; row += ROWS) {
-            if (vectors >= PANEL_VECTORS)
-                dense_block(&p, row, column, b, PANEL_VECTORS);
-            else if (PANEL_VECTORS > 2 && vectors > 1)
-                (vectors == 3 ? dense_block(&p, row, column, b, PANEL_VECTORS - 1)
-                              : dense_block(&p, row, column, b, 2));
-            else
-                dense_block(&p, row, column, b, 1);
-        }
+        if (vectors >= PANEL_VECTORS)
+            dense_panel(&p, column, b, PANEL_VECTORS);
+        else if (PANEL_VECTORS > 2 && vectors == PANEL_VECTORS - 1)
+            dense_panel(&p, column, b, PANEL_VECTORS - 1);
+        else if (PANEL_VECTORS > 2 && vectors == 2)
+            dense_panel(&p, column, b, 2);
+        else
+            dense_panel(&p, column, b, 1);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/threads.h"
 
-enum { PRODUCTS_PER_TASK = 1 << 20, MOST_SHARES = 8, MOST_SHARED_SUMS = 1 << 20 };
+enum { PRODUCTS_PER_TASK = 1 << 20, MOST_SHARES = 8, MOST_SHARED_SUMS = 3 << 17 };
 
 void tu_pack_rows(const tu_conv_run *run, const tu_packing *packing, char *packed, tu_range rows,
                   tu_pixels from)
@@ -128,13 +128,13 @@ char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, int64_t size, tu_
     const tu_conv_problem *p = run->problem;
     /* A power of two divides evenly among the usual numbers of threads. */
     int64_t shares = MOST_SHARES;
-    while (shares > 1 && (shares > boxes || shares * size > MOST_SHARED_SUMS))
+    while (shares > 1 &&
+           (shares > boxes || shares * size > MOST_SHARED_SUMS * (shares > 2 ? 1 : 3)))
         shares /= 2;
     summation work = {p, add, context, boxes, shares, size, tu_conv_scratch(p, shares * size)};
     if (!work.sums || !tu_parallel_for(shares, sum_share, &work))
         return NULL;
-    const tu_conv_view total = {work.sums, {0}, 1};
-    const tu_conv_view others = {work.sums + tu_conv_bytes(p, size), {0, 0, 0, size}, 1};
-    tu_box_add(p, &total, &others, (int64_t[]){1, 1, 1, shares - 1}, size);
+    for (int64_t share = 1; share < shares; share++)
+        run->loops->add(work.sums, work.sums + tu_conv_bytes(p, share * size), size);
     return work.sums;
 }

@@ -26,14 +26,14 @@ typedef struct {
     int64_t point;
 } points;
 
-static winograd plan(tu_conv_run *run)
+static winograd plan(tu_conv_run *run, int64_t box_bytes)
 {
     const tu_conv_problem *p = run->problem;
     const int64_t depth = p->axes[1].window * p->in;
     const int64_t tile_bytes = tu_conv_bytes(p, POINTS * (depth + p->out));
     /* A large filter is read from afar for each box, so it wants more tiles. */
     const int64_t least = depth * p->out > 128 * 128 ? 2 * LEAST_TILES : LEAST_TILES;
-    const int64_t tiles = tu_clamp(BOX_BYTES / tile_bytes, least + TU_PRODUCT_ROWS, MOST_TILES);
+    const int64_t tiles = tu_clamp(box_bytes / tile_bytes, least + TU_PRODUCT_ROWS, MOST_TILES);
     const tu_grid grid =
         tu_grid_for(p, tiles * TILE * TILE, tiles * TILE, (int64_t[]){1, 1, TILE, TILE});
     return (winograd){run, grid, depth, {depth, p->out, run->loops->panel}};
@@ -54,7 +54,7 @@ static double cost(tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     if (!tu_winograd_applies(p))
         return INFINITY;
-    const winograd self = plan(run);
+    const winograd self = plan(run, BOX_BYTES);
     const int64_t tiles = tu_box_volume(self.grid.size) / (TILE * TILE);
     const double ins = (double)tu_ceil_div(self.depth, run->loops->lanes);
     const double outs = (double)tu_ceil_div(p->out, run->loops->lanes);
@@ -272,7 +272,7 @@ static bool forward_box(void *context, int64_t index)
 
 static bool forward(tu_conv_run *run)
 {
-    winograd self = plan(run);
+    winograd self = plan(run, BOX_BYTES);
     const tu_tensor *filter = tu_conv_prepared(run, transform_filter, &self);
     self.filter = filter ? filter->data : NULL;
     return filter && tu_padded_bias(run, &self.bias) &&
@@ -330,7 +330,8 @@ static bool add_box_gradient(const void *context, int64_t index, char *sums)
 static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
 {
     const tu_conv_problem *p = run->problem;
-    const winograd self = plan(run);
+    /* Each box passes over all the sums, so they are made larger. */
+    const winograd self = plan(run, 2 * BOX_BYTES);
     const int64_t stride = sums_stride(&self);
     const char *sums = tu_sum_over_boxes(run, self.grid.count * p->groups, POINTS * stride,
                                          add_box_gradient, &self);
