@@ -13,6 +13,8 @@ enum {
     ALIGNMENT = 64,
     SMALLEST_POOLED = 32 << 10,
     HUGE_PAGE = 2 << 20,
+    SMALLEST_IN_ARENA = 128 << 10,
+    ARENA_BYTES = 12 << 20,
     SPARE_BLOCKS = 64,
     SPARE_BYTES = 96 << 20,
 };
@@ -37,6 +39,19 @@ static struct {
     size_t count;
     size_t bytes;
 } spare = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* The first blocks of middle size are cut from a few huge pages. A short job would else spend more
+ * time on page faults than on its work. The arena is never freed. Guarded by the same lock. */
+static struct {
+    unsigned char *data;
+    size_t used;
+} arena;
+
+static void free_block(void *data)
+{
+    if ((uintptr_t)data - (uintptr_t)arena.data >= arena.used)
+        free(data);
+}
 
 static bool is_pooled(size_t size)
 {
@@ -75,7 +90,7 @@ static void *take_spare(size_t size)
     void *data = best < spare.count ? remove_spare(best) : NULL;
     /* Trimming only on a miss lets a steady loop keep all of its blocks. */
     while (!data && spare.bytes > SPARE_BYTES)
-        free(remove_spare(0));
+        free_block(remove_spare(0));
     pthread_mutex_unlock(&spare.lock);
     return data;
 }
@@ -84,7 +99,7 @@ static void give_back(void *data, size_t size)
 {
     pthread_mutex_lock(&spare.lock);
     if (spare.count == SPARE_BLOCKS)
-        free(remove_spare(0));
+        free_block(remove_spare(0));
     spare.blocks[spare.count++] = (block){data, size, pthread_self()};
     spare.bytes += size;
     pthread_mutex_unlock(&spare.lock);
@@ -99,6 +114,27 @@ static void *allocate(size_t size)
     if (huge)
         madvise(data, size, MADV_HUGEPAGE);
     return data;
+}
+
+static void *cut_from_arena(size_t size)
+{
+    if (size < SMALLEST_IN_ARENA || size >= 2 * HUGE_PAGE)
+        return NULL;
+    pthread_mutex_lock(&spare.lock);
+    if (!arena.data)
+        arena.data = allocate(ARENA_BYTES);
+    void *data = arena.data && arena.used + size <= ARENA_BYTES ? arena.data + arena.used : NULL;
+    arena.used += data ? size : 0;
+    pthread_mutex_unlock(&spare.lock);
+    return data;
+}
+
+static void *take_block(size_t size)
+{
+    void *data = take_spare(size);
+    if (!data)
+        data = cut_from_arena(size);
+    return data ? data : allocate(size);
 }
 
 static void destroy(void *object)
@@ -120,10 +156,7 @@ tu_buffer *tu_buffer_new(size_t size)
     if (!buffer)
         return NULL;
     buffer->size = size;
-    if (is_pooled(size))
-        buffer->data = take_spare(block_size(size));
-    if (!buffer->data)
-        buffer->data = allocate(is_pooled(size) ? block_size(size) : size);
+    buffer->data = is_pooled(size) ? take_block(block_size(size)) : allocate(size);
     return buffer->data ? buffer : tu_out_of_memory(size);
 }
 
