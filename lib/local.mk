@@ -118,6 +118,8 @@ library_sources = \
 	lib/expr/value.h \
 	lib/format/atomic_file.c \
 	lib/format/atomic_file.h \
+	lib/format/backlog.c \
+	lib/format/backlog.h \
 	lib/format/binary.h \
 	lib/format/bytes.c \
 	lib/format/bytes.h \

@@ -1,7 +1,6 @@
 """Start-up and memory, which have no peer but the system. Each function prints its own lines."""
 
 import os
-import shlex
 import shutil
 from pathlib import Path
 
@@ -38,6 +37,10 @@ def startup():
               f"{floor / ours:7.2f}x")
 
 
+def peak_mib(path):
+    return round(int(Path(path).read_text()) / 1024)
+
+
 def memory():
     """Needs GNU time."""
     with open("x.npy", "wb") as out:
@@ -52,9 +55,19 @@ def memory():
                   "tcast f16"]
         timed = [f"env time -f %M -o peak{i} {stage}" for i, stage in enumerate(stages)]
         shell(" | ".join(timed) + f" >{os.devnull}")
-        peaks = [f"{shlex.split(stage)[0]} {int(Path(f'peak{i}').read_text()) / 1024:.0f}"
-                 for i, stage in enumerate(stages)]
+        peaks = [f"{stage.split()[0]} {peak_mib(f'peak{i}')}" for i, stage in enumerate(stages)]
         print(f"peak MiB, 2 GiB volume under a {side}^3 kernel:", ", ".join(peaks))
 
 
-JOBS = [startup, memory]
+def scaling():
+    """Needs GNU time."""
+    for count in (20000, 200000):
+        np.save("x.npy", noise(count, 16, 16))
+        shell("tbatch --split x.npy -o x.npys")
+        command = ("env time -f %M -o peak tpipe 'tconv -w [[1,2],[3,4]] | tmath abs(x) |"
+                   " tcast f16' x.npys -o y.npys")
+        took = median_time(lambda: shell(command), 3)
+        print(f"{count} records: {took * 1e3:.0f} ms, {peak_mib('peak')} MiB")
+
+
+JOBS = [startup, memory, scaling]

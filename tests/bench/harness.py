@@ -1,5 +1,6 @@
 """Times a shell command beside Python functions that do the same load, compute and save."""
 
+import shlex
 import statistics
 import subprocess
 import time
@@ -27,7 +28,10 @@ def noise(*shape, scale=1.0):
 
 
 def shell(command):
-    subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True)
+    """A lone command is started directly, as the user's own shell would."""
+    words = shlex.split(command)
+    is_lone = not {"|", "&&"} & set(words) and "$(" not in command
+    subprocess.run(words if is_lone else ["bash", "-o", "pipefail", "-c", command], check=True)
 
 
 def seconds(action):
