@@ -9,6 +9,7 @@ dist_man_MANS = \
 	man/tensorutils-batch.7 \
 	man/tensorutils-formats.7 \
 	man/tensorutils-internals.7 \
+	man/tensorutils-performance.7 \
 	man/tensorutils-recipes.7 \
 	man/tensorutils.3 \
 	man/tensorutils.7 \
