@@ -143,6 +143,8 @@ library_sources = \
 	lib/format/jpeg.c \
 	lib/format/json.c \
 	lib/format/json_parse.c \
+	lib/format/json_scan.c \
+	lib/format/json_scan.h \
 	lib/format/json_text.h \
 	lib/format/json_write.c \
 	lib/format/npy.c \

@@ -74,6 +74,7 @@ test_files = \
 	tests/gradients.bats \
 	tests/helpers.bash \
 	tests/install.bats \
+	tests/json.bats \
 	tests/large.bats \
 	tests/manual.bats \
 	tests/networks.bats \
@@ -96,6 +97,7 @@ test_files = \
 	tests/python/formats_text.py \
 	tests/python/fourier.py \
 	tests/python/gradients.py \
+	tests/python/json_syntax.py \
 	tests/python/large.py \
 	tests/python/losses.py \
 	tests/python/manual_recipes.py \

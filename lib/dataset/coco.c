@@ -21,12 +21,12 @@ typedef struct {
 /* An id that is text, or too long for 64 bits, stands for its hash. */
 static bool read_id(const tu_tree *item, const char *name, int64_t *id, bool *is_text)
 {
-    const char *text = tu_tree_text(item, name);
-    if (!text || !*text)
+    const tu_tree *node = tu_tree_get(item, name);
+    if (!node || !*node->text)
         return tu_fail("%s is missing", name);
-    *is_text = !tu_field_int(text, name, id);
+    *is_text = !tu_tree_int(node, name, id);
     if (*is_text)
-        *id = (int64_t)(tu_hash_string(0, text) >> 1);
+        *id = (int64_t)(tu_hash_string(0, node->text) >> 1);
     return true;
 }
 
@@ -38,9 +38,12 @@ static bool read_extent(const tu_tree *item, const char *name, int64_t *extent)
     return *extent >= 0 || tu_fail("%s is %" PRId64, name, *extent);
 }
 
-static const char *copy_of(const char *text)
+static const char *copy_of(tu_coco *coco, const char *text)
 {
-    return tu_copy_string(text, strlen(text));
+    if (!tu_array_push(&coco->strings, strdup(text)))
+        return NULL;
+    const char *copy = coco->strings.items[coco->strings.count - 1];
+    return copy ? copy : tu_out_of_memory(strlen(text));
 }
 
 /* LVIS gives only an address. */
@@ -50,17 +53,17 @@ static const char *file_name_of(const tu_tree *item)
     const char *address = tu_tree_text(item, "coco_url");
     if (!name && address && strrchr(address, '/'))
         name = strrchr(address, '/') + 1;
-    return copy_of(name ? name : "");
+    return name ? name : "";
 }
 
 static bool add_image(tu_coco *coco, const tu_tree *item)
 {
-    tu_coco_image image = {.file_name = file_name_of(item)};
+    tu_coco_image image = {.file_name = copy_of(coco, file_name_of(item))};
     bool is_text = false;
     if (!image.file_name || !read_id(item, "id", &image.id, &is_text) ||
         !read_extent(item, "height", &image.height) || !read_extent(item, "width", &image.width))
         return tu_fail_in("image number %zu", coco->images.count + 1);
-    image.id_text = is_text ? copy_of(tu_tree_text(item, "id")) : NULL;
+    image.id_text = is_text ? copy_of(coco, tu_tree_text(item, "id")) : NULL;
     return (!is_text || image.id_text) && tu_array_push(&coco->images, image);
 }
 
@@ -70,7 +73,7 @@ static bool add_category(tu_coco *coco, const tu_tree *item)
     bool is_text = false;
     if (!read_id(item, "id", &category.id, &is_text))
         return tu_fail_in("category number %zu", coco->categories.count + 1);
-    category.name = copy_of(tu_tree_text(item, tu_tree_get(item, "name") ? "name" : "id"));
+    category.name = copy_of(coco, tu_tree_text(item, tu_tree_get(item, "name") ? "name" : "id"));
     return category.name && tu_array_push(&coco->categories, category);
 }
 
@@ -132,7 +135,7 @@ static bool visit(void *context, const char *list, const tu_tree *item)
     enum { IMAGES, CATEGORIES, ANNOTATIONS, BARE };
     loader *self = context;
     tu_coco *coco = self->coco;
-    const int which = tu_choice_index("images|categories|annotations|", list);
+    const int which = *list ? tu_choice_index("images|categories|annotations", list) : BARE;
     self->items += which >= 0;
     if (which == BARE && !self->is_results)
         return tu_fail("this is a list, as COCO's results are, and no annotation file; tread takes "
@@ -210,12 +213,13 @@ static tu_table *index_images(tu_coco *coco)
     return table;
 }
 
+/* A binary search without branches, as categories come in no order. */
 static const tu_coco_category *find_category(const tu_coco *coco, int64_t id)
 {
-    if (coco->categories.count == 0)
-        return NULL;
-    return bsearch(&(tu_coco_category){.id = id}, coco->categories.items, coco->categories.count,
-                   sizeof(tu_coco_category), compare_categories);
+    const tu_coco_category *found = coco->categories.items;
+    for (size_t left = coco->categories.count; left > 1; left -= left / 2)
+        found += (found[left / 2].id <= id) * (left / 2);
+    return coco->categories.count > 0 && found->id == id ? found : NULL;
 }
 
 /* Turns ids into indices, and counts each image's annotations in the end of its range. */
@@ -226,9 +230,11 @@ static bool resolve(const loader *self)
     const tu_table *images = index_images(coco);
     size_t kept = 0;
     tu_coco_annotation stray = {0};
+    const int64_t *image = NULL;
     for (size_t i = 0; images && i < coco->annotations.count; i++) {
         tu_coco_annotation annotation = coco->annotations.items[i];
-        const int64_t *image = tu_table_find(images, &annotation.image, sizeof annotation.image);
+        if (!image || coco->images.items[*image].id != annotation.image)
+            image = tu_table_find(images, &annotation.image, sizeof annotation.image);
         const tu_coco_category *category = find_category(coco, annotation.category);
         if (!image && self->is_results)
             return tu_fail("detection number %zu is in the image %" PRId64
@@ -253,8 +259,24 @@ static bool resolve(const loader *self)
     return images;
 }
 
+/* Moves each annotation to its place, round the cycles of `places`, so as to need no copy. */
+static void permute(tu_coco_annotation *items, size_t *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        while (places[i] != i) {
+            const size_t to = places[i];
+            const tu_coco_annotation displaced = items[to];
+            items[to] = items[i];
+            items[i] = displaced;
+            places[i] = places[to];
+            places[to] = to;
+        }
+    }
+}
+
 static bool group_by_image(tu_coco *coco)
 {
+    TU_SCOPE;
     int64_t total = 0;
     for (size_t i = 0; i < coco->images.count; i++) {
         tu_range *range = &coco->images.items[i].annotations;
@@ -262,18 +284,21 @@ static bool group_by_image(tu_coco *coco)
         *range = (tu_range){total, total};
         total += count;
     }
-    const size_t capacity = coco->annotations.count + 1;
-    tu_coco_annotation *grouped = reallocarray(NULL, capacity, sizeof *grouped);
-    if (!grouped)
-        return tu_out_of_memory(capacity * sizeof *grouped);
-    for (size_t i = 0; i < coco->annotations.count; i++) {
-        const tu_coco_annotation *annotation = &coco->annotations.items[i];
-        grouped[coco->images.items[annotation->image].annotations.end++] = *annotation;
-    }
-    free(coco->annotations.items);
-    coco->annotations.items = grouped;
-    coco->annotations.capacity = capacity;
+    size_t *places = tu_scratch(coco->annotations.count * sizeof *places);
+    if (!places)
+        return false;
+    for (size_t i = 0; i < coco->annotations.count; i++)
+        places[i] = (size_t)coco->images.items[coco->annotations.items[i].image].annotations.end++;
+    permute(coco->annotations.items, places, coco->annotations.count);
     return true;
+}
+
+static void free_strings(void *data)
+{
+    const tu_coco *coco = data;
+    for (size_t i = 0; i < coco->strings.count; i++)
+        free(coco->strings.items[i]);
+    free(coco->strings.items);
 }
 
 static tu_coco *new_coco(const tu_coco *truth)
@@ -281,7 +306,7 @@ static tu_coco *new_coco(const tu_coco *truth)
     tu_coco *coco = tu_alloc(1, sizeof *coco);
     if (!coco || !tu_array_scoped(&coco->images) || !tu_array_scoped(&coco->categories) ||
         !tu_array_scoped(&coco->annotations) || !tu_array_scoped(&coco->words) ||
-        !tu_array_push(&coco->words, 0))
+        !tu_defer(free_strings, coco) || !tu_array_push(&coco->words, 0))
         return NULL;
     for (size_t i = 0; truth && i < truth->images.count; i++) {
         if (!tu_array_push(&coco->images, truth->images.items[i]))

@@ -39,6 +39,7 @@ typedef struct {
     TU_ARRAY(tu_coco_category) categories;    /* By id. */
     TU_ARRAY(tu_coco_annotation) annotations; /* By image, and then in the file's order. */
     TU_ARRAY(uint32_t) words;
+    TU_ARRAY(char *) strings; /* Those that it owns. */
     bool has_scores;
     int64_t keypoint_count; /* The most that any annotation has. */
 } tu_coco;

@@ -1,69 +1,102 @@
 #include "dataset/tree.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/text.h"
-#include "format/decimal.h"
 
-enum { MOST_DEPTH = 200 };
-
-/* The strings move as they grow, so nodes get their pointers last. */
-typedef struct {
-    size_t name;
-    size_t text;
-} offsets;
+enum { MOST_DEPTH = 200, FIRST_BLOCK = 1024 };
 
 struct tu_tree_builder {
     TU_ARRAY(tu_tree) nodes;
-    TU_ARRAY(offsets) places;
-    TU_ARRAY(char) strings; /* The first is the empty one. */
-    size_t next_name;
-    size_t open[MOST_DEPTH];
+    TU_ARRAY(char *) blocks; /* Of strings. Each is twice the last, and only the last is reused. */
+    size_t block_size;
+    size_t block_used;
+    const char *next_name;
+    size_t open[MOST_DEPTH]; /* And then the latest child of the innermost. */
     size_t depth;
 };
+
+static void free_blocks(void *data)
+{
+    const tu_tree_builder *builder = data;
+    for (size_t i = 0; i < builder->blocks.count; i++)
+        free(builder->blocks.items[i]);
+    free(builder->blocks.items);
+}
 
 tu_tree_builder *tu_tree_builder_new(void)
 {
     tu_tree_builder *builder = tu_alloc(1, sizeof *builder);
-    if (!builder || !tu_array_scoped(&builder->nodes) || !tu_array_scoped(&builder->places) ||
-        !tu_array_scoped(&builder->strings) || !tu_array_push(&builder->strings, '\0'))
+    if (!builder || !tu_array_scoped(&builder->nodes) || !tu_defer(free_blocks, builder))
         return NULL;
+    builder->next_name = "";
     return builder;
 }
 
-static bool keep_string(tu_tree_builder *builder, tu_bytes text, size_t *offset)
+static bool start_block(tu_tree_builder *builder, size_t needed)
 {
-    *offset = text.size ? builder->strings.count : 0;
-    if (text.size == 0)
-        return true;
-    if (!tu_array_reserve(&builder->strings, *offset + text.size + 1))
+    const size_t size = 2 * builder->block_size + needed + FIRST_BLOCK;
+    if (!tu_array_push(&builder->blocks, malloc(size)))
         return false;
-    memcpy(builder->strings.items + *offset, text.data, text.size);
-    builder->strings.items[*offset + text.size] = '\0';
-    builder->strings.count += text.size + 1;
+    if (!builder->blocks.items[builder->blocks.count - 1])
+        return tu_out_of_memory(size);
+    builder->block_size = size;
+    builder->block_used = 0;
     return true;
+}
+
+static inline const char *keep_string(tu_tree_builder *builder, tu_bytes text)
+{
+    if (text.size == 0)
+        return "";
+    if (text.size >= builder->block_size - builder->block_used && !start_block(builder, text.size))
+        return NULL;
+    char *copy = builder->blocks.items[builder->blocks.count - 1] + builder->block_used;
+    builder->block_used += text.size + 1;
+    copy[text.size] = '\0';
+    return memcpy(copy, text.data, text.size);
 }
 
 bool tu_tree_name(tu_tree_builder *builder, tu_bytes name)
 {
-    return keep_string(builder, name, &builder->next_name);
+    builder->next_name = keep_string(builder, name);
+    return builder->next_name;
+}
+
+static inline __attribute__((always_inline)) tu_tree *
+add_node(tu_tree_builder *builder, tu_tree_kind kind, tu_bytes text, uint32_t line)
+{
+    if (builder->depth == MOST_DEPTH)
+        return tu_fail_null("it is nested more than %d deep", MOST_DEPTH);
+    const char *kept = keep_string(builder, text);
+    if (!kept || (builder->nodes.count == builder->nodes.capacity &&
+                  !tu_array_reserve(&builder->nodes, builder->nodes.count + 1)))
+        return NULL;
+    tu_tree *node = &builder->nodes.items[builder->nodes.count++];
+    *node = (tu_tree){kind, line, builder->next_name, kept, .span = 1};
+    builder->next_name = "";
+    if (builder->depth > 0)
+        builder->nodes.items[builder->open[builder->depth - 1]].count++;
+    builder->open[builder->depth] = builder->nodes.count - 1;
+    builder->depth += kind == TU_TREE_LIST || kind == TU_TREE_MAP;
+    return node;
 }
 
 bool tu_tree_add(tu_tree_builder *builder, tu_tree_kind kind, tu_bytes text, uint32_t line)
 {
-    offsets place = {.name = builder->next_name};
-    builder->next_name = 0;
-    if (builder->depth == MOST_DEPTH)
-        return tu_fail("it is nested more than %d deep", MOST_DEPTH);
-    if (!keep_string(builder, text, &place.text) || !tu_array_push(&builder->places, place) ||
-        !tu_array_push(&builder->nodes, (tu_tree){.kind = kind, .line = line, .span = 1}))
-        return false;
-    if (builder->depth > 0)
-        builder->nodes.items[builder->open[builder->depth - 1]].count++;
-    if (kind == TU_TREE_LIST || kind == TU_TREE_MAP)
-        builder->open[builder->depth++] = builder->nodes.count - 1;
-    return true;
+    return add_node(builder, kind, text, line);
+}
+
+bool tu_tree_add_number(tu_tree_builder *builder, tu_bytes text, const tu_decimal *number)
+{
+    tu_tree *node = add_node(builder, TU_TREE_NUMBER, text, 0);
+    if (node) {
+        node->number.dtype = number->dtype;
+        node->number.as = number->as;
+    }
+    return node;
 }
 
 void tu_tree_close(tu_tree_builder *builder)
@@ -72,21 +105,18 @@ void tu_tree_close(tu_tree_builder *builder)
     builder->nodes.items[index].span = builder->nodes.count - index;
 }
 
-size_t tu_tree_depth(const tu_tree_builder *builder)
+void tu_tree_set_line(tu_tree_builder *builder, uint32_t line)
 {
-    return builder->depth;
+    builder->nodes.items[builder->open[builder->depth]].line = line;
 }
 
 const tu_tree *tu_tree_finish(tu_tree_builder *builder)
 {
     const size_t count = builder->nodes.count;
-    for (size_t i = 0; i < count; i++) {
-        builder->nodes.items[i].name = builder->strings.items + builder->places.items[i].name;
-        builder->nodes.items[i].text = builder->strings.items + builder->places.items[i].text;
-    }
     builder->nodes.count = 0;
-    builder->places.count = 0;
-    builder->strings.count = 1;
+    builder->depth = 0;
+    builder->next_name = "";
+    builder->block_used = 0;
     return count ? builder->nodes.items : tu_fail_null("it is empty");
 }
 
@@ -94,7 +124,7 @@ const tu_tree *tu_tree_get(const tu_tree *parent, const char *name)
 {
     TU_EACH_CHILD(child, parent)
     {
-        if (strcmp(child->name, name) == 0)
+        if (*child->name == *name && strcmp(child->name, name) == 0)
             return child->kind == TU_TREE_NULL ? NULL : child;
     }
     return NULL;
@@ -145,10 +175,20 @@ bool tu_field_int(const char *text, const char *what, int64_t *value)
 
 bool tu_tree_real(const tu_tree *node, const char *what, double *value)
 {
-    return node ? tu_field_real(node->text, what, value) : tu_fail("%s is missing", what);
+    if (!node)
+        return tu_fail("%s is missing", what);
+    if (node->kind != TU_TREE_NUMBER || node->number.dtype == TU_U64)
+        return tu_field_real(node->text, what, value);
+    *value = node->number.dtype == TU_F64 ? node->number.as.f64 : (double)node->number.as.i64;
+    return isfinite(*value) || tu_field_real(node->text, what, value);
 }
 
 bool tu_tree_int(const tu_tree *node, const char *what, int64_t *value)
 {
-    return node ? tu_field_int(node->text, what, value) : tu_fail("%s is missing", what);
+    if (!node)
+        return tu_fail("%s is missing", what);
+    if (node->kind != TU_TREE_NUMBER || node->number.dtype != TU_I64)
+        return tu_field_int(node->text, what, value);
+    *value = node->number.as.i64;
+    return true;
 }

@@ -4,6 +4,7 @@
 #define TU_DATASET_TREE_H
 
 #include "core/array.h"
+#include "format/decimal.h"
 #include "format/input.h"
 
 typedef enum {
@@ -18,11 +19,12 @@ typedef enum {
 /* A node. Its descendants follow it in memory, in the document's order. */
 typedef struct {
     tu_tree_kind kind;
-    uint32_t line;    /* From 1; 0 in JSON. */
-    const char *name; /* "" unless it is in a map. */
-    const char *text; /* "" for a list or a map. */
-    size_t count;     /* Of its children. */
-    size_t span;      /* Itself and all its descendants. */
+    uint32_t line;     /* From 1; of no use in JSON. */
+    const char *name;  /* "" unless it is in a map. */
+    const char *text;  /* "" for a list or a map. */
+    size_t count;      /* Of its children. */
+    size_t span;       /* Itself and all its descendants. */
+    tu_decimal number; /* Of a TU_TREE_NUMBER. */
 } tu_tree;
 
 /* Visits a node's children; none if the node is NULL. */
@@ -53,7 +55,8 @@ const tu_tree *tu_tree_from_yaml(const char *path);
 
 /* Reads JSON of any size, and hands over each item of its outermost lists as a tree that lasts
  * for that call. `list` is the list's name in the document's object, or "" if the document is
- * itself the list. An error, the visitor's too, names the line. */
+ * itself the list. An error, the visitor's too, names the line. Items come in order and one at a
+ * time, but on any thread and in any scope. */
 typedef bool tu_tree_visitor(void *context, const char *list, const tu_tree *item);
 bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context);
 
@@ -67,10 +70,11 @@ bool tu_tree_name(tu_tree_builder *builder, tu_bytes name);
 
 /* Adds a node. A list or a map takes those that follow, until it is closed. */
 bool tu_tree_add(tu_tree_builder *builder, tu_tree_kind kind, tu_bytes text, uint32_t line);
+bool tu_tree_add_number(tu_tree_builder *builder, tu_bytes text, const tu_decimal *number);
 void tu_tree_close(tu_tree_builder *builder);
 
-/* How many lists and maps are open. */
-size_t tu_tree_depth(const tu_tree_builder *builder);
+/* Sets the line of the latest child of the open list or map. */
+void tu_tree_set_line(tu_tree_builder *builder, uint32_t line);
 
 /* The tree so far, valid until the builder is used for the next. NULL if it has no node. */
 const tu_tree *tu_tree_finish(tu_tree_builder *builder);

@@ -1,168 +1,218 @@
+/* A long list is parsed on all threads, in pieces that are cut where an item seems to end. A piece
+ * counts only if it and all before it parse as whole items, which proves the guess. From the first
+ * that does not, the list is parsed in order, and that finds any error. */
+#include <ctype.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
-#include <string.h>
-#include <yajl/yajl_parse.h>
 
+#include "core/threads.h"
 #include "dataset/text_file.h"
 #include "dataset/tree.h"
+#include "format/json_scan.h"
 
-enum { CHUNK = 1 << 20 };
+enum {
+    LONGEST_LIST_NAME = 60,
+    ITEMS_BEFORE_SHARING = 500,
+    PIECE_SIZE = 32 << 10,
+    PIECES = 60,
+    MOST_THREADS = 6, /* The visitor cannot keep up with more. */
+};
 
 typedef struct {
-    yajl_handle yajl;
-    tu_tree_builder *builder;
-    int64_t line; /* Where the current chunk starts. */
-
-    /* What lies outside the items. */
+    tu_json *json;
+    tu_tree_builder *builders[MOST_THREADS];
     tu_tree_visitor *visit;
     void *context;
-    size_t outer_depth;
-    size_t list_depth; /* Of the list whose items are being visited, else 0. */
-    char list[64];
-} parser;
+    const char *list;
+} streaming;
 
-static bool is_outside(const parser *self)
-{
-    return self->list_depth == 0;
-}
+/* Each thread visits the pieces that it has parsed, as they are in its cache, but in turn. */
+typedef struct {
+    const streaming *stream;
+    tu_bytes pieces[PIECES];
+    int count;
+    atomic_int next;
+    atomic_int turn; /* ENDED after a piece that did not parse, or an error. */
+} sharing;
 
-static bool end_value(parser *self)
+enum { ENDED = -1 };
+
+static inline bool add_token(tu_tree_builder *builder, const tu_json *json)
 {
-    if (tu_tree_depth(self->builder) > 0)
+    switch (json->kind) {
+    case TU_JSON_NAME:
+        return tu_tree_name(builder, json->text);
+    case TU_JSON_NUMBER:
+        return tu_tree_add_number(builder, json->text, &json->number);
+    case TU_JSON_STRING:
+        return tu_tree_add(builder, TU_TREE_STRING, json->text, 0);
+    case TU_JSON_BOOL:
+        return tu_tree_add(builder, TU_TREE_BOOL,
+                           (tu_bytes){(const unsigned char *)"01" + json->number.as.i64, 1}, 0);
+    case TU_JSON_NULL:
+        return tu_tree_add(builder, TU_TREE_NULL, (tu_bytes){0}, 0);
+    case TU_JSON_LIST:
+        return tu_tree_add(builder, TU_TREE_LIST, (tu_bytes){0}, 0);
+    case TU_JSON_OBJECT:
+        return tu_tree_add(builder, TU_TREE_MAP, (tu_bytes){0}, 0);
+    default:
+        tu_tree_close(builder);
         return true;
-    return self->visit(self->context, self->list, tu_tree_finish(self->builder));
-}
-
-static int add_scalar(parser *self, tu_tree_kind kind, const void *text, size_t size)
-{
-    return is_outside(self) ||
-           (tu_tree_add(self->builder, kind, (tu_bytes){text, size}, 0) && end_value(self));
-}
-
-static int open_container(parser *self, tu_tree_kind kind)
-{
-    if (!is_outside(self))
-        return tu_tree_add(self->builder, kind, (tu_bytes){0}, 0);
-    if (++self->outer_depth <= 2 && kind == TU_TREE_LIST)
-        self->list_depth = self->outer_depth;
-    return true;
-}
-
-static int on_close(void *context)
-{
-    parser *self = context;
-    if (tu_tree_depth(self->builder) > 0) {
-        tu_tree_close(self->builder);
-        return end_value(self);
     }
-    self->outer_depth--;
-    self->list_depth = 0;
-    return true;
 }
 
-static int on_null(void *context)
+/* Builds a list, whose items each have the line where they end, within the piece. */
+static bool parse_piece(tu_json *json, tu_tree_builder *builder)
 {
-    return add_scalar(context, TU_TREE_NULL, "", 0);
-}
-
-static int on_bool(void *context, int value)
-{
-    return add_scalar(context, TU_TREE_BOOL, value ? "1" : "0", 1);
-}
-
-static int on_number(void *context, const char *text, size_t size)
-{
-    return add_scalar(context, TU_TREE_NUMBER, text, size);
-}
-
-static int on_string(void *context, const unsigned char *text, size_t size)
-{
-    return add_scalar(context, TU_TREE_STRING, text, size);
-}
-
-static int on_map(void *context)
-{
-    return open_container(context, TU_TREE_MAP);
-}
-
-static int on_list(void *context)
-{
-    return open_container(context, TU_TREE_LIST);
-}
-
-static int on_key(void *context, const unsigned char *text, size_t size)
-{
-    parser *self = context;
-    if (!is_outside(self))
-        return tu_tree_name(self->builder, (tu_bytes){text, size});
-    snprintf(self->list, sizeof self->list, "%.*s", (int)tu_min((int64_t)size, 60), text);
-    return true;
-}
-
-static void free_yajl(void *yajl)
-{
-    yajl_free(yajl);
-}
-
-static parser *new_parser(void)
-{
-    static const yajl_callbacks callbacks = {on_null,   on_bool,   NULL,    NULL,
-                                             on_number, on_string, on_map,  on_key,
-                                             on_close,  on_list,   on_close};
-    parser *self = tu_alloc(1, sizeof *self);
-    if (!self)
-        return NULL;
-    self->line = 1;
-    self->builder = tu_tree_builder_new();
-    self->yajl = self->builder ? yajl_alloc(&callbacks, NULL, self) : NULL;
-    if (!self->yajl)
-        return tu_out_of_memory(sizeof *self);
-    yajl_config(self->yajl, yajl_allow_comments, 1);
-    return tu_defer(free_yajl, self->yajl) ? self : NULL;
-}
-
-static int64_t count_lines(const unsigned char *text, size_t size)
-{
-    int64_t count = 0;
-    for (const unsigned char *at = text; (at = memchr(at, '\n', size - (size_t)(at - text))); at++)
-        count++;
-    return count;
-}
-
-/* An empty chunk is the end. On failure, `line` is where it happened. */
-static bool feed(parser *self, tu_bytes chunk)
-{
-    const yajl_status status = chunk.size ? yajl_parse(self->yajl, chunk.data, chunk.size)
-                                          : yajl_complete_parse(self->yajl);
-    if (chunk.size > 0)
-        self->line +=
-            count_lines(chunk.data, status == yajl_status_ok ? chunk.size
-                                                             : yajl_get_bytes_consumed(self->yajl));
-    if (status == yajl_status_error) {
-        unsigned char *message = yajl_get_error(self->yajl, 0, NULL, 0);
-        const char *text = message ? (const char *)message : "";
-        tu_error_set(TU_ERROR_DATA, "bad JSON: %.*s", (int)strcspn(text, "\n"), text);
-        yajl_free_error(self->yajl, message);
+    if (!json || !tu_tree_add(builder, TU_TREE_LIST, (tu_bytes){0}, 0))
+        return false;
+    while (json->at < json->end) {
+        if (!tu_json_next(json) || json->depth == 0 || !add_token(builder, json))
+            return false;
+        if (json->depth == 1)
+            tu_tree_set_line(builder, (uint32_t)json->line);
     }
-    return status == yajl_status_ok;
+    tu_tree_close(builder);
+    return json->depth == 1;
+}
+
+static bool visit_piece(const streaming *self, const tu_tree *items)
+{
+    TU_EACH_CHILD(item, items)
+    {
+        if (!self->visit(self->context, self->list, item)) {
+            self->json->line += item->line - 1;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool await_turn(sharing *work, int piece)
+{
+    while (work->turn != piece && work->turn != ENDED)
+        sched_yield();
+    return work->turn == piece;
+}
+
+static bool take_pieces(void *context, int64_t thread)
+{
+    sharing *work = context;
+    tu_tree_builder *builder = work->stream->builders[thread];
+    for (int piece = work->next++; piece < work->count; piece = work->next++) {
+        TU_SCOPE;
+        tu_json *json = tu_json_over_items(work->pieces[piece]);
+        const bool is_whole = parse_piece(json, builder);
+        const tu_tree *items = tu_tree_finish(builder);
+        if (!await_turn(work, piece))
+            break;
+        if (!is_whole || !visit_piece(work->stream, items)) {
+            work->turn = ENDED;
+            return !is_whole;
+        }
+        tu_json_pass_items(work->stream->json, work->pieces[piece].size, json->line - 1);
+        work->turn = piece + 1;
+    }
+    return true;
+}
+
+static size_t after_blanks(tu_bytes text, size_t at)
+{
+    while (at < text.size && isspace(text.data[at]))
+        at++;
+    return at;
+}
+
+/* The place after the first brace, from `at` on, that a comma and an object follow; else 0. */
+static size_t guess_item_end(tu_bytes text, size_t at)
+{
+    for (; at < text.size; at++) {
+        const size_t comma = text.data[at] == '}' ? after_blanks(text, at + 1) : text.size;
+        if (comma == text.size || text.data[comma] != ',')
+            continue;
+        const size_t next = after_blanks(text, comma + 1);
+        if (next < text.size && text.data[next] == '{')
+            return at + 1;
+    }
+    return 0;
+}
+
+/* Visits the next items of a list, for as long as the guesses hold. */
+static bool share_items(streaming *self)
+{
+    const int64_t threads = tu_min(tu_threads(), MOST_THREADS);
+    for (int64_t i = 1; i < threads; i++) {
+        if (!self->builders[i] && !(self->builders[i] = tu_tree_builder_new()))
+            return false;
+    }
+    for (bool goes_on = threads > 1; goes_on;) {
+        sharing work = {self};
+        tu_bytes text;
+        if (!tu_json_ahead(self->json, (size_t)PIECES * PIECE_SIZE, &text))
+            return false;
+        for (size_t size = 0; work.count < PIECES && (size = guess_item_end(text, PIECE_SIZE));) {
+            work.pieces[work.count++] = (tu_bytes){text.data, size};
+            text = (tu_bytes){text.data + size, text.size - size};
+        }
+        if (!tu_parallel_for(tu_min(threads, work.count), take_pieces, &work))
+            return false;
+        goes_on = work.turn > 0;
+    }
+    return true;
+}
+
+static bool visit_items(streaming *self)
+{
+    tu_json *json = self->json;
+    const int depth = json->depth;
+    for (int64_t count = 0; tu_json_next(json);) {
+        if (json->depth < depth)
+            return true;
+        if (!add_token(self->builders[0], json))
+            break;
+        if (json->depth > depth)
+            continue;
+        if (!self->visit(self->context, self->list, tu_tree_finish(self->builders[0])) ||
+            (++count == ITEMS_BEFORE_SHARING && !share_items(self)))
+            break;
+    }
+    return false;
+}
+
+static bool visit_value(streaming *self, const char *name)
+{
+    self->list = name;
+    return self->json->kind == TU_JSON_LIST ? visit_items(self) : tu_json_skip(self->json);
+}
+
+static bool visit_members(streaming *self)
+{
+    tu_json *json = self->json;
+    while (tu_json_next(json)) {
+        if (json->kind == TU_JSON_OBJECT_END)
+            return true;
+        char name[LONGEST_LIST_NAME + 1];
+        snprintf(name, sizeof name, "%.*s",
+                 (int)tu_min((int64_t)json->text.size, LONGEST_LIST_NAME),
+                 (const char *)json->text.data);
+        if (!tu_json_next(json) || !visit_value(self, name))
+            break;
+    }
+    return false;
 }
 
 bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context)
 {
-    parser *self = new_parser();
-    input = tu_utf8_input(input);
-    if (!self || !input)
+    TU_SCOPE;
+    tu_json *json = tu_json_from(tu_utf8_input(input));
+    streaming self = {json, {tu_tree_builder_new()}, visit, context, ""};
+    if (!json || !self.builders[0])
         return false;
-    self->visit = visit;
-    self->context = context;
-    tu_bytes chunk;
-    do {
-        if (!tu_input_peek(input, 1, &chunk))
-            return false;
-        chunk.size = (size_t)tu_min((int64_t)chunk.size, CHUNK);
-        if (!feed(self, chunk))
-            return tu_fail_in("line %" PRId64, self->line);
-        tu_input_advance(input, chunk.size);
-    } while (chunk.size > 0);
-    return true;
+    json->allows_comments = true;
+    const bool ok =
+        tu_json_next(json) &&
+        (json->kind == TU_JSON_OBJECT ? visit_members(&self) : visit_value(&self, "")) &&
+        tu_json_next(json);
+    return ok || tu_fail_in("line %" PRId64, json->line);
 }

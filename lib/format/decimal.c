@@ -8,13 +8,18 @@
 
 #include "core/element.h"
 
-enum { DOUBLE_POWERS = 22, LONG_POWERS = 27, LONGEST_NUMBER = 1100, LARGEST_EXPONENT = 100000 };
+enum { DOUBLE_POWERS = 22, LONG_POWERS = 27, SAFE_DIGITS = 19, LARGEST_EXPONENT = 100000 };
 
 /* Those that a significand of 64 bits holds exactly. */
 static const long double powers_of_ten[LONG_POWERS + 1] = {
     1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
     1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
     1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L,
+};
+
+static const double double_powers_of_ten[DOUBLE_POWERS + 1] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 };
 
 /* The number significand * 10^exponent. */
@@ -34,23 +39,33 @@ static size_t sign_length(tu_bytes text, size_t at)
     return at < text.size && (text.data[at] == '-' || text.data[at] == '+');
 }
 
+/* The significand wraps around if it overflows. */
 static inline size_t scan_digits(tu_bytes text, size_t at, scientific *number)
 {
     uint64_t value = number->significand;
-    for (; is_digit_at(text, at); at++) {
-        const unsigned digit = text.data[at] & 0xFU;
-        if (value >= UINT64_MAX / 10 && value > (UINT64_MAX - digit) / 10)
-            number->overflows = true;
-        value = value * 10 + digit;
-    }
+    for (; is_digit_at(text, at); at++)
+        value = value * 10 + (text.data[at] & 0xFU);
     number->significand = value;
     return at;
 }
 
-static size_t scan_exponent(tu_bytes text, size_t at, scientific *number)
+static bool digits_overflow(tu_bytes text)
 {
+    uint64_t value = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        if (is_digit_at(text, at) && (__builtin_mul_overflow(value, 10, &value) ||
+                                      __builtin_add_overflow(value, text.data[at] & 0xFU, &value)))
+            return true;
+    }
+    return false;
+}
+
+static inline size_t scan_exponent(tu_bytes text, size_t at, scientific *number)
+{
+    if (at >= text.size || (text.data[at] | 0x20) != 'e')
+        return at;
     const size_t first = at + 1 + sign_length(text, at + 1);
-    if (at >= text.size || (text.data[at] | 0x20) != 'e' || !is_digit_at(text, first))
+    if (!is_digit_at(text, first))
         return at;
     int64_t exponent = 0;
     size_t end = first;
@@ -62,14 +77,14 @@ static size_t scan_exponent(tu_bytes text, size_t at, scientific *number)
 
 /* One operation on exact operands rounds correctly. In a long double it is rounded twice, which
  * errs only if the first rounding lands halfway between two doubles. */
-static bool convert_quickly(const scientific *number, double *value)
+static inline bool convert_quickly(const scientific *number, double *value)
 {
     const int64_t power = llabs(number->exponent);
     if (number->overflows || power > LONG_POWERS)
         return false;
     if (number->significand >> DBL_MANT_DIG == 0 && power <= DOUBLE_POWERS) {
-        const double exact = (double)number->significand;
-        const double scale = (double)powers_of_ten[power];
+        const double exact = (double)(int64_t)number->significand;
+        const double scale = double_powers_of_ten[power];
         *value = number->exponent < 0 ? exact / scale : exact * scale;
         return true;
     }
@@ -83,14 +98,15 @@ static bool convert_quickly(const scientific *number, double *value)
 
 static double convert_slowly(const unsigned char *text, size_t size, char mark)
 {
-    char copy[LONGEST_NUMBER + 1];
+    char copy[TU_LONGEST_DECIMAL + 1];
     for (size_t i = 0; i < size; i++)
         copy[i] = (char)(text[i] == (unsigned char)mark ? '.' : text[i]);
     copy[size] = '\0';
     return strtod(copy, NULL);
 }
 
-size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number)
+static inline __attribute__((always_inline)) size_t scan(tu_bytes text, char mark, bool is_strict,
+                                                         tu_decimal *number)
 {
     scientific parts = {0};
     const size_t first = sign_length(text, 0);
@@ -103,6 +119,10 @@ size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number)
     }
     if (whole_end == first && parts.exponent == 0)
         return 0;
+    if (is_strict && (first != is_negative || whole_end == first || end == whole_end + 1 ||
+                      (text.data[first] == '0' && whole_end > first + 1)))
+        return 0;
+    parts.overflows = end > SAFE_DIGITS && digits_overflow((tu_bytes){text.data, end});
     end = scan_exponent(text, end, &parts);
     const bool is_large = parts.significand > (uint64_t)INT64_MAX + is_negative;
     if (end == whole_end && !parts.overflows && !(is_negative && is_large)) {
@@ -110,13 +130,23 @@ size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number)
         number->as.u64 = is_negative ? -parts.significand : parts.significand;
         return end;
     }
-    if (end > LONGEST_NUMBER)
+    if (end > TU_LONGEST_DECIMAL)
         return 0;
     double size = 0;
     if (!convert_quickly(&parts, &size))
         size = convert_slowly(text.data + first, end - first, mark);
     *number = (tu_decimal){TU_F64, {.f64 = is_negative ? -size : size}};
     return end;
+}
+
+size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number)
+{
+    return scan(text, mark, false, number);
+}
+
+size_t tu_decimal_scan_strictly(tu_bytes text, tu_decimal *number)
+{
+    return scan(text, '.', true, number);
 }
 
 static void destroy(void *object)

@@ -6,6 +6,8 @@
 #include "core/tensor.h"
 #include "core/text.h"
 
+enum { TU_LONGEST_DECIMAL = 1100 }; /* In characters; the exact text of any double fits. */
+
 typedef union {
     int64_t i64;
     uint64_t u64;
@@ -20,6 +22,9 @@ typedef struct {
 /* Reads the longest number that the text starts with, correctly rounded, and returns its length;
  * 0 if there is none. `mark` is the decimal mark. Words such as nan are not numbers here. */
 size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number);
+
+/* The same, but 0 too for what JSON lacks: +1, 01, .1 and 1. */
+size_t tu_decimal_scan_strictly(tu_bytes text, tu_decimal *number);
 
 /* Collects numbers in the first of i64, u64 and f64 that holds them all. A counted object. */
 typedef struct {

@@ -27,7 +27,6 @@ typedef struct {
     unsigned char last; /* Outside strings, and not a space. */
     bool in_string;
     bool is_escaped;
-    bool has_python_words;
 } extent;
 
 /* A title such as [mm] does not make a table JSON. */
@@ -108,7 +107,6 @@ static bool take_byte(extent *value, unsigned char byte)
         return byte == '\n';
     }
     value->in_string = byte == '"';
-    value->has_python_words |= byte == 'N' || byte == 'I';
     if (byte > ' ')
         value->last = byte;
     if (byte == '{' || byte == '[')
@@ -135,29 +133,6 @@ static bool find_end(const json_reader *self, tu_input *input, extent *value, tu
                 return true;
         }
     }
-}
-
-/* Python writes NaN and Infinity, which JSON lacks. */
-static bool replace_python_words(tu_bytes *text)
-{
-    tu_text *strict = tu_text_new();
-    for (extent value = {0}; strict && value.size < text->size;) {
-        const tu_bytes rest = {text->data + value.size, text->size - value.size};
-        if (!value.in_string && tu_starts_with(rest, "NaN", 3)) {
-            tu_text_printf(strict, "null");
-            value.size += 3;
-        } else if (!value.in_string && tu_starts_with(rest, "Infinity", 8)) {
-            tu_text_printf(strict, "1e999 ");
-            value.size += 8;
-        } else {
-            tu_text_add(strict, rest.data, 1);
-            take_byte(&value, rest.data[0]);
-        }
-    }
-    if (!strict || !tu_text_string(strict))
-        return false;
-    *text = (tu_bytes){(const unsigned char *)strict->data, strict->length};
-    return true;
 }
 
 static bool start_reading(tu_reader *reader)
@@ -196,8 +171,7 @@ static bool read_record(tu_reader *reader, tu_record **record)
     if (!find_end(self, reader->input, &value, &text))
         return tu_fail_in("line %" PRId64, line);
     text.size = value.size;
-    if (!value.has_python_words || replace_python_words(&text))
-        *record = tu_json_parse(text);
+    *record = tu_json_parse(text);
     tu_input_advance(reader->input, value.size);
     self->line += value.lines;
     if (*record)

@@ -1,11 +1,9 @@
-/* Builds a record from yajl's events, with no tree in between. */
+/* Builds a record from JSON's tokens, with no tree in between. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
-#include "format/decimal.h"
+#include "format/json_scan.h"
 #include "format/json_text.h"
 
 enum { MOST_NESTED_OBJECTS = 32, UNKNOWN = -1 };
@@ -21,7 +19,6 @@ typedef struct {
 
 typedef struct {
     tu_object object;
-    yajl_handle parser;
     tu_record *record;
     tu_text *name;
     size_t name_starts[MOST_NESTED_OBJECTS];
@@ -34,10 +31,7 @@ typedef struct {
 
 static void destroy(void *object)
 {
-    builder *self = object;
-    if (self->parser)
-        yajl_free(self->parser);
-    free(self->string_ends.items);
+    free(((builder *)object)->string_ends.items);
 }
 
 static tu_tensor *text_tensor(const builder *self)
@@ -103,37 +97,15 @@ static bool add_number(builder *self, tu_decimal number)
     return settle_rank(&self->value) && tu_decimals_add(self->numbers, number) && end_item(self);
 }
 
-static int on_null(void *self)
+static bool add_string(builder *self, tu_bytes string)
 {
-    return add_number(self, (tu_decimal){TU_F64, {.f64 = NAN}});
-}
-
-static int on_boolean(void *context, int truth)
-{
-    builder *self = context;
-    self->value.booleans++;
-    return add_number(self, (tu_decimal){TU_I64, {.i64 = truth != 0}});
-}
-
-static int on_number(void *self, const char *digits, size_t size)
-{
-    tu_decimal number;
-    if (tu_decimal_scan((tu_bytes){(const unsigned char *)digits, size}, '.', &number) != size)
-        return tu_fail("a number of %zu digits is too long", size);
-    return add_number(self, number);
-}
-
-static int on_string(void *context, const unsigned char *string, size_t size)
-{
-    builder *self = context;
-    tu_text_add(self->strings, string, size);
+    tu_text_add(self->strings, string.data, string.size);
     return settle_rank(&self->value) && tu_array_push(&self->string_ends, self->strings->length) &&
            end_item(self);
 }
 
-static int on_object_start(void *context)
+static bool start_object(builder *self)
 {
-    builder *self = context;
     if (self->value.depth > 0)
         return tu_fail("a list of objects is no tensor; if this is a COCO dataset, use tread");
     if (self->objects == MOST_NESTED_OBJECTS)
@@ -144,27 +116,19 @@ static int on_object_start(void *context)
     return true;
 }
 
-static int on_key(void *context, const unsigned char *key, size_t size)
+static bool start_member(builder *self, tu_bytes name)
 {
-    builder *self = context;
-    if (memchr(key, 0, size))
+    if (memchr(name.data, 0, name.size))
         return tu_fail("a name has a zero byte");
     self->name->length = self->name_starts[self->objects - 1];
     if (self->name->data)
         self->name->data[self->name->length] = '\0';
-    tu_text_add(self->name, key, size);
+    tu_text_add(self->name, name.data, name.size);
     return true;
 }
 
-static int on_object_end(void *context)
+static bool start_list(nesting *value)
 {
-    ((builder *)context)->objects--;
-    return true;
-}
-
-static int on_list_start(void *context)
-{
-    nesting *value = &((builder *)context)->value;
     if (value->depth == value->shape.rank) {
         if (value->has_rank)
             return tu_fail("its lists are nested unevenly");
@@ -176,9 +140,8 @@ static int on_list_start(void *context)
     return true;
 }
 
-static int on_list_end(void *context)
+static bool end_list(builder *self)
 {
-    builder *self = context;
     const int64_t seen = self->value.seen[--self->value.depth];
     int64_t *size = &self->value.shape.dim[self->value.depth];
     if (*size != UNKNOWN && *size != seen)
@@ -189,40 +152,48 @@ static int on_list_end(void *context)
     return end_item(self);
 }
 
-static void *fail_syntax(const builder *self)
+static bool take_token(builder *self, const tu_json *json)
 {
-    unsigned char *message = yajl_get_error(self->parser, 0, NULL, 0);
-    const char *shown = message ? (const char *)message : "";
-    tu_error_set(TU_ERROR_DATA, "not valid JSON: %.*s", (int)strcspn(shown, "\n"), shown);
-    yajl_free_error(self->parser, message);
-    return NULL;
+    switch (json->kind) {
+    case TU_JSON_STRING:
+        return add_string(self, json->text);
+    case TU_JSON_NAME:
+        return start_member(self, json->text);
+    case TU_JSON_LIST:
+        return start_list(&self->value);
+    case TU_JSON_LIST_END:
+        return end_list(self);
+    case TU_JSON_OBJECT:
+        return start_object(self);
+    case TU_JSON_OBJECT_END:
+        self->objects--;
+        return true;
+    default:
+        self->value.booleans += json->kind == TU_JSON_BOOL;
+        return add_number(self, json->number);
+    }
 }
 
 tu_record *tu_json_parse(tu_bytes text)
 {
-    static const yajl_callbacks callbacks = {
-        on_null,         on_boolean, NULL,          NULL,          on_number,   on_string,
-        on_object_start, on_key,     on_object_end, on_list_start, on_list_end,
-    };
     TU_SCOPE;
+    tu_json *json = tu_json_over(text);
     builder *self = tu_object_new(sizeof *self, destroy);
-    if (!self)
+    if (!json || !self)
         return NULL;
-    self->parser = yajl_alloc(&callbacks, NULL, self);
     self->record = tu_record_new();
     self->name = tu_text_new();
     self->numbers = tu_decimals_new();
     self->strings = tu_text_new();
-    if (!self->parser || !self->record || !self->name || !self->numbers || !self->strings)
-        return tu_out_of_memory(sizeof *self);
-    yajl_status status = yajl_parse(self->parser, text.data, text.size);
-    if (status == yajl_status_ok)
-        status = yajl_complete_parse(self->parser);
-    if (status == yajl_status_error)
-        return fail_syntax(self);
-    if (status == yajl_status_ok)
-        return tu_escape(self->record);
-    return self->name->length ? tu_fail_in_null("field '%.100s'", self->name->data) : NULL;
+    if (!self->record || !self->name || !self->numbers || !self->strings)
+        return NULL;
+    while (tu_json_next(json)) {
+        if (json->kind == TU_JSON_END)
+            return tu_escape(self->record);
+        if (!take_token(self, json))
+            return self->name->length ? tu_fail_in_null("field '%.100s'", self->name->data) : NULL;
+    }
+    return NULL;
 }
 
 bool tu_json_shape(const tu_tensor *list, tu_shape *shape)

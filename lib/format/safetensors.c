@@ -1,10 +1,10 @@
 /* .safetensors: the size of a JSON header, the header, and the tensors' bytes with no gaps. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <yajl/yajl_tree.h>
 
 #include "format/binary.h"
 #include "format/formats.h"
+#include "format/json_scan.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
 
@@ -25,51 +25,96 @@ static bool matches(tu_bytes head)
            tu_load_number(head.data, LENGTH_SIZE, false) <= MOST_HEADER;
 }
 
-/* Reads a list of sizes. */
-static bool get_sizes(yajl_val entry, const char *name, tu_shape *sizes)
+/* Moves to the value of an object's next member, and gives its name; NULL at the object's end. */
+static bool next_member(tu_json *json, const char **name)
 {
-    yajl_val list = yajl_tree_get(entry, (const char *[]){name, NULL}, yajl_t_array);
-    if (!list || list->u.array.len > TU_MAX_RANK)
-        return tu_fail("its %s is no list of at most %d sizes", name, TU_MAX_RANK);
-    *sizes = (tu_shape){.rank = (int)list->u.array.len};
-    for (int i = 0; i < sizes->rank; i++) {
-        yajl_val size = list->u.array.values[i];
-        if (!YAJL_IS_INTEGER(size) || YAJL_GET_INTEGER(size) < 0)
-            return tu_fail("its %s has an item that is no size", name);
-        sizes->dim[i] = YAJL_GET_INTEGER(size);
-    }
-    return true;
+    *name = NULL;
+    if (!tu_json_next(json))
+        return false;
+    if (json->kind != TU_JSON_NAME)
+        return true;
+    *name = tu_sprintf("%.*s", (int)json->text.size, (const char *)json->text.data);
+    return *name && tu_json_next(json);
 }
 
-static bool get_type(yajl_val entry, tu_dtype *dtype)
+static bool read_sizes(tu_json *json, const char *name, tu_shape *sizes)
 {
-    yajl_val name = yajl_tree_get(entry, (const char *[]){"dtype", NULL}, yajl_t_string);
-    for (size_t i = 0; name && i < TU_COUNT(type_names); i++) {
+    *sizes = (tu_shape){0};
+    for (const bool is_list = json->kind == TU_JSON_LIST; is_list;) {
+        if (!tu_json_next(json))
+            return false;
+        if (json->kind == TU_JSON_LIST_END)
+            return true;
+        if (json->kind != TU_JSON_NUMBER || json->number.dtype != TU_I64 || json->number.as.i64 < 0)
+            return tu_fail("its %s has an item that is no size", name);
+        if (sizes->rank == TU_MAX_RANK)
+            break;
+        sizes->dim[sizes->rank++] = json->number.as.i64;
+    }
+    return tu_fail("its %s is no list of at most %d sizes", name, TU_MAX_RANK);
+}
+
+static bool read_type(const tu_json *json, tu_dtype *dtype)
+{
+    if (json->kind != TU_JSON_STRING)
+        return tu_fail("its dtype is no string");
+    for (size_t i = 0; i < TU_COUNT(type_names); i++) {
         *dtype = (tu_dtype)i;
-        if (strcmp(name->u.string, type_names[i]) == 0)
+        if (tu_json_says(json, type_names[i]))
             return true;
     }
-    return name ? tu_fail("type %s is not supported", name->u.string) : tu_fail("it has no dtype");
+    return tu_fail("type %.*s is not supported", (int)json->text.size,
+                   (const char *)json->text.data);
 }
 
-static tu_tensor *read_tensor(yajl_val entry, const tu_tensor *data, tu_range *span)
-{
-    tu_dtype dtype = TU_U8;
+typedef struct {
+    tu_dtype dtype;
     tu_shape shape;
     tu_shape offsets;
+} entry;
+
+static bool read_entry(tu_json *json, entry *found)
+{
+    enum { DTYPE, SHAPE, OFFSETS, PARTS };
+    TU_SCOPE;
+    if (json->kind != TU_JSON_OBJECT)
+        return tu_fail("it has no dtype");
+    bool has[PARTS] = {false};
+    for (const char *name = NULL; next_member(json, &name);) {
+        if (!name)
+            return (has[DTYPE] && has[SHAPE] && has[OFFSETS]) ||
+                   tu_fail("it has no %s", !has[DTYPE]  ? "dtype"
+                                           : has[SHAPE] ? "data_offsets"
+                                                        : "shape");
+        const int part = tu_choice_index("dtype|shape|data_offsets", name);
+        const bool ok =
+            part < 0 || has[part] ? tu_json_skip(json)
+            : part == DTYPE
+                ? read_type(json, &found->dtype)
+                : read_sizes(json, name, part == SHAPE ? &found->shape : &found->offsets);
+        if (!ok)
+            break;
+        if (part >= 0)
+            has[part] = true;
+    }
+    return false;
+}
+
+static tu_tensor *read_tensor(tu_json *json, const tu_tensor *data, tu_range *span)
+{
+    entry found = {0};
     int64_t size = 0;
-    if (!get_type(entry, &dtype) || !get_sizes(entry, "shape", &shape) ||
-        !get_sizes(entry, "data_offsets", &offsets) ||
-        !tu_shape_bytes(&shape, (int64_t)tu_dtype_size(dtype), &size))
+    if (!read_entry(json, &found) ||
+        !tu_shape_bytes(&found.shape, (int64_t)tu_dtype_size(found.dtype), &size))
         return NULL;
-    *span = (tu_range){offsets.dim[0], offsets.dim[1]};
-    if (offsets.rank != 2 || span->end - span->begin != size)
-        return tu_fail_null("offsets %s do not fit %s of shape %s", TU_SHAPE_TEXT(&offsets),
-                            tu_dtype_name(dtype), TU_SHAPE_TEXT(&shape));
+    *span = (tu_range){found.offsets.dim[0], found.offsets.dim[1]};
+    if (found.offsets.rank != 2 || span->end - span->begin != size)
+        return tu_fail_null("offsets %s do not fit %s of shape %s", TU_SHAPE_TEXT(&found.offsets),
+                            tu_dtype_name(found.dtype), TU_SHAPE_TEXT(&found.shape));
     if (span->end > data->count)
         return tu_fail_null("the file is cut short");
-    return tu_tensor_over(data->buffer, (const char *)data->data + span->begin, dtype,
-                          tu_dtype_size(dtype), &shape);
+    return tu_tensor_over(data->buffer, (const char *)data->data + span->begin, found.dtype,
+                          tu_dtype_size(found.dtype), &found.shape);
 }
 
 static int compare_spans(const void *left, const void *right)
@@ -92,58 +137,38 @@ static bool spans_cover(tu_range *spans, size_t count, int64_t size)
     return covered == size || tu_fail("%" PRId64 " bytes follow the last tensor", size - covered);
 }
 
-static void free_tree(void *tree)
-{
-    yajl_tree_free(tree);
-}
-
-/* The tree is freed by recursion, so its depth must be bounded first. */
-static bool is_shallow(const char *json)
-{
-    int depth = 0;
-    for (bool in_string = false; *json && depth < TU_MAX_RANK; json++) {
-        if (in_string && json[0] == '\\' && json[1])
-            json++;
-        else if (*json == '"')
-            in_string = !in_string;
-        else if (!in_string)
-            depth += (*json == '[' || *json == '{') - (*json == ']' || *json == '}');
-    }
-    return depth < TU_MAX_RANK;
-}
-
-static yajl_val parse_header(tu_bytes text)
-{
-    const char *json = tu_sprintf("%.*s", (int)text.size, (const char *)text.data);
-    if (!json)
-        return NULL;
-    yajl_val header = is_shallow(json) ? yajl_tree_parse(json, NULL, 0) : NULL;
-    if (!header)
-        return tu_fail_null("the .safetensors header is not valid JSON");
-    return tu_defer(free_tree, header) ? header : NULL;
-}
-
 /* The format allows only strings. */
-static bool keep_metadata(tu_record *record, yajl_val entry)
+static bool keep_metadata(tu_record *record, tu_json *json)
 {
-    if (!YAJL_IS_OBJECT(entry))
-        return true;
-    tu_text *json = tu_text_new();
-    if (!json)
+    if (json->kind != TU_JSON_OBJECT)
+        return tu_json_skip(json);
+    TU_SCOPE;
+    tu_text *kept = tu_text_new();
+    if (!kept)
         return false;
-    tu_text_add(json, "{", 1);
-    for (size_t i = 0; i < entry->u.object.len; i++) {
-        yajl_val value = entry->u.object.values[i];
-        if (!YAJL_IS_STRING(value))
+    tu_text_add(kept, "{", 1);
+    for (const char *name = NULL; next_member(json, &name) && (!name || tu_json_skip(json));) {
+        if (!name) {
+            tu_text_add(kept, "}", 1);
+            tu_record_set_metadata(record, kept);
+            return tu_text_string(kept);
+        }
+        if (json->kind != TU_JSON_STRING)
             continue;
-        tu_text_add(json, ",", json->length > 1);
-        tu_json_add_string(json, tu_string_bytes(entry->u.object.keys[i]));
-        tu_text_add(json, ":", 1);
-        tu_json_add_string(json, tu_string_bytes(value->u.string));
+        tu_text_add(kept, ",", kept->length > 1);
+        tu_json_add_string(kept, tu_string_bytes(name));
+        tu_text_add(kept, ":", 1);
+        tu_json_add_string(kept, json->text);
     }
-    tu_text_add(json, "}", 1);
-    tu_record_set_metadata(record, json);
-    return tu_text_string(json);
+    return false;
+}
+
+/* A header that starts with a brace. Some writers pad it with zeros. */
+static tu_json *open_header(tu_bytes text)
+{
+    tu_json *json =
+        tu_json_over((tu_bytes){text.data, strnlen((const char *)text.data, text.size)});
+    return json && tu_json_next(json) ? json : NULL;
 }
 
 static tu_record *decode(const tu_tensor *bytes)
@@ -153,22 +178,25 @@ static tu_record *decode(const tu_tensor *bytes)
     const int64_t start = LENGTH_SIZE + (int64_t)tu_load_number(file.data, LENGTH_SIZE, false);
     if (start > bytes->count)
         return tu_fail_null("the .safetensors header is cut short");
-    yajl_val header =
-        parse_header((tu_bytes){file.data + LENGTH_SIZE, (size_t)start - LENGTH_SIZE});
-    const tu_tensor *data = header ? tu_tensor_rows(bytes, (tu_range){start, bytes->count}) : NULL;
-    tu_range *spans = data ? tu_alloc(header->u.object.len + 1, sizeof *spans) : NULL;
-    tu_record *record = spans ? tu_record_new() : NULL;
-    for (size_t i = 0; record && i < header->u.object.len; i++) {
-        const char *name = header->u.object.keys[i];
-        yajl_val entry = header->u.object.values[i];
-        tu_range *span = &spans[record->fields.count];
+    tu_json *json = open_header((tu_bytes){file.data + LENGTH_SIZE, (size_t)start - LENGTH_SIZE});
+    const tu_tensor *data = tu_tensor_rows(bytes, (tu_range){start, bytes->count});
+    TU_ARRAY(tu_range) *spans = tu_alloc(1, sizeof *spans);
+    tu_record *record = tu_record_new();
+    if (!data || !record || !spans || !tu_array_scoped(spans) || !tu_array_reserve(spans, 1))
+        return NULL;
+    for (const char *name = NULL; json && next_member(json, &name);) {
+        if (!name && !tu_json_next(json))
+            break;
+        if (!name)
+            return spans_cover(spans->items, spans->count, data->count) ? tu_escape(record) : NULL;
+        tu_range span = {0, 0};
         if (strcmp(name, METADATA) == 0
-                ? !keep_metadata(record, entry)
-                : !tu_record_add(record, name, read_tensor(entry, data, span)))
+                ? !keep_metadata(record, json)
+                : !tu_record_add(record, name, read_tensor(json, data, &span)) ||
+                      !tu_array_push(spans, span))
             return tu_fail_in_null("tensor '%s'", name);
     }
-    return record && spans_cover(spans, record->fields.count, data->count) ? tu_escape(record)
-                                                                           : NULL;
+    return tu_fail_in_null("the .safetensors header");
 }
 
 static bool can_hold(const tu_field *field)

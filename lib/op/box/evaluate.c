@@ -87,32 +87,39 @@ static int64_t judge_class(const evaluation *e, tu_instance_group truth, tu_rank
     return judged;
 }
 
-/* One class's detections, best first. */
+/* A detection that matched something at some threshold. */
 typedef struct {
-    tu_verdict *verdicts;
+    tu_verdict verdict;
+    int64_t misses[TU_AREAS]; /* How many before it were wrong, and matched nothing at all. */
+} candidate;
+
+/* One class's candidates, best first. */
+typedef struct {
+    candidate *candidates;
     int64_t count;
     int64_t positives[TU_AREAS];
-    double *precisions; /* Room for that after each right detection. */
+    int64_t
+        *tries; /* Room for how many detections it took to find each true object, and one more. */
 } ranking;
 
 /* Fills in the best precision at each recall or beyond, and returns the last recall. */
 static double trace_curve(const ranking *r, tu_area area, size_t threshold, double *curve)
 {
     int64_t right = 0;
-    int64_t wrong = 0;
-    for (const tu_verdict *verdict = r->verdicts; verdict < r->verdicts + r->count; verdict++) {
-        wrong += verdict->wrong[area] >> threshold & 1;
-        if (verdict->right[area] >> threshold & 1) {
-            right++;
-            r->precisions[right - 1] = (double)right / ((double)(right + wrong) + DBL_EPSILON);
-        }
+    int64_t judged = 0;
+    for (const candidate *c = r->candidates; c < r->candidates + r->count; c++) {
+        judged += (c->verdict.right[area] | c->verdict.wrong[area]) >> threshold & 1;
+        r->tries[right] = judged + c->misses[area];
+        right += c->verdict.right[area] >> threshold & 1;
     }
     const double positives = (double)r->positives[area];
     double best = 0;
     for (int64_t step = RECALL_STEPS - 1, hits = right; step >= 0; step--) {
         const double recall = (double)step * (1.0 / (RECALL_STEPS - 1));
-        for (; hits > 0 && (double)hits / positives >= recall; hits--)
-            best = r->precisions[hits - 1] > best ? r->precisions[hits - 1] : best;
+        for (; hits > 0 && (double)hits / positives >= recall; hits--) {
+            const double precision = (double)hits / ((double)r->tries[hits - 1] + DBL_EPSILON);
+            best = precision > best ? precision : best;
+        }
         curve[step] = best;
     }
     return (double)right / positives;
@@ -134,13 +141,32 @@ static void measure(const evaluation *e, const ranking *r, int64_t label, size_t
         }
         out->precision[area] /= RECALL_STEPS;
     }
-    for (const tu_verdict *verdict = r->verdicts; verdict < r->verdicts + r->count; verdict++) {
-        for (size_t i = 0; verdict->right[TU_AREA_ALL] >> threshold & 1 && i < e->limit_count; i++)
-            out->limited_recall[i] += verdict->rank < e->limits[i];
-    }
     const double positives = (double)r->positives[TU_AREA_ALL];
-    for (size_t i = 0; i < e->limit_count; i++)
-        out->limited_recall[i] = positives > 0 ? out->limited_recall[i] / positives : -1;
+    for (size_t i = 0; i < e->limit_count; i++) {
+        int64_t right = 0;
+        for (const candidate *c = r->candidates; c < r->candidates + r->count; c++)
+            right += c->verdict.right[TU_AREA_ALL] >> threshold & (c->verdict.rank < e->limits[i]);
+        out->limited_recall[i] = positives > 0 ? (double)right / positives : -1;
+    }
+}
+
+/* Most detections are plain misses, which every threshold counts alike. */
+static void list_candidates(ranking *r, const tu_verdict *verdicts, const tu_ranked *order,
+                            int64_t count)
+{
+    candidate next = {0};
+    for (int64_t i = 0; i < count; i++) {
+        next.verdict = verdicts[order[i].row];
+        bool is_plain = true;
+        for (tu_area area = 0; area < TU_AREAS; area++) {
+            const uint32_t wrong = next.verdict.wrong[area];
+            is_plain &= (next.verdict.right[area] == 0) & ((wrong == 0) | (wrong == UINT32_MAX));
+        }
+        r->candidates[r->count] = next;
+        r->count += !is_plain;
+        for (tu_area area = 0; area < TU_AREAS; area++)
+            next.misses[area] += is_plain & (next.verdict.wrong[area] != 0);
+    }
 }
 
 static bool evaluate_class(void *context, int64_t label)
@@ -152,16 +178,15 @@ static bool evaluate_class(void *context, int64_t label)
                                      e->truth.starts[label + 1] - e->truth.starts[label]};
     const int64_t count = truth.count ? e->found.starts[label + 1] - e->found.starts[label] : 0;
     tu_verdict *verdicts = tu_scratch((size_t)count * sizeof *verdicts);
-    ranking r = {.verdicts = tu_scratch((size_t)count * sizeof *verdicts),
-                 .precisions = tu_scratch((size_t)count * sizeof(double))};
-    if (!verdicts || !r.verdicts || !r.precisions || !tu_sort_ranked(targets, truth.count) ||
+    ranking r = {.candidates = tu_scratch((size_t)count * sizeof(candidate)),
+                 .tries = tu_scratch((size_t)(count + 1) * sizeof(int64_t))};
+    if (!verdicts || !r.candidates || !r.tries || !tu_sort_ranked(targets, truth.count) ||
         !tu_sort_ranked(found, count))
         return false;
-    r.count = judge_class(e, truth, found, count, verdicts);
-    if (r.count < 0 || !tu_sort_ranked(found, r.count))
+    const int64_t judged = judge_class(e, truth, found, count, verdicts);
+    if (judged < 0 || !tu_sort_ranked(found, judged))
         return false;
-    for (int64_t i = 0; i < r.count; i++)
-        r.verdicts[i] = verdicts[found[i].row];
+    list_candidates(&r, verdicts, found, judged);
     for (int64_t i = 0; i < truth.count; i++) {
         for (tu_area area = 0; area < TU_AREAS; area++)
             r.positives[area] += tu_counts_as_truth(&truth.all->items[targets[i].row], area);

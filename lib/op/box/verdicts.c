@@ -6,7 +6,7 @@ static bool is_in_range(const tu_instance *instance, tu_area area)
 {
     static const double bounds[TU_AREAS][2] = {
         {0, 1e10}, {0, 32 * 32}, {32 * 32, 96 * 96}, {96 * 96, 1e10}};
-    return !(instance->area < bounds[area][0] || instance->area > bounds[area][1]);
+    return !((instance->area < bounds[area][0]) | (instance->area > bounds[area][1]));
 }
 
 bool tu_counts_as_truth(const tu_instance *instance, tu_area area)
@@ -61,38 +61,14 @@ typedef struct {
     region shape;
     bool is_crowd;
     bool counts[TU_AREAS];
-    uint32_t taken[TU_AREAS]; /* A bit for each threshold. */
+    uint32_t taken[TU_AREAS]; /* These two have a bit for each threshold. */
+    uint32_t reached;         /* By the detection that is on trial. */
 } target;
-
-typedef struct {
-    target *truth;
-    double iou;
-} contender;
-
-/* The free target with the highest IoU, the last on a tie; one that counts goes before any other.
- */
-static target *claim(const contender *contenders, int64_t count, tu_area area, uint32_t bit,
-                     double threshold)
-{
-    target *best[2] = {NULL, NULL};
-    double least[2] = {threshold, threshold};
-    for (const contender *c = contenders; c < contenders + count; c++) {
-        const bool counts = c->truth->counts[area];
-        if (c->iou >= least[counts] && (c->truth->is_crowd || !(c->truth->taken[area] & bit))) {
-            least[counts] = c->iou;
-            best[counts] = c->truth;
-        }
-    }
-    target *winner = best[1] ? best[1] : best[0];
-    if (winner)
-        winner->taken[area] |= bit;
-    return winner;
-}
 
 typedef struct {
     target *targets;
     int64_t count;
-    contender *contenders;
+    tu_ranked *contenders; /* Targets by falling IoU, and on a tie the last first. */
     double thresholds[TU_MOST_THRESHOLDS];
     size_t threshold_count;
     double lowest;
@@ -106,7 +82,8 @@ static int64_t find_contenders(const trial *t, const tu_instance_group *found, i
     if (!region_of(found, index, &shape))
         return -1;
     int64_t count = 0;
-    for (target *truth = t->targets; truth < t->targets + t->count; truth++) {
+    for (int64_t row = t->count - 1; row >= 0; row--) {
+        target *truth = &t->targets[row];
         const tu_rle *mask = &truth->shape.mask;
         if (mask->height != shape.mask.height || mask->width != shape.mask.width) {
             tu_error_set(TU_ERROR_DATA,
@@ -116,23 +93,39 @@ static int64_t find_contenders(const trial *t, const tu_instance_group *found, i
             return -1;
         }
         const double iou = overlap(&shape, &truth->shape, truth->is_crowd);
-        if (iou >= t->lowest)
-            t->contenders[count++] = (contender){truth, iou};
+        if (!(iou >= t->lowest))
+            continue;
+        t->contenders[count++] = (tu_ranked){tu_best_first(iou), row};
+        truth->reached = 0;
+        for (size_t i = 0; i < t->threshold_count; i++)
+            truth->reached |= (uint32_t)(iou >= t->thresholds[i]) << i;
     }
-    return count;
+    return tu_sort_ranked(t->contenders, count) ? count : -1;
+}
+
+/* At each of the `open` thresholds, takes the first free contender among those that count, or else
+ * among those that do not. Returns the thresholds at which there was one. */
+static uint32_t claim(const trial *t, int64_t contenders, tu_area area, bool counts, uint32_t open)
+{
+    uint32_t matched = 0;
+    for (int64_t i = 0; i < contenders; i++) {
+        target *truth = &t->targets[t->contenders[i].row];
+        const uint32_t offered = truth->counts[area] == counts ? truth->reached : 0;
+        const uint32_t won = offered & open & ~matched & ~truth->taken[area];
+        truth->taken[area] |= truth->is_crowd ? 0 : won;
+        matched |= won;
+    }
+    return matched;
 }
 
 static tu_verdict decide(const trial *t, const tu_instance *detection, int64_t contenders)
 {
     tu_verdict verdict = {{0}};
     for (tu_area area = 0; area < TU_AREAS; area++) {
-        uint32_t matched = 0;
-        for (size_t i = 0; contenders > 0 && i < t->threshold_count; i++) {
-            const target *truth = claim(t->contenders, contenders, area, 1U << i, t->thresholds[i]);
-            matched |= truth ? 1U << i : 0;
-            verdict.right[area] |= truth && truth->counts[area] ? 1U << i : 0;
-        }
-        verdict.wrong[area] = is_in_range(detection, area) ? ~matched : 0;
+        const uint32_t right = claim(t, contenders, area, true, UINT32_MAX);
+        const uint32_t excused = claim(t, contenders, area, false, ~right);
+        verdict.right[area] = right;
+        verdict.wrong[area] = ~(right | excused) * is_in_range(detection, area);
     }
     return verdict;
 }
@@ -148,7 +141,7 @@ static bool prepare(trial *t, const tu_instance_group *truth, const tu_evaluatio
     }
     t->count = truth->count;
     t->targets = tu_alloc((size_t)truth->count, sizeof(target));
-    t->contenders = tu_alloc((size_t)truth->count, sizeof(contender));
+    t->contenders = tu_alloc((size_t)truth->count, sizeof(tu_ranked));
     for (int64_t i = 0; t->targets && i < truth->count; i++) {
         t->targets[i].is_crowd = member(truth, i)->is_crowd;
         for (tu_area area = 0; area < TU_AREAS; area++)
