@@ -13,6 +13,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct {
     const char *soname;
@@ -34,5 +35,13 @@ typedef struct {
 
 /* Fills the library's function pointers, once. Any thread may call it. */
 bool tu_library_load(tu_library *library);
+
+/* Whether the process's limits leave room for so many more bytes. It sets no error. To be asked
+ * before a call into a library that aborts or hangs when an allocation fails. */
+bool tu_library_has_room(size_t size);
+
+/* Most libraries report a lack of memory as they do bad data, and --skip-bad would then drop a good
+ * file. This corrects the last error if errno, cleared before the call, says so. Returns false. */
+bool tu_library_blame_memory(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "core/library.h"
+#include "core/threads.h"
 
 #define FFTW_FUNCTIONS(X, prefix)                                                                  \
     X(prefix##_plan_guru64_dft)                                                                    \
@@ -18,11 +19,14 @@
 TU_LIBRARY(fftwf, TU_SONAME_FFTW3F, SINGLE_FUNCTIONS);
 TU_LIBRARY(fftw, TU_SONAME_FFTW3, DOUBLE_FUNCTIONS);
 
+enum { LARGEST_PLAIN_FACTOR = 13, SMALL_ALLOCATIONS = 2 << 20, TABLES_PER_BUFFER = 3 };
+
 struct tu_fft_plan {
     tu_object object;
     tu_fft_kind kind;
     fftwf_plan single;
     fftw_plan wide;
+    size_t working_size;
 };
 
 /* In FFTW only running a plan is thread-safe. */
@@ -81,6 +85,37 @@ static void copy_axes(fftw_iodim64 *to, const tu_fft_axis *from, int count)
         to[i] = (fftw_iodim64){from[i].size, from[i].in_stride, from[i].out_stride};
 }
 
+static bool has_large_factor(int64_t size)
+{
+    for (int64_t factor = 2; factor <= LARGEST_PLAIN_FACTOR; factor++) {
+        while (size > 1 && size % factor == 0)
+            size /= factor;
+    }
+    return size > 1;
+}
+
+/* A bound on the buffers of one run. An awkward length is done as a convolution twice as long. */
+static size_t working_size(const tu_fft_layout *layout)
+{
+    size_t points = 0;
+    for (int axis = 0; axis < layout->rank; axis++) {
+        const int64_t size = layout->axes[axis].size;
+        points += (size_t)size * (has_large_factor(size) ? 4 : 1);
+    }
+    return SMALL_ALLOCATIONS + points * 2 * tu_dtype_size(layout->precision);
+}
+
+static bool has_room(size_t size)
+{
+    return tu_library_has_room(size) || tu_out_of_memory(size);
+}
+
+/* Other threads may be about to run it too. */
+bool tu_fft_plan_has_room(const tu_fft_plan *plan)
+{
+    return has_room(plan->working_size * (size_t)tu_min(tu_threads(), 2));
+}
+
 tu_fft_plan *tu_fft_plan_new(const tu_fft_layout *layout)
 {
     /* An estimating planner looks at the arrays' addresses only. */
@@ -88,6 +123,9 @@ tu_fft_plan *tu_fft_plan_new(const tu_fft_layout *layout)
     const bool is_single = layout->precision == TU_F32;
     tu_fft_plan *plan = tu_object_new(sizeof *plan, destroy);
     if (!plan || !tu_library_load(is_single ? &fftwf_library : &fftw_library))
+        return NULL;
+    plan->working_size = working_size(layout);
+    if (!has_room(TABLES_PER_BUFFER * plan->working_size))
         return NULL;
     request wanted = {.layout = layout,
                       .in = stand_ins[0],

@@ -34,6 +34,11 @@ typedef struct {
 typedef struct tu_fft_plan tu_fft_plan;
 
 tu_fft_plan *tu_fft_plan_new(const tu_fft_layout *layout);
+
+/* FFTW takes working space of its own while it runs, and aborts if there is none. This fails as out
+ * of memory where that is likely: ask it after the arrays have been made. */
+bool tu_fft_plan_has_room(const tu_fft_plan *plan);
+
 void tu_fft_plan_run(const tu_fft_plan *plan, void *in, void *out);
 
 #endif

@@ -187,7 +187,7 @@ static bool transform_tiles(void *context, tu_range tiles)
     const pass_job *job = context;
     const tu_tensor *in_lines = tu_tensor_new(TU_U8, TU_SHAPE(job->width, job->in.pitch));
     const tu_tensor *out_lines = tu_tensor_new(TU_U8, TU_SHAPE(job->width, job->out.pitch));
-    if (!in_lines || !out_lines)
+    if (!in_lines || !out_lines || !tu_fft_plan_has_room(job->plan))
         return false;
     for (int64_t tile = tiles.begin; tile < tiles.end; tile++)
         transform_tile(job, tile, in_lines->data, out_lines->data);
