@@ -35,6 +35,14 @@ load helpers
     check datasets_read tfrecords
 }
 
+@test "tread: TFRecord through gzip or zlib, and when it only looks so" {
+    check datasets_read tfrecord_framing
+}
+
+@test "tread: tf.Example with unknown, unpacked, split and repeated fields" {
+    check datasets_read protocol_buffers
+}
+
 @test "tread: tar shards, and ones cut short" {
     check datasets_read tars
 }

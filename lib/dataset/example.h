@@ -23,7 +23,8 @@ typedef enum {
 typedef struct {
     const char *name;
     tu_feature_kind kind;
-    tu_bytes list; /* Still encoded. */
+    tu_bytes list;   /* Still encoded. */
+    size_t position; /* In the example. */
     bool is_used;
 } tu_feature;
 

@@ -62,20 +62,25 @@ static bool take_varint(tu_bytes *rest, uint64_t *value)
     return is_damaged();
 }
 
-/* Takes the next field of a message: its number, and the bytes of its value. */
-static bool take_field(tu_bytes *rest, uint64_t *number, tu_bytes *value)
+typedef struct {
+    uint64_t number;
+    uint64_t type;
+    tu_bytes value;
+} field;
+
+/* Takes the next field of a message. Whoever does not know it must pass over it. */
+static bool take_field(tu_bytes *rest, field *next)
 {
     uint64_t tag = 0;
     uint64_t size = 0;
     if (!take_varint(rest, &tag))
         return false;
-    *number = tag >> 3;
-    const uint64_t type = tag & 7;
-    const unsigned char *start = rest->data;
-    if ((type == VARINT || type == DELIMITED) && !take_varint(rest, &size))
-        return false;
+    *next = (field){tag >> 3, tag & 7, {rest->data, 0}};
+    const uint64_t type = next->type;
+    if (next->number == 0 || ((type == VARINT || type == DELIMITED) && !take_varint(rest, &size)))
+        return is_damaged();
     if (type == VARINT) {
-        *value = (tu_bytes){start, (size_t)(rest->data - start)};
+        next->value.size = (size_t)(rest->data - next->value.data);
         return true;
     }
     if (type == FIXED32 || type == FIXED64)
@@ -84,28 +89,56 @@ static bool take_field(tu_bytes *rest, uint64_t *number, tu_bytes *value)
         return is_damaged();
     if (size > rest->size)
         return is_damaged();
-    *value = (tu_bytes){rest->data, size};
+    next->value = (tu_bytes){rest->data, size};
     *rest = (tu_bytes){rest->data + size, rest->size - size};
+    return true;
+}
+
+static bool is_delimited(const field *given, uint64_t number)
+{
+    return given->number == number && given->type == DELIMITED;
+}
+
+/* A later list of the same kind goes on from the earlier one; one of another kind replaces it.
+ * `joined` is NULL until lists have had to be copied together. */
+static bool merge_lists(tu_feature *feature, tu_bytes message, tu_text **joined)
+{
+    for (field list; message.size > 0;) {
+        if (!take_field(&message, &list))
+            return false;
+        if (list.type != DELIMITED || list.number > TU_FEATURE_INTS)
+            continue;
+        if (list.number != feature->kind) {
+            feature->kind = (tu_feature_kind)list.number;
+            feature->list = list.value;
+            *joined = NULL;
+            continue;
+        }
+        if (!*joined) {
+            *joined = tu_text_new();
+            if (!*joined)
+                return false;
+            tu_text_add(*joined, feature->list.data, feature->list.size);
+        }
+        tu_text_add(*joined, list.value.data, list.value.size);
+        if (!tu_text_string(*joined))
+            return false;
+        feature->list = (tu_bytes){(const unsigned char *)(*joined)->data, (*joined)->length};
+    }
     return true;
 }
 
 static bool add_entry(tu_example_features *features, tu_bytes entry)
 {
     enum { KEY = 1, VALUE };
-    tu_feature feature = {.name = ""};
-    uint64_t number = 0;
-    for (tu_bytes value; entry.size > 0;) {
-        if (!take_field(&entry, &number, &value))
+    tu_feature feature = {.name = "", .position = features->count};
+    tu_text *joined = NULL;
+    for (field part; entry.size > 0;) {
+        if (!take_field(&entry, &part) ||
+            (is_delimited(&part, VALUE) && !merge_lists(&feature, part.value, &joined)))
             return false;
-        if (number == KEY)
-            feature.name = tu_copy_string((const char *)value.data, value.size);
-        if (number != VALUE || value.size == 0)
-            continue;
-        if (!take_field(&value, &number, &feature.list))
-            return false;
-        if (number < TU_FEATURE_BYTES || number > TU_FEATURE_INTS)
-            return is_damaged();
-        feature.kind = (tu_feature_kind)number;
+        if (is_delimited(&part, KEY))
+            feature.name = tu_copy_string((const char *)part.value.data, part.value.size);
     }
     return feature.name && tu_array_push(features, feature);
 }
@@ -115,24 +148,46 @@ static int compare_features(const void *a, const void *b)
     return strcmp(((const tu_feature *)a)->name, ((const tu_feature *)b)->name);
 }
 
+static int compare_latest_first(const void *a, const void *b)
+{
+    const int order = compare_features(a, b);
+    if (order != 0)
+        return order;
+    return ((const tu_feature *)a)->position > ((const tu_feature *)b)->position ? -1 : 1;
+}
+
+/* Of features with one name the last counts, as when two examples are joined to update one. */
+static void sort_features(tu_example_features *features)
+{
+    tu_feature *items = features->items;
+    if (features->count > 1)
+        qsort(items, features->count, sizeof *items, compare_latest_first);
+    size_t kept = 0;
+    for (size_t i = 0; i < features->count; i++) {
+        if (kept == 0 || compare_features(&items[kept - 1], &items[i]) != 0)
+            items[kept++] = items[i];
+    }
+    features->count = kept;
+}
+
 tu_example_features *tu_example_parse(tu_bytes example)
 {
     tu_example_features *features = tu_alloc(1, sizeof *features);
     if (!features || !tu_array_scoped(features))
         return NULL;
-    uint64_t number = 0;
-    for (tu_bytes map; example.size > 0;) {
-        if (!take_field(&example, &number, &map))
+    for (field map; example.size > 0;) {
+        if (!take_field(&example, &map))
             return NULL;
-        if (number != 1)
+        /* Passing over this one would make other messages look like empty examples. */
+        if (!is_delimited(&map, 1))
             return tu_fail_null("it is no tf.Example; it may be a SequenceExample");
-        for (tu_bytes entry; map.size > 0;) {
-            if (!take_field(&map, &number, &entry) || !add_entry(features, entry))
+        for (field entry; map.value.size > 0;) {
+            if (!take_field(&map.value, &entry) ||
+                (is_delimited(&entry, 1) && !add_entry(features, entry.value)))
                 return NULL;
         }
     }
-    if (features->count > 1)
-        qsort(features->items, features->count, sizeof(tu_feature), compare_features);
+    sort_features(features);
     return features;
 }
 
@@ -150,12 +205,18 @@ const tu_feature *tu_example_take(const tu_example_features *features, const cha
 /* Numbers may be packed into one field, or have a field each: the bytes are the same. */
 static const tu_strings *values_of(const tu_feature *feature)
 {
+    static const uint64_t unpacked_types[] = {
+        [TU_FEATURE_BYTES] = DELIMITED, [TU_FEATURE_FLOATS] = FIXED32, [TU_FEATURE_INTS] = VARINT};
     tu_strings *values = tu_alloc(1, sizeof *values);
     if (!values || !tu_array_scoped(values))
         return NULL;
-    uint64_t number = 0;
-    for (tu_bytes rest = feature ? feature->list : (tu_bytes){0}, value; rest.size > 0;) {
-        if (!take_field(&rest, &number, &value) || !tu_array_push(values, value))
+    for (tu_bytes rest = feature ? feature->list : (tu_bytes){0}; rest.size > 0;) {
+        field item;
+        if (!take_field(&rest, &item))
+            return NULL;
+        const bool is_value = item.number == 1 && (item.type == DELIMITED ||
+                                                   item.type == unpacked_types[feature->kind]);
+        if (is_value && !tu_array_push(values, item.value))
             return NULL;
     }
     return values;

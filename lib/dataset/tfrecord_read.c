@@ -36,13 +36,39 @@ static bool is_shard(const char *name)
            strstr(name, ".record-") || (strstr(name, "-of-") && !strchr(name, '.'));
 }
 
+static bool starts_with_frame(tu_bytes head)
+{
+    return head.size >= TU_FRAME_HEADER_SIZE &&
+           ends_in_checksum((tu_bytes){head.data, TU_FRAME_HEADER_SIZE});
+}
+
+/* Deflate, and a check that makes the first two bytes a multiple of 31. */
+static bool starts_as_zlib(tu_bytes head)
+{
+    return head.size >= 2 && (head.data[0] & 0x8F) == 8 &&
+           tu_load_number(head.data, 2, true) % 31 == 0 && !starts_with_frame(head);
+}
+
+/* TensorFlow compresses with gzip, which every input undoes, or with zlib. Accepts NULL. */
+static tu_input *frames_in(tu_input *input)
+{
+    tu_bytes head;
+    if (!input || !tu_input_peek(input, TU_FRAME_HEADER_SIZE, &head))
+        return NULL;
+    return starts_as_zlib(head) ? tu_input_through_zlib(input) : input;
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries)
         return tu_dataset_has_shards(dataset, is_shard);
-    return is_shard(dataset->source) ||
-           (head.size >= TU_FRAME_HEADER_SIZE &&
-            ends_in_checksum((tu_bytes){head.data, TU_FRAME_HEADER_SIZE}));
+    if (starts_as_zlib(head)) {
+        tu_input *input = frames_in(
+            tu_input_from_bytes(tu_tensor_from(TU_U8, TU_SHAPE((int64_t)head.size), head.data)));
+        if (!input || !tu_input_peek(input, TU_FRAME_HEADER_SIZE, &head))
+            head.size = 0;
+    }
+    return is_shard(dataset->source) || starts_with_frame(head);
 }
 
 const char *tu_label_map_of(const char *path)
@@ -64,7 +90,8 @@ static void destroy(void *object)
 
 static void *enter(const char *path, tu_input *input)
 {
-    cursor *self = tu_object_new(sizeof *self, destroy);
+    input = frames_in(input);
+    cursor *self = input ? tu_object_new(sizeof *self, destroy) : NULL;
     if (self) {
         self->path = path;
         self->input = tu_retain(input);
@@ -80,8 +107,10 @@ static bool take_frame(tu_input *input, tu_tensor **frame)
     if (head.size < TU_FRAME_HEADER_SIZE)
         return head.size == 0 || tu_input_cut_short(input);
     const uint64_t length = tu_load_number(head.data, TU_FRAME_LENGTH_SIZE, false);
-    if (!ends_in_checksum((tu_bytes){head.data, TU_FRAME_HEADER_SIZE}) || length > INT32_MAX)
+    if (!starts_with_frame(head))
         return tu_fail("the checksum of its length is wrong: the file is damaged, or no TFRecord");
+    if (length > INT32_MAX)
+        return tu_fail("it claims %" PRIu64 " bytes; the limit for a tf.Example is 2 GiB", length);
     tu_input_advance(input, TU_FRAME_HEADER_SIZE);
     *frame = tu_input_take(input, length + TU_FRAME_CHECKSUM_SIZE);
     return *frame;
@@ -172,7 +201,7 @@ static bool note_classes(tu_classes *classes, const tu_tensor *frame,
 static bool survey_file(tu_dataset *dataset, tu_classes *classes, const char *path, int64_t most)
 {
     TU_SCOPE;
-    tu_input *input = tu_input_open(path, NULL);
+    tu_input *input = frames_in(tu_input_open(path, NULL));
     for (int64_t i = 0; input && i < most; i++) {
         TU_SCOPE;
         tu_tensor *frame = NULL;

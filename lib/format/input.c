@@ -14,8 +14,13 @@
 
 #include "core/array.h"
 #include "core/interrupt.h"
+#include "format/bytes.h"
 
 enum { READ_AHEAD = 64 << 10, EVICTION_STEP = 8 << 20, PIPE_SIZE = 1 << 20 };
+enum { GZIP_TIME_AT = 4, GZIP_LEVEL_AT = 8, GZIP_HEADER_SIZE = 10, GZIP_FASTEST = 4 };
+
+/* A header alone gets no large buffer: this share of what it promises must have come. */
+enum { LEAST_DOUBTED = 16 << 20, EARNEST_SHARE = 64 };
 
 /* Bytes come from one of three places: `whole`, `compressed` or `fd`. */
 struct tu_input {
@@ -97,6 +102,8 @@ static bool inflate_some(tu_input *input, tu_bytes packed)
     input->between_members = status == Z_STREAM_END;
     if (status == Z_STREAM_END)
         inflateReset(inflater);
+    else if (status == Z_MEM_ERROR)
+        return tu_out_of_memory(1U << MAX_WBITS);
     else if (status != Z_OK)
         return tu_fail("damaged gzip data: %s", inflater->msg ? inflater->msg : zError(status));
     return true;
@@ -186,6 +193,9 @@ static bool read_exactly(tu_input *input, unsigned char *to, size_t size)
 
 tu_tensor *tu_input_take(tu_input *input, size_t size)
 {
+    tu_bytes earnest;
+    if (size >= LEAST_DOUBTED && !tu_input_peek(input, size / EARNEST_SHARE, &earnest))
+        return NULL;
     if (input->ended && size > input->unread.size) {
         tu_input_cut_short(input);
         return NULL;
@@ -225,21 +235,43 @@ bool tu_input_line(tu_input *input, tu_bytes *line)
     return true;
 }
 
+static tu_input *inflated(tu_input *packed, int window_bits)
+{
+    tu_input *plain = tu_object_new(sizeof *plain, destroy);
+    if (!plain)
+        return NULL;
+    if (inflateInit2(&plain->inflater, window_bits) != Z_OK)
+        return tu_out_of_memory(sizeof plain->inflater);
+    plain->compressed = tu_retain(packed);
+    plain->is_pipe = packed->is_pipe;
+    return plain;
+}
+
+tu_input *tu_input_through_zlib(tu_input *packed)
+{
+    return inflated(packed, MAX_WBITS);
+}
+
+/* TFRecord and .safetensors start with a length of 64 bits, which may spell gzip's magic, its
+ * method and a time of 0. What follows is then no level of compression. */
+static bool is_gzip_header(tu_bytes head)
+{
+    if (head.size < GZIP_HEADER_SIZE)
+        return true;
+    const bool has_time = tu_load_number(head.data + GZIP_TIME_AT, 4, false) != 0;
+    return head.data[2] == Z_DEFLATED && (has_time || head.data[GZIP_LEVEL_AT] <= GZIP_FASTEST);
+}
+
 static tu_input *unzipped(tu_input *input)
 {
     tu_bytes head;
     if (!tu_input_peek(input, 2, &head))
         return NULL;
-    if (head.size < 2 || head.data[0] != 0x1F || head.data[1] != 0x8B)
+    if (!tu_starts_with(head, "\x1F\x8B", 2))
         return input;
-    tu_input *plain = tu_object_new(sizeof *plain, destroy);
-    if (!plain)
+    if (!tu_input_peek(input, GZIP_HEADER_SIZE, &head))
         return NULL;
-    if (inflateInit2(&plain->inflater, 16 + MAX_WBITS) != Z_OK)
-        return tu_out_of_memory(sizeof plain->inflater);
-    plain->compressed = tu_retain(input);
-    plain->is_pipe = input->is_pipe;
-    return plain;
+    return is_gzip_header(head) ? inflated(input, 16 + MAX_WBITS) : input;
 }
 
 static void use_whole(tu_input *input, tu_buffer *buffer, tu_bytes bytes)

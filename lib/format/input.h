@@ -19,6 +19,10 @@ tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait);
 /* Reads a tensor's bytes. */
 tu_input *tu_input_from_bytes(const tu_tensor *bytes);
 
+/* What the rest of an input unpacks to, if it is in zlib's format. That is never assumed, as its
+ * first bytes could be text. */
+tu_input *tu_input_through_zlib(tu_input *packed);
+
 /* All of a file, unzipped, as a u8 vector. An error names the path. */
 tu_tensor *tu_read_file(const char *path);
 

@@ -1,12 +1,15 @@
 """tread on datasets that Python's own libraries wrote."""
 
+import gzip
 import io
 import json
 import struct
 import tarfile
+import zlib
 from pathlib import Path
 
 import numpy as np
+import process
 import tu
 from PIL import Image
 
@@ -67,7 +70,10 @@ def frame(features):
         return field(3, b"".join(b"\x08" + varint(v) for v in values))
 
     entries = (field(1, field(1, k.encode()) + field(2, feature(v))) for k, v in features.items())
-    data = field(1, b"".join(entries))
+    return framed(field(1, b"".join(entries)))
+
+
+def framed(data):
     length = struct.pack("<Q", len(data))
     return length + masked_crc(length) + data + masked_crc(data)
 
@@ -253,6 +259,42 @@ def tfrecords():
     assert len(tu.decode(says("tread d --skip-bad", 3, "checksum").stdout)) == 1
     put("d", data[:-1])
     says("tread d", 1, "cut short")
+
+
+def tfrecord_framing():
+    data = frame({"n": [1]}) + frame({"n": [2]})
+    for packed in zlib.compress(data), zlib.compress(data, 1), gzip.compress(data):
+        put("d", packed)
+        for done in tu.call("tread d"), process.run(["tread", "-"], packed):
+            assert [r["n"].tolist() for r in tu.decode(done.stdout)] == [[1], [2]], done.stderr
+        put("d.tfrecord", packed[:-2])
+        says("tread d.tfrecord", 1, "cut short")
+    for length in 0x9C78, 0x8B1F, 0x088B1F:  # These spell the magic of zlib and of gzip.
+        data = frame({"s": [b"x" * (length - 23)]})
+        assert struct.unpack_from("<Q", data) == (length,)
+        put("d", data)
+        assert len(tu.one("tread d")["s"].item()) == length - 23
+
+
+def protocol_buffers():
+    def entry(name, *values):
+        return field(1, b"".join(field(2, value) for value in values) + field(1, name))
+
+    unknown = b"\x48\x07" + field(10, b"abcd") + b"\x5d" + bytes(4) + b"\x61" + bytes(8)
+    one, two = np.float32(1).tobytes(), np.float32(2).tobytes()
+    entries = [
+        entry(b"mixed", field(2, b"\x0d" + one + unknown + field(1, two + one))),
+        entry(b"split", field(3, b"\x08\1") + unknown + field(3, b"\x08\2"), field(3, b"\x08\3")),
+        entry(b"replaced", field(2, field(1, one)) + field(3, field(1, varint(-5)))),
+        entry(b"updated", field(3, b"\x08\1")),
+        unknown,
+    ]
+    put("d", framed(field(1, b"".join(entries)) + field(1, entry(b"updated", field(3, b"\x08\2")))))
+    record = tu.one("tread d")
+    assert list(record) == ["key", "mixed", "replaced", "split", "updated"]
+    has(record, mixed=[1, 2, 1], split=[1, 2, 3], replaced=[-5], updated=[2])
+    put("d", framed(field(1, entries[0]) + field(2, b"")))
+    says("tread d", 1, "SequenceExample")
 
 
 def tars():
