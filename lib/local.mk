@@ -121,6 +121,8 @@ library_sources = \
 	lib/format/backlog.c \
 	lib/format/backlog.h \
 	lib/format/binary.h \
+	lib/format/bounds.c \
+	lib/format/bounds.h \
 	lib/format/bytes.c \
 	lib/format/bytes.h \
 	lib/format/csv.c \

@@ -7,6 +7,10 @@ load helpers
     check formats_image png_reading
 }
 
+@test "formats: PNG may be interlaced, and its gamma is ignored" {
+    check formats_image png_interlaced
+}
+
 @test "formats: PNG is written for Pillow, or refused with the cure" {
     check formats_image png_writing
 }
@@ -47,12 +51,24 @@ load helpers
     check formats_image tiff_pages
 }
 
+@test "formats: TIFF whose JPEG does not fill its strip is refused" {
+    check formats_image tiff_short_jpeg
+}
+
 @test "formats: TIFF keeps any type and shape" {
     check formats_image tiff_writing
 }
 
 @test "formats: .npz is read as NumPy reads it" {
     check formats_binary npz_reading
+}
+
+@test "formats: .npz with data descriptors, extra fields and names of any encoding" {
+    check formats_binary npz_from_other_writers
+}
+
+@test "formats: .npz is written as zip64 only where it must be" {
+    check formats_binary npz_many_members
 }
 
 @test "formats: .npz with pickles or damage is refused" {

@@ -73,9 +73,11 @@ test_files = \
 	tests/fuzz/targets.inc \
 	tests/gradients.bats \
 	tests/helpers.bash \
+	tests/huge.bats \
 	tests/install.bats \
 	tests/json.bats \
 	tests/large.bats \
+	tests/limits.bats \
 	tests/manual.bats \
 	tests/networks.bats \
 	tests/npy.bats \
@@ -97,8 +99,10 @@ test_files = \
 	tests/python/formats_text.py \
 	tests/python/fourier.py \
 	tests/python/gradients.py \
+	tests/python/huge.py \
 	tests/python/json_syntax.py \
 	tests/python/large.py \
+	tests/python/limits.py \
 	tests/python/losses.py \
 	tests/python/manual_recipes.py \
 	tests/python/math_gradients.py \

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "format/bounds.h"
 #include "op/cast.h"
 
 static void destroy(void *object)
@@ -169,10 +170,16 @@ tu_record *tu_classes_record(const tu_classes *classes)
     tu_tensor *ids = tu_tensor_new(TU_I64, TU_SHAPE(count));
     if (!record || !names || !ids)
         return NULL;
+    int64_t longest = 0;
+    int64_t total = 0;
     for (int64_t i = 0; i < count; i++) {
         names[i] = classes->list.items[i].name;
+        longest = tu_max(longest, (int64_t)strlen(names[i]));
+        total += (int64_t)strlen(names[i]);
         ((int64_t *)ids->data)[i] = classes->list.items[i].id;
     }
+    if (!tu_check_padding(count, longest, total))
+        return tu_fail_in_null("the classes");
     const bool ok = tu_record_set(record, "classes", tu_tensor_strings(names, count)) &&
                     (!classes->has_ids || tu_record_set(record, "class_ids", ids));
     return ok ? record : NULL;

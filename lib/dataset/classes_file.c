@@ -118,9 +118,11 @@ static bool scan_item(scanner *scan, tu_classes *classes, int depth)
 {
     enum { NAME, DISPLAY_NAME, ID, FIELDS, MOST_DEPTH = 20 };
     const char *values[FIELDS] = {0};
+    if (depth > MOST_DEPTH)
+        return tu_fail("it is nested more than %d deep", MOST_DEPTH);
     while (peek(scan) != '}') {
         const char *field = scan_word(scan);
-        if (field && peek(scan) == '{' && depth < MOST_DEPTH) {
+        if (field && peek(scan) == '{') {
             scan->at++;
             if (!scan_item(scan, NULL, depth + 1))
                 return false;

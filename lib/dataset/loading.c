@@ -13,6 +13,13 @@
 
 void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu_shape *shape)
 {
+    enum { MOST_GIB = 16 };
+    int64_t size = 0;
+    if (!tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size))
+        return NULL;
+    if (size > MOST_GIB * TU_KIB * TU_MIB)
+        return tu_fail_null("its %s would be %s; the limit is %d GiB", name, TU_SHAPE_TEXT(shape),
+                            MOST_GIB);
     tu_tensor *tensor = tu_tensor_zeros(dtype, shape);
     return tensor && tu_record_set(record, name, tensor) ? tensor->data : NULL;
 }

@@ -4,7 +4,8 @@
 
 #include "dataset/dataset.h"
 
-/* Adds a field of zeros, and returns its data. */
+/* Adds a field of zeros, and returns its data. The size is limited: a few words of an annotation
+ * can ask for any number of masks or keypoints. */
 void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu_shape *shape);
 
 bool tu_set_int(tu_record *record, const char *name, int64_t value);

@@ -1,5 +1,6 @@
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <string.h>
 
 #include "core/library.h"
@@ -7,6 +8,7 @@
 #include "dataset/loading.h"
 #include "dataset/tar.h"
 #include "dataset/text_file.h"
+#include "format/bounds.h"
 #include "format/json_text.h"
 #include "format/reader.h"
 
@@ -22,6 +24,7 @@
     X(archive_read_header_position)                                                                \
     X(archive_read_data_block)                                                                     \
     X(archive_filter_bytes)                                                                        \
+    X(archive_errno)                                                                               \
     X(archive_error_string)                                                                        \
     X(archive_entry_pathname)                                                                      \
     X(archive_entry_hardlink)                                                                      \
@@ -80,6 +83,8 @@ static bool give_up(cursor *self)
     self->is_done = true;
     if (self->input_failed)
         return false;
+    if (tar.archive_errno(self->archive) == ENOMEM)
+        return tu_fail_fatal("out of memory");
     const char *reason = tar.archive_error_string(self->archive);
     if (!reason || strcasestr(reason, "truncated"))
         return tu_input_cut_short(self->input);
@@ -140,12 +145,25 @@ static bool lies_in_mapping(const cursor *self, const void *data, int64_t size)
            (uint64_t)size <= self->mapping->size - offset;
 }
 
+/* bzip2, xz and zstd can pack almost any size into a few bytes. Where the file's size is not known,
+ * only what has been unpacked so far can be judged. */
+static bool check_growth(cursor *self, int64_t claimed, int64_t unpacked)
+{
+    const bool ok = self->mapping
+                        ? tu_check_unpacked(claimed, (int64_t)self->mapping->size)
+                        : tu_check_unpacked(unpacked, tar.archive_filter_bytes(self->archive, -1));
+    self->is_done |= !ok;
+    return ok;
+}
+
 static tu_tensor *read_member(cursor *self)
 {
     const int64_t size = tar.archive_entry_size(self->entry);
     tu_text *copy = tu_text_new();
     self->entry = NULL;
     while (copy && (int64_t)copy->length < size && tu_text_string(copy)) {
+        if (!check_growth(self, size, (int64_t)copy->length))
+            return NULL;
         const void *data = NULL;
         size_t length = 0;
         la_int64_t offset = 0;
@@ -260,6 +278,8 @@ static bool load_number(tu_record *record, const char *name, const tu_tensor *by
 /* The members of a record become fields: their own, or below the member's name if it has one. */
 static bool load_record(tu_record *record, const char *name, const tu_record *contents)
 {
+    if (contents && !contents->is_bare && !tu_check_outer_name(name))
+        return false;
     for (size_t i = 0; contents && i < contents->fields.count; i++) {
         const tu_field *field = &contents->fields.items[i];
         const char *title = !*name              ? field->name

@@ -4,6 +4,7 @@
 
 #include "dataset/loading.h"
 #include "dataset/tfrecord.h"
+#include "format/bounds.h"
 #include "format/bytes.h"
 #include "format/image.h"
 #include "format/npy_header.h"
@@ -177,16 +178,20 @@ static bool load_columns(const converter *self)
     return true;
 }
 
-static bool decode_instance(const converter *self, tu_bytes file, uint8_t *pixels)
+/* The field is made once the first mask has borne out the size, which may only be declared. */
+static bool add_instance(const converter *self, tu_bytes file, const tu_shape *shape, int64_t index)
 {
     TU_SCOPE;
+    tu_record *record = self->loading->record;
     const tu_tensor *bytes = bytes_tensor(file);
     const tu_tensor *mask = bytes ? tu_convert(tu_decode_mask(bytes), TU_BOOL) : NULL;
-    if (mask && !tu_shape_equal(&mask->shape, TU_SHAPE(extent(self, 1), extent(self, 0))))
+    if (mask && !tu_shape_equal(&mask->shape, TU_SHAPE(shape->dim[1], shape->dim[2])))
         return tu_fail("a mask is %s, unlike its picture", TU_SHAPE_TEXT(&mask->shape));
-    if (mask)
-        memcpy(pixels, mask->data, tu_tensor_size(mask));
-    return mask;
+    if (!mask || (index == 0 && !tu_add_zeros(record, "masks", TU_U8, shape)))
+        return false;
+    uint8_t *masks = tu_record_get(record, "masks")->data;
+    memcpy(masks + index * mask->count, mask->data, tu_tensor_size(mask));
+    return true;
 }
 
 /* Masks are PNG files, or one long list of floats. */
@@ -202,14 +207,13 @@ static bool load_instance_masks(const converter *self)
             record, "masks",
             tu_reshape(tu_convert(numbers_as(self, feature->name, TU_BOOL), TU_U8), &shape));
     const tu_strings *files = tu_feature_strings(feature);
-    uint8_t *masks = files && check_count(self, feature->name, (int64_t)files->count)
-                         ? tu_add_zeros(record, "masks", TU_U8, &shape)
-                         : NULL;
-    for (int64_t i = 0; masks && i < self->count; i++) {
-        if (!decode_instance(self, files->items[i], masks + i * shape.dim[1] * shape.dim[2]))
+    if (!files || !check_count(self, feature->name, (int64_t)files->count))
+        return false;
+    for (int64_t i = 0; i < self->count; i++) {
+        if (!add_instance(self, files->items[i], &shape, i))
             return tu_fail_in("%s", feature->name);
     }
-    return masks;
+    return self->count > 0 || tu_add_zeros(record, "masks", TU_U8, &shape);
 }
 
 static bool load_keypoints(const converter *self)
@@ -266,9 +270,11 @@ static bool load_image_annotation(const converter *self)
 static tu_tensor *from_strings(const tu_strings *strings, bool is_list)
 {
     size_t width = 0;
+    size_t total = 0;
     bool is_text = true;
     for (size_t i = 0; i < strings->count; i++) {
         width = strings->items[i].size > width ? strings->items[i].size : width;
+        total += strings->items[i].size;
         is_text &= tu_is_plain_text(strings->items[i]);
     }
     const int64_t count = (int64_t)strings->count;
@@ -278,6 +284,8 @@ static tu_tensor *from_strings(const tu_strings *strings, bool is_list)
     }
     if (count == 1 && !is_text && !is_list)
         return bytes_tensor(strings->items[0]);
+    if (!tu_check_padding(count, (int64_t)width, (int64_t)total))
+        return NULL;
     tu_tensor *tensor = is_text ? tu_tensor_new_text(width ? width : 1, TU_SHAPE(count))
                                 : tu_tensor_zeros(TU_U8, TU_SHAPE(count, (int64_t)width));
     for (int64_t i = 0; tensor && i < count; i++)

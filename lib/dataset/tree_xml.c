@@ -84,6 +84,8 @@ static bool parse(parser *self, const char *text)
     expat.XML_SetCharacterDataHandler(self->xml, on_text);
     if (expat.XML_Parse(self->xml, text, (int)strlen(text), true) == XML_STATUS_OK)
         return self->ok;
+    if (expat.XML_GetErrorCode(self->xml) == XML_ERROR_NO_MEMORY)
+        return tu_fail_fatal("out of memory");
     return tu_fail("line %u: bad XML: %s", current_line(self),
                    expat.XML_ErrorString(expat.XML_GetErrorCode(self->xml)));
 }

@@ -13,7 +13,7 @@ static const struct {
 
 static const tu_dtype *type_of(tu_bytes head)
 {
-    if (head.size < MAGIC_SIZE || !tu_starts_with(head, "\0\0", 2) || head.data[3] > TU_MAX_RANK)
+    if (head.size < MAGIC_SIZE || !tu_starts_with(head, "\0\0", 2))
         return NULL;
     for (size_t i = 0; i < TU_COUNT(types); i++) {
         if (types[i].code == head.data[2])
@@ -33,6 +33,8 @@ static tu_record *decode(const tu_tensor *bytes)
     const tu_dtype *dtype = type_of(file);
     tu_shape shape = {.rank = dtype ? file.data[3] : 0};
     const size_t start = MAGIC_SIZE + AXIS_SIZE * (size_t)shape.rank;
+    if (shape.rank > TU_MAX_RANK)
+        return tu_fail_null("the IDX file has %d axes; the limit is %d", shape.rank, TU_MAX_RANK);
     if (!dtype || file.size < start)
         return tu_fail_null("the IDX header is cut short");
     for (int axis = 0; axis < shape.rank; axis++)

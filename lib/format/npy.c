@@ -62,8 +62,9 @@ static tu_npy_header *read_header(stream *state, tu_input *input, tu_bytes head)
     if (!matches(head))
         return tu_fail_null("other data follows the last record");
     const int version = head.data[TU_NPY_MAGIC_SIZE];
-    if (version < 1 || version > 3)
-        return tu_fail_null("version %d of .npy is not known", version);
+    const int minor = head.data[TU_NPY_MAGIC_SIZE + 1];
+    if (version < 1 || version > 3 || minor != 0)
+        return tu_fail_null("version %d.%d of .npy is not known", version, minor);
     const size_t lead = length_at + (version == 1 ? 2 : 4);
     const size_t length = tu_load_number(head.data + length_at, lead - length_at, false);
     if (length > TU_NPY_MOST_HEADER)

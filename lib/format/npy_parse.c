@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/bounds.h"
 #include "format/npy_header.h"
 
 enum { MOST_NESTING = 16, MOST_EMPTY_STRINGS = 1 << 24 };
@@ -156,10 +157,10 @@ static bool add_field(tu_npy_header *header, tu_npy_field field)
     header->element_size += field.item_size ? size : 0;
     if (!tu_shape_bytes(TU_SHAPE(header->element_size), 1, &size))
         return false;
-    if (header->fields.count == TU_MAX_FIELDS)
-        return tu_fail("a record has at most %d fields", TU_MAX_FIELDS);
     if (!*field.name)
         return true;
+    if (header->fields.count == TU_MAX_FIELDS)
+        return tu_fail("a record has at most %d fields", TU_MAX_FIELDS);
     if (!tu_array_reserve(&header->fields, header->fields.count + 1))
         return false;
     field.name = strdup(field.name);
@@ -205,9 +206,10 @@ static bool parse_field_list(parser *p, const char *prefix, int depth)
 {
     if (depth > MOST_NESTING)
         return tu_fail("structures are nested more than %d deep", MOST_NESTING);
-    if (!expect(p, "["))
+    if (!tu_check_outer_name(prefix) || !expect(p, "["))
         return false;
     while (!accept(p, "]")) {
+        TU_SCOPE;
         if (!parse_field(p, prefix, depth) || !end_item(p, ']'))
             return false;
     }

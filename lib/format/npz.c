@@ -1,6 +1,7 @@
 /* Reads .npz, a zip of .npy files. */
 #include "format/npz.h"
 
+#include "format/bounds.h"
 #include "format/bytes.h"
 #include "format/formats.h"
 #include "format/npy_header.h"
@@ -17,6 +18,8 @@ static bool add_member(tu_record *record, const char *file, const tu_tensor *byt
                    ? tu_fail("a pickle, which is never read; save as .safetensors or .npz")
                    : tu_fail("not a .npy file, so this zip is no .npz");
     const tu_record *member = tu_decode_record(bytes);
+    if (member && !member->is_bare && !tu_check_outer_name(file))
+        return false;
     const int stem = (int)(dot && strcmp(dot, ".npy") == 0 ? (size_t)(dot - file) : strlen(file));
     for (size_t i = 0; member && i < member->fields.count; i++) {
         const tu_field *field = &member->fields.items[i];
@@ -31,7 +34,10 @@ static bool add_member(tu_record *record, const char *file, const tu_tensor *byt
 /* Folders, and what macOS adds when it zips one, hold no arrays. */
 static bool is_clutter(const char *name)
 {
-    return (*name && name[strlen(name) - 1] == '/') || strncmp(name, "__MACOSX/", 9) == 0;
+    const char *slash = strrchr(name, '/');
+    const char *base = slash ? slash + 1 : name;
+    return (slash && !*base) || strcmp(base, ".DS_Store") == 0 ||
+           strncmp(name, "__MACOSX/", 9) == 0;
 }
 
 static tu_record *decode(const tu_tensor *bytes)
@@ -46,7 +52,7 @@ static tu_record *decode(const tu_tensor *bytes)
             return NULL;
         if (!is_clutter(member.name) &&
             !add_member(record, member.name, tu_zip_contents(bytes, &member)))
-            return tu_fail_in_null("%s", member.name);
+            return tu_fail_in_null("%.200s", member.name);
     }
     return record;
 }

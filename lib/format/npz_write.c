@@ -8,6 +8,7 @@
 
 enum {
     ALIGNMENT = 64,
+    PLAIN_VERSION = 20,
     ZIP64_VERSION = 45,
     MADE_ON_UNIX = 3 << 8,
     FILE_MODE = 0100644,
@@ -32,7 +33,8 @@ static void add_sizes(tu_text *header, const tu_zip_member *entry)
 /* What a member's two headers share. */
 static void add_description(tu_text *header, const tu_zip_member *entry, size_t extra_size)
 {
-    tu_add_number(header, ZIP64_VERSION, 2);
+    const bool needs_zip64 = entry->size >= UINT32_MAX || entry->offset >= UINT32_MAX;
+    tu_add_number(header, needs_zip64 ? ZIP64_VERSION : PLAIN_VERSION, 2);
     tu_add_number(header, UTF8_FLAG, 2);
     tu_add_number(header, 0, 4); /* Method and time. */
     tu_add_number(header, FIRST_DATE, 2);

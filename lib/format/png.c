@@ -1,8 +1,10 @@
 /* PNG, through libpng. */
+#include <errno.h>
 #include <png.h>
 #include <zlib.h>
 
 #include "core/library.h"
+#include "format/bounds.h"
 #include "format/bytes.h"
 #include "format/formats.h"
 #include "format/image_codec.h"
@@ -45,6 +47,7 @@ static void on_error(png_structp png, const char *message)
 {
     codec *self = lib.png_get_error_ptr(png);
     tu_error_set(TU_ERROR_DATA, "%s PNG: %s", self->writes ? "writing" : "damaged", message);
+    tu_library_blame_memory();
     longjmp(self->failure, 1);
 }
 
@@ -61,6 +64,7 @@ static codec *new_codec(bool writes)
     if (!self)
         return NULL;
     self->writes = writes;
+    errno = 0;
     self->png = (writes ? lib.png_create_write_struct : lib.png_create_read_struct)(
         PNG_LIBPNG_VER_STRING, self, on_error, on_warning);
     self->info = lib.png_create_info_struct(self->png);
@@ -117,6 +121,8 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
     if (lib.png_get_rowbytes(png, self->info) >
         file.size * TU_MOST_DEFLATE_RATIO / (size_t)info.height)
         lib.png_error(png, "the file is too short for the size that it claims");
+    if (!tu_check_pixels(info.height, info.width))
+        return NULL;
     choose_transforms(self, options);
     const int passes = lib.png_set_interlace_handling(png);
     lib.png_read_update_info(png, self->info);

@@ -19,10 +19,22 @@ enum { LENGTH_SIZE = 8, WIDEST_ITEM = 8, ALIGNMENT = 64, MOST_HEADER = 100000000
 static const char *const type_names[] = {"BOOL", "U8",  "U16", "U32",  "U64", "I8",  "I16",
                                          "I32",  "I64", "F16", "BF16", "F32", "F64", "C64"};
 
+/* A header that is too long is recognised where no other format is likely, to be refused as such.
+ */
 static bool matches(tu_bytes head)
 {
-    return head.size > LENGTH_SIZE && head.data[LENGTH_SIZE] == '{' &&
-           tu_load_number(head.data, LENGTH_SIZE, false) <= MOST_HEADER;
+    if (head.size <= LENGTH_SIZE || head.data[LENGTH_SIZE] != '{')
+        return false;
+    const uint64_t length = tu_load_number(head.data, LENGTH_SIZE, false);
+    return length <= MOST_HEADER ||
+           (length >> 48 == 0 && head.size > LENGTH_SIZE + 1 && head.data[LENGTH_SIZE + 1] == '"');
+}
+
+static bool check_header_size(uint64_t size)
+{
+    return size <= MOST_HEADER ||
+           tu_fail("the .safetensors header has %" PRIu64 " bytes; the format's limit is %d", size,
+                   MOST_HEADER);
 }
 
 /* Moves to the value of an object's next member, and gives its name; NULL at the object's end. */
@@ -176,6 +188,8 @@ static tu_record *decode(const tu_tensor *bytes)
     TU_SCOPE;
     const tu_bytes file = tu_tensor_bytes(bytes);
     const int64_t start = LENGTH_SIZE + (int64_t)tu_load_number(file.data, LENGTH_SIZE, false);
+    if (!check_header_size((uint64_t)start - LENGTH_SIZE))
+        return NULL;
     if (start > bytes->count)
         return tu_fail_null("the .safetensors header is cut short");
     tu_json *json = open_header((tu_bytes){file.data + LENGTH_SIZE, (size_t)start - LENGTH_SIZE});
@@ -248,7 +262,7 @@ static bool write_record(tu_output *output, const tu_record *record)
 {
     const tu_text *header = make_header(record);
     const uint64_t length = header ? header->length : 0;
-    if (!header || !tu_output_write(output, &length, LENGTH_SIZE) ||
+    if (!header || !check_header_size(length) || !tu_output_write(output, &length, LENGTH_SIZE) ||
         !tu_output_text(output, header))
         return false;
     for (size_t item_size = WIDEST_ITEM; item_size > 0; item_size /= 2) {

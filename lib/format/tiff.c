@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/loop.h"
+#include "format/bounds.h"
 #include "format/formats.h"
 #include "format/json_text.h"
 #include "format/tiff_file.h"
@@ -72,12 +73,17 @@ static bool read_layout(const tu_tiff *file, layout *page)
     return find_type(page, get_tag(file, TIFFTAG_SAMPLEFORMAT));
 }
 
+/* Without compression, a stored bit gives at most a byte; strips may be shared, but not by much. */
 static bool is_plausible(const tu_tiff *file, const tu_shape *shape, tu_dtype dtype)
 {
+    const int64_t stored = (int64_t)file->bytes.size;
     int64_t size = 0;
-    return tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size) &&
-           ((size > 0 && size <= file->most_bytes) ||
-            tu_fail("unreadable TIFF: the size that it claims does not fit the file"));
+    if (!tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size))
+        return false;
+    if (size == 0 || (get_tag(file, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
+                      size > tu_most_unpacked(0) + 8 * stored))
+        return tu_fail("unreadable TIFF: the size that it claims does not fit the file");
+    return tu_check_unpacked(size, stored) || tu_fail_in("unreadable TIFF");
 }
 
 static void unpack_row(const layout *page, const unsigned char *in, int64_t count,
@@ -177,35 +183,45 @@ static bool find_page(tu_tiff *file, uint32_t *number, uint32_t directories)
     return true;
 }
 
-/* Room is made for every directory; the pages that stay unused are never touched. */
+/* The file is opened again for this, so that the other stays at its first directory. */
+static bool count_pages(tu_bytes bytes, uint32_t directories, int64_t *pages)
+{
+    TU_SCOPE;
+    tu_tiff *file = tu_tiff_open(bytes);
+    *pages = 0;
+    for (uint32_t number = 0; file && number < directories; number++) {
+        if (!find_page(file, &number, directories))
+            return false;
+        *pages += number < directories;
+    }
+    return file && (*pages > 0 || tu_fail("the TIFF file has nothing but thumbnails"));
+}
+
 static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
 {
+    int64_t pages = 1;
+    if (directories > 1 && !count_pages(file->bytes, directories, &pages))
+        return NULL;
     tu_tensor *all = NULL;
-    int64_t pages = 0;
-    for (uint32_t number = 0; number < directories; number++, pages++) {
+    for (uint32_t done = 0, number = 0; done < pages; done++, number++) {
         TU_SCOPE;
-        if (!find_page(file, &number, directories))
-            return NULL;
-        if (number == directories)
-            break;
         layout page;
-        if (!read_layout(file, &page))
+        if (!find_page(file, &number, directories) || !read_layout(file, &page))
             return NULL;
-        page.shape.dim[PAGES] = all ? all->shape.dim[PAGES] : directories - number;
+        page.shape.dim[PAGES] = pages;
         if (!all && is_plausible(file, &page.shape, page.dtype))
             all = tu_escape(tu_tensor_new(page.dtype, &page.shape));
-        const tu_tensor *out = all ? tu_tensor_row(all, pages) : NULL;
+        const tu_tensor *out = tu_tensor_row(all, done);
         if (!out)
             return NULL;
         if (page.dtype != all->dtype || !tu_shape_equal(&page.shape, &all->shape))
-            return tu_fail_null("TIFF page %" PRId64 " differs from the first in size or type, so "
+            return tu_fail_null("TIFF page %" PRIu32 " differs from the first in size or type, so "
                                 "the pages make no tensor",
-                                pages + 1);
+                                done + 1);
         if (!(page.needs_colours ? read_colours : read_blocks)(file, &page, out))
             return NULL;
     }
-    return all ? tu_tensor_rows(all, (tu_range){0, pages})
-               : tu_fail_null("the TIFF file has nothing but thumbnails");
+    return all;
 }
 
 /* ImageJ and tifffile may give a large stack one directory, with all pages end to end. */

@@ -1,6 +1,8 @@
 #include "format/tiff_file.h"
 
-enum { MOST_RATIO = 1 << 15, ALWAYS_ALLOWED_BYTES = 1 << 28 };
+#include <errno.h>
+
+#include "format/bounds.h"
 
 TU_LIBRARY(lib, TU_SONAME_TIFF, TU_TIFF_FUNCTIONS);
 
@@ -15,12 +17,14 @@ on_error(TIFF *tiff, void *context, const char *module, const char *format, va_l
     return true;
 }
 
-/* Most warnings are about tags, but these decoders only warn of damaged pixels. */
+/* Most warnings are about tags, but these decoders only warn of damaged pixels, and of a JPEG
+ * that is too small to fill its strip. */
 __attribute__((format(printf, 4, 0))) static int
 on_warning(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments)
 {
-    if (module &&
-        tu_choice_index("JPEGLib|PackBitsDecode|Fax3Decode1D|Fax3Decode2D|Fax4Decode", module) >= 0)
+    static const char decoders[] = "JPEGLib|PackBitsDecode|Fax3Decode1D|Fax3Decode2D|Fax4Decode";
+    if ((module && tu_choice_index(decoders, module) >= 0) ||
+        strstr(format, "JPEG strip/tile size"))
         on_error(tiff, context, module, format, arguments);
     return true;
 }
@@ -70,13 +74,13 @@ tu_tiff *tu_tiff_open(tu_bytes bytes)
         return NULL;
     memcpy(&file->lib, &lib, sizeof lib);
     file->bytes = bytes;
-    file->most_bytes = ALWAYS_ALLOWED_BYTES + (int64_t)bytes.size * MOST_RATIO;
+    errno = 0;
     TIFFOpenOptions *options = lib.TIFFOpenOptionsAlloc();
     if (!options)
         return tu_out_of_memory(sizeof *file);
     lib.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     lib.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
-    lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, file->most_bytes);
+    lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, tu_most_unpacked((int64_t)bytes.size));
     file->tiff = lib.TIFFClientOpenExt("TIFF", "r", file, read_memory, read_memory, seek_memory,
                                        close_memory, size_of_memory, NULL, NULL, options);
     lib.TIFFOpenOptionsFree(options);
@@ -90,7 +94,8 @@ bool tu_tiff_check(const tu_tiff *file, bool ok)
 {
     if (ok && !file->problem[0])
         return true;
-    return tu_fail("unreadable TIFF: %s", file->problem[0] ? file->problem : "it is damaged");
+    return tu_fail("unreadable TIFF: %s", file->problem[0] ? file->problem : "it is damaged") ||
+           tu_library_blame_memory();
 }
 
 uint16_t tu_tiff_sample_format(tu_dtype dtype)

@@ -29,8 +29,7 @@ typedef struct {
     TIFF *tiff;
     tu_bytes bytes;
     size_t position;
-    int64_t most_bytes; /* The most that a file of this size can plausibly unpack to. */
-    char problem[256];  /* The first that libtiff reported. */
+    char problem[256]; /* The first that libtiff reported. */
 } tu_tiff;
 
 tu_tiff *tu_tiff_open(tu_bytes bytes);

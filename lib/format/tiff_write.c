@@ -94,6 +94,7 @@ static bool write_directory(tu_output *output, const layout *page, int64_t numbe
     const TIFFDataType offset_type = word == 8 ? TIFF_LONG8 : TIFF_LONG;
     const int64_t size = page->height * page->row_size;
     const int64_t bits = page->dtype == TU_BOOL ? 1 : 8 * (int64_t)tu_dtype_size(page->dtype);
+    const int64_t one_over_one = (int64_t)1 << 32 | 1;
     const entry fields[] = {
         {TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, page->width},
         {TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, page->height},
@@ -107,6 +108,9 @@ static bool write_directory(tu_output *output, const layout *page, int64_t numbe
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, page->channels},
         {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, page->height},
         {TIFFTAG_STRIPBYTECOUNTS, offset_type, 1, size},
+        {TIFFTAG_XRESOLUTION, TIFF_RATIONAL, 1, one_over_one},
+        {TIFFTAG_YRESOLUTION, TIFF_RATIONAL, 1, one_over_one},
+        {TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, 1, RESUNIT_NONE},
         {TIFFTAG_EXTRASAMPLES, TIFF_SHORT, page->channels % 2 == 0, EXTRASAMPLE_UNASSALPHA},
         {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, page->channels, tu_tiff_sample_format(page->dtype)},
     };

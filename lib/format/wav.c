@@ -1,4 +1,4 @@
-/* WAV: RIFF, its big-endian form RIFX, and RF64. */
+/* WAV: RIFF, its big-endian form RIFX, and RF64, which is also called BW64. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static bool matches(tu_bytes head)
 {
     return head.size >= RIFF_HEADER && memcmp(head.data + CHUNK_HEADER, "WAVE", 4) == 0 &&
            (tu_starts_with(head, "RIFF", 4) || tu_starts_with(head, "RIFX", 4) ||
-            tu_starts_with(head, "RF64", 4));
+            tu_starts_with(head, "RF64", 4) || tu_starts_with(head, "BW64", 4));
 }
 
 static bool read_format(sound *self, tu_bytes chunk)
@@ -102,8 +102,15 @@ static uint64_t data_size(const sound *self, uint64_t claimed, size_t start)
 {
     const size_t left = self->file.size - start;
     const uint64_t riff_size = tu_load_number(self->file.data + 4, 4, self->is_big);
-    if (claimed == UINT32_MAX && self->long_sizes)
-        return tu_load_number(self->long_sizes + 8, 8, false);
+    if (claimed == UINT32_MAX && self->long_sizes) {
+        const uint64_t size = tu_load_number(self->long_sizes + 8, 8, false);
+        const bool is_whole =
+            tu_load_number(self->long_sizes, 8, false) + CHUNK_HEADER == self->file.size;
+        return size == 0 && !is_whole ? left : size;
+    }
+    /* Some writers go on past 4 GiB, and let the sizes wrap around. */
+    if (left > UINT32_MAX && (uint32_t)left == claimed)
+        return left;
     if (claimed == 0 && riff_size + CHUNK_HEADER != self->file.size)
         return left;
     const bool is_placeholder = llabs((int64_t)claimed - INT32_MAX) < UNKNOWN_SIZE_MARGIN ||

@@ -1,5 +1,7 @@
 #include "format/zip.h"
 
+#include <iconv.h>
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -7,6 +9,7 @@
 #include "core/threads.h"
 #include "format/bytes.h"
 #include "format/formats.h"
+#include "format/unicode.h"
 
 enum {
     END_SIZE = 22,
@@ -75,6 +78,21 @@ static bool find_end(tu_bytes file, size_t *end)
     return tu_fail("the zip file is cut short");
 }
 
+/* Members that overlap could unpack the same bytes any number of times. */
+static bool members_fit(tu_bytes directory, uint64_t room)
+{
+    while (directory.size > 0) {
+        TU_SCOPE;
+        tu_zip_member member;
+        if (!tu_zip_next(&directory, &member))
+            return false;
+        if (member.packed_size > room)
+            return tu_fail("the zip file is damaged: its members overlap, or do not fit in it");
+        room -= member.packed_size;
+    }
+    return true;
+}
+
 bool tu_zip_directory(tu_bytes file, tu_bytes *directory)
 {
     size_t end = 0;
@@ -93,7 +111,7 @@ bool tu_zip_directory(tu_bytes file, tu_bytes *directory)
     if (start > end || size != end - start)
         return tu_fail("the zip directory is damaged");
     *directory = (tu_bytes){file.data + start, size};
-    return true;
+    return members_fit(*directory, start);
 }
 
 /* Each number that was too large for its place follows in the zip64 extra field. */
@@ -111,6 +129,26 @@ static void read_large_numbers(tu_bytes extra, tu_zip_member *member)
     }
 }
 
+/* Names are in DOS's code page unless a flag says UTF-8; but many programs write that without the
+ * flag, so a name that can be UTF-8 is taken as such. */
+static const char *decoded_name(tu_bytes stored)
+{
+    char *name = tu_sprintf("%.*s", (int)stored.size, (const char *)stored.data);
+    if (!name || tu_is_utf8(stored))
+        return name;
+    size_t left = strlen(name);
+    size_t room = 3 * left;
+    char *utf8 = tu_alloc(room + 1, 1);
+    if (!utf8)
+        return NULL;
+    iconv_t converter = iconv_open("UTF-8", "CP437");
+    if ((intptr_t)converter == -1)
+        return tu_fail_null("the name '%s' is not UTF-8, and iconv lacks CP437", name);
+    iconv(converter, &name, &left, &(char *){utf8}, &room);
+    iconv_close(converter);
+    return utf8;
+}
+
 bool tu_zip_next(tu_bytes *directory, tu_zip_member *member)
 {
     const tu_bytes entry = *directory;
@@ -121,8 +159,10 @@ bool tu_zip_next(tu_bytes *directory, tu_zip_member *member)
     const size_t size = ENTRY_SIZE + name_size + extra_size + number_at(entry, 32, 2);
     if (size > entry.size)
         return tu_fail("the zip directory is damaged");
+    const tu_bytes name = {entry.data + ENTRY_SIZE, name_size};
     *member = (tu_zip_member){
-        .name = tu_sprintf("%.*s", (int)name_size, (const char *)entry.data + ENTRY_SIZE),
+        .name = decoded_name(name),
+        .stored_name = name,
         .flags = (unsigned)number_at(entry, 8, 2),
         .method = (unsigned)number_at(entry, 10, 2),
         .checksum = (uint32_t)number_at(entry, 16, 4),
@@ -143,7 +183,8 @@ static tu_tensor *packed_bytes(const tu_tensor *file, const tu_zip_member *membe
     const size_t name_size = number_at(header, 26, 2);
     const tu_bytes name = after(header, TU_ZIP_LOCAL_HEADER_SIZE);
     const tu_bytes data = after(name, name_size + number_at(header, 28, 2));
-    if (name_size != strlen(member->name) || !tu_starts_with(name, member->name, name_size) ||
+    if (name_size != member->stored_name.size ||
+        !tu_starts_with(name, (const char *)member->stored_name.data, name_size) ||
         member->packed_size > data.size)
         return tu_fail_null("its zip header is damaged");
     return tu_tensor_over(file->buffer, data.data, TU_U8, 1,
@@ -168,6 +209,8 @@ static tu_tensor *inflated(const tu_tensor *packed, uint64_t size)
     }
     const bool is_whole = status == Z_STREAM_END && inflater.total_out == size;
     inflateEnd(&inflater);
+    if (status == Z_MEM_ERROR)
+        return tu_out_of_memory(1U << MAX_WBITS);
     return is_whole ? plain : tu_fail_null("its compressed data is damaged");
 }
 
@@ -176,8 +219,9 @@ tu_tensor *tu_zip_contents(const tu_tensor *file, const tu_zip_member *member)
     if (member->flags & ENCRYPTED_FLAG)
         return tu_fail_null("it is encrypted");
     if (member->method != STORED && member->method != Z_DEFLATED)
-        return tu_fail_null("zip method %u is not supported, only stored and deflated",
-                            member->method);
+        return tu_fail_null(
+            "zip method %u is not supported, only stored and deflated; unzip it and zip it again",
+            member->method);
     tu_tensor *bytes = packed_bytes(file, member);
     if (bytes && member->method == Z_DEFLATED)
         bytes = inflated(bytes, member->size);

@@ -8,7 +8,8 @@
 enum { TU_ZIP_LOCAL_HEADER_SIZE = 30, TU_ZIP64_END_SIZE = 56, TU_ZIP64_EXTRA = 1 };
 
 typedef struct {
-    const char *name;
+    const char *name;     /* In UTF-8. */
+    tu_bytes stored_name; /* Of a member that is read. */
     unsigned flags;
     unsigned method;
     uint32_t checksum;
@@ -17,7 +18,8 @@ typedef struct {
     uint64_t offset; /* Of its local header. */
 } tu_zip_member;
 
-/* The part of a file's directory that lists its members. */
+/* The part of a file's directory that lists its members. Fails if they cannot all fit in the file.
+ */
 bool tu_zip_directory(tu_bytes file, tu_bytes *directory);
 
 /* Takes the first member off a directory that is not empty. The scope owns its name. */

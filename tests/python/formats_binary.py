@@ -2,13 +2,24 @@
 
 import gzip
 import io
+import itertools
 import json
 import struct
+import types
 import zipfile
 
 import numpy as np
 import tu
-from formats_common import TYPES, assert_fields, noise, read, refuses_file, refuses_record, write
+from formats_common import (
+    TYPES,
+    assert_fields,
+    feed,
+    noise,
+    read,
+    refuses_file,
+    refuses_record,
+    write,
+)
 from scipy.io import wavfile
 
 
@@ -45,6 +56,37 @@ def npz_reading():
     zipfile.ZIP64_LIMIT = 10  # So that small members get the headers of huge ones.
     for save in np.savez, np.savez_compressed:
         assert_fields(read(saved(save, **fields)), fields)
+
+
+def npz_from_other_writers():
+    fields = {"größe": noise("f4", (40, 50)), "b": noise("u1", 3)}
+    methods = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
+    for method, limit in itertools.product(methods, (1 << 31, 10)):
+        zipfile.ZIP64_LIMIT = limit
+        out = io.BytesIO()
+        pipe = types.SimpleNamespace(write=out.write, flush=out.flush)
+        with zipfile.ZipFile(pipe, "w", method) as archive:
+            for name, x in fields.items():
+                member = zipfile.ZipInfo(name + ".npy")
+                member.extra, member.comment = b"UT\5\0\1\0\0\0\0", b"note"
+                archive.writestr(member, saved(np.save, x), method)
+            archive.writestr(".DS_Store", b"?")
+        assert b"PK\7\10" in out.getvalue(), "sizes follow the data"
+        assert_fields(read(out.getvalue()), fields)
+    for stored in "größe".encode("cp437"), "größe".encode():
+        data = zipped({"#" * len(stored) + ".npy": saved(np.save, 1)})
+        assert_fields(read(data.replace(b"#" * len(stored), stored)), {"größe": 1})
+
+
+def npz_many_members():
+    """65,535 members and more need the zip64 end record."""
+    for count in 3, 65535:
+        header = {f"w{i}": dict(dtype="U8", shape=[0], data_offsets=[0, 0]) for i in range(count)}
+        data = feed(safetensors_file(header, b""), "--format", "npz").stdout
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        assert (b"PK\6\6" in data[-100:]) == (count > 3)
+        assert archive.namelist() == [name + ".npy" for name in header]
+        assert {member.extract_version for member in archive.infolist()} == {20}
 
 
 def npz_damage():
@@ -90,6 +132,9 @@ def safetensors_reading():
     entry = {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]}
     data = b"\x80\x3f\x20\xc0"
     assert tu.bf16_to_f32(read(safetensors_file({"w": entry}, data))["w"]).tolist() == [1, -2.5]
+    for length in 0x8B1F, 0x088B1F:  # These spell gzip's magic.
+        text = json.dumps({"w": entry}).ljust(length).encode()
+        assert list(read(struct.pack("<Q", length) + text + data)) == ["w"]
     refuses_file(safetensors_file({"w": entry}, data)[:20], "cut short")
     refuses_file(safetensors_file({"w": entry}, data[:3]), "'w'.*cut short")
     refuses_file(safetensors_file({"w": entry}, data + b"x"), "follow the last")
@@ -169,7 +214,8 @@ def wav_variants():
         tu.assert_same(read(wav_file(data, 24, 2, ">", claimed=claimed))["x"], want)
     chunks = wav_file(b"\0\x40", 16, claimed=0xFFFFFFFF)[12:] + b"LIST\0\0\0\0"
     rf64 = b"RF64\xff\xff\xff\xffWAVEds64" + struct.pack("<IQQQI", 28, 0, 2, 1, 0) + chunks
-    assert read(rf64)["x"].tolist() == [0.5]
+    for file in rf64, b"BW64" + rf64[4:], rf64[:20] + bytes(28) + chunks[:-8]:
+        assert read(file)["x"].tolist() == [0.5]
     refuses_file(wav_file(data, 16)[:-2], "cut short")
     refuses_file(wav_file(data, 16, channels=0), "frame")
     refuses_file(wav_file(data, 16).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x55\0"), "0x55")

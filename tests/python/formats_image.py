@@ -28,14 +28,15 @@ def opened(data):
     return Image.open(io.BytesIO(data))
 
 
-def png_file(height, width, depth, colour, rows):
-    def chunk(name, data):
-        body = name + data
-        return struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
+def chunk(name, data):
+    body = name + data
+    return struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
 
-    header = struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, 0)
+
+def png_file(height, width, depth, colour, rows, more=b"", interlaced=False):
+    header = struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlaced)
     pixels = zlib.compress(b"".join(b"\0" + row for row in rows))
-    chunks = chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+    chunks = chunk(b"IHDR", header) + more + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
     return b"\x89PNG\r\n\x1a\n" + chunks
 
 
@@ -50,6 +51,16 @@ def png_reading():
     tu.assert_same(read(png_file(1, 4, 2, 0, [b"\x1b"])), np.uint8([[0, 85, 170, 255]]))
     deep = noise("u2", (3, 5, 3))
     tu.assert_same(read(png_file(3, 5, 16, 2, [row.astype(">u2").tobytes() for row in deep])), deep)
+
+
+def png_interlaced():
+    passes = (0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2)
+    for shape, dtype in itertools.product(((1, 1, 4), (3, 2, 4), (11, 13, 4)), ("u1", "u2")):
+        x = noise(dtype, shape)
+        parts = [x[top::down, left::across] for top, left, down, across in (*passes, (1, 0, 2, 1))]
+        rows = [row.astype(">" + dtype).tobytes() for part in parts if part.size for row in part]
+        more = chunk(b"gAMA", struct.pack(">I", 250000)) + chunk(b"sBIT", bytes([5] * 4))
+        tu.assert_same(read(png_file(*shape[:2], 8 * x.itemsize, 6, rows, more, True)), x)
 
 
 def png_writing():
@@ -175,6 +186,16 @@ def tiff_pages():
             refuses_file(data[:size], "TIFF")
 
 
+def tiff_short_jpeg():
+    """libtiff only warns of a strip whose JPEG is too small, and leaves the rest unwritten."""
+    for tag, size in ("ImageLength", 48), ("ImageWidth", 90):
+        file = io.BytesIO(saved(photo(), "tiff", compression="jpeg"))
+        with tifffile.TiffFile(file) as tiff:
+            tiff.pages[0].tags[tag].overwrite(size)
+            tiff.pages[0].tags["RowsPerStrip"].overwrite(48)
+        refuses_file(file.getvalue(), "JPEG strip")
+
+
 def tiff_writing():
     shapes = (3, 4, 5), (1, 6, 7), (6, 7, 1), (6, 7, 2), (2, 6, 7, 3), (2, 3, 6, 7), (9,), (60, 50)
     cases = [(dtype, (5, 6, 11)) for dtype in TYPES] + [("f4", shape) for shape in shapes]
@@ -184,6 +205,8 @@ def tiff_writing():
         tu.assert_same(tifffile.imread(io.BytesIO(data)), x, (dtype, shape))
         tu.assert_same(read(data), x, (dtype, shape))
     tu.assert_same(np.array(opened(write("tif", np.array(photo())))), photo())
+    tags = tifffile.TiffFile(io.BytesIO(data)).pages[0].tags  # Baseline TIFF requires these.
+    assert tags["XResolution"].value == tags["YResolution"].value == (1, 1)
     refuses_record("tif", np.zeros((2, 2), "V2"), "tcast f32")
     refuses_record("tif", np.zeros((2, 0)), "shape")
 

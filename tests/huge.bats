@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# Files above 4 GiB. They need 9 GiB each of disk and of memory, so they run only with TU_HUGE=1.
+
+load helpers
+
+check_if_asked() {
+    [[ -n ${TU_HUGE-} ]] || skip "set TU_HUGE=1 to run it"
+    check huge "$1"
+}
+
+teardown() {
+    rm -f "$BATS_TEST_TMPDIR"/*.np[yz]
+}
+
+@test "huge: .npy both ways with NumPy, from a file and a pipe" {
+    check_if_asked npy
+}
+
+@test "huge: stored .npz, with a member that starts beyond 4 GiB" {
+    check_if_asked stored_npz
+}
+
+@test "huge: compressed .npz" {
+    check_if_asked compressed_npz
+}

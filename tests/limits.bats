@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# The limits that the manual states, and running short of memory, under an address-space limit.
+
+load helpers
+
+# A sanitizer cannot live with the limit, but should still see the refusals.
+setup_file() {
+    if grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"; then
+        export IS_SANITIZED=1
+    fi
+}
+
+@test "limits: axes" {
+    check limits rank
+}
+
+@test "limits: fields" {
+    check limits fields
+}
+
+@test "limits: the size of a header" {
+    check limits headers
+}
+
+@test "limits: names that nested fields repeat" {
+    check limits names
+}
+
+@test "limits: nesting" {
+    check limits nesting
+}
+
+@test "limits: YAML's aliases" {
+    check limits yaml_aliases
+}
+
+@test "limits: a header alone gets no memory, from a file, a pipe or gzip" {
+    check limits plain_claims
+}
+
+@test "limits: zip members that claim too much or overlap" {
+    check limits zip_claims
+}
+
+@test "limits: pixels" {
+    check limits pixels
+}
+
+@test "limits: masks of a size that is only declared" {
+    check limits annotations
+}
+
+@test "limits: one long string among many" {
+    check limits padded_strings
+}
+
+@test "limits: a compressed tar file" {
+    check limits tar_expansion
+}
+
+@test "limits: a TIFF's thumbnails take no memory" {
+    check limits thumbnails
+}
+
+@test "limits: a good file is not skipped for lack of memory" {
+    skip_if_sanitized
+    check limits good_file_without_memory
+}
+
+@test "limits: OpenBLAS is not left to wait for memory" {
+    skip_if_sanitized
+    check limits openblas
+}
+
+@test "limits: FFTW is not left to abort" {
+    skip_if_sanitized
+    check limits fftw
+}
