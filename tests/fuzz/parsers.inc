@@ -5,13 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "dataset/collection.h"
 #include "dataset/example.h"
+#include "dataset/sample_list.h"
 #include "expr/expr.h"
 #include "expr/functions.h"
+#include "format/bytes.h"
 #include "format/exif.h"
 #include "format/formats.h"
+#include "format/image.h"
+#include "format/path_pattern.h"
 #include "format/reader.h"
 #include "op/mask/rle.h"
 #include "run/pipeline_text.h"
@@ -74,9 +79,49 @@ static bool parse_format(const fuzz_target *target, const tu_tensor *input)
     return ok;
 }
 
+/* Mutations would never get past the checksums of a PNG file's chunks. */
+static const tu_tensor *with_right_checksums(const tu_tensor *png)
+{
+    enum { SIGNATURE = 8, AROUND_DATA = 12 };
+    const tu_tensor *copy = tu_tensor_copy(png);
+    for (size_t at = SIGNATURE; copy && at + AROUND_DATA <= tu_tensor_size(copy);) {
+        unsigned char *chunk = (unsigned char *)copy->data + at;
+        const size_t size = tu_load_number(chunk, 4, true);
+        at += AROUND_DATA + size;
+        if (at > tu_tensor_size(copy))
+            break;
+        const uint32_t sum = __builtin_bswap32((uint32_t)crc32_z(0, chunk + 4, 4 + size));
+        memcpy(chunk + 8 + size, &sum, sizeof sum);
+    }
+    return copy;
+}
+
+static bool parse_picture(const tu_tensor *input)
+{
+    enum { MOST_PIXELS = 1 << 18 };
+    static const tu_image_options choices[] = {
+        {0}, {.channels = 1}, {.channels = 3}, {.channels = 4}, {.indices = true}};
+    const bool is_png = tu_image_kind_of(tu_tensor_bytes(input)) == TU_IMAGE_PNG;
+    input = is_png ? with_right_checksums(input) : input;
+    tu_image_info info;
+    if (!input || !tu_image_probe(tu_tensor_bytes(input), &info))
+        return false;
+    for (size_t i = 0; i < TU_COUNT(choices) && info.height * info.width <= MOST_PIXELS; i++) {
+        const tu_tensor *image = tu_image_decode(tu_tensor_bytes(input), &choices[i]);
+        if (!use_tensor(image))
+            return false;
+        require(image->shape.dim[0] == info.height && image->shape.dim[1] == info.width,
+                "a picture has the size that its header gives");
+    }
+    return true;
+}
+
+/* The input is an EXIF segment, or a whole PNG or JPEG file. */
 static bool parse_exif(const fuzz_target *target, const tu_tensor *input)
 {
     (void)target;
+    if (tu_image_kind_of(tu_tensor_bytes(input)) != TU_IMAGE_OTHER)
+        return parse_picture(input);
     const int orientation = tu_exif_orientation(tu_tensor_bytes(input));
     require(orientation >= 0 && orientation <= 8, "an orientation is from 0 to 8");
     return use_tensor(tu_exif_turn(tu_tensor_zeros(TU_U8, TU_SHAPE(2, 3, 3)), orientation));
@@ -199,8 +244,17 @@ static bool parse_packed(const fuzz_target *target, const tu_tensor *input)
     return read_dataset(target, target->files);
 }
 
+/* The text serves also as a list of class names and of samples, but the label map's verdict counts.
+ */
 static bool parse_classes(const fuzz_target *target, const tu_tensor *input)
 {
+    write_file("list.txt", tu_tensor_bytes(input));
+    const tu_classes *names = tu_classes_load("list.txt");
+    if (names)
+        tu_classes_warn_of_twins(names);
+    tu_sample_list *list = tu_sample_list_load("list.txt");
+    if (list && tu_sample_list_has(list, &(tu_sample){"a/b", "images/a/b.png"}))
+        tu_sample_list_check(list);
     write_file(target->files, tu_tensor_bytes(input));
     return tu_classes_load(target->files);
 }
@@ -276,10 +330,14 @@ static bool parse_pipeline(const fuzz_target *target, const tu_tensor *input)
     return strchr(text, '/') || tu_parse_pipeline(text, tu_tool_named, NULL, &stages);
 }
 
+/* The text serves also as a pattern for paths, and as a key to put into one. */
 static bool parse_operand(const fuzz_target *target, const tu_tensor *input)
 {
     (void)target;
     const char *text = as_string(input);
+    (void)tu_path_for_key(text, "a/b", 7);
+    const char *path = tu_path_for_key("out/{key}/x", text, 7);
+    require(!path || !strstr(path, "/../"), "a key stays inside its folder");
     tu_operand operand;
     return strchr(text, '/') ||
            (tu_operand_parse(text, &operand) && (!operand.tensor || use_tensor(operand.tensor)));

@@ -13,7 +13,7 @@ static const fuzz_target targets[] = {
     {"json", parse_format, &tu_json_format},
     {"idx", parse_format, &tu_idx_format},
     {"wav", parse_format, &tu_wav_format},
-    {"tiff", parse_format, &tu_tiff_format},
+    {"tiff", parse_format, &tu_tiff_format, .may_fill_memory = true},
     {"exif", parse_exif},
     {"rle", parse_rle},
     {"polygon", parse_polygon},
