@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/bounds.h"
 #include "format/json_scan.h"
 #include "format/json_text.h"
 
@@ -41,6 +42,8 @@ static tu_tensor *text_tensor(const builder *self)
     for (size_t i = 0, start = 0; i < self->string_ends.count; start = ends[i++])
         width = tu_max(width, (int64_t)(ends[i] - start));
     const char *all = tu_text_string(self->strings);
+    if (!tu_check_padding((int64_t)self->string_ends.count, width, (int64_t)self->strings->length))
+        return NULL;
     tu_tensor *text = all ? tu_tensor_new_text((size_t)width, &self->value.shape) : NULL;
     for (size_t i = 0, start = 0; text && i < self->string_ends.count; start = ends[i++])
         memcpy((char *)text->data + i * text->item_size, all + start, ends[i] - start);
@@ -110,6 +113,8 @@ static bool start_object(builder *self)
         return tu_fail("a list of objects is no tensor; if this is a COCO dataset, use tread");
     if (self->objects == MOST_NESTED_OBJECTS)
         return tu_fail("objects are nested more than %d deep", MOST_NESTED_OBJECTS);
+    if (self->name->length > 0 && !tu_check_outer_name(self->name->data))
+        return false;
     if (self->objects > 0)
         tu_text_add(self->name, "/", 1);
     self->name_starts[self->objects++] = self->name->length;

@@ -73,15 +73,34 @@ static bool read_layout(const tu_tiff *file, layout *page)
     return find_type(page, get_tag(file, TIFFTAG_SAMPLEFORMAT));
 }
 
-/* Without compression, a stored bit gives at most a byte; strips may be shared, but not by much. */
+/* How many bytes of samples a stored byte can give, where a bit may become a byte; 0 if the
+ * compression has no such bound. */
+static int64_t most_ratio(int64_t compression)
+{
+    enum { LONGEST_LZW_STRING = 4096 };
+    switch (compression) {
+    case COMPRESSION_NONE:
+        return 8;
+    case COMPRESSION_PACKBITS:
+    case COMPRESSION_LZW:
+    case COMPRESSION_JPEG:
+    case COMPRESSION_DEFLATE:
+    case COMPRESSION_ADOBE_DEFLATE:
+        return 8 * (int64_t)LONGEST_LZW_STRING;
+    default:
+        return 0;
+    }
+}
+
 static bool is_plausible(const tu_tiff *file, const tu_shape *shape, tu_dtype dtype)
 {
+    const int64_t for_shared_strips = 16 * TU_MIB;
     const int64_t stored = (int64_t)file->bytes.size;
+    const int64_t ratio = most_ratio(get_tag(file, TIFFTAG_COMPRESSION));
     int64_t size = 0;
     if (!tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size))
         return false;
-    if (size == 0 || (get_tag(file, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
-                      size > tu_most_unpacked(0) + 8 * stored))
+    if (size == 0 || (ratio > 0 && (size - for_shared_strips) / ratio > stored))
         return tu_fail("unreadable TIFF: the size that it claims does not fit the file");
     return tu_check_unpacked(size, stored) || tu_fail_in("unreadable TIFF");
 }

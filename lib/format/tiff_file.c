@@ -32,7 +32,9 @@ on_warning(TIFF *tiff, void *context, const char *module, const char *format, va
 static tmsize_t read_memory(thandle_t source, void *to, tmsize_t size)
 {
     tu_tiff *file = source;
-    size = tu_min(size, (int64_t)(file->bytes.size - file->position));
+    const int64_t left = (int64_t)(file->bytes.size - file->position);
+    file->is_cut_short |= size > left;
+    size = tu_min(size, left);
     memcpy(to, file->bytes.data + file->position, (size_t)size);
     file->position += (size_t)size;
     return size;
@@ -92,6 +94,8 @@ tu_tiff *tu_tiff_open(tu_bytes bytes)
 
 bool tu_tiff_check(const tu_tiff *file, bool ok)
 {
+    if (file->is_cut_short)
+        return tu_fail("the TIFF file is cut short");
     if (ok && !file->problem[0])
         return true;
     return tu_fail("unreadable TIFF: %s", file->problem[0] ? file->problem : "it is damaged") ||

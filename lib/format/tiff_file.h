@@ -29,6 +29,7 @@ typedef struct {
     TIFF *tiff;
     tu_bytes bytes;
     size_t position;
+    bool is_cut_short; /* Where that costs only a tag, libtiff merely warns. */
     char problem[256]; /* The first that libtiff reported. */
 } tu_tiff;
 

@@ -82,7 +82,7 @@ static void add_entry(const directory *self, const entry *field)
     tu_text *home = fits ? self->entries : self->values;
     for (int64_t i = 0; i < field->count; i++)
         tu_add_number(home, (uint64_t)(field->text ? field->text[i] : field->value), unit);
-    tu_text_add(home, zeros, fits ? self->word - size : size % DIRECTORY_ALIGNMENT);
+    tu_text_add(home, zeros, fits ? self->word - size : 0);
 }
 
 /* Writes a page's directory at `at`, and moves that past it. `description` may be NULL. */
@@ -167,6 +167,7 @@ bool tu_tiff_write(tu_output *output, const tu_record *record)
         return false;
     tu_text_printf(description, "{\"shape\": ");
     tu_json_add_shape(description, &tensor->shape);
-    tu_text_printf(description, "}");
+    /* With its final zero it has an even length, as do all other values. */
+    tu_text_printf(description, description->length % DIRECTORY_ALIGNMENT ? " }" : "}");
     return tu_text_string(description) && write_file(output, &page, pixels, description->data);
 }

@@ -182,7 +182,7 @@ def tiff_pages():
         else:
             refuses_file(out.getvalue(), "page 2 differs")
     for data in write("tif", noise("f4", (5, 20, 20))), tiff_file(noise("u1", (90, 90))):
-        for size in 10, len(data) // 3, len(data) - 200:
+        for size in 10, len(data) // 3, len(data) - 200, len(data) - 1:
             refuses_file(data[:size], "TIFF")
 
 

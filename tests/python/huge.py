@@ -1,14 +1,19 @@
 """Files above 4 GiB, both ways with NumPy."""
 
 import os
+import subprocess
 import zipfile
 
 import numpy as np
 import tu
-from large import shell
 
 SIZE = (1 << 32) + 12345
 TAIL = np.arange(5.0)
+
+
+def shell(command):
+    """Without a time limit: the disk may be slow."""
+    return subprocess.check_output(["bash", "-o", "pipefail", "-c", command])
 
 
 def marks():

@@ -85,6 +85,7 @@ def names():
     long = "n" * 1025
     refuses(npy_file([(long, [("a", "|u1")])], data=b"\7"), "limit for its name is 1024")
     refuses(zipped({long: tu.encode([{"a": 1}])}), "limit for its name is 1024")
+    refuses(json.dumps({long: {"a": 1}}), "limit for its name is 1024")
     assert limited("tbatch", npy_file([(long, "|u1")], data=b"\7")).returncode == 0
 
 
@@ -95,8 +96,8 @@ def nesting():
     refuses(npy_file(descr), "more than 16 deep")
     deep = 100_000
     refuses('{"a":' * deep + "1" + "}" * deep, "more than 32 deep")
-    text = b'{"a":' + b"[" * deep + b"]" * deep + b"}"
-    refuses(struct.pack("<Q", len(text)) + text, "safetensors|tensor 'a'")
+    text = b'{"__metadata__":' + b"[" * deep + b"]" * deep + b"}"
+    refuses(struct.pack("<Q", len(text)) + text, "512 deep")
     refuses_dataset("c.json", '{"images": [' + "[" * deep + "]" * deep + "]}", "200 deep")
     refuses_dataset("d.yaml", "names: " + "[" * 10 * deep, "200 deep")
     put("v/a.png", encoded())
@@ -136,19 +137,21 @@ def zip_claims():
     refuses(data[:start] + listing + end, "overlap")
 
 
-def resized_tiff(side, **options):
-    file = io.BytesIO(tiff_file(np.zeros((200, 200), "u1"), metadata=None, **options))
+def resized_tiff(side, compression):
+    file = io.BytesIO(tiff_file(np.zeros((20, 20), "u1"), metadata=None))
     with tifffile.TiffFile(file) as tiff:
         for name in "ImageWidth", "ImageLength", "RowsPerStrip":
             tiff.pages[0].tags[name].overwrite(side)
+        tiff.pages[0].tags["Compression"].overwrite(compression)
     return file.getvalue()
 
 
 def pixels():
     refuses(png_file(30000, 30000, 8, 2, [b"abc"]), "too short for the size")
     refuses(png_file(65537, 65536, 1, 0, [], chunk(b"tEXt", bytes(MIB))), "limit is 4294967296")
-    refuses(resized_tiff(30000), "does not fit the file")
-    refuses(resized_tiff(30000, compression="zlib"), "limit is 256 MiB plus 32768 times")
+    for compression in "NONE", "PACKBITS", "LZW", "JPEG", "ADOBE_DEFLATE":
+        refuses(resized_tiff(15000, tifffile.COMPRESSION[compression]), "does not fit the file")
+    refuses(resized_tiff(30000, tifffile.COMPRESSION.ZSTD), "limit is 256 MiB plus 32768 times")
 
 
 def annotations():
@@ -166,6 +169,7 @@ def padded_strings():
     strings = field(1, b"x" * 50000) + field(1, b"") * 50000
     example = field(1, field(1, field(1, b"s") + field(2, field(1, strings))))
     refuses(framed(example), "padded.*limit", "tread f")
+    refuses(json.dumps({"s": ["x" * 50000] + [""] * 50000}), "padded.*limit")
     put("d/a.png", encoded())
     put("d/a.txt", "0 .5 .5 .5 .5")
     names = "x" * 50000 + "".join(f"\n{i}" for i in range(50000))
