@@ -44,6 +44,7 @@ library_sources = \
 	lib/dataset/classes.c \
 	lib/dataset/classes.h \
 	lib/dataset/classes_file.c \
+	lib/dataset/classes_twins.c \
 	lib/dataset/coco.c \
 	lib/dataset/coco.h \
 	lib/dataset/coco_read.c \

@@ -39,6 +39,8 @@ test_files = \
 	tests/fuzz/corpus/example/good-detection \
 	tests/fuzz/corpus/exif/good-big-endian \
 	tests/fuzz/corpus/exif/good-little-endian \
+	tests/fuzz/corpus/exif/good-palette-png \
+	tests/fuzz/corpus/exif/good-turned-jpeg \
 	tests/fuzz/corpus/expression/good-arithmetic \
 	tests/fuzz/corpus/expression/good-empty \
 	tests/fuzz/corpus/expression/good-index \
@@ -50,6 +52,7 @@ test_files = \
 	tests/fuzz/corpus/label-map/good-items \
 	tests/fuzz/corpus/npy/good-structured \
 	tests/fuzz/corpus/npz/good-deflated \
+	tests/fuzz/corpus/npz/good-dos-name \
 	tests/fuzz/corpus/operand/good-bare \
 	tests/fuzz/corpus/operand/good-nested \
 	tests/fuzz/corpus/pipeline/good-augment \
@@ -59,6 +62,8 @@ test_files = \
 	tests/fuzz/corpus/safetensors/good-metadata \
 	tests/fuzz/corpus/tar/good-gzipped \
 	tests/fuzz/corpus/tfrecord/good-detection \
+	tests/fuzz/corpus/tfrecord/good-zlib \
+	tests/fuzz/corpus/tiff/bad-claim \
 	tests/fuzz/corpus/tiff/good-tiled-pages \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
@@ -117,11 +122,13 @@ test_files = \
 	tests/python/recipes_detection.py \
 	tests/python/recipes_numeric.py \
 	tests/python/records.py \
+	tests/python/saved_forms.py \
 	tests/python/scoring.py \
 	tests/python/show.py \
 	tests/python/tu.py \
 	tests/recipes.bats \
 	tests/run \
+	tests/saved.bats \
 	tests/taugment.bats \
 	tests/tbatch.bats \
 	tests/tbox.bats \

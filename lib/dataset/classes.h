@@ -59,6 +59,9 @@ tu_record *tu_classes_record(const tu_classes *classes);
 tu_record *tu_classes_in(const tu_record *record);
 bool tu_has_same_classes(const tu_record *record, const tu_record *other);
 
+/* Warns of two names that may be one class, typed in two ways. False only for lack of memory. */
+bool tu_classes_warn_of_twins(const tu_classes *classes);
+
 /* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML or a TensorFlow
  * label map (.pbtxt). Errors name the path. */
 tu_classes *tu_classes_load(const char *path);

@@ -15,7 +15,7 @@ static tu_classes *from_lines(char *text)
     return classes;
 }
 
-/* A number that the map leaves out is its own name. */
+/* A number that the map leaves out, or leaves empty, is its own name. */
 static bool add_numbered(tu_classes *classes, const tu_tree *map)
 {
     tu_classes *given = tu_classes_new();
@@ -27,7 +27,7 @@ static bool add_numbered(tu_classes *classes, const tu_tree *map)
         if (!tu_parse_int(entry->name, &number) || number < 0 ||
             tu_classes_find_id(given, number) >= 0)
             return tu_fail("line %u: '%s' is not a new class number", entry->line, entry->name);
-        if (!tu_classes_add(given, entry->text, number))
+        if (!tu_classes_add(given, *entry->text ? entry->text : entry->name, number))
             return false;
     }
     given = tu_classes_by_id(given);

@@ -42,6 +42,12 @@ static int recognise(const tu_dataset *dataset)
     int kind = 0;
     while (kind < last && !kinds[kind]->matches(dataset, head))
         kind++;
+    /* The option shows that an annotation was meant, whose reader can say what is wrong with it. */
+    const bool is_meant = dataset->options->images || dataset->options->detections;
+    if (kind == last && is_meant && tu_has_extension(dataset->source, "json"))
+        return tu_choice_index(TU_DATASET_KINDS, "coco");
+    if (kind == last && is_meant && tu_has_extension(dataset->source, "csv|tsv"))
+        return tu_choice_index(TU_DATASET_KINDS, "csv");
     return kind;
 }
 
@@ -114,6 +120,9 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
         tu_warn("%s has no samples", source);
     if (!dataset->kind->unpack)
         warn_of_twins(dataset->samples);
+    if (dataset->classes && dataset->classes->is_sorted &&
+        !tu_classes_warn_of_twins(dataset->classes))
+        return NULL;
     return dataset;
 }
 

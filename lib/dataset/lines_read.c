@@ -90,7 +90,8 @@ static bool next_line(cursor *self, const char **text)
         char *copy = tu_copy_string((const char *)line.data, line.size);
         if (!copy)
             return false;
-        *text = *tu_trim(copy) ? copy : NULL;
+        copy = tu_trim(copy);
+        *text = *copy ? copy : NULL;
     }
     return true;
 }
@@ -105,6 +106,8 @@ static bool unpack(void *state, tu_record **packed)
         return true;
     self->number++;
     tu_record *object = tu_json_parse(tu_string_bytes(text));
+    if (!object && (*text == '[' || strcmp(text, "{") == 0))
+        tu_error_prefix("JSON lines have a whole object on each line, and no list around them");
     const char *key = object ? key_of(self, object) : NULL;
     if (!key || !tu_record_set(object, "key", tu_tensor_string(key)))
         return tu_fail_in("line %" PRId64, self->line);

@@ -1,6 +1,7 @@
 /* Box tables in CSV: a row for each box, which names its picture. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/log.h"
 #include "dataset/loading.h"
@@ -27,20 +28,31 @@ typedef struct {
     const char *path;
     tu_table_layout layout;
     tu_csv_cell cells[TU_COLUMNS]; /* Of the row being read. */
-    tu_classes *classes;           /* In the order in which they appear. */
+    tu_csv_marks marks;
+    tu_classes *classes; /* In the order in which they appear. */
     tu_tensor *class_names;
     tu_table *by_name;
     TU_ARRAY(row) rows;
     TU_ARRAY(picture) pictures;
 } table;
 
+/* Such a table is no table of numbers, so a fault in its header is best told here. */
+static bool last_row_names_picture(char *text)
+{
+    const char *line_break = strrchr(tu_trim(text), '\n');
+    return line_break && !strchr(line_break, '#') &&
+           (strcasestr(line_break, ".jpg") || strcasestr(line_break, ".jpeg") ||
+            strcasestr(line_break, ".png"));
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries)
         return tu_entry_named(dataset->entries, USUAL_NAMES);
-    const char *text = tu_plain_text(head);
+    char *text = tu_plain_text(head);
     tu_table_layout layout;
-    return text && tu_find_table_layout(text, &layout);
+    return text && (tu_find_table_layout(text, &layout) ||
+                    (tu_has_extension(dataset->source, "csv|tsv") && last_row_names_picture(text)));
 }
 
 static bool has(const table *self, tu_column column)
@@ -58,9 +70,6 @@ static bool read_number(const table *self, const tu_csv_cell *cells, tu_column c
     if (cell->kind != TU_CELL_NUMBER || number.dtype == TU_U64 || !isfinite(*value))
         return tu_fail("column %d is '%.*s', not a number", self->layout.place[column] + 1, size,
                        size ? (const char *)cell->text.data : "");
-    if (cell->is_ambiguous && cell->mark == ',' && self->layout.rows.delimiter != ';')
-        return tu_fail("in '%.*s' the comma may mark decimals or thousands; use a point or none",
-                       size, cell->text.data);
     return true;
 }
 
@@ -146,6 +155,9 @@ static bool read_rows(tu_dataset *dataset, table *self)
         picture *owner = picture_of(dataset, self, &cells[TU_COLUMN_FILE]);
         if (!owner)
             return false;
+        for (int column = TU_COLUMN_X0; column <= TU_COLUMN_Y1; column++)
+            tu_csv_note_mark(&self->marks, &cells[column], line);
+        tu_csv_note_mark(&self->marks, &cells[TU_COLUMN_SCORE], line);
         const bool ok = length <= self->layout.length
                             ? add_row(self, owner, cells)
                             : tu_fail("it has %d cells, not %d", length, self->layout.length);
@@ -155,7 +167,8 @@ static bool read_rows(tu_dataset *dataset, table *self)
         if (!ok && (!owner->error || tu_last_error()->kind != TU_ERROR_DATA))
             return false;
     }
-    return true;
+    return tu_csv_check_marks(&self->marks, self->layout.rows.delimiter) ||
+           tu_fail_in("%s", self->path);
 }
 
 static const char *read_whole(const tu_dataset *dataset, const char *path)

@@ -37,7 +37,7 @@ char *tu_plain_text(tu_bytes bytes)
     for (size_t i = 0; text && i < bytes.size; i++) {
         const unsigned char byte = bytes.data[i];
         if (byte == 0)
-            return tu_fail_null("it is not a text file");
+            return tu_fail_null("it is not a text file: it has a zero byte");
         if (byte != '\n' || i == 0 || bytes.data[i - 1] != '\r')
             *end++ = (char)(byte == '\r' ? '\n' : byte);
     }

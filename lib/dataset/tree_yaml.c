@@ -98,13 +98,27 @@ static yaml_parser_t *new_parser(const char *text)
     return tu_defer(delete_parser, parser) ? parser : NULL;
 }
 
-static bool fail_parsing(const yaml_parser_t *parser)
+/* Causes that cannot be seen in an editor. */
+static const char *hint(const char *text, size_t line)
+{
+    const char *start = text;
+    for (; line > 0 && strchr(start, '\n'); line--)
+        start = strchr(start, '\n') + 1;
+    if (start[strspn(start, " ")] == '\t')
+        return "; it is indented with a tab, where YAML needs spaces";
+    if (strncmp(start, "```", 3) == 0)
+        return "; remove Markdown's ```";
+    return strstr(text, ":\xC2\xA0") ? "; a colon is followed by a no-break space" : "";
+}
+
+static bool fail_parsing(const yaml_parser_t *parser, const char *text)
 {
     if (!parser->problem)
         return tu_fail_fatal("out of memory");
     if (parser->error == YAML_READER_ERROR)
         return tu_fail("byte %zu: bad YAML: %s", parser->problem_offset, parser->problem);
-    return tu_fail("line %zu: bad YAML: %s", parser->problem_mark.line + 1, parser->problem);
+    const size_t line = parser->problem_mark.line;
+    return tu_fail("line %zu: bad YAML: %s%s", line + 1, parser->problem, hint(text, line));
 }
 
 static bool check_outline(const char *text)
@@ -115,7 +129,7 @@ static bool check_outline(const char *text)
     for (bool is_done = false; parser && !is_done;) {
         yaml_event_t event;
         if (!yaml.yaml_parser_parse(parser, &event))
-            return fail_parsing(parser);
+            return fail_parsing(parser, text);
         const yaml_event_type_t type = event.type;
         const bool opens = type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
         depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
@@ -137,7 +151,7 @@ static bool load(converter *self, const char *text)
     if (!parser)
         return false;
     if (!yaml.yaml_parser_load(parser, &self->document))
-        return fail_parsing(parser);
+        return fail_parsing(parser, text);
     const bool ok = convert(self, 1);
     yaml.yaml_document_delete(&self->document);
     return ok;

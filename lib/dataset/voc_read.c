@@ -11,11 +11,19 @@
 
 enum { FILES_AT_ONCE = 256 };
 
+/* A damaged file that is named after a picture counts, or all boxes would be lost in silence. */
 static bool has_annotation(const char *folder, const tu_entries *entries)
 {
     const char *name = tu_entry_with_extension(entries, "xml");
-    const tu_tree *root = name ? tu_tree_from_xml(tu_join_path(folder, name)) : NULL;
-    return root && strcmp(root->name, "annotation") == 0;
+    const char *path = tu_join_path(folder, name);
+    if (!path)
+        return false;
+    const tu_tree *root = tu_tree_from_xml(path);
+    if (root)
+        return strcmp(root->name, "annotation") == 0;
+    const char *stem = tu_without_extension(name, "xml");
+    const char *picture = stem ? tu_locate_picture(folder, stem) : NULL;
+    return tu_is_file(picture) && tu_has_extension(picture, TU_PICTURE_EXTENSIONS);
 }
 
 static bool matches(const tu_dataset *dataset, tu_bytes head)

@@ -25,17 +25,6 @@ typedef struct {
 } row_summary;
 
 typedef struct {
-    int64_t line; /* 0 if none was seen. */
-    tu_bytes text;
-} sighting;
-
-/* Numbers by their decimal mark: [0] for the point and [1] for the comma. */
-typedef struct {
-    sighting certain[2];
-    sighting ambiguous[2];
-} marks_seen;
-
-typedef struct {
     tu_csv_cursor cursor;
     int64_t first_line;
     int64_t columns;
@@ -43,7 +32,7 @@ typedef struct {
     int64_t rows;
     int64_t open_rows; /* Those whose last cell is empty. */
     tu_decimals *values;
-    marks_seen marks;
+    tu_csv_marks marks;
 } table;
 
 #define SHOWN(text) (int)tu_min((int64_t)(text).size, SHOWN_BYTES), (const char *)(text).data
@@ -186,10 +175,7 @@ static bool read_row(table *self)
             return tu_fail("line %" PRId64 ", column %" PRId64 ": '%.*s' is not a number%s", line,
                            cells, SHOWN(cell.text),
                            memchr(cell.text.data, 0, cell.text.size) ? ": it has a zero byte" : "");
-        if (cell.mark) {
-            sighting *seen = cell.is_ambiguous ? self->marks.ambiguous : self->marks.certain;
-            seen[cell.mark == ','] = (sighting){line, cell.text};
-        }
+        tu_csv_note_mark(&self->marks, &cell, line);
         /* Empty cells at the start of a row wait until it proves to have a number. */
         if (cell.kind == TU_CELL_EMPTY && kept == 0)
             continue;
@@ -209,16 +195,15 @@ static bool read_row(table *self)
 
 /* 1,234 has a decimal comma only beside semicolons or others such as 1,5; and 1.234 has a decimal
  * point only if no comma is a decimal mark. */
-static bool check_marks(const table *self)
+bool tu_csv_check_marks(const tu_csv_marks *marks, char delimiter)
 {
-    const sighting *certain = self->marks.certain;
-    const sighting *ambiguous = self->marks.ambiguous;
+    const tu_csv_sighting *certain = marks->certain;
+    const tu_csv_sighting *ambiguous = marks->ambiguous;
     const bool has_comma = certain[1].line || ambiguous[1].line;
-    const bool comma_is_mark =
-        !certain[0].line && (certain[1].line || self->cursor.delimiter == ';');
-    const sighting *doubt = ambiguous[0].line && has_comma        ? &ambiguous[0]
-                            : ambiguous[1].line && !comma_is_mark ? &ambiguous[1]
-                                                                  : NULL;
+    const bool comma_is_mark = !certain[0].line && (certain[1].line || delimiter == ';');
+    const tu_csv_sighting *doubt = ambiguous[0].line && has_comma        ? &ambiguous[0]
+                                   : ambiguous[1].line && !comma_is_mark ? &ambiguous[1]
+                                                                         : NULL;
     if (doubt)
         return tu_fail("line %" PRId64 ": '%.*s' may have decimals or thousands; save the file "
                        "without separators of thousands",
@@ -253,7 +238,7 @@ static tu_tensor *read_table(tu_bytes text)
         shape.dim[shape.rank++] = self.rows;
     if (self.columns != 1)
         shape.dim[shape.rank++] = self.columns;
-    if (!check_marks(&self))
+    if (!tu_csv_check_marks(&self.marks, self.cursor.delimiter))
         return NULL;
     warn_of_doubts(&self);
     return tu_decimals_tensor(self.values, &shape);

@@ -26,6 +26,27 @@ typedef struct {
 /* Reads the next cell. A blank line or a comment is a row of one empty cell. */
 void tu_csv_next_cell(tu_csv_cursor *cursor, tu_csv_cell *cell);
 
+typedef struct {
+    int64_t line; /* 0 if none was seen. */
+    tu_bytes text;
+} tu_csv_sighting;
+
+/* A table's numbers by their decimal mark: [0] for the point and [1] for the comma. */
+typedef struct {
+    tu_csv_sighting certain[2];
+    tu_csv_sighting ambiguous[2];
+} tu_csv_marks;
+
+static inline void tu_csv_note_mark(tu_csv_marks *marks, const tu_csv_cell *cell, int64_t line)
+{
+    tu_csv_sighting *seen = cell->is_ambiguous ? marks->ambiguous : marks->certain;
+    if (cell->mark)
+        seen[cell->mark == ','] = (tu_csv_sighting){line, cell->text};
+}
+
+/* Fails if a number that was read with decimals may have had thousands. */
+bool tu_csv_check_marks(const tu_csv_marks *marks, char delimiter);
+
 /* Whether it is a byte that no text file has. */
 static inline bool tu_is_binary_byte(unsigned char byte)
 {

@@ -15,7 +15,7 @@ static void skip_blanks(scanner *s)
     for (;;) {
         if (isspace((unsigned char)*s->at))
             s->at++;
-        else if (s->at[0] == '\\' && (s->at[1] == '\n' || s->at[1] == '\r'))
+        else if (s->at[0] == '\\' && s->at[1] == '\n')
             s->at += 2;
         else if (*s->at == '#')
             s->at += strcspn(s->at, "\n");
@@ -65,8 +65,23 @@ static const char *scan_word(scanner *s)
     return word;
 }
 
+/* The text may come from a file that Windows saved, with a byte order mark and its line ends. */
+static const char *with_plain_lines(const char *text)
+{
+    char *plain = tu_alloc(strlen(text) + 1, 1);
+    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    for (char *out = plain; out && *text; text++) {
+        if (text[0] != '\r' || text[1] != '\n')
+            *out++ = (char)(*text == '\r' ? '\n' : *text);
+    }
+    return plain;
+}
+
 bool tu_split_pipeline(const char *text, tu_commands *commands)
 {
+    text = with_plain_lines(text);
+    if (!text)
+        return false;
     const size_t most_words = strlen(text) / 2 + 1;
     scanner s = {text, tu_alloc(strlen(text) + 1, 1)};
     const char **words = tu_alloc(most_words, sizeof(char *));
