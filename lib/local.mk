@@ -144,6 +144,8 @@ library_sources = \
 	lib/format/journal.c \
 	lib/format/journal.h \
 	lib/format/jpeg.c \
+	lib/format/jpeg_huffman.c \
+	lib/format/jpeg_huffman.h \
 	lib/format/json.c \
 	lib/format/json_parse.c \
 	lib/format/json_scan.c \

@@ -80,6 +80,7 @@ test_files = \
 	tests/helpers.bash \
 	tests/huge.bats \
 	tests/install.bats \
+	tests/jpeg.bats \
 	tests/json.bats \
 	tests/large.bats \
 	tests/limits.bats \
@@ -105,6 +106,7 @@ test_files = \
 	tests/python/fourier.py \
 	tests/python/gradients.py \
 	tests/python/huge.py \
+	tests/python/jpeg_parts.py \
 	tests/python/json_syntax.py \
 	tests/python/large.py \
 	tests/python/limits.py \

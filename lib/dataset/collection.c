@@ -263,7 +263,8 @@ static bool set_classes(const tu_collection *self, const source *from, tu_record
            tu_add_fields(record, self->class_fields);
 }
 
-bool tu_collection_load(const tu_collection *collection, tu_record *record)
+bool tu_collection_load(const tu_collection *collection, tu_record *record,
+                        const tu_picture_user *user)
 {
     tu_record *stub = tu_record_move(record);
     const char *key = stub ? tu_record_key(stub) : NULL;
@@ -271,8 +272,10 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record)
         return false;
     const int64_t *place = tu_record_get(stub, PLACE)->data;
     const source *from = &collection->sources[place[0]];
-    tu_loading loading = {from->dataset, &from->dataset->samples->items[place[1]], stub, record};
+    tu_loading loading = {from->dataset, &from->dataset->samples->items[place[1]], stub, record,
+                          .user = user};
     return tu_record_remove(stub, PLACE) && from->dataset->kind->load(&loading) &&
            (!collection->masks || load_mask(collection, &loading, key)) &&
-           tu_turn_annotation(&loading) && set_classes(collection, from, record);
+           tu_turn_annotation(&loading) && set_classes(collection, from, record) &&
+           tu_confirm_picture(&loading);
 }

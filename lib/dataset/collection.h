@@ -27,8 +27,10 @@ void tu_collection_rewind(tu_collection *collection);
 bool tu_collection_is_packed(const tu_collection *collection);
 bool tu_collection_has_pipe(const tu_collection *collection);
 
-/* A cheap record for the ticket, and the step that turns it into the sample, on any thread. */
+/* A cheap record for the ticket, and the step that turns it into the sample, on any thread.
+ * `user` may be NULL. */
 tu_record *tu_ticket_stub(const tu_ticket *ticket);
-bool tu_collection_load(const tu_collection *collection, tu_record *record);
+bool tu_collection_load(const tu_collection *collection, tu_record *record,
+                        const tu_picture_user *user);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "dataset/classes.h"
 #include "dataset/files.h"
+#include "format/image.h"
 
 /* In the order in which they are tried. */
 #define TU_DATASET_KINDS "coco|yolo|voc|tfrecord|tar|csv|jsonl|files"
@@ -41,6 +42,13 @@ typedef struct {
     void *state;
 } tu_dataset;
 
+/* Narrows the region, at first all of `image`, to the pixels that will be used. The record may lack
+ * that field, and others, so far. */
+typedef struct {
+    void (*narrow)(const void *context, const tu_record *record, tu_region *region);
+    const void *context;
+} tu_picture_user;
+
 /* One sample on its way into a record. */
 typedef struct {
     const tu_dataset *dataset;
@@ -53,6 +61,11 @@ typedef struct {
     int64_t height;
     int64_t width;
     int turn;
+
+    const tu_picture_user *user; /* NULL if all pixels are needed. */
+    const tu_tensor *picture;    /* The file, if only `decoded` of its `pixels` were. */
+    tu_region pixels;
+    tu_region decoded;
 } tu_loading;
 
 struct tu_dataset_kind {

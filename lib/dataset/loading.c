@@ -85,6 +85,29 @@ static tu_tensor *decode_other(const tu_tensor *bytes)
     return field ? field->tensor : NULL;
 }
 
+static tu_tensor *decode_picture(const tu_loading *loading, tu_bytes file, const tu_region *only)
+{
+    return tu_image_decode(
+        file, &(tu_image_options){.channels = loading->dataset->options->channels, .only = only});
+}
+
+static tu_region used_pixels(const tu_loading *loading)
+{
+    tu_region region = loading->pixels;
+    loading->user->narrow(loading->user->context, loading->record, &region);
+    return region;
+}
+
+bool tu_confirm_picture(const tu_loading *loading)
+{
+    if (!loading->picture)
+        return true;
+    const tu_region used = used_pixels(loading);
+    return memcmp(&used, &loading->decoded, sizeof used) == 0 ||
+           tu_record_set(loading->record, "image",
+                         decode_picture(loading, tu_tensor_bytes(loading->picture), NULL));
+}
+
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
 {
     const tu_read_options *options = loading->dataset->options;
@@ -102,8 +125,13 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
     settle_size(loading, &info);
     if (options->no_images)
         return set_size(loading->record, info.height, info.width);
+    if (loading->user && tu_image_kind_of(file) == TU_IMAGE_JPEG) {
+        loading->picture = bytes;
+        loading->pixels = (tu_region){{0, info.height}, {0, info.width}};
+        loading->decoded = used_pixels(loading);
+    }
     if (!image)
-        image = tu_image_decode(file, &(tu_image_options){.channels = options->channels});
+        image = decode_picture(loading, file, loading->picture ? &loading->decoded : NULL);
     return tu_record_set(loading->record, "image", image);
 }
 

@@ -17,6 +17,9 @@ bool tu_add_fields(tu_record *record, const tu_record *others);
  * height, width and turn. */
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes);
 
+/* Decodes all of the picture if later fields have changed which of its pixels will be used. */
+bool tu_confirm_picture(const tu_loading *loading);
+
 /* Adds the `size` that the annotation declares, if it does. */
 bool tu_load_declared_size(const tu_loading *loading);
 

@@ -25,13 +25,29 @@ int tu_exif_orientation(tu_bytes segment)
     return 0;
 }
 
+/* Which of the stored axes run backwards. */
+static const bool backwards[][2] = {
+    [2] = {false, true}, [3] = {true, true}, [4] = {true, false},
+    [6] = {true, false}, [7] = {true, true}, [8] = {false, true},
+};
+
+tu_region tu_exif_stored_region(tu_region upright, const tu_image_info *info)
+{
+    const tu_range ranges[] = {upright.rows, upright.columns};
+    const int64_t sides[] = {info->height, info->width};
+    tu_range stored[2];
+    for (int axis = 0; axis < 2; axis++) {
+        const int turned = tu_exif_swaps_axes(info->orientation) ? 1 - axis : axis;
+        stored[axis] = ranges[turned];
+        if (backwards[info->orientation][axis])
+            stored[axis] = (tu_range){sides[turned] - ranges[turned].end,
+                                      sides[turned] - ranges[turned].begin};
+    }
+    return (tu_region){stored[0], stored[1]};
+}
+
 tu_tensor *tu_exif_turn(tu_tensor *image, int orientation)
 {
-    /* Which of the stored axes run backwards. */
-    static const bool backwards[][2] = {
-        [2] = {false, true}, [3] = {true, true}, [4] = {true, false},
-        [6] = {true, false}, [7] = {true, true}, [8] = {false, true},
-    };
     if (!image || orientation <= 1)
         return image;
     int64_t stored[TU_MAX_RANK];

@@ -2,7 +2,7 @@
 #ifndef TU_FORMAT_EXIF_H
 #define TU_FORMAT_EXIF_H
 
-#include "core/tensor.h"
+#include "format/image.h"
 
 /* The orientation, 1 to 8, in a JPEG's APP1 segment; 0 if it has no valid one. */
 int tu_exif_orientation(tu_bytes segment);
@@ -11,6 +11,9 @@ static inline bool tu_exif_swaps_axes(int orientation)
 {
     return orientation >= 5;
 }
+
+/* Where a region of the upright picture lies as it is stored. */
+tu_region tu_exif_stored_region(tu_region upright, const tu_image_info *info);
 
 /* Turns an H,W,C image upright. Gives NULL for NULL. */
 tu_tensor *tu_exif_turn(tu_tensor *image, int orientation);

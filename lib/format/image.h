@@ -8,6 +8,12 @@ typedef enum { TU_IMAGE_OTHER, TU_IMAGE_PNG, TU_IMAGE_JPEG } tu_image_kind;
 
 enum { TU_JPEG_QUALITY = 95 };
 
+/* Whole pixels. */
+typedef struct {
+    tu_range rows;
+    tu_range columns;
+} tu_region;
+
 typedef struct {
     /* 0 keeps the file's own: H,W for grey, else H,W,C. 1, 3 or 4 gives H,W,1, H,W,3 or H,W,4,
      * converted as Pillow does. The type is u8, or u16 for a PNG of 16 bits. */
@@ -15,6 +21,8 @@ typedef struct {
     /* For masks: a palette PNG gives its indices, and a grey one of fewer than 8 bits its values
      * unscaled, as one channel. */
     bool indices;
+    /* If not NULL, pixels outside it may be left unset. Damage is noticed wherever it is. */
+    const tu_region *only;
 } tu_image_options;
 
 /* What decoding with no options would give. */

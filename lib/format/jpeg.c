@@ -6,17 +6,30 @@
 
 #include <jerror.h>
 
+/* libjpeg-turbo can leave pixels out, and where it has installed this header, take a module. */
+#ifdef LIBJPEG_TURBO_VERSION_NUMBER
+#define CROPPING_FUNCTIONS(X) X(jpeg_crop_scanline) X(jpeg_skip_scanlines)
+#if __has_include(<jpegint.h>)
+#include <jpegint.h>
+#define TAKES_MODULES
+#endif
+#else
+#define CROPPING_FUNCTIONS(X)
+#endif
+
 #include "core/library.h"
 #include "format/exif.h"
 #include "format/formats.h"
 #include "format/image_codec.h"
+#include "format/jpeg_huffman.h"
 
 /* clang-format off */
 #define JPEG_FUNCTIONS(X) \
     X(jpeg_CreateCompress) X(jpeg_CreateDecompress) X(jpeg_destroy) X(jpeg_finish_compress) \
     X(jpeg_finish_decompress) X(jpeg_mem_src) X(jpeg_read_header) X(jpeg_read_scanlines) \
     X(jpeg_save_markers) X(jpeg_set_defaults) X(jpeg_set_quality) X(jpeg_start_compress) \
-    X(jpeg_start_decompress) X(jpeg_std_error) X(jpeg_write_scanlines)
+    X(jpeg_start_decompress) X(jpeg_std_error) X(jpeg_write_scanlines) \
+    X(jpeg_has_multiple_scans) CROPPING_FUNCTIONS(X)
 /* clang-format on */
 TU_LIBRARY(lib, TU_SONAME_JPEG, JPEG_FUNCTIONS);
 
@@ -25,7 +38,9 @@ enum {
     EXIF_MARKER = JPEG_APP0 + 1,
     /* Huffman coding spends at least a bit on a block, which covers at most 16 by 16 pixels. */
     MOST_PIXELS_PER_BYTE = 8 * 16 * 16,
-    ALWAYS_ALLOWED_PIXELS = 1 << 26,
+    ARITHMETIC_ALLOWANCE = 1 << 26, /* Of pixels, as that coding has no such bound. */
+    MOST_SCANS = 500,               /* Each may walk the whole picture. */
+    CROP_MARGIN = 8, /* Colour is upsampled at a crop's sides as if the picture ended there. */
 };
 
 /* A counted object. libjpeg reports failure by jumping to `failure`. */
@@ -37,7 +52,9 @@ typedef struct {
         struct jpeg_compress_struct out;
     };
     struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
     jmp_buf failure;
+    tu_huffman *huffman; /* If it stands in for libjpeg's decoder. */
     struct jpeg_destination_mgr destination;
     tu_text *file;
     unsigned char buffer[4096];
@@ -55,6 +72,17 @@ static void on_error(j_common_ptr common)
     if (self->errors.msg_code != JWRN_JPEG_EOF)
         self->errors.format_message(common, message);
     tu_error_set(TU_ERROR_DATA, "%s JPEG: %s", self->file ? "writing" : "unreadable", message);
+    if (self->errors.msg_code == JERR_OUT_OF_MEMORY)
+        tu_error_set(TU_ERROR_FATAL, "out of memory");
+    longjmp(self->failure, 1);
+}
+
+static void on_progress(j_common_ptr common)
+{
+    codec *self = common->client_data;
+    if (self->in.input_scan_number <= MOST_SCANS)
+        return;
+    tu_error_set(TU_ERROR_DATA, "unreadable JPEG: it is past the limit of %d scans", MOST_SCANS);
     longjmp(self->failure, 1);
 }
 
@@ -96,6 +124,8 @@ static void read_header(codec *self, tu_bytes file, tu_image_info *info)
 {
     struct jpeg_decompress_struct *in = &self->in;
     lib.jpeg_CreateDecompress(in, JPEG_LIB_VERSION, sizeof *in);
+    self->progress.progress_monitor = on_progress;
+    in->progress = &self->progress;
     lib.jpeg_mem_src(in, file.data, file.size);
     lib.jpeg_save_markers(in, EXIF_MARKER, UINT16_MAX);
     lib.jpeg_read_header(in, TRUE);
@@ -121,17 +151,86 @@ static tu_tensor *rgb_from_cmyk(const tu_tensor *cmyk)
     return rgb;
 }
 
-/* Points at the image's rows from `first` on, and returns how many. */
-static JDIMENSION next_rows(const tu_tensor *image, JDIMENSION first, JSAMPROW *rows)
+/* Points at some of the image's rows, each from a column on, and returns how many. */
+static JDIMENSION point_at(const tu_tensor *image, tu_range range, int64_t column, JSAMPROW *rows)
 {
     const size_t row_size = tu_tensor_row_size(image);
-    const size_t count = (size_t)tu_min(ROWS_AT_ONCE, image->shape.dim[0] - first);
+    unsigned char *first = (unsigned char *)image->data + (size_t)range.begin * row_size +
+                           (size_t)column * (row_size / (size_t)image->shape.dim[1]);
+    const size_t count = (size_t)tu_min(ROWS_AT_ONCE, range.end - range.begin);
     for (size_t i = 0; i < count; i++)
-        rows[i] = (unsigned char *)image->data + (first + i) * row_size;
+        rows[i] = first + i * row_size;
     return (JDIMENSION)count;
 }
 
-static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options)
+#ifdef TAKES_MODULES
+static boolean decode_unit(j_decompress_ptr in, JBLOCKROW *blocks)
+{
+    codec *self = in->client_data;
+    if (!tu_huffman_decode(self->huffman, blocks))
+        longjmp(self->failure, 1);
+    return TRUE;
+}
+
+static bool replace_huffman(codec *self, tu_range columns)
+{
+    struct jpeg_decompress_struct *in = &self->in;
+    if (in->arith_code || lib.jpeg_has_multiple_scans(in))
+        return true;
+    self->huffman = tu_huffman_new(in, columns);
+    in->entropy->decode_mcu = decode_unit;
+    return self->huffman;
+}
+#else
+#define replace_huffman(self, columns) true
+#endif
+
+#ifdef LIBJPEG_TURBO_VERSION_NUMBER
+/* Where scans are missing, libjpeg makes up for them from the blocks around. */
+static bool is_smoothed(const struct jpeg_decompress_struct *in)
+{
+    bool lacks_bits = false;
+    for (int i = 0; in->coef_bits && i < in->num_components * DCTSIZE2; i++)
+        lacks_bits |= in->coef_bits[i / DCTSIZE2][i % DCTSIZE2] != 0;
+    return lacks_bits;
+}
+
+/* Sets what rows will hold, and returns the region that must be read. */
+static tu_region crop(struct jpeg_decompress_struct *in, tu_region whole, tu_region wanted)
+{
+    if (is_smoothed(in))
+        return whole;
+    const int64_t width = whole.columns.end;
+    JDIMENSION left = (JDIMENSION)tu_clamp(wanted.columns.begin - CROP_MARGIN, 0, width - 1);
+    JDIMENSION count =
+        (JDIMENSION)tu_clamp(wanted.columns.end + CROP_MARGIN, left + 1, width) - left;
+    lib.jpeg_crop_scanline(in, &left, &count);
+    return (tu_region){wanted.rows, {left, left + count}};
+}
+
+static void skip_to(struct jpeg_decompress_struct *in, int64_t row)
+{
+    if (row > in->output_scanline)
+        lib.jpeg_skip_scanlines(in, (JDIMENSION)row - in->output_scanline);
+}
+#else
+#define crop(in, whole, wanted) (whole)
+#define skip_to(in, row)
+#endif
+
+static void read_rows(codec *self, const tu_tensor *image, tu_range range, int64_t column)
+{
+    struct jpeg_decompress_struct *in = &self->in;
+    skip_to(in, range.begin);
+    while (in->output_scanline < range.end) {
+        JSAMPROW rows[ROWS_AT_ONCE];
+        const tu_range rest = {in->output_scanline, range.end};
+        lib.jpeg_read_scanlines(in, rows, point_at(image, rest, column, rows));
+    }
+}
+
+static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
+                              bool is_quick)
 {
     struct jpeg_decompress_struct *in = &self->in;
     tu_image_info info;
@@ -139,32 +238,45 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
     if (in->out_color_space == JCS_UNKNOWN)
         return tu_fail_null("a JPEG of %d components has no known colours", in->num_components);
     if (info.height * info.width >
-        ALWAYS_ALLOWED_PIXELS + (int64_t)file.size * MOST_PIXELS_PER_BYTE)
+        (in->arith_code ? ARITHMETIC_ALLOWANCE : 0) + (int64_t)file.size * MOST_PIXELS_PER_BYTE)
         return tu_fail_null("unreadable JPEG: the file is too short for the size that it claims");
     if (in->out_color_space == JCS_GRAYSCALE && options->channels == 3)
         in->out_color_space = JCS_RGB;
     lib.jpeg_start_decompress(in);
     tu_tensor *image =
         tu_tensor_new(TU_U8, TU_SHAPE(in->output_height, in->output_width, in->output_components));
-    if (!image)
+    const int64_t height = in->output_height;
+    tu_region region = {{0, height}, {0, in->output_width}};
+    if (is_quick && options->only)
+        region = crop(in, region, tu_exif_stored_region(*options->only, &info));
+    if (!image || (is_quick && !replace_huffman(self, region.columns)))
         return NULL;
-    while (in->output_scanline < in->output_height) {
-        JSAMPROW rows[ROWS_AT_ONCE];
-        lib.jpeg_read_scanlines(in, rows, next_rows(image, in->output_scanline, rows));
-    }
+    if (region.rows.begin < region.rows.end)
+        read_rows(self, image, region.rows, region.columns.begin);
+    /* Skipping the last row too would leave the rest of the file unchecked. */
+    read_rows(self, image, (tu_range){height - 1, height}, region.columns.begin);
     const bool is_cmyk = in->out_color_space == JCS_CMYK;
     lib.jpeg_finish_decompress(in);
     return tu_exif_turn(is_cmyk ? rgb_from_cmyk(image) : image, info.orientation);
 }
 
-tu_tensor *tu_jpeg_decode(tu_bytes file, const tu_image_options *options)
+static tu_tensor *try_reading(codec *self, tu_bytes file, const tu_image_options *options,
+                              bool is_quick)
 {
-    codec *volatile self = new_codec();
     if (!self)
         return NULL;
     if (setjmp(self->failure))
         return NULL;
-    return read_pixels(self, file, options);
+    return read_pixels(self, file, options, is_quick);
+}
+
+/* Whether a file is damaged, and how, is for libjpeg alone to say. */
+tu_tensor *tu_jpeg_decode(tu_bytes file, const tu_image_options *options)
+{
+    codec *first = new_codec();
+    tu_tensor *image = try_reading(first, file, options, true);
+    return !image && first && first->huffman ? try_reading(new_codec(), file, options, false)
+                                             : image;
 }
 
 bool tu_jpeg_probe(tu_bytes file, tu_image_info *info)
@@ -219,7 +331,8 @@ static bool write_pixels(codec *self, const tu_tensor *image, int quality)
     lib.jpeg_start_compress(out, TRUE);
     while (out->next_scanline < out->image_height) {
         JSAMPROW rows[ROWS_AT_ONCE];
-        lib.jpeg_write_scanlines(out, rows, next_rows(image, out->next_scanline, rows));
+        lib.jpeg_write_scanlines(
+            out, rows, point_at(image, (tu_range){out->next_scanline, out->image_height}, 0, rows));
     }
     lib.jpeg_finish_compress(out);
     return true;

@@ -8,7 +8,8 @@
 #include "run/progress.h"
 
 enum {
-    LARGEST_SHARED = 1 << 20, /* A larger record has the threads to itself. */
+    LARGEST_SHARED = 1 << 20,   /* A larger record has the threads to itself. */
+    LARGEST_CHAINED = 64 << 20, /* Unless each thread has one already, and it is not above this. */
     WAITING_BYTES_PER_THREAD = 2 << 20,
     WAITING_PER_THREAD = 32,
 };
@@ -83,10 +84,27 @@ static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_r
     return true;
 }
 
+static bool decode_if_deferred(const tu_call *call, tu_record *record)
+{
+    const tu_tensor *file = call->stage->hooks.pixels_needed ? tu_deferred_picture(record) : NULL;
+    if (!file)
+        return true;
+    tu_image_info info;
+    if (!tu_image_probe(tu_tensor_bytes(file), &info) ||
+        !tu_record_make_bare(record, tu_tensor_new(TU_U8, TU_SHAPE(0, 0))))
+        return false;
+    tu_region region = {{0, info.height}, {0, info.width}};
+    call->stage->hooks.pixels_needed(call, record, "x", &region);
+    return tu_record_make_bare(
+        record, tu_image_decode(tu_tensor_bytes(file), &(tu_image_options){.only = &region}));
+}
+
 static bool run_hook(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
                      tu_record *record)
 {
     TU_SCOPE;
+    if (node == pipeline->nodes.items && !decode_if_deferred(call, record))
+        return tu_record_blame(record);
     if (node->starts_stage)
         forget_earlier_stage(pipeline, node, record);
     const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
@@ -121,37 +139,76 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
 }
 
 typedef struct {
+    size_t node;     /* The last that it reached. */
+    tu_error *error; /* NULL if it went well. */
+} outcome;
+
+/* The records that wait at a map. One thread takes each through the maps that follow too, while it
+ * is in that thread's cache. */
+typedef struct {
     const tu_pipeline *pipeline;
-    const tu_node *node;
-    tu_error **errors; /* NULL for a record that went well. */
+    size_t first;
+    size_t last;
+    outcome *outcomes;
 } batch;
+
+/* A record's position at a later map is known only if none can be skipped on the way. */
+static size_t chain_end(const tu_pipeline *pipeline, size_t index)
+{
+    const tu_node *nodes = pipeline->nodes.items;
+    while (index + 1 < pipeline->nodes.count && nodes[index + 1].kind == TU_NODE_MAP &&
+           nodes[index + 1].waiting.count == 0 && !tu_stage_skips_bad(nodes[index].stage))
+        index++;
+    return index;
+}
+
+static bool goes_on(const batch *work, size_t index, const tu_record *record)
+{
+    const size_t count = work->pipeline->nodes.items[work->first].waiting.count;
+    return index < work->last && !tu_is_large(record) &&
+           tu_record_size(record) <=
+               (count >= (size_t)tu_threads() ? LARGEST_CHAINED : LARGEST_SHARED);
+}
 
 static bool map_waiting(void *context, int64_t index)
 {
     const batch *work = context;
-    const tu_node *node = work->node;
-    const tu_call call = call_at(node, node->position + index);
-    if (run_hook(work->pipeline, node, &call, node->waiting.items[index]))
-        return true;
-    work->errors[index] = malloc(sizeof(tu_error));
-    if (work->errors[index])
-        *work->errors[index] = *tu_last_error();
-    return work->errors[index];
+    const tu_node *nodes = work->pipeline->nodes.items;
+    tu_record *record = nodes[work->first].waiting.items[index];
+    outcome *result = &work->outcomes[index];
+    for (result->node = work->first;; result->node++) {
+        const tu_node *node = &nodes[result->node];
+        const tu_call call = call_at(node, node->position + index);
+        if (!run_hook(work->pipeline, node, &call, record))
+            break;
+        if (!goes_on(work, result->node, record))
+            return true;
+    }
+    result->error = malloc(sizeof(tu_error));
+    if (result->error)
+        *result->error = *tu_last_error();
+    return result->error;
 }
 
-static bool pass_on(tu_pipeline *pipeline, size_t index, tu_record *record, const tu_error *error)
+static bool pass_on(tu_pipeline *pipeline, size_t first, tu_record *record, outcome result)
 {
     TU_SCOPE;
-    tu_node *node = &pipeline->nodes.items[index];
-    if (index < pipeline->first_live)
-        return true;
-    if (error) {
-        *tu_last_error() = *error;
-        return tu_flow_fail(pipeline, node->stage, index + 1, true);
+    tu_node *nodes = pipeline->nodes.items;
+    /* An earlier record that left the chain may be waiting along it. */
+    for (size_t index = first + 1; index <= result.node; index++) {
+        if (!tu_flow_flush(pipeline, index))
+            return false;
+        nodes[index].position++;
     }
-    if (tu_record_size(record) >= node->largest_result)
-        node->largest_result = tu_record_size(record) + 1;
-    return tu_flow_feed(pipeline, index + 1, record);
+    if (first < pipeline->first_live)
+        return true;
+    if (result.error) {
+        *tu_last_error() = *result.error;
+        return tu_flow_fail(pipeline, nodes[result.node].stage, result.node + 1, true);
+    }
+    if (tu_record_size(record) >= nodes[first].largest_result)
+        nodes[first].largest_result = tu_record_size(record) + 1;
+    return tu_flow_feed(pipeline, result.node + 1, record);
 }
 
 bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
@@ -161,8 +218,9 @@ bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
     if (count == 0 || node_index < pipeline->first_live)
         return true;
     TU_SCOPE;
-    batch work = {pipeline, node, tu_alloc(count, sizeof(tu_error *))};
-    if (!work.errors)
+    batch work = {pipeline, node_index, chain_end(pipeline, node_index),
+                  tu_alloc(count, sizeof(outcome))};
+    if (!work.outcomes)
         return tu_flow_fail(pipeline, node->stage, node_index + 1, false);
     bool ok = tu_parallel_for((int64_t)count, map_waiting, &work) ||
               tu_flow_fail(pipeline, node->stage, node_index + 1, false);
@@ -170,9 +228,9 @@ bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
     node->waiting.count = 0;
     node->waiting_size = 0;
     for (size_t i = 0; i < count; i++) {
-        ok = ok && pass_on(pipeline, node_index, node->waiting.items[i], work.errors[i]);
+        ok = ok && pass_on(pipeline, node_index, node->waiting.items[i], work.outcomes[i]);
         tu_release(node->waiting.items[i]);
-        free(work.errors[i]);
+        free(work.outcomes[i].error);
     }
     return ok;
 }
@@ -225,7 +283,7 @@ bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
     tu_node *node = &pipeline->nodes.items[node_index];
     const bool is_large = tu_is_large(record);
     if (node->kind == TU_NODE_MAP && !is_large && tu_threads() > 1 &&
-        tu_record_size(record) <= LARGEST_SHARED)
+        (tu_record_size(record) <= LARGEST_SHARED || tu_deferred_picture(record)))
         return join_waiting(pipeline, node_index, record);
     if (!tu_flow_flush(pipeline, node_index))
         return false;

@@ -21,12 +21,13 @@ static bool open_source(tu_pipeline *pipeline)
     if (tu_reads_no_input(first))
         return true;
     const tu_hooks *hooks = &first->hooks;
-    const tu_source_options options = {.files = pipeline->files,
-                                       .interleaves = first->interleaves,
-                                       .gives_parts =
-                                           (hooks->plan_slabs || (!hooks->map && !hooks->push)) &&
-                                           !tu_stage_skips_bad(first),
-                                       .before_wait = {before_wait, pipeline}};
+    const tu_source_options options = {
+        .files = pipeline->files,
+        .interleaves = first->interleaves,
+        .gives_parts =
+            (hooks->plan_slabs || (!hooks->map && !hooks->push)) && !tu_stage_skips_bad(first),
+        .defers_pictures = hooks->pixels_needed && !tu_stage_skips_bad(first),
+        .before_wait = {before_wait, pipeline}};
     pipeline->source = tu_source_new(&options);
     return pipeline->source;
 }
@@ -185,6 +186,16 @@ bool tu_skip_if_allowed(const tu_call *call)
 bool tu_stage_is_first(const tu_call *call)
 {
     return call->stage->pipeline->stages.items[0] == call->stage;
+}
+
+tu_stage *tu_following_stage(const tu_call *call)
+{
+    const tu_pipeline *pipeline = call->stage->pipeline;
+    for (size_t i = 1; pipeline && i < pipeline->stages.count; i++) {
+        if (pipeline->stages.items[i - 1] == call->stage)
+            return pipeline->stages.items[i];
+    }
+    return NULL;
 }
 
 tu_output *tu_stage_output(const tu_call *call)

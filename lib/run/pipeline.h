@@ -30,6 +30,9 @@ bool tu_skip_if_allowed(const tu_call *call);
  * file, so only then may that show in its output. */
 bool tu_stage_is_first(const tu_call *call);
 
+/* The stage that takes this one's records in the same process, or NULL. */
+tu_stage *tu_following_stage(const tu_call *call);
+
 /* Where a stage that prints text prints. */
 tu_output *tu_stage_output(const tu_call *call);
 

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 
 #include "core/hash.h"
+#include "format/formats.h"
+
+#define DEFERRED "\001picture"
 
 typedef struct {
     tu_reader *reader;
@@ -49,6 +52,21 @@ static void close_current(tu_source *source)
     source->done++;
 }
 
+static tu_record *defer_picture(tu_reader *reader)
+{
+    reader->format = NULL;
+    tu_record *record = tu_record_new();
+    if (!record || !tu_record_add(record, DEFERRED, tu_input_take_rest(reader->input)))
+        return reader->file ? tu_fail_in_null("%s", reader->file) : NULL;
+    record->from.file = reader->file;
+    return record;
+}
+
+const tu_tensor *tu_deferred_picture(const tu_record *record)
+{
+    return record->fields.count == 1 ? tu_record_get(record, DEFERRED) : NULL;
+}
+
 static bool read_current(tu_source *source, tu_record **record)
 {
     TU_SCOPE;
@@ -61,6 +79,12 @@ static bool read_current(tu_source *source, tu_record **record)
             return false;
         }
         file->reader->gives_parts = source->options.gives_parts;
+    }
+    const tu_format *format = file->reader->format;
+    if (source->options.defers_pictures &&
+        (format == &tu_jpeg_format || format == &tu_png_format)) {
+        *record = tu_escape(defer_picture(file->reader));
+        return *record;
     }
     if (!tu_reader_next(file->reader, record))
         return false;

@@ -4,6 +4,7 @@
 #define TU_RUN_TOOL_H
 
 #include "core/record.h"
+#include "format/image.h"
 
 typedef struct tu_stage tu_stage;
 
@@ -129,6 +130,11 @@ typedef struct {
     /* Sets the slab's input rows, at least one, from its output rows; NULL if they are the same.
      * Neither end may go back from one slab to the next. */
     bool (*rows_needed)(const tu_call *call, tu_slab *slab);
+
+    /* For a `map` that may replace a picture: narrows the region, at first all of the picture, to
+     * the pixels that it will read. Only those need be decoded. The field is an empty stand-in. */
+    void (*pixels_needed)(const tu_call *call, const tu_record *record, const char *field,
+                          tu_region *region);
 
     tu_output_kind output;
     bool has_gradient; /* `map` records all that it computes on the tape. */

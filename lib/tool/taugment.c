@@ -281,6 +281,19 @@ static bool map(const tu_call *call, tu_record *record)
     return take_fields(record, result);
 }
 
+static void pixels_needed(const tu_call *call, const tu_record *record, const char *field,
+                          tu_region *region)
+{
+    const taugment *self = call->state;
+    tu_words names = {0};
+    const bool is_known = choose_images(call, record, &names);
+    for (size_t i = 0; is_known && i < names.count; i++) {
+        if (strcmp(names.items[i], field) == 0)
+            *region = tu_augment_reads(&self->plan, tu_region_size(*region),
+                                       tu_call_random(call, record));
+    }
+}
+
 static bool number_keys(tu_record *record, int64_t copy)
 {
     const tu_tensor *key = tu_record_get(record, "key");
@@ -370,5 +383,5 @@ const tu_tool tu_taugment_tool = {
     .examples = examples,
     .state_size = sizeof(taugment),
     .setup = setup,
-    .hooks = {.map = map},
+    .hooks = {.map = map, .pixels_needed = pixels_needed},
 };

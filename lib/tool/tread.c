@@ -238,12 +238,34 @@ static bool next(const tu_call *call, tu_record **record)
     return true;
 }
 
+typedef struct {
+    tu_call call;
+    tu_tensor *epoch; /* NULL if records have none. */
+} next_stage;
+
+/* Shows that stage the record as it will get it. Its draws go by the key, not by the position. */
+static void ask_next_stage(const void *context, const tu_record *record, tu_region *region)
+{
+    TU_SCOPE;
+    const next_stage *next = context;
+    tu_record *copy = tu_record_copy(record);
+    if (copy && tu_record_set(copy, "image", tu_tensor_new(TU_U8, TU_SHAPE(0, 0))) &&
+        (!next->epoch || tu_record_set(copy, "epoch", next->epoch)))
+        next->call.stage->hooks.pixels_needed(&next->call, copy, "image", region);
+}
+
 static bool map(const tu_call *call, tu_record *record)
 {
     const tread *self = call->state;
-    tu_tensor *epoch = tu_record_get(record, "(epoch)");
-    return tu_record_remove(record, "(epoch)") && tu_collection_load(self->collection, record) &&
-           (!tu_stage_has(call->stage, "repeat") || tu_record_set(record, "epoch", epoch));
+    tu_tensor *epoch =
+        tu_stage_has(call->stage, "repeat") ? tu_record_get(record, "(epoch)") : NULL;
+    tu_stage *following = tu_following_stage(call);
+    const bool may_crop = following && following->hooks.pixels_needed;
+    const next_stage next = {may_crop ? tu_stage_call(following) : *call, epoch};
+    const tu_picture_user user = {ask_next_stage, &next};
+    return tu_record_remove(record, "(epoch)") &&
+           tu_collection_load(self->collection, record, may_crop ? &user : NULL) &&
+           (!epoch || tu_record_set(record, "epoch", epoch));
 }
 
 const tu_tool tu_tread_tool = {

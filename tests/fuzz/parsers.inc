@@ -210,7 +210,7 @@ static bool read_dataset(const fuzz_target *target, const char *source)
         if (!ticket.dataset)
             break;
         tu_record *record = tu_ticket_stub(&ticket);
-        if (record && tu_collection_load(collection, record))
+        if (record && tu_collection_load(collection, record, NULL))
             use_record(record);
         else
             ok = false;

@@ -72,6 +72,18 @@ static tu_canvas *start_canvas(const task *work, const tu_record *record)
     return canvas && (tu_plan_sources(work->plan) == 1 || tu_soften_label(canvas)) ? canvas : NULL;
 }
 
+/* Whether a step happens; and if so its values, and the generator for its further draws. */
+static bool draw_step(const tu_plan *plan, size_t index, const tu_random *random, tu_random *draws,
+                      double *values)
+{
+    const tu_plan_step *step = &plan->steps.items[index];
+    *draws = tu_random_fork(random, index);
+    const bool happens = tu_random_uniform(draws) < step->probability;
+    if (happens)
+        tu_step_draw(step, draws, values);
+    return happens;
+}
+
 static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t steps,
                             tu_random random)
 {
@@ -79,10 +91,9 @@ static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t 
     int64_t used = 1;
     for (size_t i = 0; canvas && i < steps; i++) {
         const tu_plan_step *step = &work->plan->steps.items[i];
-        tu_random draws = tu_random_fork(&random, i);
-        if (tu_random_uniform(&draws) < step->probability) {
-            double values[TU_STEP_VALUES];
-            tu_step_draw(step, &draws, values);
+        tu_random draws;
+        double values[TU_STEP_VALUES];
+        if (draw_step(work->plan, i, &random, &draws, values)) {
             const bool ok = tu_step_mixes(step->kind)
                                 ? mix(work, canvas, i, values, sources, used, &draws)
                             : tu_step_is_geometric(step->kind)
@@ -94,6 +105,33 @@ static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t 
         used *= 1 + tu_step_partners(step->kind);
     }
     return canvas;
+}
+
+/* Makes the moves that come before any colour step, on a canvas without pixels. */
+tu_region tu_augment_reads(const tu_plan *plan, tu_size size, tu_random random)
+{
+    TU_SCOPE;
+    const tu_region whole = {{0, size.height}, {0, size.width}};
+    tu_canvas *canvas = tu_canvas_blank(plan, size);
+    bool is_drawn = false;
+    bool is_complete = true;
+    for (size_t i = 0; canvas && is_complete && i < plan->steps.count; i++) {
+        const tu_step_kind kind = plan->steps.items[i].kind;
+        tu_random draws;
+        double values[TU_STEP_VALUES];
+        if (!draw_step(plan, i, &random, &draws, values))
+            continue;
+        if (!tu_step_is_geometric(kind))
+            is_drawn = true;
+        else if (is_drawn || kind == TU_STEP_ELASTIC)
+            is_complete = false;
+        else if (!tu_geometry_step(canvas, kind, values, &draws))
+            return whole;
+    }
+    if (!canvas)
+        return whole;
+    const tu_path path = tu_canvas_path(canvas);
+    return tu_resample_reads(&path, &plan->sampling, is_complete);
 }
 
 /* Boxes are clipped alike whether or not a step that might move them happened to. */

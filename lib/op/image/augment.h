@@ -22,6 +22,10 @@ const tu_tensor *tu_need_images(const tu_record *record, const char *field);
 tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
                       tu_random random);
 
+/* The pixels that tu_augment will read of an image of this size, with these draws. The plan must
+ * not mix. */
+tu_region tu_augment_reads(const tu_plan *plan, tu_size size, tu_random random);
+
 /* The generator of one image of a batch, given as a record of its own. */
 typedef tu_random tu_row_random(const void *context, const tu_record *row, int64_t index);
 

@@ -1,15 +1,23 @@
 #include "op/image/canvas.h"
 
-tu_canvas *tu_canvas_new(const tu_plan *plan, const tu_record *record, const char *field)
+tu_canvas *tu_canvas_blank(const tu_plan *plan, tu_size size)
 {
-    const tu_tensor *image = tu_record_get(record, field);
-    const int64_t *dim = image->shape.dim;
     tu_canvas *canvas = tu_alloc(1, sizeof *canvas);
     if (!canvas || !tu_array_scoped(&canvas->moves) || !tu_array_scoped(&canvas->tones))
         return NULL;
     canvas->plan = plan;
+    canvas->first_size = size;
+    return canvas;
+}
+
+tu_canvas *tu_canvas_new(const tu_plan *plan, const tu_record *record, const char *field)
+{
+    const tu_tensor *image = tu_record_get(record, field);
+    const int64_t *dim = image->shape.dim;
+    tu_canvas *canvas = tu_canvas_blank(plan, tu_image_size(image));
+    if (!canvas)
+        return NULL;
     canvas->dtype = image->dtype;
-    canvas->first_size = tu_image_size(image);
     canvas->pixels =
         tu_tensor_view(image, 0, TU_SHAPE(dim[0], dim[1], image->shape.rank == 3 ? dim[2] : 1));
     canvas->record = tu_record_copy(record);
@@ -68,7 +76,7 @@ bool tu_canvas_draw(tu_canvas *canvas)
 
 bool tu_canvas_move(tu_canvas *canvas, tu_move move)
 {
-    return draw_tones(canvas) && tu_array_push(&canvas->moves, move);
+    return (canvas->tones.count == 0 || draw_tones(canvas)) && tu_array_push(&canvas->moves, move);
 }
 
 bool tu_canvas_tone(tu_canvas *canvas, tu_tone tone)

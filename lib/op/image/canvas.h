@@ -21,6 +21,9 @@ typedef struct {
 /* For a field that is H,W or H,W,C. The scope owns it. */
 tu_canvas *tu_canvas_new(const tu_plan *plan, const tu_record *record, const char *field);
 
+/* One without pixels or a record, which takes only moves. */
+tu_canvas *tu_canvas_blank(const tu_plan *plan, tu_size size);
+
 /* All its moves, and its size after them. */
 tu_path tu_canvas_path(const tu_canvas *canvas);
 tu_size tu_canvas_size(const tu_canvas *canvas);

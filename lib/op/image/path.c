@@ -129,6 +129,15 @@ static tu_range pixels_touched(double low, double high)
     return (tu_range){begin, tu_max(begin, (int64_t)ceil(high - TU_PIXEL_EPSILON))};
 }
 
+tu_region tu_path_kept(const tu_path *path)
+{
+    const tu_homography forward = tu_path_matrix(path);
+    const tu_homography back = tu_homography_inverse(&forward);
+    const tu_bounds bounds = carry(tu_path_visible(path), &back, path->from);
+    return (tu_region){pixels_touched(bounds.low.y, bounds.high.y),
+                       pixels_touched(bounds.low.x, bounds.high.x)};
+}
+
 tu_region tu_path_readable(const tu_path *path)
 {
     size_t count = path->count;
@@ -136,9 +145,5 @@ tu_region tu_path_readable(const tu_path *path)
         count--;
     const size_t aligned = tu_path_aligned_moves(path);
     const tu_path before = tu_path_part(path, 0, count > aligned ? aligned : count - (count > 0));
-    const tu_homography forward = tu_path_matrix(&before);
-    const tu_homography back = tu_homography_inverse(&forward);
-    const tu_bounds bounds = carry(tu_path_visible(&before), &back, path->from);
-    return (tu_region){pixels_touched(bounds.low.y, bounds.high.y),
-                       pixels_touched(bounds.low.x, bounds.high.x)};
+    return tu_path_kept(&before);
 }

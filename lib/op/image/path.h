@@ -60,6 +60,9 @@ tu_homography tu_path_matrix(const tu_path *path);
 /* For a path of aligned moves: the part of the last frame that shows the first. It may be empty. */
 tu_bounds tu_path_visible(const tu_path *path);
 
+/* For such a path: the pixels of the first frame that are still in the last. */
+tu_region tu_path_kept(const tu_path *path);
+
 /* The pixels of the first frame that a filter may read: those not cropped away by the time of the
  * last move that interpolates. */
 tu_region tu_path_readable(const tu_path *path);

@@ -3,19 +3,13 @@
 #ifndef TU_OP_IMAGE_PIXELS_H
 #define TU_OP_IMAGE_PIXELS_H
 
-#include "core/tensor.h"
+#include "format/image.h"
 #include "kernel/image.h"
 
 typedef struct {
     int64_t height;
     int64_t width;
 } tu_size;
-
-/* Whole pixels. */
-typedef struct {
-    tu_range rows;
-    tu_range columns;
-} tu_region;
 
 /* One number for all channels, or one for each. None stands for 0. */
 typedef struct {

@@ -140,3 +140,26 @@ tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling 
         return resample_swapped(image, path, sampling, to);
     return run_job(image, 1, path, sampling, to);
 }
+
+static tu_range widen_within(tu_range range, int64_t margin, tu_range limit)
+{
+    return (tu_range){tu_clamp(range.begin - margin, limit.begin, limit.end),
+                      tu_clamp(range.end + margin, limit.begin, limit.end)};
+}
+
+tu_region tu_resample_reads(const tu_path *path, const tu_sampling *sampling, bool is_complete)
+{
+    const tu_path exact = tu_path_part(path, 0, tu_path_exact_moves(path));
+    const tu_region cropped = tu_path_kept(&exact);
+    if (!is_complete || !is_aligned(path))
+        return cropped;
+    const tu_homography m = tu_path_matrix(path);
+    const double step = 1 / fmin(fabs(m.at[0] + m.at[1]), fabs(m.at[3] + m.at[4]));
+    const tu_filter filter = sampling->filter;
+    const double reach =
+        tu_filter_reach(filter, tu_filter_width(filter, sampling->antialias, step));
+    const int64_t margin = (int64_t)tu_confine(reach + 2, 0, INT32_MAX);
+    const tu_region shown = tu_path_kept(path);
+    return (tu_region){widen_within(shown.rows, margin, cropped.rows),
+                       widen_within(shown.columns, margin, cropped.columns)};
+}

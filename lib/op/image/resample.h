@@ -17,6 +17,10 @@ typedef struct {
 tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling *sampling,
                        tu_dtype to);
 
+/* A region that holds all the pixels on which that result depends. Unless the path `is_complete`,
+ * that is so whatever moves follow. */
+tu_region tu_resample_reads(const tu_path *path, const tu_sampling *sampling, bool is_complete);
+
 /* Copies the nearest pixels of each image of N,H,W,C. */
 tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, tu_colour fill);
 
