@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/c_locale.h"
 #include "core/scope.h"
 
 /* Waking a sleeping thread costs more than many a small job, so waits begin by polling. */
@@ -129,6 +130,7 @@ static job *join_next_job(unsigned long *seen)
 
 static void *serve(void *unused)
 {
+    tu_use_c_locale();
     for (unsigned long seen = 0;;) {
         job *work = join_next_job(&seen);
         if (!work)
