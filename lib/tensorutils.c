@@ -1,10 +1,13 @@
 /* The installed interface. Its tensors and records are the library's own under other names, and
- * each function opens the scope that its caller knows nothing of. */
+ * each function opens the scope that its caller knows nothing of. Those that may parse or print do
+ * so in the C locale. */
 #include "tensorutils.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/c_locale.h"
+#include "core/shortage.h"
 #include "format/reader.h"
 #include "run/pipeline.h"
 #include "run/pipeline_text.h"
@@ -144,6 +147,7 @@ static void *new_with_path(size_t offset, const char *path)
 
 tensorutils_reader *tensorutils_reader_open(const char *path)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
     tensorutils_reader *reader = new_with_path(offsetof(tensorutils_reader, path), path);
     if (reader)
@@ -156,6 +160,7 @@ tensorutils_reader *tensorutils_reader_open(const char *path)
 
 int tensorutils_read(tensorutils_reader *reader, tensorutils_record **record)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
     tu_record *next = NULL;
     *record = NULL;
@@ -177,6 +182,7 @@ void tensorutils_reader_close(tensorutils_reader *reader)
 
 tensorutils_writer *tensorutils_writer_open(const char *path)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
     tensorutils_writer *writer = new_with_path(offsetof(tensorutils_writer, path), path);
     if (writer)
@@ -195,6 +201,7 @@ static bool is_open(const tensorutils_writer *writer)
 
 int tensorutils_write(tensorutils_writer *writer, const tensorutils_record *record)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
     if (!record || !is_open(writer))
         return -1;
@@ -205,6 +212,7 @@ int tensorutils_write(tensorutils_writer *writer, const tensorutils_record *reco
 
 int tensorutils_writer_commit(tensorutils_writer *writer)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
     if (!is_open(writer))
         return -1;
@@ -229,6 +237,7 @@ typedef struct {
     tensorutils_source *source;
     tensorutils_sink *sink;
     void *context;
+    locale_t locale;
 } callbacks;
 
 static bool call_source(const tu_call *call, tu_record **record)
@@ -236,7 +245,9 @@ static bool call_source(const tu_call *call, tu_record **record)
     const callbacks *caller = call->state;
     tensorutils_record *given = NULL;
     tu_error_set(TU_ERROR_FATAL, "the source failed");
+    uselocale(caller->locale);
     const int count = caller->source(caller->context, &given);
+    tu_use_c_locale();
     *record = count > 0 ? tu_adopt(given) : NULL;
     return count == 0 || *record;
 }
@@ -244,8 +255,13 @@ static bool call_source(const tu_call *call, tu_record **record)
 static bool call_sink(const tu_call *call, tu_record *record)
 {
     const callbacks *caller = call->state;
+    if (!tu_shortage_check())
+        return false;
     tu_error_set(TU_ERROR_FATAL, "the sink failed");
-    return caller->sink(caller->context, (const tensorutils_record *)record) >= 0;
+    uselocale(caller->locale);
+    const int status = caller->sink(caller->context, (const tensorutils_record *)record);
+    tu_use_c_locale();
+    return status >= 0;
 }
 
 static const tu_tool source_tool = {.name = "the source", .hooks = {.next = call_source}};
@@ -287,11 +303,13 @@ static bool add_stages(tu_stage *whole, const char *text, callbacks *caller)
 int tensorutils_run(const char *pipeline, tensorutils_source *source, tensorutils_sink *sink,
                     void *context)
 {
+    TU_C_LOCALE(callers_locale);
     TU_SCOPE;
-    callbacks caller = {source, sink, context};
+    callbacks caller = {source, sink, context, callers_locale};
+    tu_shortage_begin();
     tu_stage *whole = new_stage(&whole_tool, NULL);
     int status = 0;
     const bool ok = whole && tu_read_environment() && add_stages(whole, pipeline, &caller) &&
                     tu_pipeline_run(whole, &status);
-    return ok ? status : -1;
+    return tu_shortage_end(ok) ? status : -1;
 }

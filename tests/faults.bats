@@ -1,7 +1,21 @@
 #!/usr/bin/env bats
-# Signals, inputs that change, and terminals.
+# Signals, lack of room and of memory, inputs that change, locales, odd paths and terminals.
 
 load helpers
+
+use_decimal_comma() {
+    export LOCPATH=$BATS_FILE_TMPDIR
+    [[ -d $LOCPATH/de_DE ]] || localedef -i de_DE -f ISO-8859-1 "$LOCPATH/de_DE"
+    [[ $(LC_ALL=de_DE env printf %.1f 1) == 1,0 ]]
+}
+
+use_scarce_memory() {
+    skip_if_sanitized
+    export SCARCE_MEMORY=$BATS_FILE_TMPDIR/scarce_memory.so
+    # shellcheck disable=SC2046 # The compiler may be several words.
+    [[ -f $SCARCE_MEMORY ]] || $(configured CC) -D_GNU_SOURCE -shared -fPIC \
+        "$SOURCE/tests/preload/scarce_memory.c" -o "$SCARCE_MEMORY"
+}
 
 @test "faults: a signal leaves the old file whole, and no other" {
     check faults signals_while_writing
@@ -29,4 +43,67 @@ load helpers
 
 @test "faults: a terminal is shown tinfo's view" {
     check faults terminal_view
+}
+
+@test "faults: every tool keeps the old file when it is interrupted or killed" {
+    check faults_tools interrupted
+}
+
+@test "faults: every tool fails cleanly when its input shrinks" {
+    check faults_tools input_shrinks
+}
+
+@test "faults: every tool writes to a FIFO, /dev/stdout and a symbolic link" {
+    check faults_tools special_outputs
+}
+
+@test "faults: every tool and dataset takes paths with spaces and accents" {
+    check faults_tools odd_paths
+    check faults_formats datasets_in_odd_paths
+}
+
+@test "faults: a decimal comma changes nothing for any tool" {
+    use_decimal_comma
+    check faults_tools decimal_comma
+}
+
+@test "faults: a decimal comma changes nothing for a program that uses the library" {
+    use_decimal_comma
+    LC_ALL=de_DE "$BUILD/tests/unit/in_locale"
+}
+
+@test "faults: every format, cut at every length" {
+    check faults_formats cut_at_every_length
+}
+
+@test "faults: a failure travels down a pipe in every format" {
+    check faults_formats failure_travels
+}
+
+@test "faults: a failure travels down a pipe that carries a dataset" {
+    check faults_formats failure_travels_with_datasets
+}
+
+@test "faults: a full disk, under every format" {
+    check faults_formats full_disk
+}
+
+@test "faults: a full disk, under every kind of dataset" {
+    check faults_formats full_disk_under_datasets
+}
+
+@test "faults: each allocation of every tool may fail" {
+    use_scarce_memory
+    check faults_tools failed_allocations
+    check faults_tools failed_allocations_in_longer_calls
+}
+
+@test "faults: each allocation of every format may fail" {
+    use_scarce_memory
+    check faults_formats failed_allocations
+}
+
+@test "faults: each allocation of every kind of dataset may fail" {
+    use_scarce_memory
+    check faults_formats failed_allocations_in_datasets
 }

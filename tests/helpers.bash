@@ -43,6 +43,11 @@ cpu_levels() {
     done
 }
 
+# configured NAME: the value of one of make's variables.
+configured() {
+    make -s -C "$BUILD" --eval "configured: ; @echo \$($1)" configured
+}
+
 # AddressSanitizer takes memory and address space of its own.
 skip_if_sanitized() {
     if grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"; then

@@ -3,11 +3,6 @@
 
 load helpers
 
-# configured NAME: the value of one of make's variables.
-configured() {
-    make -s -C "$BUILD" --eval "configured: ; @echo \$($1)" configured
-}
-
 setup_file() {
     export ROOT=$BATS_FILE_TMPDIR/root
     make -s -C "$BUILD" install DESTDIR="$ROOT" >/dev/null

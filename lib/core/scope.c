@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/shortage.h"
 #include "core/util.h"
 
 static _Thread_local tu_scope *innermost;
@@ -29,7 +30,8 @@ void tu_scope_leave(tu_scope *scope)
 
 void *tu_out_of_memory(size_t bytes)
 {
-    tu_error_set(TU_ERROR_FATAL, "out of memory (%zu more bytes were needed)", bytes);
+    tu_shortage_note();
+    tu_error_set(TU_ERROR_FATAL, TU_OUT_OF_MEMORY " (%zu more bytes were needed)", bytes);
     return NULL;
 }
 

@@ -158,6 +158,8 @@ static tu_classes *from_label_map(const char *text)
 
 tu_classes *tu_classes_load(const char *path)
 {
+    if (!path)
+        return NULL;
     tu_classes *classes = NULL;
     if (tu_has_extension(path, "yaml|yml")) {
         const tu_tree *document = tu_tree_from_yaml(path);

@@ -13,7 +13,7 @@ static void release_output(void *state)
 {
     tu_shards *shards = state;
     if (shards->output)
-        tu_output_abandon(shards->output, false);
+        tu_output_abandon(shards->output, TU_BINARY_MARK);
     tu_release(shards->output);
 }
 
@@ -66,8 +66,8 @@ bool tu_shards_begin(tu_shards *shards)
         return false;
     const char *dot = strrchr(path, '.');
     shards->samples = 0;
-    shards->output =
-        tu_retain(tu_output_open(path, dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0));
+    const unsigned gzip = dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0;
+    shards->output = tu_retain(tu_output_open(path, gzip | TU_OUTPUT_HOLD_BACK));
     return shards->output;
 }
 

@@ -157,7 +157,8 @@ static bool add_folder(const finder *self, const char *root, const char *folder)
     const char *label_folder = among_labels(root, folder);
     const tu_samples *labels =
         tu_is_folder(label_folder) ? tu_samples_below(label_folder, "txt", NULL) : tu_samples_new();
-    if (!pictures || !labels || !tu_table_put(self->seen, folder, strlen(folder), 0))
+    if (!pictures || !label_folder || !labels ||
+        !tu_table_put(self->seen, folder, strlen(folder), 0))
         return false;
     for (size_t i = 0; i < pictures->count; i++) {
         tu_sample picture = pictures->items[i];

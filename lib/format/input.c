@@ -15,6 +15,7 @@
 #include "core/array.h"
 #include "core/interrupt.h"
 #include "format/bytes.h"
+#include "format/output.h"
 
 enum { READ_AHEAD = 64 << 10, EVICTION_STEP = 8 << 20, PIPE_SIZE = 1 << 20 };
 enum { GZIP_TIME_AT = 4, GZIP_LEVEL_AT = 8, GZIP_HEADER_SIZE = 10, GZIP_FASTEST = 4 };
@@ -31,6 +32,7 @@ struct tu_input {
     bool owns_fd;
     bool is_pipe;
     bool ended;
+    unsigned char last_byte;
     tu_before_wait before_wait;
     z_stream inflater;
     bool between_members;
@@ -59,6 +61,12 @@ bool tu_input_cut_short(const tu_input *input)
     if (input->is_pipe)
         return tu_fail_fatal("the input is cut short: an earlier stage failed");
     return tu_fail("the file is cut short");
+}
+
+void tu_input_blame_writer(const tu_input *input)
+{
+    if (input && input->is_pipe && input->ended && input->last_byte == TU_TEXT_MARK)
+        tu_input_cut_short(input);
 }
 
 static bool prepare_to_wait(const tu_before_wait *before_wait)
@@ -132,6 +140,8 @@ static bool read_some(tu_input *input, void *to, size_t room, size_t *got)
     if (!input->ended && !(input->compressed ? read_gzip : read_fd)(input, to, room, got))
         return false;
     input->ended = *got == 0;
+    if (*got > 0)
+        input->last_byte = ((const unsigned char *)to)[*got - 1];
     return true;
 }
 

@@ -45,6 +45,10 @@ bool tu_input_line(tu_input *input, tu_bytes *line);
  * does not apply. */
 bool tu_input_cut_short(const tu_input *input);
 
+/* After a failure to parse: if this is a pipe that has ended with a failed writer's mark, makes
+ * that the error. Takes NULL. */
+void tu_input_blame_writer(const tu_input *input);
+
 bool tu_input_is_mapped(const tu_input *input);
 
 /* How much has been read, from 0 to 1; negative if that is unknown. */

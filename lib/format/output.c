@@ -13,6 +13,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "core/shortage.h"
 #include "format/atomic_file.h"
 #include "format/backlog.h"
 
@@ -35,7 +36,6 @@ struct tu_output {
     tu_backlog backlog; /* It goes before the buffer. */
 };
 
-static const unsigned char start_of_header[1] = {0x93};
 static atomic_bool has_used_standard_output;
 
 static bool is_pipe(const struct stat *status)
@@ -220,6 +220,8 @@ static bool write_gzip(tu_output *output, const unsigned char *data, size_t size
 
 bool tu_output_write(tu_output *output, const void *data, size_t size)
 {
+    if (!tu_shortage_check())
+        return false;
     if (size == 0)
         return true;
     if (output->flags & TU_OUTPUT_GZIP)
@@ -273,6 +275,8 @@ bool tu_output_flush(tu_output *output)
 
 bool tu_output_commit(tu_output *output)
 {
+    if (!tu_shortage_check())
+        return false;
     if (output->flags & TU_OUTPUT_GZIP && !write_gzip(output, NULL, 0, Z_FINISH))
         return false;
     if (!send_buffer(output, 0))
@@ -284,23 +288,24 @@ bool tu_output_commit(tu_output *output)
     return copy < 0 || close(copy) == 0 || tu_fail_writing(output->name);
 }
 
-void tu_output_abandon(tu_output *output, bool is_stream)
+void tu_output_abandon(tu_output *output, tu_failure_mark mark)
 {
     /* Unfinished gzip data is cut short as it is, provided that there is some. */
     const bool is_gzip = output->flags & TU_OUTPUT_GZIP;
     if (output->file || (is_gzip && !write_gzip(output, NULL, 0, Z_SYNC_FLUSH)))
         return;
     const bool is_cut_short = is_gzip || (output->held && output->pending > 0);
-    if (send_buffer(output, output->held) && is_stream && output->is_pipe && !is_cut_short)
-        send_bytes(output, start_of_header, sizeof start_of_header);
+    if (send_buffer(output, output->held) && mark && output->is_pipe && !is_cut_short)
+        send_bytes(output, &(unsigned char){(unsigned char)mark}, 1);
 }
 
-void tu_output_cut_untouched_pipe(void)
+void tu_mark_standard_output(tu_failure_mark mark)
 {
+    if (!mark || (atomic_exchange(&has_used_standard_output, true) && mark == TU_BINARY_MARK))
+        return;
     struct stat status;
-    if (!atomic_exchange(&has_used_standard_output, true) && fstat(STDOUT_FILENO, &status) == 0 &&
-        is_pipe(&status))
-        (void)!write(STDOUT_FILENO, start_of_header, sizeof start_of_header);
+    if (fstat(STDOUT_FILENO, &status) == 0 && is_pipe(&status))
+        (void)!write(STDOUT_FILENO, &(unsigned char){(unsigned char)mark}, 1);
 }
 
 bool tu_output_can_seek(const tu_output *output)

@@ -10,11 +10,19 @@ typedef struct tu_output tu_output;
 
 typedef enum {
     TU_OUTPUT_GZIP = 1,
-    /* For streams. In a pipe, what has been sent never ends where a write call ended, until the
+    /* For binary data. In a pipe, what has been sent never ends where a write call ended, until the
      * commit: so a reader can tell a writer that failed or was killed from one that finished. */
     TU_OUTPUT_HOLD_BACK = 2,
     TU_OUTPUT_DURABLE = 4, /* Reaches the disk before it replaces the old file. */
 } tu_output_flag;
+
+/* The byte with which a writer that has failed spoils what a pipe carries, where that looks whole.
+ */
+typedef enum {
+    TU_NO_MARK = 0,
+    TU_TEXT_MARK = 0x18,   /* ASCII's "cancel". Text that lacks its last byte is still valid. */
+    TU_BINARY_MARK = 0x93, /* The first byte of a .npy header. */
+} tu_failure_mark;
 
 /* True for NULL, "-" and /dev/stdout. */
 bool tu_is_standard_output(const char *path);
@@ -42,13 +50,13 @@ bool tu_output_flush(tu_output *output);
 /* Sends everything, and puts a file in place. */
 bool tu_output_commit(tu_output *output);
 
-/* After a failure: sends what was written, unless to a file. With `is_stream`, a pipe is left in
- * the middle of a record, if need be by the first byte of a .npy header. */
-void tu_output_abandon(tu_output *output, bool is_stream);
+/* After a failure: sends what was written, unless to a file. A pipe that is not left cut short by
+ * that is sent the mark. */
+void tu_output_abandon(tu_output *output, tu_failure_mark mark);
 
-/* Sends that first byte, if standard output is a pipe that has been sent nothing yet. Safe in a
- * signal handler. */
-void tu_output_cut_untouched_pipe(void);
+/* Sends the mark if standard output is a pipe; a binary one only if that has been sent nothing
+ * yet. Safe in a signal handler. */
+void tu_mark_standard_output(tu_failure_mark mark);
 
 /* Whether it is a spool or a new plain file. Only then may it be patched. */
 bool tu_output_can_seek(const tu_output *output);

@@ -41,8 +41,10 @@ tu_reader *tu_reader_over(tu_input *input, const char *path)
 {
     const char *file = strcmp(path, "-") == 0 ? NULL : path;
     tu_reader *reader = new_reader(input);
-    if (!reader)
+    if (!reader) {
+        tu_input_blame_writer(input);
         return tu_fail_in_null("%s", file ? file : "standard input");
+    }
     reader->file = file;
     return reader;
 }
@@ -72,6 +74,7 @@ bool tu_reader_next(tu_reader *reader, tu_record **record)
 {
     *record = NULL;
     if (reader->format && !read_next(reader, record)) {
+        tu_input_blame_writer(reader->input);
         if (reader->records++ > 0)
             tu_error_prefix("record %" PRId64, reader->records - 1);
         return reader->file && tu_fail_in("%s", reader->file);

@@ -78,9 +78,9 @@ static bool open_output(tu_sink *sink)
     return !options->stack || sink->stacker;
 }
 
-static bool is_npy(const tu_format *format)
+static bool is_text(const tu_format *format)
 {
-    return format == &tu_stream_format || format == &tu_npy_format;
+    return format->holds_many && format != &tu_stream_format;
 }
 
 tu_sink *tu_sink_open(const tu_sink_options *options)
@@ -92,7 +92,7 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
     sink->is_pattern = options->path && tu_is_path_pattern(options->path);
     if (!choose_format(sink))
         return NULL;
-    if (is_npy(sink->format) && !options->unbuffered)
+    if (!is_text(sink->format) && !options->unbuffered)
         sink->flags |= TU_OUTPUT_HOLD_BACK;
     if (options->durable)
         sink->flags |= TU_OUTPUT_DURABLE;
@@ -192,15 +192,18 @@ bool tu_sink_commit(tu_sink *sink)
 void tu_sink_abandon(tu_sink *sink)
 {
     const tu_error cause = *tu_last_error();
+    const tu_failure_mark binary = sink->is_inside_record ? TU_NO_MARK : TU_BINARY_MARK;
     if (sink->output)
-        tu_output_abandon(sink->output, is_npy(sink->format) && !sink->is_inside_record);
+        tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : binary);
     *tu_last_error() = cause;
 }
 
-bool tu_sink_is_standard_stream(const tu_sink_options *options)
+tu_failure_mark tu_sink_standard_mark(const tu_sink_options *options)
 {
+    if (!tu_is_standard_output(options->path))
+        return TU_NO_MARK;
     const tu_format *format = options->format ? tu_format_named(options->format) : NULL;
-    return tu_is_standard_output(options->path) && (!format || is_npy(format));
+    return format && is_text(format) ? TU_TEXT_MARK : TU_BINARY_MARK;
 }
 
 bool tu_write_record(const tu_sink_options *options, const tu_record *record)

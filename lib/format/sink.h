@@ -38,8 +38,8 @@ bool tu_sink_commit(tu_sink *sink);
  * so that its reader fails too. It keeps the last error as it is. */
 void tu_sink_abandon(tu_sink *sink);
 
-/* Whether these options send .npy bytes to standard output. */
-bool tu_sink_is_standard_stream(const tu_sink_options *options);
+/* What a failure must leave on standard output, with these options. */
+tu_failure_mark tu_sink_standard_mark(const tu_sink_options *options);
 
 /* Writes one record and commits. */
 bool tu_write_record(const tu_sink_options *options, const tu_record *record);

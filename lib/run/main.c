@@ -11,6 +11,7 @@
 #include "core/cpu.h"
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "core/shortage.h"
 #include "run/help.h"
 #include "run/pipeline.h"
 #include "run/progress.h"
@@ -18,7 +19,7 @@
 enum { STATUS_FAILED = 1, STATUS_WRONG_CALL = 2 };
 
 static const tu_tool *program;
-static volatile sig_atomic_t writes_stream;
+static volatile sig_atomic_t failure_mark;
 static volatile sig_atomic_t failure_status; /* If not 0, that of every failure. */
 
 static void print_line(const char *line)
@@ -30,8 +31,7 @@ static void print_line(const char *line)
 static void prepare_for_sudden_end(void)
 {
     tu_temporary_remove_all();
-    if (writes_stream)
-        tu_output_cut_untouched_pipe();
+    tu_mark_standard_output((tu_failure_mark)failure_mark);
 }
 
 static void die_of(int signal_number)
@@ -146,9 +146,9 @@ static bool run(const tu_words *words, int *status)
     if (stage->common.help || stage->common.version)
         return tu_read_environment() && print_about(stage);
     apply_switches(stage);
-    writes_stream = tu_stage_writes_standard_stream(stage);
+    failure_mark = (sig_atomic_t)tu_stage_failure_mark(stage);
     ok = ok && tu_read_environment() && tu_stage_prepare(stage);
-    writes_stream = tu_stage_writes_standard_stream(stage);
+    failure_mark = (sig_atomic_t)tu_stage_failure_mark(stage);
     if (!ok) {
         prepare_for_sudden_end();
         return false;
@@ -166,7 +166,9 @@ int tu_main(const tu_tool *tool, int argc, char **argv)
     occupy_standard_descriptors();
     handle_signals();
     int status = 0;
-    const bool ok = run(&(tu_words){(const char **)argv + 1, (size_t)tu_max(argc - 1, 0)}, &status);
+    const tu_words words = {(const char **)argv + 1, (size_t)tu_max(argc - 1, 0)};
+    tu_shortage_begin();
+    const bool ok = tu_shortage_end(run(&words, &status));
     const tu_error *error = tu_last_error();
     if (tu_interrupt_pending())
         die_of(tu_interrupt_pending());

@@ -88,19 +88,22 @@ static tu_tensor *parse_literal(const char *text)
                                  : tu_tensor_from(TU_I64, &l.shape, l.ints));
 }
 
-static bool is_literal(const char *text)
+/* `first` is the text up to its first comma. */
+static bool is_literal(const char *text, const char *first)
 {
     double number = 0;
-    const char *first = tu_sprintf("%.*s", (int)strcspn(text, ","), text);
-    if (first && !strchr(text, ',') && tu_parse_real(first, &number))
+    if (!strchr(text, ',') && tu_parse_real(first, &number))
         return true;
-    return (text[0] == '[' || (first && tu_parse_real(first, &number))) && access(text, F_OK) != 0;
+    return (text[0] == '[' || tu_parse_real(first, &number)) && access(text, F_OK) != 0;
 }
 
 bool tu_operand_parse(const char *text, tu_operand *operand)
 {
     *operand = (tu_operand){text, NULL};
-    if (!is_literal(text))
+    const char *first = tu_sprintf("%.*s", (int)strcspn(text, ","), text);
+    if (!first)
+        return false;
+    if (!is_literal(text, first))
         return (*text && strcmp(text, "@") != 0) || tu_fail_usage("a name is missing");
     operand->tensor = parse_literal(text);
     return operand->tensor;

@@ -131,7 +131,7 @@ static void abandon(tu_pipeline *pipeline)
     if (pipeline->sink)
         tu_sink_abandon(pipeline->sink);
     if (pipeline->text)
-        tu_output_abandon(pipeline->text, false);
+        tu_output_abandon(pipeline->text, TU_NO_MARK);
     *tu_last_error() = pipeline->error;
 }
 
@@ -139,8 +139,7 @@ bool tu_pipeline_run(tu_stage *stage, int *status)
 {
     tu_pipeline *pipeline = tu_pipeline_assemble(stage);
     if (!pipeline || !open_source(pipeline)) {
-        if (tu_stage_writes_standard_stream(stage))
-            tu_output_cut_untouched_pipe();
+        tu_mark_standard_output(tu_stage_failure_mark(stage));
         return false;
     }
     const bool ok = start_stages(pipeline) && (pump(pipeline) || recover(pipeline)) &&

@@ -139,10 +139,11 @@ const tu_sink_options *tu_stage_destination(const tu_stage *stage)
     return tu_stage_destination(stage->before.items[stage->before.count - 1]);
 }
 
-bool tu_stage_writes_standard_stream(const tu_stage *stage)
+tu_failure_mark tu_stage_failure_mark(const tu_stage *stage)
 {
-    return stage->hooks.output == TU_EMITS_RECORDS &&
-           tu_sink_is_standard_stream(tu_stage_destination(stage));
+    return stage->hooks.output == TU_EMITS_RECORDS
+               ? tu_sink_standard_mark(tu_stage_destination(stage))
+               : TU_NO_MARK;
 }
 
 bool tu_call_fields(const tu_call *call, const tu_record *record, tu_words *names)

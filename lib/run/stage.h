@@ -84,8 +84,8 @@ bool tu_stage_skips_bad(const tu_stage *stage);
 /* Where its call sends output: by its own options, else by those of the last stage inside it. */
 const tu_sink_options *tu_stage_destination(const tu_stage *stage);
 
-/* Whether that is a stream on standard output, which a failure must leave cut short. */
-bool tu_stage_writes_standard_stream(const tu_stage *stage);
+/* What a failure must leave on standard output. */
+tu_failure_mark tu_stage_failure_mark(const tu_stage *stage);
 
 static inline tu_call tu_stage_call(tu_stage *stage)
 {

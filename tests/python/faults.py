@@ -2,10 +2,12 @@
 
 import contextlib
 import fcntl
+import itertools
 import os
 import pathlib
 import pty
 import select
+import shutil
 import signal
 import subprocess
 import termios
@@ -39,6 +41,37 @@ def waiting(words, **options):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with process.start(words, **options) as child:
         yield child
+
+
+def contents(path):
+    """A file's bytes, or those of all files in a folder by name."""
+    if path.is_dir():
+        return {str(file): file.read_bytes() for file in path.rglob("*") if file.is_file()}
+    return path.read_bytes() if path.exists() else None
+
+
+def remove(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+def refuse_each_allocation(words, path, status=1):
+    """Whichever fails, the call makes what it should at `path`, or says why not in one line."""
+    assert process.run(words).returncode == 0, words
+    wanted = contents(path)
+    for number in itertools.count(1):
+        remove(path)
+        env = {"LD_PRELOAD": os.environ["SCARCE_MEMORY"], "REFUSED_ALLOCATION": str(number)}
+        done = process.run(words, env=env)
+        made, what = contents(path), (words, number, done.returncode, done.stderr)
+        if done.returncode == 77:
+            assert number > 5, what
+            return
+        if done.returncode == 0:
+            assert made == wanted, what
+        else:
+            assert done.returncode == status and done.stderr.count(b"\n") == 1, what
+            assert b"memory" in done.stderr, what
+            assert made is None or (path.is_dir() and made.items() <= wanted.items()), what
 
 
 def signals_while_writing():

@@ -1,0 +1,150 @@
+"""Mishaps, for every format that is written and every kind of dataset."""
+
+import os
+import pathlib
+import shlex
+import shutil
+
+import numpy as np
+
+import faults
+import process
+import tu
+
+FORMATS = "npy npys npys.gz npz safetensors png jpg tif wav csv tsv json csv.gz".split()
+TEXT = "csv", "tsv", "json"
+FORGIVING = ["tif"]  # Their readers do without the last bytes.
+KINDS = "coco", "yolo", "voc", "tfrecord", "tar"
+
+
+def save_input(form, side=4):
+    values = np.random.default_rng(0).integers(0, 256, (side, side))
+    tu.save("x.npy", values.astype("i2" if form == "wav" else "u1"))
+    if form == "wav":
+        tu.save("x.npy", {"x": values.astype("i2")[:, :2].repeat(side // 4, 0), "rate": 8000})
+
+
+def make(words):
+    done = process.run(words)
+    assert done.returncode == 0, (words, done.stderr)
+    return done.stdout
+
+
+def assert_failed(done, cause, what):
+    assert done.returncode == 1 and done.stderr.count(b"\n") == 1, (what, done.stderr)
+    assert cause in done.stderr, (what, done.stderr)
+
+
+def small_dataset():
+    """Two pictures of a few pixels, with a box each."""
+    sample = {"boxes": np.float32([[1, 1, 3, 4]]), "labels": [0], "classes": ["chat é"]}
+    image = np.arange(75, dtype="u1").reshape(5, 5, 3)
+    tu.save("set.npys", *({"key": key, "image": image, **sample} for key in ("à b", "c")))
+
+
+def cut_at_every_length():
+    """Text that ends early may be valid, so this is for the binary formats."""
+    for form in (form for form in FORMATS if form not in (*TEXT, *FORGIVING)):
+        save_input(form)
+        whole = make(["tfield", "x.npy", "--format", form])
+        (wanted,) = tu.decode(process.run(["tfield"], whole).stdout)
+        os.mkdir(form)
+        paths = [f"{form}/{length}" for length in range(1, len(whole))]
+        for length, path in enumerate(paths, 1):
+            pathlib.Path(path).write_bytes(whole[:length])
+        done = process.run(["tfield", "--skip-bad", *paths])
+        kept = tu.decode(done.stdout)
+        assert done.returncode == 3, (form, done.returncode)
+        assert tu.encode(kept) == tu.encode([wanted] * len(kept)), (form, kept)
+        missed = [path for path in paths if f": {path}: ".encode() not in done.stderr]
+        assert not missed, missed
+
+
+def assert_refused(reader, data, what):
+    done = process.run([*reader, "-o", "next.npys"], data)
+    assert done.returncode == 1 and not os.path.exists("next.npys"), (what, done)
+    return done.stderr
+
+
+def failure_travels():
+    """From a wrong call, from a failure before or after a record, and from a signal."""
+    for form in (form for form in FORMATS if form not in FORGIVING):
+        for side in 4, 200:
+            save_input(form, side)
+            for more in ["--no-such"], ["absent"], ["x.npy", "absent"]:
+                sent = process.run(["tfield", "--format", form, *more]).stdout
+                message = assert_refused(["tfield", "--skip-bad"][: 1 + (form in TEXT)], sent, form)
+                assert b"cut short" in message, (form, more, message)
+            with faults.waiting(["tfield", "--format", form]) as child:
+                for data in pathlib.Path("x.npy").read_bytes(), b"\x93":
+                    faults.feed(child, data)
+                child.terminate()
+                assert_refused(["tfield"], child.stdout.read(), (form, "signal"))
+
+
+def failure_travels_with_datasets():
+    small_dataset()
+    for kind in "tfrecord", "tar":
+        for files in ["absent"], ["set.npys", "absent"]:
+            sent = process.run(["twrite", kind, "-", *files]).stdout
+            assert_refused(["tread", "-"], sent, (kind, files))
+
+
+def full_disk():
+    """The room runs out at the start, in the middle or at the last byte."""
+    for form in FORMATS:
+        for side in 4, 600:
+            save_input(form, side)
+            path = pathlib.Path(f"out.{form}")
+            words = ["tmath", "x[::-1]", "x.npy", "-j2", "-o", path]
+            make(words)
+            size = path.stat().st_size
+            path.write_bytes(b"old")
+            for room in 3, size // 2, size - 1:
+                assert_failed(process.run(words, file_limit=room), b"too large", (form, room))
+                assert path.read_bytes() == b"old" and len(os.listdir()) == 2, (form, room)
+            with open("/dev/full", "wb") as full:
+                done = process.run(["tfield", "x.npy", "--format", form], stdout=full)
+            assert_failed(done, b"No space left", form)
+            path.unlink()
+
+
+def full_disk_under_datasets():
+    """Whichever file is the first not to fit, those that are left are whole."""
+    small_dataset()
+    for kind in KINDS:
+        path = pathlib.Path(kind)
+        words = ["twrite", kind, path, "set.npys"]
+        make(words)
+        wanted = faults.contents(path)
+        for size in {len(data) for data in wanted.values()}:
+            shutil.rmtree(path)
+            assert_failed(process.run(words, file_limit=size - 1), b"too large", (kind, size))
+            assert faults.contents(path).items() < wanted.items(), (kind, size)
+
+
+def failed_allocations():
+    for form in FORMATS:
+        save_input(form)
+        path, back = pathlib.Path(f"out.{form}"), pathlib.Path("back.npys")
+        faults.refuse_each_allocation(["tfield", "-j1", "x.npy", "-o", path], path)
+        faults.refuse_each_allocation(["tfield", "-j1", path, "-o", back], back)
+
+
+def failed_allocations_in_datasets():
+    small_dataset()
+    for kind in KINDS:
+        path, back = pathlib.Path(kind), pathlib.Path("back.npys")
+        faults.refuse_each_allocation(["twrite", "-j1", kind, path, "set.npys"], path)
+        faults.refuse_each_allocation(["tread", "-q", "-j1", path, "-o", back], back)
+
+
+def datasets_in_odd_paths():
+    small_dataset()
+    for kind in KINDS:
+        path = f"Données d'été: n° 1 #[*]/{kind} 图"
+        make(["twrite", kind, path, "set.npys", "--image-format", "png"])
+        got = {r["key"].item().decode(): r for r in tu.run(f"tread {shlex.quote(path)}")}
+        assert sorted(got) == ["c", "à b"], (kind, got)
+        assert got["à b"]["classes"].tolist() == ["chat é".encode()], kind
+        tu.assert_close(got["à b"]["boxes"], [[1, 1, 3, 4]], 1e-6, kind)
