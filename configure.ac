@@ -49,7 +49,6 @@ AC_DEFUN([TU_LOAD], [
   AC_DEFINE_UNQUOTED(AS_TR_CPP([TU_SONAME_$3]), ["$tu_soname"], [The file that $1 is loaded from.])])
 
 TU_LINK([zlib], [zlib1g-dev])
-TU_LINK([yajl], [libyajl-dev])
 TU_LOAD([fftw3], [libfftw3-dev], [fftw3])
 TU_LOAD([fftw3f], [libfftw3-dev], [fftw3f])
 TU_LOAD([openblas], [libopenblas-dev], [openblas])
