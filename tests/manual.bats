@@ -39,3 +39,7 @@ assert a == 2 and (b == 2 * np.arange(300000)).all() and c["x"].tolist() == [[2,
     run -1 bash -c "tcast f32 s.npys absent | '$PYTHON' double.py | tcast i32 -o none.npys"
     [[ ! -e none.npys ]]
 }
+
+@test "manual: each call in the table of tensorutils(7) equals the other library's" {
+    check manual_table installed
+}
