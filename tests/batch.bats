@@ -15,6 +15,10 @@ setup_file() {
     [[ $(find "$SINGLE" -type f | wc -l) == 12 ]]
 }
 
+samples() {
+    tread "$1" | tfield --keep key,image,boxes,labels,classes
+}
+
 @test "batch: GNU parallel's shards equal a single run, also with more shards than samples" {
     for count in 3 14; do
         "$EXAMPLES/run-parallel.sh" "$count" "$EXAMPLES/augment-shard.sh" "$SET" "out $count"
@@ -82,6 +86,32 @@ END
     "$EXAMPLES/run-parallel.sh" 5 "$EXAMPLES/write-part.sh" "$SET" parts
     "$EXAMPLES/join-parts.sh" parts 5 coco again
     diff -r joined-5 again
+}
+
+@test "batch: parts are joined into every kind, equal to a single run's" {
+    "$EXAMPLES/write-part.sh" "$SET" parts 0/1
+    "$EXAMPLES/run-parallel.sh" 5 "$EXAMPLES/write-part.sh" "$SET" parts
+    for kind in yolo voc tfrecord tar; do
+        "$EXAMPLES/join-parts.sh" parts 1 "$kind" "one-$kind"
+        "$EXAMPLES/join-parts.sh" parts 5 "$kind" "five-$kind"
+        tcmp <(samples "one-$kind") <(samples "five-$kind")
+    done
+}
+
+@test "batch: jobs that share a folder make a single run's dataset, of every kind but COCO" {
+    for kind in yolo voc tfrecord tar; do
+        tread --no-images "$SET" | twrite -q "$kind" "one-$kind"
+    done
+    for kind in yolo voc; do
+        parallel "tread --no-images '$SET' --shard {}/5 | twrite -q $kind five-$kind" ::: 4 3 2 1 0
+        diff -r "one-$kind" "five-$kind"
+    done
+    for kind in tfrecord tar; do
+        parallel "tread --no-images '$SET' --shard {}/5 | twrite $kind five-$kind --split {}" ::: 4 3 2 1 0
+        diff <(tread "one-$kind" --format json | sort) <(tread "five-$kind" --format json | sort)
+        tread "five-$kind" | twrite "$kind" "joined.$kind"
+        [[ $(tread "joined.$kind" --format json | wc -l) == 12 ]]
+    done
 }
 
 @test "batch: the manual's commands for one machine run" {
