@@ -3,6 +3,8 @@ library_sources = \
 	lib/core/array.h \
 	lib/core/buffer.c \
 	lib/core/buffer.h \
+	lib/core/c_locale.c \
+	lib/core/c_locale.h \
 	lib/core/cpu.c \
 	lib/core/cpu.h \
 	lib/core/dtype.c \
@@ -30,6 +32,8 @@ library_sources = \
 	lib/core/scope.h \
 	lib/core/shape.c \
 	lib/core/shape.h \
+	lib/core/shortage.c \
+	lib/core/shortage.h \
 	lib/core/special.c \
 	lib/core/special.h \
 	lib/core/tape.c \

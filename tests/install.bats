@@ -73,3 +73,7 @@ assert np.abs(np.asarray(PIL.Image.open("out.png")) - wanted).max() < .51
 assert min(PIL.Image.open("out-boxes.png").size) > 500
 END
 }
+
+@test "install: the installed tools run the main job" {
+    PATH=$ROOT$(configured bindir):$PATH DATA=$ROOT$(configured pkgdatadir)/data check main_job run
+}

@@ -4,12 +4,14 @@ check_PROGRAMS = \
 	tests/unit/elementwise \
 	tests/unit/image \
 	tests/unit/image_kernels \
+	tests/unit/in_locale \
 	tests/unit/list_verbs \
 	tests/unit/public \
 	tests/unit/random \
 	tests/unit/replay
 
 test_files = \
+	tests/aarch64 \
 	tests/batch.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
@@ -22,6 +24,7 @@ test_files = \
 	tests/bench/training.py \
 	tests/contract.bats \
 	tests/core.bats \
+	tests/distribution \
 	tests/faults.bats \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
@@ -88,6 +91,7 @@ test_files = \
 	tests/networks.bats \
 	tests/npy.bats \
 	tests/options.bats \
+	tests/preload/scarce_memory.c \
 	tests/python/augment_fields.py \
 	tests/python/augment_pixels.py \
 	tests/python/boxes.py \
@@ -99,6 +103,8 @@ test_files = \
 	tests/python/describing.py \
 	tests/python/distributions.py \
 	tests/python/faults.py \
+	tests/python/faults_formats.py \
+	tests/python/faults_tools.py \
 	tests/python/formats_binary.py \
 	tests/python/formats_common.py \
 	tests/python/formats_image.py \
@@ -111,7 +117,9 @@ test_files = \
 	tests/python/large.py \
 	tests/python/limits.py \
 	tests/python/losses.py \
+	tests/python/main_job.py \
 	tests/python/manual_recipes.py \
+	tests/python/manual_table.py \
 	tests/python/math_gradients.py \
 	tests/python/math_table.py \
 	tests/python/math_values.py \
@@ -141,6 +149,7 @@ test_files = \
 	tests/tfft.bats \
 	tests/tfield.bats \
 	tests/tgrad.bats \
+	tests/threads.bats \
 	tests/tinfo.bats \
 	tests/tloss.bats \
 	tests/tmath.bats \
