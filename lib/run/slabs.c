@@ -63,6 +63,22 @@ static bool choose_next_slab(const feeding *f)
            f->hooks->rows_needed(f->call, slab);
 }
 
+/* Slabs at the ends lack a part of their overlap, so one from the middle is measured. */
+static bool measure_room(const feeding *f)
+{
+    const tu_slab_plan *plan = &f->cutter->plan;
+    tu_slab middle = f->cutter->slab;
+    if (!is_cut(f->cutter) || !f->hooks || !f->hooks->rows_needed)
+        return true;
+    middle.output.begin = (plan->output_rows - plan->rows_per_slab) / 2;
+    middle.output.end = middle.output.begin + plan->rows_per_slab;
+    if (!f->hooks->rows_needed(f->call, &middle))
+        return false;
+    const tu_range elements = elements_of(&middle, middle.input);
+    f->cutter->room = elements.end - elements.begin;
+    return true;
+}
+
 static bool start(const feeding *f)
 {
     tu_slab_cutter *cutter = f->cutter;
@@ -80,21 +96,38 @@ static bool start(const feeding *f)
         cutter->plan = (tu_slab_plan){whole.shape.dim[0], 0, 1};
     cutter->slab = (tu_slab){.whole = whole.shape, .leading = whole.shape};
     cutter->slab.leading.rank = cutter->plan.leading_axes;
-    return choose_next_slab(f);
+    return measure_room(f) && choose_next_slab(f);
 }
 
-/* Continues the slab being filled from a tensor whose first element is `begin`. */
-static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, int64_t begin)
+/* Continues the slab being filled from a tensor that starts with these elements. It may be the
+ * same tensor. */
+static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, tu_range held)
 {
     const tu_range needed = elements_of(&cutter->slab, cutter->slab.input);
-    const int64_t end = tu_min(needed.end, begin + source->count);
+    const int64_t end = tu_min(needed.end, held.end);
     const size_t size = source->item_size;
     if (end <= cutter->filled_end)
         return;
-    memcpy((char *)cutter->filling->data + (size_t)(cutter->filled_end - needed.begin) * size,
-           (const char *)source->data + (size_t)(cutter->filled_end - begin) * size,
-           (size_t)(end - cutter->filled_end) * size);
+    memmove((char *)cutter->filling->data + (size_t)(cutter->filled_end - needed.begin) * size,
+            (const char *)source->data + (size_t)(cutter->filled_end - held.begin) * size,
+            (size_t)(end - cutter->filled_end) * size);
     cutter->filled_end = end;
+}
+
+/* The overlap moves to the front of the last slab's own memory, if nothing else still reads it. */
+static bool start_filling(tu_slab_cutter *cutter, const tu_tensor *part, tu_range needed)
+{
+    tu_tensor *previous = cutter->previous;
+    const int64_t count = needed.end - needed.begin;
+    const bool reuses = previous && previous->count >= count && tu_tensor_is_reusable(previous);
+    cutter->filling =
+        tu_retain(reuses ? previous : tu_tensor_like(part, TU_SHAPE(tu_max(count, cutter->room))));
+    cutter->filled_end = needed.begin;
+    if (cutter->filling && previous)
+        fill_from(cutter, previous, cutter->kept);
+    tu_release(previous);
+    cutter->previous = NULL;
+    return cutter->filling;
 }
 
 /* Gives the next slab's input, or NULL if it has to wait for more parts. */
@@ -113,19 +146,12 @@ static bool collect_input(const feeding *f, tu_tensor **input)
         *input = tu_tensor_view(part, needed.begin - f->held.begin, &shape);
         return *input;
     }
-    if (!cutter->filling) {
-        cutter->filling = tu_retain(tu_tensor_like(part, &shape));
-        cutter->filled_end = needed.begin;
-        if (!cutter->filling)
-            return false;
-        if (cutter->previous)
-            fill_from(cutter, cutter->previous, cutter->previous_begin);
-    }
-    fill_from(cutter, part, f->held.begin);
+    if (!cutter->filling && !start_filling(cutter, part, needed))
+        return false;
+    fill_from(cutter, part, f->held);
     if (cutter->filled_end < needed.end)
         return true;
-    *input = tu_adopt(cutter->filling);
-    cutter->filling = NULL;
+    *input = tu_tensor_view(cutter->filling, 0, &shape);
     return *input;
 }
 
@@ -155,8 +181,10 @@ static bool cut_slab(const feeding *f, tu_record **record)
         (*record)->part = output_part(&cutter->plan, &slab);
     const bool overlaps = !is_finished(cutter) && cutter->slab.input.begin < slab.input.end;
     tu_release(cutter->previous);
-    cutter->previous = overlaps ? tu_retain(input) : NULL;
-    cutter->previous_begin = elements_of(&slab, slab.input).begin;
+    cutter->previous = overlaps ? tu_retain(cutter->filling ? cutter->filling : input) : NULL;
+    cutter->kept = elements_of(&slab, slab.input);
+    tu_release(cutter->filling);
+    cutter->filling = NULL;
     /* Letting go of a spent part now lets the later stages reuse its memory. */
     return (!is_finished(cutter) && elements_of(&slab, cutter->slab.input).begin < f->held.end) ||
            tu_record_clear(f->part);

@@ -12,10 +12,11 @@ typedef bool tu_slab_taker(void *context, const tu_call *call, tu_record *record
 /* Zeroed, it is ready. */
 typedef struct {
     tu_slab_plan plan;
-    tu_slab slab;           /* The next one. */
-    tu_tensor *previous;    /* The last slab's input, if the next overlaps it, */
-    int64_t previous_begin; /* This and `filled_end` count the large tensor's elements. */
-    tu_tensor *filling;     /* and the next one's, if it spans several parts. */
+    tu_slab slab;        /* The next one. */
+    int64_t room;        /* The elements of a usual slab's input. */
+    tu_tensor *previous; /* It starts with the last slab's input, if the next overlaps that, */
+    tu_range kept;       /* which is these of the large tensor's elements. */
+    tu_tensor *filling;  /* It starts with the next one's, if that spans several parts. */
     int64_t filled_end;
 } tu_slab_cutter;
 

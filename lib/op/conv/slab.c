@@ -3,8 +3,12 @@
 #include "op/conv/adjoint.h"
 #include "op/conv/fft.h"
 
-/* The larger limit is what a slab may grow to for the sake of a deep kernel. */
-enum { SLAB_BYTES = 6 << 20, MOST_SLAB_BYTES = 48 << 20, SLAB_TO_HALO = 6 };
+enum {
+    SLAB_BYTES = 6 << 20,
+    DEEP_SLAB_BYTES = 48 << 20, /* What a slab may grow to for the sake of a deep kernel, */
+    MEMORY_BYTES = 208 << 20,   /* and all that is held at once, for a very deep one. */
+    SLAB_TO_HALO = 6,
+};
 
 /* The problem's axis that is the tensor's first; -1 if that holds the channels. */
 static int first_axis(const tu_axes *axes)
@@ -94,7 +98,27 @@ static int64_t rows_per_tile(tu_conv_geometry g, const tu_conv_options *options,
     return grid.size[axis] * (grid.count == grid.along[axis] ? 2 : 1);
 }
 
-static int64_t rows_per_slab_of(const tu_conv_geometry *g, const tu_conv_options *options)
+/* The bytes of a row as it is stored, and of its copy in the working type if that is another. */
+static int64_t held_bytes(const tu_conv_problem *p, const tu_shape *shape, tu_dtype stored)
+{
+    const int64_t count = tu_shape_product(shape, 1, shape->rank);
+    return tu_conv_bytes(p, count) +
+           (stored == p->dtype ? 0 : count * (int64_t)tu_dtype_size(stored));
+}
+
+/* Beside a slab of input there are a row of it arriving, and three slabs of output: one being
+ * computed, one being written, and a last one of another size. */
+static int64_t rows_in_memory(const tu_conv_geometry *g, tu_dtype dtype, int64_t halo)
+{
+    const int64_t in =
+        held_bytes(&g->problem, &g->input, dtype) * tu_max(g->input.dim[0] / g->output.dim[0], 1);
+    const int64_t out = held_bytes(&g->problem, &g->output, tu_result_dtype(dtype));
+    const double left = MEMORY_BYTES - (double)(halo + 1) * (double)in;
+    return left > 0 ? (int64_t)left / (in + 3 * out) : 0;
+}
+
+static int64_t rows_per_slab_of(const tu_conv_geometry *g, tu_dtype dtype,
+                                const tu_conv_options *options)
 {
     const tu_conv_problem *p = &g->problem;
     const int64_t all = g->output.dim[0];
@@ -107,7 +131,9 @@ static int64_t rows_per_slab_of(const tu_conv_geometry *g, const tu_conv_options
         return tu_ceil_div(all, tu_ceil_div(all, usual));
     const tu_conv_axis *axis = &p->axes[first_axis(&g->axes)];
     const int64_t halo = (tu_conv_extent(axis) - 1) / (options->transpose ? 1 : axis->stride);
-    const int64_t most = tu_min(tu_max(MOST_SLAB_BYTES / row_bytes - halo, halo / 4 + 1), all);
+    const int64_t deep = tu_max(DEEP_SLAB_BYTES / row_bytes - halo, halo);
+    const int64_t most =
+        tu_min(tu_max(tu_min(deep, rows_in_memory(g, dtype, halo)), halo / 8 + 1), all);
     const int64_t wanted = tu_min(tu_max(usual, SLAB_TO_HALO * halo), most);
     const int64_t tile = options->transpose ? 1 : rows_per_tile(*g, options, most);
     const int64_t whole_tiles = tu_max(wanted / tile, 1) * tile;
@@ -124,6 +150,7 @@ bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,
     const bool is_empty =
         filter->count == 0 || tu_shape_product(&geometry.output, 0, geometry.output.rank) == 0;
     *rows = geometry.output.dim[0];
-    *rows_per_slab = can_stream(&geometry) && !is_empty ? rows_per_slab_of(&geometry, options) : 0;
+    *rows_per_slab =
+        can_stream(&geometry) && !is_empty ? rows_per_slab_of(&geometry, whole->dtype, options) : 0;
     return true;
 }
