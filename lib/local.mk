@@ -278,6 +278,7 @@ library_sources = \
 	lib/op/conv/direct_depthwise.c \
 	lib/op/conv/direct_layer.c \
 	lib/op/conv/direct_planes.c \
+	lib/op/conv/direct_rows.c \
 	lib/op/conv/fft.c \
 	lib/op/conv/fft.h \
 	lib/op/conv/fft_depthwise.c \
@@ -287,6 +288,8 @@ library_sources = \
 	lib/op/conv/fft_planes.c \
 	lib/op/conv/fft_sheet.c \
 	lib/op/conv/fft_sheet.h \
+	lib/op/conv/filter.c \
+	lib/op/conv/filter.h \
 	lib/op/conv/geometry.c \
 	lib/op/conv/geometry.h \
 	lib/op/conv/memo.c \
@@ -301,9 +304,16 @@ library_sources = \
 	lib/op/conv/problem.h \
 	lib/op/conv/real.c \
 	lib/op/conv/real.h \
+	lib/op/conv/separate.c \
+	lib/op/conv/separate.h \
 	lib/op/conv/slab.c \
 	lib/op/conv/slab.h \
+	lib/op/conv/slide.c \
+	lib/op/conv/slide.h \
 	lib/op/conv/winograd.c \
+	lib/op/conv/winograd_gradient.c \
+	lib/op/conv/winograd_tiles.c \
+	lib/op/conv/winograd_tiles.h \
 	lib/op/difference.c \
 	lib/op/difference.h \
 	lib/op/dist/bernoulli.c \
@@ -494,6 +504,7 @@ kernel_sources = \
 	lib/kernel/simd/conv_fft.inc \
 	lib/kernel/simd/conv_loops.inc \
 	lib/kernel/simd/conv_product.inc \
+	lib/kernel/simd/conv_slide.inc \
 	lib/kernel/simd/conv_winograd.inc \
 	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \

@@ -26,6 +26,14 @@ load helpers
     check conv not_finite_stays_local
 }
 
+@test "tconv: auto takes a separable kernel apart, and only such a one" {
+    check conv separable
+}
+
+@test "tconv: large filters, dilated tiles and filters of any layout" {
+    check conv filter_strides
+}
+
 @test "tconv: paddings and borders are SciPy's" {
     check conv like_scipy
 }
@@ -75,7 +83,7 @@ PY
     py <<'PY'
 for shape, window, name in [((512, 512), (3, 3), "direct"), ((512, 512), (41, 41), "fft"),
                             ((8, 32, 32, 32), (3, 3, 32, 32), "winograd")]:
-    record = {"x": np.ones(shape, "f4"), "w": np.ones(window, "f4")}
+    record = {"x": np.ones(shape, "f4"), "w": np.random.default_rng(0).random(window, "f4")}
     assert name in tu.call("tconv -w @w -v", record).stderr.decode(), name
 PY
 }

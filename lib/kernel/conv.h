@@ -29,7 +29,37 @@ typedef struct {
     const int64_t *c_rows;
     bool accumulates; /* Adds to c. */
     bool conjugates_b;
+    int64_t c_column; /* For `by_pixels`. */
 } tu_conv_product;
+
+enum { TU_LONGEST_RUN = 4 };
+
+/* Taps `tap_step` apart, each of which reads the row of input after that of the one before. */
+typedef struct {
+    int64_t tap;
+    int64_t length;
+} tu_tap_run;
+
+/* c[r * c_row + j] = bias[j] + the sum over taps k of a[r * a_row + a_taps[k] + j] * b[k][j].
+ *
+ * The taps of a run share their loads. With fewer columns than lanes, a, b and the bias are still
+ * read in whole vectors. */
+typedef struct {
+    int64_t rows;
+    int64_t columns;
+    const void *a;
+    int64_t a_row;
+    const int64_t *a_taps;
+    const tu_tap_run *runs; /* The longest first. */
+    int64_t run_count;
+    int64_t tap_step;
+    const void *b;
+    int64_t b_row;
+    bool shares_b;    /* b[k][0] serves every column. */
+    const void *bias; /* May be NULL. */
+    void *c;
+    int64_t c_row;
+} tu_conv_slide;
 
 /* Pixels with channels. */
 typedef struct {
@@ -90,8 +120,14 @@ typedef struct {
     void (*complex_dense)(const tu_conv_product *product);
 
     /* The same with a[... + j] for a[...], which is read in whole vectors too. A panel is one
-     * vector. */
+     * vector. It has no bias, and always accumulates. */
     void (*lanewise)(const tu_conv_product *product);
+
+    /* The same with a vector of pixels at each place of a and c, whose columns lie `c_column`
+     * apart. A panel is TU_PRODUCT_ROWS columns. It never accumulates. */
+    void (*by_pixels)(const tu_conv_product *product);
+
+    void (*slide)(const tu_conv_slide *slide);
 
     /* Copies, or writes zeros if `from` has no data. */
     void (*copy)(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int64_t channels);
@@ -105,9 +141,11 @@ typedef struct {
     bool (*winograd_output)(const tu_winograd_row *row);
     void (*winograd_output_adjoint)(const tu_winograd_row *row);
 
-    /* Between 9 and 36 arrays, `stride` apart, of `count` elements: whole vectors. */
-    void (*winograd_filter)(const void *taps, void *points, int64_t stride, int64_t count);
-    void (*winograd_filter_adjoint)(const void *points, void *taps, int64_t stride, int64_t count);
+    /* Between 9 and 36 arrays, `tap` and `point` apart, of `count` elements: whole vectors. */
+    void (*winograd_filter)(const void *taps, int64_t tap, void *points, int64_t point,
+                            int64_t count);
+    void (*winograd_filter_adjoint)(const void *points, int64_t point, void *taps, int64_t tap,
+                                    int64_t count);
 
     /* Transforms `count` lines, in place if need be. The scratch holds two lines. */
     void (*transform)(const tu_fft_line *plan, const tu_lines *in, const tu_lines *out,

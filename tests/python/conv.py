@@ -1,5 +1,6 @@
 """tconv against a definition in NumPy, on seeded random calls."""
 
+import functools
 import itertools
 import os
 import subprocess
@@ -30,6 +31,7 @@ class Call:
     border: str = "zero"
     channels_first: bool = False
     dtype: type = np.float32
+    outputs_first: bool = False
 
     def __post_init__(self):
         self.stride = self.stride or (1,) * len(self.size)
@@ -38,9 +40,10 @@ class Call:
 
     def words(self):
         axes = "dhw"[-len(self.size):]
+        order = f"oi{axes}" if self.outputs_first else f"{axes}io"
         return (
             f"--layout {'nc' + axes if self.channels_first else 'n' + axes + 'c'}"
-            f" --filter-layout {axes}io --groups {self.groups} --border {self.border}"
+            f" --filter-layout {order} --groups {self.groups} --border {self.border}"
             f" --stride {commas(self.stride)} --dilation {commas(self.dilation)}"
             f" --pad {','.join(f'{a}:{b}' for a, b in self.pad)}"
         )
@@ -48,6 +51,10 @@ class Call:
     def stored(self, a):
         a = np.moveaxis(a, -1, 1) if self.channels_first else a
         return np.ascontiguousarray(a, self.dtype)
+
+    def stored_filter(self, w):
+        w = np.moveaxis(w, (-1, -2), (0, 1)) if self.outputs_first else w
+        return np.ascontiguousarray(w, self.dtype)
 
     def draw(self, rng, shape):
         a = rng.standard_normal(shape)
@@ -138,7 +145,7 @@ def random_call(rng):
     dtype = pick(*[np.float32] * 6, np.float64, np.float64, np.complex64)
     border = pick("zero", "zero", *BORDERS)
     return Call(pick(1, 2, 3), size, window, ins, outs, groups, stride, dilation, pad, border,
-                pick(False, True), dtype)
+                pick(False, True), dtype, pick(False, True))
 
 
 def calls(seed, count):
@@ -158,7 +165,7 @@ LEVELS = tu.cpu_levels()
 def check_forward(rng, call):
     x, w = call.operands(rng)
     bias = call.draw(rng, w.shape[-1])
-    record = {"x": call.stored(x), "w": w.astype(call.dtype), "b": bias.astype(call.dtype)}
+    record = {"x": call.stored(x), "w": call.stored_filter(w), "b": bias.astype(call.dtype)}
     want = call.stored(call.forward(x, w) + bias)
     for algo, env in each_way(call):
         got = tu.one(f"tconv -w @w --bias @b {call.words()} --algo {algo}", record, env=env)["x"]
@@ -170,8 +177,9 @@ def check_gradients(rng, call):
     x, w = call.operands(rng)
     dy = call.draw(rng, call.forward(x, w).shape)
     dx, dw = call.gradients(x, w, dy)
-    want = {"x": call.stored(dx), "w": dw, "b": dy.reshape(-1, dy.shape[-1]).sum(0)}
-    record = {"x": call.stored(x), "w": w.astype(call.dtype), "dy": call.stored(dy)}
+    want = {"x": call.stored(dx), "w": call.stored_filter(dw)}
+    want["b"] = dy.reshape(-1, dy.shape[-1]).sum(0)
+    record = {"x": call.stored(x), "w": call.stored_filter(w), "dy": call.stored(dy)}
     record["b"] = np.zeros(w.shape[-1], call.dtype)
     for algo, env in each_way(call):
         stage = f"tconv -w @w --bias @b {call.words()} --algo {algo}"
@@ -194,7 +202,8 @@ def transposed():
     for rng, call in calls(3, 25):
         x, w = call.operands(rng)
         dy, bias = call.draw(rng, call.forward(x, w).shape), call.draw(rng, x.shape[-1])
-        record = {"x": call.stored(dy), "w": w.astype(call.dtype), "b": bias, "dy": call.stored(x)}
+        record = {"x": call.stored(dy), "w": call.stored_filter(w), "b": bias}
+        record["dy"] = call.stored(x)
         stage = f"tconv -w @w --bias @b {call.words()} --transpose"
         stage += f" --output-size {commas(call.size)}"
         dx, dw = call.gradients(x, w, dy)
@@ -203,7 +212,7 @@ def transposed():
             call.assert_close(got, call.stored(dx + bias), algo)
         back = tu.one(["tgrad", "--wrt", "x,w", "--dy", "@dy", stage], record)
         call.assert_close(back["x"], call.stored(call.forward(x, w)), "back")
-        call.assert_close(back["w"], dw, "back")
+        call.assert_close(back["w"], call.stored_filter(dw), "back")
 
 
 def many_tiles():
@@ -224,7 +233,8 @@ def many_tiles():
 
 def threads_change_nothing():
     rng = np.random.default_rng(5)
-    for call in [Call(20, (40, 40), (3, 3), 16, 16), Call(1, (300, 400), (11, 11), groups=3)]:
+    for call in [Call(20, (40, 40), (3, 3), 16, 16), Call(1, (300, 400), (11, 11), groups=3),
+                 Call(9, (20, 20), (3, 3), 180, 180)]:
         x, w = call.operands(rng)
         record = {"x": call.stored(x), "w": w.astype(np.float32)}
         for algo in call.algorithms():
@@ -250,6 +260,67 @@ def not_finite_stays_local():
             record = {"x": call.stored(x), "w": w.astype(np.float32)}
             got = tu.one(f"tconv -w @w {call.words()} --algo {algo}", record)["x"]
             tu.assert_close(got, want, 2e-5, (call, algo))
+
+
+def filter_strides():
+    """Shapes at which a filter is read piece by piece, in place of being prepared whole."""
+    rng = np.random.default_rng(10)
+    for call in [
+        Call(1, (7, 9), (3, 3), 150, 140, outputs_first=True),
+        Call(14, (13, 14), (3, 3), 190, 170, outputs_first=True, channels_first=True),
+        Call(1, (3, 6, 5), (2, 3, 3), 70, 130, groups=2),
+        Call(1, (13, 13), (3, 3), 100, 130, stride=(2, 2), outputs_first=True),
+        Call(3, (29, 30), (3, 3), 32, 32, dilation=(2, 3), border="reflect"),
+        Call(2, (9, 11), (1, 1), 40, 13, channels_first=True, outputs_first=True),
+    ]:
+        check_forward(rng, call)
+        check_gradients(rng, call)
+    x, w = rng.standard_normal((2, 20, 9, 9)), rng.standard_normal((40, 20, 3, 2))
+    flipped = tu.one("tconv -w @w --layout nchw --flip", {"x": x, "w": w})["x"]
+    plain = tu.one("tconv -w @w --layout nchw", {"x": x, "w": w[..., ::-1, ::-1].copy()})["x"]
+    tu.assert_same(flipped, plain)
+
+
+def by_auto(words, x, w, is_separable=True, env=None):
+    done = tu.call(f"tconv -w @w {words} -v", {"x": x, "w": w}, env=env)
+    assert ("separable" in done.stderr.decode()) == is_separable, (words, w.shape, done.stderr)
+    direct = tu.one(f"tconv -w @w {words} --algo direct", {"x": x, "w": w})["x"]
+    return tu.decode(done.stdout)[0]["x"], direct
+
+
+def separable():
+    rng = np.random.default_rng(11)
+
+    def outer(*lines):
+        return functools.reduce(np.multiply.outer, lines)
+
+    for (shape, window, words), level, dtype in itertools.product([
+        ((150, 611), (9, 11), "--pad same --border reflect --flip"),
+        ((90, 200, 3), (11, 8), "--pad full --bias 1,2,3"),
+        ((3, 120, 130), (9, 9), "--layout chw --stride 2,1 --dilation 1,2 --bias 1,2,3"),
+        ((70, 90), (9, 9), "--transpose"),
+        ((30, 41, 150), (5, 4, 7), "--pad same --border edge"),
+        ((60, 70, 50), (9, 9, 1), "--pad same"),
+    ], LEVELS, ["f4", "f8"]):
+        x = rng.standard_normal(shape).astype(dtype)
+        w = -outer(*(rng.random(k) for k in window)).astype(dtype)
+        got, want = by_auto(words, x, w, env={"TU_CPU": level})
+        tu.assert_close(got, want, 2e-5 if dtype == "f4" else 1e-13, (words, level))
+
+    x = rng.integers(256, size=(200, 300)).astype("f4")
+    binomial = np.float32([1, 8, 28, 56, 70, 56, 28, 8, 1])
+    tu.assert_same(*by_auto("", x, outer(binomial[1:-1], binomial) / 1024))
+    bell = np.exp(-np.linspace(-3, 3, 15) ** 2 / 2)
+    gaussian = outer(bell, bell).astype("f4")
+    tu.assert_close(by_auto("--pad same", x, gaussian)[0],
+                    scipy.ndimage.correlate(x, gaussian, mode="constant"), 1e-5)
+    x[5, 7], x[100, 200], x[150:170, 20] = np.nan, np.inf, 3e38
+    got, want = by_auto("", x, gaussian / 100)
+    assert np.isfinite(want[140:]).all()
+    np.testing.assert_allclose(got, want, 1e-5)
+    gaussian[3, 4] += 1e-3
+    by_auto("", x, gaussian, False)
+    by_auto("", x, 0 * gaussian, False)
 
 
 def like_scipy():

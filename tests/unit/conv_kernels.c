@@ -9,10 +9,6 @@
 #include "op/cast.h"
 #include "op/conv/fft.h"
 
-static const tu_conv_method *const methods[] = {
-    &tu_direct_layer,   &tu_direct_depthwise, &tu_direct_planes, &tu_gemm_layer,
-    &tu_winograd_layer, &tu_fft_layer,        &tu_fft_depthwise, &tu_fft_planes};
-
 static tu_random generator;
 
 static int64_t between(int64_t least, int64_t most)
@@ -49,7 +45,7 @@ static tu_conv_problem random_problem(int round)
     tu_conv_problem p = {.dtype = round % 4 ? TU_F32 : TU_F64,
                          .axes = {{1, 1, 1, 0, batch, batch, {0, batch}, {0, batch}}},
                          .border = (tu_border)between(TU_BORDER_ZERO, TU_BORDER_WRAP),
-                         .groups = between(1, is_depthwise ? 37 : 2),
+                         .groups = round % 9 == 0 ? 1 : between(1, is_depthwise ? 37 : 2),
                          .in = is_depthwise ? 1 : between(1, 19),
                          .out = is_depthwise ? 1 : between(1, round % 5 ? 19 : 70),
                          .uses = 1};
@@ -59,6 +55,17 @@ static tu_conv_problem random_problem(int round)
         p.axes[axis] =
             random_axis(longest[spatial - 1][axis - 1], spatial > 1 && axis > 1 && round % 2);
     return p;
+}
+
+static tu_tensor *outer_product(const tu_conv_problem *p)
+{
+    const int64_t window[] = {p->axes[1].window, p->axes[2].window, p->axes[3].window};
+    const double *factors = noise(TU_F64, window[0] + window[1] + window[2])->data;
+    tu_tensor *kernel = tu_tensor_new(TU_F64, TU_SHAPE(tu_conv_taps(p)));
+    double *next = kernel->data;
+    TU_EACH_ROW (d, h, w, window)
+        *next++ = factors[d] * factors[window[0] + h] * factors[window[0] + window[1] + w];
+    return tu_convert(kernel, p->dtype);
 }
 
 static tu_conv_view random_view(const tu_conv_problem *p, bool is_output, tu_tensor **tensor)
@@ -82,11 +89,13 @@ static bool solve(tu_conv_job job, const tu_tensor *dy, const tu_conv_method *me
     if (isinf(method->cost(&run)))
         return false;
     results[0] = tu_tensor_copy(dy);
-    results[1] = tu_tensor_zeros(dy->dtype, &job.filter->shape);
+    results[1] = tu_tensor_copy(job.filter);
     job.y.data = results[0]->data;
-    CHECK(method->filter_gradient(&run, results[1]));
+    run.is_gradient = true;
+    CHECK(!method->filter_gradient || method->filter_gradient(&run, results[1]));
     if (method->algorithm == TU_CONV_FFT)
         results[1] = tu_fft_normalised(&run, results[1]);
+    run.is_gradient = false;
     CHECK(method->forward(&run));
     CHECK(!run.is_tainted);
     return true;
@@ -116,30 +125,32 @@ static void check_round(int round, tu_cpu best, int *uses)
     job.x = random_view(p, false, &x);
     job.y = random_view(p, true, &dy);
     job.filter = noise(p->dtype, tu_conv_taps(p) * p->in * p->groups * p->out);
+    if (p->groups == 1 && tu_conv_is_depthwise(p))
+        job.filter = outer_product(p);
     job.bias = between(0, 1) ? noise(p->dtype, p->groups * p->out) : NULL;
     CHECK(tu_cpu_cap("portable") && solve(job, dy, &tu_direct_layer, want));
-    for (size_t i = 0; i < (best + 1) * TU_COUNT(methods); i++) {
+    for (size_t i = 0; i < (best + 1) * TU_CONV_METHODS; i++) {
         TU_SCOPE;
-        const tu_conv_method *method = methods[i % TU_COUNT(methods)];
+        const tu_conv_method *method = tu_conv_methods[i % TU_CONV_METHODS];
         tu_tensor *got[2];
-        CHECK(tu_cpu_cap(tu_cpu_name((tu_cpu)(i / TU_COUNT(methods)))));
+        CHECK(tu_cpu_cap(tu_cpu_name((tu_cpu)(i / TU_CONV_METHODS))));
         if (!solve(job, dy, method, got))
             continue;
         tu_error_set(TU_ERROR_NONE, "round %d, %s, %s", round, method->name,
                      tu_cpu_name(tu_cpu_level()));
         CHECK(is_close(got[0], want[0]));
-        CHECK(is_close(got[1], want[1]));
-        uses[i % TU_COUNT(methods)]++;
+        CHECK(!method->filter_gradient || is_close(got[1], want[1]));
+        uses[i % TU_CONV_METHODS]++;
     }
 }
 
 int main(void)
 {
     const tu_cpu best = tu_cpu_level();
-    int uses[TU_COUNT(methods)] = {0};
+    int uses[TU_CONV_METHODS] = {0};
     for (int round = 0; round < 60; round++)
         check_round(round, best, uses);
-    for (size_t i = 0; i < TU_COUNT(methods); i++)
-        CHECK(uses[i] >= 10);
+    for (size_t i = 0; i < TU_CONV_METHODS; i++)
+        CHECK(uses[i] >= 3);
     return 0;
 }

@@ -136,16 +136,24 @@ static void copy(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int
         copy_transposed(out, to->pixel, in, from->channel, pixels, channels);
     else if (in && is_wide && to->pixel == 1 && from->channel == 1)
         copy_transposed(out, to->channel, in, from->pixel, channels, pixels);
+    else if (in && to->channel == 1 && channels > 4 && llabs(from->channel) < llabs(from->pixel))
+        for (int64_t i = 0; i < pixels; i++)
+            copy_strided(out + i * to->pixel, 1, in + i * from->pixel, from->channel, channels);
     else
         for (int64_t c = 0; c < channels; c++)
             copy_strided(out + c * to->channel, to->pixel, in ? in + c * from->channel : NULL,
                          from->pixel, pixels);
 }
 
-static void add(void *to, const void *from, int64_t count)
+static void add(void *sums, const void *values, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
-        ((real *)to)[i] += ((const real *)from)[i];
+    real *to = sums;
+    const real *from = values;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(to + i, load(to + i) + load(from + i));
+    for (; i < count; i++)
+        to[i] += from[i];
 }
 
 /* Zero times a number is zero unless the number is infinite or NaN. */

@@ -1,4 +1,6 @@
 /* Convolution's loops for one precision, given as the macro PRECISION: 32 or 64. */
+#include <stdlib.h>
+
 #include "core/util.h"
 #include "kernel/conv.h"
 #include "kernel/simd/vector.h"
@@ -30,6 +32,7 @@ enum {
 #include "kernel/simd/conv_copy.inc"
 #include "kernel/simd/conv_fft.inc"
 #include "kernel/simd/conv_product.inc"
+#include "kernel/simd/conv_slide.inc"
 #include "kernel/simd/conv_winograd.inc"
 
 #if PRECISION == 32
@@ -45,6 +48,8 @@ CONV_TABLE = {
     .dense = dense,
     .complex_dense = complex_dense,
     .lanewise = lanewise,
+    .by_pixels = by_pixels,
+    .slide = slide,
     .copy = copy,
     .add = add,
     .all_finite = all_finite,

@@ -148,14 +148,10 @@ static void complex_dense(const tu_conv_product *product)
         complex_panels(&p, false);
 }
 
-/* `is_whole` promises that the block lies inside c, and is not added to it. */
 TU_INLINE void lanewise_block(const tu_conv_product *p, const real *const *a, int64_t row,
-                              int64_t column, int rows, int vectors, bool is_whole)
+                              int64_t column, int rows, int vectors)
 {
-    vec sums[LANEWISE_SUMS];
-    TU_UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        sums[i] = bias_at(p, column + i % vectors * LANES);
+    vec sums[LANEWISE_SUMS] = {0};
     const real *b = (const real *)p->b + (uint64_t)column / LANES * (uint64_t)p->b_panel;
     for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += p->b_row) {
         int64_t at = *k + column;
@@ -168,41 +164,87 @@ TU_INLINE void lanewise_block(const tu_conv_product *p, const real *const *a, in
     TU_UNROLL
     for (int i = 0; i < rows * vectors; i++) {
         const int64_t at = column + i % vectors * LANES;
-        if (is_whole)
-            store((real *)p->c + p->c_rows[row + i / vectors] + at, sums[i]);
-        else if (row + i / vectors < p->rows)
-            put((real *)p->c + p->c_rows[row + i / vectors] + at, sums[i], p->columns - at,
-                p->accumulates);
+        if (row + i / vectors < p->rows)
+            put((real *)p->c + p->c_rows[row + i / vectors] + at, sums[i], p->columns - at, true);
     }
 }
 
 /* Does the rows from `first` on while there are at least `least`, and returns the next. */
 TU_INLINE int64_t lanewise_rows(const tu_conv_product *p, int64_t first, int64_t least, int rows,
-                                int vectors, bool is_whole)
+                                int vectors)
 {
     for (; first + least <= p->rows; first += rows) {
         const real *a[LANEWISE_SUMS];
         find_rows(p, first, rows, a);
         int64_t column = 0;
         for (; column + vectors * LANES <= p->columns; column += vectors * LANES)
-            lanewise_block(p, a, first, column, rows, vectors, is_whole);
+            lanewise_block(p, a, first, column, rows, vectors);
         for (; column < p->columns; column += LANES)
-            lanewise_block(p, a, first, column, rows, 1, false);
+            lanewise_block(p, a, first, column, rows, 1);
     }
     return first;
 }
 
-/* With few taps, finishing a block costs as much as its sums, so whole ones go without checks. */
 static void lanewise(const tu_conv_product *product)
 {
     const tu_conv_product p = *product;
     const int half = LANEWISE_SUMS / 2;
-    int64_t row = 0;
-    if (!p.accumulates && p.columns >= 2 * LANES)
-        row = lanewise_rows(&p, row, half, half, 2, true);
-    else if (!p.accumulates)
-        row = lanewise_rows(&p, row, LANEWISE_SUMS, LANEWISE_SUMS, 1, true);
-    else if (p.columns < 2 * LANES)
-        row = lanewise_rows(&p, row, half + 1, LANEWISE_SUMS, 1, false);
-    lanewise_rows(&p, row, 1, half, 2, false);
+    const int64_t row =
+        p.columns < 2 * LANES ? lanewise_rows(&p, 0, half + 1, LANEWISE_SUMS, 1) : 0;
+    lanewise_rows(&p, row, 1, half, 2);
+}
+
+TU_INLINE void pixels_block(const tu_conv_product *p, const real *const *a, int64_t row,
+                            int64_t column, int rows, int columns)
+{
+    vec sums[ROWS * PANEL_VECTORS];
+    TU_UNROLL
+    for (int i = 0; i < rows * columns; i++)
+        sums[i] = splat(p->bias ? ((const real *)p->bias)[column + i / rows] : 0);
+    const real *b = (const real *)p->b + column / ROWS * p->b_panel;
+    for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += ROWS) {
+        vec pixels[LANEWISE_SUMS];
+        TU_UNROLL
+        for (int r = 0; r < rows; r++)
+            pixels[r] = load(a[r] + *k);
+        TU_UNROLL
+        for (int i = 0; i < rows * columns; i++)
+            sums[i] += pixels[i % rows] * splat(b[i / rows]);
+    }
+    TU_UNROLL
+    for (int r = 0; r < rows; r++) {
+        if (row + r >= p->rows)
+            break;
+        real *c = (real *)p->c + p->c_rows[row + r] + column * p->c_column;
+        TU_UNROLL
+        for (int j = 0; j < columns; j++, c += p->c_column)
+            store(c, sums[j * rows + r]);
+    }
+}
+
+/* The fewer the columns of a panel, the more rows the registers hold. */
+TU_INLINE void pixels_panels(const tu_conv_product *p, int64_t begin, int64_t end, int columns)
+{
+    const int rows = columns > 4   ? PANEL_VECTORS
+                     : columns > 2 ? 3 * PANEL_VECTORS / 2
+                     : columns > 1 ? 2 * PANEL_VECTORS
+                                   : LANEWISE_SUMS;
+    for (int64_t row = 0; begin < end && row < p->rows; row += rows) {
+        const real *a[LANEWISE_SUMS];
+        find_rows(p, row, rows, a);
+        for (int64_t column = begin; column < end; column += ROWS)
+            pixels_block(p, a, row, column, rows, columns);
+    }
+}
+
+static void by_pixels(const tu_conv_product *product)
+{
+    const tu_conv_product p = *product;
+    const int64_t whole = p.columns / ROWS * ROWS;
+    pixels_panels(&p, 0, whole, ROWS);
+    TU_UNROLL
+    for (int rest = 1; rest < ROWS; rest++) {
+        if (p.columns - whole == rest)
+            pixels_panels(&p, whole, p.columns, rest);
+    }
 }

@@ -168,16 +168,18 @@ static bool winograd_output(const tu_winograd_row *row)
     return is_zero(probe);
 }
 
-static void winograd_filter(const void *taps, void *points, int64_t stride, int64_t count)
+static void winograd_filter(const void *taps, int64_t tap, void *points, int64_t point,
+                            int64_t count)
 {
     for (int64_t i = 0; i < count; i += LANES)
-        step_square(filter_step, 3, 6, (const real *)taps + i, 3 * stride, stride,
-                    (real *)points + i, stride);
+        step_square(filter_step, 3, 6, (const real *)taps + i, 3 * tap, tap, (real *)points + i,
+                    point);
 }
 
-static void winograd_filter_adjoint(const void *points, void *taps, int64_t stride, int64_t count)
+static void winograd_filter_adjoint(const void *points, int64_t point, void *taps, int64_t tap,
+                                    int64_t count)
 {
     for (int64_t i = 0; i < count; i += LANES)
-        step_square(filter_adjoint_step, 6, 3, (const real *)points + i, 6 * stride, stride,
-                    (real *)taps + i, stride);
+        step_square(filter_adjoint_step, 6, 3, (const real *)points + i, 6 * point, point,
+                    (real *)taps + i, tap);
 }

@@ -1,40 +1,26 @@
 #include "op/conv/adjoint.h"
 
-#include "core/loop.h"
 #include "op/conv/method.h"
 #include "op/conv/patch.h"
 
-/* The taps first, first + period and so on reach only every stride-th coordinate. */
-typedef struct {
-    const tu_conv_job *job;
-    int64_t first[TU_CONV_AXES];
-} phase;
-
+/* A phase is the taps first, first + period and so on, which reach only every stride-th
+ * coordinate. */
 static int64_t taps_in_phase(const tu_conv_axis *axis, int64_t first)
 {
     return tu_ceil_div(axis->window - first, tu_conv_tap_period(axis));
 }
 
 /* The phase's taps, last first, with each group's inputs and outputs exchanged. */
-static tu_tensor *phase_filter(const void *context)
+static tu_filter_strides phase_strides(const tu_conv_problem *p, const int64_t *first)
 {
-    const phase *taps = context;
-    const tu_conv_problem *p = &taps->job->problem;
-    const int64_t groups = p->shares_filter ? 1 : p->groups;
-    tu_shape shape = {6, {0, 0, 0, p->out, groups, p->in}};
-    int64_t strides[] = {0, 0, 0, 1, p->out, groups * p->out};
-    int64_t offset = 0;
-    int64_t stride = p->in * groups * p->out;
-    for (int axis = TU_CONV_WIDTH; axis > 0; stride *= p->axes[axis--].window) {
-        shape.dim[axis - 1] = taps_in_phase(&p->axes[axis], taps->first[axis]);
-        strides[axis - 1] = -stride * tu_conv_tap_period(&p->axes[axis]);
-        offset += taps->first[axis] * stride - (shape.dim[axis - 1] - 1) * strides[axis - 1];
+    const tu_filter_strides whole = tu_filter_strides_of(p);
+    tu_filter_strides phase = {whole.first, {0}, whole.group, whole.out, whole.in};
+    for (int axis = 1; axis < TU_CONV_AXES; axis++) {
+        const int64_t later = taps_in_phase(&p->axes[axis], first[axis]) - 1;
+        phase.tap[axis] = later ? -whole.tap[axis] * tu_conv_tap_period(&p->axes[axis]) : 0;
+        phase.first += first[axis] * whole.tap[axis] - later * phase.tap[axis];
     }
-    for (size_t i = 0; i < TU_COUNT(strides); i++)
-        strides[i] = tu_conv_bytes(p, strides[i]);
-    const tu_tensor *filter = taps->job->filter;
-    return tu_tensor_gather(filter, (char *)filter->data + tu_conv_bytes(p, offset), &shape,
-                            strides);
+    return phase;
 }
 
 /* The axis of a phase's problem, and where in the range its first output lies. */
@@ -57,27 +43,26 @@ static tu_conv_axis phase_axis(const tu_conv_axis *axis, int64_t first_tap, tu_r
                           {0, axis->output}};
 }
 
-static bool solve_phase(const phase *taps, const tu_range *ranges, const tu_conv_view *sums,
-                        const tu_tensor *bias)
+static bool solve_phase(const tu_conv_job *job, const int64_t *first, const tu_range *ranges,
+                        const tu_conv_view *sums, const tu_tensor *bias)
 {
-    TU_SCOPE;
-    const tu_conv_job *job = taps->job;
-    tu_conv_job part = {job->problem, job->y, .bias = bias, job->algorithm, job->memo};
+    tu_conv_job part = {job->problem, job->y,         .filter = job->filter,
+                        bias,         job->algorithm, job->memo};
+    part.problem.has_strides = true;
+    part.problem.strides = phase_strides(&job->problem, first);
     part.problem.border = TU_BORDER_ZERO;
     part.problem.in = job->problem.out;
     part.problem.out = job->problem.in;
     int64_t offsets[TU_CONV_AXES];
     for (int axis = 0; axis < TU_CONV_AXES; axis++)
         part.problem.axes[axis] =
-            phase_axis(&job->problem.axes[axis], taps->first[axis], ranges[axis], &offsets[axis]);
+            phase_axis(&job->problem.axes[axis], first[axis], ranges[axis], &offsets[axis]);
     if (tu_conv_pixels(&part.problem) == 0)
         return true;
     part.y = tu_view_at(&job->problem, sums, offsets, 0);
     for (int axis = 0; axis < TU_CONV_AXES; axis++)
         part.y.stride[axis] *= job->problem.axes[axis].stride;
-    const tu_memo_key key = {"phase", {taps->first[1], taps->first[2], taps->first[3]}};
-    part.filter = tu_memo_get(job->memo, job->filter, &key, phase_filter, taps);
-    return part.filter && tu_conv_forward(&part);
+    return tu_conv_forward(&part);
 }
 
 /* Computes the sums at these coordinates. */
@@ -96,7 +81,7 @@ static bool solve(const tu_conv_job *job, const tu_range *ranges, const tu_conv_
     if (has_gaps)
         tu_box_fill(p, sums, count, p->groups * p->in, bias);
     TU_EACH_ROW (d, h, w, phases + 1) {
-        if (!solve_phase(&(phase){job, {0, d, h, w}}, ranges, sums, bias))
+        if (!solve_phase(job, (int64_t[]){0, d, h, w}, ranges, sums, bias))
             return false;
     }
     return true;

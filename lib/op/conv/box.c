@@ -83,7 +83,6 @@ int64_t *tu_even_offsets(int64_t count, int64_t step)
 static tu_pixels row_of(const tu_conv_problem *problem, const tu_conv_view *view, int64_t n,
                         int64_t d, int64_t h)
 {
-
     const int64_t offset = n * view->stride[0] + d * view->stride[1] + h * view->stride[2];
     return (tu_pixels){view->data + tu_conv_bytes(problem, offset), view->stride[3], view->channel};
 }
@@ -151,10 +150,16 @@ bool tu_box_is_finite(const tu_conv_problem *problem, const tu_conv_view *view,
 void tu_box_add(const tu_conv_problem *problem, const tu_conv_view *to, const tu_conv_view *from,
                 const int64_t count[TU_CONV_AXES], int64_t channels)
 {
+    const tu_conv_loops *loops = tu_conv_loops_for(problem);
     TU_EACH_ROW (n, d, h, count) {
         const tu_pixels target = row_of(problem, to, n, d, h);
         const tu_pixels source = row_of(problem, from, n, d, h);
-        if (problem->dtype == TU_F32)
+        if (target.channel == 1 && source.channel == 1 && channels >= loops->lanes)
+            for (int64_t i = 0; i < count[3]; i++)
+                loops->add((char *)target.data + tu_conv_bytes(problem, i * target.pixel),
+                           (char *)source.data + tu_conv_bytes(problem, i * source.pixel),
+                           channels);
+        else if (problem->dtype == TU_F32)
             ADD_ROW(float);
         else
             ADD_ROW(double);

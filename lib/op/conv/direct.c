@@ -14,9 +14,10 @@ static bool lies_inside(const tu_conv_problem *p, const tu_box *box, int64_t cor
     return true;
 }
 
-static const int64_t *tap_offsets(const tu_conv_problem *p, int64_t *const tap_at[TU_CONV_AXES],
-                                  const tu_conv_view *view)
+const int64_t *tu_tap_offsets(const tu_conv_problem *problem, int64_t *const tap_at[TU_CONV_AXES],
+                              const tu_conv_view *view)
 {
+    const tu_conv_problem *p = problem;
     int64_t *offsets = tu_scratch((size_t)(tu_conv_taps(p) * p->in) * sizeof *offsets);
     int64_t *next = offsets;
     for (int64_t d = 0; offsets && d < p->axes[1].window; d++) {
@@ -42,22 +43,24 @@ static bool read_in_place(tu_box_input *input, const tu_conv_problem *p, const t
             return false;
     }
     input->data = x->data;
+    input->channel = x->channel;
     input->positions = tu_box_offsets(input->count, steps);
-    input->taps = tap_offsets(p, tap_at, x);
+    input->taps = tu_tap_offsets(p, tap_at, x);
     return input->positions && input->taps;
 }
 
-/* The vectors at the end of the last row reach beyond it, into zeros. */
+/* The vectors at the end of a plane's last row reach beyond it, into zeros. */
 static bool new_planes(const tu_conv_run *run, tu_conv_view *planes, const int64_t *count,
                        int64_t channels)
 {
     const tu_conv_problem *p = run->problem;
-    const int64_t size = tu_box_volume(count) * channels;
-    *planes = tu_view_dense(tu_conv_scratch(p, size + run->loops->lanes), count, 1);
-    planes->channel = tu_box_volume(count);
+    const int64_t size = tu_box_volume(count);
+    const int64_t pitch = tu_conv_staggered(p, size + run->loops->lanes);
+    *planes = tu_view_dense(tu_conv_scratch(p, pitch * channels), count, 1);
+    planes->channel = pitch;
     if (planes->data)
-        run->loops->copy(&(tu_pixels){planes->data + tu_conv_bytes(p, size), 1, 1}, &(tu_pixels){0},
-                         run->loops->lanes, 1);
+        run->loops->copy(&(tu_pixels){planes->data + tu_conv_bytes(p, size), 1, pitch},
+                         &(tu_pixels){0}, run->loops->lanes, channels);
     return planes->data;
 }
 
@@ -83,8 +86,11 @@ bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box
     const int64_t pixels = reading == TU_READS_PIXELS ? lanes : 1;
     *input = (tu_box_input){
         .count = {box->count[0], box->count[1], box->count[2], tu_ceil_div(box->count[3], pixels)}};
-    /* Vectors are read too seldom each to hide a miss, so for them a copy in order is faster. */
-    const bool suits = reading == TU_READS_SCALARS && (count == 1 || run->job->x.channel == 1);
+    /* Vectors are read too seldom each to hide a miss, so for them a copy in order is faster. The
+     * gradient walks from pixel to pixel, which must not all fall into one set of the cache. */
+    const int64_t step = run->job->x.stride[TU_CONV_WIDTH] * p->axes[TU_CONV_WIDTH].stride;
+    const bool suits = reading == TU_READS_SCALARS && (count == 1 || run->job->x.channel == 1) &&
+                       (!run->is_gradient || tu_conv_pitch(p, step) == step);
     int64_t corner[TU_CONV_AXES];
     if (suits && lies_inside(p, box, corner)) {
         const tu_conv_view x = tu_view_at(p, &run->job->x, corner, channels.begin);
@@ -99,7 +105,8 @@ bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box
         return false;
     tu_patch_gather(&patch, p, &copy, &x, count);
     input->data = copy.data;
-    input->taps = tap_offsets(p, tap_at, &copy);
+    input->channel = copy.channel;
+    input->taps = tu_tap_offsets(p, tap_at, &copy);
     copy.stride[TU_CONV_WIDTH] *= pixels;
     input->positions = tu_box_offsets(input->count, copy.stride);
     return input->positions && input->taps;

@@ -15,10 +15,15 @@ typedef enum {
  * vectors of pixels, the positions are the vectors that cover each row. */
 typedef struct {
     const char *data;
+    int64_t channel;             /* From one to the next. */
     int64_t count[TU_CONV_AXES]; /* Of positions. */
     const int64_t *positions;
     const int64_t *taps;
 } tu_box_input;
+
+/* The table of taps, in a patch that lies in this view. The scope owns it. */
+const int64_t *tu_tap_offsets(const tu_conv_problem *problem, int64_t *const tap_at[TU_CONV_AXES],
+                              const tu_conv_view *view);
 
 /* Makes so many channels, from the first on, readable in that way; by a copy if need be. */
 bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box *box,
@@ -34,6 +39,7 @@ typedef struct tu_direct {
     /* Computes a box into a view whose channels are contiguous, unless it reads pixels. */
     bool (*compute)(const struct tu_direct *self, const tu_box *box, const tu_conv_view *y);
     tu_reading reading;
+    const void *plan; /* Whatever else the method needs. */
 } tu_direct;
 
 /* Computes every box, or every box that needs mending. */

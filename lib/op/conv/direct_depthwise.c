@@ -1,8 +1,8 @@
 /* Groups of one channel, summed directly, a vector of groups at a time. */
 #include <math.h>
-#include <string.h>
 
 #include "op/conv/direct.h"
+#include "op/conv/slide.h"
 
 enum { BOX_BYTES = 160 << 10, LEAST_PIXELS = 64, WIDEST = 32 };
 
@@ -11,7 +11,7 @@ static tu_grid grid_of(const tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     const int64_t pixel_bytes = tu_conv_bytes(p, tu_conv_padded(p, p->groups));
     return tu_grid_for(p, tu_max(BOX_BYTES / pixel_bytes, LEAST_PIXELS), WIDEST,
-                       (int64_t[]){1, 1, 1, 1});
+                       (int64_t[]){1, 1, 1, 8});
 }
 
 static double cost(tu_conv_run *run)
@@ -24,52 +24,56 @@ static double cost(tu_conv_run *run)
         2 * tu_conv_reads_per_output(p) * tu_conv_copy_cost(run, &run->job->x, p->groups) +
         tu_conv_copy_cost(run, &run->job->y, p->groups);
     return (double)tu_conv_pixels(p) *
-           (vectors * (0.8 * (double)tu_conv_taps(p) + 2) + (double)p->groups * moving +
-            (p->groups % run->loops->lanes ? 12 : 0));
+           (vectors * ((run->is_gradient ? 0.8 : tu_slide_cost(&p->axes[TU_CONV_WIDTH])) *
+                           (double)tu_conv_taps(p) +
+                       2) +
+            (double)p->groups * moving + (p->groups % run->loops->lanes ? 12 : 0));
 }
 
-static tu_packing packing_of(const tu_conv_run *run)
+static int64_t filter_pitch(const tu_conv_problem *p)
 {
-    return (tu_packing){tu_conv_taps(run->problem), run->problem->groups, run->loops->lanes};
+    return tu_conv_pitch(p, tu_conv_padded(p, p->groups));
 }
 
 static tu_tensor *pack_filter(const void *context)
 {
     const tu_conv_run *run = context;
-    const tu_packing packing = packing_of(run);
-    tu_tensor *packed = tu_tensor_new(run->problem->dtype, TU_SHAPE(tu_packed_size(&packing)));
+    const tu_conv_problem *p = run->problem;
+    const int64_t taps = tu_conv_taps(p);
+    const tu_tensor *filter = tu_filter_arranged(run->job);
+    tu_tensor *packed = filter ? tu_tensor_zeros(p->dtype, TU_SHAPE(taps, filter_pitch(p))) : NULL;
     if (packed)
-        tu_pack_rows(run, &packing, packed->data, (tu_range){0, packing.rows},
-                     tu_filter_matrix(run, 0, 0));
+        run->loops->copy(&(tu_pixels){packed->data, filter_pitch(p), 1},
+                         &(tu_pixels){filter->data, filter->count / taps, !p->shares_filter}, taps,
+                         p->groups);
     return packed;
 }
 
 static bool compute_box(const tu_direct *self, const tu_box *box, const tu_conv_view *y)
 {
-    const tu_packing packing = packing_of(self->run);
-    tu_box_input input;
-    if (!tu_box_input_make(&input, self->run, box, TU_READS_CHANNELS,
-                           (tu_range){0, packing.columns}))
+    const tu_conv_problem *p = self->run->problem;
+    int64_t *tap_at[TU_CONV_AXES];
+    tu_patch patch;
+    tu_conv_view x;
+    if (!tu_patch_of_box(&patch, p, box, tap_at) || !tu_view_new(p, &x, patch.count, p->groups))
         return false;
-    tu_conv_product product = {.rows = tu_box_volume(box->count),
-                               .a = input.data,
-                               .a_rows = input.positions,
-                               .a_depth = input.taps,
-                               .bias = self->bias,
-                               .c = y->data,
-                               .c_rows = tu_box_offsets(box->count, y->stride)};
-    tu_product_use_packed(&product, &packing, self->filter);
-    if (product.c_rows)
-        self->run->loops->lanewise(&product);
-    return product.c_rows;
+    tu_patch_gather(&patch, p, &x, &self->run->job->x, p->groups);
+    tu_conv_slide slide = *(const tu_conv_slide *)self->plan;
+    slide.columns = p->groups;
+    slide.a_taps = tu_tap_offsets(p, tap_at, &x);
+    slide.bias = self->bias;
+    if (slide.a_taps)
+        tu_slide_over(self->run, &slide, TU_CONV_WIDTH, &x, y, box->count);
+    return slide.a_taps;
 }
 
 static bool forward(tu_conv_run *run)
 {
     const tu_tensor *packed = tu_conv_prepared(run, pack_filter, run);
-    return packed &&
-           tu_direct_forward(&(tu_direct){run, grid_of(run), packed->data, .compute = compute_box,
-                                          .reading = TU_READS_CHANNELS});
+    tu_conv_slide slide = {.b = packed ? packed->data : NULL, .b_row = filter_pitch(run->problem)};
+    return packed && tu_slide_plan(&slide, run->problem, TU_CONV_WIDTH) &&
+           tu_direct_forward(&(tu_direct){run, grid_of(run), .compute = compute_box,
+                                          .reading = TU_READS_CHANNELS, .plan = &slide});
 }
 
 static bool add_box_gradient(const void *context, int64_t index, char *sums)
@@ -93,8 +97,7 @@ static bool add_box_gradient(const void *context, int64_t index, char *sums)
                                .b = dy.data,
                                .b_row = dy.stride[TU_CONV_WIDTH],
                                .b_panel = self->run->loops->lanes,
-                               .c_rows = targets,
-                               .accumulates = true};
+                               .c_rows = targets};
     product.c = sums;
     self->run->loops->lanewise(&product);
     return true;
@@ -103,9 +106,8 @@ static bool add_box_gradient(const void *context, int64_t index, char *sums)
 static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
 {
     const tu_direct self = {run, grid_of(run)};
-    const char *sums =
-        tu_sum_over_boxes(run, self.grid.count, gradient->count, add_box_gradient, &self);
-    return sums && memcpy(gradient->data, sums, tu_tensor_size(gradient));
+    return tu_sum_over_boxes(run, self.grid.count, gradient->data, gradient->count,
+                             add_box_gradient, &self);
 }
 
 const tu_conv_method tu_direct_depthwise = {"direct, across channels", TU_CONV_DIRECT, cost,

@@ -7,13 +7,15 @@
 #include "op/blas.h"
 #include "op/conv/direct.h"
 
-enum { BOX_BYTES = 96 << 10, LEAST_PIXELS = 96, MOST_PIXELS = 1536, WIDEST = 96 };
+enum { BOX_BYTES = 96 << 10, LEAST_PIXELS = 96, MOST_PIXELS = 1536, WIDEST = 96, FEW_PIXELS = 256 };
 
 static tu_grid grid_of(const tu_conv_run *run)
 {
     const tu_conv_problem *p = run->problem;
     const int64_t pixel_bytes = tu_conv_bytes(p, p->groups * tu_max(p->in, p->out));
-    const int64_t pixels = tu_clamp(BOX_BYTES / pixel_bytes, LEAST_PIXELS, MOST_PIXELS);
+    const int64_t pixels = tu_conv_pixels(p) <= FEW_PIXELS
+                               ? FEW_PIXELS
+                               : tu_clamp(BOX_BYTES / pixel_bytes, LEAST_PIXELS, MOST_PIXELS);
     return tu_grid_for(p, pixels, WIDEST, (int64_t[]){1, 1, 1, 1});
 }
 
@@ -46,30 +48,44 @@ static double direct_cost(tu_conv_run *run)
 
 typedef struct {
     const tu_conv_run *run;
-    char *packed;
-} packing_job;
+    const tu_conv_product *product;
+    int64_t group;
+} unpacked_product;
 
-static bool pack_rows(void *context, tu_range rows)
+/* A panel that serves only one box is packed into the cache, and never stored. */
+static bool pack_and_multiply(void *context, tu_range columns)
 {
-    const packing_job *work = context;
+    const unpacked_product *work = context;
     const tu_conv_problem *p = work->run->problem;
     const tu_packing packing = packing_of(work->run);
-    for (int64_t group = 0; group < p->groups; group++)
-        tu_pack_rows(work->run, &packing,
-                     work->packed + tu_conv_bytes(p, group * tu_packed_size(&packing)), rows,
-                     tu_filter_matrix(work->run, rows.begin, group * p->out));
+    char *panel = tu_conv_scratch(p, packing.rows * packing.panel);
+    if (!panel)
+        return false;
+    for (int64_t column = columns.begin; column < columns.end; column += packing.panel) {
+        tu_conv_product part = *work->product;
+        tu_product_use_packed(&part, &packing, panel);
+        part.columns = tu_min(packing.panel, columns.end - column);
+        part.c = (char *)part.c + tu_conv_bytes(p, column);
+        part.bias = part.bias ? (const char *)part.bias + tu_conv_bytes(p, column) : NULL;
+        if (!tu_pack_panel(work->run, &packing, work->group, column, panel))
+            return false;
+        work->run->loops->dense(&part);
+    }
     return true;
 }
 
-static tu_tensor *pack_filter(const void *context)
+static bool multiply_group(const tu_direct *self, tu_conv_product *product, int64_t group)
 {
-    const tu_conv_run *run = context;
-    const tu_conv_problem *p = run->problem;
-    const tu_packing packing = packing_of(run);
-    tu_tensor *packed = tu_tensor_new(p->dtype, TU_SHAPE(p->groups, tu_packed_size(&packing)));
-    packing_job work = {run, packed ? packed->data : NULL};
-    const int64_t grain = tu_ceil_div(1 << 15, p->groups * p->out);
-    return packed && tu_parallel_ranges(packing.rows, grain, pack_rows, &work) ? packed : NULL;
+    const tu_conv_problem *p = self->run->problem;
+    const tu_packing packing = packing_of(self->run);
+    if (!self->filter) {
+        const int64_t least = tu_ceil_div(TU_PRODUCTS_PER_TASK, product->rows * packing.rows);
+        return tu_parallel_ranges(p->out, tu_round_up(least, packing.panel), pack_and_multiply,
+                                  &(unpacked_product){self->run, product, group});
+    }
+    tu_product_use_packed(product, &packing,
+                          self->filter + tu_conv_bytes(p, group * tu_packed_size(&packing)));
+    return tu_product_run_shared(self->run, product);
 }
 
 static bool read_all_groups(tu_box_input *input, const tu_conv_run *run, const tu_box *box)
@@ -81,7 +97,6 @@ static bool read_all_groups(tu_box_input *input, const tu_conv_run *run, const t
 static bool direct_box(const tu_direct *self, const tu_box *box, const tu_conv_view *y)
 {
     const tu_conv_problem *p = self->run->problem;
-    const tu_packing packing = packing_of(self->run);
     const int64_t *targets = tu_box_offsets(box->count, y->stride);
     tu_box_input input;
     if (!targets || !read_all_groups(&input, self->run, box))
@@ -95,9 +110,7 @@ static bool direct_box(const tu_direct *self, const tu_box *box, const tu_conv_v
                                    .bias = self->bias ? self->bias + out_bytes : NULL,
                                    .c = y->data + out_bytes,
                                    .c_rows = targets};
-        tu_product_use_packed(&product, &packing,
-                              self->filter + tu_conv_bytes(p, group * tu_packed_size(&packing)));
-        if (!tu_product_run_shared(self->run, &product))
+        if (!multiply_group(self, &product, group))
             return false;
     }
     return true;
@@ -105,9 +118,15 @@ static bool direct_box(const tu_direct *self, const tu_box *box, const tu_conv_v
 
 static bool direct_forward(tu_conv_run *run)
 {
-    const tu_tensor *packed = tu_conv_prepared(run, pack_filter, run);
-    return packed &&
-           tu_direct_forward(&(tu_direct){run, grid_of(run), packed->data, .compute = direct_box});
+    const tu_packing packing = packing_of(run);
+    tu_direct self = {run, grid_of(run), .compute = direct_box};
+    if (self.grid.count > 1 || tu_memo_keeps(run->job->memo, run->job->filter)) {
+        const tu_tensor *packed = tu_packed_filter(run, &packing);
+        if (!packed)
+            return false;
+        self.filter = packed->data;
+    }
+    return tu_direct_forward(&self);
 }
 
 /* A group's input for a box, with a row of all taps for each pixel. */
@@ -136,15 +155,16 @@ static bool gemm_box(const tu_direct *self, const tu_box *box, const tu_conv_vie
         return false;
     for (int64_t group = 0; group < p->groups; group++) {
         TU_SCOPE;
-        const tu_pixels filter = tu_filter_matrix(self->run, 0, group * p->out);
-        const tu_product product = {p->dtype,
-                                    tu_box_volume(box->count),
-                                    p->out,
-                                    depth,
-                                    .a = {im2col(self->run, &input, group), depth},
-                                    .b = {filter.data, filter.pixel},
-                                    .c = sums.data + tu_conv_bytes(p, group * p->out),
-                                    .c_row_stride = sums.stride[TU_CONV_WIDTH]};
+        const int64_t column = p->shares_filter ? 0 : group * p->out;
+        const tu_product product = {
+            p->dtype,
+            tu_box_volume(box->count),
+            p->out,
+            depth,
+            .a = {im2col(self->run, &input, group), depth},
+            .b = {self->filter + tu_conv_bytes(p, column), p->shares_filter ? 1 : channels},
+            .c = sums.data + tu_conv_bytes(p, group * p->out),
+            .c_row_stride = sums.stride[TU_CONV_WIDTH]};
         if (!product.a.data || !tu_blas_multiply(&product))
             return false;
     }
@@ -165,7 +185,9 @@ static tu_grid gemm_grid(const tu_conv_run *run)
 
 static bool gemm_forward(tu_conv_run *run)
 {
-    return tu_direct_forward(&(tu_direct){run, gemm_grid(run), .compute = gemm_box});
+    const tu_tensor *filter = tu_arranged_filter(run);
+    return filter &&
+           tu_direct_forward(&(tu_direct){run, gemm_grid(run), filter->data, .compute = gemm_box});
 }
 
 /* OpenBLAS has kernels of its own for processors on which ours are only portable C. */
@@ -233,9 +255,8 @@ static bool add_box_gradient(const void *context, int64_t index, char *sums)
 static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
 {
     const tu_direct self = {run, run->method == &tu_gemm_layer ? gemm_grid(run) : grid_of(run)};
-    const char *sums =
-        tu_sum_over_boxes(run, self.grid.count, gradient->count, add_box_gradient, &self);
-    return sums && memcpy(gradient->data, sums, tu_tensor_size(gradient));
+    return tu_sum_over_boxes(run, self.grid.count, gradient->data, gradient->count,
+                             add_box_gradient, &self);
 }
 
 const tu_conv_method tu_direct_layer = {"direct, across output channels", TU_CONV_DIRECT,

@@ -178,6 +178,8 @@ tu_conv_view tu_lattice_places(const tu_lattice *lattice, const tu_conv_view *ti
 
 tu_tensor *tu_fft_normalised(const tu_conv_run *run, tu_tensor *filter)
 {
+    if (!filter)
+        return NULL;
     const int64_t volume = tu_box_volume(run->tile);
     const tu_cast_options division = {.to = filter->dtype,
                                       .rounding = TU_ROUND_NEAREST,

@@ -56,7 +56,8 @@ static tu_tensor *transform_filter(const void *context)
     const int64_t lanes = self->run->loops->lanes;
     tu_tensor *spectra =
         tu_tensor_new(p->dtype, TU_SHAPE(tu_ceil_div(p->groups, lanes), spectrum_size(self)));
-    filter_job work = {self, tu_fft_normalised(self->run, self->run->job->filter), spectra};
+    filter_job work = {self, tu_fft_normalised(self->run, tu_filter_arranged(self->run->job)),
+                       spectra};
     return spectra && work.filter && tu_parallel_ranges(p->groups, lanes, transform_channels, &work)
                ? spectra
                : NULL;

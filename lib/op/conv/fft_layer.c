@@ -155,7 +155,7 @@ static tu_tensor *transform_filter(const void *context)
     const tu_conv_problem *p = run->problem;
     tu_tensor *spectra = tu_tensor_new(
         p->dtype, TU_SHAPE(p->groups, self.kept_count, tu_packed_size(&self.packing)));
-    self.filter = tu_fft_normalised(run, run->job->filter);
+    self.filter = tu_fft_normalised(run, tu_filter_arranged(run->job));
     self.spectra = spectra ? spectra->data : NULL;
     return spectra && self.filter && tu_parallel_for(p->groups * p->in, transform_filter_row, &self)
                ? spectra
@@ -275,7 +275,6 @@ static bool forward_batch(void *context, int64_t index)
            tu_parallel_for(rows, write_output, work);
 }
 
-/* With many batches each thread takes its own; with few, the threads share each step. */
 static bool forward(tu_conv_run *run)
 {
     const tu_conv_problem *p = run->problem;
@@ -286,15 +285,7 @@ static bool forward(tu_conv_run *run)
     if (!spectra)
         return false;
     self.spectra = spectra->data;
-    const int64_t count = p->groups * batch_count(&self.plan);
-    if (count >= 4 * tu_threads())
-        return tu_parallel_for(count, forward_batch, &self);
-    bool ok = true;
-    for (int64_t index = 0; ok && index < count; index++) {
-        TU_SCOPE;
-        ok = forward_batch(&self, index);
-    }
-    return ok;
+    return tu_conv_each_batch(p->groups * batch_count(&self.plan), forward_batch, &self);
 }
 
 static bool add_frequencies(void *context, tu_range range)

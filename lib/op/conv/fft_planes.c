@@ -138,7 +138,7 @@ static tu_tensor *transform_filter(const void *context)
     const int64_t count = filter_columns(run->problem) * run->problem->in;
     tu_tensor *spectra =
         tu_tensor_new(run->problem->dtype, TU_SHAPE(count, self.sheet.spectrum_size));
-    self.filter = tu_fft_normalised(run, run->job->filter);
+    self.filter = tu_fft_normalised(run, tu_filter_arranged(run->job));
     self.spectra = spectra ? spectra->data : NULL;
     return spectra && self.filter && tu_parallel_for(count, transform_kernel, &self) ? spectra
                                                                                      : NULL;
@@ -282,8 +282,8 @@ static bool group_gradient(void *context, int64_t group)
     const tu_sheet *sheet = &self.sheet;
     const tu_conv_problem *p = sheet->run->problem;
     self.group = group;
-    char *sums = tu_sum_over_boxes(sheet->run, self.pairs, p->in * p->out * sheet->spectrum_size,
-                                   add_pair_gradient, &self);
+    char *sums = tu_sum_over_boxes(sheet->run, self.pairs, NULL,
+                                   p->in * p->out * sheet->spectrum_size, add_pair_gradient, &self);
     tu_sheet_worker worker;
     if (!sums || !tu_sheet_worker_start(&worker, sheet))
         return false;

@@ -202,6 +202,30 @@ bool tu_conv_geometry_of(const tu_shape *input, const tu_shape *filter,
            tu_shape_bytes(&geometry->output, 16, &bytes);
 }
 
+void tu_conv_use_strides(tu_conv_geometry *geometry, const tu_shape *filter,
+                         const tu_conv_options *options)
+{
+    tu_conv_problem *p = &geometry->problem;
+    const int spatial = geometry->axes.spatial_count;
+    int64_t own[TU_MAX_RANK];
+    tu_tensor_strides(&(tu_tensor){.item_size = 1, .shape = *filter}, own);
+    tu_filter_strides s = {0};
+    for (int i = 0; i < spatial; i++) {
+        const int axis = tu_conv_axis_of(&geometry->axes, i);
+        const int64_t step = own[geometry->filter_order[i]];
+        s.tap[axis] = options->flip ? -step : step;
+        s.first += options->flip ? (p->axes[axis].window - 1) * step : 0;
+    }
+    if (filter->rank > spatial)
+        s.in = s.group = own[geometry->filter_order[spatial]];
+    if (filter->rank > spatial + 1)
+        s.out = own[geometry->filter_order[spatial + 1]];
+    if (filter->rank > spatial + 1 && !options->depthwise)
+        s.group = p->out * s.out;
+    p->has_strides = true;
+    p->strides = s;
+}
+
 tu_conv_view tu_conv_view_of(const tu_axes *axes, const tu_shape *shape, void *data)
 {
     int64_t strides[TU_MAX_RANK];

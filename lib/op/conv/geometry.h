@@ -25,6 +25,10 @@ static inline int tu_conv_axis_of(const tu_axes *axes, int spatial)
     return TU_CONV_AXES - axes->spatial_count + spatial;
 }
 
+/* Lets the problem read a filter of this shape as it lies, unarranged. */
+void tu_conv_use_strides(tu_conv_geometry *geometry, const tu_shape *filter,
+                         const tu_conv_options *options);
+
 /* A view of a tensor with these axes. */
 tu_conv_view tu_conv_view_of(const tu_axes *axes, const tu_shape *shape, void *data);
 

@@ -89,11 +89,16 @@ static void remember(tu_conv_memo *memo, entry fresh)
     pthread_mutex_unlock(&memo->lock);
 }
 
+bool tu_memo_keeps(const tu_conv_memo *memo, const tu_tensor *source)
+{
+    return memo && memo->calls >= 2 && !tu_is_tracked(source);
+}
+
 tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,
                        tu_memo_maker *make, const void *context)
 {
     TU_SCOPE;
-    if (!memo || memo->calls < 2 || tu_is_tracked(source))
+    if (!tu_memo_keeps(memo, source))
         return tu_escape(make(context));
     tu_tensor *derived = recall(memo, source, key);
     if (derived)

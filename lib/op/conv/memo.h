@@ -16,6 +16,9 @@ typedef tu_tensor *tu_memo_maker(const void *context);
  * layer lets go of serves the next in place of fresh pages. */
 void tu_memo_start_call(tu_conv_memo *memo, bool is_slab);
 
+/* Whether what is derived from the source would be kept. */
+bool tu_memo_keeps(const tu_conv_memo *memo, const tu_tensor *source);
+
 /* What make(context) gives, made now or remembered. Several threads may ask at once. Without a
  * memo, or for a tracked source, it is always made. */
 tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,

@@ -8,25 +8,30 @@
 #include "op/layout.h"
 
 /* The direct ones come first: they win ties, and the others need not be weighed for little work. */
-static const tu_conv_method *const methods[] = {
-    &tu_direct_layer,   &tu_direct_depthwise, &tu_direct_planes, &tu_gemm_layer,
-    &tu_winograd_layer, &tu_fft_layer,        &tu_fft_depthwise, &tu_fft_planes};
+const tu_conv_method *const tu_conv_methods[TU_CONV_METHODS] = {
+    &tu_direct_layer,   &tu_direct_depthwise, &tu_direct_planes,  &tu_direct_rows,
+    &tu_separable_rows, &tu_gemm_layer,       &tu_winograd_layer, &tu_fft_layer,
+    &tu_fft_depthwise,  &tu_fft_planes};
 
 static const double little_work = 50000;
 
 /* Direct sums are exact on whole numbers, which is worth a little time. */
 static const double transform_handicap = 1.1;
 
-static bool choose_among(const tu_conv_job *job, tu_conv_algorithm algorithm, tu_conv_run *run)
+static bool choose_among(const tu_conv_job *job, tu_conv_algorithm algorithm, bool is_gradient,
+                         tu_conv_run *run)
 {
     double least = INFINITY;
-    for (size_t i = 0; i < TU_COUNT(methods); i++) {
-        const bool is_direct = methods[i]->algorithm == TU_CONV_DIRECT;
-        if (algorithm == TU_CONV_AUTO ? !is_direct && least < little_work
-                                      : methods[i]->algorithm != algorithm)
+    for (size_t i = 0; i < TU_CONV_METHODS; i++) {
+        const tu_conv_method *method = tu_conv_methods[i];
+        const bool is_direct = method->algorithm == TU_CONV_DIRECT;
+        const bool is_allowed = algorithm == TU_CONV_AUTO ? is_direct || least >= little_work
+                                                          : method->algorithm == algorithm;
+        if (!is_allowed || (is_gradient && !method->filter_gradient))
             continue;
-        tu_conv_run trial = {job, &job->problem, tu_conv_loops_for(&job->problem), methods[i]};
-        const double cost = methods[i]->cost(&trial) * (is_direct ? 1 : transform_handicap);
+        tu_conv_run trial = {job, &job->problem, tu_conv_loops_for(&job->problem), method,
+                             is_gradient};
+        const double cost = method->cost(&trial) * (is_direct ? 1 : transform_handicap);
         if (cost < least) {
             least = cost;
             memcpy(run, &trial, sizeof trial);
@@ -37,7 +42,7 @@ static bool choose_among(const tu_conv_job *job, tu_conv_algorithm algorithm, tu
 
 bool tu_conv_choose(const tu_conv_job *job, tu_conv_run *run)
 {
-    return choose_among(job, job->algorithm, run);
+    return choose_among(job, job->algorithm, false, run);
 }
 
 static void explain(const tu_conv_run *run)
@@ -49,9 +54,33 @@ static void explain(const tu_conv_run *run)
                tu_dtype_name(run->problem->dtype), tu_cpu_name(tu_cpu_level()));
 }
 
-bool tu_conv_forward(const tu_conv_job *job)
+static bool is_pointwise(const tu_conv_axis *axis)
+{
+    return axis->window == 1 && axis->stride == 1 && axis->start == axis->present.begin &&
+           axis->output == axis->present.end - axis->present.begin;
+}
+
+/* Where the filter is one pixel high and wide, a plane is one long row, which fills its vectors. */
+static tu_conv_job with_rows_joined(const tu_conv_job *job)
+{
+    tu_conv_job joined = *job;
+    tu_conv_axis *axes = joined.problem.axes;
+    const int64_t width = axes[3].output;
+    const int64_t pixels = axes[2].output * width;
+    if (is_pointwise(&axes[2]) && is_pointwise(&axes[3]) &&
+        job->x.stride[2] == width * job->x.stride[3] &&
+        job->y.stride[2] == width * job->y.stride[3]) {
+        axes[2] = (tu_conv_axis){1, 1, 1, 0, 1, 1, {0, 1}, {0, 1}};
+        axes[3] = (tu_conv_axis){1, 1, 1, 0, pixels, pixels, {0, pixels}, {0, pixels}};
+    }
+    return joined;
+}
+
+bool tu_conv_forward(const tu_conv_job *given)
 {
     TU_SCOPE;
+    const tu_conv_job joined = with_rows_joined(given);
+    const tu_conv_job *job = &joined;
     const tu_conv_problem *p = &job->problem;
     if (tu_conv_pixels(p) == 0 || job->filter->count == 0 || p->groups == 0) {
         const int64_t count[] = {p->axes[0].output, p->axes[1].output, p->axes[2].output,
@@ -68,45 +97,54 @@ bool tu_conv_forward(const tu_conv_job *job)
         return false;
     if (!run.is_tainted)
         return true;
-    if (!choose_among(job, TU_CONV_DIRECT, &run))
+    if (!choose_among(job, TU_CONV_DIRECT, false, &run))
         return false;
     run.only_mends = true;
     return run.method->forward(&run);
 }
 
-static tu_tensor *gradient_by(const tu_conv_job *job, tu_conv_algorithm algorithm, bool *is_sound)
+/* Transforms spread NaN and Inf, and so do the zeros that fill up a vector of pixels. */
+static bool is_sound(const tu_conv_run *run, const tu_tensor *gradient)
+{
+    return run->method == &tu_direct_layer || run->method == &tu_direct_depthwise ||
+           run->loops->all_finite(gradient->data, gradient->count);
+}
+
+static tu_tensor *arranged_gradient(const tu_conv_job *job)
 {
     const tu_conv_problem *p = &job->problem;
-    tu_tensor *gradient =
-        tu_tensor_zeros(p->dtype, TU_SHAPE(tu_conv_taps(p), p->in, p->groups * p->out));
+    const tu_shape shape = {3, {tu_conv_taps(p), p->in, p->groups * p->out}};
+    if (tu_conv_pixels(p) == 0 || p->in == 0 || shape.dim[0] == 0 || shape.dim[2] == 0)
+        return tu_tensor_zeros(p->dtype, &shape);
+    tu_tensor *gradient = tu_tensor_new(p->dtype, &shape);
     tu_conv_run run;
-    *is_sound = true;
-    if (!gradient || gradient->count == 0 || tu_conv_pixels(p) == 0)
-        return gradient;
-    if (!choose_among(job, algorithm, &run) || !run.method->filter_gradient(&run, gradient))
+    if (!gradient || !choose_among(job, job->algorithm, true, &run) ||
+        !run.method->filter_gradient(&run, gradient))
         return NULL;
-    *is_sound = run.method->algorithm == TU_CONV_DIRECT ||
-                run.loops->all_finite(gradient->data, gradient->count);
-    return run.method->algorithm == TU_CONV_FFT ? tu_fft_normalised(&run, gradient) : gradient;
+    if (is_sound(&run, gradient))
+        return run.method->algorithm == TU_CONV_FFT ? tu_fft_normalised(&run, gradient) : gradient;
+    run.method = tu_conv_is_depthwise(p) ? &tu_direct_depthwise : &tu_direct_layer;
+    return run.method->filter_gradient(&run, gradient) ? gradient : NULL;
 }
 
 tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job)
 {
     TU_SCOPE;
-    bool is_sound = true;
-    tu_tensor *gradient = gradient_by(job, job->algorithm, &is_sound);
-    if (!is_sound)
-        gradient = gradient_by(job, TU_CONV_DIRECT, &is_sound);
+    const tu_conv_job joined = with_rows_joined(job);
+    tu_tensor *gradient = arranged_gradient(&joined);
     if (job->problem.shares_filter)
         gradient = tu_sum_to(gradient, TU_SHAPE(tu_conv_taps(&job->problem), 1, 1));
-    return tu_escape(tu_reshape(gradient, &job->filter->shape));
+    return tu_escape(tu_filter_restored(job, gradient));
 }
 
 tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, const void *context)
 {
     const tu_conv_problem *p = run->problem;
+    const tu_filter_strides s = tu_filter_strides_of(p);
     const tu_memo_key key = {run->method->name,
-                             {p->groups, run->tile[1], run->tile[2], run->tile[3], run->fold}};
+                             {p->groups, p->in, run->tile[1], run->tile[2], run->tile[3], run->fold,
+                              p->axes[1].window, p->axes[2].window, p->axes[3].window, s.first,
+                              s.tap[1], s.tap[2], s.tap[3], s.in, s.out}};
     return tu_memo_get(run->job->memo, run->job->filter, &key, prepare, context);
 }
 
@@ -125,14 +163,30 @@ double tu_conv_reads_per_output(const tu_conv_problem *problem)
     return reads;
 }
 
+double tu_conv_reads_per_box(const tu_conv_problem *problem, const tu_grid *grid)
+{
+    double reads = 1;
+    for (int axis = 0; axis < TU_CONV_AXES; axis++) {
+        const tu_conv_axis *along = &problem->axes[axis];
+        const int64_t outputs = tu_min(grid->size[axis], along->output);
+        reads *=
+            fmin((double)tu_conv_span(along, outputs) / (double)outputs, (double)along->window);
+    }
+    return reads;
+}
+
+double tu_conv_vector_share(const tu_conv_run *run)
+{
+    return fmax(1 / (double)run->loops->lanes, (double)tu_conv_bytes(run->problem, 1) / 32);
+}
+
 double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64_t channels)
 {
-    const double lanes = (double)run->loops->lanes;
     const int64_t pixel = view->stride[TU_CONV_WIDTH];
     if ((channels == 1 || view->channel == 1) &&
         (pixel == channels || channels >= run->loops->lanes))
-        return 2 / lanes;
+        return 2 * tu_conv_vector_share(run);
     if (pixel == 1 && channels >= run->loops->lanes)
-        return (view->stride[2] < 4 * run->loops->lanes ? 9 : 6) / lanes;
+        return (view->stride[2] < 4 * run->loops->lanes ? 9 : 6) * tu_conv_vector_share(run);
     return pixel > 2 * run->loops->lanes ? 4.5 : 1.2;
 }

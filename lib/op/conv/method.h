@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "op/conv/box.h"
+#include "op/conv/filter.h"
 #include "op/conv/memo.h"
 
 typedef struct tu_conv_method tu_conv_method;
@@ -15,6 +15,7 @@ typedef struct {
     const tu_conv_problem *problem;
     const tu_conv_loops *loops;
     const tu_conv_method *method;
+    bool is_gradient;           /* Whether the cost is that of the filter's gradient. */
     int64_t tile[TU_CONV_AXES]; /* Of a transform. */
     int64_t fold;               /* Not 0 if a tile on one axis is transformed in rows this long. */
 
@@ -26,7 +27,7 @@ typedef struct {
 
 struct tu_conv_method {
     const char *name;
-    tu_conv_algorithm algorithm;
+    tu_conv_algorithm algorithm; /* TU_CONV_AUTO if no other may take it. */
 
     /* Estimated cycles of one core, or infinity if it cannot be used. It sets the tile. The
      * constants in these were fitted to timings; `make bench JOBS=sweep` shows how they hold. */
@@ -34,8 +35,8 @@ struct tu_conv_method {
 
     bool (*forward)(tu_conv_run *run);
 
-    /* Adds to a zeroed filter, which has a column for each group even if they share one. An
-     * FFT leaves it to be normalised. */
+    /* Fills an arranged filter, which has a column for each group even if they share one. An FFT
+     * leaves it to be normalised. NULL if the method has none. */
     bool (*filter_gradient)(tu_conv_run *run, tu_tensor *gradient);
 };
 
@@ -43,15 +44,22 @@ struct tu_conv_method {
 extern const tu_conv_method tu_direct_layer;     /* Output channels. */
 extern const tu_conv_method tu_direct_depthwise; /* Groups of one channel. */
 extern const tu_conv_method tu_direct_planes;    /* Neighbouring pixels. */
+extern const tu_conv_method tu_direct_rows;      /* Part of a row, under a plain kernel. */
+extern const tu_conv_method tu_separable_rows;
 extern const tu_conv_method tu_gemm_layer;
 extern const tu_conv_method tu_winograd_layer;
 extern const tu_conv_method tu_fft_layer;
 extern const tu_conv_method tu_fft_depthwise;
 extern const tu_conv_method tu_fft_planes;
 
+enum { TU_CONV_METHODS = 10 };
+extern const tu_conv_method *const tu_conv_methods[TU_CONV_METHODS];
+
+/* Whether --algo winograd takes the problem. */
 bool tu_winograd_applies(const tu_conv_problem *problem);
 
-/* Picks the cheapest method that the job's algorithm allows. It reads none of the arrays. */
+/* Picks the cheapest method that the job's algorithm allows. It reads neither x nor y, and the
+ * filter may be NULL. */
 bool tu_conv_choose(const tu_conv_job *job, tu_conv_run *run);
 
 /* Fills y. */
@@ -68,6 +76,13 @@ double tu_conv_preparation_cost(const tu_conv_problem *problem, double elements)
 
 /* How many pixels of input are gathered for each of output, for the strides. */
 double tu_conv_reads_per_output(const tu_conv_problem *problem);
+
+/* The same with the margins that each box of a grid reads. */
+double tu_conv_reads_per_box(const tu_conv_problem *problem, const tu_grid *grid);
+
+/* What one element counts for in a step that moves a vector. The outer caches are no faster for
+ * vectors of over 32 bytes. */
+double tu_conv_vector_share(const tu_conv_run *run);
 
 /* The cycles that gathering or scattering takes for each element of a view. */
 double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64_t channels);

@@ -4,23 +4,73 @@
 
 #include "core/threads.h"
 
-enum { PRODUCTS_PER_TASK = 1 << 20, MOST_SHARES = 8, MOST_SHARED_SUMS = 3 << 17 };
+enum { PACKED_PER_TASK = 1 << 15, MOST_SHARES = 8, MOST_SHARED_SUMS = 3 << 17 };
 
-void tu_pack_rows(const tu_conv_run *run, const tu_packing *packing, char *packed, tu_range rows,
-                  tu_pixels from)
+bool tu_pack_block(const tu_conv_run *run, const tu_filter_block *block, int64_t panel, char *to,
+                   int64_t tap_step)
 {
     const tu_conv_problem *p = run->problem;
-    for (int64_t column = 0; column < packing->columns; column += packing->panel) {
-        const int64_t width = tu_min(packing->panel, packing->columns - column);
-        const int64_t offset = column * packing->rows + rows.begin * packing->panel;
-        tu_pixels to = {NULL, packing->panel, 1};
-        to.data = packed + tu_conv_bytes(p, offset);
-        if (width < packing->panel)
-            run->loops->copy(&to, &(tu_pixels){0}, rows.end - rows.begin, packing->panel);
-        tu_pixels part = from;
-        part.data = (char *)from.data + tu_conv_bytes(p, column * from.channel);
-        run->loops->copy(&to, &part, rows.end - rows.begin, width);
-    }
+    const int64_t bytes = tu_conv_bytes(p, (block->ins.end - block->ins.begin) * panel);
+    for (int64_t tap = 0; block->outs.end - block->outs.begin < panel && tap < tu_conv_taps(p);
+         tap++)
+        memset(to + tu_conv_bytes(p, tap * tap_step), 0, (size_t)bytes);
+    return tu_filter_read(run->job, block, (tu_tap_matrices){to, tap_step, panel});
+}
+
+bool tu_pack_panel(const tu_conv_run *run, const tu_packing *packing, int64_t group, int64_t column,
+                   char *to)
+{
+    const tu_conv_problem *p = run->problem;
+    const tu_filter_block block = {
+        group, {0, p->in}, {column, tu_min(column + packing->panel, p->out)}};
+    return tu_pack_block(run, &block, packing->panel, to, p->in * packing->panel);
+}
+
+typedef struct {
+    const tu_conv_run *run;
+    const tu_packing *packing;
+    char *packed;
+} packing_job;
+
+static bool pack_panels(void *context, tu_range panels)
+{
+    const packing_job *work = context;
+    const tu_packing *packing = work->packing;
+    const int64_t per_group = tu_ceil_div(packing->columns, packing->panel);
+    const int64_t bytes = tu_conv_bytes(work->run->problem, packing->rows * packing->panel);
+    bool ok = true;
+    for (int64_t i = panels.begin; ok && i < panels.end; i++)
+        ok = tu_pack_panel(work->run, packing, i / per_group, i % per_group * packing->panel,
+                           work->packed + i * bytes);
+    return ok;
+}
+
+static tu_tensor *pack_filter(const void *context)
+{
+    packing_job work = *(const packing_job *)context;
+    const tu_conv_problem *p = work.run->problem;
+    const int64_t panel_size = work.packing->rows * work.packing->panel;
+    tu_tensor *packed = tu_tensor_new(p->dtype, TU_SHAPE(p->groups, tu_packed_size(work.packing)));
+    work.packed = packed ? packed->data : NULL;
+    return packed && tu_parallel_ranges(packed->count / panel_size, PACKED_PER_TASK / panel_size,
+                                        pack_panels, &work)
+               ? packed
+               : NULL;
+}
+
+const tu_tensor *tu_packed_filter(const tu_conv_run *run, const tu_packing *packing)
+{
+    return tu_conv_prepared(run, pack_filter, &(packing_job){run, packing});
+}
+
+static tu_tensor *arrange_filter(const void *job)
+{
+    return tu_filter_arranged(job);
+}
+
+const tu_tensor *tu_arranged_filter(const tu_conv_run *run)
+{
+    return tu_conv_prepared(run, arrange_filter, run->job);
 }
 
 void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, const void *packed)
@@ -30,17 +80,6 @@ void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, 
     product->b = packed;
     product->b_row = packing->panel;
     product->b_panel = packing->rows * packing->panel;
-}
-
-tu_pixels tu_filter_matrix(const tu_conv_run *run, int64_t row, int64_t column)
-{
-    const tu_conv_problem *p = run->problem;
-    tu_pixels matrix = {run->job->filter->data, p->groups * p->out, 1};
-    if (p->shares_filter)
-        matrix = (tu_pixels){matrix.data, 1, 0};
-    matrix.data =
-        (char *)matrix.data + tu_conv_bytes(p, row * matrix.pixel + column * matrix.channel);
-    return matrix;
 }
 
 bool tu_padded_bias(const tu_conv_run *run, const char **bias)
@@ -89,12 +128,24 @@ bool tu_product_run_shared(const tu_conv_run *run, const tu_conv_product *produc
     shared_product work = {run, product};
     const bool by_rows = product->rows > 2 * product->columns;
     const int64_t other = by_rows ? product->columns : product->rows;
-    const int64_t least = tu_ceil_div(PRODUCTS_PER_TASK, other * product->depth);
+    const int64_t least = tu_ceil_div(TU_PRODUCTS_PER_TASK, other * product->depth);
     if (by_rows)
         return tu_parallel_ranges(product->rows, tu_round_up(least, 16 * TU_PRODUCT_ROWS), run_rows,
                                   &work);
     return tu_parallel_ranges(product->columns, tu_round_up(least, run->loops->panel), run_columns,
                               &work);
+}
+
+bool tu_conv_each_batch(int64_t count, tu_task *task, void *context)
+{
+    if (count >= 4 * tu_threads())
+        return tu_parallel_for(count, task, context);
+    bool ok = true;
+    for (int64_t index = 0; ok && index < count; index++) {
+        TU_SCOPE;
+        ok = task(context, index);
+    }
+    return ok;
 }
 
 typedef struct {
@@ -104,14 +155,15 @@ typedef struct {
     int64_t boxes;
     int64_t shares;
     int64_t size;
-    char *sums;
+    char *total; /* The first share's sums. */
+    char *others;
 } summation;
 
 static bool sum_share(void *context, int64_t share)
 {
     const summation *work = context;
     const int64_t bytes = tu_conv_bytes(work->problem, work->size);
-    char *sums = work->sums + share * bytes;
+    char *sums = share == 0 ? work->total : work->others + (share - 1) * bytes;
     memset(sums, 0, (size_t)bytes);
     const int64_t end = (share + 1) * work->boxes / work->shares;
     for (int64_t box = share * work->boxes / work->shares; box < end; box++) {
@@ -122,8 +174,8 @@ static bool sum_share(void *context, int64_t share)
     return true;
 }
 
-char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, int64_t size, tu_share_adder *add,
-                        const void *context)
+char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int64_t size,
+                        tu_share_adder *add, const void *context)
 {
     const tu_conv_problem *p = run->problem;
     /* A power of two divides evenly among the usual numbers of threads. */
@@ -131,10 +183,12 @@ char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, int64_t size, tu_
     while (shares > 1 &&
            (shares > boxes || shares * size > MOST_SHARED_SUMS * (shares > 2 ? 1 : 3)))
         shares /= 2;
-    summation work = {p, add, context, boxes, shares, size, tu_conv_scratch(p, shares * size)};
-    if (!work.sums || !tu_parallel_for(shares, sum_share, &work))
+    total = total ? total : tu_conv_scratch(p, size);
+    summation work = {p,      add,  context, boxes,
+                      shares, size, total,   tu_conv_scratch(p, (shares - 1) * size)};
+    if (!total || !work.others || !tu_parallel_for(shares, sum_share, &work))
         return NULL;
-    for (int64_t share = 1; share < shares; share++)
-        run->loops->add(work.sums, work.sums + tu_conv_bytes(p, share * size), size);
-    return work.sums;
+    for (int64_t share = 0; share < shares - 1; share++)
+        run->loops->add(total, work.others + tu_conv_bytes(p, share * size), size);
+    return total;
 }

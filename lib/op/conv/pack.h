@@ -2,7 +2,10 @@
 #ifndef TU_OP_CONV_PACK_H
 #define TU_OP_CONV_PACK_H
 
+#include "core/threads.h"
 #include "op/conv/method.h"
+
+enum { TU_PRODUCTS_PER_TASK = 1 << 20 };
 
 /* A matrix in panels of columns, each with all of its rows together. */
 typedef struct {
@@ -16,17 +19,21 @@ static inline int64_t tu_packed_size(const tu_packing *packing)
     return packing->rows * tu_round_up(packing->columns, packing->panel);
 }
 
-/* Packs some rows, from a matrix whose rows and columns are the pixels and channels of `from`.
- * The last panel is filled up with zeros. */
-void tu_pack_rows(const tu_conv_run *run, const tu_packing *packing, char *packed, tu_range rows,
-                  tu_pixels from);
+/* Packs a block as one panel; columns that it lacks are zeros. Its rows are taps, then inputs,
+ * with `tap_step` elements from one tap to the next. */
+bool tu_pack_block(const tu_conv_run *run, const tu_filter_block *block, int64_t panel, char *to,
+                   int64_t tap_step);
+
+/* The panel of a group's filter that starts at a column. */
+bool tu_pack_panel(const tu_conv_run *run, const tu_packing *packing, int64_t group, int64_t column,
+                   char *to);
+
+/* The whole filter packed, group after group; or arranged. Both are remembered. */
+const tu_tensor *tu_packed_filter(const tu_conv_run *run, const tu_packing *packing);
+const tu_tensor *tu_arranged_filter(const tu_conv_run *run);
 
 /* Sets a product's b, and its depth and columns. */
 void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, const void *packed);
-
-/* The filter's matrix from a row and a column on. Where groups share it, every column is the one
- * that there is. */
-tu_pixels tu_filter_matrix(const tu_conv_run *run, int64_t row, int64_t column);
 
 /* The bias, or NULL if there is none, with a vector of zeros behind it. False for lack of memory.
  */
@@ -35,11 +42,15 @@ bool tu_padded_bias(const tu_conv_run *run, const char **bias);
 /* Runs a product in tasks of whole panels or of rows, whichever it has more of. */
 bool tu_product_run_shared(const tu_conv_run *run, const tu_conv_product *product);
 
+/* With many batches each thread takes its own; with few, the threads share each step of one. */
+bool tu_conv_each_batch(int64_t count, tu_task *task, void *context);
+
 /* A sum over many boxes is taken in a fixed number of shares, each with sums of its own. */
 typedef bool tu_share_adder(const void *context, int64_t box, char *sums);
 
-/* Calls add(context, box, sums) for each box, and returns the total: `size` elements. */
-char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, int64_t size, tu_share_adder *add,
-                        const void *context);
+/* Calls add(context, box, sums) for each box, and returns the total: `size` elements, in `total`
+ * unless that is NULL. */
+char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int64_t size,
+                        tu_share_adder *add, const void *context);
 
 #endif

@@ -22,7 +22,16 @@ typedef struct {
     tu_range padded;  /* Beyond this there are zeros, whatever the border. */
 } tu_conv_axis;
 
-/* The filter is taps x in x (groups * out), or taps x 1 x 1 if all groups share it. */
+/* Where a filter's elements lie, so that a layout, a flip or the adjoint needs no copy. */
+typedef struct {
+    int64_t first;
+    int64_t tap[TU_CONV_AXES];
+    int64_t group;
+    int64_t in;
+    int64_t out;
+} tu_filter_strides;
+
+/* An arranged filter is taps x in x (groups * out), or taps x 1 x 1 if all groups share it. */
 typedef struct {
     tu_dtype dtype;
     tu_conv_axis axes[TU_CONV_AXES];
@@ -31,7 +40,9 @@ typedef struct {
     int64_t in; /* Channels of one group. */
     int64_t out;
     bool shares_filter;
-    int64_t uses; /* How many such problems, as slabs, one prepared filter will serve. */
+    int64_t uses;     /* How many such problems, as slabs, one prepared filter will serve. */
+    bool has_strides; /* Else the filter is arranged. */
+    tu_filter_strides strides;
 } tu_conv_problem;
 
 /* Strides count elements. */
