@@ -51,6 +51,14 @@ load helpers
     check formats_image tiff_pages
 }
 
+@test "formats: TIFF in LogLuv gives floats" {
+    check formats_image tiff_log_luv
+}
+
+@test "formats: TIFF with tiles left out is refused" {
+    check formats_image tiff_sparse
+}
+
 @test "formats: TIFF whose JPEG does not fill its strip is refused" {
     check formats_image tiff_short_jpeg
 }

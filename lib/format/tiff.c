@@ -17,6 +17,7 @@ typedef struct {
     tu_dtype dtype;
     int bits;
     bool needs_colours; /* YCbCr that only libtiff's RGBA reader undoes. */
+    bool is_xyz;
 } layout;
 
 /* A strip or a tile. */
@@ -56,13 +57,20 @@ static bool read_layout(const tu_tiff *file, layout *page)
 {
     const int64_t samples = get_tag(file, TIFFTAG_SAMPLESPERPIXEL);
     const bool is_planar = get_tag(file, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+    const int64_t compression = get_tag(file, TIFFTAG_COMPRESSION);
+    const bool is_logarithmic =
+        compression == COMPRESSION_SGILOG || compression == COMPRESSION_SGILOG24;
+    /* This changes the tags of the samples' type, which else tell of the codec's inner integers. */
+    if (is_logarithmic)
+        file->lib.TIFFSetField(file->tiff, TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
     *page = (layout){.bits = (int)get_tag(file, TIFFTAG_BITSPERSAMPLE)};
+    page->is_xyz = is_logarithmic && page->bits == 32 && samples == 3 && !is_planar;
     page->shape = *TU_SHAPE(1, is_planar ? samples : 1, get_tag(file, TIFFTAG_IMAGELENGTH),
                             get_tag(file, TIFFTAG_IMAGEWIDTH), is_planar ? 1 : samples);
     if (get_tag(file, TIFFTAG_IMAGEDEPTH) > 1)
         return tu_fail("TIFF pages with a depth of their own are not supported");
     if (get_tag(file, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
-        page->needs_colours = is_planar || get_tag(file, TIFFTAG_COMPRESSION) != COMPRESSION_JPEG;
+        page->needs_colours = is_planar || compression != COMPRESSION_JPEG;
         if (!page->needs_colours)
             file->lib.TIFFSetField(file->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
@@ -132,6 +140,8 @@ static bool read_block(const tu_tiff *file, const layout *page, const block *par
     const int64_t pixel_size = dim[SAMPLES] * (int64_t)tu_dtype_size(page->dtype);
     const int64_t rows = tu_min(part->height, dim[HEIGHT] - y);
     unsigned char *corner = plane + (y * dim[WIDTH] + x) * pixel_size;
+    if (file->lib.TIFFGetStrileOffset(file->tiff, number) == 0)
+        return tu_fail("the TIFF file is sparse or damaged: block %" PRIu32 " has no data", number);
     const bool is_tiled = file->lib.TIFFIsTiled(file->tiff);
     const tmsize_t size = (is_tiled ? part->height : rows) * part->row_size;
     const tmsize_t got =
@@ -188,6 +198,20 @@ static bool read_colours(const tu_tiff *file, const layout *page, const tu_tenso
     return true;
 }
 
+/* Into the linear values of sRGB's primaries, from which OpenCV makes such files. */
+static void xyz_to_rgb(const tu_tensor *page)
+{
+    static const float matrix[3][3] = {{3.240479F, -1.537150F, -0.498535F},
+                                       {-0.969256F, 1.875991F, 0.041556F},
+                                       {0.055648F, -0.204043F, 1.057311F}};
+    float *pixel = page->data;
+    for (int64_t i = 0; i < page->count / 3; i++, pixel += 3) {
+        const float xyz[3] = {pixel[0], pixel[1], pixel[2]};
+        for (int c = 0; c < 3; c++)
+            pixel[c] = matrix[c][0] * xyz[0] + matrix[c][1] * xyz[1] + matrix[c][2] * xyz[2];
+    }
+}
+
 /* Moves on to the first directory from `number` that is a page, not a thumbnail or a mask. */
 static bool find_page(tu_tiff *file, uint32_t *number, uint32_t directories)
 {
@@ -239,6 +263,8 @@ static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
                                 done + 1);
         if (!(page.needs_colours ? read_colours : read_blocks)(file, &page, out))
             return NULL;
+        if (page.is_xyz)
+            xyz_to_rgb(out);
     }
     return all;
 }

@@ -186,6 +186,28 @@ def tiff_pages():
             refuses_file(data[:size], "TIFF")
 
 
+def tiff_log_luv():
+    """One white pixel of luminance 2. Each of its four bytes is a run of its own."""
+    file = io.BytesIO(tiff_file(np.zeros((1, 1, 3), "i4"), metadata=None, photometric="rgb"))
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages[0]
+        page.tags["Compression"].overwrite(tifffile.COMPRESSION.SGILOG)
+        page.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.LOGLUV)
+        page.tags["BitsPerSample"].overwrite((16, 16, 16))
+        file.seek(page.dataoffsets[0])
+        file.write(bytes([1, 65, 1, 0, 1, int(0.1978 * 410), 1, int(0.4683 * 410)]))
+    got = read(file.getvalue())
+    assert got.dtype == "f4"
+    tu.assert_close(got, np.full((1, 1, 3), 2), 0.02)
+
+
+def tiff_sparse():
+    for compression in None, "zlib":
+        tiles = iter([np.ones((16, 16), "u1"), None])
+        data = tiff_file(tiles, shape=(16, 32), dtype="u1", tile=(16, 16), compression=compression)
+        refuses_file(data, "sparse")
+
+
 def tiff_short_jpeg():
     """libtiff only warns of a strip whose JPEG is too small, and leaves the rest unwritten."""
     for tag, size in ("ImageLength", 48), ("ImageWidth", 90):
