@@ -69,7 +69,8 @@ int64_t tu_classes_intern(tu_classes *classes, const char *name)
 bool tu_classes_extend(tu_classes *classes, int64_t count)
 {
     if (count > TU_MOST_NUMBERED_CLASSES)
-        return tu_fail("the class number %" PRId64 " has no name, and is too large", count - 1);
+        return tu_fail("the class number %" PRId64 " has no name; the limit is %d such classes",
+                       count - 1, TU_MOST_NUMBERED_CLASSES);
     while ((int64_t)classes->list.count < count) {
         TU_SCOPE;
         const char *name = tu_sprintf("%zu", classes->list.count);

@@ -159,6 +159,7 @@ def annotations():
     rows = [dict(image_id=1, category_id=1, bbox=[0, 0, 1, 1])] * 5
     coco = json.dumps(dict(images=[image], annotations=rows))
     refuses(coco, "masks.*limit is 16 GiB", "tread --no-images --masks f")
+    refuses_dataset("d.yaml", "nc: 1048577", "limit is 1048576")
     objects = {f"image/object/bbox/{edge}": [0.5] for edge in ("xmin", "ymin", "xmax", "ymax")}
     objects.update({"image/height": [60000], "image/width": [60000]})
     mask = encoded(np.zeros((2, 2), "u1"))
@@ -182,6 +183,7 @@ def tar_expansion():
     member.size = 1024 * MIB
     data = bz2.compress(member.tobuf()) + bz2.compress(bytes(4 * MIB)) * 257
     refuses(data, "limit is 256 MiB plus 32768 times", "tread f.tar.bz2", "f.tar.bz2")
+    says(limited("tread - --from tar", data, memory=900), 1, "limit is 256 MiB")
 
 
 def thumbnails():
