@@ -6,6 +6,14 @@ load helpers
     check pooling random_calls
 }
 
+@test "tpool: windows that lie side by side" {
+    check pooling tiles
+}
+
+@test "tpool: after relu in a model" {
+    check pooling rectified_in_a_model
+}
+
 @test "tpool: an image that threads share" {
     check pooling large_images_in_bands
 }

@@ -37,6 +37,9 @@ tu_tensor *tu_expr_evaluate(const tu_expr *expr, const tu_expr_env *env);
 bool tu_expr_reads(const tu_expr *expr, const char *name);
 bool tu_expr_assigns(const tu_expr *expr, const char *name);
 
+/* Whether all that it does is replace x by this function of x alone. */
+bool tu_expr_only_applies(const tu_expr *expr, const char *function);
+
 /* Whether it needs the environment's generator. */
 bool tu_expr_draws(const tu_expr *expr);
 

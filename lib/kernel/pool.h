@@ -42,10 +42,26 @@ typedef struct {
                       void *pending, void *dx);
 } tu_pool_functions;
 
-/* The mean has f32 and f64; the maximum also u8, i64 and u64. Others are NULL. */
+/* A row of windows that do not overlap, over channels that fill a vector. Steps and offsets count
+ * elements. Without dx, the kernel sets y; with it, it sets dx under the windows. */
+typedef struct {
+    int64_t tiles;
+    int64_t step;
+    int64_t channels;
+    int64_t taps;
+    const int64_t *offsets; /* Of a window's pixels, in order; the first is 0. */
+    const void *x;
+    void *y;
+    const void *dy;
+    void *dx;
+} tu_pool_tiles;
+
+/* Tiles and the mean have f32 and f64; the maximum also u8, i64 and u64. Others are NULL. */
 typedef struct {
     const tu_pool_functions *max[TU_TEXT + 1];
     const tu_pool_functions *mean[TU_TEXT + 1];
+    void (*tiles[TU_TEXT + 1])(const tu_pool_tiles *row, bool is_mean);
+    int64_t vector_bytes;
 } tu_pool_kernels;
 
 TU_KERNEL_FAMILY(pool)

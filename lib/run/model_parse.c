@@ -170,6 +170,20 @@ static bool watch_maps(const tu_model *model, const tu_stages *ahead)
     return true;
 }
 
+/* Then relu and its gradient see only the pooled values, and the tape keeps less. */
+static void pool_before_rectifying(const tu_stages *stages)
+{
+    for (size_t i = 1; i < stages->count; i++) {
+        tu_stage *first = stages->items[i - 1];
+        tu_stage *second = stages->items[i];
+        if (first->hooks.rectifies && second->hooks.takes_maxima &&
+            first->common.fields.count == 0 && second->common.fields.count == 0) {
+            stages->items[i - 1] = second;
+            stages->items[i] = first;
+        }
+    }
+}
+
 tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find,
                          const tu_words *wrt)
 {
@@ -191,6 +205,7 @@ tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find
         return NULL;
     }
     model->stages = (tu_stages){flat->items + ahead, flat->count - ahead};
+    pool_before_rectifying(&model->stages);
     stage->before = (tu_stages){flat->items, ahead};
     if (ahead > 0 && !is_source(flat->items[0]))
         model->barrier = flat->items[ahead - 1];

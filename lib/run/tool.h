@@ -138,6 +138,10 @@ typedef struct {
 
     tu_output_kind output;
     bool has_gradient; /* `map` records all that it computes on the tape. */
+
+    /* All that `map` does to each field: relu, or the maxima of windows. Those two commute. */
+    bool rectifies;
+    bool takes_maxima;
 } tu_hooks;
 
 typedef struct {

@@ -168,6 +168,7 @@ static bool setup(tu_stage *stage)
         return false;
     self->draws = tu_expr_draws(self->program);
     self->replaces_x = tu_expr_assigns(self->program, "x");
+    stage->hooks.rectifies = tu_expr_only_applies(self->program, "relu");
     if (self->no_input)
         stage->hooks.next = give_one_record;
     return true;

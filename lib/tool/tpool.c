@@ -58,6 +58,7 @@ static bool setup(tu_stage *stage)
         return tu_fail_usage("--window has at most %d values, not %zu", TU_MAX_SPATIAL,
                              self->window.count);
     pool->is_mean = self->kind == AVG;
+    stage->hooks.takes_maxima = self->kind == MAX;
     pool->layout = self->sliding.axes;
     pool->spatial_count = self->window.count > 1 ? (int)self->window.count : 2;
     if (pool->layout)

@@ -72,6 +72,40 @@ def random_calls():
         compare(("max", "avg")[case % 2], options, x, spatial, windows, [rng.choice(levels)])
 
 
+def tiles():
+    """Windows side by side, over channels that fill vectors."""
+    rng = np.random.default_rng(4)
+    for shape, window in (((3, 4, 6, 16), (2, 2)), ((2, 7, 5, 19), (3, 2)), ((9, 33), (4,)),
+                          ((2, 5, 4, 6, 40), (2, 1, 3))):
+        spatial = list(range(len(shape) - 1 - len(window), len(shape) - 1))
+        windows = [spans(shape[a], w, w, "valid", "floor") for a, w in zip(spatial, window)]
+        layout = "ndhwc" if len(window) == 3 else "nhwc" if len(window) == 2 else "wc"
+        x = rng.integers(1, 4, shape).astype("f8")
+        for kind in "max", "avg":
+            options = f"--layout {layout} --window {listed(window)}"
+            compare(kind, options, x, spatial, windows, tu.cpu_levels())
+    x = np.repeat([[1], [np.nan], [np.nan], [5]], 16, 1)
+    tu.assert_same(tu.one("tpool max --window 4 --layout wc", x), x[1:2])
+    tu.assert_same(tu.one("tgrad --dy 1 'tpool max --window 4 --layout wc'", x),
+                   np.repeat([[0.0], [1], [0], [0]], 16, 1))
+
+
+def rectified_in_a_model():
+    """A model pools before a lone relu, which must not show; and before nothing else."""
+    rng = np.random.default_rng(5)
+    record = {name: rng.integers(-3, 2, (4, 6, 16)).astype("f4") for name in "xy"}
+
+    def gradients(first, second):
+        return tu.one(["tgrad", "--wrt", "x,y", f"tmath {first} | tpool {second} --window 2 |"
+                       " tmath 'sum(x * x + x) + sum(y)'"], record)
+
+    for first in "'relu(x)'", "'abs(x)'", "'relu(y)'", "'y = relu(x)'", "-f y 'relu(x)'":
+        for second in "max", "avg", "max -f y":
+            want = gradients(f"{first} | tcast f32", second)
+            for name, got in gradients(first, second).items():
+                tu.assert_same(got, want[name], (first, second))
+
+
 def large_images_in_bands():
     x = np.random.default_rng(2).integers(1, 5, (90, 40, 100)).astype("f8")
     windows = [spans(size, 3, 2, (1, 1), "floor") for size in x.shape[:2]]

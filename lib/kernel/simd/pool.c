@@ -14,13 +14,6 @@
 /* From this many channels, one pixel at a time fills vectors; from this many pixels, one window. */
 enum { MANY_CHANNELS = 8, LONG_WINDOW = 32 };
 
-/* Tells GCC that the next loop's turns do not depend on each other. Clang has no such pragma. */
-#ifdef __clang__
-#define INDEPENDENT
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 /* What is done with each pixel of each window. */
 typedef enum { START, COMBINE, HAND_BACK } action;
 
@@ -52,6 +45,20 @@ typedef enum { START, COMBINE, HAND_BACK } action;
 #define NAMED(name) name##_mean_f64
 #include "kernel/simd/pool.inc"
 
+#define IS_NAN(vector) ((vector) != (vector))
+
+#define REAL float
+#define VECTOR vf32
+#define LANES F32_LANES
+#define TYPED(name) name##_f32
+#include "kernel/simd/pool_tiles.inc"
+
+#define REAL double
+#define VECTOR vf64
+#define LANES F64_LANES
+#define TYPED(name) name##_f64
+#include "kernel/simd/pool_tiles.inc"
+
 TU_KERNEL_TABLE(pool) = {
     .max = {[TU_U8] = &functions_max_u8,
             [TU_I64] = &functions_max_i64,
@@ -59,4 +66,6 @@ TU_KERNEL_TABLE(pool) = {
             [TU_F32] = &functions_max_f32,
             [TU_F64] = &functions_max_f64},
     .mean = {[TU_F32] = &functions_mean_f32, [TU_F64] = &functions_mean_f64},
+    .tiles = {[TU_F32] = tiles_f32, [TU_F64] = tiles_f64},
+    .vector_bytes = TU_VECTOR_BYTES,
 };

@@ -2,7 +2,7 @@
 
 #include "op/cast.h"
 #include "op/layout.h"
-#include "op/pool/rows.h"
+#include "op/pool/tiles.h"
 
 static tu_pool_axis one_window_over(int64_t size)
 {
@@ -45,7 +45,7 @@ static tu_tensor *pool_neighbours(tu_tensor *x, int first, const tu_pool_options
         plan.axes[TU_MAX_SPATIAL - count + i] = without_empty_windows(&fitted);
         shape.dim[first + i] = plan.axes[TU_MAX_SPATIAL - count + i].outputs;
     }
-    return tu_pool_rows(x, &plan, &shape);
+    return (tu_pool_has_tiles(x, &plan) ? tu_pool_in_tiles : tu_pool_rows)(x, &plan, &shape);
 }
 
 /* For a layout such as hcw: the other axes go first meanwhile. */

@@ -7,7 +7,6 @@
 #include "core/tape.h"
 #include "core/threads.h"
 
-enum { DEPTH, HEIGHT, WIDTH };
 enum { TASK_ELEMENTS = 1 << 16 };
 
 typedef struct {
@@ -33,10 +32,10 @@ typedef struct {
 
 static row_block rows_under(const tu_pool_plan *plan, int64_t image, int64_t depth, int64_t height)
 {
-    const tu_range planes = tu_pool_covered(&plan->axes[DEPTH], depth);
-    const tu_range rows = tu_pool_covered(&plan->axes[HEIGHT], height);
-    const int64_t pitch = plan->axes[HEIGHT].size;
-    return (row_block){(image * plan->axes[DEPTH].size + planes.begin) * pitch + rows.begin,
+    const tu_range planes = tu_pool_covered(&plan->axes[TU_POOL_DEPTH], depth);
+    const tu_range rows = tu_pool_covered(&plan->axes[TU_POOL_HEIGHT], height);
+    const int64_t pitch = plan->axes[TU_POOL_HEIGHT].size;
+    return (row_block){(image * plan->axes[TU_POOL_DEPTH].size + planes.begin) * pitch + rows.begin,
                        planes.end - planes.begin, rows.end - rows.begin, pitch};
 }
 
@@ -50,18 +49,19 @@ typedef struct {
 
 static cursor cursor_at(const tu_pool_plan *plan, int64_t row)
 {
-    const int64_t plane = row / plan->axes[HEIGHT].outputs;
-    return (cursor){row, plane / plan->axes[DEPTH].outputs, plane % plan->axes[DEPTH].outputs,
-                    row % plan->axes[HEIGHT].outputs};
+    const int64_t plane = row / plan->axes[TU_POOL_HEIGHT].outputs;
+    return (cursor){row, plane / plan->axes[TU_POOL_DEPTH].outputs,
+                    plane % plan->axes[TU_POOL_DEPTH].outputs,
+                    row % plan->axes[TU_POOL_HEIGHT].outputs};
 }
 
 static void advance(const tu_pool_plan *plan, cursor *at)
 {
     at->row++;
-    if (++at->height < plan->axes[HEIGHT].outputs)
+    if (++at->height < plan->axes[TU_POOL_HEIGHT].outputs)
         return;
     at->height = 0;
-    if (++at->depth < plan->axes[DEPTH].outputs)
+    if (++at->depth < plan->axes[TU_POOL_DEPTH].outputs)
         return;
     at->depth = 0;
     at->image++;
@@ -141,8 +141,8 @@ static bool hand_back_rows(void *context, tu_range owned)
 {
     const pool_job *job = context;
     const tu_pool_axis *axes = job->plan->axes;
-    const int64_t in_rows = axes[DEPTH].size * axes[HEIGHT].size;
-    const int64_t out_rows = axes[DEPTH].outputs * axes[HEIGHT].outputs;
+    const int64_t in_rows = axes[TU_POOL_DEPTH].size * axes[TU_POOL_HEIGHT].size;
+    const int64_t out_rows = axes[TU_POOL_DEPTH].outputs * axes[TU_POOL_HEIGHT].outputs;
     const tu_tensor *pending = tu_tensor_new(TU_U8, TU_SHAPE((int64_t)job->out_bytes));
     const tu_tensor *spare = tu_tensor_zeros(TU_U8, TU_SHAPE((int64_t)job->in_bytes));
     if (!pending || !spare)
@@ -162,7 +162,7 @@ static bool hand_back_rows(void *context, tu_range owned)
 
 static pool_job job_for(const tu_pool_plan *plan, const tu_tensor *x, const tu_tensor *y)
 {
-    const tu_pool_axis *axis = &plan->axes[WIDTH];
+    const tu_pool_axis *axis = &plan->axes[TU_POOL_WIDTH];
     const int64_t begin = tu_clamp(tu_ceil_div(-axis->start, axis->stride), 0, axis->outputs);
     const int64_t end = tu_floor_div(axis->size - axis->window - axis->start, axis->stride) + 1;
     const size_t pixel = (size_t)plan->channels * x->item_size;
@@ -184,9 +184,10 @@ static pool_job job_for(const tu_pool_plan *plan, const tu_tensor *x, const tu_t
 static int64_t rows_to_own(const pool_job *job)
 {
     const tu_pool_axis *axes = job->plan->axes;
-    const int64_t image = axes[DEPTH].size * axes[HEIGHT].size;
-    const int64_t reach = tu_min(axes[DEPTH].window - 1, axes[DEPTH].size) * axes[HEIGHT].size +
-                          tu_min(axes[HEIGHT].window, axes[HEIGHT].size);
+    const int64_t image = axes[TU_POOL_DEPTH].size * axes[TU_POOL_HEIGHT].size;
+    const int64_t reach = tu_min(axes[TU_POOL_DEPTH].window - 1, axes[TU_POOL_DEPTH].size) *
+                              axes[TU_POOL_HEIGHT].size +
+                          tu_min(axes[TU_POOL_HEIGHT].window, axes[TU_POOL_HEIGHT].size);
     const int64_t worthwhile = tu_ceil_div(TASK_ELEMENTS, job->row_count);
     const int64_t rows = tu_max(worthwhile, 8 * reach);
     return 2 * rows > image ? tu_round_up(worthwhile, image) : rows;
@@ -209,7 +210,7 @@ tu_tensor *tu_pool_rows(tu_tensor *x, const tu_pool_plan *plan, const tu_shape *
     tu_tensor *y = x ? tu_tensor_like(x, shape) : NULL;
     if (y && y->count > 0) {
         pool_job job = job_for(plan, x, y);
-        const int64_t rows = y->count / (plan->axes[WIDTH].outputs * plan->channels);
+        const int64_t rows = y->count / (plan->axes[TU_POOL_WIDTH].outputs * plan->channels);
         const int64_t grain = tu_ceil_div(TASK_ELEMENTS, tu_max(x->count / rows, job.row_count));
         if (!tu_parallel_ranges(rows, grain, pool_rows, &job))
             return NULL;

@@ -5,6 +5,8 @@
 #include "core/tensor.h"
 #include "kernel/pool.h"
 
+enum { TU_POOL_DEPTH, TU_POOL_HEIGHT, TU_POOL_WIDTH };
+
 /* The input is [images][depth][height][width][channels]. An axis that it lacks has one pixel. */
 typedef struct {
     bool is_mean;
