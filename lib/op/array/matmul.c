@@ -6,13 +6,13 @@
 #include "core/loop.h"
 #include "core/tape.h"
 #include "core/threads.h"
+#include "op/array/product.h"
 #include "op/array/term.h"
-#include "op/blas.h"
 #include "op/layout.h"
 
 /* Work counts multiplications. Each tile packs its operands anew, so a product is cut into many
- * only while they stay large. Below the last two amounts OpenBLAS is not worth a call, or loading.
- */
+ * only while they stay large. Tiny products and jobs are not worth a kernel, and OpenBLAS earns
+ * its loading only on real ones that are large in every direction. */
 enum {
     WORK_PER_TASK = 1 << 21,
     FEW_TASKS = 4,
@@ -21,6 +21,8 @@ enum {
     LONG_SIDE = 512,
     TINY_PRODUCT = 128,
     TINY_JOB = 1 << 14,
+    LARGE_SIDE = 256,
+    LARGE_JOB = 1 << 30,
 };
 
 /* A stack of matrices, each to be used as it is or transposed. */
@@ -38,7 +40,7 @@ typedef struct {
     int64_t tiles;
     int64_t products;
     int64_t products_per_task;
-    bool (*multiply)(const tu_product *product);
+    bool (*multiply)(const tu_product *product); /* NULL for the library's own kernels. */
 } matmul_job;
 
 static int64_t offset_in(const tu_matrix *matrix, int64_t row, int64_t column)
@@ -47,39 +49,53 @@ static int64_t offset_in(const tu_matrix *matrix, int64_t row, int64_t column)
                               : row * matrix->row_stride + column;
 }
 
-/* `add` puts a times b into the sum, and is false if that overflows. */
-#define MULTIPLY_PLAINLY(name, T, add)                                                             \
+#define MULTIPLY_PLAINLY(name, T)                                                                  \
     static bool name(const tu_product *p)                                                          \
     {                                                                                              \
-        const int64_t across = offset_in(&p->b, 0, 1);                                             \
+        const int64_t a_step = offset_in(&p->a, 0, 1);                                             \
+        const int64_t b_step = offset_in(&p->b, 1, 0);                                             \
         for (int64_t row = 0; row < p->rows; row++) {                                              \
-            T *sums = (T *)p->c + row * p->c_row_stride;                                           \
-            memset(sums, 0, (size_t)p->columns * sizeof(T));                                       \
-            for (int64_t k = 0; k < p->depth; k++) {                                               \
-                const T a = ((const T *)p->a.data)[offset_in(&p->a, row, k)];                      \
-                const T *others = (const T *)p->b.data + offset_in(&p->b, k, 0);                   \
-                for (int64_t column = 0; column < p->columns; column++) {                          \
-                    T b = others[column * across];                                                 \
-                    T *sum = &sums[column];                                                        \
-                    if (!(add))                                                                    \
-                        return tu_fail("the product overflows i64");                               \
-                }                                                                                  \
+            const T *as = (const T *)p->a.data + offset_in(&p->a, row, 0);                         \
+            for (int64_t column = 0; column < p->columns; column++) {                              \
+                const T *bs = (const T *)p->b.data + offset_in(&p->b, 0, column);                  \
+                T sum = 0;                                                                         \
+                for (int64_t k = 0; k < p->depth; k++)                                             \
+                    sum += as[k * a_step] * bs[k * b_step];                                        \
+                ((T *)p->c)[row * p->c_row_stride + column] = sum;                                 \
             }                                                                                      \
         }                                                                                          \
         return true;                                                                               \
     }
 
-MULTIPLY_PLAINLY(multiply_i64, int64_t,
-                 !__builtin_mul_overflow(a, b, &b) && !__builtin_add_overflow(*sum, b, sum))
-MULTIPLY_PLAINLY(multiply_f32, float, (*sum += a * b, true))
-MULTIPLY_PLAINLY(multiply_f64, double, (*sum += a * b, true))
-MULTIPLY_PLAINLY(multiply_c64, float complex, (*sum += a * b, true))
-MULTIPLY_PLAINLY(multiply_c128, double complex, (*sum += a * b, true))
+MULTIPLY_PLAINLY(multiply_f32, float)
+MULTIPLY_PLAINLY(multiply_f64, double)
+MULTIPLY_PLAINLY(multiply_c64, float complex)
+MULTIPLY_PLAINLY(multiply_c128, double complex)
+
+/* These may be of any size, so b is read along its rows. Only gradients transpose it. */
+static bool multiply_i64(const tu_product *p)
+{
+    for (int64_t row = 0; row < p->rows; row++) {
+        int64_t *sums = (int64_t *)p->c + row * p->c_row_stride;
+        memset(sums, 0, (size_t)p->columns * sizeof *sums);
+        for (int64_t k = 0; k < p->depth; k++) {
+            const int64_t a = ((const int64_t *)p->a.data)[offset_in(&p->a, row, k)];
+            const int64_t *bs = (const int64_t *)p->b.data + offset_in(&p->b, k, 0);
+            for (int64_t column = 0, term = 0; column < p->columns; column++) {
+                if (__builtin_mul_overflow(a, bs[column], &term) ||
+                    __builtin_add_overflow(sums[column], term, &sums[column]))
+                    return tu_fail("the product overflows i64");
+            }
+        }
+    }
+    return true;
+}
 
 typedef struct {
     const matmul_job *job;
     int64_t row;
     int64_t column;
+    const tu_multiplier *multiplier;
 } tile;
 
 static bool multiply_run(void *context, const tu_run *run)
@@ -94,7 +110,9 @@ static bool multiply_run(void *context, const tu_run *run)
         p.a.data = run->at[0] + i * run->step[0] + offset_in(&p.a, at->row, 0) * size;
         p.b.data = run->at[1] + i * run->step[1] + offset_in(&p.b, 0, at->column) * size;
         p.c = run->at[2] + i * run->step[2] + (at->row * p.c_row_stride + at->column) * size;
-        if (!job->multiply(&p))
+        if (at->multiplier)
+            tu_multiply_with(at->multiplier, &p);
+        else if (!job->multiply(&p))
             return false;
     }
     return true;
@@ -107,12 +125,17 @@ static bool multiply_task(void *context, int64_t index)
     const int64_t first = index / job->tiles * job->products_per_task;
     tile at = {job, number / job->tiles_across * job->tile_rows,
                number % job->tiles_across * job->tile_columns};
+    tu_product largest = job->whole;
+    largest.rows = job->tile_rows;
+    largest.columns = job->tile_columns;
+    if (!job->multiply && !(at.multiplier = tu_multiplier_new(&largest)))
+        return false;
     return tu_loop_run_range(
         &job->batch, (tu_range){first, tu_min(first + job->products_per_task, job->products)},
         multiply_run, &at);
 }
 
-static void divide_work(matmul_job *job)
+static void choose_method(matmul_job *job, double work)
 {
     static bool (*const plain[])(const tu_product *) = {[TU_I64] = multiply_i64,
                                                         [TU_F32] = multiply_f32,
@@ -120,10 +143,21 @@ static void divide_work(matmul_job *job)
                                                         [TU_C64] = multiply_c64,
                                                         [TU_C128] = multiply_c128};
     const tu_product *p = &job->whole;
+    const double all_work = work * (double)job->products;
+    const bool is_tiny = work <= TINY_PRODUCT || (all_work <= TINY_JOB && p->depth <= TINY_PRODUCT);
+    const bool is_large =
+        all_work > LARGE_JOB && tu_min(tu_min(p->rows, p->columns), p->depth) >= LARGE_SIDE;
+    if (is_tiny || p->dtype == TU_I64)
+        job->multiply = plain[p->dtype];
+    else if (is_large || tu_is_complex(p->dtype))
+        job->multiply = tu_blas_multiply;
+}
+
+static void divide_work(matmul_job *job)
+{
+    const tu_product *p = &job->whole;
     double work = (double)p->rows * (double)p->columns * (double)p->depth;
-    const bool is_tiny = work <= TINY_PRODUCT ||
-                         (work * (double)job->products <= TINY_JOB && p->depth <= TINY_PRODUCT);
-    job->multiply = is_tiny || p->dtype == TU_I64 ? plain[p->dtype] : tu_blas_multiply;
+    choose_method(job, work);
     job->products_per_task = 1 + (int64_t)(WORK_PER_TASK / (work + TINY_PRODUCT));
     job->tile_rows = p->rows;
     job->tile_columns = p->columns;
