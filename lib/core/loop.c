@@ -4,7 +4,7 @@
 
 #include "core/threads.h"
 
-enum { ELEMENTS_PER_TASK = 1 << 15, TILE_COLUMNS = 32, TILE_ROWS = 256 };
+enum { ELEMENTS_PER_TASK = 1 << 15, TILE_COLUMNS = 32, TILE_ROWS = 256, FEW_COLUMNS = 8 };
 
 void tu_tensor_strides(const tu_tensor *tensor, int64_t strides[TU_MAX_RANK])
 {
@@ -167,10 +167,14 @@ static void copy_strided(char *to, int64_t to_step, const char *from, int64_t fr
         copy_items(to, to_step, from, from_step, count, 1);
     else if (size == 2)
         copy_items(to, to_step, from, from_step, count, 2);
+    else if (size == 3)
+        copy_items(to, to_step, from, from_step, count, 3);
     else if (size == 4)
         copy_items(to, to_step, from, from_step, count, 4);
     else if (size == 8)
         copy_items(to, to_step, from, from_step, count, 8);
+    else if (size == 12)
+        copy_items(to, to_step, from, from_step, count, 12);
     else
         copy_items(to, to_step, from, from_step, count, size);
 }
@@ -225,11 +229,11 @@ static bool copy_tiles(void *context, const tu_run *run)
         const int64_t width = tu_min(TILE_COLUMNS, job->columns - column);
         char *to = run->at[0] + column * across[0];
         const char *from = run->at[1] + column * across[1];
-        for (int64_t i = width < 8 ? run->count : copy_squares(job, run, column, width);
+        for (int64_t i = width < FEW_COLUMNS ? run->count : copy_squares(job, run, column, width);
              i < run->count; i++)
             copy_strided(to + i * run->step[0], across[0], from + i * run->step[1], across[1],
                          width, job->item_size);
-        for (int64_t i = 0; width < 8 && i < width; i++)
+        for (int64_t i = 0; width < FEW_COLUMNS && i < width; i++)
             copy_strided(to + i * across[0], run->step[0], from + i * across[1], run->step[1],
                          run->count, job->item_size);
     }
@@ -260,11 +264,19 @@ void tu_loop_copy(const tu_loop *loop, size_t item_size)
 {
     tu_loop rows = merge_axes(loop);
     const int last = rows.shape.rank - 1;
+    const bool is_short = last > 0 && rows.shape.dim[last] < FEW_COLUMNS;
+    if (is_short && rows.stride[0][last] == (int64_t)item_size &&
+        rows.stride[1][last] == (int64_t)item_size && rows.shape.dim[last] > 1) {
+        /* A short row, such as a pixel, moves as one item. */
+        rows.shape.rank--;
+        tu_loop_copy(&rows, item_size * (size_t)rows.shape.dim[last]);
+        return;
+    }
     if (rows.stride[1][last] != (int64_t)item_size)
         bring_source_rows_in(&rows, item_size);
     copy_job job = {item_size, rows.shape.dim[last], {rows.stride[0][last], rows.stride[1][last]}};
     const bool transposes = last > 0 && rows.stride[1][last - 1] == (int64_t)item_size;
-    if (!transposes || job.columns == 0) {
+    if (!(transposes || is_short) || job.columns == 0) {
         tu_loop_run_parallel(&rows, copy_run, &job);
         return;
     }

@@ -1,4 +1,4 @@
-/* The elementwise kernels that gain nothing from a wider instruction set. */
+/* The elementwise kernels that go one value at a time. Some only complete a vector kernel. */
 #include "kernel/elementwise.h"
 
 #include <complex.h>
@@ -89,11 +89,8 @@ TU_MAP2(power_f32, float, float, powf(a, b))
 TU_MAP2(power_f64, double, double, pow(a, b))
 TU_MAP1(sin_f64, double, double, sin(a))
 TU_MAP1(cos_f64, double, double, cos(a))
-TU_MAP1(gelu_f64, double, double, a == -INFINITY ? -0.0 : a * tu_ndtr(a))
 TU_MAP1(erf_f64, double, double, erf(a))
 TU_MAP1(erfc_f64, double, double, erfc(a))
-TU_MAP1(ndtr_f64, double, double, tu_ndtr(a))
-TU_MAP1(density_f64, double, double, tu_normal_density(a))
 
 static double complex complex_expm1(double complex z)
 {
@@ -173,11 +170,8 @@ const tu_map_table tu_scalar_maps = {
     [TU_EW_ISINF] = {TU_FOR_COMPLEX(isinf)},
     [TU_EW_ISFINITE] = {TU_FOR_COMPLEX(isfinite)},
     [TU_EW_ANGLE] = {TU_FOR_REALS(angle), TU_FOR_COMPLEX(angle)},
-    [TU_EW_GELU] = {[TU_F64] = gelu_f64},
     [TU_EW_ERF] = {[TU_F64] = erf_f64},
     [TU_EW_ERFC] = {[TU_F64] = erfc_f64},
-    [TU_EW_NDTR] = {[TU_F64] = ndtr_f64},
-    [TU_EW_DENSITY] = {[TU_F64] = density_f64},
     [TU_EW_LGAMMA] = {TU_FOR_REALS(lgamma)},
     [TU_EW_DIGAMMA] = {TU_FOR_REALS(digamma)},
     [TU_EW_TRIGAMMA] = {TU_FOR_REALS(trigamma)},

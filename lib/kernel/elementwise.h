@@ -88,6 +88,9 @@ typedef struct {
 
     /* Writes `count` copies of an element. */
     void (*fill)(void *out, const void *element, size_t size, int64_t count);
+
+    /* The same for each of `elements` in turn. */
+    void (*repeat)(void *out, const void *in, size_t size, int64_t count, int64_t elements);
 } tu_elementwise_kernels;
 
 TU_KERNEL_FAMILY(elementwise)

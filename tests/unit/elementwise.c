@@ -52,6 +52,8 @@ static const struct {
     [TU_EW_SIGMOID] = {sigmoid_of, 3}, [TU_EW_SOFTPLUS] = {softplus_of, 4},
     [TU_EW_ERF] = {erfl, 3},           [TU_EW_ERFC] = {erfcl, 6},
     [TU_EW_NDTR] = {ndtr_of, 6},       [TU_EW_DENSITY] = {density_of, 3},
+    [TU_EW_LOG2] = {log2l, 0.501},     [TU_EW_LOG10] = {log10l, 0.501},
+    [TU_EW_TAN] = {tanl, 0.501},
 };
 
 static long double units_off(double got, long double want, tu_dtype dtype)
@@ -81,6 +83,39 @@ static void check_against_libm(tu_cpu level, tu_elementwise op, const tu_tensor 
             fprintf(stderr, "%s: %s(%a) in %s is %Lg units off\n", tu_cpu_name(level),
                     tu_rules[op].name, tu_real_at(in, i), tu_dtype_name(in->dtype), off);
         CHECK(off <= references[op].most_units);
+    }
+}
+
+/* The second operands: every odd value with every other, whole numbers, and the inputs shuffled. */
+static void fill_pairs(float *first, float *second)
+{
+    enum { ODD = TU_COUNT(odd_values) };
+    fill_inputs(first);
+    for (int i = 0; i < COUNT; i++)
+        second[i] = i % 3 ? first[i * 7 % COUNT] : (float)(i % 23 - 11);
+    for (int i = 0; i < ODD * ODD; i++) {
+        first[i] = odd_values[i / ODD];
+        second[i] = odd_values[i % ODD];
+    }
+}
+
+static void check_against_scalar(tu_cpu level, tu_elementwise op, double most_units)
+{
+    static float first[COUNT];
+    static float second[COUNT];
+    static float out[COUNT];
+    fill_pairs(first, second);
+    CHECK(tu_elementwise_kernel_at(level)->map[op][TU_F32](out, (const void *[3]){first, second},
+                                                           COUNT));
+    for (int i = 0; i < COUNT; i++) {
+        double want = 0;
+        CHECK(tu_scalar_maps[op][TU_F64](
+            &want, (const void *[3]){&(double){first[i]}, &(double){second[i]}}, 1));
+        const long double off = units_off(out[i], want, TU_F32);
+        if (off > most_units)
+            fprintf(stderr, "%s: %s(%a, %a) is %Lg units off\n", tu_cpu_name(level),
+                    tu_rules[op].name, first[i], second[i], off);
+        CHECK(off <= most_units);
     }
 }
 
@@ -129,6 +164,10 @@ int main(void)
     tu_term *doubles = TU_FORMULA("a * (7 - 1 / 3)", tu_term_cast(tu_term_of(singles), TU_F64));
     CHECK(tu_term_value(doubles));
     for (tu_cpu level = 0; level <= tu_cpu_level(); level++) {
+        check_against_scalar(level, TU_EW_POWER, 0.52);
+        check_against_scalar(level, TU_EW_ARCTAN2, 0.501);
+        check_against_scalar(level, TU_EW_FLOOR_DIVIDE, 0.5);
+        check_against_scalar(level, TU_EW_MOD, 0.5);
         for (tu_elementwise op = 0; op < TU_EW_COUNT; op++) {
             check_against_libm(level, op, singles);
             check_against_libm(level, op, doubles->tensor);

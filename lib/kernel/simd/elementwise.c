@@ -2,7 +2,7 @@
 #include "kernel/elementwise.h"
 
 #include "kernel/map_loop.h"
-#include "kernel/simd/transcendental.h"
+#include "kernel/simd/transcendental_wide.h"
 
 /* The kernel map_NAME_T from an expression of the vector a. The last few values take the
  * same instructions as the others, and so give the same bits. */
@@ -42,13 +42,65 @@ BOTH(sigmoid)
 BOTH(softplus)
 VECTOR_MAP(sin, f32, float, vector_sin(a))
 VECTOR_MAP(cos, f32, float, vector_cos(a))
-SINGLE(gelu)
+BOTH(gelu)
 SINGLE(erf)
 SINGLE(erfc)
-SINGLE(ndtr)
-SINGLE(density)
+BOTH(ndtr)
+BOTH(density)
 VECTOR_MAP(log1p, f32, float, select_f32(a == 0, a, log1p_f32(a)))
 VECTOR_MAP(log1p, f64, double, select_f64(a == 0, a, log1p_f64(a)))
+
+/* Has the scalar kernel compute again each value that is NaN. */
+TU_INLINE void complete(tu_elementwise op, tu_dtype dtype, void *out, const void *const *in,
+                        int arity, int64_t count)
+{
+    const size_t size = dtype == TU_F32 ? sizeof(float) : sizeof(double);
+    int has_nan = 0;
+    for (int64_t i = 0; i < count; i++)
+        has_nan |= dtype == TU_F32 ? isnan(((float *)out)[i]) != 0 : isnan(((double *)out)[i]) != 0;
+    for (size_t at = 0; has_nan && at < (size_t)count * size; at += size) {
+        void *value = (char *)out + at;
+        const void *const operands[3] = {(const char *)in[0] + at,
+                                         (const char *)in[arity - 1] + at};
+        if (isnan(dtype == TU_F32 ? *(float *)value : *(double *)value))
+            tu_scalar_maps[op][dtype](value, operands, 1);
+    }
+}
+
+/* The kernel map_NAME_T from a partial function of a and b, which are vf64 whatever T is. */
+#define PARTIAL_MAP(name, op, arity, t, T, value)                                                  \
+    static bool map_##name##_##t(void *out, const void *const *in, int64_t count)                  \
+    {                                                                                              \
+        enum { STRIP = 64 };                                                                       \
+        for (int64_t first = 0; first < count; first += STRIP) {                                   \
+            const int64_t length = tu_min(STRIP, count - first);                                   \
+            double as[STRIP] = {0};                                                                \
+            double bs[STRIP] = {0};                                                                \
+            for (int64_t i = 0; i < length; i++)                                                   \
+                as[i] = ((const T *)in[0])[first + i];                                             \
+            for (int64_t i = 0; (arity) > 1 && i < length; i++)                                    \
+                bs[i] = ((const T *)in[1])[first + i];                                             \
+            for (int64_t i = 0; i < length; i += F64_LANES) {                                      \
+                const vf64 a = load_f64(as + i);                                                   \
+                const vf64 b __attribute__((unused)) = load_f64(bs + i);                           \
+                store_f64(as + i, value);                                                          \
+            }                                                                                      \
+            for (int64_t i = 0; i < length; i++)                                                   \
+                ((T *)out)[first + i] = (T)as[i];                                                  \
+        }                                                                                          \
+        complete(op, sizeof(T) == sizeof(float) ? TU_F32 : TU_F64, out, in, arity, count);         \
+        return true;                                                                               \
+    }
+
+PARTIAL_MAP(sin, TU_EW_SIN, 1, f64, double, sin_f64(a))
+PARTIAL_MAP(cos, TU_EW_COS, 1, f64, double, cos_f64(a))
+PARTIAL_MAP(log2, TU_EW_LOG2, 1, f32, float, narrow_log2(a))
+PARTIAL_MAP(log10, TU_EW_LOG10, 1, f32, float, narrow_log2(a) * (M_LN2 * M_LOG10E))
+PARTIAL_MAP(tan, TU_EW_TAN, 1, f32, float, narrow_tan(a))
+PARTIAL_MAP(power, TU_EW_POWER, 2, f32, float, narrow_power(a, b))
+PARTIAL_MAP(arctan2, TU_EW_ARCTAN2, 2, f32, float, narrow_arctan2(a, b))
+PARTIAL_MAP(floor_divide, TU_EW_FLOOR_DIVIDE, 2, f32, float, narrow_floor_divide(a, b))
+PARTIAL_MAP(mod, TU_EW_MOD, 2, f32, float, narrow_mod(a, b))
 
 /* Both give NaN if either operand is. */
 #define LESSER(a, b) ((((a) < (b)) | IS_NAN(a)) ? (a) : (b))
@@ -229,6 +281,33 @@ static void fill(void *out, const void *element, size_t size, int64_t count)
         fill_sized(out, element, size, count);
 }
 
+/* While there is room, it writes whole vectors, and the next element overwrites the excess. */
+TU_INLINE void repeat_sized(char *out, const char *in, size_t size, int64_t count, int64_t elements)
+{
+    const int64_t span = count * (int64_t)size;
+    int64_t i = 0;
+    for (; (size == 4 || size == 8) && (elements - i - 1) * span >= TU_VECTOR_BYTES; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, in + (size_t)i * size, size);
+        const vi32 copies =
+            size == 4 ? splat_i32((int32_t)bits) : (vi32)((vi64){0} + (int64_t)bits);
+        for (int64_t at = 0; at < span; at += TU_VECTOR_BYTES)
+            memcpy(out + i * span + at, &copies, sizeof copies);
+    }
+    for (; i < elements; i++)
+        fill(out + i * span, in + (size_t)i * size, size, count);
+}
+
+static void repeat(void *out, const void *in, size_t size, int64_t count, int64_t elements)
+{
+    if (size == 4)
+        repeat_sized(out, in, 4, count, elements);
+    else if (size == 8)
+        repeat_sized(out, in, 8, count, elements);
+    else
+        repeat_sized(out, in, size, count, elements);
+}
+
 TU_KERNEL_TABLE(elementwise) = {
     {
         [TU_EW_NEGATIVE] = {TU_FOR_ORDERED(negative), TU_FOR_COMPLEX(negative)},
@@ -240,8 +319,11 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_EXPM1] = {TU_FOR_REALS(map_expm1)},
         [TU_EW_LOG] = {TU_FOR_REALS(map_log)},
         [TU_EW_LOG1P] = {TU_FOR_REALS(map_log1p)},
-        [TU_EW_SIN] = {[TU_F32] = map_sin_f32},
-        [TU_EW_COS] = {[TU_F32] = map_cos_f32},
+        [TU_EW_LOG2] = {[TU_F32] = map_log2_f32},
+        [TU_EW_LOG10] = {[TU_F32] = map_log10_f32},
+        [TU_EW_SIN] = {TU_FOR_REALS(map_sin)},
+        [TU_EW_COS] = {TU_FOR_REALS(map_cos)},
+        [TU_EW_TAN] = {[TU_F32] = map_tan_f32},
         [TU_EW_TANH] = {TU_FOR_REALS(map_tanh)},
         [TU_EW_FLOOR] = {TU_FOR_REALS(floor)},
         [TU_EW_CEIL] = {TU_FOR_REALS(ceil)},
@@ -253,17 +335,21 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_IMAG] = {TU_FOR_ORDERED(imag), TU_FOR_COMPLEX(imag)},
         [TU_EW_CONJ] = {TU_FOR_COMPLEX(conj)},
         [TU_EW_RELU] = {TU_FOR_ORDERED(relu)},
-        [TU_EW_GELU] = {[TU_F32] = map_gelu_f32},
+        [TU_EW_GELU] = {TU_FOR_REALS(map_gelu)},
         [TU_EW_SIGMOID] = {TU_FOR_REALS(map_sigmoid)},
         [TU_EW_SOFTPLUS] = {TU_FOR_REALS(map_softplus)},
         [TU_EW_ERF] = {[TU_F32] = map_erf_f32},
         [TU_EW_ERFC] = {[TU_F32] = map_erfc_f32},
-        [TU_EW_NDTR] = {[TU_F32] = map_ndtr_f32},
-        [TU_EW_DENSITY] = {[TU_F32] = map_density_f32},
+        [TU_EW_NDTR] = {TU_FOR_REALS(map_ndtr)},
+        [TU_EW_DENSITY] = {TU_FOR_REALS(map_density)},
         [TU_EW_ADD] = {TU_FOR_ORDERED(add), TU_FOR_COMPLEX(add)},
         [TU_EW_SUBTRACT] = {TU_FOR_ORDERED(subtract), TU_FOR_COMPLEX(subtract)},
         [TU_EW_MULTIPLY] = {TU_FOR_REALS(multiply), TU_FOR_COMPLEX(multiply)},
         [TU_EW_DIVIDE] = {TU_FOR_REALS(divide)},
+        [TU_EW_FLOOR_DIVIDE] = {[TU_F32] = map_floor_divide_f32},
+        [TU_EW_MOD] = {[TU_F32] = map_mod_f32},
+        [TU_EW_POWER] = {[TU_F32] = map_power_f32},
+        [TU_EW_ARCTAN2] = {[TU_F32] = map_arctan2_f32},
         [TU_EW_MINIMUM] = {[TU_BOOL] = and_bool, TU_FOR_ORDERED(minimum)},
         [TU_EW_MAXIMUM] = {[TU_BOOL] = or_bool, TU_FOR_ORDERED(maximum)},
         [TU_EW_LESS] = {TU_FOR_ORDERED(less)},
@@ -284,4 +370,5 @@ TU_KERNEL_TABLE(elementwise) = {
     to_i64,
     from_i64,
     fill,
+    repeat,
 };

@@ -6,8 +6,18 @@
 
 #include "kernel/simd/vector.h"
 
-/* A long row is folded in this many independent strands, at every level alike. */
+/* A long row is folded in this many independent strands, at every level alike. What is left of
+ * the rows, which is all of short ones, is taken a column at a time. */
 enum { STRANDS = 32 };
+
+/* Narrow rows are taken several as one: a power of two, with under twice STRANDS values. */
+static int64_t rows_together(int64_t rows, int64_t columns)
+{
+    int64_t group = 1;
+    while (group * columns < STRANDS && 4 * group <= rows)
+        group *= 2;
+    return group;
+}
 
 /* `value` is what becomes of the total a with the next value b. It may set *failed. */
 #define FOLD(name, Total, Value, value)                                                            \
@@ -16,45 +26,53 @@ enum { STRANDS = 32 };
         (void)failed;                                                                              \
         return (Total)(value);                                                                     \
     }                                                                                              \
-    TU_INLINE void name##_into(Total *restrict totals, const Value *restrict values,               \
+    TU_INLINE void name##_into(Total *restrict totals, const Value *restrict values, int64_t step, \
                                int64_t count, bool *failed)                                        \
     {                                                                                              \
         for (int64_t i = 0; i < count; i++)                                                        \
-            totals[i] = name(totals[i], values[i], failed);                                        \
+            totals[i] = name(totals[i], values[i * step], failed);                                 \
     }                                                                                              \
-    TU_INLINE Total name##_strands(const Value *values, int64_t count, bool *failed)               \
+    /* Folds `count` values, which are whole turns of `width` strands, down to `least` strands. */ \
+    TU_INLINE void name##_strands(Total *restrict strands, int64_t width, int64_t least,           \
+                                  const Value *restrict values, int64_t count, bool *failed)       \
     {                                                                                              \
-        Total strands[STRANDS];                                                                    \
-        for (int i = 0; i < STRANDS; i++)                                                          \
+        for (int64_t i = 0; i < width; i++)                                                        \
             strands[i] = values[i];                                                                \
-        for (int64_t i = STRANDS; i < count; i += STRANDS)                                         \
-            name##_into(strands, values + i, STRANDS, failed);                                     \
-        TU_UNROLL                                                                                  \
-        for (int half = STRANDS / 2; half > 0; half /= 2) {                                        \
-            for (int i = 0; i < half; i++)                                                         \
+        for (int64_t i = width; i < count; i += width)                                             \
+            name##_into(strands, values + i, 1, width, failed);                                    \
+        _Pragma("GCC unroll 5") for (int64_t half = width / 2; half >= least; half /= 2)           \
+        {                                                                                          \
+            for (int64_t i = 0; i < half; i++)                                                     \
                 strands[i] = name(strands[i], strands[i + half], failed);                          \
         }                                                                                          \
-        return strands[0];                                                                         \
     }                                                                                              \
     static bool name##_each_row(void *totals, const void *values, int64_t rows, int64_t columns)   \
     {                                                                                              \
         bool failed = false;                                                                       \
         const int64_t whole = columns / STRANDS * STRANDS;                                         \
-        for (int64_t r = 0; r < rows; r++) {                                                       \
-            const Value *row = (const Value *)values + r * columns;                                \
-            Total total = whole ? name##_strands(row, whole, &failed) : row[0];                    \
-            for (int64_t i = whole ? whole : 1; i < columns; i++)                                  \
-                total = name(total, row[i], &failed);                                              \
-            ((Total *)totals)[r] = name(((Total *)totals)[r], total, &failed);                     \
+        for (int64_t r = 0; whole > 0 && r < rows; r++) {                                          \
+            Total strands[STRANDS];                                                                \
+            name##_strands(strands, STRANDS, 1, (const Value *)values + r * columns, whole,        \
+                           &failed);                                                               \
+            ((Total *)totals)[r] = name(((Total *)totals)[r], strands[0], &failed);                \
         }                                                                                          \
+        for (int64_t i = whole; i < columns; i++)                                                  \
+            name##_into(totals, (const Value *)values + i, columns, rows, &failed);                \
         return !failed;                                                                            \
     }                                                                                              \
     static bool name##_each_column(void *totals, const void *values, int64_t rows,                 \
                                    int64_t columns)                                                \
     {                                                                                              \
         bool failed = false;                                                                       \
-        for (int64_t r = 0; r < rows; r++)                                                         \
-            name##_into(totals, (const Value *)values + r * columns, columns, &failed);            \
+        const int64_t group = rows_together(rows, columns);                                        \
+        const int64_t whole = group > 1 ? rows / group * group : 0;                                \
+        Total strands[2 * STRANDS];                                                                \
+        if (whole > 0)                                                                             \
+            name##_strands(strands, group *columns, columns, values, whole *columns, &failed);     \
+        for (int64_t i = 0; whole > 0 && i < columns; i++)                                         \
+            ((Total *)totals)[i] = name(((Total *)totals)[i], strands[i], &failed);                \
+        for (int64_t r = whole; r < rows; r++)                                                     \
+            name##_into(totals, (const Value *)values + r * columns, 1, columns, &failed);         \
         return !failed;                                                                            \
     }
 
@@ -70,12 +88,12 @@ FOLD(product_c64, double complex, float complex, (a * b))
 FOLD(product_c128, double complex, double complex, (a * b))
 FOLD(min_bool, uint8_t, uint8_t, b < a ? b : a)
 FOLD(min_i64, int64_t, int64_t, b < a ? b : a)
-FOLD(min_f32, float, float, isnan(b) ? b : (b < a ? b : a))
-FOLD(min_f64, double, double, isnan(b) ? b : (b < a ? b : a))
+FOLD(min_f32, float, float, (b < a) | isnan(b) ? b : a)
+FOLD(min_f64, double, double, (b < a) | isnan(b) ? b : a)
 FOLD(max_bool, uint8_t, uint8_t, b > a ? b : a)
 FOLD(max_i64, int64_t, int64_t, b > a ? b : a)
-FOLD(max_f32, float, float, isnan(b) ? b : (b > a ? b : a))
-FOLD(max_f64, double, double, isnan(b) ? b : (b > a ? b : a))
+FOLD(max_f32, float, float, (b > a) | isnan(b) ? b : a)
+FOLD(max_f64, double, double, (b > a) | isnan(b) ? b : a)
 
 #define PAIR(dtype, name) [dtype] = {name##_each_row, name##_each_column}
 #define ORDERED(name) PAIR(TU_I64, name##_i64), PAIR(TU_F32, name##_f32), PAIR(TU_F64, name##_f64)

@@ -1,4 +1,4 @@
-/* Transcendental functions of vectors beyond those of exp_log.h, within a few units in the last
+/* Transcendental functions of vf32 beyond those of exp_log.h, within a few units in the last
  * place for every input, with the C library's results at zeros, infinities and NaN. */
 #ifndef TU_KERNEL_SIMD_TRANSCENDENTAL_H
 #define TU_KERNEL_SIMD_TRANSCENDENTAL_H
@@ -212,38 +212,6 @@ TU_INLINE vf32 vector_sin(vf32 x)
 TU_INLINE vf32 vector_cos(vf32 x)
 {
     return shifted_sine(x, 1);
-}
-
-TU_INLINE vf64 wide_size_of(vf64 x)
-{
-    return (vf64)((vi64)x & INT64_MAX);
-}
-
-/* Near 0, by the series x (1 + x/2 (1 + x/3 (...))). */
-TU_INLINE vf64 expm1_f64(vf64 x)
-{
-    vf64 series = splat_f64(1);
-    TU_UNROLL
-    for (int k = 16; k > 1; k--)
-        series = 1 + x * (1.0 / k) * series;
-    return select_f64(wide_size_of(x) < 0.6, x * series, exp_f64(x) - 1);
-}
-
-TU_INLINE vf64 tanh_f64(vf64 x)
-{
-    const vf64 shrunk = expm1_f64(-2 * wide_size_of(x));
-    return (vf64)((vi64)wide_size_of(shrunk / (shrunk + 2)) | ((vi64)x & INT64_MIN));
-}
-
-TU_INLINE vf64 sigmoid_f64(vf64 x)
-{
-    const vf64 small = exp_f64(-wide_size_of(x));
-    return select_f64(x < 0, small, splat_f64(1)) / (1 + small);
-}
-
-TU_INLINE vf64 softplus_f64(vf64 x)
-{
-    return select_f64(x < 0, splat_f64(0), x) + log1p_f64(exp_f64(-wide_size_of(x)));
 }
 
 #endif

@@ -18,6 +18,7 @@ enum { MOST_STEPS = TU_MOST_TERMS * (TU_MOST_OPERANDS + 1) };
 
 typedef enum {
     STEP_READ,   /* Points into data that repeats with a period. */
+    STEP_REPEAT, /* Copies from data whose elements each last for a period. */
     STEP_SPREAD, /* Copies from a tensor that is broadcast in any other way. */
     STEP_CONVERT,
     STEP_MAP,
@@ -70,6 +71,16 @@ static bool is_periodic(const tu_tensor *tensor, const tu_shape *shape)
     return true;
 }
 
+/* Whether only its last axes are broadcast. */
+static bool is_stretched(const tu_tensor *tensor, const tu_shape *shape)
+{
+    const int missing = shape->rank - tensor->shape.rank;
+    int kept = tensor->shape.rank;
+    while (kept > 0 && tensor->shape.dim[kept - 1] == 1)
+        kept--;
+    return tu_shape_product(shape, 0, missing + kept) == tensor->count;
+}
+
 /* Enough repetitions that a block can start anywhere in the first. */
 static const char *repeated(const tu_tensor *tensor, int64_t block)
 {
@@ -93,6 +104,9 @@ static int add_broadcast(tu_blocks *plan, tu_tensor *source, tu_dtype dtype)
         const step read = {STEP_READ, source, dtype, .data = data, .period = tensor->count};
         return data ? add_step(plan, read) : -1;
     }
+    if (is_stretched(tensor, &plan->shape))
+        return add_step(plan, (step){STEP_REPEAT, source, dtype, .data = tensor->data,
+                                     .period = plan->count / tensor->count});
     tu_loop *loop = tu_alloc(1, sizeof *loop);
     if (!loop)
         return -1;
@@ -199,6 +213,20 @@ static bool spread_run(void *context, const tu_run *run)
     return true;
 }
 
+/* The block may start and end inside a period. */
+static void repeat_block(const step *current, tu_range block, char *out)
+{
+    const size_t size = current->item_size;
+    for (int64_t at = block.begin; at < block.end;) {
+        const int64_t count = tu_min(current->period - at % current->period, block.end - at);
+        const int64_t elements = count < current->period ? 1 : (block.end - at) / count;
+        tu_elementwise_kernel()->repeat(out + (size_t)(at - block.begin) * size,
+                                        current->data + (size_t)(at / current->period) * size, size,
+                                        count, elements);
+        at += count * elements;
+    }
+}
+
 /* Only kernels of i64 fail. This finds the first element at which one does. */
 static bool explain_failure(const step *map, const void *const *in, int64_t count)
 {
@@ -230,6 +258,10 @@ static bool run_step(const tu_blocks *plan, const step *current, const void *con
     if (current->kind == STEP_CONVERT)
         return convert(plan->steps.items[current->inputs[0]].dtype, current->dtype, in[0], out,
                        count);
+    if (current->kind == STEP_REPEAT) {
+        repeat_block(current, block, out);
+        return true;
+    }
     return tu_loop_run_range(current->loop, block, spread_run,
                              &(spreading){out, current->item_size});
 }

@@ -5,6 +5,7 @@
 
 #include "core/element.h"
 #include "core/threads.h"
+#include "op/array/along.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
@@ -66,7 +67,7 @@ static bool judge_binary(const tu_metric_options *options, tu_tensor *x, tu_tens
 typedef struct {
     const tu_tensor *scores;
     int64_t classes;
-    const int64_t *truth; /* NULL to find the best alone. */
+    const int64_t *truth;
     int64_t top;
     int64_t *guess;
 } ranking;
@@ -75,20 +76,6 @@ typedef struct {
 static inline bool is_above(double a, double b)
 {
     return a > b || (isnan(a) && !isnan(b));
-}
-
-static int64_t best_class(const ranking *job, int64_t row)
-{
-    int64_t best = 0;
-    double best_score = value_at(job->scores, row * job->classes);
-    for (int64_t k = 1; k < job->classes; k++) {
-        const double score = value_at(job->scores, row * job->classes + k);
-        if (is_above(score, best_score)) {
-            best = k;
-            best_score = score;
-        }
-    }
-    return best;
 }
 
 /* How many classes come before this one; of equals, the lower does. */
@@ -103,26 +90,26 @@ static int64_t place_of(const ranking *job, int64_t row, int64_t number)
     return place;
 }
 
-static bool rank_rows(void *context, tu_range rows)
+/* The truth becomes the guess where it is among the top. */
+static bool accept_near_misses(void *context, tu_range rows)
 {
     const ranking *job = context;
     for (int64_t row = rows.begin; row < rows.end; row++) {
-        const int64_t truth = job->truth ? job->truth[row] : -1;
-        const bool is_near = job->top > 1 && truth >= 0 && place_of(job, row, truth) < job->top;
-        job->guess[row] = is_near ? truth : best_class(job, row);
+        if (job->truth[row] >= 0 && place_of(job, row, job->truth[row]) < job->top)
+            job->guess[row] = job->truth[row];
     }
     return true;
 }
 
 static tu_tensor *rank(tu_tensor *scores, const tu_shape *rows, const tu_tensor *truth, int64_t top)
 {
-    tu_tensor *guess = tu_tensor_new(TU_I64, rows);
-    ranking job = {as_floats(scores), scores->shape.dim[rows->rank], truth ? truth->data : NULL,
-                   top, guess ? guess->data : NULL};
-    if (!guess || !job.scores ||
-        !tu_parallel_ranges(guess->count, tu_ceil_div(SCORES_PER_TASK, job.classes), rank_rows,
-                            &job))
-        return NULL;
+    scores = as_floats(scores);
+    tu_tensor *guess = tu_reshape(tu_find_extreme(scores, rows->rank, true), rows);
+    if (!guess || top <= 1)
+        return guess;
+    ranking job = {scores, scores->shape.dim[rows->rank], truth->data, top, guess->data};
+    tu_parallel_ranges(guess->count, tu_ceil_div(SCORES_PER_TASK, job.classes), accept_near_misses,
+                       &job);
     return guess;
 }
 
