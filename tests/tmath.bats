@@ -46,6 +46,7 @@ load helpers
 
 @test "tmath: functions of shape, and new tensors" {
     check math_values shapes
+    check math_values short_rows_move_whole
 }
 
 @test "tmath: text" {
@@ -54,10 +55,16 @@ load helpers
 
 @test "tmath: matrix products" {
     check math_values matrices
+    check math_values products_in_blocks
 }
 
 @test "tmath: gathering, scattering and encoding" {
     check math_values scattering
+    check math_values counting_long_rows
+}
+
+@test "tmath: sorting rows of every length and type" {
+    check math_values sorting
 }
 
 @test "tmath: statements, names and results" {

@@ -77,44 +77,56 @@ tu_value *tu_call_stitch(const tu_arguments *call)
     return tu_value_of(tu_stitch(indices.items, parts.items, parts.count));
 }
 
+typedef struct {
+    tu_tensor *x;
+    int64_t length;
+    const int64_t *ignored; /* NULL, or it points to the next member. */
+    int64_t ignored_class;
+} encoding;
+
 /* The encodings start with x and n, and end with ignore. */
-static tu_tensor *classes(const tu_arguments *call, int64_t *length)
+static bool read_encoding(const tu_arguments *call, encoding *given)
 {
     const size_t last = call->syntax->children.count - 1;
-    const bool ignores = !tu_argument_is_none(call, last);
-    int64_t ignored = 0;
-    if (!length_argument(call, 1, length) ||
-        (ignores && !tu_argument_integer(call, last, &ignored)))
-        return NULL;
-    return tu_positions(tu_argument_tensor(call, 0), *length, TU_NEGATIVE_FAILS,
-                        ignores ? &ignored : NULL);
+    given->ignored = tu_argument_is_none(call, last) ? NULL : &given->ignored_class;
+    return length_argument(call, 1, &given->length) &&
+           (!given->ignored || tu_argument_integer(call, last, &given->ignored_class)) &&
+           (given->x = tu_argument_tensor(call, 0));
+}
+
+static tu_tensor *positions_of(const encoding *given)
+{
+    return tu_positions(given->x, given->length, TU_NEGATIVE_FAILS, given->ignored);
 }
 
 tu_value *tu_call_one_hot(const tu_arguments *call)
 {
-    int64_t length = 0;
-    const tu_tensor *positions = classes(call, &length);
-    return tu_value_of(tu_one_hot(positions, length));
-}
-
-static tu_tensor *counted(const tu_arguments *call, tu_term *weights)
-{
-    int64_t length = 0;
-    tu_tensor *positions = weights ? classes(call, &length) : NULL;
-    if (!positions)
-        return NULL;
-    const bool is_wide = weights->dtype == TU_F64 && !weights->is_weak;
-    return tu_bincount(positions, tu_term_value_as(weights, is_wide ? TU_F64 : TU_F32), length);
+    encoding given;
+    return read_encoding(call, &given) ? tu_value_of(tu_one_hot(positions_of(&given), given.length))
+                                       : NULL;
 }
 
 tu_value *tu_call_multi_hot(const tu_arguments *call)
 {
-    return tu_value_of_term(
-        TU_FORMULA("minimum(a, 1)", tu_term_of(counted(call, tu_term_real(1)))));
+    encoding given;
+    if (!read_encoding(call, &given))
+        return NULL;
+    tu_tensor *counts = tu_count_indices(given.x, given.length, given.ignored);
+    return tu_value_of_term(TU_FORMULA("minimum(a, 1)", tu_term_of(counts)));
 }
 
 tu_value *tu_call_bincount(const tu_arguments *call)
 {
+    encoding given;
+    if (!read_encoding(call, &given))
+        return NULL;
+    if (tu_argument_is_none(call, 2))
+        return tu_value_of(tu_count_indices(given.x, given.length, given.ignored));
+    tu_term *weights = tu_argument_term(call, 2);
+    tu_tensor *positions = weights ? positions_of(&given) : NULL;
+    if (!positions)
+        return NULL;
+    const bool is_wide = weights->dtype == TU_F64 && !weights->is_weak;
     return tu_value_of(
-        counted(call, tu_argument_is_none(call, 2) ? tu_term_real(1) : tu_argument_term(call, 2)));
+        tu_bincount(positions, tu_term_value_as(weights, is_wide ? TU_F64 : TU_F32), given.length));
 }

@@ -4,7 +4,6 @@
 #include "expr/builtins.h"
 #include "op/array/along.h"
 #include "op/array/fold.h"
-#include "op/array/index.h"
 #include "op/array/matmul.h"
 #include "op/array/reduce.h"
 #include "op/cast.h"
@@ -107,8 +106,7 @@ tu_value *tu_call_sort(const tu_arguments *call)
 {
     int axis = 0;
     tu_tensor *x = tu_argument_along(call, 1, &axis);
-    tu_tensor *order = tu_argsort(x, axis);
-    return tu_value_of(call->variant ? order : tu_take_along_axis(x, order, axis));
+    return tu_value_of((call->variant ? tu_argsort : tu_sort)(x, axis));
 }
 
 tu_value *tu_call_matmul(const tu_arguments *call)

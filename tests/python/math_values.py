@@ -172,7 +172,7 @@ def broadcasting():
 
 
 def reductions():
-    for shape in ((3, 4, 5), (41, 67, 90), (2, 70001, 2), (1, 1, 1)):
+    for shape in ((3, 4, 5), (41, 67, 90), (2, 70001, 2), (700, 11, 3), (1, 1, 1)):
         fields = {"a": rng.normal(size=shape).astype("f4"), "i": rng.integers(-2, 3, shape, "i1")}
         for axis in (None, 0, 1, -1, (0, 2), (1, 2), (0, 1)):
             texts = [f"{f}(a, {axis})" for f in "sum mean min max var logsumexp".split()]
@@ -279,6 +279,56 @@ def matrices():
                 values = rng.normal(size=shape) * (3 + 2j) + rng.normal(size=shape) * 1j
                 fields[f"{name}{k}"] = (values if dtype == "c8" else values.real).astype(dtype)
         agree([f"a{k} @ b{k}" for k in range(len(pairs))], fields, tolerance)
+
+
+def products_in_blocks():
+    """Each way of reading the factors, with short last blocks. Gradients transpose them."""
+    for rows, depth, columns in ((1, 700, 1), (5, 30, 1101), (12, 300, 260), (150, 530, 7),
+                                 (301, 19, 1030), (2, 9000, 3), (5000, 3, 3)):
+        a, b, dy = (rng.integers(-9, 9, shape).astype("f8") for shape in
+                    ((rows, depth), (depth, columns), (rows, columns)))
+        records = [{"a": a.astype(t), "b": b.astype(t), "dy": dy} for t in ("f4", "f8")]
+        backward = ["tgrad", "--wrt", "a,b", "--dy", "@dy", "tmath 'x = a @ b'"]
+        for env in ({"TU_CPU": level} for level in tu.cpu_levels()):
+            products = tu.run(["tmath", "x = a @ b"], *records, env=env)
+            for product, gradients in zip(products, tu.run(backward, *records, env=env)):
+                tu.assert_close(product["x"], a @ b, 0)
+                tu.assert_close(gradients["a"], dy @ b.T, 0)
+                tu.assert_close(gradients["b"], a.T @ dy, 0)
+
+
+def sorting():
+    """Bit for bit, so zeros and NaNs must keep their order."""
+    arrays = []
+    for shape in [(19, n) for n in (1, 2, 3, 7, 16, 33, 1000, 2048, 2049)] + [(140001,)]:
+        floats = rng.normal(size=shape) * 10.0 ** rng.integers(-3, 4, shape)
+        odd = rng.choice([0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-44, -1], shape)
+        arrays += [floats.astype("f4"), floats.astype("f2")]
+        arrays += [np.where(floats > 1, odd, floats).astype(t) for t in ("f4", "f8")]
+        for t in "u1", "i4", "u4", "i8", "u8":
+            arrays.append(rng.integers(np.iinfo(t).min, np.iinfo(t).max, shape, t))
+        arrays.append(floats > 0)
+    for level in tu.cpu_levels():
+        for x, got in zip(arrays, tu.run("tmath sort(x)", *arrays, env={"TU_CPU": level})):
+            assert got.tobytes() == np.sort(x, kind="stable").tobytes(), (level, x.dtype, x.shape)
+
+
+def short_rows_move_whole():
+    for dtype, channels in ("u1", 2), ("u1", 3), ("i2", 3), ("f4", 3), ("f8", 7):
+        agree("flip(a, 1); flip(a, 2); a[::2, ::-3]; a[..., ::2]; swapaxes(a, 0, 1); a[..., 1:]"
+              "; concatenate([a, a], 2); tile(a[:, :1], [1, 5, 1]); repeat(a, 2, 2)",
+              {"a": rng.integers(0, 99, (190, 181, channels)).astype(dtype)}, 0)
+
+
+def counting_long_rows():
+    for shape, dtype in ((200001,), "u1"), ((2, 3, 1500), "i8"), ((0, 2000), "i2"):
+        x = rng.integers(0, 10, shape).astype(dtype)
+        want = (x[..., None] == np.arange(12)).sum(-2).astype("f4")
+        tu.assert_same(tu.one(["tmath", "bincount(x, 12)"], x), want)
+        tu.assert_same(tu.one(["tmath", "bincount(x, 9, ignore=9)"], x), want[..., :9])
+    x = np.arange(3000)
+    assert b"index 2999 at [2999] is out" in tu.call(["tmath", "bincount(x, 2999)"], x).stderr
+    assert b"index -1 at [0] is out" in tu.call(["tmath", "bincount(x - 1, 3000)"], x).stderr
 
 
 def scattering():

@@ -21,4 +21,7 @@ tu_tensor *tu_find_extreme(tu_tensor *x, int axis, bool greatest);
 /* The positions that put real numbers or text in order: stable, and with NaN last. */
 tu_tensor *tu_argsort(tu_tensor *x, int axis);
 
+/* The elements in that order. */
+tu_tensor *tu_sort(tu_tensor *x, int axis);
+
 #endif

@@ -38,6 +38,9 @@ tu_tensor *tu_stitch(tu_tensor *const *indices, tu_tensor *const *parts, size_t 
 /* Over the last axis of the positions, the sum of the weights at each of `length` positions. */
 tu_tensor *tu_bincount(tu_tensor *positions, tu_tensor *weights, int64_t length);
 
+/* The same with weights of 1, in f32, for indices as tu_positions takes them. */
+tu_tensor *tu_count_indices(tu_tensor *indices, int64_t length, const int64_t *ignored);
+
 /* f32, with a new last axis that holds 1 at each position. */
 tu_tensor *tu_one_hot(const tu_tensor *positions, int64_t length);
 
