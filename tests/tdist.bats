@@ -21,6 +21,10 @@ load helpers
     check distributions shapes_types_and_seeds
 }
 
+@test "tdist: large values, in slabs where the parameters allow" {
+    check distributions in_slabs
+}
+
 @test "tdist: gradients of values and parameters" {
     check distributions gradients
     check distributions student_cdf_by_df
@@ -29,15 +33,18 @@ load helpers
 }
 
 @test "tdist: bad parameters" {
-    fails 1 'scale must be finite and above 0, not -2 at \[1\]' tdist normal mean --scale 1,-2
-    fails 1 'df must be above 0' tdist student-t mean --df 0
-    fails 1 'above --low' tdist uniform sample --low 1
-    fails 1 'from 0 to 1, not 1.5' tdist bernoulli sample --probs 1.5
-    fails 1 'not nan' tdist categorical sample --logits 0,nan
-    fails 1 'any chance in row \[1\]' tdist categorical sample --probs '[[1,0],[0,0]]'
-    fails 1 'needs categories' tdist dirichlet mean --concentration 1
-    fails 1 'whole number' tdist multinomial sample --probs 1,1 --count 1.5
-    fails 1 'do not broadcast' tdist normal sample --loc 1,2 --scale 1,2,3
+    fails 2 'scale must be finite and above 0, not -2 at \[1\]' tdist normal mean --scale 1,-2
+    fails 2 'df must be above 0' tdist student-t mean --df 0
+    fails 2 'above --low' tdist uniform sample --low 1
+    fails 2 'from 0 to 1, not 1.5' tdist bernoulli sample --probs 1.5
+    fails 2 'not nan' tdist categorical sample --logits 0,nan
+    fails 2 'any chance in row \[1\]' tdist categorical sample --probs '[[1,0],[0,0]]'
+    fails 2 'needs categories' tdist dirichlet mean --concentration 1
+    fails 2 'whole number' tdist multinomial sample --probs 1,1 --count 1.5
+    fails 2 'do not broadcast' tdist normal sample --loc 1,2 --scale 1,2,3
+    tmath -n '[1, -2]' -o s.npy
+    fails 1 'scale must be finite and above 0, not -2' tdist normal mean --scale s.npy
+    fails 2 'scale must be finite and above 0, not 0' tdist normal cdf --loc s.npy --scale 0 s.npy
     fails 1 'mode is undefined at \[0\]' tdist dirichlet mode --concentration 1,2 --strict
     tdist normal sample --shape 3 -o x.npy
     fails 1 'there are 2 categories' tdist dirichlet log-prob --concentration 1,2 x.npy

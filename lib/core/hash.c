@@ -5,15 +5,6 @@
 
 #include "core/array.h"
 
-/* The mixing steps are SplitMix64's. */
-uint64_t tu_hash_number(uint64_t hash, uint64_t value)
-{
-    uint64_t mixed = (hash << 27 | hash >> 37) * 5 + value + 0x9E3779B97F4A7C15U;
-    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9U;
-    mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EBU;
-    return mixed ^ mixed >> 31;
-}
-
 uint64_t tu_hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
     hash = tu_hash_number(hash, size);

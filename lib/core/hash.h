@@ -6,8 +6,16 @@
 
 #include "core/scope.h"
 
-/* Folds a value or bytes into a hash. Random draws rest on these, so they must never change. */
-uint64_t tu_hash_number(uint64_t hash, uint64_t value);
+/* Folds a value or bytes into a hash. Random draws rest on these, so they must never change. The
+ * mixing steps are SplitMix64's. */
+static inline uint64_t tu_hash_number(uint64_t hash, uint64_t value)
+{
+    uint64_t mixed = (hash << 27 | hash >> 37) * 5 + value + 0x9E3779B97F4A7C15U;
+    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9U;
+    mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EBU;
+    return mixed ^ mixed >> 31;
+}
+
 uint64_t tu_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t tu_hash_string(uint64_t hash, const char *string);
 

@@ -20,15 +20,15 @@ void tu_random_block(tu_random *random, uint32_t words[4])
     words[2] = (uint32_t)random->stream;
     words[3] = (uint32_t)(random->stream >> 32);
     random->counter++;
-    for (int round = 0; round < 10; round++) {
-        const uint64_t first = (uint64_t)0xD2511F53U * words[0];
-        const uint64_t second = (uint64_t)0xCD9E8D57U * words[2];
+    for (int round = 0; round < TU_PHILOX_ROUNDS; round++) {
+        const uint64_t first = (uint64_t)TU_PHILOX_FACTOR_0 * words[0];
+        const uint64_t second = (uint64_t)TU_PHILOX_FACTOR_1 * words[2];
         words[0] = (uint32_t)(second >> 32) ^ words[1] ^ key[0];
         words[1] = (uint32_t)second;
         words[2] = (uint32_t)(first >> 32) ^ words[3] ^ key[1];
         words[3] = (uint32_t)first;
-        key[0] += 0x9E3779B9U;
-        key[1] += 0xBB67AE85U;
+        key[0] += TU_PHILOX_STEP_0;
+        key[1] += TU_PHILOX_STEP_1;
     }
 }
 

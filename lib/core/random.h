@@ -5,6 +5,13 @@
 
 #include <stdint.h>
 
+/* What each round multiplies two words by, and then adds to the two halves of the key. */
+#define TU_PHILOX_FACTOR_0 0xD2511F53U
+#define TU_PHILOX_FACTOR_1 0xCD9E8D57U
+#define TU_PHILOX_STEP_0 0x9E3779B9U
+#define TU_PHILOX_STEP_1 0xBB67AE85U
+enum { TU_PHILOX_ROUNDS = 10 };
+
 typedef struct {
     uint64_t key;
     uint64_t stream;

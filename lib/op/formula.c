@@ -105,11 +105,14 @@ tu_tensor *tu_formula_apply(const tu_formula *formula, tu_dtype dtype)
             return NULL;
     }
     formula_job job = {.formula = *formula, .output = tu_tensor_new(dtype, &shape)};
-    if (!job.output || !visit(&job, &shape))
-        return NULL;
-    return tu_tape_record(job.output,
+    return job.output && visit(&job, &shape) ? tu_formula_record(formula, job.output) : NULL;
+}
+
+tu_tensor *tu_formula_record(const tu_formula *formula, tu_tensor *values)
+{
+    return tu_tape_record(values,
                           &(tu_operation){"a formula", formula_backward, formula->inputs,
-                                          (size_t)formula->input_count, TU_SAVED(job.formula)});
+                                          (size_t)formula->input_count, TU_SAVED(*formula)});
 }
 
 static double sum(const double *in, double *slopes)

@@ -26,6 +26,9 @@ typedef struct {
  * own gradient is 0 passes none on, even where a slope is not finite. */
 tu_tensor *tu_formula_apply(const tu_formula *formula, tu_dtype dtype);
 
+/* The same for values that were computed in a faster way. Accepts NULL. */
+tu_tensor *tu_formula_record(const tu_formula *formula, tu_tensor *values);
+
 /* Sums and quotients of f32 or f64 tensors, in the type of the first. */
 tu_tensor *tu_formula_add(tu_tensor *a, tu_tensor *b);
 tu_tensor *tu_formula_divide(tu_tensor *a, tu_tensor *b);

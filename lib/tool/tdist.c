@@ -85,31 +85,6 @@ static bool set_sample_shape(tdist *self)
     return true;
 }
 
-static bool setup(tu_stage *stage)
-{
-    tdist *self = stage->state;
-    const bool is_discrete = !self->parameters[TU_DIST_LOC].text;
-    if (!tu_dist_has_verb(self->dist.family, self->dist.verb))
-        return tu_fail_usage("a distribution of vectors has no cdf");
-    if (is_discrete && tu_stage_has(stage, "probs") == tu_stage_has(stage, "logits"))
-        return tu_fail_usage("give either --probs or --logits");
-    if (self->type && !tu_dtype_parse(self->type, &self->dist.dtype))
-        return false;
-    if (self->type && !tu_is_float(self->dist.dtype))
-        return tu_fail_usage("--type must be a float type, not %s", self->type);
-    bool reads_input = tu_dist_takes_values(self->dist.verb);
-    for (int i = 0; i < TU_DIST_PARAMETERS; i++) {
-        tu_operand unloaded = {0};
-        if (self->parameters[i].text && !tu_operand_parse(self->parameters[i].text, &unloaded))
-            return false;
-        self->is_literal[i] = unloaded.tensor;
-        reads_input |= tu_operand_is_reference(&unloaded);
-    }
-    if (!reads_input)
-        stage->hooks.next = make_one_record;
-    return set_sample_shape(self);
-}
-
 /* Numbers in the text never widen a tensor, and whole numbers say nothing of precision. */
 static tu_dtype type_of_parameters(const tdist *self, const tu_dist_call *dist)
 {
@@ -126,6 +101,55 @@ static tu_dtype type_of_parameters(const tdist *self, const tu_dist_call *dist)
     if (widest != TU_BOOL)
         return widest;
     return dist->verb == TU_DIST_SAMPLE && dist->parameters[TU_DIST_LOC] ? TU_F32 : TU_F64;
+}
+
+/* What is wrong with literals alone is wrong with the call. A mean tries them together. */
+static bool check_literals(const tdist *self, tu_dist_call trial)
+{
+    TU_SCOPE;
+    bool are_all_literal = true;
+    for (int i = 0; i < TU_DIST_PARAMETERS; i++)
+        are_all_literal &= self->is_literal[i] || !self->parameters[i].text;
+    if (!self->type)
+        trial.dtype = are_all_literal ? type_of_parameters(self, &trial) : TU_F64;
+    for (tu_dist_parameter which = 0; which < TU_DIST_PARAMETERS; which++) {
+        if (self->is_literal[which] && !tu_dist_check_parameter(&trial, which))
+            return false;
+    }
+    trial.verb = TU_DIST_MEAN;
+    trial.is_strict = false;
+    return !are_all_literal || tu_dist(&trial, NULL);
+}
+
+static bool setup(tu_stage *stage)
+{
+    tdist *self = stage->state;
+    const bool is_discrete = !self->parameters[TU_DIST_LOC].text;
+    if (!tu_dist_has_verb(self->dist.family, self->dist.verb))
+        return tu_fail_usage("a distribution of vectors has no cdf");
+    if (is_discrete && tu_stage_has(stage, "probs") == tu_stage_has(stage, "logits"))
+        return tu_fail_usage("give either --probs or --logits");
+    if (self->type && !tu_dtype_parse(self->type, &self->dist.dtype))
+        return false;
+    if (self->type && !tu_is_float(self->dist.dtype))
+        return tu_fail_usage("--type must be a float type, not %s", self->type);
+    tu_dist_call literals = self->dist;
+    bool reads_input = tu_dist_takes_values(self->dist.verb);
+    for (int i = 0; i < TU_DIST_PARAMETERS; i++) {
+        tu_operand unloaded = {0};
+        if (self->parameters[i].text && !tu_operand_parse(self->parameters[i].text, &unloaded))
+            return false;
+        literals.parameters[i] = unloaded.tensor;
+        self->is_literal[i] = unloaded.tensor;
+        reads_input |= tu_operand_is_reference(&unloaded);
+    }
+    if (!check_literals(self, literals)) {
+        tu_last_error()->kind = TU_ERROR_USAGE;
+        return false;
+    }
+    if (!reads_input)
+        stage->hooks.next = make_one_record;
+    return set_sample_shape(self);
 }
 
 /* x is NULL unless the verb takes values. Each name has draws of its own. */
@@ -176,6 +200,22 @@ static bool map(const tu_call *call, tu_record *record)
     return tu_record_set_result(record, name, result);
 }
 
+/* The axes that a parameter has are kept whole. */
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tdist *self = call->state;
+    if (!tu_dist_takes_values(self->dist.verb) || !tu_dist_is_elementwise(self->dist.family))
+        return true;
+    int64_t kept_axes = 0;
+    for (int i = 0; i < TU_DIST_PARAMETERS; i++) {
+        if (tu_operand_is_reference(&self->parameters[i]))
+            return true;
+        if (self->parameters[i].tensor)
+            kept_axes = tu_max(kept_axes, self->parameters[i].tensor->shape.rank);
+    }
+    return kept_axes >= whole->shape.rank || tu_plan_elementwise(whole, (int)kept_axes, plan);
+}
+
 const tu_tool tu_tdist_tool = {
     .name = "tdist",
     .summary = "sample from probability distributions, and evaluate them",
@@ -184,5 +224,5 @@ const tu_tool tu_tdist_tool = {
     .examples = examples,
     .state_size = sizeof(tdist),
     .setup = setup,
-    .hooks = {.map = map, .has_gradient = true},
+    .hooks = {.map = map, .plan_slabs = plan_slabs, .has_gradient = true},
 };

@@ -194,3 +194,12 @@ def student_cdf_by_df():
     got = tu.one("tgrad --wrt df --dy 1 'tdist student-t cdf --df @df'", dict(x=x, df=df))["df"]
     tails = [integrate.quad(slope, abs(t), np.inf, (n,), epsabs=0)[0] for t, n in zip(x, df)]
     assert_near(got, -np.sign(x) * tails, 1e-6)
+
+
+def in_slabs():
+    rng = np.random.default_rng(9)
+    x = rng.normal(size=(2, 1100, 500))
+    for shape in (), (500,), (1100, 1), (2, 1, 1), (2, 1, 1, 1):
+        np.save("loc.npy", loc := rng.normal(size=shape))
+        got = tu.one("tdist normal log-prob --loc loc.npy", x)
+        tu.assert_close(got, -(x - loc) ** 2 / 2 - np.log(2 * np.pi) / 2, 1e-14, shape)

@@ -1,13 +1,11 @@
 #include "op/array/create.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/threads.h"
-#include "kernel/image.h"
+#include "kernel/random.h"
 
-/* One block of the generator has this many words, and each word gives an element. */
-enum { WORDS = 4, ELEMENTS_PER_TASK = 256 * TU_NORMALS };
+enum { ELEMENTS_PER_TASK = 256 * TU_RANDOM_GROUP };
 
 typedef struct {
     tu_random random;
@@ -19,19 +17,9 @@ static bool draw_range(void *context, tu_range range)
 {
     const drawing *job = context;
     tu_random random = job->random;
-    random.counter += (uint64_t)range.begin / WORDS;
-    for (int64_t at = range.begin; at < range.end; at += TU_NORMALS) {
-        uint32_t words[TU_NORMALS];
-        float values[TU_NORMALS];
-        for (int i = 0; i < TU_NORMALS; i += WORDS)
-            tu_random_block(&random, words + i);
-        if (job->normal)
-            tu_image_kernel()->normals(words, values);
-        for (int i = 0; !job->normal && i < TU_NORMALS; i++)
-            values[i] = (float)(words[i] >> 8) * 0x1p-24F;
-        memcpy(job->values + at, values,
-               (size_t)tu_min(TU_NORMALS, range.end - at) * sizeof *values);
-    }
+    random.counter += (uint64_t)range.begin / TU_FLOATS_PER_BLOCK;
+    tu_random_kernel()->floats(&random, job->normal, job->values + range.begin,
+                               range.end - range.begin);
     return true;
 }
 

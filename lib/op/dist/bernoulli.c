@@ -1,6 +1,7 @@
 /* The Bernoulli distribution. Its formulas take the parameter, whether that is a logit, and x. */
 #include <math.h>
 
+#include "op/dist/bulk.h"
 #include "op/dist/family.h"
 
 enum { PARAMETER, IS_LOGIT, X };
@@ -90,9 +91,10 @@ static double information(const double *in, double *slopes)
     return -(c.yes * log_yes + c.no * log_no);
 }
 
-static void draw_one(tu_draw *draw)
+static void decide(tu_simple_draws draws)
 {
-    *draw->out = tu_random_uniform(&draw->random) < *draw->parameters[0];
+    for (int64_t i = 0; i < draws.count; i++)
+        draws.values[i] = isless(draws.values[i], draws.parameters[0][i * draws.step]);
 }
 
 static tu_tensor *any_verb(const tu_dist_call *call, tu_tensor *x)
@@ -104,9 +106,12 @@ static tu_tensor *any_verb(const tu_dist_call *call, tu_tensor *x)
         formulas[call->verb],
         {logits ? logits : call->parameters[TU_DIST_PROBS], tu_dist_number(logits != NULL), x},
         x ? 3 : 2};
+    if (call->verb == TU_DIST_LOG_PROB)
+        return tu_formula_record(&formula, tu_bulk_bernoulli_log_prob(call, x));
     if (call->verb != TU_DIST_SAMPLE)
         return tu_formula_apply(&formula, call->dtype);
-    return tu_dist_sample(call, &(tu_sampler){draw_one, {tu_formula_apply(&formula, TU_F64)}, 1});
+    return tu_dist_sample(
+        call, &(tu_sampler){NULL, {tu_formula_apply(&formula, TU_F64)}, 1, .transform = decide});
 }
 
 tu_dist_function *const tu_bernoulli_verbs[] = {any_verb, any_verb, any_verb, any_verb,

@@ -76,6 +76,13 @@ static bool prepare(tu_dist_call *call, tu_dist_parameter which)
     return true;
 }
 
+bool tu_dist_check_parameter(const tu_dist_call *call, tu_dist_parameter which)
+{
+    tu_dist_call trial = *call;
+    trial.dtype = tu_compute_dtype(call->dtype);
+    return prepare(&trial, which);
+}
+
 static bool check_defined(const tu_tensor *statistic, tu_dist_verb verb)
 {
     static const char *const names[TU_DIST_VERBS] = {[TU_DIST_MEAN] = "mean",
@@ -93,7 +100,10 @@ static bool check_defined(const tu_tensor *statistic, tu_dist_verb verb)
 
 tu_tensor *tu_dist(const tu_dist_call *call, tu_tensor *x)
 {
+    const bool is_whole = (call->verb == TU_DIST_SAMPLE || call->verb == TU_DIST_MODE) &&
+                          !call->parameters[TU_DIST_LOC];
     tu_dist_call prepared = *call;
+    prepared.result_dtype = is_whole ? TU_I64 : call->dtype;
     prepared.dtype = tu_compute_dtype(call->dtype);
     for (tu_dist_parameter which = 0; which < TU_DIST_PARAMETERS; which++) {
         if (call->parameters[which] && !prepare(&prepared, which))
@@ -104,12 +114,10 @@ tu_tensor *tu_dist(const tu_dist_call *call, tu_tensor *x)
     tu_tensor *result = families[call->family][call->verb](&prepared, x);
     if (!result || (call->is_strict && !check_defined(result, call->verb)))
         return NULL;
-    const bool is_whole = (call->verb == TU_DIST_SAMPLE || call->verb == TU_DIST_MODE) &&
-                          !call->parameters[TU_DIST_LOC];
     if (!is_whole && call->verb != TU_DIST_SAMPLE)
         return tu_convert(result, call->dtype);
     return tu_tape_record(
-        tu_convert(tu_tape_detach(result), is_whole ? TU_I64 : call->dtype),
+        tu_convert(tu_tape_detach(result), prepared.result_dtype),
         &(tu_operation){call->verb == TU_DIST_MODE ? "tdist mode" : "tdist sample", NULL,
                         call->parameters, TU_DIST_PARAMETERS});
 }

@@ -50,6 +50,7 @@ typedef struct {
     bool is_strict;                            /* An undefined statistic fails. */
     tu_shape sample_shape;
     tu_random random;
+    tu_dtype result_dtype; /* tu_dist sets this for the families. */
 } tu_dist_call;
 
 static inline bool tu_dist_takes_values(tu_dist_verb verb)
@@ -57,7 +58,16 @@ static inline bool tu_dist_takes_values(tu_dist_verb verb)
     return verb == TU_DIST_LOG_PROB || verb == TU_DIST_CDF;
 }
 
+/* Whether its variates and its parameters are single numbers. */
+static inline bool tu_dist_is_elementwise(tu_dist_family family)
+{
+    return family < TU_DIST_CATEGORICAL;
+}
+
 bool tu_dist_has_verb(tu_dist_family family, tu_dist_verb verb);
+
+/* Fails if the call's parameter is outside its domain, in the call's type. */
+bool tu_dist_check_parameter(const tu_dist_call *call, tu_dist_parameter which);
 
 /* x is NULL unless the verb takes values. Samples and modes of a discrete family are i64. */
 tu_tensor *tu_dist(const tu_dist_call *call, tu_tensor *x);

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/tape.h"
 #include "core/threads.h"
+#include "kernel/random.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
@@ -118,20 +120,49 @@ typedef struct {
     tu_tensor *out;
 } sample_job;
 
-static bool draw_range(void *context, tu_range range)
+static void find_parameters(const sample_job *job, int64_t member, const double **parameters)
 {
-    const sample_job *job = context;
+    for (int k = 0; k < job->sampler->parameter_count; k++)
+        parameters[k] = (const double *)job->parameters[k]->data + member * job->width;
+}
+
+static void draw_each(const sample_job *job, tu_range range, double *out)
+{
     tu_draw draw = {.width = job->width, .dtype = job->call->dtype};
     int64_t member = range.begin % job->batch;
     for (int64_t i = range.begin; i < range.end; i++) {
-        for (int k = 0; k < job->sampler->parameter_count; k++)
-            draw.parameters[k] = (const double *)job->parameters[k]->data + member * job->width;
+        find_parameters(job, member, draw.parameters);
         draw.random = tu_random_fork(&job->call->random, (uint64_t)i);
-        draw.out = (double *)job->out->data + i * job->out_width;
+        draw.out = out + (i - range.begin) * job->out_width;
         job->sampler->draw(&draw);
         member = member + 1 < job->batch ? member + 1 : 0;
     }
-    return true;
+}
+
+static void draw_together(const sample_job *job, tu_range range, double *out)
+{
+    tu_random_kernel()->first_draws(&job->call->random, (uint64_t)range.begin,
+                                    job->sampler->transforms_normals, out, range.end - range.begin);
+    tu_simple_draws draws = {out, .step = job->batch > 1, .dtype = job->call->dtype};
+    for (int64_t i = range.begin; i < range.end; i += draws.count, draws.values += draws.count) {
+        const int64_t member = i % job->batch;
+        draws.count = draws.step ? tu_min(job->batch - member, range.end - i) : range.end - i;
+        find_parameters(job, member, draws.parameters);
+        job->sampler->transform(draws);
+    }
+}
+
+static bool draw_range(void *context, tu_range range)
+{
+    const sample_job *job = context;
+    tu_tensor *wide = tu_tensor_new(TU_F64, TU_SHAPE(range.end - range.begin, job->out_width));
+    if (wide)
+        (job->sampler->transform ? draw_together : draw_each)(job, range, wide->data);
+    const tu_tensor *values = tu_convert(wide, job->out->dtype);
+    if (values)
+        memcpy((char *)job->out->data + (size_t)(range.begin * job->out_width) * values->item_size,
+               values->data, tu_tensor_size(values));
+    return values;
 }
 
 tu_tensor *tu_dist_sample(const tu_dist_call *call, const tu_sampler *sampler)
@@ -154,7 +185,7 @@ tu_tensor *tu_dist_sample(const tu_dist_call *call, const tu_sampler *sampler)
         if (!tu_shape_insert(&shape, shape.rank, joint.dim[axis]))
             return NULL;
     }
-    job.out = tu_tensor_new(TU_F64, &shape);
+    job.out = tu_tensor_new(call->result_dtype, &shape);
     if (!job.out || job.batch == 0 || job.out_width == 0)
         return job.out;
     const int64_t grain = tu_ceil_div(VALUES_PER_TASK, job.out_width);

@@ -6,7 +6,7 @@
 #include "op/formula.h"
 
 /* The call's parameters are f64 and valid, and its dtype and x are f32 or f64. The result is in one
- * of those two types. A verb that the family lacks is NULL. */
+ * of those two types, or in `result_dtype`. A verb that the family lacks is NULL. */
 typedef tu_tensor *tu_dist_function(const tu_dist_call *call, tu_tensor *x);
 
 extern tu_dist_function *const tu_student_verbs[TU_DIST_VERBS]; /* Normal, without a df. */
@@ -57,15 +57,26 @@ typedef struct {
     double *out;
 } tu_draw;
 
+/* Draws that are each made of one uniform or normal number, which `values` holds at first. */
+typedef struct {
+    double *values;
+    int64_t count;
+    const double *parameters[TU_DRAW_PARAMETERS];
+    int64_t step; /* From one draw's parameters to the next's: 0 or 1. */
+    tu_dtype dtype;
+} tu_simple_draws;
+
 typedef struct {
     void (*draw)(tu_draw *draw);
     tu_tensor *parameters[TU_DRAW_PARAMETERS]; /* They broadcast. */
     int parameter_count;
     bool takes_rows; /* A draw has a row of each parameter, rather than a value, */
     bool gives_rows; /* and is as many values itself. */
+    void (*transform)(tu_simple_draws draws); /* In place of `draw`. */
+    bool transforms_normals;
 } tu_sampler;
 
-/* An f64 tensor of draws, each from a generator of its own. */
+/* Draws in the call's `result_dtype`, each from a generator of its own. */
 tu_tensor *tu_dist_sample(const tu_dist_call *call, const tu_sampler *sampler);
 
 #endif

@@ -2,6 +2,7 @@
  * the location, the scale and df. */
 #include <math.h>
 
+#include "op/dist/bulk.h"
 #include "op/dist/family.h"
 #include "op/dist/student_math.h"
 #include "op/dist/variates.h"
@@ -41,10 +42,7 @@ static double log_peak(const double *in, double *slopes)
 
 static double log_density(const double *in, double *slopes)
 {
-    const double t = standardised(in);
-    if (!slopes && isinf(in[DF]))
-        return in[CONSTANT] - t * t / 2;
-    const tu_student_value fall = tu_student_fall(t, in[DF]);
+    const tu_student_value fall = tu_student_fall(standardised(in), in[DF]);
     if (slopes) {
         chain(in, slopes, fall.by_t, fall.by_df);
         slopes[CONSTANT] = 1;
@@ -96,6 +94,12 @@ static double information(const double *in, double *slopes)
     return entropy.value + log(in[SCALE]);
 }
 
+static void move_and_scale(tu_simple_draws draws)
+{
+    for (int64_t i = 0, at = 0; i < draws.count; i++, at += draws.step)
+        draws.values[i] = draws.parameters[LOC][at] + draws.parameters[SCALE][at] * draws.values[i];
+}
+
 static void draw_one(tu_draw *draw)
 {
     const double df = *draw->parameters[DF];
@@ -108,7 +112,21 @@ static void draw_one(tu_draw *draw)
 static tu_tensor *sample(const tu_dist_call *call, tu_tensor *x)
 {
     (void)x;
-    return tu_dist_sample(call, &(tu_sampler){draw_one, {PARAMETERS(call)}, 3});
+    const tu_sampler sampler = {draw_one,
+                                {PARAMETERS(call)},
+                                3,
+                                .transform = call->parameters[TU_DIST_DF] ? NULL : move_and_scale,
+                                .transforms_normals = true};
+    return tu_dist_sample(call, &sampler);
+}
+
+static bool has_infinite(const tu_tensor *df)
+{
+    for (int64_t i = 0; df && i < df->count; i++) {
+        if (isinf(((const double *)df->data)[i]))
+            return true;
+    }
+    return false;
 }
 
 /* The costly part depends on neither the location nor x, so it is not repeated for them. */
@@ -116,12 +134,17 @@ static tu_tensor *log_prob(const tu_dist_call *call, tu_tensor *x)
 {
     tu_tensor *constant =
         TU_WIDE(log_peak, tu_dist_number(0), call->parameters[TU_DIST_SCALE], df_of(call));
-    return tu_formula_apply(TU_FORMULA(log_density, PARAMETERS(call), x, constant), call->dtype);
+    const tu_formula *formula = TU_FORMULA(log_density, PARAMETERS(call), x, constant);
+    return has_infinite(call->parameters[TU_DIST_DF])
+               ? tu_formula_apply(formula, call->dtype)
+               : tu_formula_record(formula, tu_bulk_student_log_prob(call, x, constant));
 }
 
 static tu_tensor *cdf(const tu_dist_call *call, tu_tensor *x)
 {
-    return tu_formula_apply(TU_FORMULA(cumulative, PARAMETERS(call), x), call->dtype);
+    const tu_formula *formula = TU_FORMULA(cumulative, PARAMETERS(call), x);
+    return call->parameters[TU_DIST_DF] ? tu_formula_apply(formula, call->dtype)
+                                        : tu_formula_record(formula, tu_bulk_normal_cdf(call, x));
 }
 
 static tu_tensor *statistic(const tu_dist_call *call, tu_tensor *x)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/element.h"
+#include "op/dist/bulk.h"
 #include "op/dist/family.h"
 
 enum { LOW, HIGH, X };
@@ -77,16 +78,18 @@ static double information(const double *in, double *slopes)
 }
 
 /* Rounding must not reach the upper end. */
-static void draw_one(tu_draw *draw)
+static void stretch(tu_simple_draws draws)
 {
-    const double low = *draw->parameters[LOW];
-    const double high = *draw->parameters[HIGH];
-    double value = low + (high - low) * tu_random_uniform(&draw->random);
-    if (draw->dtype == TU_F32 && (float)value >= high)
-        value = nextafterf((float)value, -INFINITY);
-    else if (value >= high)
-        value = nextafter(high, low);
-    *draw->out = fmax(value, low);
+    for (int64_t i = 0, at = 0; i < draws.count; i++, at += draws.step) {
+        const double low = draws.parameters[LOW][at];
+        const double high = draws.parameters[HIGH][at];
+        double value = low + (high - low) * draws.values[i];
+        if (draws.dtype == TU_F32 && (float)value >= high)
+            value = fmax(nextafterf((float)value, -INFINITY), low);
+        else if (value >= high)
+            value = nextafter(high, low);
+        draws.values[i] = value;
+    }
 }
 
 static bool check_order(tu_tensor *low, tu_tensor *high)
@@ -112,9 +115,10 @@ static tu_tensor *any_verb(const tu_dist_call *call, tu_tensor *x)
     if (!check_order(low, high))
         return NULL;
     if (call->verb == TU_DIST_SAMPLE)
-        return tu_dist_sample(call, &(tu_sampler){draw_one, {low, high}, 2});
-    return tu_formula_apply(&(tu_formula){formulas[call->verb], {low, high, x}, x ? 3 : 2},
-                            call->dtype);
+        return tu_dist_sample(call, &(tu_sampler){NULL, {low, high}, 2, .transform = stretch});
+    const tu_formula formula = {formulas[call->verb], {low, high, x}, x ? 3 : 2};
+    return x ? tu_formula_record(&formula, tu_bulk_uniform(call, x, low, high))
+             : tu_formula_apply(&formula, call->dtype);
 }
 
 tu_dist_function *const tu_uniform_verbs[] = {any_verb, any_verb, any_verb, any_verb,
