@@ -18,6 +18,10 @@ load helpers
     check fourier large_and_many
 }
 
+@test "tfft: a large tensor, in slabs where its first axes allow" {
+    check fourier in_slabs
+}
+
 @test "tfft: wrong calls and bad data" {
     py 'np.save("z.npy", np.ones((3, 1), "c8")); np.save("s.npy", 1.0)'
     fails 2 'at least 1' tfft --length 0 z.npy

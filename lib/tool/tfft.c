@@ -61,12 +61,30 @@ static bool setup(tu_stage *stage)
 static tu_tensor *transform(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     (void)record;
-    return tu_fft(field->tensor, &((const tfft *)call->state)->fft);
+    tu_fft_options fft = ((const tfft *)call->state)->fft;
+    /* A slab may have fewer axes in front. */
+    for (int i = 0; call->slab && i < fft.axis_count; i++)
+        fft.axes[i] -= fft.axes[i] >= 0 ? call->slab->whole.rank : 0;
+    return tu_fft(field->tensor, &fft);
 }
 
 static bool map(const tu_call *call, tu_record *record)
 {
     return tu_map_fields(call, record, transform);
+}
+
+/* The axes from the first that is transformed are kept whole. */
+static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+{
+    const tu_fft_options *fft = &((const tfft *)call->state)->fft;
+    int64_t first = whole->shape.rank;
+    for (int i = 0; i < fft->axis_count; i++) {
+        int axis = 0;
+        if (!tu_shape_axis(&whole->shape, fft->axes[i], &axis))
+            return false;
+        first = tu_min(first, axis);
+    }
+    return tu_plan_elementwise(whole, whole->shape.rank - (int)first, plan);
 }
 
 const tu_tool tu_tfft_tool = {
@@ -76,5 +94,5 @@ const tu_tool tu_tfft_tool = {
     .examples = examples,
     .state_size = sizeof(tfft),
     .setup = setup,
-    .hooks = {.map = map, .has_gradient = true},
+    .hooks = {.map = map, .plan_slabs = plan_slabs, .has_gradient = true},
 };

@@ -78,3 +78,10 @@ def large_and_many():
     signals = [rng.normal(size=1 + i % 40) for i in range(120)]
     for got, signal in zip(tu.run("tfft -j 4", *signals), signals):
         tu.assert_close(got, np.fft.fft(signal), 1e-13)
+
+
+def in_slabs():
+    x = np.random.default_rng(9).normal(size=(2, 300, 6, 320))
+    for axes in (3,), (-2,), (2, -1), (0,):
+        got = tu.one(f"tfft --real --axes {','.join(map(str, axes))}", x)
+        tu.assert_close(got, np.fft.rfftn(x, axes=axes), 1e-13, axes)
