@@ -202,6 +202,8 @@ library_sources = \
 	lib/kernel/map_loop.h \
 	lib/kernel/optim.h \
 	lib/kernel/pool.h \
+	lib/kernel/random.h \
+	lib/kernel/sort.h \
 	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
 	lib/op/array/along.c \
@@ -210,6 +212,7 @@ library_sources = \
 	lib/op/array/blocks.h \
 	lib/op/array/compare_text.c \
 	lib/op/array/compare_text.h \
+	lib/op/array/count.c \
 	lib/op/array/create.c \
 	lib/op/array/create.h \
 	lib/op/array/fold.c \
@@ -221,12 +224,15 @@ library_sources = \
 	lib/op/array/join.h \
 	lib/op/array/matmul.c \
 	lib/op/array/matmul.h \
+	lib/op/array/product.c \
+	lib/op/array/product.h \
 	lib/op/array/promote.c \
 	lib/op/array/reduce.c \
 	lib/op/array/reduce.h \
 	lib/op/array/rules.c \
 	lib/op/array/rules.h \
 	lib/op/array/sort.c \
+	lib/op/array/sort_values.c \
 	lib/op/array/take.c \
 	lib/op/array/take.h \
 	lib/op/array/term.c \
@@ -317,6 +323,8 @@ library_sources = \
 	lib/op/difference.c \
 	lib/op/difference.h \
 	lib/op/dist/bernoulli.c \
+	lib/op/dist/bulk.c \
+	lib/op/dist/bulk.h \
 	lib/op/dist/categorical.c \
 	lib/op/dist/dirichlet.c \
 	lib/op/dist/dist.c \
@@ -423,6 +431,8 @@ library_sources = \
 	lib/op/pool/pool.h \
 	lib/op/pool/rows.c \
 	lib/op/pool/rows.h \
+	lib/op/pool/tiles.c \
+	lib/op/pool/tiles.h \
 	lib/op/ranked.c \
 	lib/op/ranked.h \
 	lib/op/window.c \
@@ -518,7 +528,12 @@ kernel_sources = \
 	lib/kernel/simd/optim.inc \
 	lib/kernel/simd/pool.c \
 	lib/kernel/simd/pool.inc \
+	lib/kernel/simd/pool_tiles.inc \
+	lib/kernel/simd/random.c \
+	lib/kernel/simd/sort.c \
+	lib/kernel/simd/sort.inc \
 	lib/kernel/simd/suppress.c \
 	lib/kernel/simd/survey.c \
 	lib/kernel/simd/transcendental.h \
+	lib/kernel/simd/transcendental_wide.h \
 	lib/kernel/simd/vector.h

@@ -18,6 +18,7 @@ test_files = \
 	tests/bench/footprint.py \
 	tests/bench/harness.py \
 	tests/bench/main.py \
+	tests/bench/operations.py \
 	tests/bench/requirements.txt \
 	tests/bench/run \
 	tests/bench/sweep.py \

@@ -10,11 +10,12 @@ from pathlib import Path
 import convolution
 import detection
 import footprint
+import operations
 import sweep
 import training
 from harness import run_race
 
-MODULES = [convolution, detection, training, footprint, sweep]
+MODULES = [convolution, detection, training, operations, footprint, sweep]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 from convolution import channels_last, torch_filter
-from harness import Race, noise
+from harness import Race, noise, shell
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 STEPS, BATCH = 300, 64
@@ -24,7 +24,8 @@ def cast():
     return Race(
         "2^26 values, f32 to f16",
         "tcast f16 x.npy -o ours.npy",
-        {"PyTorch": lambda: np.save("peer.npy", torch.from_numpy(np.load("x.npy")).half().numpy())},
+        {"PyTorch": lambda: np.save("peer.npy", torch.from_numpy(np.load("x.npy")).half().numpy()),
+         "cp of the input": lambda: shell("cp x.npy copy.npy")},
         lambda _: np.testing.assert_array_equal(np.load("ours.npy"), np.load("peer.npy")),
     )
 
