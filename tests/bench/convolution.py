@@ -1,7 +1,10 @@
 """Filters and layers. Each function makes its files and returns a Race."""
 
+import functools
+
 import cv2
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 import torch
 import torch.nn.functional as F
@@ -143,5 +146,37 @@ def volume():
     return filtering("256^3 volume, 31^3 kernel", (256,) * 3, (31,) * 3, peers)
 
 
+def blurring(title, shape, side, with_opencv):
+    """We are given the whole kernel, and find its factors; the peers are given the factor."""
+    axes = 2 if with_opencv else 3
+    bell = cv2.getGaussianKernel(side, side / 6).ravel()
+    np.save("x.npy", noise(*shape))
+    np.save("w.npy", functools.reduce(np.multiply.outer, [bell] * axes).astype(np.float32))
+
+    def ndimage(x, _):
+        return scipy.ndimage.gaussian_filter(x, side / 6, mode="mirror", radius=side // 2,
+                                             axes=range(axes))
+
+    peers = {
+        "cv2.GaussianBlur": lambda x, _: cv2.GaussianBlur(x, (side, side), side / 6),
+        "cv2.sepFilter2D": lambda x, _: cv2.sepFilter2D(x, -1, bell, bell),
+    } if with_opencv else {}
+    peers["SciPy ndimage"] = ndimage
+    return Race(title, "tconv -w w.npy --pad same --border reflect x.npy -o ours.npy",
+                {name: saving(peer) for name, peer in peers.items()}, same_files())
+
+
+def gaussian():
+    return blurring("4096^2 image, 15^2 Gaussian", (4096, 4096), 15, True)
+
+
+def gaussian_colour():
+    return blurring("2048^2x3 image, 31^2 Gaussian", (2048, 2048, 3), 31, True)
+
+
+def gaussian_volume():
+    return blurring("256^3 volume, 15^3 Gaussian", (256,) * 3, 15, False)
+
+
 JOBS = [layer, layers_3x3, layers_9x9, layers_1x1, depthwise, depthwise_gradients, signal, image,
-        small_kernel, volume]
+        small_kernel, volume, gaussian, gaussian_colour, gaussian_volume]

@@ -41,22 +41,27 @@ def peak_mib(path):
     return round(int(Path(path).read_text()) / 1024)
 
 
-def memory():
-    """Needs GNU time."""
+def volume_memory(shape):
     with open("x.npy", "wb") as out:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (512, 1024, 1024)}
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(out, header)
-        plane = noise(1024, 1024)
-        for _ in range(512):
+        plane = noise(*shape[1:])
+        for _ in range(shape[0]):
             out.write(plane.data)
-    for side in (3, 15):
+    for side in (3, 15, 31):
         np.save("w.npy", noise(side, side, side))
         stages = ["tcast f32 --mean 1 x.npy", "tconv -w w.npy --pad same", "tmath 'abs(x)'",
                   "tcast f16"]
         timed = [f"env time -f %M -o peak{i} {stage}" for i, stage in enumerate(stages)]
         shell(" | ".join(timed) + f" >{os.devnull}")
         peaks = [f"{stage.split()[0]} {peak_mib(f'peak{i}')}" for i, stage in enumerate(stages)]
-        print(f"peak MiB, 2 GiB volume under a {side}^3 kernel:", ", ".join(peaks))
+        print(f"peak MiB, volume of {shape} under a {side}^3 kernel:", ", ".join(peaks))
+
+
+def memory():
+    """Two volumes of 2 GiB. Needs GNU time."""
+    volume_memory((512, 1024, 1024))
+    volume_memory((812, 812, 812))
 
 
 def scaling():

@@ -1,7 +1,9 @@
 """The neighbours of the main jobs, to find cliffs: one layer each, and all of ResNet-18."""
 
 import os
+import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import safetensors.torch
@@ -9,7 +11,9 @@ import torch
 import torch.nn.functional as F
 import torchvision
 
-from harness import Race, assert_near, median_time, noise, same_files, shell
+from harness import Race, assert_near, noise, same_files, seconds, shell
+
+ROUNDS = 7
 
 
 @dataclass
@@ -95,19 +99,34 @@ LAYERS = [
 ]
 
 
+def least_times(actions, rounds):
+    """The actions take turns, so that a slow spell of the machine falls on all alike."""
+    return np.min([[seconds(action) for action in actions] for _ in range(rounds)], axis=0)
+
+
 def measure(command_of, algorithms, peer):
-    """Milliseconds under auto, how many times the best algorithm's that is, and PyTorch's."""
-    once = {algo: median_time(lambda: shell(command_of(algo)), 1, pause=0) for algo in algorithms}
-    contenders = ["auto"] + [algo for algo in algorithms if once[algo] < 2 * min(once.values())]
-    times = [median_time(lambda: shell(command_of(algo)), 5, pause=0) for algo in contenders]
-    theirs = median_time(peer, 3, pause=0)
+    """Milliseconds under auto, how many times the best algorithm's that is, and PyTorch's.
+
+    An algorithm that writes the very bytes that auto does took the same way, and is no rival.
+    """
+    def action(algo):
+        return lambda: shell(command_of(algo))
+
+    once, written = {}, {}
+    for algo in ["auto", *algorithms]:
+        once[algo] = seconds(action(algo))
+        written[algo] = zlib.crc32(Path(command_of(algo).split()[-1]).read_bytes())
+    rivals = [algo for algo in algorithms
+              if written[algo] != written["auto"] and once[algo] < 2 * once["auto"]]
+    times = least_times([action(algo) for algo in ["auto", *rivals]], ROUNDS)
+    theirs, = least_times([peer], ROUNDS)
     return f"{times[0] * 1e3:9.1f}{times[0] / min(times):7.2f}{theirs / times[0]:8.2f}x"
 
 
-def sweep():
+def sweep(layers=LAYERS):
     print(f"{'':<40}{'forward':>25}{'with both gradients':>25}")
     print(f"{'layer':<40}" + f"{'auto, ms':>9}{'/best':>7}{'PyTorch':>9}" * 2)
-    for layer in LAYERS:
+    for layer in layers:
         def forward(algo):
             return f"{layer.stage(algo)} -p w=w.npy x.npy -o ours.npy"
 

@@ -6,6 +6,7 @@ typedef struct {
     int rows;
     int vectors;
     bool shares_b;
+    bool may_be_short; /* Whether there may be fewer columns than lanes. */
 } slide_block;
 
 TU_INLINE void add_run(const tu_conv_slide *s, slide_block block, const real *a, const real *b,
@@ -52,7 +53,7 @@ TU_INLINE void slide_at(const tu_conv_slide *s, slide_block block, int64_t row, 
         TU_OPAQUE(c);
         TU_UNROLL
         for (int v = 0; v < block.vectors; v++)
-            put(c + v * LANES, sums[r * block.vectors + v], block.vectors > 1 ? LANES : s->columns,
+            put(c + v * LANES, sums[r * block.vectors + v], block.may_be_short ? s->columns : LANES,
                 false);
     }
 }
@@ -62,7 +63,7 @@ TU_INLINE bool slide_in(const tu_conv_slide *s, slide_block block)
 {
     const int64_t last_row = s->rows - block.rows;
     const int64_t last_column = s->columns - block.vectors * LANES;
-    if (last_row < 0 || (last_column < 0 && block.vectors > 1))
+    if (last_row < 0 || (last_column < 0 && !block.may_be_short))
         return false;
     for (int64_t row = 0; row < s->rows; row += block.rows) {
         for (int64_t column = 0; column < s->columns; column += block.vectors * LANES)
@@ -71,20 +72,16 @@ TU_INLINE bool slide_in(const tu_conv_slide *s, slide_block block)
     return true;
 }
 
-static bool slide_shared(const tu_conv_slide *s)
-{
-    return slide_in(s, (slide_block){4, 2, true}) || slide_in(s, (slide_block){1, 8, true}) ||
-           slide_in(s, (slide_block){4, 1, true}) || slide_in(s, (slide_block){1, 1, true});
-}
-
-static bool slide_channels(const tu_conv_slide *s)
-{
-    return slide_in(s, (slide_block){8, 1, false}) || slide_in(s, (slide_block){4, 1, false}) ||
-           slide_in(s, (slide_block){1, 1, false});
-}
-
 static void slide(const tu_conv_slide *work)
 {
+    /* A copy, which no store can be taken to change. */
     const tu_conv_slide s = *work;
-    (void)(s.shares_b ? slide_shared(&s) : slide_channels(&s));
+    if (s.shares_b)
+        (void)(slide_in(&s, (slide_block){4, 2, true}) || slide_in(&s, (slide_block){1, 8, true}) ||
+               slide_in(&s, (slide_block){4, 1, true, true}) ||
+               slide_in(&s, (slide_block){1, 1, true, true}));
+    else
+        (void)(slide_in(&s, (slide_block){8, 1}) ||
+               slide_in(&s, (slide_block){4, 1, false, true}) ||
+               slide_in(&s, (slide_block){1, 1, false, true}));
 }

@@ -136,13 +136,29 @@ bool tu_direct_forward(tu_direct *self)
            tu_parallel_for(self->grid.count, forward_box, self);
 }
 
+/* Whether a box's pixels follow each other at a pitch that suits the cache. */
+static bool is_dense(const tu_conv_problem *p, const tu_conv_view *view, const int64_t *count)
+{
+    const int64_t pixel = view->stride[TU_CONV_WIDTH];
+    const tu_conv_view dense = tu_view_dense(NULL, count, pixel);
+    bool is_same = view->channel == 1 && pixel == tu_conv_pitch(p, pixel);
+    for (int axis = 0; axis < TU_CONV_WIDTH; axis++)
+        is_same &= count[axis] == 1 || view->stride[axis] == dense.stride[axis];
+    return is_same;
+}
+
 bool tu_direct_gradient_rows(const tu_conv_run *run, const tu_box *box, tu_range channels,
                              tu_conv_view *rows)
 {
     const tu_conv_problem *p = run->problem;
     const tu_conv_view dy = tu_view_at(p, &run->job->y, box->first, channels.begin);
-    if (!tu_view_new(p, rows, box->count, channels.end - channels.begin))
+    const int64_t count = channels.end - channels.begin;
+    *rows = dy;
+    if (count % run->loops->lanes == 0 && count == dy.stride[TU_CONV_WIDTH] &&
+        is_dense(p, &dy, box->count))
+        return true;
+    if (!tu_view_new(p, rows, box->count, count))
         return false;
-    tu_box_copy(p, rows, &dy, box->count, channels.end - channels.begin);
+    tu_box_copy(p, rows, &dy, box->count, count);
     return true;
 }

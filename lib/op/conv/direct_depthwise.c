@@ -4,13 +4,15 @@
 #include "op/conv/direct.h"
 #include "op/conv/slide.h"
 
-enum { BOX_BYTES = 160 << 10, LEAST_PIXELS = 64, WIDEST = 32 };
+enum { BOX_BYTES = 128 << 10, LEAST_PIXELS = 64, WIDEST = 64 };
 
 static tu_grid grid_of(const tu_conv_run *run)
 {
     const tu_conv_problem *p = run->problem;
     const int64_t pixel_bytes = tu_conv_bytes(p, tu_conv_padded(p, p->groups));
-    return tu_grid_for(p, tu_max(BOX_BYTES / pixel_bytes, LEAST_PIXELS), WIDEST,
+    const int64_t pixels = tu_max(BOX_BYTES / pixel_bytes, LEAST_PIXELS);
+    /* A few rows share the margin above and below them. */
+    return tu_grid_for(p, pixels, tu_clamp(pixels / p->axes[2].window, 16, WIDEST),
                        (int64_t[]){1, 1, 1, 8});
 }
 
@@ -19,15 +21,15 @@ static double cost(tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     if (!tu_conv_is_depthwise(p))
         return INFINITY;
+    const tu_grid grid = grid_of(run);
     const double vectors = (double)tu_ceil_div(p->groups, run->loops->lanes);
-    const double moving =
-        2 * tu_conv_reads_per_output(p) * tu_conv_copy_cost(run, &run->job->x, p->groups) +
-        tu_conv_copy_cost(run, &run->job->y, p->groups);
+    const double tap = run->is_gradient ? 0.9 : tu_slide_cost(run, &p->axes[TU_CONV_WIDTH]);
+    const double moving = (tu_conv_reads_per_box(p, &grid) + tu_conv_reads_per_output(p)) *
+                              tu_conv_copy_cost(run, &run->job->x, p->groups) +
+                          tu_conv_copy_cost(run, &run->job->y, p->groups);
     return (double)tu_conv_pixels(p) *
-           (vectors * ((run->is_gradient ? 0.8 : tu_slide_cost(&p->axes[TU_CONV_WIDTH])) *
-                           (double)tu_conv_taps(p) +
-                       2) +
-            (double)p->groups * moving + (p->groups % run->loops->lanes ? 12 : 0));
+           (vectors * (tap * (double)tu_conv_taps(p) + 4) + (double)p->groups * moving +
+            (p->groups < run->loops->lanes ? 12 : 0));
 }
 
 static int64_t filter_pitch(const tu_conv_problem *p)

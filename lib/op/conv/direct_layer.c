@@ -40,10 +40,11 @@ static double direct_cost(tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     const tu_packing packing = packing_of(run);
     const double vectors = (double)tu_ceil_div(p->out, run->loops->lanes);
-    const double cycles = fmax(vectors * 0.46, 0.85) * ((double)packing.rows + 8) +
+    const double cycles = fmax(vectors * 0.48, 0.85) * ((double)packing.rows + 8) +
                           (p->out % run->loops->lanes ? 12 : 0);
     return (double)tu_conv_pixels(p) * ((double)p->groups * cycles + moving_cost(run)) +
-           tu_conv_preparation_cost(p, (double)(p->groups * tu_packed_size(&packing)));
+           (run->is_gradient ? 0.25 : 1) *
+               tu_conv_preparation_cost(p, (double)(p->groups * tu_packed_size(&packing)));
 }
 
 typedef struct {

@@ -52,16 +52,18 @@ static double cost(tu_conv_run *run)
     const int64_t together = groups_at_once(run);
     const double rows = (double)tu_conv_pixels(p) / (double)width;
     const double vectors = (double)tu_ceil_div(width, run->loops->lanes);
+    const double reads = tu_conv_reads_per_box(p, &grid) * (double)p->in;
+    const double per_row = run->job->x.channel == 1 ? 40 * reads / (double)(together * p->in) +
+                                                          8 * (reads + (double)p->out)
+                                                    : 40 * reads + 15 * (double)p->out;
     const double moving =
-        tu_conv_reads_per_box(p, &grid) * (double)p->in *
-            turning_cost(run, &run->job->x, together * p->in, width) +
+        reads * turning_cost(run, &run->job->x, together * p->in, width) +
         (double)p->out * turning_cost(run, &run->job->y, together * p->out, width);
     const double depth = (double)(tu_conv_taps(p) * p->in);
-    const double sums = depth * step_cost(run) + 3 * (double)p->out;
+    const double sums = depth * step_cost(run) + 3 * (double)p->out + 4;
     const double weights = depth * (double)(p->groups * p->out);
     const double lanes = run->is_gradient ? (double)run->loops->lanes : 1;
-    return rows * (double)p->groups *
-               (vectors * sums + (double)width * moving + 8 * (double)(p->in + p->out)) +
+    return rows * (double)p->groups * (vectors * sums + (double)width * moving + per_row) +
            (double)grid.count * (run->is_gradient ? 5 : 0.3) * weights +
            tu_conv_preparation_cost(p, 2 * weights * lanes);
 }

@@ -77,7 +77,7 @@ static double cost(tu_conv_run *run)
     const double vectors =
         (double)tu_round_up(tu_ceil_div(row, run->loops->lanes), 2) / (double)row;
     const double reads = tu_conv_reads_per_box(p, &grid);
-    double cycles = reads * (tu_conv_copy_cost(run, &run->job->x, channels) + 30 / (double)row) +
+    double cycles = reads * (tu_conv_copy_cost(run, &run->job->x, channels) + 50 / (double)row) +
                     tu_conv_copy_cost(run, &run->job->y, channels) +
                     (p->axes[TU_CONV_WIDTH].stride > 1 && channels < run->loops->lanes ? reads : 0);
     tu_conv_problem rest = *p;
@@ -86,7 +86,7 @@ static double cost(tu_conv_run *run)
             rest.axes[axis].window = 1;
         const double taps = (double)tu_conv_taps(&step->problem);
         cycles += tu_conv_reads_per_box(&rest, &grid) * vectors *
-                  (taps * tu_slide_cost(&step->problem.axes[step->axis]) + 2.5);
+                  (taps * tu_slide_cost(run, &step->problem.axes[step->axis]) + 2.5);
     }
     return (double)p->groups * (double)tu_conv_pixels(p) * cycles +
            (double)(grid.count * (p->groups / channels)) *

@@ -15,8 +15,10 @@ static double estimate(const tu_conv_run *run, const tu_fft_tile *tile)
     const double out = tu_lanes_cost(run, tile, &run->job->y, p->groups);
     const double spectrum = 2 * tile->volume * (double)run->loops->lanes;
     return (double)tu_ceil_div(p->groups, run->loops->lanes) *
-           (pairs * (in + out + 5 * tile->volume) + in / (double)p->uses +
-            tu_conv_preparation_cost(p, spectrum));
+           (pairs *
+                (in + out +
+                 (run->job->x.channel == 1 ? 16 : 0) * tu_conv_vector_width(run) * tile->volume) +
+            in / (double)p->uses + tu_conv_preparation_cost(p, spectrum));
 }
 
 static double cost(tu_conv_run *run)

@@ -43,13 +43,16 @@ static double estimate(const tu_conv_run *run, const tu_fft_tile *tile)
     const double outs = (double)tu_ceil_div(p->out, run->loops->lanes);
     const double pairs = ceil(tile->per_image * (double)p->axes[0].output / 2);
     const double batches = ceil(pairs / (double)pairs_per_batch(run, tile->volume));
-    const double in = tu_lanes_cost(run, tile, &run->job->x, p->in) + 14 * tile->volume;
-    const double out = tu_lanes_cost(run, tile, &run->job->y, p->out) + 14 * tile->volume;
+    const double spilling = 14 * tile->volume * tu_conv_vector_width(run);
+    const double in = tu_lanes_cost(run, tile, &run->job->x, p->in) + spilling;
+    const double out = tu_lanes_cost(run, tile, &run->job->y, p->out) + spilling;
     const double weights = tile->volume * (double)p->in * outs * (double)run->loops->lanes;
     const double rows = ceil(pairs / TU_PRODUCT_ROWS) * TU_PRODUCT_ROWS;
-    const double products =
-        rows * tile->volume * outs * (1.9 * (double)p->in + 10) +
-        batches * (weights * (double)tu_conv_bytes(p, 1) / 12 + 40 * tile->volume);
+    /* Spectra beyond the last cache come from memory for each batch. */
+    const double bytes = weights * (double)tu_conv_bytes(p, 1);
+    const double reading = bytes / 12 + fmax(0, bytes - 8e6) / 3;
+    const double products = rows * tile->volume * outs * (1.9 * (double)p->in + 10) +
+                            batches * (reading + 40 * tile->volume);
     return (double)p->groups *
            (pairs * (ins * in + outs * out) + products +
             (double)p->in * outs * out / (double)p->uses + tu_conv_preparation_cost(p, weights));

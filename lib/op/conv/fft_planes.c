@@ -5,6 +5,8 @@
 #include "core/threads.h"
 #include "op/conv/fft_sheet.h"
 
+enum { LARGE_TILE_BYTES = 5 << 20 };
+
 typedef struct {
     tu_sheet sheet;
     tu_grid grid;
@@ -31,12 +33,14 @@ static double estimate(const tu_conv_run *run, const tu_fft_tile *tile)
     const double vectors = tile->volume / (double)run->loops->lanes;
     const double bytes = 2 * tile->volume * (double)tu_conv_bytes(p, p->in);
     const double plane_bytes = bytes / (double)tile->size[1];
-    const double factor = (2 * tu_fft_cache_factor(plane_bytes) + tu_fft_cache_factor(bytes)) / 3;
+    /* Each thread holds a tile, so very large ones crowd the last cache, and memory. */
+    const double factor = (2 * tu_fft_cache_factor(plane_bytes) + tu_fft_cache_factor(bytes)) / 3 *
+                          fmax(1, sqrt(bytes / (double)LARGE_TILE_BYTES));
     const double transform =
         vectors * (tile->line_cost + 5) * factor + 1500 * (double)tile->size[1];
     const double rows = tile->volume / (double)tile->size[3];
-    const double in = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->x, 1) + 80 * rows;
-    const double out = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->y, 1) + 80 * rows;
+    const double in = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->x, 1) + 55 * rows;
+    const double out = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->y, 1) + 55 * rows;
     const double pair = (double)p->in * (transform + in) + (double)p->out * (transform + out) +
                         (double)(p->in * p->out) * 4 * vectors * factor;
     const double pairs = ceil(tile->per_image / 2) * (double)(p->axes[0].output * p->groups);

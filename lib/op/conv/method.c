@@ -175,9 +175,14 @@ double tu_conv_reads_per_box(const tu_conv_problem *problem, const tu_grid *grid
     return reads;
 }
 
+double tu_conv_vector_width(const tu_conv_run *run)
+{
+    return fmax(1, (double)tu_conv_bytes(run->problem, run->loops->lanes) / 32);
+}
+
 double tu_conv_vector_share(const tu_conv_run *run)
 {
-    return fmax(1 / (double)run->loops->lanes, (double)tu_conv_bytes(run->problem, 1) / 32);
+    return tu_conv_vector_width(run) / (double)run->loops->lanes;
 }
 
 double tu_conv_copy_cost(const tu_conv_run *run, const tu_conv_view *view, int64_t channels)

@@ -80,8 +80,9 @@ double tu_conv_reads_per_output(const tu_conv_problem *problem);
 /* The same with the margins that each box of a grid reads. */
 double tu_conv_reads_per_box(const tu_conv_problem *problem, const tu_grid *grid);
 
-/* What one element counts for in a step that moves a vector. The outer caches are no faster for
- * vectors of over 32 bytes. */
+/* The outer caches are no faster for vectors of over 32 bytes. These are what a vector, and an
+ * element, count for in a step that moves data through them. */
+double tu_conv_vector_width(const tu_conv_run *run);
 double tu_conv_vector_share(const tu_conv_run *run);
 
 /* The cycles that gathering or scattering takes for each element of a view. */

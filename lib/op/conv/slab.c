@@ -5,7 +5,7 @@
 
 enum {
     SLAB_BYTES = 6 << 20,
-    DEEP_SLAB_BYTES = 48 << 20, /* What a slab may grow to for the sake of a deep kernel, */
+    DEEP_SLAB_BYTES = 32 << 20, /* What a slab may grow to for the sake of a deep kernel, */
     MEMORY_BYTES = 208 << 20,   /* and all that is held at once, for a very deep one. */
     SLAB_TO_HALO = 6,
 };

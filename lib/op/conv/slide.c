@@ -8,9 +8,11 @@ static int64_t longest_run(const tu_conv_axis *axis)
     return tu_ceil_div(in_phase, tu_ceil_div(in_phase, TU_LONGEST_RUN));
 }
 
-double tu_slide_cost(const tu_conv_axis *axis)
+/* A lone tap is bound by its loads, and the widest vectors straddle two lines of the cache. */
+double tu_slide_cost(const tu_conv_run *run, const tu_conv_axis *axis)
 {
-    return longest_run(axis) > 1 ? 0.6 : 0.8;
+    return longest_run(axis) > 1 ? 0.58 + 0.1 * tu_conv_vector_width(run)
+                                 : 0.65 + 0.3 * tu_conv_vector_width(run);
 }
 
 /* How long the run is that starts at a tap of the axis; 0 if none does. */

@@ -5,7 +5,7 @@
 #include "op/conv/method.h"
 
 /* The cycles for each tap and vector. */
-double tu_slide_cost(const tu_conv_axis *axis);
+double tu_slide_cost(const tu_conv_run *run, const tu_conv_axis *axis);
 
 /* Sets the runs of the problem's taps along an axis. The scope owns them. */
 bool tu_slide_plan(tu_conv_slide *slide, const tu_conv_problem *problem, int axis);

@@ -7,7 +7,7 @@
 enum {
     POINTS = TU_WINOGRAD_POINTS,
     TAPS = TU_WINOGRAD_TAPS,
-    PIECE_BYTES = 160 << 10,
+    PIECE_BYTES = 300 << 10,
     LEAST_INS = 32
 };
 
@@ -38,13 +38,14 @@ static double cost(tu_conv_run *run)
     const double ins = (double)tu_ceil_div(plan.depth, run->loops->lanes);
     const double outs = (double)tu_ceil_div(p->out, run->loops->lanes);
     const double weights = POINTS * (double)tu_packed_size(&packing);
-    const double products = POINTS * fmax(outs * 0.46, 0.95) * (double)(plan.depth + 6);
-    const double width = tu_conv_vector_share(run) * (double)run->loops->lanes;
+    const double products =
+        POINTS * fmax(outs * (plan.is_streamed ? 0.55 : 0.46), 0.95) * (double)(plan.depth + 6);
     const double transforms =
-        (100 + 50 * width) * (ins + outs) + (p->out % run->loops->lanes ? 200 : 0) +
+        (100 + 50 * tu_conv_vector_width(run)) * (ins + outs) +
+        (p->out % run->loops->lanes ? 200 : 0) +
         26 * (double)plan.depth * tu_conv_copy_cost(run, &run->job->x, p->in) +
         16 * (double)p->out * tu_conv_copy_cost(run, &run->job->y, p->out);
-    const double filter = weights * tu_conv_vector_share(run) * (plan.is_streamed ? 4 : 1);
+    const double filter = weights * tu_conv_vector_share(run) * (plan.is_streamed ? 8 : 1);
     const double batch = fmax(tiles + 1, 4) * products + tiles * transforms + filter;
     return (double)p->groups *
            ((double)plan.batches * batch + 6000 * (double)plan.boxes +
