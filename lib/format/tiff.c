@@ -254,7 +254,7 @@ static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
         page.shape.dim[PAGES] = pages;
         if (!all && is_plausible(file, &page.shape, page.dtype))
             all = tu_escape(tu_tensor_new(page.dtype, &page.shape));
-        const tu_tensor *out = tu_tensor_row(all, done);
+        const tu_tensor *out = all ? tu_tensor_row(all, done) : NULL;
         if (!out)
             return NULL;
         if (page.dtype != all->dtype || !tu_shape_equal(&page.shape, &all->shape))
