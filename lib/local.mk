@@ -522,6 +522,7 @@ kernel_sources = \
 	lib/kernel/simd/fold.c \
 	lib/kernel/simd/image.c \
 	lib/kernel/simd/image_real.inc \
+	lib/kernel/simd/image_warp.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/optim.c \

@@ -14,6 +14,10 @@ load helpers
     check augment_pixels other_methods
 }
 
+@test "taugment: nearest breaks ties as Pillow does, and masks with it" {
+    check augment_pixels nearest_ties_as_pillow
+}
+
 @test "taugment: flips, quarter turns, crops and padding copy exactly" {
     check augment_pixels copies_are_exact
 }

@@ -26,6 +26,12 @@ static inline double tu_confine(double value, double low, double high)
     return raised < high ? raised : high;
 }
 
+/* Whether a coordinate is in [0, size). */
+static inline bool tu_is_within(double coordinate, double size)
+{
+    return (coordinate >= -TU_PIXEL_EPSILON) & (coordinate < size - TU_PIXEL_EPSILON);
+}
+
 /* The width to use where samples are `step` pixels apart. */
 static inline double tu_filter_width(tu_filter filter, bool antialias, double step)
 {

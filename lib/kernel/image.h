@@ -19,11 +19,21 @@ typedef struct {
     bool reads_most; /* `most` pixels from any `first` are there and finite, which is faster. */
 } tu_taps;
 
+static inline tu_taps tu_some_taps(const tu_taps *all, tu_range samples, size_t weight_size)
+{
+    return (tu_taps){samples.end - samples.begin,
+                     all->most,
+                     all->first + samples.begin,
+                     all->length + samples.begin,
+                     (char *)all->weights + (size_t)(samples.begin * all->most) * weight_size,
+                     all->reads_most};
+}
+
 enum { TU_MOST_SAMPLES = 48, TU_NORMALS = 64 };
 
-/* Up to TU_MOST_SAMPLES places to sample, and the filter's width at each. */
+/* A row of TU_MOST_SAMPLES places, and the filter's width at each. */
 typedef struct {
-    int64_t count;
+    tu_range wanted; /* Only these are sampled, but all may be read. */
     const double *x;
     const double *y;
     const double *x_width;
@@ -31,6 +41,21 @@ typedef struct {
     const uint8_t *inside; /* Where it is 0, the result is of no use. */
     double widest;         /* No width is larger where `inside` is set. */
 } tu_samples;
+
+/* Along one axis: where some samples lie, and the widest filter among them. */
+typedef struct {
+    double low;
+    double high;
+    double widest;
+} tu_spread;
+
+/* Along one axis: coordinates, which are nudged and then confined to some pixels. */
+typedef struct {
+    const double *coordinates;
+    double nudge;
+    tu_range pixels;
+    int64_t stride;
+} tu_lookup;
 
 /* A rectangle of an image, its rows back to back. Samples take no other pixels. */
 typedef struct {
@@ -60,7 +85,9 @@ typedef struct {
 
     /* Raises sizes, as fractions of `unit`, to a power above 0; signs stay. */
     void (*gamma)(void *values, double power, double unit, int64_t count);
-    void (*add_to)(const void *values, double *sums, int64_t count);
+
+    /* Adds each of `rows` consecutive rows of `count` values to the sums, in order. */
+    void (*add_to)(const void *values, int64_t rows, double *sums, int64_t count);
 
     /* These change the first three channels. */
     void (*saturate)(void *values, double factor, int64_t pixels, int64_t channels);
@@ -76,6 +103,8 @@ typedef struct {
     void (*mix_byte_rows)(const void *in, int64_t stride, const void *weights, int64_t taps,
                           void *out, int64_t count);
 
+    void (*from_bytes)(const uint8_t *in, float *out, int64_t count);
+
     /* Rounds to nearest even and saturates; NaN gives 0. */
     void (*to_bytes)(const float *in, uint8_t *out, int64_t count);
 
@@ -85,12 +114,22 @@ typedef struct {
     /* Copies pixels of `size` bytes, the last first. */
     void (*reverse)(const uint8_t *in, int64_t size, uint8_t *out, int64_t count);
 
-    /* Takes points through a 3,3 matrix, and clears `inside` for those that end up behind the
-     * horizon or outside [0, width) x [0, height). */
-    void (*project)(const double *matrix, double width, double height, double *x, double *y,
-                    uint8_t *inside, int64_t count);
+    /* Takes `rows` rows of TU_MOST_SAMPLES points through a 3,3 matrix; those behind the horizon
+     * become NaN. Given the x and y of a corner, it starts from the grid of unit steps there. */
+    void (*project)(const double *matrix, const double *corner, double *x, double *y, int64_t rows);
 
-    /* Filter widths from how a coordinate changes to the next point and to that `stride` on. */
+    /* Clears `inside` for the points that are not tu_is_within this size. */
+    void (*mark)(const double *x, const double *y, double width, double height, uint8_t *inside,
+                 int64_t count);
+
+    /* For one such row: the offsets of the pixels that hold the points. */
+    void (*locate)(const tu_lookup *across, const tu_lookup *down, int64_t *offsets);
+
+    /* Widens a spread to take in these samples. NaN is passed over. */
+    void (*spread)(const double *centres, const double *widths, int64_t count, tu_spread *all);
+
+    /* Filter widths from how a coordinate changes to the next point and to that `stride` on.
+     * `count` is a multiple of TU_MOST_SAMPLES. */
     void (*widths)(tu_filter filter, bool antialias, const double *coordinates, int64_t stride,
                    double *widths, int64_t count);
 } tu_image_kernels;

@@ -168,6 +168,7 @@ static bool parse_settings(taugment *self)
 {
     tu_plan *plan = &self->plan;
     plan->sampling.antialias = !self->no_antialias;
+    plan->following.antialias = plan->sampling.antialias;
     plan->sampling.fill = (tu_colour){self->fill.items, self->fill.count};
     if (!tu_parse_interval(self->area, 0, 1, &plan->area))
         return tu_fail_in("--area");
@@ -222,7 +223,8 @@ static tu_record *augment_field(const tu_call *call, tu_record *const *sources, 
     const taugment *self = call->state;
     tu_plan plan = self->plan;
     if (strcmp(name, "mask") == 0)
-        plan.sampling = (tu_sampling){TU_FILTER_NEAREST, false, {&plan.following.mask_fill, 1}};
+        plan.sampling =
+            (tu_sampling){TU_FILTER_NEAREST, !self->no_antialias, {&plan.following.mask_fill, 1}};
     const tu_tensor *image = tu_need_images(sources[0], name);
     if (!image)
         return NULL;

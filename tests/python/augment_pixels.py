@@ -59,11 +59,29 @@ def other_methods():
     tu.assert_close(augment("--resize 5,7 --method area", x), want, 1e-6)
     rows, columns = (np.arange(5) + 0.5) * 12 / 5, (np.arange(40) + 0.5) * 18 / 40
     want = x[rows.astype(int)][:, columns.astype(int)]
-    tu.assert_same(augment("--resize 5,40 --method nearest", x), want)
+    tu.assert_same(augment("--resize 5,40 --method nearest --no-antialias", x), want)
     tu.assert_same(augment("--hflip --resize 6,9 --method nearest", x), x[:, ::-1][1::2, 1::2])
     grid = np.meshgrid(rows - 0.5, columns - 0.5, indexing="ij")
     want = by_channel(lambda p: ndimage.map_coordinates(p, grid, order=1, mode="nearest"), x)
     tu.assert_close(augment("--resize 5,40 --no-antialias", x), want, 1e-6)
+
+
+def nearest_ties_as_pillow():
+    def resized(x, height, width):
+        return np.asarray(Image.fromarray(x).resize((width, height), Image.NEAREST))
+
+    images = [np.arange(h * (70 - h), dtype="i4").reshape(h, -1) for h in range(8, 62, 2)]
+    for steps, want in {
+        "--resize 15,21": lambda x: resized(x, 15, 21),
+        "--resize 90,7": lambda x: resized(x, 90, 7),
+        "--rot90 1 --crop-at 1,2,6,6 --resize 45,33 --vflip --crop-at 3,4,40,20":
+            lambda x: resized(np.rot90(x)[1:7, 2:8], 45, 33)[::-1][3:43, 4:24],
+        "--hflip --resize 27,35 --rot90 1": lambda x: np.rot90(resized(x[:, ::-1], 27, 35)),
+    }.items():
+        records = [{"image": x, "mask": x} for x in images]
+        for x, got in zip(images, tu.run(f"taugment --method nearest {steps}", *records)):
+            tu.assert_same(got["image"], want(x), (steps, x.shape))
+            tu.assert_same(got["mask"], want(x), (steps, x.shape))
 
 
 def copies_are_exact():
@@ -153,10 +171,10 @@ def few_channels_warp_as_many_do():
     """Up to four finite channels take a faster way."""
     images = [picture(70, 101, 5, dtype="u1"), picture(2, 3, 5, dtype="u1")]
     for steps in ["--rotate 7", "--perspective .6", "--elastic 5", "--rotate 50 --zoom 3"] + [
-        f"--rotate -20 --resize {size}" for size in (80, 55, 45, 35, 12)
-    ]:
+        f"--rotate -20 --resize {size}" for size in (80, 55, 45, 35, 22, 12)
+    ] + [f"--method bicubic --rotate 9 --zoom {zoom}" for zoom in (1, 0.85, 0.55)]:
         command = f"taugment --seed 1 {steps}"
-        wanted = tu.run(command, *[x.astype("f8") for x in images])
+        wanted = [x.clip(0, 255) for x in tu.run(command, *[x.astype("f8") for x in images])]
         for level, channels in zip(tu.cpu_levels(), [1, 3, 4]):
             few = [x[..., :channels] for x in images]
             for got, want in zip(tu.run(command, *few, env={"TU_CPU": level}), wanted):

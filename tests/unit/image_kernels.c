@@ -57,7 +57,8 @@ static int64_t bytes(trial *t)
         return 0;
     t->table->to_bytes(t->in.f32, rounded, ROOM - draw(t, 0, 63));
     t->table->mix_byte_rows(rounded, count + 1, &t->weights, draw(t, 1, MOST_TAPS), &t->out, count);
-    return count + 1;
+    t->table->from_bytes(rounded, t->out.f32 + count, count);
+    return 2 * count + 1;
 }
 
 static int64_t mix_columns(trial *t)
@@ -82,29 +83,40 @@ static int64_t warp(trial *t)
                                         TU_FILTER_AREA};
     const double scale = 0.3 + 2 * tu_random_uniform(&t->random);
     const double matrix[] = {scale, 0.2, -1.234, -0.1, scale, 1.567, 0.001, 0.002, 1};
-    double x[2][MOST_PIXELS];
-    double y[2][MOST_PIXELS];
-    double widths[2][MOST_PIXELS];
+    enum { ROW = TU_MOST_SAMPLES };
+    double x[2 * ROW];
+    double y[2 * ROW];
+    double widths[2][ROW];
     double weights[2][SIDE];
-    uint8_t inside[2][MOST_PIXELS];
+    uint8_t inside[ROW];
     memset(inside, 1, sizeof inside);
-    const int64_t count = draw(t, 1, TU_MOST_SAMPLES);
-    for (int row = 0; row < 2; row++) {
-        for (int i = 0; i < MOST_PIXELS; i++) {
-            x[row][i] = i + 0.5;
-            y[row][i] = row + 2.5;
-        }
-        t->table->project(matrix, SIDE, SIDE, x[row], y[row], inside[row], count + 1);
-    }
+    t->table->project((const double[]){1, 0, 0, 0, 1, 1, 0, 0, 1}, (const double[]){0.5, 1.5}, x, y,
+                      2);
+    t->table->project(matrix, NULL, x, y, 2);
+    t->table->mark(x, y, SIDE, SIDE, inside, ROW);
     const tu_filter filter = filters[draw(t, 0, 1) ? 0 : draw(t, 1, 3)];
-    t->table->widths(filter, true, (const double *)x, MOST_PIXELS, widths[0], count);
-    t->table->widths(filter, true, (const double *)y, MOST_PIXELS, widths[1], count);
+    const bool antialias = draw(t, 0, 1);
+    t->table->widths(filter, antialias, x, ROW, widths[0], ROW);
+    t->table->widths(filter, antialias, y, ROW, widths[1], ROW);
+    const tu_range wanted = {0, draw(t, 1, ROW - 1)};
+    tu_spread all = {INFINITY, -INFINITY, 1};
+    t->table->spread(y, widths[1], wanted.end, &all);
+    t->table->spread(x, widths[0], wanted.end, &all);
+    CHECK(all.low <= x[0] && all.high >= x[wanted.end - 1] && all.widest >= widths[0][0]);
     const tu_patch patch = {&t->in,     {0, SIDE},  {0, SIDE}, draw(t, 1, 6),
                             weights[0], weights[1], true};
-    const tu_samples at = {
-        count, x[0], y[0], widths[0], widths[1], inside[0], fmax(1, scale + 0.4)};
+    const tu_samples at = {wanted, x, y, widths[0], widths[1], inside, all.widest};
     t->kernels->sample(filter, &patch, &at, &t->out);
-    return count * patch.channels;
+    const size_t pixel = (size_t)patch.channels * (t->is_double ? sizeof(double) : sizeof(float));
+    int64_t offsets[ROW];
+    t->table->locate(&(tu_lookup){x, 0.25, {2, SIDE}, 3}, &(tu_lookup){y, 0, {0, 5}, 100}, offsets);
+    for (int i = 0; i < ROW; i++) {
+        CHECK(offsets[i] == 3 * (int64_t)tu_confine(x[i] + 0.25, 2, SIDE - 1) +
+                                100 * (int64_t)tu_confine(y[i], 0, 4));
+        if (!inside[i] || i >= wanted.end)
+            memset((char *)&t->out + (size_t)i * pixel, 0, pixel);
+    }
+    return wanted.end * patch.channels;
 }
 
 static int64_t recolour(trial *t)
@@ -136,8 +148,8 @@ static int64_t add_up(trial *t)
 {
     double sums[MOST_PIXELS] = {0};
     const int64_t count = draw(t, 0, MOST_PIXELS);
-    t->kernels->add_to(&t->in, sums, count);
-    t->kernels->add_to(&t->weights, sums, count);
+    t->kernels->add_to(&t->in, draw(t, 1, 9), sums, count);
+    t->kernels->add_to(&t->weights, 1, sums, count);
     for (int i = 0; i < MOST_PIXELS; i++) {
         if (t->is_double)
             t->out.f64[i] = sums[i];

@@ -8,7 +8,7 @@
 #include <immintrin.h>
 #endif
 
-enum { MOST_TENT_TAPS = 6 };
+enum { MOST_WARP_TAPS = 8 };
 
 /* Defines a mix_rows. Four vectors at a time hide the latency of the sums. */
 #define MIX_ROWS(name, Source, load)                                                               \
@@ -52,6 +52,47 @@ TU_INLINE vf32 load_bytes(const uint8_t *from)
 #endif
 }
 
+/* Both give `b` if either is NaN. */
+TU_INLINE vf64 lower_f64(vf64 a, vf64 b)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_min_pd(a, b);
+#else
+    return select_f64(a < b, a, b);
+#endif
+}
+
+TU_INLINE vf64 higher_f64(vf64 a, vf64 b)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_max_pd(a, b);
+#else
+    return select_f64(a > b, a, b);
+#endif
+}
+
+TU_INLINE vf64 root_f64(vf64 value)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_sqrt_pd(value);
+#else
+    for (int lane = 0; lane < F64_LANES; lane++)
+        value[lane] = sqrt(value[lane]);
+    return value;
+#endif
+}
+
+/* For sizes below 2^51. */
+TU_INLINE vf64 round_down_f64(vf64 value)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_floor_pd(value);
+#else
+    const vf64 nearest = value + 0x1.8p52 - 0x1.8p52;
+    return select_f64(nearest > value, nearest - 1, nearest);
+#endif
+}
+
 #define REAL float
 #define VECTOR vf32
 #define LANES F32_LANES
@@ -65,12 +106,25 @@ MIX_ROWS(mix_byte_rows, uint8_t, load_bytes)
 #define TYPED(name) name##_f64
 #include "kernel/simd/image_real.inc" // NOLINT(readability-duplicate-include)
 
+static void from_bytes(const uint8_t *restrict in, float *restrict out, int64_t count)
+{
+    if (count < F32_LANES) {
+        for (int64_t i = 0; i < count; i++)
+            out[i] = in[i];
+        return;
+    }
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < count - F32_LANES; i += F32_LANES)
+        store_f32(out + i, load_bytes(in + i));
+    store_f32(out + count - F32_LANES, load_bytes(in + count - F32_LANES));
+}
+
 static void to_bytes(const float *restrict in, uint8_t *restrict out, int64_t count)
 {
     int64_t i = 0;
 #ifdef __AVX2__
     /* NaN converts to the lowest integer, and packing saturates. */
-    for (; i + 32 <= count; i += 32) {
+    for (; count >= 32 && i < count; i += 32) {
+        i = tu_min(i, count - 32);
         __m256i whole[4];
         TU_UNROLL
         for (int k = 0; k < 4; k++)
@@ -125,41 +179,94 @@ static void reverse(const uint8_t *restrict in, int64_t size, uint8_t *restrict 
         memcpy(out + done, in + total - done - size, (size_t)size);
 }
 
-TU_INLINE void project_points(bool is_affine, const double *restrict m, double width, double height,
-                              double *restrict x, double *restrict y, uint8_t *restrict inside,
-                              int64_t count)
+TU_INLINE void project_points(bool is_affine, const double *restrict m, const double *corner,
+                              double *restrict x, double *restrict y, int64_t rows)
 {
-    for (int64_t i = 0; i < count; i++) {
-        const double depth = is_affine ? 1 : m[6] * x[i] + m[7] * y[i] + m[8];
-        const double scale = 1 / depth;
-        const double u = (m[0] * x[i] + m[1] * y[i] + m[2]) * scale;
-        const double v = (m[3] * x[i] + m[4] * y[i] + m[5]) * scale;
-        x[i] = u;
-        y[i] = v;
-        inside[i] &= (uint8_t)((depth > 0) & (u >= -TU_PIXEL_EPSILON) & (v >= -TU_PIXEL_EPSILON) &
-                               (u < width - TU_PIXEL_EPSILON) & (v < height - TU_PIXEL_EPSILON));
+    for (int64_t row = 0; row < rows; row++, x += TU_MOST_SAMPLES, y += TU_MOST_SAMPLES) {
+        for (int i = 0; i < TU_MOST_SAMPLES; i++) {
+            const double u = corner ? corner[0] + i : x[i];
+            const double v = corner ? corner[1] + (double)row : y[i];
+            const double depth = is_affine ? 1 : m[6] * u + (m[7] * v + m[8]);
+            const double scale = 1 / (depth > 0 ? depth : NAN);
+            x[i] = (m[0] * u + (m[1] * v + m[2])) * scale;
+            y[i] = (m[3] * u + (m[4] * v + m[5])) * scale;
+        }
     }
 }
 
-static void project(const double *restrict m, double width, double height, double *restrict x,
-                    double *restrict y, uint8_t *restrict inside, int64_t count)
+static void project(const double *restrict m, const double *corner, double *restrict x,
+                    double *restrict y, int64_t rows)
 {
-    if (m[6] == 0 && m[7] == 0 && m[8] == 1)
-        project_points(true, m, width, height, x, y, inside, count);
+    const bool is_affine = m[6] == 0 && m[7] == 0 && m[8] == 1;
+    const double start[2] = {corner ? corner[0] : 0, corner ? corner[1] : 0};
+    if (is_affine && corner)
+        project_points(true, m, start, x, y, rows);
+    else if (is_affine)
+        project_points(true, m, NULL, x, y, rows);
+    else if (corner)
+        project_points(false, m, start, x, y, rows);
     else
-        project_points(false, m, width, height, x, y, inside, count);
+        project_points(false, m, NULL, x, y, rows);
 }
 
+static void mark(const double *restrict x, const double *restrict y, double width, double height,
+                 uint8_t *restrict inside, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        inside[i] &= (uint8_t)(tu_is_within(x[i], width) & tu_is_within(y[i], height));
+}
+
+TU_INLINE vf64 offsets_along(const tu_lookup *axis, int i)
+{
+    const vf64 place = higher_f64(load_f64(axis->coordinates + i) + axis->nudge,
+                                  splat_f64((double)axis->pixels.begin));
+    return round_down_f64(lower_f64(place, splat_f64((double)(axis->pixels.end - 1)))) *
+           (double)axis->stride;
+}
+
+static void locate(const tu_lookup *restrict across, const tu_lookup *restrict down,
+                   int64_t *restrict offsets)
+{
+    /* Beside 2^52, a double's low bits are a whole number. */
+    const vf64 shift = splat_f64(0x1p52);
+    for (int i = 0; i < TU_MOST_SAMPLES; i += F64_LANES) {
+        const vi64 sums =
+            (vi64)(offsets_along(across, i) + offsets_along(down, i) + shift) - (vi64)shift;
+        memcpy(offsets + i, &sums, sizeof sums);
+    }
+}
+
+static void spread(const double *centres, const double *widths, int64_t count, tu_spread *all)
+{
+    vf64 low = splat_f64(all->low);
+    vf64 high = splat_f64(all->high);
+    vf64 widest = splat_f64(all->widest);
+    const bool is_short = count < F64_LANES;
+    for (int64_t next = 0; next < count; next += is_short ? 1 : F64_LANES) {
+        const int64_t i = is_short ? next : tu_min(next, count - F64_LANES);
+        const vf64 centre = is_short ? splat_f64(centres[i]) : load_f64(centres + i);
+        low = lower_f64(centre, low);
+        high = higher_f64(centre, high);
+        widest = higher_f64(is_short ? splat_f64(widths[i]) : load_f64(widths + i), widest);
+    }
+    for (int lane = 0; lane < F64_LANES; lane++)
+        *all = (tu_spread){smaller_f64(all->low, low[lane]), larger_f64(all->high, high[lane]),
+                           larger_f64(all->widest, widest[lane])};
+}
+
+/* As tu_filter_width. */
 static void widths(tu_filter filter, bool antialias, const double *restrict coordinates,
                    int64_t stride, double *restrict out, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
-        const double across = coordinates[i + 1] - coordinates[i];
-        const double down = coordinates[i + stride] - coordinates[i];
-        out[i] = tu_confine(sqrt(across * across + down * down), TU_PIXEL_EPSILON, INT32_MAX);
+    const double least = filter == TU_FILTER_AREA ? 0 : antialias ? 1 + TU_PIXEL_EPSILON : INFINITY;
+    for (int64_t i = 0; i < count; i += F64_LANES) {
+        const vf64 across = load_f64(coordinates + i + 1) - load_f64(coordinates + i);
+        const vf64 down = load_f64(coordinates + i + stride) - load_f64(coordinates + i);
+        const vf64 step = lower_f64(
+            higher_f64(root_f64(across * across + down * down), splat_f64(TU_PIXEL_EPSILON)),
+            splat_f64(INT32_MAX));
+        store_f64(out + i, select_f64(step > least, step, splat_f64(1)));
     }
-    for (int64_t i = 0; i < count; i++)
-        out[i] = tu_filter_width(filter, antialias, out[i]);
 }
 
 #define PIXEL_KERNELS(type)                                                                        \
@@ -172,8 +279,12 @@ static void widths(tu_filter filter, bool antialias, const double *restrict coor
 TU_KERNEL_TABLE(image) = {PIXEL_KERNELS(f32),
                           PIXEL_KERNELS(f64),
                           mix_byte_rows,
+                          from_bytes,
                           to_bytes,
                           normals,
                           reverse,
                           project,
+                          mark,
+                          locate,
+                          spread,
                           widths};

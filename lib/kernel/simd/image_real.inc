@@ -23,7 +23,9 @@ TU_INLINE void TYPED(mix_pixels)(const REAL *in, const tu_taps *table, int64_t f
 {
     const tu_taps taps = *table;
     const REAL *weights = taps.weights;
-    for (int64_t i = 0; i < taps.count; i++, weights += taps.most, out += channels) {
+    _Pragma("GCC unroll 2") for (int64_t i = 0; i < taps.count;
+                                 i++, weights += fixed ? fixed : taps.most, out += channels)
+    {
         const REAL *from = in + taps.first[i] * channels;
         const int64_t length = fixed ? fixed : taps.length[i];
         if (channels == 1) {
@@ -44,6 +46,37 @@ TU_INLINE void TYPED(mix_pixels)(const REAL *in, const tu_taps *table, int64_t f
     }
 }
 
+typedef REAL TYPED(pair) __attribute__((vector_size(2 * sizeof(REAL)), aligned(1), may_alias));
+
+/* Two values from each place. Not a function, as a quad may be wider than a register. */
+#define LOAD_PAIRS(a, b)                                                                           \
+    __builtin_shufflevector(*(const TYPED(pair) *)(a), *(const TYPED(pair) *)(b), 0, 1, 2, 3)
+#define EVENS(a, b) __builtin_shufflevector(a, b, 0, 2, 4, 6)
+#define ODDS(a, b) __builtin_shufflevector(a, b, 1, 3, 5, 7)
+
+/* For one channel and two or four taps, four samples at a time. Returns how many it has done. */
+TU_INLINE int64_t TYPED(mix_greys)(const REAL *in, const tu_taps *taps, int fixed, REAL *out)
+{
+    const int64_t *first = taps->first;
+    const QUAD *weights = taps->weights;
+    const int64_t count = taps->count / 4 * 4;
+    for (int64_t i = 0; i < count; i += 4) {
+        QUAD pairs[2];
+        TU_UNROLL
+        for (int half = 0; half < 2; half++, first += 2, weights += fixed / 2) {
+            if (fixed == 2) {
+                pairs[half] = weights[0] * LOAD_PAIRS(in + first[0], in + first[1]);
+                continue;
+            }
+            const QUAD a = weights[0] * *(const QUAD *)(in + first[0]);
+            const QUAD b = weights[1] * *(const QUAD *)(in + first[1]);
+            pairs[half] = EVENS(a, b) + ODDS(a, b);
+        }
+        *(QUAD *)(out + i) = EVENS(pairs[0], pairs[1]) + ODDS(pairs[0], pairs[1]);
+    }
+    return count;
+}
+
 TU_INLINE void TYPED(mix_unrolled)(const REAL *in, const tu_taps *taps, int64_t channels, REAL *out)
 {
     const int64_t fixed = taps->reads_most ? taps->most : 0;
@@ -61,137 +94,21 @@ TU_INLINE void TYPED(mix_unrolled)(const REAL *in, const tu_taps *taps, int64_t 
 
 static void TYPED(mix_columns)(const void *in, const tu_taps *taps, int64_t channels, void *out)
 {
-    if (channels == 3)
+    if (channels == 3) {
         TYPED(mix_unrolled)(in, taps, 3, out);
-    else if (channels == 1)
-        TYPED(mix_unrolled)(in, taps, 1, out);
-    else
+    } else if (channels == 1) {
+        const int64_t fixed = taps->reads_most ? taps->most : 0;
+        const int64_t done = fixed == 2   ? TYPED(mix_greys)(in, taps, 2, out)
+                             : fixed == 4 ? TYPED(mix_greys)(in, taps, 4, out)
+                                          : 0;
+        const tu_taps rest = tu_some_taps(taps, (tu_range){done, taps->count}, sizeof(REAL));
+        TYPED(mix_unrolled)(in, &rest, 1, (REAL *)out + done);
+    } else {
         TYPED(mix_pixels)(in, taps, 0, channels, out);
-}
-
-/* The bilinear filter for the samples along one axis, with the same number of taps for
- * each, so that the samples fill vectors. */
-typedef struct {
-    int32_t first[TU_MOST_SAMPLES];
-    REAL weights[MOST_TENT_TAPS][TU_MOST_SAMPLES];
-} TYPED(tents);
-
-TU_INLINE void TYPED(weigh_tents)(const double *restrict centres, const double *restrict widths,
-                                  tu_range window, int taps, int64_t count,
-                                  TYPED(tents) *restrict tents)
-{
-    const double length = (double)(window.end - window.begin);
-    REAL offsets[TU_MOST_SAMPLES];
-    REAL reaches[TU_MOST_SAMPLES];
-    for (int64_t i = 0; i < count; i++) {
-        const double centre = tu_confine(centres[i] - (double)window.begin, 0, length) - 0.5;
-        const double start = centre + 1 - 0.5 * taps;
-        const double first = floor(tu_confine(start, 0, length - taps));
-        tents->first[i] = (int32_t)first;
-        offsets[i] = (REAL)(first - centre);
-        reaches[i] = (REAL)widths[i];
-    }
-    for (int64_t i = 0; i < count; i++) {
-        REAL weights[MOST_TENT_TAPS];
-        REAL sum = 0;
-        TU_UNROLL
-        for (int tap = 0; tap < taps; tap++) {
-            const REAL distance = offsets[i] + (REAL)tap;
-            weights[tap] = TYPED(larger)(reaches[i] - TYPED(larger)(distance, -distance), 0);
-            sum += weights[tap];
-        }
-        const REAL scale = 1 / sum;
-        TU_UNROLL
-        for (int tap = 0; tap < taps; tap++)
-            tents->weights[tap][i] = weights[tap] * scale;
     }
 }
 
-TU_INLINE void TYPED(sample_tents)(const tu_patch *patch, const tu_samples *at, int taps, REAL *out)
-{
-    const int64_t channels = patch->channels;
-    const int64_t stride = (patch->columns.end - patch->columns.begin) * channels;
-    TYPED(tents) across;
-    TYPED(tents) down;
-    TYPED(weigh_tents)(at->x, at->x_width, patch->columns, taps, at->count, &across);
-    TYPED(weigh_tents)(at->y, at->y_width, patch->rows, taps, at->count, &down);
-    for (int64_t i = 0; i < at->count; i++, out += channels) {
-        const REAL *from =
-            (const REAL *)patch->values + down.first[i] * stride + across.first[i] * channels;
-        QUAD sum = {0};
-        TU_UNROLL
-        for (int y = 0; y < taps; y++, from += stride) {
-            QUAD line = across.weights[0][i] * *(const QUAD *)from;
-            TU_UNROLL
-            for (int x = 1; x < taps; x++)
-                line += across.weights[x][i] * *(const QUAD *)(from + x * channels);
-            sum += down.weights[y][i] * line;
-        }
-        *(QUAD *)out = sum;
-    }
-}
-
-/* How many taps sample_tents needs; 0 if it cannot take these samples. */
-TU_INLINE int TYPED(tent_taps)(tu_filter filter, const tu_patch *patch, const tu_samples *at)
-{
-    if (filter != TU_FILTER_BILINEAR || !patch->is_finite || patch->channels > 4)
-        return 0;
-    const double taps = ceil(2 * at->widest);
-    const int64_t side =
-        tu_min(patch->rows.end - patch->rows.begin, patch->columns.end - patch->columns.begin);
-    return taps <= (double)tu_min(side, MOST_TENT_TAPS) ? (int)taps : 0;
-}
-
-TU_INLINE void TYPED(sample_filtered)(tu_filter filter, const tu_patch *patch, const tu_samples *at,
-                                      int64_t i, REAL *out)
-{
-    const int64_t channels = patch->channels;
-    const int64_t stride = (patch->columns.end - patch->columns.begin) * channels;
-    const tu_range columns = tu_filter_span(filter, at->x[i], at->x_width[i], patch->columns);
-    const tu_range rows = tu_filter_span(filter, at->y[i], at->y_width[i], patch->rows);
-    const double scale =
-        tu_filter_weights(filter, at->x[i], at->x_width[i], columns, patch->x_weights) *
-        tu_filter_weights(filter, at->y[i], at->y_width[i], rows, patch->y_weights);
-    const REAL *corner = (const REAL *)patch->values + (rows.begin - patch->rows.begin) * stride +
-                         (columns.begin - patch->columns.begin) * channels;
-    for (int64_t c = 0; c < channels; c += 4) {
-        QUAD sum = {0};
-        for (int64_t y = 0; y < rows.end - rows.begin; y++) {
-            const REAL *from = corner + y * stride + c;
-            QUAD line = {0};
-            for (int64_t x = 0; x < columns.end - columns.begin; x++)
-                line += (REAL)patch->x_weights[x] * *(const QUAD *)(from + x * channels);
-            sum += (REAL)patch->y_weights[y] * line;
-        }
-        *(QUAD *)(out + c) = sum * (REAL)scale;
-    }
-}
-
-static void TYPED(sample)(tu_filter filter, const tu_patch *shared_patch, const tu_samples *shared,
-                          void *values)
-{
-    /* Copies, which the stores below cannot alias. */
-    const tu_patch patch = *shared_patch;
-    const tu_samples at = *shared;
-    REAL *out = values;
-    const int taps = TYPED(tent_taps)(filter, &patch, &at);
-    if (taps == 2)
-        TYPED(sample_tents)(&patch, &at, 2, out);
-    else if (taps == 3)
-        TYPED(sample_tents)(&patch, &at, 3, out);
-    else if (taps == 4)
-        TYPED(sample_tents)(&patch, &at, 4, out);
-    else if (taps == 5)
-        TYPED(sample_tents)(&patch, &at, 5, out);
-    else if (taps == MOST_TENT_TAPS)
-        TYPED(sample_tents)(&patch, &at, MOST_TENT_TAPS, out);
-    for (int64_t i = 0; taps == 0 && i < at.count; i++, out += patch.channels) {
-        if (at.inside[i] && filter == TU_FILTER_BILINEAR)
-            TYPED(sample_filtered)(TU_FILTER_BILINEAR, &patch, &at, i, out);
-        else if (at.inside[i])
-            TYPED(sample_filtered)(filter, &patch, &at, i, out);
-    }
-}
+#include "kernel/simd/image_warp.inc"
 
 static bool TYPED(are_finite)(const void *values, int64_t count)
 {
@@ -236,10 +153,18 @@ static void TYPED(gamma)(void *values, double power, double unit, int64_t count)
     TYPED(store_first)(value, rest, count);
 }
 
-static void TYPED(add_to)(const void *restrict values, double *restrict sums, int64_t count)
+static void TYPED(add_to)(const void *restrict values, int64_t rows, double *restrict sums,
+                          int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
-        sums[i] += ((const REAL *)values)[i];
+    const REAL *row = values;
+    for (; rows >= 4; rows -= 4, row += 4 * count) {
+        for (int64_t i = 0; i < count; i++)
+            sums[i] = sums[i] + row[i] + row[count + i] + row[2 * count + i] + row[3 * count + i];
+    }
+    for (; rows > 0; rows--, row += count) {
+        for (int64_t i = 0; i < count; i++)
+            sums[i] += row[i];
+    }
 }
 
 /* Scales HSV's saturation, up to 1: each channel's distance from the largest. */
@@ -308,6 +233,9 @@ static void TYPED(gray)(void *values, int64_t pixels, int64_t channels)
 }
 
 #undef EACH_PIXEL
+#undef LOAD_PAIRS
+#undef EVENS
+#undef ODDS
 #undef QUAD
 #undef REAL
 #undef VECTOR

@@ -29,7 +29,7 @@ static bool store_values(tu_record *record, const char *name, tu_tensor *values)
 
 /* Axis `first` of the field is its height; one axis before that, and one behind, may be there. */
 static bool follow_mask(tu_record *record, const char *name, int first, const tu_path *path,
-                        tu_colour fill)
+                        const tu_sampling *sampling)
 {
     tu_tensor *mask = find_objects(record, name);
     if (!mask)
@@ -47,7 +47,7 @@ static bool follow_mask(tu_record *record, const char *name, int first, const tu
                        path->from.width);
     const tu_shape *planes = TU_SHAPE(first ? shape.dim[0] : 1, size[0], size[1],
                                       tu_shape_product(&shape, first + 2, shape.rank));
-    const tu_tensor *moved = tu_resample_nearest(tu_tensor_view(mask, 0, planes), path, fill);
+    const tu_tensor *moved = tu_resample_nearest(tu_tensor_view(mask, 0, planes), path, sampling);
     size[0] = tu_path_frame(path, path->count).height;
     size[1] = tu_path_frame(path, path->count).width;
     return tu_record_set(record, name, tu_tensor_view(moved, 0, &shape));
@@ -253,8 +253,10 @@ static bool follow_size(tu_record *record, const tu_path *path)
 bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *how)
 {
     const tu_tensor *old_masks = tu_record_get(record, "masks");
-    return follow_mask(record, "mask", 0, path, (tu_colour){&how->mask_fill, 1}) &&
-           follow_mask(record, "masks", 1, path, (tu_colour){0}) &&
+    const tu_sampling classes = {TU_FILTER_NEAREST, how->antialias, {&how->mask_fill, 1}};
+    const tu_sampling instances = {TU_FILTER_NEAREST, how->antialias};
+    return follow_mask(record, "mask", 0, path, &classes) &&
+           follow_mask(record, "masks", 1, path, &instances) &&
            follow_keypoints(record, path, how) && follow_boxes(record, old_masks, path, how) &&
            follow_size(record, path);
 }

@@ -9,6 +9,7 @@ typedef struct {
     double min_visible;
     double mask_fill;
     bool tight;
+    bool antialias;            /* As the image has it, which decides where masks tie. */
     const int64_t *flip_pairs; /* Keypoint numbers, two by two. */
     size_t flip_pair_count;
 } tu_following;

@@ -5,7 +5,7 @@
 
 #include "kernel/cast.h"
 
-enum { CHUNK = 512, BAND_VALUES = 1 << 15, LEAST_BAND_ROWS = 16 };
+enum { CHUNK = 512, BAND_VALUES = 1 << 15, LEAST_BAND_ROWS = 16, ROWS_AHEAD = 8, CACHE_LINE = 64 };
 
 const tu_pixel_kernels *tu_pixel_kernels_for(tu_dtype dtype)
 {
@@ -40,6 +40,8 @@ static void convert(tu_dtype from, const void *in, tu_dtype to, void *out, int64
         memcpy(out, in, (size_t)count * tu_dtype_size(to));
     } else if (from == TU_F32 && to == TU_U8) {
         tu_image_kernel()->to_bytes(in, out, count);
+    } else if (from == TU_U8 && to == TU_F32) {
+        tu_image_kernel()->from_bytes(in, out, count);
     } else if (direct) {
         direct(in, out, count);
     } else {
@@ -63,6 +65,15 @@ void tu_store_values(tu_dtype dtype, const void *in, void *out, int64_t count)
     convert(tu_compute_dtype(dtype), in, dtype, out, count);
 }
 
+/* The processor does not foresee short runs that are a row apart. */
+static void prefetch_row(const tu_tensor *image, int64_t y, tu_range columns)
+{
+    const unsigned char *begin = tu_pixel_at(image, y, columns.begin);
+    const int64_t size = tu_min(tu_pixel_at(image, y, columns.end) - begin, TU_KIB);
+    for (int64_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(begin + at);
+}
+
 void *tu_load_region(const tu_tensor *image, tu_region region)
 {
     const size_t item = tu_working_size(image->dtype);
@@ -72,8 +83,10 @@ void *tu_load_region(const tu_tensor *image, tu_region region)
     if (!values)
         return NULL;
     char *next = values;
-    for (int64_t y = region.rows.begin; y < region.rows.end; y++, next += (size_t)count * item)
+    for (int64_t y = region.rows.begin; y < region.rows.end; y++, next += (size_t)count * item) {
+        prefetch_row(image, tu_min(y + ROWS_AHEAD, region.rows.end - 1), region.columns);
         tu_load_values(image->dtype, tu_pixel_at(image, y, region.columns.begin), next, count);
+    }
     memset(next, 0, TU_PIXEL_SLACK * item);
     return values;
 }

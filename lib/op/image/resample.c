@@ -76,13 +76,13 @@ static tu_tensor *run_job(const tu_tensor *in, int64_t images, const tu_path *pa
 }
 
 static tu_tensor *copy_along(const tu_tensor *in, int64_t images, const tu_path *path,
-                             tu_colour fill)
+                             const tu_sampling *sampling)
 {
-    const tu_sampling nearest = {TU_FILTER_NEAREST, false, fill};
+    const tu_sampling nearest = {TU_FILTER_NEAREST, sampling->antialias, sampling->fill};
     return in ? run_job(in, images, path, &nearest, in->dtype) : NULL;
 }
 
-tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, tu_colour fill)
+tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, const tu_sampling *sampling)
 {
     if (!images || path->count == 0)
         return images;
@@ -93,7 +93,7 @@ tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, tu_colour
     if (!tu_shape_bytes(&shape, (int64_t)images->item_size, &bytes))
         return NULL;
     const tu_tensor *column = tu_tensor_view(images, 0, TU_SHAPE(dim[0] * dim[1], dim[2], dim[3]));
-    return tu_tensor_view(copy_along(column, dim[0], path, fill), 0, &shape);
+    return tu_tensor_view(copy_along(column, dim[0], path, sampling), 0, &shape);
 }
 
 static bool shows_padding(const tu_path *path)
@@ -118,7 +118,7 @@ static tu_tensor *resample_swapped(tu_tensor *image, const tu_path *path,
     moves[path->count + 1] = (tu_move){swap, size};
     const tu_path there = {path->from, moves, path->count + 1};
     const tu_path back = {moves[path->count].to, moves + path->count + 1, 1};
-    return copy_along(run_job(image, 1, &there, sampling, to), 1, &back, sampling->fill);
+    return copy_along(run_job(image, 1, &there, sampling, to), 1, &back, sampling);
 }
 
 tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling *sampling,
@@ -130,11 +130,11 @@ tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling 
     const tu_path exact = tu_path_part(path, 0, tu_path_exact_moves(path));
     if (sampling->filter == TU_FILTER_NEAREST || exact.count == path->count ||
         (is_aligned(path) && tu_homography_is_exact(&matrix)))
-        return copy_along(image, 1, path, sampling->fill);
+        return copy_along(image, 1, path, sampling);
     /* Padding that comes before a filter is part of what it reads. */
     if (shows_padding(&exact)) {
         const tu_path rest = tu_path_part(path, exact.count, path->count);
-        return tu_resample(copy_along(image, 1, &exact, sampling->fill), &rest, sampling, to);
+        return tu_resample(copy_along(image, 1, &exact, sampling), &rest, sampling, to);
     }
     if (is_aligned(path) && matrix.at[0] == 0)
         return resample_swapped(image, path, sampling, to);

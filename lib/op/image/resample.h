@@ -8,7 +8,7 @@
 
 typedef struct {
     tu_filter filter;
-    bool antialias; /* Widen the filter where the image shrinks. */
+    bool antialias; /* Widen the filter where the image shrinks; for nearest, tie as Pillow does. */
     tu_colour fill;
 } tu_sampling;
 
@@ -21,7 +21,7 @@ tu_tensor *tu_resample(tu_tensor *image, const tu_path *path, const tu_sampling 
  * that is so whatever moves follow. */
 tu_region tu_resample_reads(const tu_path *path, const tu_sampling *sampling, bool is_complete);
 
-/* Copies the nearest pixels of each image of N,H,W,C. */
-tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, tu_colour fill);
+/* Copies the nearest pixels of each image of N,H,W,C, whatever the filter. */
+tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, const tu_sampling *sampling);
 
 #endif

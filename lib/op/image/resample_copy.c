@@ -8,6 +8,9 @@
 /* Where rows become columns, a band is copied in strips that stay in the cache. */
 enum { STRIP = 64 };
 
+/* A crop may take a few pixels of a resizing that is too long to step through. */
+enum { LONGEST_FORESEEN = 1 << 22 };
+
 typedef struct {
     const tu_resample_job *job;
     tu_resample_axis rows;
@@ -42,6 +45,54 @@ void tu_copy_pixels(const unsigned char *in, const int64_t *offsets, size_t size
         copy_sized(in, offsets, size, out, count);
 }
 
+/* Pillow steps through a resized axis by adding, so that rounding errors decide its ties. */
+typedef struct {
+    bool *goes_back; /* For each pixel after the resizing; NULL for any other path. */
+    double origin;   /* The input's position p lies at `origin + scale * p` among those. */
+    double scale;
+    int64_t count;
+} ties;
+
+/* The path's only move that interpolates, if it just stretches the whole frame. */
+static const tu_move *only_resizing(const tu_path *path, size_t index)
+{
+    if (index == path->count)
+        return NULL;
+    const tu_path after = tu_path_part(path, index + 1, path->count);
+    const tu_size from = tu_path_frame(path, index);
+    const tu_move *move = &path->moves[index];
+    const double *m = move->matrix.at;
+    const bool stretches = m[2] == 0 && m[5] == 0 &&
+                           m[0] == (double)move->to.width / (double)from.width &&
+                           m[4] == (double)move->to.height / (double)from.height;
+    return stretches && tu_path_exact_moves(&after) == after.count ? move : NULL;
+}
+
+static bool foresee_ties(const tu_resample_job *job, bool runs_down, ties *found)
+{
+    const size_t index = tu_path_exact_moves(&job->path);
+    const tu_move *move = job->sampling.antialias ? only_resizing(&job->path, index) : NULL;
+    if (!move)
+        return true;
+    const tu_path so_far = tu_path_part(&job->path, 0, index + 1);
+    const tu_homography matrix = tu_path_matrix(&so_far);
+    const bool is_height = matrix.at[runs_down] == 0;
+    const double *row = matrix.at + (is_height ? 3 : 0);
+    const tu_size frame = tu_path_frame(&job->path, index);
+    const int64_t from = is_height ? frame.height : frame.width;
+    const int64_t to = is_height ? move->to.height : move->to.width;
+    if (to > LONGEST_FORESEEN)
+        return true;
+    *found = (ties){tu_alloc((size_t)to, sizeof(bool)), row[2], row[runs_down], to};
+    const double step = (double)from / (double)to;
+    double position = step * 0.5;
+    for (int64_t i = 0; found->goes_back && i < to; i++) {
+        found->goes_back[i] = (int64_t)position < (2 * i + 1) * from / (2 * to);
+        position += step;
+    }
+    return found->goes_back;
+}
+
 static const int64_t *offsets_along(const copying *work, const tu_resample_axis *axis)
 {
     const tu_resample_job *job = work->job;
@@ -49,8 +100,16 @@ static const int64_t *offsets_along(const copying *work, const tu_resample_axis 
     const double nudge = axis->runs_down ? job->nudge.y : job->nudge.x;
     const int64_t stride = (int64_t)work->pixel_size * (axis->runs_down ? job->path.from.width : 1);
     int64_t *offsets = tu_alloc((size_t)axis->visible.end, sizeof *offsets);
-    for (int64_t i = axis->visible.begin; offsets && i < axis->visible.end; i++)
-        offsets[i] = tu_nearest_pixel(tu_resample_centre(axis, i) + nudge, readable) * stride;
+    ties known = {0};
+    if (!offsets || !foresee_ties(job, axis->runs_down, &known))
+        return NULL;
+    for (int64_t i = axis->visible.begin; i < axis->visible.end; i++) {
+        const double centre = tu_resample_centre(axis, i);
+        const bool goes_back =
+            known.goes_back && known.goes_back[tu_nearest_pixel(known.origin + known.scale * centre,
+                                                                (tu_range){0, known.count})];
+        offsets[i] = tu_nearest_pixel(centre + (goes_back ? -nudge : nudge), readable) * stride;
+    }
     return offsets;
 }
 

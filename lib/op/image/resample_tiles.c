@@ -15,45 +15,81 @@ typedef struct {
     double x_width[POINTS];
     double y_width[POINTS];
     uint8_t inside[POINTS];
+    bool is_all_inside;
+    tu_range shown[SIDE]; /* Of each row: from the first pixel that is inside to the last. */
 } tile;
 
 typedef struct {
     const tu_resample_job *job;
     const tu_homography *inverses;
     tu_size size;
-    bool is_affine;
+    bool is_convex;     /* No move is elastic. */
+    bool has_one_width; /* The filter is the same everywhere. */
 } tiling;
+
+static bool has_corners_within(const tile *t, int64_t rows, tu_size frame)
+{
+    bool are_within = true;
+    for (int corner = 0; corner < 4; corner++) {
+        const int64_t i = corner / 2 * (rows - 1) * STRIDE + corner % 2 * SIDE;
+        are_within &= tu_is_within(t->x[i], (double)frame.width) &&
+                      tu_is_within(t->y[i], (double)frame.height);
+    }
+    return are_within;
+}
 
 static void trace_back(const tiling *work, tile *t)
 {
+    const tu_image_kernels *kernels = tu_image_kernel();
     const tu_path *path = &work->job->path;
-    const tu_size size = tu_region_size(t->region);
-    const int64_t count = (size.height + 1) * STRIDE;
-    for (int y = 0; y <= size.height; y++) {
-        for (int x = 0; x < STRIDE; x++) {
-            t->x[y * STRIDE + x] = (double)t->region.columns.begin + 0.5 + x;
-            t->y[y * STRIDE + x] = (double)t->region.rows.begin + 0.5 + y;
-        }
-    }
+    const int64_t rows = tu_range_length(t->region.rows) + 1;
+    const double corner[] = {(double)t->region.columns.begin + 0.5,
+                             (double)t->region.rows.begin + 0.5};
+    t->is_all_inside = work->is_convex;
     memset(t->inside, 1, sizeof t->inside);
     for (size_t move = path->count; move-- > 0;) {
+        kernels->project(work->inverses[move].at, move + 1 == path->count ? corner : NULL, t->x,
+                         t->y, rows);
         const tu_elastic *elastic = path->moves[move].elastic;
-        const tu_size frame = tu_path_frame(path, move);
-        for (int64_t i = 0; elastic && i < count; i++) {
+        for (int64_t i = 0; elastic && i < rows * STRIDE; i++) {
             const tu_point from = tu_elastic_back(elastic, (tu_point){t->x[i], t->y[i]});
             t->x[i] = from.x;
             t->y[i] = from.y;
         }
-        tu_image_kernel()->project(work->inverses[move].at, (double)frame.width,
-                                   (double)frame.height, t->x, t->y, t->inside, count);
+        const tu_size frame = tu_path_frame(path, move);
+        if (work->is_convex && has_corners_within(t, rows, frame))
+            continue;
+        t->is_all_inside = false;
+        kernels->mark(t->x, t->y, (double)frame.width, (double)frame.height, t->inside,
+                      rows * STRIDE);
     }
 }
 
-static void fill_outside(const tu_resample_job *job, const uint8_t *inside, unsigned char *out,
-                         int64_t count)
+/* Returns whether any pixel is. */
+static bool find_shown(tile *t)
 {
+    const tu_size size = tu_region_size(t->region);
+    bool has_any = t->is_all_inside;
+    for (int64_t y = 0; y < size.height; y++) {
+        t->shown[y] = (tu_range){0, t->is_all_inside ? size.width : 0};
+        const uint8_t *row = t->inside + y * STRIDE;
+        const uint8_t *first = t->is_all_inside ? NULL : memchr(row, 1, (size_t)size.width);
+        if (!first)
+            continue;
+        const uint8_t *last = memrchr(row, 1, (size_t)size.width);
+        t->shown[y] = (tu_range){first - row, last + 1 - row};
+        has_any = true;
+    }
+    return has_any;
+}
+
+static void fill_outside(const tu_resample_job *job, const tile *t, int64_t y, unsigned char *out)
+{
+    if (t->is_all_inside)
+        return;
     const size_t pixel = (size_t)job->out->shape.dim[2] * job->out->item_size;
-    const uint8_t *end = inside + count;
+    const uint8_t *inside = t->inside + y * STRIDE;
+    const uint8_t *end = inside + tu_range_length(t->region.columns);
     for (const uint8_t *gap = inside; (gap = memchr(gap, 0, (size_t)(end - gap)));) {
         const uint8_t *next = memchr(gap, 1, (size_t)(end - gap));
         next = next ? next : end;
@@ -62,67 +98,64 @@ static void fill_outside(const tu_resample_job *job, const uint8_t *inside, unsi
     }
 }
 
+static void fill_all(const tiling *work, const tile *t)
+{
+    const tu_resample_job *job = work->job;
+    const size_t size =
+        (size_t)(tu_range_length(t->region.columns) * job->out->shape.dim[2]) * job->out->item_size;
+    for (int64_t image = 0; image < job->images; image++) {
+        for (int64_t y = t->region.rows.begin; y < t->region.rows.end; y++)
+            memcpy(tu_pixel_at(job->out, image * work->size.height + y, t->region.columns.begin),
+                   job->fill, size);
+    }
+}
+
 static void copy_nearest(const tiling *work, const tile *t)
 {
     const tu_resample_job *job = work->job;
     const tu_size size = tu_region_size(t->region);
     const size_t pixel = (size_t)job->in->shape.dim[2] * job->in->item_size;
-    for (int64_t y = 0; y < size.height; y++) {
-        int64_t offsets[SIDE];
-        for (int64_t x = 0, i = y * STRIDE; x < size.width; x++, i++) {
-            const int64_t row = tu_nearest_pixel(t->y[i] + job->nudge.y, job->readable.rows);
-            const int64_t column = tu_nearest_pixel(t->x[i] + job->nudge.x, job->readable.columns);
-            offsets[x] = (row * job->path.from.width + column) * (int64_t)pixel;
-        }
+    tu_lookup across = {t->x, job->nudge.x, job->readable.columns, (int64_t)pixel};
+    tu_lookup down = {t->y, job->nudge.y, job->readable.rows,
+                      job->path.from.width * (int64_t)pixel};
+    for (int64_t y = 0; y < size.height;
+         y++, across.coordinates += STRIDE, down.coordinates += STRIDE) {
+        int64_t offsets[STRIDE];
+        tu_image_kernel()->locate(&across, &down, offsets);
         for (int64_t image = 0; image < job->images; image++) {
             unsigned char *out =
                 tu_pixel_at(job->out, image * work->size.height + t->region.rows.begin + y,
                             t->region.columns.begin);
             tu_copy_pixels(tu_pixel_at(job->in, image * job->path.from.height, 0), offsets, pixel,
                            out, size.width);
-            fill_outside(job, t->inside + y * STRIDE, out, size.width);
+            fill_outside(job, t, y, out);
         }
     }
 }
 
-/* Along one axis of the input: where the tile's samples lie, and the widest filter among them. */
-typedef struct {
-    double low;
-    double high;
-    double widest;
-} spread;
-
-static void include(spread *all, double centre, double width)
+static tu_spread measure(const tiling *work, const tile *t, const double *centres, double *widths)
 {
-    all->low = centre < all->low ? centre : all->low;
-    all->high = centre > all->high ? centre : all->high;
-    all->widest = width > all->widest ? width : all->widest;
-}
-
-static spread measure(const tiling *work, const tile *t, const double *centres, double *widths)
-{
+    const tu_image_kernels *kernels = tu_image_kernel();
     const tu_sampling *sampling = &work->job->sampling;
     const tu_size size = tu_region_size(t->region);
-    spread all = {INFINITY, -INFINITY, 0};
-    /* An affine path has one width, so a band's first tile serves the rest; its corners tell all.
-     */
-    if (!work->is_affine || t->region.columns.begin == 0)
-        tu_image_kernel()->widths(sampling->filter, sampling->antialias, centres, STRIDE, widths,
-                                  size.height * STRIDE);
-    for (int corner = 0; work->is_affine && corner < 4; corner++)
-        include(&all,
-                centres[corner / 2 * (size.height - 1) * STRIDE + corner % 2 * (size.width - 1)],
-                widths[0]);
-    for (int64_t y = 0; !work->is_affine && y < size.height; y++) {
-        for (int64_t i = y * STRIDE; i < y * STRIDE + size.width; i++) {
-            if (t->inside[i])
-                include(&all, centres[i], widths[i]);
-        }
+    tu_spread all = {INFINITY, -INFINITY, 0};
+    for (int64_t y = 0; y < size.height; y++) {
+        const tu_range shown = t->shown[y];
+        double *row_widths = widths + (work->has_one_width ? 0 : y * STRIDE);
+        const double *row = centres + y * STRIDE;
+        if (work->has_one_width ? y == 0 : shown.begin < shown.end)
+            kernels->widths(sampling->filter, sampling->antialias, row, STRIDE, row_widths, STRIDE);
+        /* A convex tile reaches furthest at its corners. */
+        const bool is_telling =
+            !work->has_one_width || !t->is_all_inside || y == 0 || y == size.height - 1;
+        if (is_telling && shown.begin < shown.end)
+            kernels->spread(row + shown.begin, row_widths + shown.begin, tu_range_length(shown),
+                            &all);
     }
     return all;
 }
 
-static tu_range reached(tu_filter filter, spread all, tu_range readable)
+static tu_range reached(tu_filter filter, tu_spread all, tu_range readable)
 {
     const int64_t begin = tu_filter_span(filter, all.low, all.widest, readable).begin;
     return (tu_range){begin,
@@ -135,8 +168,8 @@ static bool interpolate(const tiling *work, tile *t)
     const tu_filter filter = job->sampling.filter;
     const tu_size size = tu_region_size(t->region);
     const int64_t channels = job->in->shape.dim[2];
-    const spread across = measure(work, t, t->x, t->x_width);
-    const spread down = measure(work, t, t->y, t->y_width);
+    const tu_spread across = measure(work, t, t->x, t->x_width);
+    const tu_spread down = measure(work, t, t->y, t->y_width);
     const tu_region source = {reached(filter, down, job->readable.rows),
                               reached(filter, across, job->readable.columns)};
     tu_patch patch = {tu_load_region(job->in, source),
@@ -146,25 +179,27 @@ static bool interpolate(const tiling *work, tile *t)
                       tu_alloc((size_t)tu_range_length(source.columns), sizeof(double)),
                       tu_alloc((size_t)tu_range_length(source.rows), sizeof(double))};
     void *row =
-        tu_alloc((size_t)(SIDE * channels + TU_PIXEL_SLACK), tu_working_size(job->in->dtype));
+        tu_alloc((size_t)(STRIDE * channels + TU_PIXEL_SLACK), tu_working_size(job->in->dtype));
     if (!patch.values || !patch.x_weights || !patch.y_weights || !row)
         return false;
     const tu_pixel_kernels *kernels = tu_pixel_kernels_for(job->in->dtype);
     const int64_t count = tu_range_length(source.rows) * tu_range_length(source.columns) * channels;
     patch.is_finite = !tu_is_float(job->in->dtype) || kernels->are_finite(patch.values, count);
     for (int64_t y = 0, i = 0; y < size.height; y++, i += STRIDE) {
-        const tu_samples at = {size.width,
+        const tu_samples at = {t->shown[y],
                                t->x + i,
                                t->y + i,
-                               t->x_width + i,
-                               t->y_width + i,
+                               t->x_width + (work->has_one_width ? 0 : i),
+                               t->y_width + (work->has_one_width ? 0 : i),
                                t->inside + i,
                                fmax(fmax(across.widest, down.widest), 1)};
         unsigned char *out =
             tu_pixel_at(job->out, t->region.rows.begin + y, t->region.columns.begin);
-        kernels->sample(filter, &patch, &at, row);
-        tu_store_values(job->out->dtype, row, out, size.width * channels);
-        fill_outside(job, at.inside, out, size.width);
+        if (at.wanted.begin < at.wanted.end) {
+            kernels->sample(filter, &patch, &at, row);
+            tu_store_values(job->out->dtype, row, out, size.width * channels);
+        }
+        fill_outside(job, t, y, out);
     }
     return true;
 }
@@ -177,7 +212,9 @@ static bool resample_band(void *context, tu_range rows)
         TU_SCOPE;
         t->region = (tu_region){rows, {x, tu_min(x + SIDE, work->size.width)}};
         trace_back(work, t);
-        if (work->job->sampling.filter == TU_FILTER_NEAREST)
+        if (!find_shown(t))
+            fill_all(work, t);
+        else if (work->job->sampling.filter == TU_FILTER_NEAREST)
             copy_nearest(work, t);
         else if (!interpolate(work, t))
             return false;
@@ -188,11 +225,13 @@ static bool resample_band(void *context, tu_range rows)
 bool tu_resample_by_tiles(const tu_resample_job *job)
 {
     tu_homography *inverses = tu_alloc(job->path.count, sizeof *inverses);
-    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count), true};
+    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count), true, true};
+    const bool may_widen = job->sampling.antialias || job->sampling.filter == TU_FILTER_AREA;
     for (size_t i = 0; inverses && i < job->path.count; i++) {
         const tu_move *move = &job->path.moves[i];
         inverses[i] = tu_homography_inverse(&move->matrix);
-        work.is_affine &= tu_move_is_affine(move);
+        work.is_convex &= !move->elastic;
+        work.has_one_width &= !may_widen || tu_move_is_affine(move);
     }
     return inverses && tu_parallel_ranges(work.size.height, SIDE, resample_band, &work);
 }

@@ -10,6 +10,7 @@ typedef struct {
     tu_range visible; /* The result's pixels that the taps are for. */
     tu_range reads;   /* The input's pixels that they take; `first` counts from the beginning. */
     tu_taps taps;
+    tu_range even; /* Samples that have the same weights, each a pixel on from the last. */
 } pass;
 
 typedef struct {
@@ -19,13 +20,12 @@ typedef struct {
     pass across;
 } filtering;
 
-static bool start_pass(pass *self, tu_range visible, const tu_tensor *in)
+static bool start_pass(pass *self, tu_range visible)
 {
     const size_t count = (size_t)tu_range_length(visible);
     *self = (pass){visible, {INT64_MAX, 0}, {.count = (int64_t)count}};
     self->taps.first = tu_alloc(count, sizeof(int64_t));
     self->taps.length = tu_alloc(count, sizeof(int64_t));
-    self->taps.reads_most = !tu_is_float(in->dtype);
     return self->taps.first && self->taps.length;
 }
 
@@ -40,6 +40,24 @@ static void set_span(pass *self, int64_t i, tu_range span)
 
 /* Writes a sample's weights, and returns the factor that normalises them. */
 typedef double weigher(const void *context, int64_t pixel, tu_range span, double *weights);
+
+static bool repeats(const tu_taps *taps, size_t item, int64_t i)
+{
+    const size_t size = (size_t)taps->most * item;
+    const char *weights = (const char *)taps->weights + (size_t)i * size;
+    return taps->first[i] == taps->first[i - 1] + 1 && taps->length[i] == taps->length[i - 1] &&
+           memcmp(weights, weights - size, size) == 0;
+}
+
+static tu_range find_even(const tu_taps *taps, size_t item)
+{
+    tu_range even = {taps->count / 2, taps->count / 2 + 1};
+    while (even.begin > 0 && repeats(taps, item, even.begin))
+        even.begin--;
+    while (even.end < taps->count && repeats(taps, item, even.end))
+        even.end++;
+    return tu_range_length(even) > 1 ? even : (tu_range){0, 0};
+}
 
 /* Once all spans are set. */
 static bool weigh_pass(pass *self, const tu_tensor *in, weigher *weigh, const void *context)
@@ -62,6 +80,7 @@ static bool weigh_pass(pass *self, const tu_tensor *in, weigher *weigh, const vo
         }
         taps->first[i] -= self->reads.begin;
     }
+    self->even = find_even(taps, tu_working_size(in->dtype));
     return true;
 }
 
@@ -94,6 +113,30 @@ static bool open_source(const filtering *work, tu_range samples, source *from)
     return from->values;
 }
 
+/* The even samples are a sum of shifted copies of the line, which fills whole vectors. */
+static void filter_line(const filtering *work, const char *line, char *row)
+{
+    const tu_pixel_kernels *kernels = tu_pixel_kernels_for(work->in->dtype);
+    const size_t item = tu_working_size(work->in->dtype);
+    const int64_t channels = work->in->shape.dim[2];
+    const size_t pixel = (size_t)channels * item;
+    tu_taps all = work->across.taps;
+    const tu_range even = work->across.even;
+    all.reads_most = !tu_is_float(work->in->dtype) ||
+                     (even.end == 0 &&
+                      kernels->are_finite(line, tu_range_length(work->across.reads) * channels));
+    if (even.end > 0) {
+        const tu_taps before = tu_some_taps(&all, (tu_range){0, even.begin}, item);
+        const tu_taps middle = tu_some_taps(&all, even, item);
+        kernels->mix_columns(line, &before, channels, row);
+        kernels->mix_rows(line + (size_t)middle.first[0] * pixel, channels, middle.weights,
+                          middle.length[0], row + (size_t)even.begin * pixel,
+                          middle.count * channels);
+    }
+    const tu_taps after = tu_some_taps(&all, (tu_range){even.end, all.count}, item);
+    kernels->mix_columns(line, &after, channels, row + (size_t)even.end * pixel);
+}
+
 static bool filter_band(void *context, tu_range samples)
 {
     const filtering *work = context;
@@ -114,7 +157,7 @@ static bool filter_band(void *context, tu_range samples)
             from.values + offset * from.item_size, from.stride,
             (const char *)down->weights + (size_t)(i * down->most) * item, down->length[i], line,
             count);
-        kernels->mix_columns(line, across, channels, row);
+        filter_line(work, line, row);
         tu_store_values(
             work->out->dtype, row,
             tu_pixel_at(work->out, work->down.visible.begin + i, work->across.visible.begin),
@@ -151,7 +194,7 @@ static bool plan_resizing(pass *self, const tu_resample_job *job, const tu_resam
     const bool is_kept = fabs(axis->step) == 1 && axis->origin == rint(axis->origin);
     resizing how = {*axis, is_kept ? TU_FILTER_BILINEAR : job->sampling.filter};
     how.width = tu_filter_width(how.filter, job->sampling.antialias, fabs(axis->step));
-    if (!start_pass(self, axis->visible, job->in))
+    if (!start_pass(self, axis->visible))
         return false;
     for (int64_t i = 0; i < self->taps.count; i++) {
         const double centre = tu_resample_centre(axis, axis->visible.begin + i);
@@ -200,7 +243,7 @@ static double weigh_blurred(const void *context, int64_t pixel, tu_range span, d
 
 static bool plan_blurring(pass *self, const tu_tensor *image, const blurring *how)
 {
-    if (!start_pass(self, (tu_range){0, how->length}, image))
+    if (!start_pass(self, (tu_range){0, how->length}))
         return false;
     for (int64_t i = 0; i < how->length; i++)
         set_span(self, i,

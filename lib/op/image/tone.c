@@ -149,9 +149,12 @@ static bool sum_band(void *context, tu_range rows)
     double *column_sums = tu_alloc((size_t)count, sizeof(double));
     if (!row || !spare || !column_sums)
         return false;
-    for (int64_t y = rows.begin; y < rows.end; y++)
+    const bool is_ready =
+        work->count == 0 && work->image->dtype == tu_compute_dtype(work->image->dtype);
+    const int64_t at_once = is_ready ? tu_range_length(rows) : 1;
+    for (int64_t y = rows.begin; y < rows.end; y += at_once)
         tu_pixel_kernels_for(work->image->dtype)
-            ->add_to(tone_row(work, y, row, spare), column_sums, count);
+            ->add_to(tone_row(work, y, row, spare), at_once, column_sums, count);
     for (int64_t c = 0; c < channels; c++) {
         double sum = 0;
         for (int64_t i = c; i < count; i += channels)
