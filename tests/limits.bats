@@ -46,6 +46,10 @@ setup_file() {
     check limits pixels
 }
 
+@test "limits: a JPEG's size and scans" {
+    check limits jpeg
+}
+
 @test "limits: masks of a size that is only declared" {
     check limits annotations
 }

@@ -96,6 +96,22 @@ static const tu_tensor *with_right_checksums(const tu_tensor *png)
     return copy;
 }
 
+/* `whole` is NULL if the picture was refused. */
+static void check_region(tu_bytes file, const tu_image_info *info, const tu_tensor *whole)
+{
+    const tu_region region = {{info->height / 3, info->height - info->height / 3},
+                              {info->width / 2, info->width - info->width / 4}};
+    const tu_tensor *part = tu_image_decode(file, &(tu_image_options){.only = &region});
+    require(!part == !whole, "damage is noticed outside a region too");
+    const int64_t pixel = whole ? (int64_t)whole->item_size * info->channels : 0;
+    for (int64_t row = region.rows.begin; part && whole && row < region.rows.end; row++) {
+        const int64_t at = (row * info->width + region.columns.begin) * pixel;
+        require(memcmp((const char *)part->data + at, (const char *)whole->data + at,
+                       (size_t)((region.columns.end - region.columns.begin) * pixel)) == 0,
+                "a region has the pixels of the whole picture");
+    }
+}
+
 static bool parse_picture(const tu_tensor *input)
 {
     enum { MOST_PIXELS = 1 << 18 };
@@ -108,6 +124,8 @@ static bool parse_picture(const tu_tensor *input)
         return false;
     for (size_t i = 0; i < TU_COUNT(choices) && info.height * info.width <= MOST_PIXELS; i++) {
         const tu_tensor *image = tu_image_decode(tu_tensor_bytes(input), &choices[i]);
+        if (i == 0)
+            check_region(tu_tensor_bytes(input), &info, image);
         if (!use_tensor(image))
             return false;
         require(image->shape.dim[0] == info.height && image->shape.dim[1] == info.width,

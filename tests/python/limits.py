@@ -154,6 +154,15 @@ def pixels():
     refuses(resized_tiff(30000, tifffile.COMPRESSION.ZSTD), "limit is 256 MiB plus 32768 times")
 
 
+def jpeg():
+    data = encoded(np.zeros((8, 8), "u1"), "jpeg", progressive=True)
+    size = data.index(b"\xff\xc2") + 5
+    refuses(data[:size] + struct.pack(">HH", 8000, 8000) + data[size + 4:], "too short for")
+    first_scan = data[data.index(b"\xff\xda"):].split(b"\xff\xc4")[0]
+    exact = first_scan[:9] + b"\0" + first_scan[10:]  # With all its bits, so that it may repeat.
+    refuses(data[: data.index(first_scan)] + exact * 501 + b"\xff\xd9", "limit of 500 scans")
+
+
 def annotations():
     image = dict(id=1, file_name="a.png", height=60000, width=60000)
     rows = [dict(image_id=1, category_id=1, bbox=[0, 0, 1, 1])] * 5
@@ -195,10 +204,12 @@ def thumbnails():
 
 
 def good_file_without_memory():
-    """libpng's own rows are what does not fit."""
+    """What does not fit is the library's own: libpng's rows, libjpeg's coefficients."""
     more = chunk(b"PLTE", bytes(3)) + chunk(b"tRNS", bytes(1)) + chunk(b"tEXt", bytes(9000))
     put("f", png_file(1, 60_000_000, 1, 3, [bytes(7_500_000)], more))
     says(limited("tbatch f --skip-bad"), 1, "out of memory")
+    put("f", encoded(np.zeros((5000, 5000), "u1"), "jpeg", progressive=True))
+    says(limited("tbatch f --skip-bad", memory=45), 1, "out of memory")
 
 
 def whole_or_refused(command, limits):
