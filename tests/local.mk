@@ -44,6 +44,7 @@ test_files = \
 	tests/fuzz/corpus/exif/good-big-endian \
 	tests/fuzz/corpus/exif/good-little-endian \
 	tests/fuzz/corpus/exif/good-palette-png \
+	tests/fuzz/corpus/exif/good-restarts-jpeg \
 	tests/fuzz/corpus/exif/good-turned-jpeg \
 	tests/fuzz/corpus/expression/good-arithmetic \
 	tests/fuzz/corpus/expression/good-empty \

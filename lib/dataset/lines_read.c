@@ -109,8 +109,10 @@ static bool unpack(void *state, tu_record **packed)
     if (!object && (*text == '[' || strcmp(text, "{") == 0))
         tu_error_prefix("JSON lines have a whole object on each line, and no list around them");
     const char *key = object ? key_of(self, object) : NULL;
-    if (!key || !tu_record_set(object, "key", tu_tensor_string(key)))
+    if (!key || !tu_record_set(object, "key", tu_tensor_string(key))) {
+        tu_input_blame_writer(self->input);
         return tu_fail_in("line %" PRId64, self->line);
+    }
     *packed = object;
     return true;
 }

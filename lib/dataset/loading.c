@@ -172,7 +172,7 @@ bool tu_load_file(tu_loading *loading, const char *path)
         if (!load_missing(loading, path))
             return false;
     } else if (!load_present(loading, path)) {
-        return tu_fail_in("%s", path);
+        return tu_fail_in("%s", strcmp(path, "-") == 0 ? "standard input" : path);
     }
     return !loading->dataset->options->no_images || !path ||
            tu_record_set(loading->record, "path", tu_tensor_string(path));

@@ -155,7 +155,9 @@ static tu_record *read_whole(tu_reader *reader, const tu_npy_header *header)
 {
     const tu_tensor *data = tu_input_take(reader->input, (size_t)header->data_size);
     if (!data)
-        return tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&header->shape));
+        return header->shape.rank > 0
+                   ? tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&header->shape))
+                   : NULL;
     reader->can_resume = true;
     tu_record *record = tu_record_new();
     for (size_t i = 0; record && i < header->fields.count; i++) {

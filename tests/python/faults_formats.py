@@ -13,7 +13,6 @@ import tu
 
 FORMATS = "npy npys npys.gz npz safetensors png jpg tif wav csv tsv json csv.gz".split()
 TEXT = "csv", "tsv", "json"
-FORGIVING = ["tif"]  # Their readers do without the last bytes.
 KINDS = "coco", "yolo", "voc", "tfrecord", "tar"
 
 
@@ -44,7 +43,7 @@ def small_dataset():
 
 def cut_at_every_length():
     """Text that ends early may be valid, so this is for the binary formats."""
-    for form in (form for form in FORMATS if form not in (*TEXT, *FORGIVING)):
+    for form in (form for form in FORMATS if form not in TEXT):
         save_input(form)
         whole = make(["tfield", "x.npy", "--format", form])
         (wanted,) = tu.decode(process.run(["tfield"], whole).stdout)
@@ -68,7 +67,7 @@ def assert_refused(reader, data, what):
 
 def failure_travels():
     """From a wrong call, from a failure before or after a record, and from a signal."""
-    for form in (form for form in FORMATS if form not in FORGIVING):
+    for form in FORMATS:
         for side in 4, 200:
             save_input(form, side)
             for more in ["--no-such"], ["absent"], ["x.npy", "absent"]:
@@ -88,6 +87,8 @@ def failure_travels_with_datasets():
         for files in ["absent"], ["set.npys", "absent"]:
             sent = process.run(["twrite", kind, "-", *files]).stdout
             assert_refused(["tread", "-"], sent, (kind, files))
+    sent = process.run(["tfield", "--drop", "image", "set.npys", "absent", "--format", "jsonl"])
+    assert_refused(["tread", "-", "--skip-bad"], sent.stdout, "jsonl")
 
 
 def full_disk():
