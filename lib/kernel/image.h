@@ -29,7 +29,7 @@ static inline tu_taps tu_some_taps(const tu_taps *all, tu_range samples, size_t 
                      all->reads_most};
 }
 
-enum { TU_MOST_SAMPLES = 48, TU_NORMALS = 64 };
+enum { TU_MOST_SAMPLES = 48 };
 
 /* A row of TU_MOST_SAMPLES places, and the filter's width at each. */
 typedef struct {
@@ -107,9 +107,6 @@ typedef struct {
 
     /* Rounds to nearest even and saturates; NaN gives 0. */
     void (*to_bytes)(const float *in, uint8_t *out, int64_t count);
-
-    /* TU_NORMALS normal numbers from as many random words, by Box and Muller's method. */
-    void (*normals)(const uint32_t *words, float *out);
 
     /* Copies pixels of `size` bytes, the last first. */
     void (*reverse)(const uint8_t *in, int64_t size, uint8_t *out, int64_t count);

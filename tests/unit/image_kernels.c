@@ -133,17 +133,6 @@ static int64_t recolour(trial *t)
     return pixels * channels + 1;
 }
 
-static int64_t normals(trial *t)
-{
-    uint32_t words[TU_NORMALS];
-    if (t->is_double)
-        return 0;
-    for (int i = 0; i < TU_NORMALS; i += 4)
-        tu_random_block(&t->random, words + i);
-    t->table->normals(words, t->out.f32);
-    return TU_NORMALS + 1;
-}
-
 static int64_t add_up(trial *t)
 {
     double sums[MOST_PIXELS] = {0};
@@ -216,8 +205,7 @@ static void check_reversal(tu_cpu level)
 
 int main(void)
 {
-    static exercise *const exercises[] = {mix_rows, bytes,   mix_columns, warp,
-                                          recolour, normals, add_up};
+    static exercise *const exercises[] = {mix_rows, bytes, mix_columns, warp, recolour, add_up};
     for (tu_cpu level = TU_CPU_PORTABLE; level <= tu_cpu_level(); level++) {
         check_rounding(level);
         check_reversal(level);

@@ -2,7 +2,6 @@
 
 #include "core/half.h"
 #include "kernel/simd/exp_log.h"
-#include "kernel/simd/transcendental.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -144,22 +143,6 @@ static void to_bytes(const float *restrict in, uint8_t *restrict out, int64_t co
     }
 }
 
-/* The first half of the words give radii, and the second half angles. */
-static void normals(const uint32_t *words, float *out)
-{
-    const int32_t *bits = (const int32_t *)words;
-    for (int i = 0; i < TU_NORMALS / 2; i += F32_LANES) {
-        const vf32 size = __builtin_convertvector(load_i32(bits + i) & INT32_MAX, vf32);
-        const vf32 turn = __builtin_convertvector(load_i32(bits + TU_NORMALS / 2 + i), vf32);
-        vf32 radius = -2 * log_f32((size + 0.5F) * 0x1p-31F);
-        for (int lane = 0; lane < F32_LANES; lane++)
-            radius[lane] = sqrtf(radius[lane]);
-        const vf32 angle = turn * (float)(M_PI * 0x1p-31);
-        store_f32(out + i, radius * vector_cos(angle));
-        store_f32(out + TU_NORMALS / 2 + i, radius * vector_sin(angle));
-    }
-}
-
 static void reverse(const uint8_t *restrict in, int64_t size, uint8_t *restrict out, int64_t count)
 {
     const int64_t total = size * count;
@@ -281,7 +264,6 @@ TU_KERNEL_TABLE(image) = {PIXEL_KERNELS(f32),
                           mix_byte_rows,
                           from_bytes,
                           to_bytes,
-                          normals,
                           reverse,
                           project,
                           mark,

@@ -89,8 +89,8 @@ static void normal_floats(const int32_t *bits, float *out)
         for (int lane = 0; lane < F32_LANES; lane++)
             radius[lane] = sqrtf(radius[lane]);
         const vf32 angle = turn * (float)(M_PI * 0x1p-31);
-        store_f32(out + i, radius * vector_cos(angle));
-        store_f32(out + HALF + i, radius * vector_sin(angle));
+        store_f32(out + i, radius * cos_f32(angle));
+        store_f32(out + HALF + i, radius * sin_f32(angle));
     }
 }
 

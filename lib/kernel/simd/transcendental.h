@@ -204,12 +204,12 @@ TU_INLINE vf32 shifted_sine(vf32 x, int32_t quarters)
     return value;
 }
 
-TU_INLINE vf32 vector_sin(vf32 x)
+TU_INLINE vf32 sin_f32(vf32 x)
 {
     return shifted_sine(x, 0);
 }
 
-TU_INLINE vf32 vector_cos(vf32 x)
+TU_INLINE vf32 cos_f32(vf32 x)
 {
     return shifted_sine(x, 1);
 }

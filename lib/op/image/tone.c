@@ -4,6 +4,7 @@
 
 #include "core/threads.h"
 #include "kernel/cast.h"
+#include "kernel/random.h"
 
 typedef struct {
     const tu_tensor *image;
@@ -15,17 +16,16 @@ typedef struct {
 
 static void draw_noise(tu_random random, tu_dtype working, void *out, int64_t count)
 {
-    for (int64_t done = 0; done < count; done += TU_NORMALS) {
-        uint32_t words[TU_NORMALS];
-        float normals[TU_NORMALS];
-        for (int i = 0; i < TU_NORMALS; i += 4)
-            tu_random_block(&random, words + i);
-        tu_image_kernel()->normals(words, normals);
-        const int64_t length = tu_min(TU_NORMALS, count - done);
-        if (working == TU_F64)
-            tu_cast_kernel()->widen(TU_F32, normals, (double *)out + done, length);
-        else
-            memcpy((float *)out + done, normals, (size_t)length * sizeof(float));
+    if (working != TU_F64) {
+        tu_random_kernel()->floats(&random, true, out, count);
+        return;
+    }
+    for (int64_t done = 0; done < count; done += TU_RANDOM_GROUP) {
+        float normals[TU_RANDOM_GROUP];
+        const int64_t length = tu_min(TU_RANDOM_GROUP, count - done);
+        tu_random_kernel()->floats(&random, true, normals, length);
+        tu_cast_kernel()->widen(TU_F32, normals, (double *)out + done, length);
+        random.counter += TU_RANDOM_GROUP / TU_FLOATS_PER_BLOCK;
     }
 }
 
