@@ -43,24 +43,27 @@ typedef struct {
 } tu_pool_functions;
 
 /* A row of windows that do not overlap, over channels that fill a vector. Steps and offsets count
- * elements. Without dx, the kernel sets y; with it, it sets dx under the windows. */
+ * elements. Going back, the inputs and outputs are their gradients, and the kernel sets the first.
+ */
 typedef struct {
+    bool is_mean;
+    bool goes_back;
     int64_t tiles;
     int64_t step;
     int64_t channels;
     int64_t taps;
     const int64_t *offsets; /* Of a window's pixels, in order; the first is 0. */
-    const void *x;
-    void *y;
-    const void *dy;
-    void *dx;
+    void *inputs;
+    void *outputs;
+    void *
+        winners; /* Like the outputs: which tap is the first maximum. Going forward, may be NULL. */
 } tu_pool_tiles;
 
 /* Tiles and the mean have f32 and f64; the maximum also u8, i64 and u64. Others are NULL. */
 typedef struct {
     const tu_pool_functions *max[TU_TEXT + 1];
     const tu_pool_functions *mean[TU_TEXT + 1];
-    void (*tiles[TU_TEXT + 1])(const tu_pool_tiles *row, bool is_mean);
+    void (*tiles[TU_TEXT + 1])(const tu_pool_tiles *row);
     int64_t vector_bytes;
 } tu_pool_kernels;
 

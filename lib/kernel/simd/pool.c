@@ -45,16 +45,16 @@ typedef enum { START, COMBINE, HAND_BACK } action;
 #define NAMED(name) name##_mean_f64
 #include "kernel/simd/pool.inc"
 
-#define IS_NAN(vector) ((vector) != (vector))
-
 #define REAL float
 #define VECTOR vf32
+#define MASK vi32
 #define LANES F32_LANES
 #define TYPED(name) name##_f32
 #include "kernel/simd/pool_tiles.inc"
 
 #define REAL double
 #define VECTOR vf64
+#define MASK vi64
 #define LANES F64_LANES
 #define TYPED(name) name##_f64
 #include "kernel/simd/pool_tiles.inc"

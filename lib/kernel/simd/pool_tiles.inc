@@ -1,60 +1,63 @@
 /* Pooling of tiles in one float type, with a vector of channels at a time held in a register. A
  * last vector that would be short overlaps the one before it. */
 
-TU_INLINE VECTOR TYPED(pooled)(bool is_mean, const tu_pool_tiles *row, const REAL *x)
+TU_INLINE void TYPED(pool_tile)(bool is_mean, const tu_pool_tiles *row, int64_t in, int64_t out)
 {
+    const REAL *x = (const REAL *)row->inputs + in;
     VECTOR total = TYPED(load)(x);
+    VECTOR winner = TYPED(splat)(0);
+    VECTOR number = winner;
     for (int64_t tap = 1; tap < row->taps; tap++) {
         const VECTOR next = TYPED(load)(x + row->offsets[tap]);
-        total = is_mean ? total + next : TYPED(select)((next > total) | IS_NAN(next), next, total);
+        const MASK stays = (next <= total) | (total != total);
+        number += 1;
+        winner = TYPED(select)(stays, winner, number);
+        total = is_mean ? total + next : TYPED(select)(stays, total, next);
     }
-    return is_mean ? total / (REAL)row->taps : total;
+    TYPED(store)((REAL *)row->outputs + out, is_mean ? total / (REAL)row->taps : total);
+    if (!is_mean && row->winners)
+        TYPED(store)((REAL *)row->winners + out, winner);
 }
 
-TU_INLINE void TYPED(share_out)(bool is_mean, const tu_pool_tiles *row, const REAL *x, VECTOR y,
-                                VECTOR dy, REAL *dx)
+TU_INLINE void TYPED(share_out)(bool is_mean, const tu_pool_tiles *row, int64_t in, int64_t out)
 {
-    VECTOR pending = is_mean ? dy / (REAL)row->taps : dy;
-    for (int64_t tap = 0; tap < row->taps; tap++) {
-        VECTOR share = pending;
-        if (!is_mean) {
-            const VECTOR value = TYPED(load)(x + row->offsets[tap]);
-            share = TYPED(select)((value == y) | IS_NAN(value), pending, TYPED(splat)(0));
-            pending = TYPED(select)((value == y) | IS_NAN(value), TYPED(splat)(0), pending);
-        }
-        TYPED(store)(dx + row->offsets[tap], share);
-    }
+    const VECTOR zero = TYPED(splat)(0);
+    const VECTOR dy = TYPED(load)((const REAL *)row->outputs + out);
+    const VECTOR winner = is_mean ? zero : TYPED(load)((const REAL *)row->winners + out);
+    VECTOR number = zero;
+    for (int64_t tap = 0; tap < row->taps; tap++, number += 1)
+        TYPED(store)
+    ((REAL *)row->inputs + in + row->offsets[tap],
+     is_mean ? dy / (REAL)row->taps : TYPED(select)(winner == number, dy, zero));
 }
 
-TU_INLINE void TYPED(each_tile)(bool is_mean, bool back, tu_pool_tiles row)
+TU_INLINE void TYPED(each_tile)(bool is_mean, bool goes_back, tu_pool_tiles row)
 {
     for (int64_t tile = 0; tile < row.tiles; tile++) {
-        for (int64_t channel = 0; channel < row.channels; channel += LANES) {
-            const int64_t in = tile * row.step + tu_min(channel, row.channels - LANES);
-            const int64_t out = tile * row.channels + tu_min(channel, row.channels - LANES);
-            const REAL *x = (const REAL *)row.x + in;
-            REAL *y = (REAL *)row.y + out;
-            if (back)
+        for (int64_t next = 0; next < row.channels; next += LANES) {
+            const int64_t channel = tu_min(next, row.channels - LANES);
+            if (goes_back)
                 TYPED(share_out)
-            (is_mean, &row, x, TYPED(load)(y), TYPED(load)((const REAL *)row.dy + out),
-             (REAL *)row.dx + in);
-            else TYPED(store)(y, TYPED(pooled)(is_mean, &row, x));
+            (is_mean, &row, tile * row.step + channel, tile * row.channels + channel);
+            else TYPED(pool_tile)(is_mean, &row, tile * row.step + channel,
+                                  tile * row.channels + channel);
         }
     }
 }
 
-static void TYPED(tiles)(const tu_pool_tiles *row, bool is_mean)
+static void TYPED(tiles)(const tu_pool_tiles *row)
 {
-    if (is_mean && row->dx)
+    if (row->is_mean && row->goes_back)
         TYPED(each_tile)(true, true, *row);
-    else if (is_mean)
+    else if (row->is_mean)
         TYPED(each_tile)(true, false, *row);
-    else if (row->dx)
+    else if (row->goes_back)
         TYPED(each_tile)(false, true, *row);
     else
         TYPED(each_tile)(false, false, *row);
 }
 
+#undef MASK
 #undef REAL
 #undef VECTOR
 #undef LANES

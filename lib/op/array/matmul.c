@@ -14,7 +14,7 @@
  * only while they stay large. Tiny products and jobs are not worth a kernel, and OpenBLAS earns
  * its loading only on real ones that are large in every direction. */
 enum {
-    WORK_PER_TASK = 1 << 21,
+    WORK_PER_TASK = 1 << 19,
     FEW_TASKS = 4,
     MANY_TASKS = 64,
     SHORT_SIDE = 32,

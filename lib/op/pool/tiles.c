@@ -7,7 +7,7 @@ enum { MOST_TAPS = 27, TASK_ELEMENTS = 1 << 15 };
 
 typedef struct {
     const tu_pool_plan *plan;
-    const tu_tensor *x;
+    tu_dtype dtype;
     tu_pool_tiles first_row;
     int64_t offsets[MOST_TAPS];
 } tiling;
@@ -40,18 +40,15 @@ static bool visit_rows(void *context, tu_range rows)
 {
     const tiling *job = context;
     const tu_pool_axis *axes = job->plan->axes;
-    const int64_t pixel = job->plan->channels * (int64_t)job->x->item_size;
+    const int64_t pixel = job->plan->channels * (int64_t)tu_dtype_size(job->dtype);
     for (int64_t i = rows.begin; i < rows.end; i++) {
         const int64_t in = row_under(axes, i) * axes[TU_POOL_WIDTH].size * pixel;
         const int64_t out = i * axes[TU_POOL_WIDTH].outputs * pixel;
         tu_pool_tiles row = job->first_row;
-        row.x = (const char *)row.x + in;
-        row.y = (char *)row.y + out;
-        if (row.dx) {
-            row.dx = (char *)row.dx + in;
-            row.dy = (const char *)row.dy + out;
-        }
-        tu_pool_kernel()->tiles[job->x->dtype](&row, job->plan->is_mean);
+        row.inputs = (char *)row.inputs + in;
+        row.outputs = (char *)row.outputs + out;
+        row.winners = row.winners ? (char *)row.winners + out : NULL;
+        tu_pool_kernel()->tiles[job->dtype](&row);
     }
     return true;
 }
@@ -71,21 +68,21 @@ static int64_t list_offsets(const tu_pool_plan *plan, int64_t *offsets)
     return taps;
 }
 
-/* Going forward, there is neither dy nor dx. */
-static bool visit(const tu_pool_plan *plan, const tu_tensor *x, const tu_tensor *y, const void *dy,
-                  void *dx)
+static bool visit(const tu_pool_plan *plan, bool goes_back, const tu_tensor *x, const tu_tensor *y,
+                  const tu_tensor *winners)
 {
     const tu_pool_axis *width = &plan->axes[TU_POOL_WIDTH];
-    tiling job = {plan, x};
-    job.first_row = (tu_pool_tiles){.tiles = width->outputs,
+    tiling job = {plan, x->dtype};
+    job.first_row = (tu_pool_tiles){.is_mean = plan->is_mean,
+                                    .goes_back = goes_back,
+                                    .tiles = width->outputs,
                                     .step = width->window * plan->channels,
                                     .channels = plan->channels,
                                     .taps = list_offsets(plan, job.offsets),
                                     .offsets = job.offsets,
-                                    .x = x->data,
-                                    .y = y->data,
-                                    .dy = dy,
-                                    .dx = dx};
+                                    .inputs = x->data,
+                                    .outputs = y->data,
+                                    .winners = winners ? winners->data : NULL};
     const int64_t row = width->outputs * plan->channels;
     return y->count == 0 ||
            tu_parallel_ranges(y->count / row, tu_ceil_div(TASK_ELEMENTS, row * job.first_row.taps),
@@ -100,14 +97,17 @@ static bool tiles_backward(const tu_backward *step, tu_tensor **dx)
     for (size_t i = 0; i < TU_COUNT(plan->axes); i++)
         leaves_gaps |= plan->axes[i].outputs * plan->axes[i].window < plan->axes[i].size;
     dx[0] = (leaves_gaps ? tu_tensor_zeros : tu_tensor_new)(x->dtype, &x->shape);
-    return dx[0] && visit(plan, x, step->output, step->dy->data, dx[0]->data);
+    return dx[0] && visit(plan, true, dx[0], step->dy, step->inputs[1]);
 }
 
 tu_tensor *tu_pool_in_tiles(tu_tensor *x, const tu_pool_plan *plan, const tu_shape *shape)
 {
     tu_tensor *y = tu_tensor_like(x, shape);
-    if (!y || !visit(plan, x, y, NULL, NULL))
+    /* Noting the winners spares the gradient a second reading of x. */
+    const bool notes_winners = tu_is_tracked(x) && !plan->is_mean;
+    tu_tensor *winners = notes_winners ? tu_tensor_like(x, shape) : NULL;
+    if (!y || (notes_winners && !winners) || !visit(plan, false, x, y, winners))
         return NULL;
-    return tu_tape_record(y,
-                          &(tu_operation){"tpool", tiles_backward, TU_INPUTS(x), TU_SAVED(*plan)});
+    return tu_tape_record(
+        y, &(tu_operation){"tpool", tiles_backward, TU_INPUTS(x, winners), TU_SAVED(*plan)});
 }
