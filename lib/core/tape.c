@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/array.h"
+#include "core/remote.h"
 #include "core/threads.h"
 
 typedef struct tu_step {
@@ -13,6 +14,7 @@ typedef struct tu_step {
     uint64_t serial; /* Later steps have higher ones. */
     bool is_variable;
     bool is_listed;
+    bool takes_remote;
     size_t input_count;
     tu_tensor **inputs;       /* Untracked views. */
     struct tu_step **sources; /* The inputs' origins. */
@@ -54,6 +56,7 @@ static step *new_step(const tu_operation *operation)
         return NULL;
     fresh->name = operation->name;
     fresh->backward = operation->backward;
+    fresh->takes_remote = operation->takes_remote;
     fresh->serial = serials++;
     fresh->input_count = operation->input_count;
     fresh->inputs = (tu_tensor **)(fresh + 1);
@@ -138,8 +141,30 @@ static bool add_range(void *context, tu_range range)
     return true;
 }
 
+/* Puts a tensor that a step holds on the host. */
+static bool fetch_held(tu_tensor **held)
+{
+    if (!tu_is_remote(*held))
+        return true;
+    tu_tensor *fetched = tu_retain(tu_fetch(*held));
+    tu_release(*held);
+    *held = fetched;
+    return fetched;
+}
+
+static bool fetch_tensors(step *current)
+{
+    for (size_t i = 0; i < current->input_count; i++) {
+        if (!fetch_held(&current->inputs[i]))
+            return false;
+    }
+    return fetch_held(&current->output) && fetch_held(&current->gradient);
+}
+
 static bool accumulate(step *target, tu_tensor *gradient)
 {
+    if (target->gradient && !(fetch_held(&target->gradient) && (gradient = tu_fetch(gradient))))
+        return false;
     tu_tensor *old = target->gradient;
     if (old) {
         tu_tensor *sum = tu_tensor_is_reusable(old) ? old : tu_tensor_like(old, &old->shape);
@@ -178,7 +203,7 @@ static bool step_back(step *current)
         return tu_tape_refuse(current->name);
     bool *wanted = tu_alloc(current->input_count, sizeof *wanted);
     tu_tensor **dx = tu_alloc(current->input_count, sizeof(tu_tensor *));
-    if (!wanted || !dx)
+    if (!wanted || !dx || (!current->takes_remote && !fetch_tensors(current)))
         return false;
     for (size_t i = 0; i < current->input_count; i++) {
         const step *source = current->sources[i];
@@ -270,7 +295,7 @@ bool tu_tape_gradients(const tu_tensor *result, tu_tensor *dy, tu_tensor *const 
     for (size_t i = 0; i < count; i++) {
         const tu_tensor *variable = variables[i];
         tu_tensor *found = variable->origin->gradient;
-        gradients[i] = found ? tu_adopt(tu_retain(found))
+        gradients[i] = found ? tu_fetch(tu_adopt(tu_retain(found)))
                              : tu_tensor_zeros(tu_compute_dtype(variable->dtype), &variable->shape);
         if (!gradients[i])
             return false;

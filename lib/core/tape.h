@@ -29,6 +29,7 @@ typedef struct {
     size_t input_count;
     const void *saved; /* Plain data, copied. */
     size_t saved_size;
+    bool takes_remote; /* Backward can be given tensors on a GPU (core/remote.h). */
 } tu_operation;
 
 /* Initialisers for a tu_operation. */

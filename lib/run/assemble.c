@@ -13,6 +13,7 @@ static void destroy(void *data)
         for (size_t r = 0; r < node->waiting.count; r++)
             tu_release(node->waiting.items[r]);
         free(node->waiting.items);
+        tu_release(node->arriving);
         tu_slab_cutter_clear(&node->cutter);
     }
     free(pipeline->nodes.items);

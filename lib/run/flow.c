@@ -4,6 +4,7 @@
 
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "core/remote.h"
 #include "core/threads.h"
 #include "run/progress.h"
 
@@ -48,6 +49,14 @@ void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end)
             progress.note = pipeline->stages.items[i]->note;
     }
     (is_end ? tu_progress_end : tu_progress_show)(&progress);
+}
+
+/* Parts are joined into slabs on the host. */
+static bool must_fetch(const tu_node *node, const tu_record *record)
+{
+    return tu_record_is_remote(record) &&
+           !(node->kind == TU_NODE_MAP && node->stage->hooks.takes_remote &&
+             !tu_is_part(&record->part));
 }
 
 static tu_call call_at(const tu_node *node, int64_t position)
@@ -211,7 +220,7 @@ static bool pass_on(tu_pipeline *pipeline, size_t first, tu_record *record, outc
     return tu_flow_feed(pipeline, result.node + 1, record);
 }
 
-bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
+static bool flush_waiting(tu_pipeline *pipeline, size_t node_index)
 {
     tu_node *node = &pipeline->nodes.items[node_index];
     const size_t count = node->waiting.count;
@@ -261,7 +270,7 @@ static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
     if (!tu_array_push(&node->waiting, tu_retain(record)))
         return tu_flow_fail(pipeline, node->stage, index, false);
     node->waiting_size += tu_record_size(record);
-    return !has_enough_waiting(node) || tu_flow_flush(pipeline, index);
+    return !has_enough_waiting(node) || flush_waiting(pipeline, index);
 }
 
 /* With --skip-bad a tensor comes whole: slabs that have gone out cannot be taken back. */
@@ -276,19 +285,51 @@ static bool feed_large(place *at, const tu_call *call, tu_record *record)
            tu_flow_fail(at->pipeline, node->stage, at->index + 1, false);
 }
 
-bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
+static bool admit(tu_pipeline *pipeline, size_t node_index, tu_record *record)
 {
-    if (node_index < pipeline->first_live || node_index == pipeline->nodes.count)
-        return true;
     tu_node *node = &pipeline->nodes.items[node_index];
     const bool is_large = tu_is_large(record);
     if (node->kind == TU_NODE_MAP && !is_large && tu_threads() > 1 &&
         (tu_record_size(record) <= LARGEST_SHARED || tu_deferred_picture(record)))
         return join_waiting(pipeline, node_index, record);
-    if (!tu_flow_flush(pipeline, node_index))
+    if (!flush_waiting(pipeline, node_index))
         return false;
     const tu_call call = call_at(node, node->position);
     node->position += tu_record_ends_whole(record);
     place at = {pipeline, node_index};
     return is_large ? feed_large(&at, &call, record) : run_alone(&at, &call, record);
+}
+
+static bool admit_arriving(tu_pipeline *pipeline, size_t index)
+{
+    TU_SCOPE;
+    tu_node *node = &pipeline->nodes.items[index];
+    tu_record *record = node->arriving;
+    if (!record || index < pipeline->first_live)
+        return true;
+    node->arriving = NULL;
+    return tu_adopt(record) && tu_record_fetch(record)
+               ? admit(pipeline, index, record)
+               : tu_flow_fail(pipeline, node->stage, index + 1, false);
+}
+
+bool tu_flow_flush(tu_pipeline *pipeline, size_t node_index)
+{
+    return admit_arriving(pipeline, node_index) && flush_waiting(pipeline, node_index);
+}
+
+bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
+{
+    if (node_index < pipeline->first_live || node_index == pipeline->nodes.count)
+        return true;
+    tu_node *node = &pipeline->nodes.items[node_index];
+    if (!must_fetch(node, record))
+        return admit_arriving(pipeline, node_index) &&
+               (node_index < pipeline->first_live || admit(pipeline, node_index, record));
+    if (!tu_record_prefetch(record))
+        return tu_flow_fail(pipeline, node->stage, node_index, false);
+    if (!admit_arriving(pipeline, node_index))
+        return false;
+    node->arriving = tu_retain(record);
+    return true;
 }

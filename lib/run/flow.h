@@ -20,6 +20,9 @@ typedef struct {
     TU_ARRAY(tu_record *) waiting;
     size_t waiting_size;
     size_t largest_result;
+
+    /* A record that is being copied from the GPU, while the next one is sent there. */
+    tu_record *arriving;
 } tu_node;
 
 typedef struct tu_pipeline {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/remote.h"
 #include "core/tape.h"
 
 static bool call_map(tu_stage *stage, const tu_model_point *point, tu_record *record)
@@ -114,6 +115,8 @@ static bool run_without_gradient(tu_stage *stage, const tu_model_point *point, t
 bool tu_model_run_stage(tu_stage *stage, const tu_model_point *point, tu_record *record)
 {
     TU_SCOPE;
+    if (!stage->hooks.takes_remote && !tu_record_fetch(record))
+        return false;
     return (stage->hooks.has_gradient ? call_map : run_without_gradient)(stage, point, record);
 }
 
@@ -142,7 +145,7 @@ tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point)
         if (!tu_model_run_stage(stage, point, record))
             return tu_fail_in_null("%s", stage->tool->name);
     }
-    return tu_escape(result_of(record));
+    return tu_escape(tu_fetch(result_of(record)));
 }
 
 bool tu_model_has_drawn(const tu_model *model)

@@ -137,6 +137,7 @@ typedef struct {
                           tu_region *region);
 
     tu_output_kind output;
+    bool takes_remote; /* `map` can be given tensors on a GPU (core/remote.h). */
     bool has_gradient; /* `map` records all that it computes on the tape. */
 
     /* All that `map` does to each field: relu, or the maxima of windows. Those two commute. */
