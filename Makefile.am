@@ -45,6 +45,30 @@ if X86_KERNELS
 libtensorutils_a_LIBADD += $(libavx2_a_OBJECTS) $(libavx512_a_OBJECTS)
 endif
 
+# Only the module for --device cuda is built by nvcc, and needs NVIDIA's libraries.
+cuda_objects = lib/kernel/cuda/kernels.o lib/kernel/cuda/libraries.o lib/kernel/cuda/runtime.o
+cuda_headers = lib/kernel/border.h lib/kernel/cuda/indices.h lib/kernel/cuda/module.h \
+	lib/kernel/cuda/runtime.cuh lib/kernel/cuda/threads.inc
+EXTRA_DIST += $(cuda_objects:.o=.cu) $(cuda_headers)
+CLEANFILES = $(cuda_objects) tensorutils-cuda.so tests/gpu/simulator.so
+moduledir = $(pkglibdir)
+if CUDA
+module_DATA = tensorutils-cuda.so
+endif
+
+$(cuda_objects): %.o: %.cu $(cuda_headers) config.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) -include config.h -I$(srcdir)/lib \
+		-Xcompiler -fPIC,-Wall,-Wextra,-Wshadow,-Wno-missing-field-initializers \
+		$(WERROR:-Werror=-Werror all-warnings) -c $< -o $@
+
+tensorutils-cuda.so: $(cuda_objects)
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -shared $(cuda_objects) -lcufft -lcublas -o $@
+
+# The tests' stand-in for it.
+check_DATA = tests/gpu/simulator.so
+tests/gpu/simulator.so: tests/gpu/simulator.c $(cuda_headers) config.h
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $< $(LDFLAGS) -lfftw3 -lm -o $@
+
 # Rewrites the parts of the pages that come from the tools' declarations.
 noinst_PROGRAMS = man/generate man/completions
 update-man: man/generate$(EXEEXT)
@@ -77,7 +101,7 @@ uninstall-local:
 endif
 
 # make check SUITES='tconv contract' runs only those.
-check-local: $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS)
+check-local: $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS) $(check_DATA) $(module_DATA)
 	PYTHON='$(PYTHON)' $(srcdir)/tests/run '$(abs_builddir)' $(SUITES)
 
 bench: $(bin_PROGRAMS)

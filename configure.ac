@@ -77,6 +77,34 @@ AM_CONDITIONAL([X86_KERNELS], [test "$host_cpu" = x86_64])
 AS_IF([test "$host_cpu" = x86_64],
   [AC_DEFINE([TU_HAVE_X86_KERNELS], [1], [The AVX2 and AVX-512 kernels are built.])])
 
+AC_ARG_WITH([cuda],
+  [AS_HELP_STRING([--with-cuda], [build the module for --device cuda (default: if nvcc is found)])])
+AC_ARG_VAR([NVCC], [NVIDIA's CUDA compiler])
+AC_ARG_VAR([NVCCFLAGS], [its options (default: -O2 -arch=all-major)])
+: "${NVCCFLAGS=-O2 -arch=all-major}"
+tu_cuda=no
+AS_IF([test "$with_cuda" != no && test "$cross_compiling" != yes],
+  [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])
+   AS_IF([test -n "$NVCC"], [
+     AC_MSG_CHECKING([for CUDA 11.5 or later, with cuFFT and cuBLAS])
+     cat >conftest.cu <<EOF
+#include <cublas_v2.h>
+#include <cufft.h>
+static_assert(CUDART_VERSION >= 11050, "too old");
+int main() { return cufftDestroy(0) + cublasDestroy(0); }
+EOF
+     $NVCC conftest.cu -o conftest -lcufft -lcublas >&AS_MESSAGE_LOG_FD 2>&1 && tu_cuda=yes
+     rm -f conftest conftest.cu
+     AC_MSG_RESULT([$tu_cuda])])])
+AS_IF([test "$with_cuda" = yes && test "$tu_cuda" = no],
+  [AC_MSG_ERROR([--with-cuda needs the CUDA toolkit, with cuFFT and cuBLAS; name its nvcc in NVCC])])
+AM_CONDITIONAL([CUDA], [test "$tu_cuda" = yes])
+tu_module_folder=$(
+  test "$prefix" != NONE || prefix=$ac_default_prefix
+  test "$exec_prefix" != NONE || exec_prefix=$prefix
+  eval "eval \"echo \\\"$libdir/$PACKAGE\\\"\"")
+AC_DEFINE_UNQUOTED([TU_MODULE_FOLDER], ["$tu_module_folder"], [Where the CUDA module is installed.])
+
 AC_ARG_VAR([PYTHON], [Python with NumPy and SciPy, for the tests (default: /usr/bin/python3)])
 : "${PYTHON:=/usr/bin/python3}"
 

@@ -119,6 +119,15 @@ bool tu_stage_has(const tu_stage *stage, const char *option)
     return false;
 }
 
+const char *tu_stage_inherited(const tu_stage *stage, const char *option)
+{
+    for (size_t i = stage->given.count; i-- > 0;) {
+        if (strcmp(stage->given.items[i].option->name, option) == 0)
+            return stage->given.items[i].value;
+    }
+    return stage->outer ? tu_stage_inherited(stage->outer, option) : NULL;
+}
+
 const char *tu_stage_salt(const tu_stage *stage)
 {
     if (stage->common.salt)

@@ -75,6 +75,9 @@ bool tu_stage_prepare(tu_stage *stage);
 /* Whether the call has this option of the tool's own. */
 bool tu_stage_has(const tu_stage *stage, const char *option);
 
+/* The value of an option of the tool's own, else that of the nearest call around it; or NULL. */
+const char *tu_stage_inherited(const tu_stage *stage, const char *option);
+
 /* Its --salt, else that of the nearest call around it, else "". */
 const char *tu_stage_salt(const tu_stage *stage);
 

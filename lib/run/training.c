@@ -68,6 +68,8 @@ static bool setup_model(tu_stage *stage, tu_tool_finder *find)
 {
     tu_training *self = stage->state;
     tu_words names;
+    if (!self->minimize && tu_stage_has(stage, "device"))
+        return tu_fail_usage("--device needs --minimize");
     if (!self->minimize)
         return self->wrt.count == 0 || tu_fail_usage("--wrt needs --minimize");
     if (self->wrt.count == 0)

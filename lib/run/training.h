@@ -17,6 +17,7 @@ typedef struct {
     int64_t checkpoint;
     const char *log;
     bool no_state;
+    int device; /* The stages of `minimize` look this up themselves. */
 
     tu_optimizer *optimizer;
     const tu_model *model;   /* NULL if the input is gradients. */

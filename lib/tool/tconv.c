@@ -1,7 +1,10 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "op/conv/conv.h"
+#include "op/gpu/device.h"
 #include "run/options.h"
+#include "tool/device_option.h"
 #include "tool/registry.h"
 #include "tool/window_options.h"
 
@@ -14,6 +17,9 @@ typedef struct {
     tu_axes filter_axes;
     tu_conv_options conv;
 } tconv;
+
+/* Slabs pass through the host between stages, so a GPU takes more at once. */
+enum { LARGEST_WHOLE_ON_GPU = 1 << 30 };
 
 #define AT(member) offsetof(tconv, member)
 
@@ -45,6 +51,9 @@ static const tu_option options[] = {
      "The filter's axes, in the letters o i d h w: oihw, hwio, oiw and so on."},
     {"algo", TU_OPTION_CHOICE, AT(conv.algorithm), "auto|direct|gemm|winograd|fft",
      "The algorithm. auto goes by a cost model, never by timing; -v tells its choice.", "auto"},
+    {"device", TU_OPTION_CHOICE, AT(conv.device), TU_DEVICES,
+     "Where to compute. cuda is an NVIDIA GPU, by FFT. Default: that of the call around this one, "
+     "else TU_DEVICE, else cpu."},
     {0},
 };
 
@@ -75,6 +84,21 @@ static bool setup_filter_layout(tconv *self)
                          self->window.layout, self->filter_layout);
 }
 
+/* A stage that asks for an algorithm of the CPU keeps it, when only the default is the GPU. */
+static bool setup_device(tu_stage *stage, tu_conv_options *conv)
+{
+    const char *name = tu_stage_inherited(stage, "device");
+    name = name ? name : getenv("TU_DEVICE");
+    const int device = name && *name ? tu_choice_index(TU_DEVICES, name) : TU_DEVICE_CPU;
+    if (device < 0)
+        return tu_fail_usage("TU_DEVICE must be cpu or cuda, not '%s'", name);
+    if (conv->algorithm != TU_CONV_AUTO && conv->algorithm != TU_CONV_FFT)
+        return conv->device == TU_DEVICE_CPU || tu_fail_usage("--device cuda has only --algo fft");
+    conv->device = (tu_device)device;
+    stage->hooks.takes_remote = conv->device == TU_DEVICE_CUDA;
+    return conv->device == TU_DEVICE_CPU || tu_gpu_open();
+}
+
 static bool setup(tu_stage *stage)
 {
     tconv *self = stage->state;
@@ -88,7 +112,7 @@ static bool setup(tu_stage *stage)
     self->conv.layout = self->window.axes;
     self->conv.has_output_size = self->output_size.count > 0;
     self->conv.memo = tu_conv_memo_new();
-    return self->conv.memo;
+    return self->conv.memo && setup_device(stage, &self->conv);
 }
 
 /* The filter settles how many axes the lists are for. */
@@ -135,7 +159,9 @@ static bool names_the_input(const tu_operand *operand)
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tconv *self = call->state;
-    if (names_the_input(&self->filter) || names_the_input(&self->bias))
+    const bool is_on_gpu = self->conv.device == TU_DEVICE_CUDA;
+    if (names_the_input(&self->filter) || names_the_input(&self->bias) ||
+        (is_on_gpu && tu_tensor_size(whole) <= LARGEST_WHOLE_ON_GPU))
         return true;
     tu_conv_options conv;
     const tu_tensor *filter = resolve(call, NULL, &conv);

@@ -1,6 +1,7 @@
 #include "op/cast.h"
 #include "run/gradient.h"
 #include "run/pipeline.h"
+#include "tool/device_option.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     tu_words wrt;
     tu_operand dy;
     bool check;
+    int device;
     const tu_model *model;
 } tgrad;
 
@@ -27,6 +29,7 @@ static const tu_option options[] = {
      "The gradient of the result, broadcast to its shape. Needed unless the result is a scalar."},
     {"check", TU_OPTION_FLAG, AT(check), NULL,
      "Also compare the gradient with finite differences, and fail if they disagree."},
+    TU_OUTER_DEVICE_OPTION(AT(device)),
     {0},
 };
 

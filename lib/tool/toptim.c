@@ -1,4 +1,5 @@
 #include "run/training.h"
+#include "tool/device_option.h"
 #include "tool/registry.h"
 
 #define AT(member) offsetof(tu_training, member)
@@ -17,6 +18,7 @@ static const tu_option options[] = {
      "The input is data, and each step takes the gradient of this pipeline's scalar result."},
     {"wrt", TU_OPTION_NAMES, AT(wrt), "NAME,...",
      "With --minimize, the parameters to train; globs are allowed. Default: every float one."},
+    TU_OUTER_DEVICE_OPTION(AT(device)),
     {"checkpoint", TU_OPTION_POSITIVE, AT(checkpoint), "N",
      "Also write -o every N steps, and when interrupted or when the input fails."},
     {"log", TU_OPTION_TEXT, AT(log), "FILE", "Write step, lr and loss there after each step."},

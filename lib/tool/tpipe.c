@@ -1,13 +1,20 @@
 #include "run/pipeline_text.h"
+#include "tool/device_option.h"
 #include "tool/registry.h"
 
 typedef struct {
     const char *pipeline;
+    int device;
 } tpipe;
 
 static const tu_option arguments[] = {
     {"PIPELINE", TU_OPTION_TEXT, offsetof(tpipe, pipeline), "PIPELINE",
      "Calls of tools with | between them, quoted as for the shell."},
+    {0},
+};
+
+static const tu_option options[] = {
+    TU_OUTER_DEVICE_OPTION(offsetof(tpipe, device)),
     {0},
 };
 
@@ -35,6 +42,7 @@ const tu_tool tu_tpipe_tool = {
     .name = "tpipe",
     .summary = "run a pipeline of tools in one process",
     .arguments = arguments,
+    .options = options,
     .examples = examples,
     .state_size = sizeof(tpipe),
     .setup = setup,

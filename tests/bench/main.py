@@ -10,12 +10,13 @@ from pathlib import Path
 import convolution
 import detection
 import footprint
+import gpu
 import operations
 import sweep
 import training
 from harness import run_race
 
-MODULES = [convolution, detection, training, operations, footprint, sweep]
+MODULES = [convolution, detection, training, operations, footprint, sweep, gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 

@@ -110,6 +110,9 @@ class Call:
         plain = self.stride[-2:] == self.dilation[-2:] == (1, 1) and self.window[-2:] == (3, 3)
         return ["auto", "direct", "gemm", "fft"] + ["winograd"] * plain
 
+    def levels(self):
+        return LEVELS
+
     def assert_close(self, got, want, what):
         """The operands are of size 1, even where only padding is read and the result is 0."""
         room = (2e-5 if np.finfo(self.dtype).bits == 32 else 1e-12) * max(np.abs(want).max(), 10)
@@ -156,7 +159,7 @@ def calls(seed, count):
 
 
 def each_way(call):
-    return itertools.product(call.algorithms(), [{"TU_CPU": level} for level in LEVELS])
+    return itertools.product(call.algorithms(), [{"TU_CPU": level} for level in call.levels()])
 
 
 LEVELS = tu.cpu_levels()
@@ -188,6 +191,22 @@ def check_gradients(rng, call):
             call.assert_close(got[name], want[name], (name, algo, env))
 
 
+def check_transposed(rng, call):
+    x, w = call.operands(rng)
+    dy, bias = call.draw(rng, call.forward(x, w).shape), call.draw(rng, x.shape[-1])
+    record = {"x": call.stored(dy), "w": call.stored_filter(w), "b": bias}
+    record["dy"] = call.stored(x)
+    stage = f"tconv -w @w --bias @b {call.words()} --transpose"
+    stage += f" --output-size {commas(call.size)}"
+    dx, dw = call.gradients(x, w, dy)
+    for algo in call.algorithms():
+        got = tu.one(f"{stage} --algo {algo}", record)["x"]
+        call.assert_close(got, call.stored(dx + bias), algo)
+    back = tu.one(["tgrad", "--wrt", "x,w", "--dy", "@dy", stage], record)
+    call.assert_close(back["x"], call.stored(call.forward(x, w)), "back")
+    call.assert_close(back["w"], call.stored_filter(dw), "back")
+
+
 def forward():
     for rng, call in calls(1, 50):
         check_forward(rng, call)
@@ -200,19 +219,7 @@ def gradients():
 
 def transposed():
     for rng, call in calls(3, 25):
-        x, w = call.operands(rng)
-        dy, bias = call.draw(rng, call.forward(x, w).shape), call.draw(rng, x.shape[-1])
-        record = {"x": call.stored(dy), "w": call.stored_filter(w), "b": bias}
-        record["dy"] = call.stored(x)
-        stage = f"tconv -w @w --bias @b {call.words()} --transpose"
-        stage += f" --output-size {commas(call.size)}"
-        dx, dw = call.gradients(x, w, dy)
-        for algo in call.algorithms():
-            got = tu.one(f"{stage} --algo {algo}", record)["x"]
-            call.assert_close(got, call.stored(dx + bias), algo)
-        back = tu.one(["tgrad", "--wrt", "x,w", "--dy", "@dy", stage], record)
-        call.assert_close(back["x"], call.stored(call.forward(x, w)), "back")
-        call.assert_close(back["w"], call.stored_filter(dw), "back")
+        check_transposed(rng, call)
 
 
 def many_tiles():

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/remote.h"
 #include "op/cast.h"
 #include "op/conv/memo.h"
 #include "op/conv/real.h"
@@ -55,6 +56,12 @@ static tu_dtype working_dtype(const tu_tensor *x, const tu_tensor *filter, const
     return tu_real_dtype(dtype) == TU_F32 ? TU_C64 : TU_C128;
 }
 
+/* What is on a GPU stays there if it has the type. */
+static tu_tensor *converted(tu_tensor *tensor, tu_dtype dtype)
+{
+    return tensor && tensor->dtype == dtype ? tensor : tu_convert(tu_fetch(tensor), dtype);
+}
+
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
                    const tu_conv_slab *slab)
 {
@@ -63,6 +70,8 @@ tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_co
     if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, &g))
         return NULL;
     const tu_dtype dtype = working_dtype(x, filter, bias);
+    if (!(filter = tu_fetch(filter)) || (bias && !(bias = tu_fetch(bias))))
+        return NULL;
     g.problem.dtype = tu_real_dtype(dtype);
     tu_memo_start_call(options->memo, slab);
     tu_tensor *offsets = bias ? arranged_bias(bias, dtype, &g) : NULL;
@@ -74,8 +83,8 @@ tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_co
         tu_conv_narrow(&g, slab, options->transpose);
     tu_tensor *weights =
         arranged_filter(&(filter_request){filter, dtype, &g, options->flip}, options->memo);
-    tu_tensor *input = weights ? tu_reshape(tu_convert(x, dtype), &g.input) : NULL;
+    tu_tensor *input = weights ? tu_reshape(converted(x, dtype), &g.input) : NULL;
     tu_tensor *y = (tu_is_complex(dtype) ? tu_conv_complex : tu_conv_real)(input, weights, offsets,
                                                                            &g, options);
-    return tu_escape(tu_is_complex(dtype) ? y : tu_convert(y, tu_result_dtype(x->dtype)));
+    return tu_escape(tu_is_complex(dtype) ? y : converted(y, tu_result_dtype(x->dtype)));
 }

@@ -2,16 +2,8 @@
 #ifndef TU_OP_CONV_CONV_H
 #define TU_OP_CONV_CONV_H
 
+#include "kernel/border.h"
 #include "op/window.h"
-
-/* What padding holds, as in np.pad. */
-typedef enum {
-    TU_BORDER_ZERO,
-    TU_BORDER_EDGE,
-    TU_BORDER_REFLECT,
-    TU_BORDER_SYMMETRIC,
-    TU_BORDER_WRAP,
-} tu_border;
 
 typedef enum {
     TU_CONV_AUTO,
@@ -20,6 +12,8 @@ typedef enum {
     TU_CONV_WINOGRAD,
     TU_CONV_FFT,
 } tu_conv_algorithm;
+
+typedef enum { TU_DEVICE_CPU, TU_DEVICE_CUDA } tu_device;
 
 /* A counted object that keeps prepared filters from one call to the next (op/conv/memo.h). It
  * serves calls with the same options. */
@@ -39,6 +33,7 @@ typedef struct {
     bool has_output_size;
     int64_t output_size[TU_MAX_SPATIAL];
     tu_conv_algorithm algorithm;
+    tu_device device;   /* A GPU must have been opened (op/gpu/device.h), and always uses FFTs. */
     tu_conv_memo *memo; /* May be NULL. */
 } tu_conv_options;
 
@@ -52,7 +47,7 @@ typedef struct {
     tu_range output;
 } tu_conv_slab;
 
-/* The bias and the slab may be NULL. */
+/* The bias and the slab may be NULL. With a GPU, operands and result may be remote. */
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
                    const tu_conv_slab *slab);
 

@@ -109,6 +109,14 @@ tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key 
     return tu_escape(derived);
 }
 
+bool tu_memo_has(tu_conv_memo *memo, const tu_tensor *source, const tu_memo_key *key)
+{
+    tu_tensor *derived = memo ? recall(memo, source, key) : NULL;
+    const bool is_there = derived;
+    tu_release(derived);
+    return is_there;
+}
+
 bool tu_memo_note_choice(tu_conv_memo *memo, const char *choice)
 {
     return memo && atomic_exchange(&memo->choice, choice) != choice;

@@ -24,6 +24,9 @@ bool tu_memo_keeps(const tu_conv_memo *memo, const tu_tensor *source);
 tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key *key,
                        tu_memo_maker *make, const void *context);
 
+/* Whether tu_memo_get would find it made. */
+bool tu_memo_has(tu_conv_memo *memo, const tu_tensor *source, const tu_memo_key *key);
+
 /* Whether this choice differs from the one noted last, so that -v tells each only once. */
 bool tu_memo_note_choice(tu_conv_memo *memo, const char *choice);
 

@@ -16,31 +16,13 @@ int64_t tu_conv_pixels(const tu_conv_problem *problem)
     return pixels;
 }
 
-static int64_t modulo(int64_t a, int64_t b)
-{
-    return a - tu_floor_div(a, b) * b;
-}
-
-/* The cell inside that a coordinate outside repeats, as in np.pad. */
-static int64_t fold_inside(tu_border border, int64_t coordinate, int64_t size)
-{
-    if (border == TU_BORDER_EDGE || size == 1)
-        return tu_clamp(coordinate, 0, size - 1);
-    if (border == TU_BORDER_WRAP)
-        return modulo(coordinate, size);
-    const int64_t repeats_edge = border == TU_BORDER_SYMMETRIC;
-    const int64_t period = 2 * (size - 1 + repeats_edge);
-    const int64_t phase = modulo(coordinate, period);
-    return phase < size ? phase : period - repeats_edge - phase;
-}
-
 int64_t tu_conv_source(const tu_conv_axis *axis, tu_border border, int64_t coordinate)
 {
     if (coordinate < 0 || coordinate >= axis->size) {
         if (border == TU_BORDER_ZERO || axis->size == 0 || coordinate < axis->padded.begin ||
             coordinate >= axis->padded.end)
             return -1;
-        coordinate = fold_inside(border, coordinate, axis->size);
+        coordinate = tu_border_fold(border, coordinate, axis->size);
     }
     const bool is_present = coordinate >= axis->present.begin && coordinate < axis->present.end;
     return is_present ? coordinate - axis->present.begin : -1;

@@ -1,8 +1,10 @@
 #include "op/conv/real.h"
 
+#include "core/remote.h"
 #include "core/tape.h"
 #include "op/conv/adjoint.h"
 #include "op/conv/method.h"
+#include "op/gpu/convolve.h"
 #include "op/layout.h"
 
 typedef struct {
@@ -36,8 +38,10 @@ static tu_tensor *apply(const convolution *c, bool is_adjoint, const tu_tensor *
     return (is_adjoint ? tu_conv_adjoint : tu_conv_forward)(&job) ? y : NULL;
 }
 
-static tu_tensor *bias_gradient(const tu_axes *axes, tu_tensor *dy, const tu_shape *shape)
+tu_tensor *tu_conv_bias_gradient(const tu_axes *axes, tu_tensor *dy, const tu_shape *shape)
 {
+    if (!dy)
+        return NULL;
     tu_shape channels = dy->shape;
     for (int axis = 0; axis < channels.rank; axis++)
         channels.dim[axis] = axis == axes->channel ? channels.dim[axis] : 1;
@@ -57,7 +61,7 @@ static bool backward(const tu_backward *step, tu_tensor **dx)
     if (step->wanted[1] && !(dx[1] = tu_conv_filter_gradient(&job)))
         return false;
     if (step->wanted[2])
-        dx[2] = bias_gradient(&c->geometry.axes, step->dy, &step->inputs[2]->shape);
+        dx[2] = tu_conv_bias_gradient(&c->geometry.axes, step->dy, &step->inputs[2]->shape);
     return !step->wanted[2] || dx[2];
 }
 
@@ -71,6 +75,10 @@ static bool check_algorithm(const convolution *c)
 tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                         const tu_conv_geometry *geometry, const tu_conv_options *options)
 {
+    if (options->device == TU_DEVICE_CUDA && x && filter && x->count > 0 && filter->count > 0 &&
+        tu_shape_product(&geometry->output, 0, geometry->output.rank) > 0)
+        return tu_gpu_convolve(x, filter, bias, geometry, options);
+    x = tu_fetch(x);
     /* A filter that is being trained is never the same twice. */
     const convolution c = {*geometry, options->algorithm, options->transpose,
                            tu_is_tracked(filter) ? NULL : options->memo};

@@ -8,8 +8,11 @@
 tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                         const tu_conv_geometry *geometry, const tu_conv_options *options);
 
-/* The same for complex tensors, as a real convolution with two channels for each. Nothing is
- * conjugated, except by the adjoint. */
+/* The sum of dy for each channel, in the bias's shape. Accepts NULL. */
+tu_tensor *tu_conv_bias_gradient(const tu_axes *axes, tu_tensor *dy, const tu_shape *shape);
+
+/* As tu_conv_real, for complex tensors, as a real convolution with two channels for each. Nothing
+ * is conjugated, except by the adjoint. */
 tu_tensor *tu_conv_complex(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                            const tu_conv_geometry *geometry, const tu_conv_options *options);
 
