@@ -166,7 +166,8 @@ static size_t chain_end(const tu_pipeline *pipeline, size_t index)
 {
     const tu_node *nodes = pipeline->nodes.items;
     while (index + 1 < pipeline->nodes.count && nodes[index + 1].kind == TU_NODE_MAP &&
-           nodes[index + 1].waiting.count == 0 && !tu_stage_skips_bad(nodes[index].stage))
+           nodes[index + 1].waiting.count == 0 && !nodes[index + 1].arriving &&
+           !tu_stage_skips_bad(nodes[index].stage))
         index++;
     return index;
 }
@@ -175,6 +176,7 @@ static bool goes_on(const batch *work, size_t index, const tu_record *record)
 {
     const size_t count = work->pipeline->nodes.items[work->first].waiting.count;
     return index < work->last && !tu_is_large(record) &&
+           !must_fetch(&work->pipeline->nodes.items[index + 1], record) &&
            tu_record_size(record) <=
                (count >= (size_t)tu_threads() ? LARGEST_CHAINED : LARGEST_SHARED);
 }

@@ -71,7 +71,7 @@ def in_pieces():
         Call(1, (7, 9), (3, 3), 37, 41),
     ]:
         x, w = call.operands(rng)
-        record = {"x": call.stored(x), "w": w}
+        record = {"x": call.stored(x), "w": call.stored_filter(w)}
         assert b"in pieces" in tu.call(f"tconv -v -w @w {call.words()}", record).stderr, call
         conv.check_forward(rng, call)
         conv.check_gradients(rng, call)
@@ -137,8 +137,9 @@ def pictures(*sizes):
 
 def pipelines():
     a, b, c = layers(3)
+    noisy = "tmath --seed 1 'relu(x) + uniform([1])'"
     records = pictures(*[9, 20, 9] * 6, 300, 12, 760, 20)
-    for text in [f"{a} | {b} --stride 2 | {c}", f"{a} | tmath 'relu(x)' | {b} | tbatch --head 20",
+    for text in [f"{a} | {b} --stride 2 | {c}", f"{a} | {noisy} | {b} | tbatch --head 20",
                  f"{a} | {b} --algo direct | tcast f16 | {c}"]:
         assert_like_cpu(["tpipe", text], *records, tolerance=2e-3 if "f16" in text else 2e-5)
         shell = subprocess.run(["bash", "-o", "pipefail", "-c", text], input=tu.encode(records),
