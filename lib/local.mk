@@ -28,6 +28,8 @@ library_sources = \
 	lib/core/random.h \
 	lib/core/record.c \
 	lib/core/record.h \
+	lib/core/remote.c \
+	lib/core/remote.h \
 	lib/core/scope.c \
 	lib/core/scope.h \
 	lib/core/shape.c \
@@ -190,8 +192,12 @@ library_sources = \
 	lib/format/wav.c \
 	lib/format/zip.c \
 	lib/format/zip.h \
+	lib/kernel/border.h \
 	lib/kernel/cast.h \
 	lib/kernel/conv.h \
+	lib/kernel/cuda/indices.h \
+	lib/kernel/cuda/module.h \
+	lib/kernel/cuda/threads.inc \
 	lib/kernel/elementwise.c \
 	lib/kernel/elementwise.h \
 	lib/kernel/family.h \
@@ -372,6 +378,19 @@ library_sources = \
 	lib/op/fftw.h \
 	lib/op/formula.c \
 	lib/op/formula.h \
+	lib/op/gpu/convolve.c \
+	lib/op/gpu/convolve.h \
+	lib/op/gpu/device.c \
+	lib/op/gpu/device.h \
+	lib/op/gpu/job.c \
+	lib/op/gpu/job.h \
+	lib/op/gpu/memory.c \
+	lib/op/gpu/memory.h \
+	lib/op/gpu/pieces.c \
+	lib/op/gpu/plan.c \
+	lib/op/gpu/plan.h \
+	lib/op/gpu/spectra.c \
+	lib/op/gpu/spectra.h \
 	lib/op/image/augment.c \
 	lib/op/image/augment.h \
 	lib/op/image/augment_batch.c \
@@ -477,6 +496,7 @@ library_sources = \
 	lib/run/training.h \
 	lib/tensorutils.c \
 	lib/tensorutils.h \
+	lib/tool/device_option.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
 	lib/tool/taugment.c \

@@ -16,6 +16,7 @@ test_files = \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
 	tests/bench/footprint.py \
+	tests/bench/gpu.py \
 	tests/bench/harness.py \
 	tests/bench/main.py \
 	tests/bench/operations.py \
@@ -81,6 +82,8 @@ test_files = \
 	tests/fuzz/run \
 	tests/fuzz/seeds \
 	tests/fuzz/targets.inc \
+	tests/gpu.bats \
+	tests/gpu/simulator.c \
 	tests/gradients.bats \
 	tests/helpers.bash \
 	tests/huge.bats \
@@ -112,6 +115,7 @@ test_files = \
 	tests/python/formats_image.py \
 	tests/python/formats_text.py \
 	tests/python/fourier.py \
+	tests/python/gpu.py \
 	tests/python/gradients.py \
 	tests/python/huge.py \
 	tests/python/jpeg_parts.py \

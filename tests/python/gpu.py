@@ -148,6 +148,8 @@ def pipelines():
         for threads in (1, 3):
             own = tu.call(["tpipe", "--device", "cuda", "-j", threads, text], *records)
             assert own.stdout == shell.stdout, (text, threads)
+    changing = [{"x": np.ones(9), "w": np.full(2, float(i))} for i in range(2000)]
+    assert_like_cpu(["tconv", "-w", "@w", "-j", 4], *changing)
     fields = {"p": records[0], "q": records[1]}
     assert_like_cpu(["tpipe", f"{a} -f p | {b} -f q | tconv -f q -w @p --layout hwc"], fields)
     done = tu.call(["tpipe", "--device", "cuda", "--skip-bad", f"{a} | {b}"],

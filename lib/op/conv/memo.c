@@ -32,10 +32,8 @@ static entry take_out(tu_conv_memo *memo, size_t index)
     return taken;
 }
 
-static void forget_oldest(tu_conv_memo *memo)
+static void forget(entry old)
 {
-    const entry old = take_out(memo, 0);
-    memo->bytes -= tu_tensor_size(old.derived);
     tu_release(old.source);
     tu_release(old.derived);
 }
@@ -44,7 +42,7 @@ static void destroy(void *object)
 {
     tu_conv_memo *memo = object;
     while (memo->count > 0)
-        forget_oldest(memo);
+        forget(take_out(memo, 0));
     pthread_mutex_destroy(&memo->lock);
 }
 
@@ -79,11 +77,17 @@ static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_m
     return derived;
 }
 
+/* Freeing a tensor on a GPU takes that one's lock, whose holder may be waiting for ours. */
 static void remember(tu_conv_memo *memo, entry fresh)
 {
     pthread_mutex_lock(&memo->lock);
-    while (memo->count == MOST_ENTRIES || (memo->count > 2 && memo->bytes > MOST_BYTES))
-        forget_oldest(memo);
+    while (memo->count == MOST_ENTRIES || (memo->count > 2 && memo->bytes > MOST_BYTES)) {
+        const entry old = take_out(memo, 0);
+        memo->bytes -= tu_tensor_size(old.derived);
+        pthread_mutex_unlock(&memo->lock);
+        forget(old);
+        pthread_mutex_lock(&memo->lock);
+    }
     memo->entries[memo->count++] = fresh;
     memo->bytes += tu_tensor_size(fresh.derived);
     pthread_mutex_unlock(&memo->lock);
