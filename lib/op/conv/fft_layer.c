@@ -50,7 +50,7 @@ static double estimate(const tu_conv_run *run, const tu_fft_tile *tile)
     const double rows = ceil(pairs / TU_PRODUCT_ROWS) * TU_PRODUCT_ROWS;
     /* Spectra beyond the last cache come from memory for each batch. */
     const double bytes = weights * (double)tu_conv_bytes(p, 1);
-    const double reading = bytes / 12 + fmax(0, bytes - 8e6) / 3;
+    const double reading = bytes / 12 + fmax(0, bytes - 1e7) / 1.5;
     const double products = rows * tile->volume * outs * (1.9 * (double)p->in + 10) +
                             batches * (reading + 40 * tile->volume);
     return (double)p->groups *

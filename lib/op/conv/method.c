@@ -151,7 +151,7 @@ tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, cons
 double tu_conv_preparation_cost(const tu_conv_problem *problem, double elements)
 {
     /* What is kept for later slabs takes fresh pages. */
-    const double cycles_per_byte = problem->uses > 1 ? 1.8 : 1.1;
+    const double cycles_per_byte = problem->uses > 1 ? 2.5 : 1.1;
     return elements * (double)tu_conv_bytes(problem, 1) * cycles_per_byte / (double)problem->uses;
 }
 
