@@ -89,7 +89,7 @@ static double cost(tu_conv_run *run)
                   (taps * tu_slide_cost(run, &step->problem.axes[step->axis]) + 2.5);
     }
     return (double)p->groups * (double)tu_conv_pixels(p) * cycles +
-           (double)(grid.count * (p->groups / channels)) *
+           (double)grid.count * (double)p->groups / (double)channels *
                (1500 + 20 * (double)tu_conv_taps(&steps.passes[0].problem));
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/threads.h"
 
-enum { PACKED_PER_TASK = 1 << 15, MOST_SHARES = 8, MOST_SHARED_SUMS = 3 << 17 };
+enum { ELEMENTS_PER_TASK = 1 << 15, MOST_SHARES = 8, MOST_SHARED_SUMS = 5 << 17 };
 
 bool tu_pack_block(const tu_conv_run *run, const tu_filter_block *block, int64_t panel, char *to,
                    int64_t tap_step)
@@ -52,7 +52,7 @@ static tu_tensor *pack_filter(const void *context)
     const int64_t panel_size = work.packing->rows * work.packing->panel;
     tu_tensor *packed = tu_tensor_new(p->dtype, TU_SHAPE(p->groups, tu_packed_size(work.packing)));
     work.packed = packed ? packed->data : NULL;
-    return packed && tu_parallel_ranges(packed->count / panel_size, PACKED_PER_TASK / panel_size,
+    return packed && tu_parallel_ranges(packed->count / panel_size, ELEMENTS_PER_TASK / panel_size,
                                         pack_panels, &work)
                ? packed
                : NULL;
@@ -174,6 +174,17 @@ static bool sum_share(void *context, int64_t share)
     return true;
 }
 
+static bool add_shares(void *context, tu_range range)
+{
+    const summation *work = context;
+    const tu_conv_problem *p = work->problem;
+    for (int64_t share = 0; share < work->shares - 1; share++)
+        tu_conv_loops_for(p)->add(work->total + tu_conv_bytes(p, range.begin),
+                                  work->others + tu_conv_bytes(p, share * work->size + range.begin),
+                                  range.end - range.begin);
+    return true;
+}
+
 char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int64_t size,
                         tu_share_adder *add, const void *context)
 {
@@ -181,14 +192,13 @@ char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int6
     /* A power of two divides evenly among the usual numbers of threads. */
     int64_t shares = MOST_SHARES;
     while (shares > 1 &&
-           (shares > boxes || shares * size > MOST_SHARED_SUMS * (shares > 2 ? 1 : 3)))
+           (shares > boxes || shares * size > MOST_SHARED_SUMS * (shares > 2 ? 1 : 2)))
         shares /= 2;
     total = total ? total : tu_conv_scratch(p, size);
     summation work = {p,      add,  context, boxes,
                       shares, size, total,   tu_conv_scratch(p, (shares - 1) * size)};
-    if (!total || !work.others || !tu_parallel_for(shares, sum_share, &work))
-        return NULL;
-    for (int64_t share = 0; share < shares - 1; share++)
-        run->loops->add(total, work.others + tu_conv_bytes(p, share * size), size);
-    return total;
+    return total && work.others && tu_parallel_for(shares, sum_share, &work) &&
+                   tu_parallel_ranges(shares > 1 ? size : 0, ELEMENTS_PER_TASK, add_shares, &work)
+               ? total
+               : NULL;
 }
