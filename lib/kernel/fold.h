@@ -25,8 +25,14 @@ typedef struct {
     tu_fold_function *each_column; /* One for each column. */
 } tu_fold_pair;
 
+/* In each of `planes` matrices, finds for each column the first row that is NaN or equals the
+ * column's extreme, which one must. */
+typedef void tu_find_function(int64_t *found, const void *extremes, const void *values,
+                              int64_t planes, int64_t rows, int64_t columns);
+
 typedef struct {
     tu_fold_pair by[TU_FOLD_COUNT][TU_TEXT]; /* By the values' type; NULL where there is none. */
+    tu_find_function *find[TU_TEXT];
 } tu_fold_kernels;
 
 TU_KERNEL_FAMILY(fold)

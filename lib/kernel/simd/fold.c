@@ -4,6 +4,7 @@
 #include <complex.h>
 #include <math.h>
 
+#include "core/util.h"
 #include "kernel/simd/vector.h"
 
 /* A long row is folded in this many independent strands, at every level alike. What is left of
@@ -95,12 +96,57 @@ FOLD(max_i64, int64_t, int64_t, b > a ? b : a)
 FOLD(max_f32, float, float, (b > a) | isnan(b) ? b : a)
 FOLD(max_f64, double, double, (b > a) | isnan(b) ? b : a)
 
+/* No branch depends on the place of the match, except one in a long line. */
+#define FIND(name, T, matches)                                                                     \
+    TU_INLINE bool name##_matches(T value, T extreme)                                              \
+    {                                                                                              \
+        return (matches);                                                                          \
+    }                                                                                              \
+    TU_INLINE int64_t name##_in_line(const T *values, int64_t count, T extreme)                    \
+    {                                                                                              \
+        int64_t first = 0;                                                                         \
+        for (; first + STRANDS < count; first += STRANDS) {                                        \
+            int any = 0;                                                                           \
+            for (int i = 0; i < STRANDS; i++)                                                      \
+                any |= name##_matches(values[first + i], extreme);                                 \
+            if (any)                                                                               \
+                break;                                                                             \
+        }                                                                                          \
+        uint64_t marks = (uint64_t)1 << (tu_min(STRANDS, count - first) - 1);                      \
+        for (int i = 0; i < tu_min(STRANDS, count - first); i++)                                   \
+            marks |= (uint64_t)name##_matches(values[first + i], extreme) << i;                    \
+        return first + __builtin_ctzll(marks);                                                     \
+    }                                                                                              \
+    static void name(int64_t *found, const void *extremes, const void *values, int64_t planes,     \
+                     int64_t rows, int64_t columns)                                                \
+    {                                                                                              \
+        for (int64_t p = 0; p < planes; p++, found += columns) {                                   \
+            const T *plane = (const T *)values + p * rows * columns;                               \
+            const T *wanted = (const T *)extremes + p * columns;                                   \
+            if (columns == 1)                                                                      \
+                *found = name##_in_line(plane, rows, *wanted);                                     \
+            for (int64_t r = rows - 1; columns > 1 && r >= 0; r--) {                               \
+                for (int64_t i = 0; i < columns; i++)                                              \
+                    found[i] = name##_matches(plane[r * columns + i], wanted[i]) ? r : found[i];   \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+FIND(find_bool, uint8_t, !value == !extreme)
+FIND(find_i64, int64_t, value == extreme)
+FIND(find_f32, float, (value == extreme) | (isnan(value) != 0))
+FIND(find_f64, double, (value == extreme) | (isnan(value) != 0))
+
 #define PAIR(dtype, name) [dtype] = {name##_each_row, name##_each_column}
 #define ORDERED(name) PAIR(TU_I64, name##_i64), PAIR(TU_F32, name##_f32), PAIR(TU_F64, name##_f64)
 
-TU_KERNEL_TABLE(fold) = {{
-    [TU_FOLD_SUM] = {ORDERED(sum), PAIR(TU_C64, sum_c64), PAIR(TU_C128, sum_c128)},
-    [TU_FOLD_PRODUCT] = {ORDERED(product), PAIR(TU_C64, product_c64), PAIR(TU_C128, product_c128)},
-    [TU_FOLD_MIN] = {ORDERED(min), PAIR(TU_BOOL, min_bool)},
-    [TU_FOLD_MAX] = {ORDERED(max), PAIR(TU_BOOL, max_bool)},
-}};
+TU_KERNEL_TABLE(fold) = {
+    {
+        [TU_FOLD_SUM] = {ORDERED(sum), PAIR(TU_C64, sum_c64), PAIR(TU_C128, sum_c128)},
+        [TU_FOLD_PRODUCT] = {ORDERED(product), PAIR(TU_C64, product_c64),
+                             PAIR(TU_C128, product_c128)},
+        [TU_FOLD_MIN] = {ORDERED(min), PAIR(TU_BOOL, min_bool)},
+        [TU_FOLD_MAX] = {ORDERED(max), PAIR(TU_BOOL, max_bool)},
+    },
+    {[TU_BOOL] = find_bool, [TU_I64] = find_i64, [TU_F32] = find_f32, [TU_F64] = find_f64},
+};

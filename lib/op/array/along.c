@@ -1,7 +1,5 @@
 #include "op/array/along.h"
 
-#include <string.h>
-
 #include "core/tape.h"
 #include "core/threads.h"
 #include "op/array/blocks.h"
@@ -175,25 +173,15 @@ tu_tensor *tu_cumsum(tu_tensor *x, int axis)
 static bool find_in_planes(void *context, tu_range range)
 {
     const plane_job *job = context;
-    tu_term *x = tu_term_of(tu_tensor_rows(job->in, range));
-    tu_term *best = tu_term_of((job->variant ? tu_greatest : tu_least)(x, MIDDLE_AXIS));
-    const tu_tensor *marks =
-        tu_term_value(TU_FORMULA("bitwise_or(equal(a, b), isnan(a))", x, best));
-    if (!marks)
+    tu_tensor *x =
+        tu_term_value_as(tu_term_of(tu_tensor_rows(job->in, range)), tu_work_dtype(job->in->dtype));
+    const tu_tensor *best =
+        tu_term_fold(job->variant ? TU_FOLD_MAX : TU_FOLD_MIN, tu_term_of(x), MIDDLE_AXIS);
+    if (!best)
         return false;
-    const int64_t height = marks->shape.dim[1];
-    const int64_t width = marks->shape.dim[2];
-    int64_t *found = (int64_t *)job->out->data + range.begin * width;
-    for (int64_t p = 0; p < marks->shape.dim[0]; p++) {
-        for (int64_t i = 0; i < width; i++) {
-            const uint8_t *column = (const uint8_t *)marks->data + p * height * width + i;
-            const uint8_t *first = width == 1 ? memchr(column, 1, (size_t)height) : NULL;
-            int64_t row = first ? first - column : 0;
-            while (row + 1 < height && !column[row * width])
-                row++;
-            *found++ = row;
-        }
-    }
+    const int64_t *sides = x->shape.dim;
+    tu_fold_kernel()->find[x->dtype]((int64_t *)job->out->data + range.begin * sides[2], best->data,
+                                     x->data, sides[0], sides[1], sides[2]);
     return true;
 }
 
