@@ -81,6 +81,7 @@ load helpers
 
 @test "tmath: slabs and threads change nothing" {
     check math_values large
+    check math_values large_rows
 }
 
 @test "tmath: every function's gradient is right, or marked as absent" {

@@ -81,7 +81,7 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
     tu_value *result = function->call(&call);
     const bool is_weak = function->trait == TU_SELECTS
                              ? operands->items[0]->is_weak
-                             : function->trait == TU_PLAIN && operands->is_weak;
+                             : function->trait < TU_SELECTS && operands->is_weak;
     return is_weak ? tu_value_weakened(result) : result;
 }
 

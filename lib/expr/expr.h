@@ -43,8 +43,9 @@ bool tu_expr_only_applies(const tu_expr *expr, const char *function);
 /* Whether it needs the environment's generator. */
 bool tu_expr_draws(const tu_expr *expr);
 
-/* Whether it only replaces x, and gives the same when run on slabs of the first axis of an x of
- * this shape. Other names are looked up. */
-bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_shape *shape);
+/* Whether it only replaces x, and gives the same when run on slabs of an x of this shape, with so
+ * many leading axes merged into one. Other names are looked up. */
+bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_shape *shape,
+                        int leading_axes);
 
 #endif

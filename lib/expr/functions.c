@@ -8,7 +8,7 @@
 #define MAP(op) tu_call_elementwise, TU_ELEMENTWISE, TU_EW_##op
 #define COMPARE(op) NO_GRADIENT, tu_call_comparison, TU_ELEMENTWISE, TU_EW_##op
 #define LOGICAL(op) NO_GRADIENT, tu_call_logical, TU_ELEMENTWISE, TU_EW_##op
-#define REDUCE(how) tu_call_reduce, TU_PLAIN, TU_##how
+#define REDUCE(how) tu_call_reduce, TU_ALONG, TU_##how
 
 const tu_function tu_functions[] = {
     {"add(a, b)", "a + b.", "a + b[0]", MAP(ADD)},
@@ -22,7 +22,7 @@ const tu_function tu_functions[] = {
      "(a + 2) ** b + a ** 3 + b ** 5", tu_call_power, TU_ELEMENTWISE, TU_EW_POWER},
     {"negative(x)", "-x.", "-a", MAP(NEGATIVE)},
     {"matmul(a, b)", "a @ b: matrix products over the last two axes; the others broadcast.",
-     "reshape(a, [3, 2, 2]) @ reshape(b, [2, 1, 2, 3]) @ b @ a[0]", tu_call_matmul},
+     "reshape(a, [3, 2, 2]) @ reshape(b, [2, 1, 2, 3]) @ b @ a[0]", tu_call_matmul, TU_MULTIPLIES},
     {"less(a, b)", "a < b. The comparisons also take text.", COMPARE(LESS)},
     {"less_equal(a, b)", "a <= b.", COMPARE(LESS_EQUAL)},
     {"greater(a, b)", "a > b.", COMPARE(GREATER)},
@@ -103,28 +103,28 @@ const tu_function tu_functions[] = {
     {"logsumexp(x, axis=None, keepdims=False)", "log(sum(exp(x))), without overflow.",
      "logsumexp(a, 1)", REDUCE(LOGSUMEXP)},
     {"var(x, axis=None, ddof=0, keepdims=False)", "The variance, over the count less ddof.",
-     "var(a, 0, 1)", tu_call_variance},
+     "var(a, 0, 1)", tu_call_variance, TU_ALONG},
     {"std(x, axis=None, ddof=0, keepdims=False)", "The standard deviation.", "std(a, 1)",
-     tu_call_variance, TU_PLAIN, true},
+     tu_call_variance, TU_ALONG, true},
     {"norm(x, ord=None, axis=None, keepdims=False)",
      "As np.linalg.norm, but for the orders of a matrix that need its singular values.",
      "norm(a) + norm(a, 3, 1) + norm(b, inf)", tu_call_norm},
     {"argmin(x, axis=None, keepdims=False)", "The position of the first least element.",
-     NO_GRADIENT, tu_call_find_extreme},
+     NO_GRADIENT, tu_call_find_extreme, TU_ALONG},
     {"argmax(x, axis=None, keepdims=False)", "The position of the first greatest element.",
-     NO_GRADIENT, tu_call_find_extreme, TU_PLAIN, true},
+     NO_GRADIENT, tu_call_find_extreme, TU_ALONG, true},
     {"softmax(x, axis=-1)", "exp(x), scaled to sum to 1 along the axis.", "softmax(a)",
-     tu_call_softmax},
-    {"log_softmax(x, axis=-1)", "Its logarithm.", "log_softmax(a, 0)", tu_call_softmax, TU_PLAIN,
+     tu_call_softmax, TU_ALONG},
+    {"log_softmax(x, axis=-1)", "Its logarithm.", "log_softmax(a, 0)", tu_call_softmax, TU_ALONG,
      true},
     {"cumsum(x, axis=None)", "Running totals; with no axis, of the flattened tensor.",
-     "cumsum(a, 0)", tu_call_cumsum},
+     "cumsum(a, 0)", tu_call_cumsum, TU_ALONG},
     {"sort(x, axis=-1, kind=None)",
      "Numbers or text in rising order, with NaN last. Every kind is stable.", "sort(a)",
-     tu_call_sort},
+     tu_call_sort, TU_ALONG},
     {"argsort(x, axis=-1, kind=None)",
      "The positions that sort it; equal elements keep their order.", NO_GRADIENT, tu_call_sort,
-     TU_PLAIN, true},
+     TU_ALONG, true},
 
     {"shape(x)", "The lengths of the axes.", NO_GRADIENT, tu_call_measure, TU_CREATES,
      TU_WHOLE_SHAPE},

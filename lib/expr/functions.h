@@ -9,6 +9,8 @@ typedef tu_value *tu_builtin(const tu_arguments *call);
 
 typedef enum {
     TU_PLAIN,       /* Its result is weak if all its arguments are. */
+    TU_ALONG,       /* So is this one's. It can work on slabs if its axis is not the first. */
+    TU_MULTIPLIES,  /* And this one's. It can if its second argument is one matrix. */
     TU_SELECTS,     /* Its result is weak if its first argument is. */
     TU_CREATES,     /* It alone decides its result's type, as do those below. */
     TU_DRAWS,       /* It needs the generator. */

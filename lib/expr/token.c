@@ -132,6 +132,8 @@ static const char *skip_blanks(const char *at, bool in_brackets)
             at += strcspn(at, "\n");
         else if (at[0] == '\\' && at[1] == '\n')
             at += 2;
+        else if (strncmp(at, "\\\r\n", 3) == 0)
+            at += 3;
         else
             return at;
     }

@@ -123,9 +123,8 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
     /* An operand with axes of its own needs as many of x's kept apart. */
     const tu_expr_env env = {look_up, NULL, &run};
     for (int axes = tu_part_leading_axes(&whole->shape, whole->item_size); axes > 0; axes--) {
-        const tu_shape folded = tu_shape_fold(&whole->shape, axes);
-        if (tu_expr_is_rowwise(self->program, &env, &folded))
-            return tu_plan_elementwise(whole, folded.rank - 1, plan);
+        if (tu_expr_is_rowwise(self->program, &env, &whole->shape, axes))
+            return tu_plan_elementwise(whole, whole->shape.rank - axes, plan);
     }
     return true;
 }

@@ -350,6 +350,8 @@ def scattering():
 
 
 def statements():
+    for newline in "\n", "\r\n":
+        assert tu.one(["tmath", "-n", f"1 + \\{newline} 2"]) == 3
     one, two = np.float32([1]), np.float32([2])
 
     def same(command, record, want):
@@ -398,6 +400,23 @@ def large():
     x[2100, 7] = np.nan
     assert b"[2100, 7]" in tu.call(["tmath", "assert(isfinite(x))"], x).stderr
     assert b"[2100, 7]" in tu.call(["tmath", "cast(x, 'i32')"], x).stderr
+
+
+def large_rows():
+    """Functions along an axis go by slabs only where that changes nothing."""
+    w = rng.normal(size=(8, 3))
+    np.save("w.npy", w)
+    texts = ["softmax(x, -1) @ w", "sort(x, 1)", "cumsum(x, -2)", "cumsum(x, -3)", "cumsum(x)",
+             "x - max(x, 2, keepdims=True)", "argmax(x, 0, keepdims=True)", "x @ w[:, 0]",
+             "sum(x, -1) + x[..., 0]", "std(x, (0, 2), keepdims=True)"]
+    for shape, some in ((2, 70000, 8), texts), ((400, 400, 8), texts[:3]):
+        x = rng.normal(size=shape)
+        np.save("x.npy", x)
+        for text in some:
+            got = tu.one(["tmath", "-p", "w.npy", text, "x.npy"])
+            tu.assert_close(got, eval(text, NUMPY, {"x": x, "w": w}), 1e-12, text)
+    x = rng.normal(size=(1100, 1100))
+    tu.assert_close(tu.one(["tmath", "x - mean(x, 1)"], x), x - x.mean(1), 1e-12)
 
 
 def odd_arguments():
