@@ -6,13 +6,14 @@
 
 #include "core/array.h"
 #include "op/mask/rle.h"
+#include "op/ranked.h"
 
 enum { FINE = 5, MIDDLE = 2, FARTHEST = 100000000 };
 
 typedef struct {
     int64_t height;
     int64_t width;
-    TU_ARRAY(uint32_t) changes; /* Positions among the pixels, column by column. */
+    TU_ARRAY(tu_ranked) changes; /* Keyed by their positions among the pixels, column by column. */
 } outline;
 
 /* A line that takes `steps` steps along its longer axis, upward. */
@@ -51,12 +52,22 @@ static int64_t shallow_crossing(const line *edge, int64_t x)
     return tu_min(across_at(edge, x - edge->along), across_at(edge, x + 1 - edge->along));
 }
 
+static bool has_crossed(const line *edge, int64_t step, int64_t x)
+{
+    return (across_at(edge, step) > x) == (edge->slope > 0);
+}
+
+/* Solving for the step is right but for rounding; else it is searched for. */
 static int64_t steep_crossing(const line *edge, int64_t x)
 {
+    const int64_t guess =
+        tu_clamp((int64_t)(((double)(x - edge->across) + .5) / edge->slope), 0, edge->steps - 1);
+    if (!has_crossed(edge, guess, x) && has_crossed(edge, guess + 1, x))
+        return edge->along + guess;
     tu_range steps = {0, edge->steps};
     while (steps.end - steps.begin > 1) {
         const int64_t middle = (steps.begin + steps.end) / 2;
-        if ((across_at(edge, middle) > x) == (edge->slope > 0))
+        if (has_crossed(edge, middle, x))
             steps.end = middle;
         else
             steps.begin = middle;
@@ -77,55 +88,42 @@ static bool add_edge(outline *shape, const int32_t *from, const int32_t *to)
         const int64_t y =
             (is_steep ? steep_crossing : shallow_crossing)(&edge, column * FINE + MIDDLE);
         const int64_t row = tu_clamp(tu_ceil_div(y - MIDDLE, FINE), 0, shape->height);
-        if (!tu_array_push(&shape->changes, (uint32_t)(column * shape->height + row)))
+        if (!tu_array_push(&shape->changes, (tu_ranked){(uint64_t)(column * shape->height + row)}))
             return false;
     }
     return true;
 }
 
-static int compare_positions(const void *a, const void *b)
-{
-    const uint32_t first = *(const uint32_t *)a;
-    const uint32_t second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
-}
-
-/* Turns the changes into runs, in place. Two at one position cancel. */
-static bool make_runs(outline *shape)
+/* Two changes at one position cancel. */
+static bool make_runs(const outline *shape, tu_rle *mask)
 {
     const uint32_t total = (uint32_t)(shape->height * shape->width);
-    if (!tu_array_reserve(&shape->changes, shape->changes.count + 1))
+    tu_ranked *changes = shape->changes.items;
+    uint32_t *runs = tu_alloc(shape->changes.count + 1, sizeof *runs);
+    if (!runs || !tu_sort_ranked(changes, (int64_t)shape->changes.count))
         return false;
-    uint32_t *items = shape->changes.items;
-    qsort(items, shape->changes.count, sizeof *items, compare_positions);
     size_t count = 0;
-    for (size_t i = 0; i < shape->changes.count && items[i] < total; i++) {
-        if (count > 0 && items[count - 1] == items[i])
+    for (size_t i = 0; i < shape->changes.count && changes[i].key < total; i++) {
+        if (count > 0 && runs[count - 1] == changes[i].key)
             count--;
         else
-            items[count++] = items[i];
+            runs[count++] = (uint32_t)changes[i].key;
     }
-    items[count] = total;
-    shape->changes.count = count + 1;
+    runs[count] = total;
+    *mask = (tu_rle){shape->height, shape->width, runs, count + 1};
     for (; count > 0; count--)
-        items[count] -= items[count - 1];
+        runs[count] -= runs[count - 1];
     return true;
 }
 
 bool tu_rle_from_polygon(const int32_t *corners, size_t corner_count, int64_t height, int64_t width,
                          tu_rle *mask)
 {
-    outline *shape = tu_rle_check_size(height, width) ? tu_alloc(1, sizeof *shape) : NULL;
-    if (!shape || !tu_array_scoped(&shape->changes))
-        return false;
-    shape->height = height;
-    shape->width = width;
-    for (size_t i = 0; i < corner_count; i++) {
-        if (!add_edge(shape, &corners[2 * i], &corners[2 * ((i + 1) % corner_count)]))
-            return false;
-    }
-    if (!make_runs(shape))
-        return false;
-    *mask = (tu_rle){height, width, shape->changes.items, shape->changes.count};
-    return true;
+    outline shape = {height, width};
+    bool ok = tu_rle_check_size(height, width);
+    for (size_t i = 0; ok && i < corner_count; i++)
+        ok = add_edge(&shape, &corners[2 * i], &corners[2 * ((i + 1) % corner_count)]);
+    ok = ok && make_runs(&shape, mask);
+    free(shape.changes.items);
+    return ok;
 }

@@ -54,13 +54,24 @@ bool tu_rle_from_string(tu_bytes text, int64_t height, int64_t width, tu_rle *ma
     if (!runs)
         return false;
     size_t count = 0;
+    int64_t recent[2] = {0, 0};
     for (size_t at = 0; at < text.size; count++) {
         int64_t run = 0;
-        const bool is_number = read_number(text, &at, &run);
-        run += count > 2 ? runs[count - 2] : 0;
+        const int digit = text.data[at] - FIRST_DIGIT;
+        bool is_number = digit >= 0 && digit < DIGIT_MORE;
+        /* Most differences have one digit. */
+        if (is_number) {
+            run = (digit ^ DIGIT_SIGN) - DIGIT_SIGN;
+            at++;
+        } else {
+            is_number = read_number(text, &at, &run);
+        }
+        run += count > 2 ? recent[0] : 0;
         if (!is_number || run < 0 || run > UINT32_MAX)
             return tu_fail("the counts of a mask are damaged at character %zu", at);
         runs[count] = (uint32_t)run;
+        recent[0] = recent[1];
+        recent[1] = run;
     }
     return tu_rle_from_runs(runs, count, height, width, mask);
 }
@@ -203,12 +214,16 @@ void tu_rle_bounds(const tu_rle *mask, double box[4])
     for (walker walk = {.mask = mask}; advance(&walk);) {
         if (walk.run.begin == walk.run.end)
             continue;
-        const int64_t last = walk.run.end - 1;
-        const bool wraps = walk.run.begin / mask->height != last / mask->height;
-        columns.begin = tu_min(columns.begin, walk.run.begin / mask->height);
-        columns.end = last / mask->height + 1;
-        rows.begin = wraps ? 0 : tu_min(rows.begin, walk.run.begin % mask->height);
-        rows.end = wraps ? mask->height : tu_max(rows.end, last % mask->height + 1);
+        /* Most runs are in the column after the last one's, which spares a division. */
+        int64_t x = columns.end;
+        if ((uint64_t)(walk.run.begin - x * mask->height) >= (uint64_t)mask->height)
+            x = walk.run.begin / mask->height;
+        const tu_range own = {walk.run.begin - x * mask->height, walk.run.end - x * mask->height};
+        const bool wraps = own.end > mask->height;
+        columns.begin = tu_min(columns.begin, x);
+        columns.end = wraps ? tu_ceil_div(walk.run.end, mask->height) : x + 1;
+        rows.begin = wraps ? 0 : tu_min(rows.begin, own.begin);
+        rows.end = wraps ? mask->height : tu_max(rows.end, own.end);
     }
     if (columns.end == 0)
         columns = rows = (tu_range){0, 0};
