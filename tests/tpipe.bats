@@ -84,3 +84,12 @@ END
     fails 2 "has its input already" tpipe 'tcast u8 | tcast u8 x.npy'
     [[ -z $(ls) ]]
 }
+
+@test "tpipe: a record that turns large between two maps keeps its place, and the others their draws" {
+    py 'tu.save("x.npys", *[np.ones((n, 1024), "u1") for n in (2, 3, 1, 1100, 2, 1024, 1, 3) * 2])'
+    local maps='tcast f64 | tmath "x[:, :2] * 1" | taugment --noise 1 --seed 1'
+    bash -o pipefail -c "<x.npys $maps" >want.npys
+    for threads in 1 2 5; do
+        tpipe "$maps" x.npys -j "$threads" | cmp - want.npys
+    done
+}

@@ -24,7 +24,7 @@ typedef struct {
     tu_tree_builder *builders[MOST_THREADS];
     tu_tree_visitor *visit;
     void *context;
-    const char *list;
+    char list[LONGEST_LIST_NAME + 1];
 } streaming;
 
 /* Each thread visits the pieces that it has parsed, as they are in its cache, but in turn. */
@@ -180,9 +180,8 @@ static bool visit_items(streaming *self)
     return false;
 }
 
-static bool visit_value(streaming *self, const char *name)
+static bool visit_value(streaming *self)
 {
-    self->list = name;
     return self->json->kind == TU_JSON_LIST ? visit_items(self) : tu_json_skip(self->json);
 }
 
@@ -192,11 +191,10 @@ static bool visit_members(streaming *self)
     while (tu_json_next(json)) {
         if (json->kind == TU_JSON_OBJECT_END)
             return true;
-        char name[LONGEST_LIST_NAME + 1];
-        snprintf(name, sizeof name, "%.*s",
+        snprintf(self->list, sizeof self->list, "%.*s",
                  (int)tu_min((int64_t)json->text.size, LONGEST_LIST_NAME),
                  (const char *)json->text.data);
-        if (!tu_json_next(json) || !visit_value(self, name))
+        if (!tu_json_next(json) || !visit_value(self))
             break;
     }
     return false;
@@ -210,9 +208,8 @@ bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context)
     if (!json || !self.builders[0])
         return false;
     json->allows_comments = true;
-    const bool ok =
-        tu_json_next(json) &&
-        (json->kind == TU_JSON_OBJECT ? visit_members(&self) : visit_value(&self, "")) &&
-        tu_json_next(json);
+    const bool ok = tu_json_next(json) &&
+                    (json->kind == TU_JSON_OBJECT ? visit_members : visit_value)(&self) &&
+                    tu_json_next(json);
     return ok || tu_fail_in("line %" PRId64, json->line);
 }

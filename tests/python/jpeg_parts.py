@@ -43,10 +43,10 @@ def with_restarts(tile, count):
     """A row of copies of a picture of one unit, with a restart marker after each."""
     data = encoded(tile, subsampling=2)
     frame, scan = data.index(b"\xff\xc0"), data.index(b"\xff\xda")
-    head = data[: frame + 7] + (16 * count).to_bytes(2, "big") + data[frame + 9 : scan]
-    unit = data[scan + 14 : -2]
+    head = data[:frame + 7] + (16 * count).to_bytes(2, "big") + data[frame + 9:scan]
+    unit = data[scan + 14:-2]
     units = b"".join(unit + bytes([0xFF, 0xD0 + i % 8]) for i in range(count - 1)) + unit
-    return head + b"\xff\xdd\0\4\0\1" + data[scan : scan + 14] + units + b"\xff\xd9"
+    return head + b"\xff\xdd\0\4\0\1" + data[scan:scan + 14] + units + b"\xff\xd9"
 
 
 def sound_files():
@@ -113,7 +113,7 @@ def damage():
     for i in range(120):
         data = bytearray(sound[i % 2])
         at = random.integers(data.index(b"\xff\xda") + 14, len(data))
-        data[at : at + (1 if i % 5 else len(data))] = random.bytes(i % 3)
+        data[at:at + (1 if i % 5 else len(data))] = random.bytes(i % 3)
         Path(f"p/{i:03}.jpg").write_bytes(data)
     said = assert_as_in_shell("tread p --skip-bad", "taugment --crop-at 0,0,8,8")
     assert 30 < said.count(b"unreadable JPEG") < 120

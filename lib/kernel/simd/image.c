@@ -196,7 +196,7 @@ static void mark(const double *restrict x, const double *restrict y, double widt
                  uint8_t *restrict inside, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        inside[i] &= (uint8_t)(tu_is_within(x[i], width) & tu_is_within(y[i], height));
+        inside[i] &= (uint8_t)((int)tu_is_within(x[i], width) & (int)tu_is_within(y[i], height));
 }
 
 TU_INLINE vf64 offsets_along(const tu_lookup *axis, int i)
