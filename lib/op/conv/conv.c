@@ -22,6 +22,8 @@ static tu_tensor *arrange_filter(const void *context)
     const tu_conv_problem *p = &request->geometry->problem;
     const unsigned spatial_axes = (1U << request->geometry->axes.spatial_count) - 1;
     tu_tensor *filter = tu_convert(request->filter, request->dtype);
+    if (p->has_strides)
+        return filter;
     filter = tu_flip(tu_permute(filter, request->geometry->filter_order),
                      request->flips ? spatial_axes : 0);
     return tu_reshape(filter,
@@ -81,6 +83,8 @@ tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_co
         return NULL;
     if (slab)
         tu_conv_narrow(&g, slab, options->transpose);
+    if (!tu_is_complex(dtype) && options->device != TU_DEVICE_CUDA)
+        tu_conv_use_strides(&g, &filter->shape, options);
     tu_tensor *weights =
         arranged_filter(&(filter_request){filter, dtype, &g, options->flip}, options->memo);
     tu_tensor *input = weights ? tu_reshape(converted(x, dtype), &g.input) : NULL;

@@ -39,14 +39,14 @@ static double estimate(const tu_conv_run *run, const tu_fft_tile *tile)
     const double transform =
         vectors * (tile->line_cost + 5) * factor + 1500 * (double)tile->size[1];
     const double rows = tile->volume / (double)tile->size[3];
-    const double in = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->x, 1) + 55 * rows;
-    const double out = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->y, 1) + 55 * rows;
+    const double in = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->x, 1) + 70 * rows;
+    const double out = 2 * tile->volume * tu_conv_copy_cost(run, &run->job->y, 1) + 70 * rows;
     const double pair = (double)p->in * (transform + in) + (double)p->out * (transform + out) +
                         (double)(p->in * p->out) * 4 * vectors * factor;
     const double pairs = ceil(tile->per_image / 2) * (double)(p->axes[0].output * p->groups);
     const double filter =
         transform / (double)p->uses + tu_conv_preparation_cost(p, 2 * tile->volume);
-    const double from_memory = 0.35 * (double)(tu_conv_pixels(p) * p->groups * (p->in + p->out));
+    const double from_memory = 0.6 * (double)(tu_conv_pixels(p) * p->groups * (p->in + p->out));
     /* A last pair on its own leaves threads idle. */
     return (pairs + 0.7) * pair + from_memory + 2 * (double)(filter_columns(p) * p->in) * filter;
 }

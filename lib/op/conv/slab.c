@@ -21,7 +21,7 @@ void tu_conv_narrow(tu_conv_geometry *geometry, const tu_conv_slab *slab, bool i
     const tu_range source = is_transposed ? slab->output : slab->input;
     const tu_range result = is_transposed ? slab->input : slab->output;
     const int64_t rows = slab->output.end - slab->output.begin;
-    geometry->problem.uses = tu_ceil_div(geometry->output.dim[0], rows);
+    geometry->problem.uses = tu_ceil_div(geometry->output.dim[0], tu_max(rows, 1));
     geometry->input.dim[0] = slab->input.end - slab->input.begin;
     geometry->output.dim[0] = rows;
     if (first_axis(&geometry->axes) < 0) {
@@ -132,8 +132,9 @@ static int64_t rows_per_slab_of(const tu_conv_geometry *g, tu_dtype dtype,
     const tu_conv_axis *axis = &p->axes[first_axis(&g->axes)];
     const int64_t halo = (tu_conv_extent(axis) - 1) / (options->transpose ? 1 : axis->stride);
     const int64_t deep = tu_max(DEEP_SLAB_BYTES / row_bytes - halo, halo);
-    const int64_t most =
-        tu_min(tu_max(tu_min(deep, rows_in_memory(g, dtype, halo)), halo / 8 + 1), all);
+    const int64_t fitting = rows_in_memory(g, dtype, halo);
+    /* Where not even one row fits, speed may as well have its due. */
+    const int64_t most = tu_clamp(fitting > 0 ? tu_min(deep, fitting) : halo / 4 + 1, 1, all);
     const int64_t wanted = tu_min(tu_max(usual, SLAB_TO_HALO * halo), most);
     const int64_t tile = options->transpose ? 1 : rows_per_tile(*g, options, most);
     const int64_t whole_tiles = tu_max(wanted / tile, 1) * tile;

@@ -45,7 +45,7 @@ static double cost(tu_conv_run *run)
         (p->out % run->loops->lanes ? 200 : 0) +
         26 * (double)plan.depth * tu_conv_copy_cost(run, &run->job->x, p->in) +
         16 * (double)p->out * tu_conv_copy_cost(run, &run->job->y, p->out);
-    const double filter = weights * tu_conv_vector_share(run) * (plan.is_streamed ? 8 : 1);
+    const double filter = weights * tu_conv_vector_share(run) * (plan.is_streamed ? 12 : 1);
     const double batch = fmax(tiles + 1, 4) * products + tiles * transforms + filter;
     return (double)p->groups *
            ((double)plan.batches * batch + 6000 * (double)plan.boxes +
