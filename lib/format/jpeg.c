@@ -40,7 +40,8 @@ enum {
     MOST_PIXELS_PER_BYTE = 8 * 16 * 16,
     ARITHMETIC_ALLOWANCE = 1 << 26, /* Of pixels, as that coding has no such bound. */
     MOST_SCANS = 500,               /* Each may walk the whole picture. */
-    CROP_MARGIN = 8, /* Colour is upsampled at a crop's sides as if the picture ended there. */
+    LEAST_SCAN = 1200, /* In bytes: a shorter one does not repay making larger tables. */
+    CROP_MARGIN = 8,   /* Colour is upsampled at a crop's sides as if the picture ended there. */
 };
 
 /* A counted object. libjpeg reports failure by jumping to `failure`. */
@@ -175,7 +176,7 @@ static boolean decode_unit(j_decompress_ptr in, JBLOCKROW *blocks)
 static bool replace_huffman(codec *self, tu_range columns)
 {
     struct jpeg_decompress_struct *in = &self->in;
-    if (in->arith_code || lib.jpeg_has_multiple_scans(in))
+    if (in->arith_code || lib.jpeg_has_multiple_scans(in) || in->src->bytes_in_buffer < LEAST_SCAN)
         return true;
     self->huffman = tu_huffman_new(in, columns);
     in->entropy->decode_mcu = decode_unit;

@@ -57,7 +57,7 @@ def sound_files():
 
 
 def whole_pictures():
-    files = [*sound_files(), with_restarts(picture(0).crop((0, 0, 16, 16)), 11)]
+    files = [*sound_files(), with_restarts(picture(0).crop((0, 0, 16, 16)), 43)]
     files += [data[:-2] + b"\0\0\xff\xff\xd9" for data in files[:2]]
     for i, data in enumerate(files):
         Path(f"{i:02}.jpg").write_bytes(data)
@@ -108,7 +108,7 @@ def crops():
 def damage():
     """It is noticed outside the crop too, and blamed on the same stage."""
     random = np.random.default_rng(3)
-    sound = [encoded(picture(5), quality=90), with_restarts(picture(0).crop((0, 0, 16, 16)), 20)]
+    sound = [encoded(picture(5), quality=90), with_restarts(picture(0).crop((0, 0, 16, 16)), 40)]
     Path("p").mkdir()
     for i in range(120):
         data = bytearray(sound[i % 2])
