@@ -25,7 +25,7 @@ pkgconfig_DATA = lib/tensorutils.pc
 nobase_dist_pkgdata_DATA = $(data_files)
 
 install-data-hook:
-	chmod +x '$(DESTDIR)$(pkgdatadir)'/data/examples/*.sh
+	cd '$(DESTDIR)$(pkgdatadir)' && chmod +x $$(grep -l '^#!' data/examples/*)
 
 # The kernels are compiled once for each instruction set, and all go into the one library.
 KERNEL_CFLAGS = $(AM_CFLAGS) -ftree-vectorize -fno-trapping-math -ffp-contract=fast
