@@ -24,9 +24,9 @@ AC_SEARCH_LIBS([cos], [m])
 dnl TU_FIND(MODULE, DEBIAN-PACKAGE): adds a library's headers, and sets tu_libs.
 AC_DEFUN([TU_FIND], [
   AC_MSG_CHECKING([for $1])
-  AS_IF([$PKG_CONFIG --exists $1], [], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
-  LIBRARY_CPPFLAGS="$LIBRARY_CPPFLAGS $($PKG_CONFIG --cflags $1 | sed 's/-I/-isystem /g')"
-  tu_libs=$($PKG_CONFIG --libs $1)])
+  AS_IF([$PKG_CONFIG --exists "$1"], [], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
+  LIBRARY_CPPFLAGS="$LIBRARY_CPPFLAGS $($PKG_CONFIG --cflags "$1" | sed 's/-I/-isystem /g')"
+  tu_libs=$($PKG_CONFIG --libs "$1")])
 
 dnl TU_LINK(MODULE, DEBIAN-PACKAGE): a library so light that every tool links it.
 AC_DEFUN([TU_LINK], [
@@ -54,7 +54,7 @@ TU_LOAD([fftw3f], [libfftw3-dev], [fftw3f])
 TU_LOAD([openblas], [libopenblas-dev], [openblas])
 TU_LOAD([libpng], [libpng-dev], [png])
 TU_LOAD([libjpeg], [libjpeg-dev], [jpeg])
-TU_LOAD([libtiff-4], [libtiff-dev], [tiff])
+TU_LOAD([libtiff-4 >= 4.5], [libtiff-dev], [tiff])
 TU_LOAD([expat], [libexpat1-dev], [expat])
 TU_LOAD([yaml-0.1], [libyaml-dev], [yaml])
 TU_LOAD([libarchive], [libarchive-dev], [archive])
