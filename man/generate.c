@@ -14,7 +14,7 @@
 #include "run/options.h"
 #include "tool/registry.h"
 
-enum { LINE_WIDTH = 78 };
+enum { LINE_WIDTH = 78, LIST_WIDTH = 60 };
 
 static void print_escaped(const char *text, size_t length)
 {
@@ -51,13 +51,26 @@ static void print_value(const tu_option *option)
     putchar('\n');
 }
 
+/* A line cannot be broken inside one word, so a long list is told where it may be. */
+static void print_choices(const char *choices)
+{
+    const bool is_long = strlen(choices) > LIST_WIDTH;
+    fputs("One of\n.Cm ", stdout);
+    for (; *choices; choices++) {
+        putchar(*choices);
+        if (is_long && *choices == '|')
+            fputs("\\:", stdout);
+    }
+    fputs(" .\n", stdout);
+}
+
 static void print_options(const tu_option *table)
 {
     for (const tu_option *option = table; option && option->help; option++) {
         if (isupper((unsigned char)option->name[0])) {
             printf(".It Ar %s\n", option->name);
             if (option->kind == TU_OPTION_CHOICE)
-                printf("One of\n.Cm %s .\n", option->value);
+                print_choices(option->value);
         } else {
             fputs(".It ", stdout);
             if (option->letter)
