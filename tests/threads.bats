@@ -104,3 +104,9 @@ same() {
     same taugment --rotate 10 --hue .1 --blur 2 --noise 3 --resize 500,700 "$DATA/photos/rocket.jpg"
     same taugment --resized-crop 64,64 --prob .5 --hflip --mosaic --mixup --gain .8:1.2 "$IN/samples.npys"
 }
+
+@test "threads: records that go to a simulated GPU and back, each with its own filter" {
+    export TU_CUDA_MODULE=$BUILD/tests/gpu/simulator.so
+    same tpipe "tmath 'w = x[:3, :3, 0]' | tconv --device cuda --layout hwc -w @w | tcast f16" \
+        "$IN/small.npys"
+}
