@@ -62,7 +62,7 @@ $(cuda_objects): %.o: %.cu $(cuda_headers) config.h
 		$(WERROR:-Werror=-Werror all-warnings) -c $< -o $@
 
 tensorutils-cuda.so: $(cuda_objects)
-	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -shared $(cuda_objects) -lcufft -lcublas -o $@
+	$(AM_V_GEN)$(NVCC) $(NVCCFLAGS) -shared $(cuda_objects) $(CUDA_LDFLAGS) -lcufft -lcublas -o $@
 
 # The tests' stand-in for it.
 check_DATA = tests/gpu/simulator.so

@@ -98,6 +98,10 @@ EOF
      AC_MSG_RESULT([$tu_cuda])])])
 AS_IF([test "$with_cuda" = yes && test "$tu_cuda" = no],
   [AC_MSG_ERROR([--with-cuda needs the CUDA toolkit, with cuFFT and cuBLAS; name its nvcc in NVCC])])
+dnl A toolkit with a folder of its own is often unknown to the dynamic linker.
+tu_cuda_libraries=${NVCC%/bin/nvcc}/lib64
+AS_IF([test -f "$tu_cuda_libraries/libcufft.so" && test "$tu_cuda_libraries" != /usr/lib64],
+  [AC_SUBST([CUDA_LDFLAGS], ["-Xlinker -rpath=$tu_cuda_libraries"])])
 AM_CONDITIONAL([CUDA], [test "$tu_cuda" = yes])
 tu_module_folder=$(
   test "$prefix" != NONE || prefix=$ac_default_prefix

@@ -1,4 +1,4 @@
-"""--device cuda beside PyTorch with cuDNN, in its default TF32 and in f32. Without a GPU, nothing."""
+"""--device cuda beside PyTorch with cuDNN, in its default TF32 and in f32, if there is a GPU."""
 
 import math
 import os

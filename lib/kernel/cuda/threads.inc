@@ -31,9 +31,8 @@ TU_ANY_DEVICE void TYPED(spread)(const tu_cuda_tiling *tiling, uint32_t thread, 
     uint32_t in_tiles = 0;
     const int64_t source = source_of(tiling, thread * lanes, &in_tiles);
     const TYPED(quad) zeros = {{0}};
-    TYPED(store)
-    (tiling->tiles, in_tiles, lanes,
-     source < 0 ? zeros : TYPED(load)(tiling->array.data, source, lanes));
+    const TYPED(quad) values = source < 0 ? zeros : TYPED(load)(tiling->array.data, source, lanes);
+    TYPED(store)(tiling->tiles, in_tiles, lanes, values);
 }
 
 TU_ANY_DEVICE REAL TYPED(bias_of)(const tu_cuda_sums *sums, const tu_cuda_array *array,
