@@ -10,6 +10,8 @@
 #define TU_UNROLLED
 #endif
 
+enum { LAST_AXIS = TU_CUDA_AXES - 1 };
+
 TU_ANY_DEVICE uint32_t divide(uint32_t number, tu_divisor divisor)
 {
     return ((uint32_t)((uint64_t)number * divisor.factor >> 32) + number) >> divisor.shift;
@@ -70,15 +72,14 @@ TU_ANY_DEVICE cell cell_numbered(const tu_cuda_array *array, uint32_t number)
 {
     const bool has_channels_last = array->channel_stride == 1;
     cell where = {0};
-    if (has_channels_last) {
-        where.channel = take_digit(&number, array->channels);
+    where.channel = take_digit(&number, array->bunch);
+    if (has_channels_last)
         where.group = take_digit(&number, array->groups);
-    }
     TU_UNROLLED
-    for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--)
+    for (int axis = LAST_AXIS; axis >= 0; axis--)
         where.at[axis] = take_digit(&number, array->axes[axis].count);
     if (!has_channels_last) {
-        where.channel = take_digit(&number, array->channels);
+        where.channel += take_digit(&number, array->bunches) * array->bunch.value;
         where.group = take_digit(&number, array->groups);
     }
     where.batch = number;
@@ -94,13 +95,19 @@ TU_ANY_DEVICE int64_t source_of(const tu_cuda_tiling *tiling, uint32_t number, u
     uint32_t residue[TU_CUDA_AXES];
     uint32_t tile[TU_CUDA_AXES];
     cell where = {0};
-    where.channel = take_digit(&number, array->channels);
+    where.channel = take_digit(&number, array->bunch);
+    /* With the channels apart, threads go along the row, so that both sides use whole sectors. */
+    const bool goes_along_row = array->channel_stride != 1 && array->bunch.value > 1;
+    const uint32_t column =
+        goes_along_row ? take_digit(&number, tiling->axes[LAST_AXIS].length) : 0;
+    if (array->channel_stride != 1)
+        where.channel += take_digit(&number, array->bunches) * array->bunch.value;
     TU_UNROLLED
-    for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--)
+    for (int axis = LAST_AXIS; axis >= 0; axis--)
         phase[axis] = take_digit(&number, tiling->axes[axis].phases);
     where.group = take_digit(&number, array->groups);
     TU_UNROLLED
-    for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--) {
+    for (int axis = LAST_AXIS; axis >= 0; axis--) {
         residue[axis] = take_digit(&number, tiling->axes[axis].residues);
         tile[axis] = take_digit(&number, tiling->axes[axis].tiles);
     }
@@ -109,9 +116,10 @@ TU_ANY_DEVICE int64_t source_of(const tu_cuda_tiling *tiling, uint32_t number, u
         where.batch * tiling->batch_stride + where.group * tiling->group_stride + where.channel;
     bool is_zero = false;
     TU_UNROLLED
-    for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--) {
+    for (int axis = LAST_AXIS; axis >= 0; axis--) {
         const tu_cuda_lattice *l = &tiling->axes[axis];
-        const uint32_t j = take_digit(&number, l->length);
+        const uint32_t j =
+            axis == LAST_AXIS && goes_along_row ? column : take_digit(&number, l->length);
         const uint32_t step = residue[axis] + (tile[axis] * l->advance.value + j) * l->gap.value;
         const int64_t index =
             cell_at(&array->axes[axis], array->border,

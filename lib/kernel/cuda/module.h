@@ -46,6 +46,8 @@ typedef struct {
     tu_divisor batch;
     tu_divisor groups;
     tu_divisor channels; /* Of one group. */
+    tu_divisor bunch;    /* So many of those go to neighbouring threads, */
+    tu_divisor bunches;  /* and there are so many bunches. */
     int64_t batch_stride;
     int64_t channel_stride;
 } tu_cuda_array;
@@ -80,7 +82,7 @@ typedef struct {
     uint32_t count; /* Of elements in all tiles. */
     uint32_t batch_stride;
     uint32_t group_stride;
-    uint32_t lanes;   /* How many channels a thread moves: 1, or 4 if they are so aligned. */
+    uint32_t lanes;   /* How many channels a thread moves: 1, or 4 if that divides them. */
     bool is_mirrored; /* Position j lies at -j, which conjugates the spectrum. */
 } tu_cuda_tiling;
 

@@ -10,29 +10,40 @@ typedef struct __attribute__((aligned(2 * sizeof(REAL)))) {
     REAL im;
 } TYPED(complex);
 
-TU_ANY_DEVICE TYPED(quad) TYPED(load)(const void *data, int64_t offset, uint32_t lanes)
+TU_ANY_DEVICE TYPED(quad)
+    TYPED(load)(const void *data, int64_t offset, int64_t stride, uint32_t lanes)
 {
-    if (lanes == 4)
-        return *(const TYPED(quad) *)((const REAL *)data + offset);
-    const TYPED(quad) one = {{((const REAL *)data)[offset]}};
-    return one;
+    const REAL *first = (const REAL *)data + offset;
+    if (lanes == 4 && stride == 1)
+        return *(const TYPED(quad) *)first;
+    TYPED(quad) values = {{0}};
+    TU_UNROLLED
+    for (uint32_t lane = 0; lane < lanes; lane++)
+        values.lane[lane] = first[lane * stride];
+    return values;
 }
 
-TU_ANY_DEVICE void TYPED(store)(void *data, int64_t offset, uint32_t lanes, TYPED(quad) values)
+TU_ANY_DEVICE void TYPED(store)(void *data, int64_t offset, int64_t stride, uint32_t lanes,
+                                TYPED(quad) values)
 {
-    if (lanes == 4)
-        *(TYPED(quad) *)((REAL *)data + offset) = values;
-    else
-        ((REAL *)data)[offset] = values.lane[0];
+    REAL *first = (REAL *)data + offset;
+    if (lanes == 4 && stride == 1) {
+        *(TYPED(quad) *)first = values;
+        return;
+    }
+    TU_UNROLLED
+    for (uint32_t lane = 0; lane < lanes; lane++)
+        first[lane * stride] = values.lane[lane];
 }
 
 TU_ANY_DEVICE void TYPED(spread)(const tu_cuda_tiling *tiling, uint32_t thread, uint32_t lanes)
 {
     uint32_t in_tiles = 0;
     const int64_t source = source_of(tiling, thread * lanes, &in_tiles);
-    const TYPED(quad) zeros = {{0}};
-    const TYPED(quad) values = source < 0 ? zeros : TYPED(load)(tiling->array.data, source, lanes);
-    TYPED(store)(tiling->tiles, in_tiles, lanes, values);
+    TYPED(quad) values = {{0}};
+    if (source >= 0)
+        values = TYPED(load)(tiling->array.data, source, tiling->array.channel_stride, lanes);
+    TYPED(store)(tiling->tiles, in_tiles, 1, lanes, values);
 }
 
 TU_ANY_DEVICE REAL TYPED(bias_of)(const tu_cuda_sums *sums, const tu_cuda_array *array,
@@ -58,7 +69,7 @@ TU_ANY_DEVICE bool TYPED(collect)(const tu_cuda_sums *sums, uint32_t thread, uin
         for (uint32_t j = 0; j < h.count; j++) {
             for (uint32_t k = 0; k < w.count; k++) {
                 const uint32_t at = first + i * d.step + j * h.step + k * w.step;
-                const TYPED(quad) term = TYPED(load)(tiling->tiles, at, lanes);
+                const TYPED(quad) term = TYPED(load)(tiling->tiles, at, 1, lanes);
                 TU_UNROLLED
                 for (uint32_t lane = 0; lane < lanes; lane++)
                     sum.lane[lane] += term.lane[lane];
@@ -72,7 +83,7 @@ TU_ANY_DEVICE bool TYPED(collect)(const tu_cuda_sums *sums, uint32_t thread, uin
         sum.lane[lane] =
             sum.lane[lane] * (REAL)sums->scale + TYPED(bias_of)(sums, &tiling->array, &where);
     }
-    TYPED(store)(tiling->array.data, offset, lanes, sum);
+    TYPED(store)(tiling->array.data, offset, tiling->array.channel_stride, lanes, sum);
     return is_finite;
 }
 

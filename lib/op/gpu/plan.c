@@ -76,10 +76,11 @@ static cut cut_of(const plain_axis *axis, int64_t length)
     return (cut){length, advance, tu_ceil_div(axis->outputs, advance)};
 }
 
-/* Few lengths, since cuFFT compiles code for each when it first meets it. */
+/* Lengths at which cuFFT is fast: few, as it compiles code for each when it first meets it. */
 static int64_t next_length(int64_t length)
 {
-    static const int64_t lengths[] = {2, 4, 8, 12, 16, 20, 24, 32, 36, 40, 48, 64, 72, 80, 96, 128};
+    static const int64_t lengths[] = {2,  4,  8,  16, 20, 24, 28, 32,  36,
+                                      40, 48, 56, 64, 72, 80, 96, 128, 192};
     for (size_t i = 0; i < TU_COUNT(lengths); i++) {
         if (lengths[i] > length)
             return lengths[i];
@@ -87,13 +88,16 @@ static int64_t next_length(int64_t length)
     return (int64_t)1 << (64 - __builtin_clzll((uint64_t)length));
 }
 
-/* How often tiles are read and written on their way between an array and its spectra. */
+/* How often tiles are read and written on their way between an array and its spectra, or as good
+ * as. The first transform is the real one, which slows down sooner. */
 static double passes_over(const cut *cuts)
 {
     double passes = 0;
     for (int axis = 0; axis < TU_CUDA_AXES; axis++) {
         const int64_t length = cuts[axis].length;
-        passes += length == 1 ? 0 : length <= 128 ? 2 : length <= 1024 ? 3 : 5;
+        const int64_t longest_fast = passes == 0 ? 1024 : 4096;
+        if (length > 1)
+            passes += length <= 256 ? 2 : length <= longest_fast ? 2.5 : 9;
     }
     return passes;
 }
@@ -169,6 +173,17 @@ static tu_cuda_axis whole_axis(int64_t size, int64_t stride)
     return (tu_cuda_axis){size, 0, tu_divisor_of(size), 0, size, stride};
 }
 
+/* Channels that lie apart go in bunches that fill a sector or two of the tiles. */
+static void set_channels(tu_cuda_array *array, int64_t groups, int64_t channels)
+{
+    const int64_t apart = channels % 4 == 0 ? tu_min(channels & -channels, 16) : 1;
+    const int64_t bunch = array->channel_stride == 1 ? channels : apart;
+    array->groups = tu_divisor_of(groups);
+    array->channels = tu_divisor_of(channels);
+    array->bunch = tu_divisor_of(bunch);
+    array->bunches = tu_divisor_of(channels / bunch);
+}
+
 static void describe_arrays(const tu_conv_problem *p, const tu_conv_view views[2],
                             tu_gpu_plan *plan)
 {
@@ -179,10 +194,9 @@ static void describe_arrays(const tu_conv_problem *p, const tu_conv_view views[2
             (tu_cuda_array){.is_double = p->dtype == TU_F64,
                             .border = role == TU_CUDA_X ? p->border : TU_BORDER_ZERO,
                             .batch = tu_divisor_of(is_filter ? p->in : p->axes[0].output),
-                            .groups = tu_divisor_of(p->groups),
-                            .channels = tu_divisor_of(channels[role]),
                             .batch_stride = is_filter ? p->groups * p->out : views[role].stride[0],
                             .channel_stride = is_filter ? 1 : views[role].channel};
+        set_channels(&plan->arrays[role], p->groups, channels[role]);
     }
     int64_t tap_stride = p->in * p->groups * p->out;
     for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--) {
@@ -245,11 +259,9 @@ static void lay_out(const search *s, tu_cuda_role role, tu_gpu_plan *plan)
     }
     t->count = count;
     /* Groups that lie together are one, whose channels are more likely to come in fours. */
-    if (t->group_stride == channels) {
-        t->array.channels = tu_divisor_of((int64_t)channels * t->array.groups.value);
-        t->array.groups = tu_divisor_of(1);
-    }
-    t->lanes = t->array.channel_stride == 1 && t->array.channels.value % 4 == 0 ? 4 : 1;
+    if (t->group_stride == channels)
+        set_channels(&t->array, 1, (int64_t)channels * t->array.groups.value);
+    t->lanes = t->array.channels.value % 4 == 0 ? 4 : 1;
 }
 
 bool tu_gpu_plan_for(const tu_conv_problem *problem, const tu_conv_view views[2], bool is_trained,
