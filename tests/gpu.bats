@@ -28,6 +28,10 @@ setup_file() {
     check gpu many_tiles
 }
 
+@test "gpu: filters in each form, and flipped" {
+    check gpu filter_forms
+}
+
 @test "gpu: work that is larger than its memory goes in pieces" {
     check gpu in_pieces
 }

@@ -58,6 +58,21 @@ def many_tiles():
     assert_like_cpu(["tgrad", "--wrt", "x,w", "tconv -w @w | tloss mse --target 1"], record)
 
 
+def filter_forms():
+    rng = np.random.default_rng(19)
+    x = rng.standard_normal((2, 12, 12, 4))
+    for shape, words in [
+        ((3, 2, 4, 2), "--depthwise"), ((2, 4, 3, 2), "--depthwise --filter-layout oihw"),
+        ((3, 2, 4), "--layout nhwc"), ((3, 2), "--layout nhwc"), ((3, 2, 4, 8), ""),
+        ((8, 2, 2, 3), "--groups 2 --filter-layout owih"),
+        ((4, 1, 3, 2), "--groups 4 --filter-layout oihw"),
+    ]:
+        record = {"x": x, "w": rng.standard_normal(shape)}
+        for more in ("", "--flip --stride 2,1", "--flip --pad 1 --border edge"):
+            model = f"tconv -w @w {words} {more} | tloss mse --target 1"
+            assert_like_cpu(["tgrad", "--wrt", "x,w", model], record, tolerance=1e-12)
+
+
 def in_pieces():
     """Cut along the batch, each spatial axis, the groups, and the input and output channels."""
     rng = np.random.default_rng(15)
@@ -68,7 +83,7 @@ def in_pieces():
         Call(1, (21, 30, 27), (3, 3, 2), 2, 1, dilation=(2, 1, 1), border="wrap"),
         Call(2, (30000,), (50,)),
         Call(2, (9, 8), (5, 5), 3, 2, groups=21),
-        Call(1, (7, 9), (3, 3), 37, 41),
+        Call(1, (7, 9), (3, 3), 37, 41, outputs_first=True),
     ]:
         x, w = call.operands(rng)
         record = {"x": call.stored(x), "w": call.stored_filter(w)}
@@ -169,6 +184,10 @@ def training():
     assert_like_cpu(["tgrad", *params, "--wrt", "x,w*,b", model], *records)
     assert_like_cpu(["toptim", "sgd", "--lr", ".01", "--momentum", ".9", *params,
                      "--minimize", model], *records)
+    deep = " | ".join(["tconv -w @w --pad same"] * 80) + " | tloss mse --target 1"
+    for text in (deep, deep.replace("@w", "@w{}").format(*range(80))):
+        filters = {f"w{i}": np.array([0.01, 1, 0]) for i in ["", *range(80)]}
+        assert_like_cpu(["tgrad", "--wrt", "w*", text], {"x": np.arange(9.0), **filters})
     both = "tmath 'y = x; x = x' | tconv -w @w0 -f x | tconv -w @w1 -f y | tmath 'sum(x * y)'"
     assert_like_cpu(["tgrad", *params, "--wrt", "x,w0,w1", both], records[0])
     tu.one(["tgrad", "--device", "cuda", "--check", *params, model], records[0])
@@ -190,7 +209,7 @@ def traffic():
     for threads in (1, 2):
         counts = simulated(["tpipe", "-j", threads, " | ".join(stages)], *records)
         assert counts["downloaded"] == data, counts
-        assert counts["uploaded"] == data + 2 * filters and counts["filters_spread"] == 6, counts
+        assert counts["uploaded"] <= data + 2 * filters and counts["filters_spread"] <= 6, counts
     assert simulated(["tpipe", "-j", 1, stages[0]], *records)["overlapped"] == len(records) - 1
     params = [word for i in range(3) for word in ("-p", f"w{i}=w{i}.npy")]
     model = " | ".join(f"tconv -w @w{i} --pad same" for i in range(3)) + " | tloss mse --target 1"

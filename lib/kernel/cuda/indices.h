@@ -51,7 +51,7 @@ typedef struct {
 TU_ANY_DEVICE int64_t offset_of(const tu_cuda_array *array, const cell *where)
 {
     int64_t offset =
-        where->batch * array->batch_stride +
+        array->first + where->batch * array->batch_stride +
         (where->group * array->channels.value + where->channel) * array->channel_stride;
     TU_UNROLLED
     for (int axis = 0; axis < TU_CUDA_AXES; axis++)

@@ -48,6 +48,7 @@ typedef struct {
     tu_divisor channels; /* Of one group. */
     tu_divisor bunch;    /* So many of those go to neighbouring threads, */
     tu_divisor bunches;  /* and there are so many bunches. */
+    int64_t first;       /* Not 0 if strides are negative. */
     int64_t batch_stride;
     int64_t channel_stride;
 } tu_cuda_array;

@@ -58,6 +58,12 @@ static tu_dtype working_dtype(const tu_tensor *x, const tu_tensor *filter, const
     return tu_real_dtype(dtype) == TU_F32 ? TU_C64 : TU_C128;
 }
 
+/* On a GPU, each group needs a filter of its own, with one stride for all output channels. */
+static bool can_use_strides(const tu_conv_problem *problem, const tu_conv_options *options)
+{
+    return options->device == TU_DEVICE_CPU || !(problem->shares_filter || options->depthwise);
+}
+
 /* What is on a GPU stays there if it has the type. */
 static tu_tensor *converted(tu_tensor *tensor, tu_dtype dtype)
 {
@@ -83,7 +89,7 @@ tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_co
         return NULL;
     if (slab)
         tu_conv_narrow(&g, slab, options->transpose);
-    if (!tu_is_complex(dtype) && options->device != TU_DEVICE_CUDA)
+    if (!tu_is_complex(dtype) && can_use_strides(&g.problem, options))
         tu_conv_use_strides(&g, &filter->shape, options);
     tu_tensor *weights =
         arranged_filter(&(filter_request){filter, dtype, &g, options->flip}, options->memo);

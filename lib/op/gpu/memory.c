@@ -9,6 +9,9 @@
  */
 enum { CHUNK_BYTES = 4 << 20, TASK_BYTES = 512 << 10, UPLOAD_CHUNKS = 4, DOWNLOAD_CHUNKS = 16 };
 
+/* Pinned memory cannot be paged out, so copies start early only while there are fewer than this. */
+enum { PLENTY_OF_CHUNKS = 64 };
+
 typedef struct chunk {
     tu_cuda_stage stage;
     struct chunk *next;
@@ -31,6 +34,7 @@ typedef struct {
 /* The GPU's lock guards these. */
 static chunks idle;
 static chunks uploading;
+static size_t chunks_made;
 static int64_t bytes_held;
 
 static void put(chunks *queue, chunk *item)
@@ -63,6 +67,8 @@ static chunk *enlist(const tu_cuda_functions *cuda, chunks *queue)
     } else if (!tu_gpu_check(cuda->tu_cuda_stage_new(CHUNK_BYTES, &item->stage))) {
         free(item);
         return NULL;
+    } else {
+        chunks_made++;
     }
     put(queue, item);
     return item;
@@ -90,11 +96,13 @@ static bool copy_on_host(void *to, const void *from, size_t size)
     return tu_parallel_ranges((int64_t)size, TASK_BYTES, copy_range, &(copying){to, from});
 }
 
-static bool prefetch(tu_buffer *buffer)
+static bool request(tu_buffer *buffer, bool is_awaited)
 {
     TU_WITH_GPU(cuda);
     gpu_buffer *self = (gpu_buffer *)buffer;
-    while (self->requested < buffer->size && self->arriving.count < DOWNLOAD_CHUNKS) {
+    while (
+        self->requested < buffer->size && self->arriving.count < DOWNLOAD_CHUNKS &&
+        (idle.first || chunks_made < PLENTY_OF_CHUNKS || (is_awaited && !self->arriving.first))) {
         const size_t size = chunk_size(self->requested, buffer->size);
         const chunk *item = enlist(cuda, &self->arriving);
         if (!item || !tu_gpu_check(cuda->tu_cuda_download(&item->stage,
@@ -103,6 +111,11 @@ static bool prefetch(tu_buffer *buffer)
         self->requested += size;
     }
     return true;
+}
+
+static bool prefetch(tu_buffer *buffer)
+{
+    return request(buffer, false);
 }
 
 static tu_buffer *fetch(tu_buffer *buffer)
@@ -114,7 +127,7 @@ static tu_buffer *fetch(tu_buffer *buffer)
         return self->copy;
     tu_buffer *copy = tu_buffer_new(buffer->size);
     for (size_t offset = 0; copy && offset < buffer->size; offset += CHUNK_BYTES) {
-        if (!prefetch(buffer) || !retire(cuda, &self->arriving) ||
+        if (!request(buffer, true) || !retire(cuda, &self->arriving) ||
             !copy_on_host(copy->data + offset, idle.last->stage.data,
                           chunk_size(offset, buffer->size)))
             return NULL;

@@ -2,6 +2,7 @@
  * arrays, and adds up its results while the GPU is at the next one. */
 #include <inttypes.h>
 
+#include "core/tape.h"
 #include "op/conv/memo.h"
 #include "op/conv/patch.h"
 #include "op/gpu/job.h"
@@ -35,12 +36,13 @@ static share share_of(const tu_gpu_job *job, const piece *at, tu_cuda_role role,
 {
     const tu_conv_problem *p = &job->problem;
     if (role == TU_CUDA_FILTER) {
-        const int64_t row = p->groups * p->out;
-        const tu_conv_view view = {data, {0, p->in * row, row, p->out}, 1};
-        const int64_t first[] = {0, 0, at->first[INS], at->first[GROUPS]};
-        return (share){{1, tu_conv_taps(p), at->count[INS], at->count[GROUPS]},
-                       at->count[OUTS],
-                       tu_view_at(p, &view, first, at->first[OUTS])};
+        int64_t first_tap = 0;
+        tu_conv_view view = tu_gpu_filter_view(p, &first_tap);
+        view.data = (char *)data + tu_conv_bytes(p, first_tap);
+        return (share){{p->axes[1].window, p->axes[2].window, p->axes[3].window, at->count[INS]},
+                       at->count[GROUPS] * at->count[OUTS],
+                       tu_view_at(p, &view, (int64_t[]){0, 0, 0, at->first[INS]},
+                                  at->first[GROUPS] * p->out + at->first[OUTS])};
     }
     const bool is_x = role == TU_CUDA_X;
     const int own = is_x ? INS : OUTS;
@@ -66,20 +68,25 @@ static bool patch_of(const tu_conv_problem *problem, const piece *at, const shar
     return tu_patch_of_tile(patch, problem, &box, x->count);
 }
 
-static tu_tensor *gather(const division *d, const piece *at, tu_cuda_role role,
-                         const tu_shape *shape)
+typedef struct {
+    const division *division;
+    const piece *at;
+    tu_cuda_role role;
+    const tu_shape *shape;
+} gathering;
+
+static tu_tensor *gather(const void *context)
 {
-    const tu_conv_problem *p = &d->job->problem;
-    tu_tensor *whole = d->given[role];
-    if (role == TU_CUDA_FILTER && tu_shape_product(shape, 0, shape->rank) == whole->count)
-        return whole;
-    const share part = share_of(d->job, at, role, whole->data);
-    tu_tensor *copy = tu_tensor_new(p->dtype, shape);
+    const gathering *g = context;
+    const tu_conv_problem *p = &g->division->job->problem;
+    const share part =
+        share_of(g->division->job, g->at, g->role, g->division->given[g->role]->data);
+    tu_tensor *copy = tu_tensor_new(p->dtype, g->shape);
     tu_patch patch;
-    if (!copy || (role == TU_CUDA_X && !patch_of(p, at, &part, &patch)))
+    if (!copy || (g->role == TU_CUDA_X && !patch_of(p, g->at, &part, &patch)))
         return NULL;
     const tu_conv_view dense = tu_view_dense(copy->data, part.count, part.channels);
-    if (role == TU_CUDA_X)
+    if (g->role == TU_CUDA_X)
         tu_patch_gather(&patch, p, &dense, &part.whole, part.channels);
     else
         tu_box_copy(p, &dense, &part.whole, part.count, part.channels);
@@ -123,6 +130,7 @@ static tu_gpu_job job_of(const division *d, const piece *at)
     tu_gpu_job part = *d->job;
     tu_conv_problem *p = &part.problem;
     p->border = TU_BORDER_ZERO;
+    p->has_strides = false;
     p->groups = at->count[GROUPS];
     p->in = at->count[INS];
     p->out = at->count[OUTS];
@@ -171,16 +179,22 @@ static int dimension_to_halve(const tu_conv_problem *p, const piece *at)
     return at->count[longest] > 1 ? longest : -1;
 }
 
+/* Pieces with the same channels share one copy of the filter, and so its spectra. */
 static bool run_piece(division *d, const piece *at, tu_gpu_job *part, const tu_gpu_plan *plan)
 {
     TU_SCOPE;
+    const tu_memo_key key = {"piece",
+                             {at->first[GROUPS], at->first[INS], at->first[OUTS], at->count[GROUPS],
+                              at->count[INS], at->count[OUTS]}};
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
-        if (d->given[role] &&
-            !(part->given[role] = gather(d, at, (tu_cuda_role)role, &part->shapes[role])))
+        if (!d->given[role])
+            continue;
+        part->given[role] =
+            tu_memo_get(role == TU_CUDA_FILTER ? d->memo : NULL, d->given[role], &key, gather,
+                        &(gathering){d, at, (tu_cuda_role)role, &part->shapes[role]});
+        if (!part->given[role])
             return false;
     }
-    if (part->given[TU_CUDA_FILTER] != d->given[TU_CUDA_FILTER])
-        part->memo = NULL;
     tu_tensor *results[TU_CUDA_ARRAYS];
     return tu_gpu_job_run(part, plan, &(tu_gpu_operands){0}, results) && hand_over(d, at, results);
 }
@@ -232,7 +246,7 @@ bool tu_gpu_job_run_in_pieces(const tu_gpu_job *job, tu_tensor *results[TU_CUDA_
         return false;
     tu_memo_start_call(d.memo, true);
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
-        d.given[role] = tu_fetch(job->given[role]);
+        d.given[role] = tu_fetch(tu_tape_detach(job->given[role]));
         results[role] = job->wanted[role] ? first_sum(job, (tu_cuda_role)role) : NULL;
         if ((job->given[role] && !d.given[role]) || (job->wanted[role] && !results[role]))
             return false;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "op/conv/filter.h"
 #include "op/gpu/memory.h"
 
 /* The kernels count in 32 bits. */
@@ -184,31 +185,40 @@ static void set_channels(tu_cuda_array *array, int64_t groups, int64_t channels)
     array->bunches = tu_divisor_of(channels / bunch);
 }
 
+tu_conv_view tu_gpu_filter_view(const tu_conv_problem *problem, int64_t *first)
+{
+    const tu_filter_strides s = tu_filter_strides_of(problem);
+    *first = s.first;
+    return (tu_conv_view){
+        NULL, {s.tap[1], s.tap[2], s.tap[3], s.in}, problem->out == 1 ? s.group : s.out};
+}
+
 static void describe_arrays(const tu_conv_problem *p, const tu_conv_view views[2],
                             tu_gpu_plan *plan)
 {
     const int64_t channels[] = {p->in, p->out, p->out};
+    int64_t first_tap = 0;
+    const tu_conv_view filter = tu_gpu_filter_view(p, &first_tap);
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
         const bool is_filter = role == TU_CUDA_FILTER;
-        plan->arrays[role] =
-            (tu_cuda_array){.is_double = p->dtype == TU_F64,
-                            .border = role == TU_CUDA_X ? p->border : TU_BORDER_ZERO,
-                            .batch = tu_divisor_of(is_filter ? p->in : p->axes[0].output),
-                            .batch_stride = is_filter ? p->groups * p->out : views[role].stride[0],
-                            .channel_stride = is_filter ? 1 : views[role].channel};
+        plan->arrays[role] = (tu_cuda_array){
+            .is_double = p->dtype == TU_F64,
+            .border = role == TU_CUDA_X ? p->border : TU_BORDER_ZERO,
+            .batch = tu_divisor_of(is_filter ? p->in : p->axes[0].output),
+            .first = is_filter ? first_tap : 0,
+            .batch_stride = is_filter ? filter.stride[TU_CUDA_AXES] : views[role].stride[0],
+            .channel_stride = is_filter ? filter.channel : views[role].channel};
         set_channels(&plan->arrays[role], p->groups, channels[role]);
     }
-    int64_t tap_stride = p->in * p->groups * p->out;
-    for (int axis = TU_CUDA_AXES - 1; axis >= 0; axis--) {
+    for (int axis = 0; axis < TU_CUDA_AXES; axis++) {
         const tu_conv_axis *a = &p->axes[axis + 1];
         plan->arrays[TU_CUDA_X].axes[axis] = (tu_cuda_axis){
             a->size,         a->present.begin, tu_divisor_of(a->present.end - a->present.begin),
             a->padded.begin, a->padded.end,    views[TU_CUDA_X].stride[axis + 1]};
         plan->arrays[TU_CUDA_Y].axes[axis] =
             whole_axis(a->output, views[TU_CUDA_Y].stride[axis + 1]);
-        plan->arrays[TU_CUDA_FILTER].axes[axis] = whole_axis(a->window, tap_stride);
+        plan->arrays[TU_CUDA_FILTER].axes[axis] = whole_axis(a->window, filter.stride[axis]);
         plan->windows[axis] = (tu_cuda_window){a->start, a->stride, a->dilation};
-        tap_stride *= a->window;
     }
 }
 

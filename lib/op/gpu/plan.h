@@ -24,6 +24,10 @@ typedef struct {
 bool tu_gpu_plan_for(const tu_conv_problem *problem, const tu_conv_view views[2], bool is_trained,
                      tu_gpu_plan *plan);
 
+/* A filter's strides: over the taps, then the input channels; the view's channels are all groups'
+ * outputs. `first` is the offset of the first tap. */
+tu_conv_view tu_gpu_filter_view(const tu_conv_problem *problem, int64_t *first);
+
 /* The value is from 1 to 2^31 - 1. */
 tu_divisor tu_divisor_of(int64_t value);
 
