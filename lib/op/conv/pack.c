@@ -189,10 +189,11 @@ char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int6
                         tu_share_adder *add, const void *context)
 {
     const tu_conv_problem *p = run->problem;
-    /* A power of two divides evenly among the usual numbers of threads. */
+    /* A power of two divides evenly among the usual numbers of threads. Sums take fresh pages, so
+     * beyond two shares each should have several boxes. */
     int64_t shares = MOST_SHARES;
-    while (shares > 1 &&
-           (shares > boxes || shares * size > MOST_SHARED_SUMS * (shares > 2 ? 1 : 2)))
+    while (shares > 2 ? 2 * shares > boxes || shares * size > MOST_SHARED_SUMS
+                      : shares > 1 && (shares > boxes || size > MOST_SHARED_SUMS))
         shares /= 2;
     total = total ? total : tu_conv_scratch(p, size);
     summation work = {p,      add,  context, boxes,
