@@ -9,7 +9,7 @@ TU_INLINE void TYPED(pool_tile)(bool is_mean, const tu_pool_tiles *row, int64_t 
     VECTOR number = winner;
     for (int64_t tap = 1; tap < row->taps; tap++) {
         const VECTOR next = TYPED(load)(x + row->offsets[tap]);
-        const MASK stays = (next <= total) | (total != total);
+        const MASK stays = (next <= total) | ~(total <= INFINITY);
         number += 1;
         winner = TYPED(select)(stays, winner, number);
         total = is_mean ? total + next : TYPED(select)(stays, total, next);
