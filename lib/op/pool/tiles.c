@@ -84,9 +84,8 @@ static bool visit(const tu_pool_plan *plan, bool goes_back, const tu_tensor *x, 
                                     .outputs = y->data,
                                     .winners = winners ? winners->data : NULL};
     const int64_t row = width->outputs * plan->channels;
-    return y->count == 0 ||
-           tu_parallel_ranges(y->count / row, tu_ceil_div(TASK_ELEMENTS, row * job.first_row.taps),
-                              visit_rows, &job);
+    const int64_t grain = tu_ceil_div(TASK_ELEMENTS, tu_max(1, row * job.first_row.taps));
+    return y->count == 0 || tu_parallel_ranges(y->count / row, grain, visit_rows, &job);
 }
 
 static bool tiles_backward(const tu_backward *step, tu_tensor **dx)
