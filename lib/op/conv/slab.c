@@ -114,7 +114,7 @@ static int64_t rows_in_memory(const tu_conv_geometry *g, tu_dtype dtype, int64_t
         held_bytes(&g->problem, &g->input, dtype) * tu_max(g->input.dim[0] / g->output.dim[0], 1);
     const int64_t out = held_bytes(&g->problem, &g->output, tu_result_dtype(dtype));
     const double left = MEMORY_BYTES - (double)(halo + 1) * (double)in;
-    return left > 0 ? (int64_t)left / (in + 3 * out) : 0;
+    return left > 0 ? tu_max((int64_t)left / (in + 3 * out), 1) : 0;
 }
 
 static int64_t rows_per_slab_of(const tu_conv_geometry *g, tu_dtype dtype,
@@ -133,7 +133,7 @@ static int64_t rows_per_slab_of(const tu_conv_geometry *g, tu_dtype dtype,
     const int64_t halo = (tu_conv_extent(axis) - 1) / (options->transpose ? 1 : axis->stride);
     const int64_t deep = tu_max(DEEP_SLAB_BYTES / row_bytes - halo, halo);
     const int64_t fitting = rows_in_memory(g, dtype, halo);
-    /* Where not even one row fits, speed may as well have its due. */
+    /* Where not even the overlap fits, speed may as well have its due. */
     const int64_t most = tu_clamp(fitting > 0 ? tu_min(deep, fitting) : halo / 4 + 1, 1, all);
     const int64_t wanted = tu_min(tu_max(usual, SLAB_TO_HALO * halo), most);
     const int64_t tile = options->transpose ? 1 : rows_per_tile(*g, options, most);
