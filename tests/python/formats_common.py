@@ -49,7 +49,9 @@ def refuses_file(data, pattern, *options):
 
 
 def refuses_record(kind, record, pattern):
-    assert refuses_file(tu.encode([record]), pattern, "--format", kind).stdout == b""
+    """The pipe gets nothing but the mark of a failed writer."""
+    mark = b"\x18" if kind in ("csv", "tsv", "json", "jsonl") else b"\x93"
+    assert refuses_file(tu.encode([record]), pattern, "--format", kind).stdout == mark
 
 
 def assert_fields(got, want):
