@@ -122,6 +122,23 @@ static bool run_hook(const tu_pipeline *pipeline, const tu_node *node, const tu_
     return ok || tu_record_blame(record);
 }
 
+/* Before a record is skipped, those that came first go on: a later stage may then have had enough,
+ * so that this one is needless, as it would be if none had waited. */
+static bool fail_record(tu_pipeline *pipeline, size_t index, bool may_skip)
+{
+    const tu_stage *stage = pipeline->nodes.items[index].stage;
+    const tu_error error = *tu_last_error();
+    if (may_skip && error.kind == TU_ERROR_DATA && tu_stage_skips_bad(stage) &&
+        !pipeline->has_failed && index >= pipeline->first_live) {
+        if (!tu_flow_drain(pipeline, index + 1))
+            return false;
+        if (index < pipeline->first_live)
+            return true;
+        *tu_last_error() = error;
+    }
+    return tu_flow_fail(pipeline, stage, index + 1, may_skip);
+}
+
 typedef struct {
     tu_pipeline *pipeline;
     size_t index;
@@ -143,7 +160,7 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
     if (node->kind == TU_NODE_PUSH)
         record->part = (tu_part){0};
     if (!tu_interrupt_check() || !run_hook(pipeline, node, call, record))
-        return tu_flow_fail(pipeline, node->stage, at->index + 1, is_whole);
+        return fail_record(pipeline, at->index, is_whole);
     return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
 }
 
@@ -215,7 +232,7 @@ static bool pass_on(tu_pipeline *pipeline, size_t first, tu_record *record, outc
         return true;
     if (result.error) {
         *tu_last_error() = *result.error;
-        return tu_flow_fail(pipeline, nodes[result.node].stage, result.node + 1, true);
+        return fail_record(pipeline, result.node, true);
     }
     if (tu_record_size(record) >= nodes[first].largest_result)
         nodes[first].largest_result = tu_record_size(record) + 1;
