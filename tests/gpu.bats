@@ -48,7 +48,15 @@ setup_file() {
     check gpu pipelines
 }
 
-@test "gpu: tgrad and toptim agree with the CPU" {
+@test "gpu: any stage may follow, and a bad record ends the run as on the CPU" {
+    check gpu every_neighbour
+}
+
+@test "gpu: a tensor that is larger than its memory streams in slabs" {
+    check gpu slabs
+}
+
+@test "gpu: tgrad and toptim agree with the CPU, and resume bit for bit" {
     check gpu training
 }
 

@@ -172,6 +172,36 @@ def pipelines():
     assert done.returncode == 3 and [r.shape[0] for r in tu.decode(done.stdout)] == [9, 20]
 
 
+def slabs():
+    """Output starts before the input has ended."""
+    x = np.random.default_rng(20).standard_normal((2500, 1000), np.float32)
+    words = ["tconv", "-w", "[[1],[2],[4]]", "--pad", "same", "--border", "reflect"]
+    os.environ["TU_GPU_MEMORY"] = "9"
+    assert_like_cpu(words, x)
+    cut = subprocess.run([*words, "--device", "cuda"], input=tu.encode([x])[:-1000],
+                         capture_output=True)
+    assert cut.returncode == 1 and len(cut.stdout) > 1 << 20, cut.stderr
+
+
+def every_neighbour():
+    """Whatever follows a convolution gets its result on the host, and fails as it does there."""
+    (a,) = layers(1)
+    records = [{"x": x, "y": x + 1} for x in pictures(*[8] * 3)]
+    tu.save("more.npys", *[{"z": np.ones(2)}] * 3)
+    for stage in ["tfft", "tpool max --window 2", "tloss mse --target @y", "tbatch --size 2",
+                  "tfield --add more.npys", "taugment -f x --hflip", "tconv -w @x --layout hwc",
+                  f"tgrad --dy 1 '{a}'", f"tpipe '{a} | {a} -f y'"]:
+        assert_like_cpu(["tpipe", f"{a} | {stage}"], *records)
+    stream = [*records[:2], np.zeros(3), records[2]]
+    for more, status, count in [("", 1, 1), ("--skip-bad", 3, 3)]:
+        done = tu.call(f"tpipe --device cuda {more} '{a} | {a}' --format jsonl", *stream)
+        assert done.returncode == status and done.stdout.count(b"\n") >= count, done.stderr
+    for words in ("--device cuda -j 1", "--device cuda -j 3", "--device cpu -j 3"):
+        text = f"{a} | tcast f64 | tbatch --head 2"
+        done = tu.call(f"tpipe {words} --skip-bad '{text}'", *stream)
+        assert (done.returncode, done.stderr) == (0, b"") and len(tu.decode(done.stdout)) == 2
+
+
 def training():
     layers(3)
     params = [word for i in range(3) for word in ("-p", f"w{i}=w{i}.npy")] + ["-p", "b=[0.,1,0,1]"]
@@ -188,6 +218,11 @@ def training():
     for text in (deep, deep.replace("@w", "@w{}").format(*range(80))):
         filters = {f"w{i}": np.array([0.01, 1, 0]) for i in ["", *range(80)]}
         assert_like_cpu(["tgrad", "--wrt", "w*", text], {"x": np.arange(9.0), **filters})
+    train = ["toptim", "adam", "--device", "cuda", "--minimize", model]
+    tu.save("half.npys", tu.one([*train, *params], *records[:2]))
+    resumed = tu.call([*train, "-j", 1, "-p", "half.npys"], *records[2:4])
+    assert resumed.stdout == tu.call([*train, *params], *records[:4]).stdout
+    assert resumed.returncode == 0, resumed.stderr
     both = "tmath 'y = x; x = x' | tconv -w @w0 -f x | tconv -w @w1 -f y | tmath 'sum(x * y)'"
     assert_like_cpu(["tgrad", *params, "--wrt", "x,w0,w1", both], records[0])
     tu.one(["tgrad", "--device", "cuda", "--check", *params, model], records[0])

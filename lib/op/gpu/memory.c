@@ -5,8 +5,7 @@
 
 #include "core/threads.h"
 
-/* A copy goes in chunks through pinned memory: the threads fill or empty one while others travel.
- */
+/* Copies pass through chunks of pinned memory. Threads fill or empty one while others travel. */
 enum { CHUNK_BYTES = 4 << 20, TASK_BYTES = 512 << 10, UPLOAD_CHUNKS = 4, DOWNLOAD_CHUNKS = 16 };
 
 /* Pinned memory cannot be paged out, so copies start early only while there are fewer than this. */
