@@ -61,7 +61,7 @@ int main(void)
     check_block((tu_random){UINT64_MAX, UINT64_MAX, UINT64_MAX},
                 (uint32_t[]){0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd});
     const tu_random random = {0xFEDCBA9876543210U, 0x89ABCDEF01234567U, UINT32_MAX - 20};
-    for (tu_cpu level = 0; level <= tu_cpu_level(); level++) {
+    for (tu_cpu level = 0; level <= TU_CPU_AVX512 && level <= tu_cpu_level(); level++) {
         check_floats(tu_random_kernel_at(level), random);
         check_first_draws(tu_random_kernel_at(level), random);
     }

@@ -67,7 +67,7 @@ static int64_t rows_together(int64_t rows, int64_t columns)
         bool failed = false;                                                                       \
         const int64_t group = rows_together(rows, columns);                                        \
         const int64_t whole = group > 1 ? rows / group * group : 0;                                \
-        Total strands[2 * STRANDS];                                                                \
+        Total strands[2 * STRANDS] = {0};                                                          \
         if (whole > 0)                                                                             \
             name##_strands(strands, group *columns, columns, values, whole *columns, &failed);     \
         for (int64_t i = 0; whole > 0 && i < columns; i++)                                         \
