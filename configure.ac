@@ -81,7 +81,6 @@ AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda], [build the module for --device cuda (default: if nvcc is found)])])
 AC_ARG_VAR([NVCC], [NVIDIA's CUDA compiler])
 AC_ARG_VAR([NVCCFLAGS], [its options (default: -O2 -arch=all-major)])
-: "${NVCCFLAGS=-O2 -arch=all-major}"
 tu_cuda=no
 AS_IF([test "$with_cuda" != no && test "$cross_compiling" != yes],
   [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH$PATH_SEPARATOR/usr/local/cuda/bin])
@@ -93,11 +92,14 @@ AS_IF([test "$with_cuda" != no && test "$cross_compiling" != yes],
 static_assert(CUDART_VERSION >= 11050, "too old");
 int main() { return cufftDestroy(0) + cublasDestroy(0); }
 EOF
-     $NVCC conftest.cu -o conftest -lcufft -lcublas >&AS_MESSAGE_LOG_FD 2>&1 && tu_cuda=yes
+     $NVCC $NVCCFLAGS conftest.cu -o conftest -lcufft -lcublas >&AS_MESSAGE_LOG_FD 2>&1 &&
+       tu_cuda=yes
      rm -f conftest conftest.cu
      AC_MSG_RESULT([$tu_cuda])])])
 AS_IF([test "$with_cuda" = yes && test "$tu_cuda" = no],
   [AC_MSG_ERROR([--with-cuda needs the CUDA toolkit, with cuFFT and cuBLAS; name its nvcc in NVCC])])
+dnl The default comes after the check, which it would slow by compiling for every kind of GPU.
+: "${NVCCFLAGS=-O2 -arch=all-major}"
 dnl A toolkit with a folder of its own is often unknown to the dynamic linker.
 tu_cuda_libraries=${NVCC%/bin/nvcc}/lib64
 AS_IF([test -f "$tu_cuda_libraries/libcufft.so" && test "$tu_cuda_libraries" != /usr/lib64],
