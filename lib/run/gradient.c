@@ -6,6 +6,7 @@
 
 #include "core/element.h"
 #include "core/log.h"
+#include "core/remote.h"
 #include "core/tape.h"
 #include "op/cast.h"
 #include "op/layout.h"
@@ -82,14 +83,15 @@ static bool is_near(const tu_tensor *a, const tu_tensor *b)
 
 /* Integer variables are taken as floats, but a stage such as tcast --rescale tells them apart. */
 static bool check_integers(const tu_model *model, const tu_model_point *point, const char *name,
-                           const tu_tensor *result)
+                           tu_tensor *result)
 {
     TU_SCOPE;
-    const tu_tensor *plain = tu_model_run(model, point);
-    return plain && (is_near(plain, result) ||
-                     tu_fail("%s holds integers, and the pipeline treats floats differently; "
-                             "put it through tcast first",
-                             name));
+    const tu_tensor *plain = tu_fetch(tu_model_run(model, point));
+    const tu_tensor *floats = plain ? tu_fetch(result) : NULL;
+    return floats && (is_near(plain, floats) ||
+                      tu_fail("%s holds integers, and the pipeline treats floats differently; "
+                              "put it through tcast first",
+                              name));
 }
 
 static tu_tensor *run_tracked(const tu_model *model, const tu_model_point *point,

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     tu_variable *variables;
     size_t count;
-    tu_tensor *result;
+    tu_tensor *result;  /* As tu_model_run gives it. */
     tu_tensor *dy;      /* As it was used: in the result's shape and tu_compute_dtype. */
     tu_dtype narrowest; /* The least precise real type between the variables and the result. */
 } tu_gradient;

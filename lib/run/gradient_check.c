@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/log.h"
+#include "core/remote.h"
 #include "core/threads.h"
 #include "op/cast.h"
 #include "run/gradient.h"
@@ -74,7 +75,7 @@ static bool measure_slope(const check *job, int64_t index, double step, double *
         return false;
     ((double *)moved->data)[index] += step;
     *holder = changed;
-    const tu_tensor *result = widen(tu_model_run(job->model, &point));
+    const tu_tensor *result = widen(tu_fetch(tu_model_run(job->model, &point)));
     if (!result)
         return false;
     if (result->dtype != job->result->dtype || !tu_shape_equal(&result->shape, &job->result->shape))
@@ -210,7 +211,7 @@ bool tu_model_check(const tu_model *model, const tu_model_point *point, tu_tenso
             tu_dtype_name(gradient.narrowest));
     job.precision = gradient.narrowest == TU_F64 ? &double_precision : &single_precision;
     job.dy = widen(gradient.dy);
-    job.result = widen(tu_model_run(model, &job.point));
+    job.result = widen(tu_fetch(tu_model_run(model, &job.point)));
     const char **lines = tu_alloc(gradient.count, sizeof(char *));
     if (!job.dy || !job.result || !lines)
         return false;

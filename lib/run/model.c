@@ -145,7 +145,7 @@ tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point)
         if (!tu_model_run_stage(stage, point, record))
             return tu_fail_in_null("%s", stage->tool->name);
     }
-    return tu_escape(tu_fetch(result_of(record)));
+    return tu_escape(result_of(record));
 }
 
 bool tu_model_has_drawn(const tu_model *model)

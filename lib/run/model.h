@@ -39,7 +39,8 @@ bool tu_model_needs_order(const tu_model *model);
 /* At the end of good input. */
 bool tu_model_finish(const tu_model *model);
 
-/* The last stage's result, tracked if it depends on a tracked field or parameter. */
+/* The last stage's result, tracked if it depends on a tracked field or parameter. Unless it
+ * is a scalar, it may be on a GPU (core/remote.h). */
 tu_tensor *tu_model_run(const tu_model *model, const tu_model_point *point);
 
 /* Runs one stage's map on a record, which stands in for the point's input. If the stage has no

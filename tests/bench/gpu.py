@@ -47,6 +47,7 @@ class Layer:
         return (tensor if self.channels_first else tensor.movedim(1, -1)).detach().cpu().numpy()
 
 
+DEPTH = 48
 LAYERS = [
     *(Layer((16, 64, 64, 64), window) for window in (3, 5, 7, 9, 13, 21)),
     Layer((16, 64, 64, 64), 9, channels_first=True),
@@ -55,7 +56,7 @@ LAYERS = [
     Layer((64, 28, 28, 256), 9),
     Layer((1, 256, 256, 64), 9),
     Layer((32, 56, 56, 128), 31, groups=128),
-    Layer((1, 2048, 2048, 1), 63),
+    Layer((4, 1024, 1024, 1), 31),
     Layer((2, 40, 40, 40, 32), 9),
 ]
 
@@ -73,15 +74,15 @@ def check(layer, x, w):
     assert_near(np.load("gradients.npz")["w"], w.grad.cpu().numpy())
 
 
-def our_time(stages, count, guess):
+def our_time(stages, guess):
     """For one more layer of a long stream: what further records add to the whole command."""
     def time_of(records):
         command = ["tpipe", "--device", "cuda", f"tbatch --repeat {records} | tfield --get x |"
                    f"{stages} | tbatch --last 1", "x.npy", "-o", "last.npys"]
         return min(seconds(lambda: subprocess.run(command, check=True)) for _ in range(2))
 
-    more = math.ceil(0.8 / (guess * count))
-    return (time_of(3 + more) - time_of(3)) / (more * count)
+    more = math.ceil(0.8 / (guess * DEPTH))
+    return (time_of(3 + more) - time_of(3)) / (more * DEPTH)
 
 
 def peer_time(action, x, w, tf32):
@@ -111,10 +112,10 @@ def layer_row(layer):
     x, w = layer.write()
     check(layer, x, w)
     guess = x.numel() * 6e-11
-    params = " ".join(f"-p w{i}=w.npy" for i in range(24))
-    model = layer.stages(f"@w{i}" for i in range(24))
-    ours = [our_time(layer.stages(["w.npy"] * 48), 48, guess),
-            our_time(f"tgrad {params} --wrt 'x,w*' --dy x.npy '{model}'", 24, 4 * guess)]
+    params = " ".join(f"-p w{i}=w.npy" for i in range(DEPTH))
+    model = layer.stages(f"@w{i}" for i in range(DEPTH))
+    ours = [our_time(layer.stages(["w.npy"] * DEPTH), guess),
+            our_time(f"tgrad {params} --wrt 'x,w*' --dy x.npy '{model}'", 4 * guess)]
     row = f"{str(layer):<28}"
     for own, action in zip(ours, (layer.peer, train)):
         peers = [peer_time(action, x, w, tf32) for tf32 in (True, False)]

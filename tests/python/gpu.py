@@ -225,6 +225,7 @@ def training():
     assert resumed.returncode == 0, resumed.stderr
     both = "tmath 'y = x; x = x' | tconv -w @w0 -f x | tconv -w @w1 -f y | tmath 'sum(x * y)'"
     assert_like_cpu(["tgrad", *params, "--wrt", "x,w0,w1", both], records[0])
+    assert_like_cpu(["tgrad", "-q", "--check", "--dy", "1", "tconv -w [1,2]"], np.arange(9))
     tu.one(["tgrad", "--device", "cuda", "--check", *params, model], records[0])
 
 

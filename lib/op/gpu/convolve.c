@@ -8,8 +8,8 @@
 #include "op/gpu/memory.h"
 #include "op/layout.h"
 
-/* The inputs on the tape. The last three are on the GPU, if there was room to keep them. */
-enum { INPUT, FILTER, BIAS, KEPT_INPUT, KEPT_FILTER, KEPT_SPECTRA };
+/* The inputs on the tape. The last four are on the GPU, if there was room to keep them. */
+enum { INPUT, FILTER, BIAS, KEPT_INPUT, KEPT_FILTER, INPUT_SPECTRA, FILTER_SPECTRA };
 
 typedef struct {
     tu_gpu_job job; /* Without its arrays. */
@@ -36,8 +36,10 @@ static bool run(const tu_gpu_job *job, tu_gpu_operands *kept, tu_tensor **result
     explain(job, fits ? &plan : NULL);
     if (fits ? !tu_gpu_job_run(job, &plan, kept, results) : !tu_gpu_job_run_in_pieces(job, results))
         return false;
-    kept->spectra[TU_CUDA_X] = NULL;
-    kept->spectra[TU_CUDA_Y] = NULL;
+    if (!job->is_trained || !tu_gpu_can_keep(tu_gpu_memory() / 4)) {
+        kept->spectra[TU_CUDA_X] = NULL;
+        kept->spectra[TU_CUDA_Y] = NULL;
+    }
     if (!tu_gpu_can_keep(0))
         *kept = (tu_gpu_operands){0};
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
@@ -69,7 +71,8 @@ static bool backward(const tu_backward *step, tu_tensor **dx)
     tu_gpu_operands kept = {0};
     kept.arrays[c->source] = inputs[KEPT_INPUT];
     kept.arrays[TU_CUDA_FILTER] = inputs[KEPT_FILTER];
-    kept.spectra[TU_CUDA_FILTER] = inputs[KEPT_SPECTRA];
+    kept.spectra[c->source] = inputs[INPUT_SPECTRA];
+    kept.spectra[TU_CUDA_FILTER] = inputs[FILTER_SPECTRA];
     tu_tensor *results[TU_CUDA_ARRAYS];
     if (!run(&job, &kept, results) ||
         (step->wanted[INPUT] && !(dx[INPUT] = settle(results[c->source]))))
@@ -132,6 +135,7 @@ tu_tensor *tu_gpu_convolve(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
         settle(results[c.result]),
         &(tu_operation){"tconv", backward,
                         TU_INPUTS(x, filter, bias, tu_is_remote(x) ? NULL : kept.arrays[c.source],
-                                  kept.arrays[TU_CUDA_FILTER], kept.spectra[TU_CUDA_FILTER]),
+                                  kept.arrays[TU_CUDA_FILTER], kept.spectra[c.source],
+                                  kept.spectra[TU_CUDA_FILTER]),
                         TU_SAVED(c), .takes_remote = true});
 }

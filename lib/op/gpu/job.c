@@ -57,14 +57,13 @@ static bool prepare_filter(const tu_gpu_job *job, const tu_gpu_plan *plan,
 static bool prepare(const tu_gpu_job *job, const tu_gpu_plan *plan, tu_cuda_role role,
                     tu_gpu_operands *operands)
 {
-    if (operands->spectra[role])
-        return true;
     if (role == TU_CUDA_FILTER)
-        return prepare_filter(job, plan, operands);
+        return operands->spectra[role] || prepare_filter(job, plan, operands);
     if (!operands->arrays[role])
         operands->arrays[role] = tu_gpu_upload(job->given[role]);
-    operands->spectra[role] = tu_gpu_spectra(plan, role, operands->arrays[role]);
-    return operands->spectra[role];
+    if (!operands->spectra[role])
+        operands->spectra[role] = tu_gpu_spectra(plan, role, operands->arrays[role]);
+    return operands->arrays[role] && operands->spectra[role];
 }
 
 /* The filter's gradient comes first, and travels to the host while the input's is computed. */
