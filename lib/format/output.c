@@ -28,6 +28,7 @@ struct tu_output {
     unsigned flags;
     bool can_seek;
     bool is_pipe;
+    bool has_data;
     z_stream deflater;
     size_t held;     /* 1 if the last byte is held back, else 0. */
     size_t capacity; /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
@@ -224,6 +225,7 @@ bool tu_output_write(tu_output *output, const void *data, size_t size)
         return false;
     if (size == 0)
         return true;
+    output->has_data = true;
     if (output->flags & TU_OUTPUT_GZIP)
         return write_gzip(output, data, size, Z_NO_FLUSH);
     return write_plain(output, data, size);
@@ -295,13 +297,16 @@ void tu_output_abandon(tu_output *output, tu_failure_mark mark)
     if (output->file || (is_gzip && !write_gzip(output, NULL, 0, Z_SYNC_FLUSH)))
         return;
     const bool is_cut_short = is_gzip || (output->held && output->pending > 0);
-    if (send_buffer(output, output->held) && mark && output->is_pipe && !is_cut_short)
+    const bool has_mark = mark == TU_BINARY_MARK || (mark == TU_TEXT_MARK && output->has_data);
+    if (send_buffer(output, output->held) && has_mark && output->is_pipe && !is_cut_short)
         send_bytes(output, &(unsigned char){(unsigned char)mark}, 1);
 }
 
 void tu_mark_standard_output(tu_failure_mark mark)
 {
-    if (!mark || (atomic_exchange(&has_used_standard_output, true) && mark == TU_BINARY_MARK))
+    const bool is_due = mark == TU_BINARY_MARK ? !atomic_exchange(&has_used_standard_output, true)
+                                               : mark == TU_TEXT_MARK && has_used_standard_output;
+    if (!is_due)
         return;
     struct stat status;
     if (fstat(STDOUT_FILENO, &status) == 0 && is_pipe(&status))

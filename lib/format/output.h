@@ -17,7 +17,7 @@ typedef enum {
 } tu_output_flag;
 
 /* The byte with which a writer that has failed spoils what a pipe carries, where that looks whole.
- */
+ * Empty text stays empty, for scripts that say $(TOOL --format csv || echo DEFAULT). */
 typedef enum {
     TU_NO_MARK = 0,
     TU_TEXT_MARK = 0x18,   /* ASCII's "cancel". Text that lacks its last byte is still valid. */

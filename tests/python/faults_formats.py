@@ -72,6 +72,9 @@ def failure_travels():
             save_input(form, side)
             for more in ["--no-such"], ["absent"], ["x.npy", "absent"]:
                 sent = process.run(["tfield", "--format", form, *more]).stdout
+                if form in TEXT and len(more) == 1:
+                    assert sent == b"", (form, sent)
+                    continue
                 message = assert_refused(["tfield", "--skip-bad"][: 1 + (form in TEXT)], sent, form)
                 assert b"cut short" in message, (form, more, message)
             with faults.waiting(["tfield", "--format", form]) as child:

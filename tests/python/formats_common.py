@@ -49,8 +49,8 @@ def refuses_file(data, pattern, *options):
 
 
 def refuses_record(kind, record, pattern):
-    """The pipe gets nothing but the mark of a failed writer."""
-    mark = b"\x18" if kind in ("csv", "tsv", "json", "jsonl") else b"\x93"
+    """The pipe gets nothing but the mark of a failed writer, and empty text has none."""
+    mark = b"" if kind in ("csv", "tsv", "json", "jsonl") else b"\x93"
     assert refuses_file(tu.encode([record]), pattern, "--format", kind).stdout == mark
 
 
