@@ -18,8 +18,6 @@ typedef struct {
     tu_conv_options conv;
 } tconv;
 
-enum { LARGEST_WHOLE_ON_GPU = 1 << 30 };
-
 #define AT(member) offsetof(tconv, member)
 
 static const tu_option options[] = {
@@ -155,20 +153,10 @@ static bool names_the_input(const tu_operand *operand)
     return operand->text && strcmp(operand->text, "@x") == 0;
 }
 
-/* Slabs pass through the host between stages, so a GPU takes more at once. What counts is the size
- * in the working type, which may be four times that in the file. */
-static bool goes_whole_to_gpu(const tconv *self, const tu_tensor *whole)
-{
-    const int64_t item_size = (int64_t)tu_dtype_size(tu_compute_dtype(whole->dtype));
-    return self->conv.device == TU_DEVICE_CUDA &&
-           whole->count <= tu_min(LARGEST_WHOLE_ON_GPU, tu_gpu_memory()) / item_size;
-}
-
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tconv *self = call->state;
-    if (names_the_input(&self->filter) || names_the_input(&self->bias) ||
-        goes_whole_to_gpu(self, whole))
+    if (names_the_input(&self->filter) || names_the_input(&self->bias))
         return true;
     tu_conv_options conv;
     const tu_tensor *filter = resolve(call, NULL, &conv);

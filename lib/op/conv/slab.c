@@ -2,6 +2,7 @@
 
 #include "op/conv/adjoint.h"
 #include "op/conv/fft.h"
+#include "op/gpu/device.h"
 
 enum {
     SLAB_BYTES = 6 << 20,
@@ -141,6 +142,15 @@ static int64_t rows_per_slab_of(const tu_conv_geometry *g, tu_dtype dtype,
     return whole_tiles <= most ? whole_tiles : wanted;
 }
 
+/* Slabs pass through the host between stages, so a GPU takes more at once. */
+static bool goes_whole_to_gpu(const tu_conv_geometry *g, tu_dtype dtype, tu_device device)
+{
+    const int64_t count = tu_max(tu_shape_product(&g->input, 0, g->input.rank),
+                                 tu_shape_product(&g->output, 0, g->output.rank));
+    const int64_t item_size = (int64_t)tu_dtype_size(tu_compute_dtype(dtype));
+    return device == TU_DEVICE_CUDA && count <= tu_min(1024 * TU_MIB, tu_gpu_memory()) / item_size;
+}
+
 bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,
                         const tu_conv_options *options, int64_t *rows, int64_t *rows_per_slab)
 {
@@ -150,8 +160,9 @@ bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,
     geometry.problem.dtype = tu_real_dtype(tu_compute_dtype(whole->dtype));
     const bool is_empty =
         filter->count == 0 || tu_shape_product(&geometry.output, 0, geometry.output.rank) == 0;
+    const bool is_cut = can_stream(&geometry) && !is_empty &&
+                        !goes_whole_to_gpu(&geometry, whole->dtype, options->device);
     *rows = geometry.output.dim[0];
-    *rows_per_slab =
-        can_stream(&geometry) && !is_empty ? rows_per_slab_of(&geometry, whole->dtype, options) : 0;
+    *rows_per_slab = is_cut ? rows_per_slab_of(&geometry, whole->dtype, options) : 0;
     return true;
 }

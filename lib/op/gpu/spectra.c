@@ -100,6 +100,8 @@ static tu_cuda_tiling tiling_of(const journey *j, tu_cuda_role role, const tu_te
     tu_cuda_tiling tiling = j->plan->tilings[role];
     tiling.array.data = array->data;
     tiling.tiles = j->data->data;
+    if ((uintptr_t)array->data % 16 != 0)
+        tiling.lanes = 1;
     return tiling;
 }
 
