@@ -170,14 +170,21 @@ static bool watch_maps(const tu_model *model, const tu_stages *ahead)
     return true;
 }
 
+/* Where there is no main field, relu(x) may make one from a parameter. */
+static bool rectifies_main_field(tu_stage *stage)
+{
+    const tu_call call = tu_stage_call(stage);
+    return stage->hooks.rectifies && stage->common.fields.count == 0 && !tu_call_param(&call, "x");
+}
+
 /* Then relu and its gradient see only the pooled values, and the tape keeps less. */
 static void pool_before_rectifying(const tu_stages *stages)
 {
     for (size_t i = 1; i < stages->count; i++) {
         tu_stage *first = stages->items[i - 1];
         tu_stage *second = stages->items[i];
-        if (first->hooks.rectifies && second->hooks.takes_maxima &&
-            first->common.fields.count == 0 && second->common.fields.count == 0) {
+        if (rectifies_main_field(first) && second->hooks.takes_maxima &&
+            second->common.fields.count == 0) {
             stages->items[i - 1] = second;
             stages->items[i] = first;
         }

@@ -104,6 +104,10 @@ def rectified_in_a_model():
             want = gradients(f"{first} | tcast f32", second)
             for name, got in gradients(first, second).items():
                 tu.assert_same(got, want[name], (first, second))
+    for first, inputs in ("-n 'relu(x)'", []), ("'relu(x)'", [{"a": 1, "b": 2}]):
+        got = tu.one(["tgrad", "-p", "x=[[1.,-2],[3,4]]", "--dy", "1",
+                      f"tmath {first} | tpool max --window 2"], *inputs)
+        tu.assert_same(got["x"], [[0.0, 0], [0, 1]], first)
 
 
 def large_images_in_bands():
