@@ -15,39 +15,43 @@ load helpers
 }
 
 @test "tconv: work of many tiles" {
-    check conv many_tiles
+    check conv_large many_tiles
 }
 
 @test "tconv: threads do not change the bytes" {
-    check conv threads_change_nothing
+    check conv_large threads_change_nothing
 }
 
 @test "tconv: NaN and Inf reach only the outputs that read them" {
-    check conv not_finite_stays_local
+    check conv_large not_finite_stays_local
 }
 
 @test "tconv: auto takes a separable kernel apart, and only such a one" {
-    check conv separable
+    check conv_filters separable
 }
 
 @test "tconv: large filters, dilated tiles and filters of any layout" {
-    check conv filter_strides
+    check conv_filters filter_strides
 }
 
 @test "tconv: paddings and borders are SciPy's" {
-    check conv like_scipy
+    check conv_filters like_scipy
 }
 
 @test "tconv: kernels, depthwise filters and layouts" {
-    check conv filter_forms
+    check conv_filters filter_forms
+}
+
+@test "tconv: flipped kernels and depthwise filters on random calls, over a stream" {
+    check conv_filters random_forms
 }
 
 @test "tconv: the result's type" {
-    check conv types
+    check conv_filters types
 }
 
 @test "tconv: slabs give the whole tensor's result, from a file or a pipe" {
-    check conv slabs
+    check conv_large slabs
 }
 
 @test "tconv: each fast kernel equals the portable one on random odd sizes" {
