@@ -103,6 +103,8 @@ test_files = \
 	tests/python/cast.py \
 	tests/python/contract.py \
 	tests/python/conv.py \
+	tests/python/conv_filters.py \
+	tests/python/conv_large.py \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
 	tests/python/describing.py \

@@ -43,8 +43,7 @@ typedef struct {
 } tu_pool_functions;
 
 /* A row of windows that do not overlap, over channels that fill a vector. Steps and offsets count
- * elements. Going back, the inputs and outputs are their gradients, and the kernel sets the first.
- */
+ * elements. Going back, it reads the outputs' gradient and sets the inputs'. */
 typedef struct {
     bool is_mean;
     bool goes_back;
@@ -55,8 +54,9 @@ typedef struct {
     const int64_t *offsets; /* Of a window's pixels, in order; the first is 0. */
     void *inputs;
     void *outputs;
-    void *
-        winners; /* Like the outputs: which tap is the first maximum. Going forward, may be NULL. */
+
+    /* Like the outputs: which tap is the first maximum. Going forward, it may be NULL. */
+    void *winners;
 } tu_pool_tiles;
 
 /* Tiles and the mean have f32 and f64; the maximum also u8, i64 and u64. Others are NULL. */

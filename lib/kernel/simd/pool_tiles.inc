@@ -25,10 +25,11 @@ TU_INLINE void TYPED(share_out)(bool is_mean, const tu_pool_tiles *row, int64_t 
     const VECTOR dy = TYPED(load)((const REAL *)row->outputs + out);
     const VECTOR winner = is_mean ? zero : TYPED(load)((const REAL *)row->winners + out);
     VECTOR number = zero;
-    for (int64_t tap = 0; tap < row->taps; tap++, number += 1)
-        TYPED(store)
-    ((REAL *)row->inputs + in + row->offsets[tap],
-     is_mean ? dy / (REAL)row->taps : TYPED(select)(winner == number, dy, zero));
+    for (int64_t tap = 0; tap < row->taps; tap++, number += 1) {
+        const VECTOR share =
+            is_mean ? dy / (REAL)row->taps : TYPED(select)(winner == number, dy, zero);
+        TYPED(store)((REAL *)row->inputs + in + row->offsets[tap], share);
+    }
 }
 
 TU_INLINE void TYPED(each_tile)(bool is_mean, bool goes_back, tu_pool_tiles row)
@@ -36,11 +37,12 @@ TU_INLINE void TYPED(each_tile)(bool is_mean, bool goes_back, tu_pool_tiles row)
     for (int64_t tile = 0; tile < row.tiles; tile++) {
         for (int64_t next = 0; next < row.channels; next += LANES) {
             const int64_t channel = tu_min(next, row.channels - LANES);
+            const int64_t in = tile * row.step + channel;
+            const int64_t out = tile * row.channels + channel;
             if (goes_back)
-                TYPED(share_out)
-            (is_mean, &row, tile * row.step + channel, tile * row.channels + channel);
-            else TYPED(pool_tile)(is_mean, &row, tile * row.step + channel,
-                                  tile * row.channels + channel);
+                TYPED(share_out)(is_mean, &row, in, out);
+            else
+                TYPED(pool_tile)(is_mean, &row, in, out);
         }
     }
 }

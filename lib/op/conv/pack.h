@@ -35,8 +35,7 @@ const tu_tensor *tu_arranged_filter(const tu_conv_run *run);
 /* Sets a product's b, and its depth and columns. */
 void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, const void *packed);
 
-/* The bias, or NULL if there is none, with a vector of zeros behind it. False for lack of memory.
- */
+/* Sets `bias` to a copy with a vector of zeros behind it, or to NULL if the job has none. */
 bool tu_padded_bias(const tu_conv_run *run, const char **bias);
 
 /* Runs a product in tasks of whole panels or of rows, whichever it has more of. */

@@ -4,7 +4,8 @@
 
 #include "op/conv/geometry.h"
 
-/* x has the geometry's input shape, and the bias is NULL or a vector. */
+/* x has the geometry's input shape, the filter is arranged unless the problem has its strides, and
+ * the bias is NULL or a vector. */
 tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                         const tu_conv_geometry *geometry, const tu_conv_options *options);
 

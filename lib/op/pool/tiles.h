@@ -1,5 +1,4 @@
-/* Pooling of floats in windows that lie side by side, as tiles do: one pass over memory each way.
- */
+/* Pools floats in windows that lie side by side like tiles: one pass over memory each way. */
 #ifndef TU_OP_POOL_TILES_H
 #define TU_OP_POOL_TILES_H
 
