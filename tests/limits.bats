@@ -18,6 +18,10 @@ setup_file() {
     check limits fields
 }
 
+@test "limits: thousands of fields are still found by name" {
+    check limits many_fields
+}
+
 @test "limits: the size of a header" {
     check limits headers
 }

@@ -8,7 +8,34 @@
 #include "core/element.h"
 #include "core/hash.h"
 
-enum { LONGEST_ROW = 8 << 20 };
+enum { LONGEST_ROW = 8 << 20, LEAST_INDEXED = 1024 };
+
+/* What every tu_record is. Removing a field drops the index, and adding one makes it anew. */
+typedef struct {
+    tu_record record;
+    tu_table *places; /* Of the fields by name, if they are many; else NULL. */
+} indexed;
+
+static void drop_index(tu_record *record)
+{
+    tu_release(((indexed *)record)->places);
+    ((indexed *)record)->places = NULL;
+}
+
+static bool index_last_field(tu_record *record)
+{
+    TU_SCOPE;
+    indexed *self = (indexed *)record;
+    const size_t first = self->places ? record->fields.count - 1 : 0;
+    if (!self->places)
+        self->places = tu_retain(tu_table_new());
+    for (size_t i = first; self->places && i < record->fields.count; i++) {
+        const char *name = record->fields.items[i].name;
+        if (!tu_table_put(self->places, name, strlen(name), (int64_t)i))
+            drop_index(record);
+    }
+    return self->places;
+}
 
 static void destroy(void *object)
 {
@@ -18,12 +45,13 @@ static void destroy(void *object)
         tu_release(record->fields.items[i].tensor);
     }
     free(record->fields.items);
+    drop_index(record);
     tu_release(record->metadata);
 }
 
 tu_record *tu_record_new(void)
 {
-    return tu_object_new(sizeof(tu_record), destroy);
+    return tu_object_new(sizeof(indexed), destroy);
 }
 
 tu_record *tu_record_bare(tu_tensor *tensor)
@@ -46,7 +74,7 @@ static bool append(tu_record *record, const char *name, tu_tensor *tensor)
     record->fields.items[record->fields.count++] =
         (tu_field){copy, tu_hash_string(0, name), tu_retain(tensor), false};
     record->is_bare = false;
-    return true;
+    return record->fields.count < LEAST_INDEXED || index_last_field(record);
 }
 
 /* An empty record with everything else of another. */
@@ -83,6 +111,8 @@ tu_record *tu_record_move(tu_record *record)
         return NULL;
     moved->fields = record->fields;
     moved->is_bare = record->is_bare;
+    ((indexed *)moved)->places = tu_retain(((indexed *)record)->places);
+    drop_index(record);
     memset(&record->fields, 0, sizeof record->fields);
     record->is_bare = false;
     return moved;
@@ -97,6 +127,11 @@ void tu_record_set_metadata(tu_record *record, tu_text *metadata)
 
 tu_field *tu_record_field(const tu_record *record, const char *name)
 {
+    const tu_table *places = ((const indexed *)record)->places;
+    if (places) {
+        const int64_t *place = tu_table_find(places, name, strlen(name));
+        return place ? &record->fields.items[*place] : NULL;
+    }
     const uint64_t hash = tu_hash_string(0, name);
     for (size_t i = 0; i < record->fields.count; i++) {
         tu_field *field = &record->fields.items[i];
@@ -172,6 +207,7 @@ bool tu_record_remove(tu_record *record, const char *name)
     tu_field *field = tu_record_field(record, name);
     if (!field)
         return true;
+    drop_index(record);
     const tu_field old = *field;
     const tu_field *end = record->fields.items + --record->fields.count;
     memmove(field, field + 1, (size_t)(end - field) * sizeof *field);

@@ -72,6 +72,20 @@ def fields():
     names = [f"f{i}" for i in range(65537)]
     refuses(npy_file([(name, "|u1") for name in names]), "at most 65536 fields")
     refuses(json.dumps(dict.fromkeys(names, 0)), "at most 65536 fields")
+    refuses(safetensors_file(dict.fromkeys(names, entry([0], 0)), b""), "at most 65536 fields")
+
+
+def many_fields():
+    """Past a thousand, fields are found through an index, which must follow every change."""
+    want = {f"f{i}": i for i in range(3000)}
+    text = json.dumps(want)
+    refuses(text[:-1] + ', "f7": 0}', "two fields are named 'f7'")
+    put("many.json", text)
+    stages = "tfield --drop 'f1?' | tmath 'f10 = f2999; f20 = f21 + f10' | tfield --rename f5=g"
+    got = tu.one(["tpipe", stages, "many.json"])
+    want = {"g" if i == 5 else name: i for name, i in want.items() if not 10 <= i < 20}
+    want.update(f10=2999, f20=3020)
+    assert [(name, int(value)) for name, value in got.items()] == list(want.items())
 
 
 def headers():
