@@ -22,6 +22,7 @@ typedef struct {
     int64_t count;
     int64_t size[2];
     const char *error; /* From the first of its rows that is bad. */
+    tu_csv_marks marks;
 } picture;
 
 typedef struct {
@@ -141,6 +142,24 @@ static picture *picture_of(tu_dataset *dataset, table *self, const tu_csv_cell *
     return &self->pictures.items[sample.number];
 }
 
+static void note_marks(tu_csv_marks *marks, const tu_csv_cell *cells, int64_t line)
+{
+    for (int column = TU_COLUMN_X0; column <= TU_COLUMN_Y1; column++)
+        tu_csv_note_mark(marks, &cells[column], line);
+    tu_csv_note_mark(marks, &cells[TU_COLUMN_SCORE], line);
+}
+
+/* The whole table shows what the marks mean, but a number in doubt spoils only its picture. */
+static bool check_marks(const table *self, const picture *owner)
+{
+    const char delimiter = self->layout.rows.delimiter;
+    tu_csv_marks marks = owner->marks;
+    memcpy(marks.certain, self->marks.certain, sizeof marks.certain);
+    if (delimiter == ';' && self->marks.ambiguous[1].line)
+        marks.certain[1] = self->marks.ambiguous[1];
+    return tu_csv_check_marks(&marks, delimiter) || tu_fail_in("%s", self->path);
+}
+
 /* A row that is bad spoils only its picture, which then fails in its turn. */
 static bool read_rows(tu_dataset *dataset, table *self)
 {
@@ -155,9 +174,8 @@ static bool read_rows(tu_dataset *dataset, table *self)
         picture *owner = picture_of(dataset, self, &cells[TU_COLUMN_FILE]);
         if (!owner)
             return false;
-        for (int column = TU_COLUMN_X0; column <= TU_COLUMN_Y1; column++)
-            tu_csv_note_mark(&self->marks, &cells[column], line);
-        tu_csv_note_mark(&self->marks, &cells[TU_COLUMN_SCORE], line);
+        note_marks(&self->marks, cells, line);
+        note_marks(&owner->marks, cells, line);
         const bool ok = length <= self->layout.length
                             ? add_row(self, owner, cells)
                             : tu_fail("it has %d cells, not %d", length, self->layout.length);
@@ -167,8 +185,7 @@ static bool read_rows(tu_dataset *dataset, table *self)
         if (!ok && (!owner->error || tu_last_error()->kind != TU_ERROR_DATA))
             return false;
     }
-    return tu_csv_check_marks(&self->marks, self->layout.rows.delimiter) ||
-           tu_fail_in("%s", self->path);
+    return true;
 }
 
 static const char *read_whole(const tu_dataset *dataset, const char *path)
@@ -235,6 +252,8 @@ static bool load(tu_loading *loading)
     const picture *owner = &self->pictures.items[loading->sample->number];
     if (owner->error)
         return tu_fail("%s", owner->error);
+    if (!check_marks(self, owner))
+        return false;
     loading->height = owner->size[0];
     loading->width = owner->size[1];
     return tu_load_file(loading, loading->sample->path) &&

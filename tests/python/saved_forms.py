@@ -61,6 +61,15 @@ def table_marks():
     for row in "a.png;1,5;2;3;1.400\n", "a.png;1.5;2;3;1,400\n":
         put("t.csv", head + row)
         says("tread t.csv", 1, f"t.csv: line 2: '{row[-6:-1]}' may have decimals or thousands")
+    put("b.png", encoded())
+    for text, kept in [
+        (head.replace(";", ",") + 'a.png,1,2,3,"1,400"\nb.png,1,2,3,4.125\n', 4.125),
+        (head + "a.png;1;2;3;1.400\nb.png;1;2;3;4,125\n", 4.125),
+        (head + "a.png;1;2;3;1,400\nb.png;1;2;3;4.5\n", 4.5),
+    ]:
+        put("t.csv", text)
+        says("tread t.csv --skip-bad -o kept.npys", 3, "t.csv: line 2: '1")
+        has(tu.one("tfield kept.npys"), boxes=[[1, 2, 3, kept]])
 
 
 def twin_classes():
