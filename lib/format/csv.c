@@ -121,6 +121,12 @@ static bool find_first_row(table *self)
                    likeliest.line, SHOWN(likeliest.first_text));
 }
 
+/* Whether it is a byte that no text file has. */
+static bool is_binary_byte(unsigned char byte)
+{
+    return byte < ' ' && (byte < '\t' || byte > '\r');
+}
+
 /* A row with some numbers might be damaged data, unless a header of words follows it. With none
  * above it either, one that starts with a word is more likely the header or a title. */
 static bool check_preamble(table *self, tu_csv_cursor cursor)
@@ -130,7 +136,7 @@ static bool check_preamble(table *self, tu_csv_cursor cursor)
     bool may_be_header = true;
     cursor.delimiter = self->cursor.delimiter;
     for (const unsigned char *at = cursor.at; at < self->cursor.at; at++) {
-        if (tu_is_binary_byte(*at))
+        if (is_binary_byte(*at))
             return tu_fail("byte 0x%02X, above line %" PRId64 ", is not text", *at,
                            self->first_line);
     }
@@ -256,8 +262,7 @@ static tu_record *decode(const tu_tensor *bytes)
 static bool matches(tu_bytes head)
 {
     size_t at = 0;
-    while (at < head.size &&
-           (!tu_is_binary_byte(head.data[at]) || head.data[at] == DOS_END_OF_FILE))
+    while (at < head.size && (!is_binary_byte(head.data[at]) || head.data[at] == DOS_END_OF_FILE))
         at++;
     return at == head.size || tu_is_utf16(head);
 }

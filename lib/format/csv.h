@@ -47,10 +47,4 @@ static inline void tu_csv_note_mark(tu_csv_marks *marks, const tu_csv_cell *cell
 /* Fails if a number that was read with decimals may have had thousands. */
 bool tu_csv_check_marks(const tu_csv_marks *marks, char delimiter);
 
-/* Whether it is a byte that no text file has. */
-static inline bool tu_is_binary_byte(unsigned char byte)
-{
-    return byte < ' ' && (byte < '\t' || byte > '\r');
-}
-
 #endif

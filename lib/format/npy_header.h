@@ -32,12 +32,8 @@ typedef struct {
 /* Parses the dict, which is UTF-8 from version 3 and Latin-1 before. The scope owns the result. */
 tu_npy_header *tu_npy_header_parse(tu_bytes text, int version);
 
-/* Whole headers, from the magic to the line break. The first is for a plain array of the tensor's
- * type, and is at least `least_size` bytes long. */
+/* The whole header, from the magic to the line break, of a plain array of the tensor's type. It is
+ * at least `least_size` bytes long. */
 tu_text *tu_npy_plain_header(const tu_tensor *model, const tu_shape *shape, size_t least_size);
-tu_text *tu_npy_record_header(const tu_record *record);
-
-/* The unnamed bytes that follow each field, so that the next field or record is aligned. */
-size_t tu_npy_padding(const tu_tensor *field);
 
 #endif

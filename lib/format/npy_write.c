@@ -69,7 +69,8 @@ tu_text *tu_npy_plain_header(const tu_tensor *model, const tu_shape *shape, size
     return finish_header(dict, shape, least_size);
 }
 
-size_t tu_npy_padding(const tu_tensor *field)
+/* The unnamed bytes that follow each field, so that the next field or record is aligned. */
+static size_t padding_after(const tu_tensor *field)
 {
     return -tu_tensor_size(field) % FIELD_ALIGNMENT;
 }
@@ -84,7 +85,7 @@ static void add_name(tu_text *dict, const char *name)
     }
 }
 
-tu_text *tu_npy_record_header(const tu_record *record)
+static tu_text *record_header(const tu_record *record)
 {
     tu_text *dict = tu_text_new();
     if (!dict)
@@ -99,8 +100,8 @@ tu_text *tu_npy_record_header(const tu_record *record)
         if (tensor->shape.rank > 0)
             tu_text_printf(dict, ", %s", TU_SHAPE_TEXT(&tensor->shape));
         add(dict, ")");
-        if (tu_npy_padding(tensor) > 0)
-            tu_text_printf(dict, ", ('', '|V%zu')", tu_npy_padding(tensor));
+        if (padding_after(tensor) > 0)
+            tu_text_printf(dict, ", ('', '|V%zu')", padding_after(tensor));
     }
     add(dict, "]");
     return finish_header(dict, TU_SCALAR, 0);
@@ -122,12 +123,12 @@ bool tu_npy_write_record(tu_output *output, const tu_record *record)
     static const char zeros[FIELD_ALIGNMENT];
     if (record->is_bare)
         return tu_npy_write_result(output, record);
-    if (!tu_output_text(output, tu_npy_record_header(record)))
+    if (!tu_output_text(output, record_header(record)))
         return false;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_tensor *tensor = record->fields.items[i].tensor;
         if (!tu_output_tensor(output, tensor) ||
-            !tu_output_write(output, zeros, tu_npy_padding(tensor)))
+            !tu_output_write(output, zeros, padding_after(tensor)))
             return false;
     }
     return true;

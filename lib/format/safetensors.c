@@ -19,8 +19,7 @@ enum { LENGTH_SIZE = 8, WIDEST_ITEM = 8, ALIGNMENT = 64, MOST_HEADER = 100000000
 static const char *const type_names[] = {"BOOL", "U8",  "U16", "U32",  "U64", "I8",  "I16",
                                          "I32",  "I64", "F16", "BF16", "F32", "F64", "C64"};
 
-/* A header that is too long is recognised where no other format is likely, to be refused as such.
- */
+/* A header that is too long matches where no other format is likely, to be refused as such. */
 static bool matches(tu_bytes head)
 {
     if (head.size <= LENGTH_SIZE || head.data[LENGTH_SIZE] != '{')

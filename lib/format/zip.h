@@ -18,8 +18,7 @@ typedef struct {
     uint64_t offset; /* Of its local header. */
 } tu_zip_member;
 
-/* The part of a file's directory that lists its members. Fails if they cannot all fit in the file.
- */
+/* The part of a file's directory that lists its members. Fails if they cannot fit in the file. */
 bool tu_zip_directory(tu_bytes file, tu_bytes *directory);
 
 /* Takes the first member off a directory that is not empty. The scope owns its name. */

@@ -98,8 +98,7 @@ typedef struct {
     candidate *candidates;
     int64_t count;
     int64_t positives[TU_AREAS];
-    int64_t
-        *tries; /* Room for how many detections it took to find each true object, and one more. */
+    int64_t *tries; /* Room for how many detections each hit took, and for one more. */
 } ranking;
 
 /* Fills in the best precision at each recall or beyond, and returns the last recall. */
