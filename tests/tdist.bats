@@ -17,6 +17,18 @@ load helpers
     check distributions discrete_samples
 }
 
+@test "tdist: rounding keeps samples in the support" {
+    for type in f16 bf16 f32; do
+        for ends in '0 1' '-1.3 -0.7' '1000.1 1009' '-0.0000003 0.0000001'; do
+            read -r low high <<<"$ends"
+            tdist uniform sample --low "$low" --high "$high" --type $type --shape 20000 --seed 1 |
+                tcast f32 | tmath "assert($low <= x < $high)" >/dev/null
+        done
+        tdist dirichlet sample --concentration .01,.01,1 --type $type --shape 100 --seed 1 |
+            tmath 'assert(x > 0)' >/dev/null
+    done
+}
+
 @test "tdist: shapes, types, fields and seeds" {
     check distributions shapes_types_and_seeds
 }

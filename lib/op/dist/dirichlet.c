@@ -33,10 +33,18 @@ static bool gather(const tu_dist_call *call, dirichlet *d)
     return d->total && tu_check_categories(d->concentration, given);
 }
 
+/* Normal numbers, but for f16, whose subnormal ones are shares that matter. */
+static double least_share(tu_dtype dtype)
+{
+    if (dtype == TU_F16)
+        return 0x1p-24;
+    return dtype == TU_F64 ? DBL_MIN : FLT_MIN;
+}
+
 /* Gamma variates over their sum. None is quite 0, where the density may be infinite. */
 static void draw_row(tu_draw *draw)
 {
-    const double least = draw->dtype == TU_F32 ? FLT_MIN : DBL_MIN;
+    const double least = least_share(draw->dtype);
     double *values = draw->out;
     double top = -INFINITY;
     double sum = 0;

@@ -128,7 +128,7 @@ static void find_parameters(const sample_job *job, int64_t member, const double 
 
 static void draw_each(const sample_job *job, tu_range range, double *out)
 {
-    tu_draw draw = {.width = job->width, .dtype = job->call->dtype};
+    tu_draw draw = {.width = job->width, .dtype = job->out->dtype};
     int64_t member = range.begin % job->batch;
     for (int64_t i = range.begin; i < range.end; i++) {
         find_parameters(job, member, draw.parameters);
@@ -143,7 +143,7 @@ static void draw_together(const sample_job *job, tu_range range, double *out)
 {
     tu_random_kernel()->first_draws(&job->call->random, (uint64_t)range.begin,
                                     job->sampler->transforms_normals, out, range.end - range.begin);
-    tu_simple_draws draws = {out, .step = job->batch > 1, .dtype = job->call->dtype};
+    tu_simple_draws draws = {out, .step = job->batch > 1, .dtype = job->out->dtype};
     for (int64_t i = range.begin; i < range.end; i += draws.count, draws.values += draws.count) {
         const int64_t member = i % job->batch;
         draws.count = draws.step ? tu_min(job->batch - member, range.end - i) : range.end - i;

@@ -62,8 +62,8 @@ typedef struct {
     double *values;
     int64_t count;
     const double *parameters[TU_DRAW_PARAMETERS];
-    int64_t step; /* From one draw's parameters to the next's: 0 or 1. */
-    tu_dtype dtype;
+    int64_t step;   /* From one draw's parameters to the next's: 0 or 1. */
+    tu_dtype dtype; /* What they will be rounded to. */
 } tu_simple_draws;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/element.h"
+#include "op/cast_value.h"
 #include "op/dist/bulk.h"
 #include "op/dist/family.h"
 
@@ -77,18 +78,35 @@ static double information(const double *in, double *slopes)
     return of_width(slopes, log(width(in, NULL)), 1 / width(in, NULL));
 }
 
-/* Rounding must not reach the upper end. */
+static double last_place(const tu_float_format *format, double value)
+{
+    int exponent = 0;
+    frexp(value, &exponent);
+    return ldexp(1, (int)tu_max(exponent, format->least_exponent) - format->digits);
+}
+
+/* Confines a value to the format's numbers from `low` to below `high`. */
+static double keep_inside(const tu_float_format *format, double value, double low, double high)
+{
+    const double below = nextafter(high, low);
+    const double least = ceil(low / last_place(format, low)) * last_place(format, low);
+    const double most = floor(below / last_place(format, below)) * last_place(format, below);
+    return fmax(fmin(value, most), least);
+}
+
+/* Rounding must not take a value near an end out of the support. */
 static void stretch(tu_simple_draws draws)
 {
+    const tu_float_format *format = &tu_float_formats[draws.dtype];
+    const double precision = last_place(format, 1);
+    const double least_normal = ldexp(0.5, format->least_exponent);
     for (int64_t i = 0, at = 0; i < draws.count; i++, at += draws.step) {
         const double low = draws.parameters[LOW][at];
         const double high = draws.parameters[HIGH][at];
-        double value = low + (high - low) * draws.values[i];
-        if (draws.dtype == TU_F32 && (float)value >= high)
-            value = fmax(nextafterf((float)value, -INFINITY), low);
-        else if (value >= high)
-            value = nextafter(high, low);
-        draws.values[i] = value;
+        const double value = low + (high - low) * draws.values[i];
+        const double margin = fabs(value) * precision + least_normal;
+        const bool is_safe = value - margin > low && value + margin < high;
+        draws.values[i] = is_safe ? value : keep_inside(format, value, low, high);
     }
 }
 
