@@ -135,6 +135,15 @@ sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
     fails 2 'reads no input' tmath -n 1 x.npy
 }
 
+@test "tmath: a product of integers with a zero among them cannot overflow" {
+    for row in 0 30 63; do
+        tmath -n "x = where(arange(64)[:, None] == $row, [0, 0], [10, -99])
+            assert(prod(x) == 0); assert(prod(x, 0) == 0); assert(prod(x.T, 1) == 0)" >/dev/null
+    done
+    tmath -n 'assert(prod(cast([[0, 200], [200, 200]], "u8"), 1) == [0, 40000])' >/dev/null
+    fails 1 'overflows i64' tmath -n 'prod([[0, 2], [2 ** 62, 2]], 1)'
+}
+
 @test "tmath: bad data fails the record, and says where and why" {
     fails 1 "column 5, at 'b'.*parameter" tmath -n '1 + b'
     fails 1 "'ones\(2\) \+ ones\(3\)': the shapes \(2,\) and \(3,\)" tmath -n '1 * (ones(2) + ones(3))'

@@ -96,8 +96,16 @@ static bool product_backward(const tu_backward *step, tu_tensor **dx)
     return dx[0];
 }
 
+/* One factor of 0 stands for all, so that the others cannot overflow before they meet it. */
+static tu_term *with_zeros_spread(tu_term *x, unsigned axes)
+{
+    return TU_APPLY(TU_EW_WHERE, tu_term_of(tu_all(x, axes)), x, tu_term_integer(0));
+}
+
 tu_tensor *tu_product_of(tu_term *x, unsigned axes)
 {
+    if (is_numeric(x) && tu_is_integer(x->dtype))
+        x = with_zeros_spread(x, axes);
     if (!is_numeric(x))
         return NULL;
     return reduce(TU_FOLD_PRODUCT, x, (reduction){axes, 1}, tu_promote(TU_AS_ARITHMETIC, &x, 1),
