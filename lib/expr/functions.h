@@ -7,12 +7,14 @@
 
 typedef tu_value *tu_builtin(const tu_arguments *call);
 
+/* The result of a function with a trait before TU_SELECTS is weak if all its arguments are. One
+ * with a trait after it decides its result's type alone. */
 typedef enum {
-    TU_PLAIN,       /* Its result is weak if all its arguments are. */
-    TU_ALONG,       /* So is this one's. It can work on slabs if its axis is not the first. */
-    TU_MULTIPLIES,  /* And this one's. It can if its second argument is one matrix. */
+    TU_PLAIN,
+    TU_ALONG,       /* It can work on slabs if its axis is not the first. */
+    TU_MULTIPLIES,  /* It can work on slabs if its second argument is one matrix. */
     TU_SELECTS,     /* Its result is weak if its first argument is. */
-    TU_CREATES,     /* It alone decides its result's type, as do those below. */
+    TU_CREATES,     /* It makes a tensor of a type of its own. */
     TU_DRAWS,       /* It needs the generator. */
     TU_ELEMENTWISE, /* It can work on slabs. */
     TU_CHECKS,      /* So can this, and a statement of it alone replaces nothing. */

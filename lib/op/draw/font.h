@@ -6,7 +6,7 @@
 
 /* Points lie on a grid: x from 0 to 4, and y from 0 at the top of capitals to 6 on the baseline
  * and 8 at the foot of descenders. */
-enum { TU_GLYPH_RIGHT = 4, TU_GLYPH_BASELINE = 6, TU_GLYPH_FOOT = 8 };
+enum { TU_GLYPH_RIGHT = 4, TU_GLYPH_FOOT = 8 };
 
 /* A character's strokes, between spaces. Each is a run of points, and each point two digits, x and
  * y. Accented Latin letters lose their accents; for others outside ASCII it gives NULL. */
