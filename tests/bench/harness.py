@@ -9,7 +9,8 @@ from typing import Callable
 
 import numpy as np
 
-RUNS = 11
+ROUNDS = 3
+RUNS = 5
 rng = np.random.default_rng(0)
 
 
@@ -40,13 +41,26 @@ def seconds(action):
     return time.perf_counter() - start
 
 
-def median_time(action, runs=RUNS, pause=0.3):
+def burst(action, runs, pause):
     """The pause lets the other side's idle threads stop spinning."""
     time.sleep(pause)
     times = [seconds(action)]
-    while len(times) < runs and sum(times) < 4:
+    while len(times) < runs and sum(times) < 1.3:
         times.append(seconds(action))
-    return statistics.median(times)
+    return times
+
+
+def median_time(action, runs=RUNS, pause=0.2):
+    return statistics.median(burst(action, runs, pause))
+
+
+def median_times(actions, runs=RUNS, pause=0.2):
+    """They take turns, so that a slow spell of the machine falls on all alike."""
+    times = [[] for _ in actions]
+    for _ in range(ROUNDS):
+        for action, own in zip(actions, times):
+            own += burst(action, runs, pause) if sum(own) < 8 else []
+    return [statistics.median(own) for own in times]
 
 
 def assert_near(got, want, tolerance=1e-4):
@@ -64,8 +78,7 @@ def run_race(race):
     shell(race.command)
     for peer in race.peers.values():
         race.agree(peer())
-    ours = median_time(lambda: shell(race.command))
-    for name, peer in race.peers.items():
-        theirs = median_time(peer)
+    ours, *others = median_times([lambda: shell(race.command), *race.peers.values()])
+    for name, theirs in zip(race.peers, others):
         print(f"{race.title:<46}{ours * 1e3:8.1f}  {name:<18}{theirs * 1e3:8.1f}"
               f"{theirs / ours:7.2f}x", flush=True)
