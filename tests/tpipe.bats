@@ -93,3 +93,21 @@ END
         tpipe "$maps" x.npys -j "$threads" | cmp - want.npys
     done
 }
+
+@test "tpipe: threads do not change what a failure among the last records leaves" {
+    py <<'PY'
+tu.save("x.npys", *np.arange(7))
+five, three = (f"tmath 'assert(x != {n}); x' | tbatch --head 99" for n in (5, 3))
+for stages, status in [
+    (f"{five} | tmath x+1", 1),
+    (f"{five} | tmath x+1 | tbatch --head 5", 0),
+    (f"tbatch --last 7 | {five} | tmath x+1", 1),
+    (f"tbatch --last 7 | {five} | tmath x+1 | tbatch --head 5", 0),
+    (f"{five} | {three} | tmath x+1", 1),
+    (f"{five} | {three} | tmath x+1 | tbatch --head 3 | tbatch --size 9", 0),
+]:
+    runs = [tu.call(["tpipe", stages, "x.npys", "-j", j]) for j in (1, 2, 3, 4, 8)]
+    assert len({(run.returncode, run.stdout, run.stderr) for run in runs}) == 1, stages
+    assert runs[0].returncode == status and len(runs[0].stdout) > 100, stages
+PY
+}

@@ -83,23 +83,6 @@ static bool start_stages(tu_pipeline *pipeline)
     return true;
 }
 
-static bool finish_stages(tu_pipeline *pipeline)
-{
-    for (size_t i = 0, node = 0; i < pipeline->stages.count; i++) {
-        TU_SCOPE;
-        tu_stage *stage = pipeline->stages.items[i];
-        for (; node < stage->emits_to; node++) {
-            if (!tu_flow_flush(pipeline, node))
-                return false;
-        }
-        const tu_call call = tu_stage_call(stage);
-        stage->hooks.abandon = NULL;
-        if (stage->hooks.finish && !tu_output_is_stopped(&call) && !stage->hooks.finish(&call))
-            return tu_flow_fail(pipeline, stage, stage->emits_to, false);
-    }
-    return tu_flow_drain(pipeline, 0);
-}
-
 /* What went well before the failure still goes on, so that -j does not change what is left. A
  * later stage may then turn out to have had enough, as in a shell, and the run goes on. */
 static bool recover(tu_pipeline *pipeline)
@@ -107,10 +90,35 @@ static bool recover(tu_pipeline *pipeline)
     const size_t first_sound = pipeline->first_sound;
     pipeline->has_failed = false;
     const tu_error error = pipeline->error;
-    if (!tu_flow_drain(pipeline, first_sound))
+    /* One of those records may fail in its turn, further on. */
+    if (!tu_flow_drain(pipeline, first_sound) &&
+        !(pipeline->first_sound > first_sound && recover(pipeline)))
         return false;
+    pipeline->error = error;
     pipeline->has_failed = pipeline->first_live <= first_sound || error.kind != TU_ERROR_DATA;
     return !pipeline->has_failed;
+}
+
+static bool finish_stage(tu_pipeline *pipeline, tu_stage *stage)
+{
+    TU_SCOPE;
+    const tu_call call = tu_stage_call(stage);
+    stage->hooks.abandon = NULL;
+    return !stage->hooks.finish || tu_output_is_stopped(&call) || stage->hooks.finish(&call) ||
+           tu_flow_fail(pipeline, stage, stage->emits_to, false);
+}
+
+/* No record waits when a stage finishes, since one might fail, or make that stage needless. */
+static bool finish_stages(tu_pipeline *pipeline)
+{
+    for (size_t i = 0;; i++) {
+        if (!tu_flow_drain(pipeline, 0) && !recover(pipeline))
+            return false;
+        if (i == pipeline->stages.count)
+            return true;
+        if (!finish_stage(pipeline, pipeline->stages.items[i]) && !recover(pipeline))
+            return false;
+    }
 }
 
 static bool commit(tu_pipeline *pipeline)
