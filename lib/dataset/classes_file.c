@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "dataset/classes.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 #include "dataset/text_file.h"
 
 static tu_classes *from_lines(char *text)

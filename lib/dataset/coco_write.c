@@ -7,7 +7,7 @@
 
 #include "core/element.h"
 #include "core/log.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 #include "dataset/writer.h"
 #include "format/atomic_file.h"
 #include "format/json_text.h"

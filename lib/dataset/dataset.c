@@ -168,47 +168,6 @@ char *tu_numbered_key(const char *path, int64_t number)
     return stem ? tu_sprintf("%s-%06" PRId64, stem, number) : NULL;
 }
 
-static char *with_slashes(const char *name)
-{
-    char *path = tu_copy_string(name, strlen(name));
-    for (char *at = path; at && (at = strchr(at, '\\'));)
-        *at = '/';
-    while (path && strncmp(path, "./", 2) == 0)
-        path += 2;
-    return path;
-}
-
-static bool leads_elsewhere(const char *path)
-{
-    return *path == '/' || strncmp(path, "../", 3) == 0 || strstr(path, "/../") ||
-           strstr(path, ":/");
-}
-
-char *tu_key_of_picture(const char *name)
-{
-    const char *path = with_slashes(name);
-    if (path && leads_elsewhere(path))
-        path = tu_base_name(path);
-    return tu_without_extension(path, TU_PICTURE_EXTENSIONS "|bmp|gif|webp|npy");
-}
-
-const char *tu_locate_picture(const char *folder, const char *name)
-{
-    static const char *const extensions[] = {"jpg", "png", "jpeg", "JPG", "PNG", "JPEG"};
-    const char *relative = with_slashes(name);
-    const char *path = tu_join_path(folder, relative);
-    if (path && leads_elsewhere(relative) && !tu_is_file(path))
-        path = tu_join_path(folder, tu_base_name(relative));
-    if (!path || tu_has_extension(path, TU_PICTURE_EXTENSIONS) || tu_is_file(path))
-        return path;
-    for (size_t i = 0; i < TU_COUNT(extensions); i++) {
-        const char *longer = tu_sprintf("%s.%s", path, extensions[i]);
-        if (!longer || tu_is_file(longer))
-            return longer;
-    }
-    return path;
-}
-
 const char *tu_picture_folder(const tu_dataset *dataset, const char *annotation_file,
                               const char *const *guesses, const char *name)
 {

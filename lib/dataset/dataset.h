@@ -113,13 +113,6 @@ bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *na
 /* The key for a packed sample that has no name: its file's stem and its position. */
 char *tu_numbered_key(const char *path, int64_t number);
 
-/* The key for a picture that an annotation names: a plain relative path without the extension. */
-char *tu_key_of_picture(const char *name);
-
-/* Where the picture of that name is, or should be, in a folder. The name may have Windows'
- * separators, lack its extension, or be an absolute path on another computer. */
-const char *tu_locate_picture(const char *folder, const char *name);
-
 /* The folder of --images; else the first of `guesses`, which are relative to the annotation file
  * and end with NULL, that holds the picture of this name; else that file's folder. */
 const char *tu_picture_folder(const tu_dataset *dataset, const char *annotation_file,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "dataset/example.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 
 enum { SLICES = 8 };
 enum { VARINT, FIXED64, DELIMITED, FIXED32 = 5 };

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/hash.h"
-#include "dataset/dataset.h"
 #include "dataset/text_file.h"
 
 typedef struct {
@@ -22,10 +21,7 @@ struct tu_sample_list {
 static bool add_line(tu_sample_list *list, char *text, size_t number)
 {
     TU_SCOPE;
-    for (char *at = text; (at = strchr(at, '\\'));)
-        *at = '/';
-    while (strncmp(text, "./", 2) == 0)
-        text += 2;
+    text = tu_tidy_path(text);
     if (!*text || tu_table_find(list->by_text, text, strlen(text)))
         return true;
     const int64_t index = (int64_t)list->lines.count;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/log.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 #include "format/atomic_file.h"
 
 enum { DIGITS = 5 };

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dataset/files.h"
+#include "dataset/paths.h"
 #include "dataset/table.h"
 
 enum { MOST_TITLE_ROWS = 30, MOST_COLUMNS = 256, LONGEST_NAME = 31 };

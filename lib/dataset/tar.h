@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "dataset/dataset.h"
+
 #define TU_TAR_EXTENSIONS "tar|tgz"
 
 /* A .npy record with the classes of the samples that follow. WebDataset passes over such names. */
@@ -24,5 +26,11 @@ static inline char tu_tar_escape_at(const char *text)
     }
     return 0;
 }
+
+/* A copy of the first `length` bytes with the escapes undone, which the scope owns. */
+char *tu_tar_unescape(const char *text, size_t length);
+
+/* Fills the record from a packed sample, whose fields are its members' bytes. */
+bool tu_tar_load(tu_loading *loading);
 
 #endif

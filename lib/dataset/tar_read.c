@@ -7,9 +7,7 @@
 #include "core/log.h"
 #include "dataset/loading.h"
 #include "dataset/tar.h"
-#include "dataset/text_file.h"
 #include "format/bounds.h"
-#include "format/json_text.h"
 #include "format/reader.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
@@ -182,20 +180,6 @@ static tu_tensor *read_member(cursor *self)
     return bytes ? tu_tensor_from(TU_U8, TU_SHAPE(size), bytes) : NULL;
 }
 
-static char *unescaped(const char *text, size_t length)
-{
-    char *plain = tu_copy_string(text, length);
-    char *end = plain;
-    for (const char *at = plain; at && *at;) {
-        const char escaped = tu_tar_escape_at(at);
-        *end++ = (char)(escaped ? escaped : *at);
-        at += escaped ? 3 : 1;
-    }
-    if (end)
-        *end = '\0';
-    return plain;
-}
-
 static bool read_classes(cursor *self)
 {
     const tu_tensor *bytes = read_member(self);
@@ -228,7 +212,7 @@ static bool add_member(cursor *self, tu_record **packed, bool *is_whole)
         name += 2;
     const bool is_classes = strcmp(name, TU_TAR_CLASSES) == 0;
     const char *dot = find_dot(self->entry, name);
-    const char *key = dot ? unescaped(name, (size_t)(dot - name)) : "";
+    const char *key = dot ? tu_tar_unescape(name, (size_t)(dot - name)) : "";
     const char *current = *packed ? tu_record_key(*packed) : key;
     if (!key || !current)
         return false;
@@ -260,102 +244,10 @@ static bool unpack(void *state, tu_record **packed)
     return true;
 }
 
-static tu_tensor *text_or_bytes(tu_tensor *bytes)
-{
-    if (!tu_is_plain_text(tu_tensor_bytes(bytes)))
-        return tu_tensor_copy(bytes);
-    const char *text = tu_copy_string(bytes->data, tu_tensor_size(bytes));
-    return text ? tu_tensor_string(text) : NULL;
-}
-
-static bool load_number(tu_record *record, const char *name, const tu_tensor *bytes)
-{
-    char *text = tu_plain_text(tu_tensor_bytes(bytes));
-    int64_t number = 0;
-    return text && tu_field_int(tu_trim(text), "it", &number) && tu_set_int(record, name, number);
-}
-
-/* The members of a record become fields: their own, or below the member's name if it has one. */
-static bool load_record(tu_record *record, const char *name, const tu_record *contents)
-{
-    if (contents && !contents->is_bare && !tu_check_outer_name(name))
-        return false;
-    for (size_t i = 0; contents && i < contents->fields.count; i++) {
-        const tu_field *field = &contents->fields.items[i];
-        const char *title = !*name              ? field->name
-                            : contents->is_bare ? name
-                                                : tu_sprintf("%s/%s", name, field->name);
-        if (!title || (strcmp(title, "key") != 0 && !tu_record_add(record, title, field->tensor)))
-            return false;
-    }
-    return contents;
-}
-
-/* JSON that is not all tensors stays text. */
-static bool load_json(tu_record *record, const char *name, tu_tensor *bytes)
-{
-    const tu_record *contents = tu_json_parse(tu_tensor_bytes(bytes));
-    bool fits = contents && (*name || !contents->is_bare);
-    for (size_t i = 0; fits && !*name && i < contents->fields.count; i++) {
-        const char *title = contents->fields.items[i].name;
-        fits = strcmp(title, "key") == 0 || !tu_record_get(record, title);
-    }
-    if (fits)
-        return load_record(record, name, contents);
-    return tu_record_add(record, *name ? name : "json", text_or_bytes(bytes));
-}
-
-static bool load_picture(tu_loading *loading, const char *name, const tu_tensor *bytes)
-{
-    if (!*name && loading->height == 0)
-        return tu_load_picture(loading, bytes);
-    if (strcmp(name, "mask") == 0)
-        return tu_record_add(loading->record, name, tu_decode_mask(bytes));
-    return load_record(loading->record, name, tu_decode_record(bytes));
-}
-
-static bool load_member(tu_loading *loading, const char *extension, tu_tensor *bytes)
-{
-    const char *type = strrchr(extension, '.') + 1;
-    const char *name = unescaped(extension + 1, (size_t)tu_max(0, type - extension - 2));
-    tu_record *record = loading->record;
-    if (!name)
-        return false;
-    if (tu_is_any_of(type, TU_PICTURE_EXTENSIONS))
-        return load_picture(loading, !*name && loading->height ? type : name, bytes);
-    if (tu_is_any_of(type, "cls"))
-        return load_number(record, *name ? name : "label", bytes);
-    if (tu_is_any_of(type, "json"))
-        return load_json(record, name, bytes);
-    if (tu_is_any_of(type, "npy|npz|safetensors|wav"))
-        return load_record(record, name, tu_decode_record(bytes));
-    return tu_record_add(record, *name && tu_is_any_of(type, "txt") ? name : extension + 1,
-                         text_or_bytes(bytes));
-}
-
-/* JSON comes last, as it may repeat what other members say. */
-static bool load(tu_loading *loading)
-{
-    const tu_record *packed = loading->packed;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 1; i < packed->fields.count; i++) {
-            const tu_field *member = &packed->fields.items[i];
-            const bool is_member = member->name[0] == '.';
-            if (is_member && tu_is_any_of(member->name, ".json") == (pass == 1) &&
-                !load_member(loading, member->name, member->tensor))
-                return tu_fail_in("member %s", member->name);
-            if (!is_member && pass == 1 &&
-                !tu_record_set(loading->record, member->name, member->tensor))
-                return false;
-        }
-    }
-    return tu_settle_box_types(loading->record);
-}
-
 const tu_dataset_kind tu_tar_kind = {.matches = matches,
                                      .open = open_tar,
                                      .enter = enter,
                                      .unpack = unpack,
-                                     .load = load,
+                                     .load = tu_tar_load,
                                      .has_splits = true,
                                      .has_masks = true};

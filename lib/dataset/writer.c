@@ -8,7 +8,7 @@
 
 #include "core/element.h"
 #include "core/log.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 #include "format/atomic_file.h"
 #include "format/output.h"
 #include "format/path_pattern.h"
