@@ -48,7 +48,7 @@ bool tu_classes_add(tu_classes *classes, const char *name, int64_t id)
         __builtin_add_overflow(classes->largest_id, 1, &id))
         return tu_fail("no id is left for the class '%s'", name);
     classes->largest_id = tu_max(classes->largest_id, id);
-    if (!name || !tu_array_reserve(&classes->list, classes->list.count + 1))
+    if (!tu_array_reserve(&classes->list, classes->list.count + 1))
         return false;
     char *copy = strdup(name);
     if (!copy)

@@ -8,8 +8,7 @@
 
 #define TU_NO_CLASS_ID INT64_MIN
 
-/* Where classes have only numbers, each number up to the largest is a class; so there is a limit.
- */
+/* Where classes have only numbers, each one up to the largest becomes a class. */
 enum { TU_MOST_NUMBERED_CLASSES = 1 << 20 };
 
 typedef struct {

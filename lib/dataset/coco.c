@@ -8,7 +8,7 @@
 #include "core/log.h"
 #include "core/text.h"
 #include "dataset/coco_shape.h"
-#include "dataset/files.h"
+#include "dataset/paths.h"
 
 typedef struct {
     tu_coco *coco;
@@ -330,4 +330,11 @@ const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *tr
     if (!truth && self.items == 0)
         tu_warn("%s: it lists no images, categories or annotations", path);
     return self.coco;
+}
+
+const char *tu_coco_key(const tu_coco_image *image)
+{
+    if (*image->file_name)
+        return tu_key_of_picture(image->file_name);
+    return image->id_text ? image->id_text : tu_sprintf("%" PRId64, image->id);
 }

@@ -52,6 +52,9 @@ typedef struct {
 const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *truth,
                             bool with_masks);
 
+/* From its file's name, else its id. It lasts until the scope ends. */
+const char *tu_coco_key(const tu_coco_image *image);
+
 /* An annotation's mask in an image of this size; one that has none gets its box, filled. With a
  * size of 0 by 0, a run-length mask has its own. Any thread may call it. */
 bool tu_coco_mask(const tu_coco *coco, const tu_coco_annotation *annotation, int64_t height,

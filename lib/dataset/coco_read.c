@@ -1,5 +1,4 @@
 /* COCO as a dataset: an annotation file, or a folder with one for each part. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "dataset/coco.h"
@@ -123,12 +122,10 @@ static bool add_samples(tu_dataset *dataset, const part *self)
     const char *prefix = self->name && !dataset->options->split ? self->name : ".";
     for (size_t i = 0; folder && i < self->coco->images.count; i++) {
         const tu_coco_image *image = &self->coco->images.items[i];
-        tu_sample sample = {.number = (int64_t)dataset->samples->count};
+        tu_sample sample = {.key = tu_coco_key(image), .number = (int64_t)dataset->samples->count};
         if (*image->file_name) {
-            sample.key = tu_join_path(prefix, tu_key_of_picture(image->file_name));
+            sample.key = tu_join_path(prefix, sample.key);
             sample.path = tu_locate_picture(folder, image->file_name);
-        } else {
-            sample.key = image->id_text ? image->id_text : tu_sprintf("%" PRId64, image->id);
         }
         if (!sample.key || (*image->file_name && !sample.path) ||
             !tu_array_push(dataset->samples, sample))

@@ -34,12 +34,16 @@ typedef TU_ARRAY(tu_bytes) tu_strings;
 /* The features, sorted by name. The scope owns this and what follows, which borrow the bytes. */
 tu_example_features *tu_example_parse(tu_bytes example);
 
-/* The feature of this name, which is marked as used; else NULL. */
+/* The feature of this name, else NULL. The second also marks it as used. */
+tu_feature *tu_example_find(const tu_example_features *features, const char *name);
 const tu_feature *tu_example_take(const tu_example_features *features, const char *name);
 
 /* A list as a vector of f32 or i64, or as its strings. A NULL feature is an empty list. */
 tu_tensor *tu_feature_numbers(const tu_feature *feature);
 const tu_strings *tu_feature_strings(const tu_feature *feature);
+
+/* The string of a feature that has exactly one; else, and for NULL, no bytes. */
+tu_bytes tu_feature_only_string(const tu_feature *feature);
 
 /* Each appends a feature to those of an example. */
 void tu_example_add_floats(tu_text *features, const char *name, const float *values, size_t count);

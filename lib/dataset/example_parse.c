@@ -191,12 +191,17 @@ tu_example_features *tu_example_parse(tu_bytes example)
     return features;
 }
 
+tu_feature *tu_example_find(const tu_example_features *features, const char *name)
+{
+    if (features->count == 0)
+        return NULL;
+    return bsearch(&(tu_feature){.name = name}, features->items, features->count,
+                   sizeof(tu_feature), compare_features);
+}
+
 const tu_feature *tu_example_take(const tu_example_features *features, const char *name)
 {
-    tu_feature *feature = features->count == 0
-                              ? NULL
-                              : bsearch(&(tu_feature){.name = name}, features->items,
-                                        features->count, sizeof(tu_feature), compare_features);
+    tu_feature *feature = tu_example_find(features, name);
     if (feature)
         feature->is_used = true;
     return feature;
@@ -227,6 +232,13 @@ const tu_strings *tu_feature_strings(const tu_feature *feature)
     if (feature && feature->kind != TU_FEATURE_BYTES && feature->list.size > 0)
         return tu_fail_null("%s has numbers, not text", feature->name);
     return values_of(feature);
+}
+
+tu_bytes tu_feature_only_string(const tu_feature *feature)
+{
+    const tu_strings *strings =
+        feature && feature->kind == TU_FEATURE_BYTES ? tu_feature_strings(feature) : NULL;
+    return strings && strings->count == 1 ? strings->items[0] : (tu_bytes){0};
 }
 
 static bool take_number(tu_bytes *rest, tu_tensor *numbers, int64_t index)

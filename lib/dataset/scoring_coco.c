@@ -1,7 +1,5 @@
-#include <inttypes.h>
 #include <string.h>
 
-#include "dataset/dataset.h"
 #include "dataset/scoring_state.h"
 #include "op/box/order.h"
 
@@ -78,9 +76,7 @@ bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *pat
     for (size_t i = 0; i < coco->images.count; i++) {
         TU_SCOPE;
         const tu_coco_image *image = &coco->images.items[i];
-        const char *key = *image->file_name ? tu_key_of_picture(image->file_name)
-                          : image->id_text  ? image->id_text
-                                            : tu_sprintf("%" PRId64, image->id);
+        const char *key = tu_coco_key(image);
         if (!key || !tu_scoring_add_image(scoring, key, image, true))
             return false;
     }

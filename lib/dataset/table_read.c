@@ -65,10 +65,9 @@ static bool read_number(const table *self, const tu_csv_cell *cells, tu_column c
                         double *value)
 {
     const tu_csv_cell *cell = &cells[column];
-    const tu_decimal number = cell->number;
-    *value = number.dtype == TU_F64 ? number.as.f64 : (double)number.as.i64;
+    *value = tu_decimal_real(cell->number);
     const int size = (int)tu_min((int64_t)cell->text.size, 60);
-    if (cell->kind != TU_CELL_NUMBER || number.dtype == TU_U64 || !isfinite(*value))
+    if (cell->kind != TU_CELL_NUMBER || !isfinite(*value))
         return tu_fail("column %d is '%.*s', not a number", self->layout.place[column] + 1, size,
                        size ? (const char *)cell->text.data : "");
     return true;

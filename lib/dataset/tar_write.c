@@ -142,13 +142,18 @@ static const char *member_name(const char *key, const char *field, const char *e
     return tu_text_string(name);
 }
 
+/* The others are in the members' names, the picture or the shard's classes. */
+static bool needs_member(const char *field)
+{
+    return !tu_is_prepared_field(field) && tu_choice_index("key|classes|class_ids", field) < 0;
+}
+
 static bool add_field(const tar_writer *self, const tu_item *item, const tu_field *field)
 {
     TU_SCOPE;
     const tu_tensor *tensor = field->tensor;
     const char *name = field->name;
-    if (tu_is_prepared_field(name) || tu_choice_index("key|classes|class_ids", name) >= 0 ||
-        (strcmp(name, "size") == 0 && item->picture))
+    if (!needs_member(name) || (strcmp(name, "size") == 0 && item->picture))
         return true;
     if (tensor->shape.rank == 0 && tensor->dtype == TU_I64 && strcmp(name, "label") == 0)
         return add_member(self, member_name(item->key, NULL, "cls"),
@@ -186,11 +191,8 @@ static bool put(tu_writer *writer, const tu_item *item)
 {
     tar_writer *self = writer->state;
     size_t members = item->picture || item->height > 0;
-    for (size_t i = 0; i < item->record->fields.count; i++) {
-        const char *name = item->record->fields.items[i].name;
-        members +=
-            !tu_is_prepared_field(name) && tu_choice_index("key|classes|class_ids", name) < 0;
-    }
+    for (size_t i = 0; i < item->record->fields.count; i++)
+        members += needs_member(item->record->fields.items[i].name);
     if (members == 0 || (strncmp(item->key, "__", 2) == 0 && strstr(item->key, "__/")))
         return tu_fail(members ? "WebDataset passes over such a key" : "it has nothing to write");
     if ((!self->archive && !begin_file(self)) || !add_classes(self, item->record) ||

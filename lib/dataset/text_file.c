@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/text.h"
-#include "format/bytes.h"
 #include "format/unicode.h"
 
 /* Windows-1252 is Latin-1 but for these, from 0x80 on. */
@@ -51,21 +50,6 @@ char *tu_read_text(const char *path)
         return NULL;
     char *text = tu_plain_text(tu_tensor_bytes(bytes));
     return text ? text : tu_fail_in_null("%s", path);
-}
-
-/* UTF-16, which Windows' shell saves, is rare enough to be converted whole. */
-tu_input *tu_utf8_input(tu_input *input)
-{
-    tu_bytes text;
-    if (!tu_input_peek(input, 8, &text))
-        return NULL;
-    if (!tu_is_utf16(text)) {
-        tu_input_advance(input, tu_starts_with(text, "\xEF\xBB\xBF", 3) ? 3 : 0);
-        return input;
-    }
-    if (!tu_input_peek(input, SIZE_MAX, &text) || !tu_decode_text(text, &text))
-        return NULL;
-    return tu_input_from_bytes(tu_tensor_from(TU_U8, TU_SHAPE((int64_t)text.size), text.data));
 }
 
 char *tu_trim(char *text)

@@ -11,9 +11,6 @@ char *tu_plain_text(tu_bytes bytes);
 /* The same for a file. An error names the path. */
 char *tu_read_text(const char *path);
 
-/* For a file of any size: the input without its byte order mark, or as UTF-8 if it is UTF-16. */
-tu_input *tu_utf8_input(tu_input *input);
-
 /* Cuts the next line off such a text, without its outer blanks; NULL at the end. */
 char *tu_next_line(char **text);
 

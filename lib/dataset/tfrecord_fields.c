@@ -38,11 +38,6 @@ static tu_tensor *numbers_as(const converter *self, const char *name, tu_dtype d
     return numbers ? tu_convert(numbers, dtype) : NULL;
 }
 
-static tu_tensor *bytes_tensor(tu_bytes bytes)
-{
-    return tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
-}
-
 static bool check_count(const converter *self, const char *name, int64_t count)
 {
     return count == self->count ||
@@ -52,15 +47,8 @@ static bool check_count(const converter *self, const char *name, int64_t count)
 /* A dataset of TensorFlow Datasets calls its picture `image`. */
 static const char *picture_feature(const converter *self)
 {
-    for (size_t i = 0; i < self->features->count; i++) {
-        const tu_feature *feature = &self->features->items[i];
-        if (feature->kind != TU_FEATURE_BYTES || strcmp(feature->name, "image") != 0)
-            continue;
-        const tu_strings *strings = tu_feature_strings(feature);
-        if (strings && strings->count == 1 && tu_image_kind_of(strings->items[0]) != TU_IMAGE_OTHER)
-            return feature->name;
-    }
-    return TU_TF_PICTURE;
+    const tu_bytes file = tu_feature_only_string(tu_example_find(self->features, "image"));
+    return tu_image_kind_of(file) == TU_IMAGE_OTHER ? TU_TF_PICTURE : "image";
 }
 
 static bool load_picture(const converter *self)
@@ -79,7 +67,7 @@ static bool load_picture(const converter *self)
     }
     if (picture->count == 0 || picture->items[0].size == 0)
         return tu_load_declared_size(loading);
-    const tu_tensor *bytes = bytes_tensor(picture->items[0]);
+    const tu_tensor *bytes = tu_copy_bytes(picture->items[0]);
     return bytes && tu_load_picture(loading, bytes);
 }
 
@@ -183,7 +171,7 @@ static bool add_instance(const converter *self, tu_bytes file, const tu_shape *s
 {
     TU_SCOPE;
     tu_record *record = self->loading->record;
-    const tu_tensor *bytes = bytes_tensor(file);
+    const tu_tensor *bytes = tu_copy_bytes(file);
     const tu_tensor *mask = bytes ? tu_convert(tu_decode_mask(bytes), TU_BOOL) : NULL;
     if (mask && !tu_shape_equal(&mask->shape, TU_SHAPE(shape->dim[1], shape->dim[2])))
         return tu_fail("a mask is %s, unlike its picture", TU_SHAPE_TEXT(&mask->shape));
@@ -259,7 +247,7 @@ static bool load_image_annotation(const converter *self)
     if (!label)
         return false;
     tu_example_take(self->features, TU_TF_MASK_FORMAT);
-    const tu_tensor *bytes = mask->count ? bytes_tensor(mask->items[0]) : NULL;
+    const tu_tensor *bytes = mask->count ? tu_copy_bytes(mask->items[0]) : NULL;
     if (mask->count && (!bytes || !tu_record_set(record, "mask", tu_decode_mask(bytes))))
         return tu_fail_in("%s", TU_TF_MASK);
     return label->count == 0 ||
@@ -279,11 +267,11 @@ static tu_tensor *from_strings(const tu_strings *strings, bool is_list)
     }
     const int64_t count = (int64_t)strings->count;
     if (count == 1 && tu_starts_with(strings->items[0], TU_NPY_MAGIC, TU_NPY_MAGIC_SIZE)) {
-        const tu_record *record = tu_decode_record(bytes_tensor(strings->items[0]));
+        const tu_record *record = tu_decode_record(tu_copy_bytes(strings->items[0]));
         return record ? tu_record_result(record) : NULL;
     }
     if (count == 1 && !is_text && !is_list)
-        return bytes_tensor(strings->items[0]);
+        return tu_copy_bytes(strings->items[0]);
     if (!tu_check_padding(count, (int64_t)width, (int64_t)total))
         return NULL;
     tu_tensor *tensor = is_text ? tu_tensor_new_text(width ? width : 1, TU_SHAPE(count))

@@ -63,8 +63,7 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     if (dataset->entries)
         return tu_dataset_has_shards(dataset, is_shard);
     if (starts_as_zlib(head)) {
-        tu_input *input = frames_in(
-            tu_input_from_bytes(tu_tensor_from(TU_U8, TU_SHAPE((int64_t)head.size), head.data)));
+        tu_input *input = frames_in(tu_input_from_bytes(tu_copy_bytes(head)));
         if (!input || !tu_input_peek(input, TU_FRAME_HEADER_SIZE, &head))
             head.size = 0;
     }
@@ -129,19 +128,12 @@ static bool next_frame(cursor *self, tu_tensor **frame)
 /* The one string of a feature, if it is text; else NULL, and the feature counts as unused. */
 static const char *text_of(const tu_example_features *features, const char *name)
 {
-    for (size_t i = 0; features && i < features->count; i++) {
-        tu_feature *feature = &features->items[i];
-        const tu_strings *strings =
-            feature->kind == TU_FEATURE_BYTES && !strcmp(feature->name, name)
-                ? tu_feature_strings(feature)
-                : NULL;
-        if (strings && strings->count == 1 && strings->items[0].size > 0 &&
-            !memchr(strings->items[0].data, 0, strings->items[0].size)) {
-            feature->is_used = true;
-            return tu_copy_string((const char *)strings->items[0].data, strings->items[0].size);
-        }
-    }
-    return NULL;
+    tu_feature *feature = features ? tu_example_find(features, name) : NULL;
+    const tu_bytes text = tu_feature_only_string(feature);
+    if (!feature || text.size == 0 || memchr(text.data, 0, text.size))
+        return NULL;
+    feature->is_used = true;
+    return tu_copy_string((const char *)text.data, text.size);
 }
 
 /* NULL if the example has no name of its own. */

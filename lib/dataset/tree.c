@@ -147,9 +147,9 @@ bool tu_field_real(const char *text, const char *what, double *value)
     if (!text || !*text)
         return tu_fail("%s has no number", what);
     tu_decimal number;
-    const bool is_plain = scan_whole(text, &number) && number.dtype != TU_U64;
+    const bool is_plain = scan_whole(text, &number);
     if (is_plain)
-        *value = number.dtype == TU_F64 ? number.as.f64 : (double)number.as.i64;
+        *value = tu_decimal_real(number);
     if ((is_plain || tu_parse_real(text, value)) && isfinite(*value))
         return true;
     return tu_fail("%s is '%.60s', not a finite number", what, text);
@@ -177,9 +177,9 @@ bool tu_tree_real(const tu_tree *node, const char *what, double *value)
 {
     if (!node)
         return tu_fail("%s is missing", what);
-    if (node->kind != TU_TREE_NUMBER || node->number.dtype == TU_U64)
+    if (node->kind != TU_TREE_NUMBER)
         return tu_field_real(node->text, what, value);
-    *value = node->number.dtype == TU_F64 ? node->number.as.f64 : (double)node->number.as.i64;
+    *value = tu_decimal_real(node->number);
     return isfinite(*value) || tu_field_real(node->text, what, value);
 }
 

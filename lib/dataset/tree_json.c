@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "core/threads.h"
-#include "dataset/text_file.h"
 #include "dataset/tree.h"
 #include "format/json_scan.h"
+#include "format/unicode.h"
 
 enum {
     LONGEST_LIST_NAME = 60,

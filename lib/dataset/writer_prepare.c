@@ -6,6 +6,7 @@
 #include "core/element.h"
 #include "dataset/loading.h"
 #include "dataset/writer.h"
+#include "format/bytes.h"
 #include "format/path_pattern.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
@@ -49,7 +50,7 @@ static bool settle_key(const tu_writer *writer, tu_record *record, int64_t posit
 
 static bool keep_bytes(tu_bytes bytes, tu_tensor **tensor)
 {
-    *tensor = tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
+    *tensor = tu_copy_bytes(bytes);
     return *tensor;
 }
 

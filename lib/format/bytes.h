@@ -11,6 +11,12 @@ static inline bool tu_starts_with(tu_bytes bytes, const char *magic, size_t size
     return bytes.size >= size && memcmp(bytes.data, magic, size) == 0;
 }
 
+/* A copy, as a u8 vector. */
+static inline tu_tensor *tu_copy_bytes(tu_bytes bytes)
+{
+    return tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
+}
+
 /* An unsigned number of `size` bytes, at most 8. */
 static inline uint64_t tu_load_number(const unsigned char *at, size_t size, bool big_endian)
 {

@@ -162,18 +162,13 @@ tu_decimals *tu_decimals_new(void)
     return all;
 }
 
-static double as_double(tu_dtype dtype, tu_decimal_value value)
-{
-    return dtype == TU_F64 ? value.f64 : dtype == TU_U64 ? (double)value.u64 : (double)value.i64;
-}
-
 static void widen(tu_decimals *all, tu_decimal number)
 {
     bool is_unsigned = number.dtype == TU_U64 || (number.dtype == TU_I64 && number.as.i64 >= 0);
     for (size_t i = 0; is_unsigned && all->dtype == TU_I64 && i < all->values.count; i++)
         is_unsigned = all->values.items[i].i64 >= 0;
     for (size_t i = 0; !is_unsigned && i < all->values.count; i++)
-        all->values.items[i].f64 = as_double(all->dtype, all->values.items[i]);
+        all->values.items[i].f64 = tu_decimal_real((tu_decimal){all->dtype, all->values.items[i]});
     all->dtype = is_unsigned ? TU_U64 : TU_F64;
 }
 
@@ -182,7 +177,7 @@ bool tu_decimals_add(tu_decimals *all, tu_decimal number)
     if (number.dtype != all->dtype && all->dtype != TU_F64)
         widen(all, number);
     if (all->dtype == TU_F64)
-        number.as.f64 = as_double(number.dtype, number.as);
+        number.as.f64 = tu_decimal_real(number);
     return tu_array_push(&all->values, number.as);
 }
 

@@ -19,6 +19,13 @@ typedef struct {
     tu_decimal_value as;
 } tu_decimal;
 
+static inline double tu_decimal_real(tu_decimal number)
+{
+    if (number.dtype == TU_F64)
+        return number.as.f64;
+    return number.dtype == TU_U64 ? (double)number.as.u64 : (double)number.as.i64;
+}
+
 /* Reads the longest number that the text starts with, correctly rounded, and returns its length;
  * 0 if there is none. `mark` is the decimal mark. Words such as nan are not numbers here. */
 size_t tu_decimal_scan(tu_bytes text, char mark, tu_decimal *number);

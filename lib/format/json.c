@@ -138,22 +138,14 @@ static bool find_end(const json_reader *self, tu_input *input, extent *value, tu
 static bool start_reading(tu_reader *reader)
 {
     json_reader *self = tu_object_new(sizeof *self, NULL);
-    tu_bytes head;
-    if (!self || !tu_input_peek(reader->input, 4, &head))
+    tu_input *input = self ? tu_retain(tu_utf8_input(reader->input)) : NULL;
+    if (!input)
         return false;
     self->line = 1;
     reader->state = tu_retain(self);
-    if (tu_starts_with(head, "\xEF\xBB\xBF", 3))
-        tu_input_advance(reader->input, 3);
-    if (!tu_is_utf16(head))
-        return true;
-    tu_bytes text;
-    if (!tu_input_peek(reader->input, SIZE_MAX, &text) || !tu_decode_text(text, &text))
-        return false;
     tu_release(reader->input);
-    reader->input = tu_retain(
-        tu_input_from_bytes(tu_tensor_from(TU_U8, TU_SHAPE((int64_t)text.size), text.data)));
-    return reader->input;
+    reader->input = input;
+    return true;
 }
 
 static bool read_record(tu_reader *reader, tu_record **record)

@@ -81,3 +81,18 @@ bool tu_decode_text(tu_bytes file, tu_bytes *text)
         *text = (tu_bytes){text->data + 3, text->size - 3};
     return true;
 }
+
+/* UTF-16, which Windows' shell saves, is rare enough to be converted whole. */
+tu_input *tu_utf8_input(tu_input *input)
+{
+    tu_bytes text;
+    if (!tu_input_peek(input, 8, &text))
+        return NULL;
+    if (!tu_is_utf16(text)) {
+        tu_input_advance(input, tu_starts_with(text, "\xEF\xBB\xBF", 3) ? 3 : 0);
+        return input;
+    }
+    if (!tu_input_peek(input, SIZE_MAX, &text) || !tu_decode_text(text, &text))
+        return NULL;
+    return tu_input_from_bytes(tu_copy_bytes(text));
+}

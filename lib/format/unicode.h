@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-#include "core/scope.h"
-#include "core/util.h"
+#include "format/input.h"
 
 static inline tu_bytes tu_string_bytes(const char *string)
 {
@@ -20,5 +19,8 @@ bool tu_is_utf16(tu_bytes head);
 
 /* Drops a byte order mark, and turns UTF-16 into UTF-8 that the scope owns. */
 bool tu_decode_text(tu_bytes file, tu_bytes *text);
+
+/* For a file of any size: the input without its byte order mark, or as UTF-8 if it is UTF-16. */
+tu_input *tu_utf8_input(tu_input *input);
 
 #endif
