@@ -70,6 +70,8 @@ library_sources = \
 	lib/dataset/lines_read.c \
 	lib/dataset/loading.c \
 	lib/dataset/loading.h \
+	lib/dataset/paths.c \
+	lib/dataset/paths.h \
 	lib/dataset/sample_list.c \
 	lib/dataset/sample_list.h \
 	lib/dataset/scoring.c \
@@ -82,6 +84,7 @@ library_sources = \
 	lib/dataset/table_layout.c \
 	lib/dataset/table_read.c \
 	lib/dataset/tar.h \
+	lib/dataset/tar_fields.c \
 	lib/dataset/tar_read.c \
 	lib/dataset/tar_write.c \
 	lib/dataset/text_file.c \

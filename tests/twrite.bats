@@ -40,3 +40,7 @@ load helpers
     fails 2 'quality' twrite coco out --quality 101
     fails 2 'plain name' twrite yolo out --split ../up
 }
+
+@test "twrite: tar takes just the keys that are read back" {
+    check datasets_write tar_keys
+}

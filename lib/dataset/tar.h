@@ -27,6 +27,14 @@ static inline char tu_tar_escape_at(const char *text)
     return 0;
 }
 
+/* Whether a member's first part is like __this__, which WebDataset passes over, or is macOS's. */
+static inline bool tu_tar_is_meta(const char *name)
+{
+    const size_t top = strcspn(name, "/");
+    return strncmp(name, "__MACOSX/", 9) == 0 ||
+           (top >= 4 && strncmp(name, "__", 2) == 0 && strncmp(name + top - 2, "__", 2) == 0);
+}
+
 /* A copy of the first `length` bytes with the escapes undone, which the scope owns. */
 char *tu_tar_unescape(const char *text, size_t length);
 

@@ -192,11 +192,7 @@ static bool read_classes(cursor *self)
 static const char *find_dot(struct archive_entry *entry, const char *name)
 {
     const char *base = tu_base_name(name);
-    const size_t top = strcspn(name, "/");
-    const bool is_meta =
-        top >= 4 && strncmp(name, "__", 2) == 0 &&
-        (strncmp(name + top - 2, "__", 2) == 0 || strncmp(name, "__MACOSX", top) == 0);
-    if (is_meta || *base == '.' || tar.archive_entry_filetype(entry) == AE_IFDIR)
+    if (tu_tar_is_meta(name) || *base == '.' || tar.archive_entry_filetype(entry) == AE_IFDIR)
         return NULL;
     if (tar.archive_entry_filetype(entry) == AE_IFREG && !tar.archive_entry_hardlink(entry))
         return strchr(base, '.');

@@ -193,8 +193,9 @@ static bool put(tu_writer *writer, const tu_item *item)
     size_t members = item->picture || item->height > 0;
     for (size_t i = 0; i < item->record->fields.count; i++)
         members += needs_member(item->record->fields.items[i].name);
-    if (members == 0 || (strncmp(item->key, "__", 2) == 0 && strstr(item->key, "__/")))
-        return tu_fail(members ? "WebDataset passes over such a key" : "it has nothing to write");
+    if (members == 0 || (strchr(item->key, '/') && tu_tar_is_meta(item->key)))
+        return tu_fail(members ? "readers of tar shards pass over such a key"
+                               : "it has nothing to write");
     if ((!self->archive && !begin_file(self)) || !add_classes(self, item->record) ||
         !add_picture(self, item))
         return false;

@@ -100,6 +100,8 @@ static const char *key_of(const char *root, const char *path)
 {
     const char *below = tu_path_below(root, path);
     const char *images = images_in(root, path);
+    if (images && !images[6]) /* It is the name of the file. */
+        images = NULL;
     if (!below)
         below = images ? images : path;
     while (strncmp(below, "../", 3) == 0)

@@ -186,6 +186,10 @@ def yolo():
     put("unlabelled/images/a.png", encoded())
     Path("unlabelled/labels").mkdir()
     has(tu.one("tread unlabelled"), key=b"a", boxes=[])
+    put("listed/data.yaml", "train: t.txt\nnames: [a]\n")
+    put("listed/t.txt", "images\n")
+    put("listed/images", encoded())
+    assert keys("tread listed") == ["images"]
 
 
 def voc():

@@ -40,6 +40,14 @@ def round_trips():
         assert bare["boxes"].shape == (0, 4)
 
 
+def tar_keys():
+    for key in ("__MA/a", "__a/b__/c", "__a__"):
+        tu.run("twrite tar kept.tar", dict(key=key, x=[1]))
+        assert keys("tread kept.tar") == [key]
+    for key in ("__MACOSX/a", "__a__/b"):
+        says("twrite tar lost.tar", 1, "pass over such a key", dict(key=key, x=[1]))
+
+
 def own_readers():
     for kind in KINDS:
         tu.run(f"twrite {kind} {kind} --quality 80", sample(id=2**60))
