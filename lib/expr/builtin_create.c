@@ -2,7 +2,7 @@
 
 #include "expr/builtins.h"
 #include "op/array/create.h"
-#include "op/array/rules.h"
+#include "op/array/notation.h"
 #include "op/array/take.h"
 #include "op/layout.h"
 
@@ -77,9 +77,9 @@ tu_value *tu_call_arange(const tu_arguments *call)
     if (step == 0 || !(length < 0x1p56))
         return tu_fail_null("the range has no end");
     tu_term *values =
-        TU_FORMULA("a * b + c", counting((int64_t)fmax(length, 0)),
-                   is_whole ? tu_term_integer((int64_t)step) : tu_term_real((double)step),
-                   is_whole ? tu_term_integer((int64_t)start) : tu_term_real((double)start));
+        TU_NOTATION("a * b + c", counting((int64_t)fmax(length, 0)),
+                    is_whole ? tu_term_integer((int64_t)step) : tu_term_real((double)step),
+                    is_whole ? tu_term_integer((int64_t)start) : tu_term_real((double)start));
     return tu_value_of(typed(call, values, is_whole ? TU_I64 : TU_F32));
 }
 
@@ -91,9 +91,9 @@ tu_value *tu_call_linspace(const tu_arguments *call)
     if (!tu_argument_real(call, 0, &start) || !tu_argument_real(call, 1, &stop) ||
         !tu_argument_integer(call, 2, &length))
         return NULL;
-    tu_term *values =
-        TU_FORMULA("where(equal(a, y), c, a * ((c - b) / y) + b)", counting(length),
-                   tu_term_real(start), tu_term_real(stop), tu_term_integer(tu_max(length, 2) - 1));
+    tu_term *values = TU_NOTATION("where(equal(a, y), c, a * ((c - b) / y) + b)", counting(length),
+                                  tu_term_real(start), tu_term_real(stop),
+                                  tu_term_integer(tu_max(length, 2) - 1));
     return tu_value_of(typed(call, values, TU_F32));
 }
 
@@ -106,8 +106,8 @@ tu_value *tu_call_eye(const tu_arguments *call)
         !tu_argument_integer(call, !tu_argument_is_none(call, 1), &columns) ||
         !tu_argument_integer(call, 2, &diagonal))
         return NULL;
-    tu_term *marks = TU_FORMULA("equal(a + c, b)", tu_term_of(tu_positions_along(2, 0, rows)),
-                                counting(columns), tu_term_integer(diagonal));
+    tu_term *marks = TU_NOTATION("equal(a + c, b)", tu_term_of(tu_positions_along(2, 0, rows)),
+                                 counting(columns), tu_term_integer(diagonal));
     return tu_value_of(typed(call, marks, TU_F32));
 }
 

@@ -3,6 +3,7 @@
 #include "core/tape.h"
 #include "expr/builtins.h"
 #include "op/array/compare_text.h"
+#include "op/array/notation.h"
 #include "op/array/reduce.h"
 #include "op/array/rules.h"
 #include "op/cast.h"
@@ -75,9 +76,9 @@ tu_value *tu_call_round(const tu_arguments *call)
     if (decimals == 0 || (decimals > 0 && !tu_is_inexact(x->dtype)))
         return tu_value_of_term(TU_APPLY(TU_EW_ROUND, x));
     const bool is_whole = !tu_is_inexact(x->dtype);
-    tu_term *rounded = TU_FORMULA(decimals > 0 ? "round(a * b) / b" : "round(a / b) * b",
-                                  is_whole ? tu_term_cast(x, TU_F64) : x,
-                                  tu_term_real(pow(10, fabs((double)decimals))));
+    tu_term *rounded = TU_NOTATION(decimals > 0 ? "round(a * b) / b" : "round(a / b) * b",
+                                   is_whole ? tu_term_cast(x, TU_F64) : x,
+                                   tu_term_real(pow(10, fabs((double)decimals))));
     return tu_value_of_term(is_whole ? tu_term_cast(rounded, TU_I64) : rounded);
 }
 
@@ -89,9 +90,9 @@ tu_value *tu_call_clip(const tu_arguments *call)
     tu_term *x = tu_argument_term(call, 0);
     tu_term *bound = tu_argument_term(call, has_low ? 1 : 2);
     /* At the bound itself, x has all of the gradient. */
-    return tu_value_of_term(TU_FORMULA(has_low ? "where(less_equal(b, a), a, maximum(a, b))"
-                                               : "where(less_equal(a, b), a, minimum(a, b))",
-                                       x, bound));
+    return tu_value_of_term(TU_NOTATION(has_low ? "where(less_equal(b, a), a, maximum(a, b))"
+                                                : "where(less_equal(a, b), a, minimum(a, b))",
+                                        x, bound));
 }
 
 tu_value *tu_call_cast(const tu_arguments *call)

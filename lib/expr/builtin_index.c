@@ -1,6 +1,6 @@
 #include "expr/builtins.h"
 #include "op/array/index.h"
-#include "op/array/rules.h"
+#include "op/array/notation.h"
 #include "op/array/take.h"
 
 tu_value *tu_call_take(const tu_arguments *call)
@@ -112,7 +112,7 @@ tu_value *tu_call_multi_hot(const tu_arguments *call)
     if (!read_encoding(call, &given))
         return NULL;
     tu_tensor *counts = tu_count_indices(given.x, given.length, given.ignored);
-    return tu_value_of_term(TU_FORMULA("minimum(a, 1)", tu_term_of(counts)));
+    return tu_value_of_term(TU_NOTATION("minimum(a, 1)", tu_term_of(counts)));
 }
 
 tu_value *tu_call_bincount(const tu_arguments *call)

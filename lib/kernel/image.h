@@ -40,7 +40,7 @@ typedef struct {
     const double *y_width;
     const uint8_t *inside; /* Where it is 0, the result is of no use. */
     double widest;         /* No width is larger where `inside` is set. */
-} tu_samples;
+} tu_sample_row;
 
 /* Along one axis: where some samples lie, and the widest filter among them. */
 typedef struct {
@@ -66,7 +66,7 @@ typedef struct {
     double *x_weights; /* Working space, for the most taps that a sample has. */
     double *y_weights;
     bool is_finite; /* Then pixels may be given a weight of 0, which is faster. */
-} tu_patch;
+} tu_image_patch;
 
 /* Values and weights are floats in one of these tables, and doubles in the other. */
 typedef struct {
@@ -74,7 +74,8 @@ typedef struct {
     void (*mix_rows)(const void *in, int64_t stride, const void *weights, int64_t taps, void *out,
                      int64_t count);
     void (*mix_columns)(const void *in, const tu_taps *taps, int64_t channels, void *out);
-    void (*sample)(tu_filter filter, const tu_patch *patch, const tu_samples *at, void *out);
+    void (*sample)(tu_filter filter, const tu_image_patch *patch, const tu_sample_row *at,
+                   void *out);
 
     bool (*are_finite)(const void *values, int64_t count);
 

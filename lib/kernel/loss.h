@@ -15,16 +15,16 @@ typedef enum {
     TU_TERM_BCE,
     TU_TERM_SIGMOID_CE,
     TU_TERM_FOCAL,
-} tu_term_kind;
+} tu_loss_term_kind;
 
 /* A function of one prediction x and its target t. */
 typedef struct {
-    tu_term_kind kind;
+    tu_loss_term_kind kind;
     double delta; /* Huber's. */
     double eps;   /* BCE's. */
     double alpha; /* These two are the focal loss's; a negative alpha weighs no class. */
     double gamma;
-} tu_term;
+} tu_loss_term;
 
 /* Rows of logits with their targets: a class for each (negative: none), else probabilities. */
 typedef struct {
@@ -40,9 +40,9 @@ typedef struct {
 
 /* Where dy is 0 so are the gradients, even if a slope is not finite. */
 typedef struct {
-    void (*terms)(const tu_term *term, const void *x, const void *t, void *out, int64_t count);
-    void (*gradients)(const tu_term *term, const void *x, const void *t, const void *dy, void *dx,
-                      void *dt, int64_t count);
+    void (*terms)(const tu_loss_term *term, const void *x, const void *t, void *out, int64_t count);
+    void (*gradients)(const tu_loss_term *term, const void *x, const void *t, const void *dy,
+                      void *dx, void *dt, int64_t count);
     double (*sum)(const void *values, int64_t count);
     void (*cross_entropy)(const tu_softmax_rows *rows, void *out);
 

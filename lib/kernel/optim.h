@@ -21,7 +21,7 @@ typedef enum {
     TU_RULE_SIGN,
     TU_RULE_SIGN_MAX,
     TU_RULES,
-} tu_rule;
+} tu_optim_rule;
 
 /* Variants of a rule differ only in these numbers, so that its loop has no branches. */
 typedef struct {

@@ -169,7 +169,7 @@ static bool parse_settings(taugment *self)
     tu_plan *plan = &self->plan;
     plan->sampling.antialias = !self->no_antialias;
     plan->following.antialias = plan->sampling.antialias;
-    plan->sampling.fill = (tu_colour){self->fill.items, self->fill.count};
+    plan->sampling.fill = (tu_pixel_value){self->fill.items, self->fill.count};
     if (!tu_parse_interval(self->area, 0, 1, &plan->area))
         return tu_fail_in("--area");
     if (!tu_parse_interval(self->aspect, 1e-4, 1e4, &plan->aspect))

@@ -13,7 +13,7 @@
 enum { MOST_SIDE = 1 << 15 };
 
 typedef struct {
-    tu_view view;
+    tu_gallery_view view;
     tu_reals range;
     tu_ints size;
     int64_t most;

@@ -8,6 +8,7 @@
 #include "core/element.h"
 #include "core/half.h"
 #include "core/random.h"
+#include "op/array/notation.h"
 #include "op/array/rules.h"
 
 enum { COUNT = 40003, SHORT = 203 };
@@ -161,7 +162,7 @@ int main(void)
     tu_tensor *singles = tu_tensor_new(TU_F32, TU_SHAPE(COUNT));
     CHECK(singles);
     fill_inputs(singles->data);
-    tu_term *doubles = TU_FORMULA("a * (7 - 1 / 3)", tu_term_cast(tu_term_of(singles), TU_F64));
+    tu_term *doubles = TU_NOTATION("a * (7 - 1 / 3)", tu_term_cast(tu_term_of(singles), TU_F64));
     CHECK(tu_term_value(doubles));
     for (tu_cpu level = 0; level <= tu_cpu_level(); level++) {
         check_against_scalar(level, TU_EW_POWER, 0.52);

@@ -103,9 +103,9 @@ static int64_t warp(trial *t)
     t->table->spread(y, widths[1], wanted.end, &all);
     t->table->spread(x, widths[0], wanted.end, &all);
     CHECK(all.low <= x[0] && all.high >= x[wanted.end - 1] && all.widest >= widths[0][0]);
-    const tu_patch patch = {&t->in,     {0, SIDE},  {0, SIDE}, draw(t, 1, 6),
-                            weights[0], weights[1], true};
-    const tu_samples at = {wanted, x, y, widths[0], widths[1], inside, all.widest};
+    const tu_image_patch patch = {&t->in,     {0, SIDE},  {0, SIDE}, draw(t, 1, 6),
+                                  weights[0], weights[1], true};
+    const tu_sample_row at = {wanted, x, y, widths[0], widths[1], inside, all.widest};
     t->kernels->sample(filter, &patch, &at, &t->out);
     const size_t pixel = (size_t)patch.channels * (t->is_double ? sizeof(double) : sizeof(float));
     int64_t offsets[ROW];

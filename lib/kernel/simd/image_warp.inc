@@ -84,8 +84,8 @@ TU_INLINE void TYPED(mix_pairs)(const REAL *values, int64_t stride, const int32_
     }
 }
 
-TU_INLINE void TYPED(sample_evenly)(tu_filter filter, const tu_patch *patch, const tu_samples *at,
-                                    int taps, REAL *out)
+TU_INLINE void TYPED(sample_evenly)(tu_filter filter, const tu_image_patch *patch,
+                                    const tu_sample_row *at, int taps, REAL *out)
 {
     const int64_t channels = patch->channels;
     const int64_t stride = (patch->columns.end - patch->columns.begin) * channels;
@@ -115,7 +115,8 @@ TU_INLINE void TYPED(sample_evenly)(tu_filter filter, const tu_patch *patch, con
 }
 
 /* How many taps sample_evenly needs; 0 if it cannot take these samples. */
-TU_INLINE int TYPED(even_taps)(tu_filter filter, const tu_patch *patch, const tu_samples *at)
+TU_INLINE int TYPED(even_taps)(tu_filter filter, const tu_image_patch *patch,
+                               const tu_sample_row *at)
 {
     const int64_t height = patch->rows.end - patch->rows.begin;
     const int64_t width = patch->columns.end - patch->columns.begin;
@@ -126,8 +127,8 @@ TU_INLINE int TYPED(even_taps)(tu_filter filter, const tu_patch *patch, const tu
     return taps <= (double)tu_min(tu_min(height, width), MOST_WARP_TAPS) ? (int)taps : 0;
 }
 
-TU_INLINE void TYPED(sample_filtered)(tu_filter filter, const tu_patch *patch, const tu_samples *at,
-                                      int64_t i, REAL *out)
+TU_INLINE void TYPED(sample_filtered)(tu_filter filter, const tu_image_patch *patch,
+                                      const tu_sample_row *at, int64_t i, REAL *out)
 {
     const int64_t channels = patch->channels;
     const int64_t stride = (patch->columns.end - patch->columns.begin) * channels;
@@ -151,12 +152,12 @@ TU_INLINE void TYPED(sample_filtered)(tu_filter filter, const tu_patch *patch, c
     }
 }
 
-static void TYPED(sample)(tu_filter filter, const tu_patch *shared_patch, const tu_samples *shared,
-                          void *values)
+static void TYPED(sample)(tu_filter filter, const tu_image_patch *shared_patch,
+                          const tu_sample_row *shared, void *values)
 {
     /* Copies, which the stores below cannot alias. */
-    const tu_patch patch = *shared_patch;
-    const tu_samples at = *shared;
+    const tu_image_patch patch = *shared_patch;
+    const tu_sample_row at = *shared;
     REAL *out = values;
     const int taps = TYPED(even_taps)(filter, &patch, &at);
     const bool is_linear = filter == TU_FILTER_BILINEAR;

@@ -80,7 +80,7 @@ TU_INLINE TYPED(sloped) TYPED(focal)(VECTOR x, VECTOR t, REAL alpha, REAL gamma)
         tilt * focus * ce.value + weight * (TYPED(times)(focus, ce.dt) + (no - yes) * per_miss)};
 }
 
-TU_INLINE TYPED(sloped) TYPED(term)(tu_term term, VECTOR x, VECTOR t)
+TU_INLINE TYPED(sloped) TYPED(term)(tu_loss_term term, VECTOR x, VECTOR t)
 {
     const VECTOR error = x - t;
     VECTOR yes;
@@ -117,10 +117,10 @@ TU_INLINE void TYPED(put)(REAL *to, int64_t at, int64_t count, VECTOR value)
         TYPED(store_first)(to + at, value, count - at);
 }
 
-static void TYPED(terms)(const tu_term *given, const void *x, const void *t, void *out,
+static void TYPED(terms)(const tu_loss_term *given, const void *x, const void *t, void *out,
                          int64_t count)
 {
-    const tu_term term = *given;
+    const tu_loss_term term = *given;
     for (int64_t i = 0; i < count; i += LANES) {
         const TYPED(sloped) y =
             TYPED(term)(term, TYPED(take)(x, i, count), TYPED(take)(t, i, count));
@@ -128,10 +128,10 @@ static void TYPED(terms)(const tu_term *given, const void *x, const void *t, voi
     }
 }
 
-static void TYPED(gradients)(const tu_term *given, const void *x, const void *t, const void *dy,
-                             void *dx, void *dt, int64_t count)
+static void TYPED(gradients)(const tu_loss_term *given, const void *x, const void *t,
+                             const void *dy, void *dx, void *dt, int64_t count)
 {
-    const tu_term term = *given;
+    const tu_loss_term term = *given;
     for (int64_t i = 0; i < count; i += LANES) {
         const TYPED(sloped) y =
             TYPED(term)(term, TYPED(take)(x, i, count), TYPED(take)(t, i, count));

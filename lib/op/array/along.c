@@ -4,8 +4,8 @@
 #include "core/threads.h"
 #include "op/array/blocks.h"
 #include "op/array/fold.h"
+#include "op/array/notation.h"
 #include "op/array/reduce.h"
-#include "op/array/rules.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
@@ -52,7 +52,7 @@ static bool softmax_planes(void *context, tu_range range)
     if (!tu_term_value(job->variant ? shifted : weights))
         return false;
     tu_term *total = tu_term_of(tu_sum(weights, MIDDLE_AXIS));
-    return tu_term_store(job->variant ? TU_FORMULA("a - log(b)", shifted, total)
+    return tu_term_store(job->variant ? TU_NOTATION("a - log(b)", shifted, total)
                                       : TU_APPLY(TU_EW_DIVIDE, weights, total),
                          tu_tensor_rows(job->out, range));
 }
@@ -61,8 +61,9 @@ static bool softmax_gradient_planes(void *context, tu_range range)
 {
     const plane_job *job = context;
     tu_symbols symbols = {.y = planes(job->in, range), .g = planes(job->dy, range)};
-    symbols.a = tu_term_of(tu_sum(tu_formula(job->variant ? "g" : "g * y", &symbols), MIDDLE_AXIS));
-    return tu_term_store(tu_formula(job->variant ? "g - exp(y) * a" : "y * (g - a)", &symbols),
+    symbols.a =
+        tu_term_of(tu_sum(tu_notation(job->variant ? "g" : "g * y", &symbols), MIDDLE_AXIS));
+    return tu_term_store(tu_notation(job->variant ? "g - exp(y) * a" : "y * (g - a)", &symbols),
                          tu_tensor_rows(job->out, range));
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/tape.h"
 #include "op/array/fold.h"
-#include "op/array/rules.h"
+#include "op/array/notation.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
@@ -86,12 +86,12 @@ static bool product_backward(const tu_backward *step, tu_tensor **dx)
 {
     const unsigned axes = ((const reduction *)step->saved)->axes;
     tu_term *x = tu_term_of(step->inputs[0]);
-    tu_tensor *zeros = tu_term_fold(TU_FOLD_SUM, TU_FORMULA("equal(a, 0)", x), axes);
+    tu_tensor *zeros = tu_term_fold(TU_FOLD_SUM, TU_NOTATION("equal(a, 0)", x), axes);
     tu_tensor *rest =
-        tu_term_fold(TU_FOLD_PRODUCT, TU_FORMULA("where(equal(a, 0), 1, a)", x), axes);
+        tu_term_fold(TU_FOLD_PRODUCT, TU_NOTATION("where(equal(a, 0), 1, a)", x), axes);
     tu_term *gradient =
-        TU_FORMULA("where(equal(b, equal(a, 0)), g * conj(c / where(equal(a, 0), 1, a)), 0)", x,
-                   tu_term_of(zeros), tu_term_of(rest), .g = tu_term_of(step->dy));
+        TU_NOTATION("where(equal(b, equal(a, 0)), g * conj(c / where(equal(a, 0), 1, a)), 0)", x,
+                    tu_term_of(zeros), tu_term_of(rest), .g = tu_term_of(step->dy));
     dx[0] = tu_term_value_as(gradient, step->dy->dtype);
     return dx[0];
 }
@@ -114,13 +114,13 @@ tu_tensor *tu_product_of(tu_term *x, unsigned axes)
 
 static bool extreme_backward(const tu_backward *step, tu_tensor **dx)
 {
-    tu_term *ties = TU_FORMULA("bitwise_or(equal(a, y), isnan(a))", tu_term_of(step->inputs[0]),
-                               .y = tu_term_of(step->output));
+    tu_term *ties = TU_NOTATION("bitwise_or(equal(a, y), isnan(a))", tu_term_of(step->inputs[0]),
+                                .y = tu_term_of(step->output));
     if (!tu_term_value(ties))
         return false;
     tu_tensor *counts = tu_term_fold(TU_FOLD_SUM, ties, ((const reduction *)step->saved)->axes);
     dx[0] = tu_term_value(
-        TU_FORMULA("where(a, g / b, 0)", ties, tu_term_of(counts), .g = tu_term_of(step->dy)));
+        TU_NOTATION("where(a, g / b, 0)", ties, tu_term_of(counts), .g = tu_term_of(step->dy)));
     return dx[0];
 }
 
@@ -162,23 +162,23 @@ tu_tensor *tu_logsumexp(tu_term *x, unsigned axes)
     if (!tu_term_value(x))
         return NULL;
     tu_term *shift =
-        TU_FORMULA("where(isfinite(a), a, 0)", tu_term_of(tu_term_fold(TU_FOLD_MAX, x, axes)));
-    tu_tensor *total = tu_sum(TU_FORMULA("exp(a - b)", x, shift), axes);
-    return tu_term_value_as(TU_FORMULA("log(a) + b", tu_term_of(total), shift), dtype);
+        TU_NOTATION("where(isfinite(a), a, 0)", tu_term_of(tu_term_fold(TU_FOLD_MAX, x, axes)));
+    tu_tensor *total = tu_sum(TU_NOTATION("exp(a - b)", x, shift), axes);
+    return tu_term_value_as(TU_NOTATION("log(a) + b", tu_term_of(total), shift), dtype);
 }
 
 static tu_term *squared_size(tu_term *x)
 {
     if (x && tu_is_complex(x->dtype))
-        return TU_FORMULA("square(real(a)) + square(imag(a))", x);
+        return TU_NOTATION("square(real(a)) + square(imag(a))", x);
     return TU_APPLY(TU_EW_SQUARE, x);
 }
 
 /* As in PyTorch, the gradient at 0 is 0. */
 static tu_term *root(tu_term *x, double order)
 {
-    return TU_FORMULA("where(equal(a, 0), power(0, b), power(where(equal(a, 0), 1, a), b))", x,
-                      tu_term_real(1 / order));
+    return TU_NOTATION("where(equal(a, 0), power(0, b), power(where(equal(a, 0), 1, a), b))", x,
+                       tu_term_real(1 / order));
 }
 
 /* The distances sum to zero, so no gradient needs to pass through the mean. */

@@ -11,8 +11,8 @@ typedef struct {
     int arity;
     tu_promotion promotion;
 
-    /* For each operand, a formula of the operands a, b and c, the result y and its gradient g.
-     * NULL means zero. A real operand takes the formula's real part. */
+    /* For each operand, a formula for tu_notation of the operands a, b and c, the result y and its
+     * gradient g. NULL means zero. A real operand takes the formula's real part. */
     const char *gradients[TU_MOST_OPERANDS];
     tu_outcome outcome;
 } tu_rule;
@@ -27,18 +27,5 @@ static inline tu_dtype tu_operand_dtype(tu_elementwise op, tu_dtype work, int op
 
 /* The type of an operation's result, from its operands'. */
 tu_dtype tu_outcome_dtype(tu_elementwise op, tu_dtype operands);
-
-typedef struct {
-    tu_term *a;
-    tu_term *b;
-    tu_term *c;
-    tu_term *y;
-    tu_term *g;
-} tu_symbols;
-
-/* The term for a formula in the library's own source, which may have the symbols, whole numbers,
- * pi, + - * /, parentheses, and the operations by name. */
-tu_term *tu_formula(const char *formula, const tu_symbols *symbols);
-#define TU_FORMULA(formula, ...) tu_formula(formula, &(tu_symbols){__VA_ARGS__})
 
 #endif

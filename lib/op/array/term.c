@@ -3,6 +3,7 @@
 #include "core/element.h"
 #include "core/tape.h"
 #include "op/array/blocks.h"
+#include "op/array/notation.h"
 #include "op/array/rules.h"
 #include "op/array/term_tape.h"
 #include "op/cast.h"
@@ -163,7 +164,7 @@ tu_term *tu_term_apply(tu_elementwise op, tu_term *const *operands)
                               ? simple_power(operands[1])
                               : NULL;
     if (formula)
-        return TU_FORMULA(formula, .a = tu_term_cast(given[0], dtype));
+        return TU_NOTATION(formula, .a = tu_term_cast(given[0], dtype));
     /* A 16-bit float must equal the number that it was rounded from. */
     const bool rounds = rule->promotion == TU_AS_COMPARISON && dtype != tu_work_dtype(dtype);
     for (int i = 0; rounds && i < rule->arity; i++) {

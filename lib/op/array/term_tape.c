@@ -4,6 +4,7 @@
 
 #include "core/tape.h"
 #include "op/array/fold.h"
+#include "op/array/notation.h"
 #include "op/array/rules.h"
 
 typedef struct {
@@ -79,7 +80,7 @@ static bool pass_back(const node *from, const state *at, state *earlier)
         state *operand = &earlier[from->operands[i]];
         if (!operand->is_wanted || !rule->gradients[i])
             continue;
-        tu_term *share = tu_formula(rule->gradients[i], &symbols);
+        tu_term *share = tu_notation(rule->gradients[i], &symbols);
         if (!tu_is_complex(operand->value->dtype))
             share = TU_APPLY(TU_EW_REAL, share);
         operand->gradient =

@@ -21,7 +21,7 @@ typedef struct {
 
 struct tu_gallery {
     tu_object object;
-    tu_view view;
+    tu_gallery_view view;
     size_t most;
     bool overflows;
     int64_t records;
@@ -46,7 +46,7 @@ static void destroy(void *object)
     free(self->log.items);
 }
 
-tu_gallery *tu_gallery_new(tu_view view, int64_t most)
+tu_gallery *tu_gallery_new(tu_gallery_view view, int64_t most)
 {
     tu_gallery *self = tu_object_new(sizeof *self, destroy);
     if (self) {
@@ -110,7 +110,7 @@ static bool add_point(tu_gallery *self, const tu_record *record, const char *nam
            tu_array_push(&line->y, tu_shown_at(tu_record_get(record, name), 0));
 }
 
-static tu_view view_for(const tu_gallery *self, const tu_record *record, const char *name)
+static tu_gallery_view view_for(const tu_gallery *self, const tu_record *record, const char *name)
 {
     const tu_tensor *values = tu_record_get(record, name);
     const int rank = values->shape.rank;
@@ -127,7 +127,7 @@ static tu_view view_for(const tu_gallery *self, const tu_record *record, const c
 }
 
 /* The most axes that one panel has; any before those are a batch's. */
-static int panel_rank(tu_view view, const tu_shape *shape)
+static int panel_rank(tu_gallery_view view, const tu_shape *shape)
 {
     const bool has_channels = shape->rank > 2 && shape->dim[shape->rank - 1] <= MOST_CHANNELS;
     return view == TU_VIEW_IMAGE && has_channels ? 3 : 2;
@@ -173,8 +173,8 @@ static const char *joined(const char *first, const char *separator, const char *
 }
 
 /* `place` is what to call a record that has no key; `what` names the field where that helps. */
-static bool add_panel(tu_gallery *self, const tu_record *record, const char *name, tu_view view,
-                      const char *place, const char *what)
+static bool add_panel(tu_gallery *self, const tu_record *record, const char *name,
+                      tu_gallery_view view, const char *place, const char *what)
 {
     tu_tensor *values = tu_record_get(record, name);
     const tu_tensor *label = tu_record_get(record, "label");
@@ -193,8 +193,8 @@ static bool add_panel(tu_gallery *self, const tu_record *record, const char *nam
     return sample && keep(self, (tu_panel){TU_PANEL_IMAGE, values, sample}, title);
 }
 
-static bool add_rows(tu_gallery *self, const tu_record *record, const char *name, tu_view view,
-                     const char *place, const char *what)
+static bool add_rows(tu_gallery *self, const tu_record *record, const char *name,
+                     tu_gallery_view view, const char *place, const char *what)
 {
     const tu_shape *shape = &tu_record_get(record, name)->shape;
     if (!place || tu_record_get(record, name)->count == 0)

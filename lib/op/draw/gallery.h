@@ -10,13 +10,13 @@ typedef enum {
     TU_VIEW_HEAT,
     TU_VIEW_PLOT,
     TU_VIEW_TABLE, /* Each column of a matrix is plotted against the first. */
-} tu_view;
+} tu_gallery_view;
 
 /* A counted object. */
 typedef struct tu_gallery tu_gallery;
 
 /* It keeps at most `most` panels. */
-tu_gallery *tu_gallery_new(tu_view view, int64_t most);
+tu_gallery *tu_gallery_new(tu_gallery_view view, int64_t most);
 
 /* Adds the fields that match the patterns, or with none, what the record is about. A batch gives a
  * panel for each row, and a scalar one more point of the plot of that name. */

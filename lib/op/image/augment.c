@@ -1,6 +1,6 @@
 #include "op/image/augment.h"
 
-#include "op/image/canvas.h"
+#include "op/image/draft.h"
 
 int64_t tu_plan_sources(const tu_plan *plan)
 {
@@ -45,31 +45,31 @@ typedef struct {
     const char *field;
 } task;
 
-static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t steps,
-                            tu_random random);
+static tu_draft *run_steps(const task *work, tu_record *const *sources, size_t steps,
+                           tu_random random);
 
 /* Each partner has had the earlier steps, with draws and `used` sources of its own. */
-static bool mix(const task *work, tu_canvas *canvas, size_t index, const double *values,
+static bool mix(const task *work, tu_draft *draft, size_t index, const double *values,
                 tu_record *const *sources, int64_t used, tu_random *random)
 {
     const tu_step_kind kind = work->plan->steps.items[index].kind;
-    tu_canvas *partners[3] = {NULL};
+    tu_draft *partners[3] = {NULL};
     for (int64_t i = 0; i < tu_step_partners(kind); i++) {
         partners[i] =
             run_steps(work, sources + used * (i + 1), index, tu_random_fork(random, (uint64_t)i));
         if (!partners[i])
             return tu_record_blame(sources[used * (i + 1)]);
     }
-    return tu_mixing_step(canvas, kind, values, partners, random);
+    return tu_mixing_step(draft, kind, values, partners, random);
 }
 
-static tu_canvas *start_canvas(const task *work, const tu_record *record)
+static tu_draft *start_draft(const task *work, const tu_record *record)
 {
     const tu_tensor *image = tu_need_images(record, work->field);
     if (image && image->shape.rank == 4)
         return tu_fail_null("cannot mix a batch with single images");
-    tu_canvas *canvas = image ? tu_canvas_new(work->plan, record, work->field) : NULL;
-    return canvas && (tu_plan_sources(work->plan) == 1 || tu_soften_label(canvas)) ? canvas : NULL;
+    tu_draft *draft = image ? tu_draft_new(work->plan, record, work->field) : NULL;
+    return draft && (tu_plan_sources(work->plan) == 1 || tu_soften_label(draft)) ? draft : NULL;
 }
 
 /* Whether a step happens; and if so its values, and the generator for its further draws. */
@@ -84,38 +84,38 @@ static bool draw_step(const tu_plan *plan, size_t index, const tu_random *random
     return happens;
 }
 
-static tu_canvas *run_steps(const task *work, tu_record *const *sources, size_t steps,
-                            tu_random random)
+static tu_draft *run_steps(const task *work, tu_record *const *sources, size_t steps,
+                           tu_random random)
 {
-    tu_canvas *canvas = start_canvas(work, sources[0]);
+    tu_draft *draft = start_draft(work, sources[0]);
     int64_t used = 1;
-    for (size_t i = 0; canvas && i < steps; i++) {
+    for (size_t i = 0; draft && i < steps; i++) {
         const tu_plan_step *step = &work->plan->steps.items[i];
         tu_random draws;
         double values[TU_STEP_VALUES];
         if (draw_step(work->plan, i, &random, &draws, values)) {
             const bool ok = tu_step_mixes(step->kind)
-                                ? mix(work, canvas, i, values, sources, used, &draws)
+                                ? mix(work, draft, i, values, sources, used, &draws)
                             : tu_step_is_geometric(step->kind)
-                                ? tu_geometry_step(canvas, step->kind, values, &draws)
-                                : tu_colour_step(canvas, step->kind, values, &draws);
+                                ? tu_geometry_step(draft, step->kind, values, &draws)
+                                : tu_colour_step(draft, step->kind, values, &draws);
             if (!ok)
                 return tu_fail_in_null("--%s", tu_step_name(step->kind));
         }
         used *= 1 + tu_step_partners(step->kind);
     }
-    return canvas;
+    return draft;
 }
 
-/* Makes the moves that come before any colour step, on a canvas without pixels. */
+/* Makes the moves that come before any colour step, on a draft without pixels. */
 tu_region tu_augment_reads(const tu_plan *plan, tu_size size, tu_random random)
 {
     TU_SCOPE;
     const tu_region whole = {{0, size.height}, {0, size.width}};
-    tu_canvas *canvas = tu_canvas_blank(plan, size);
+    tu_draft *draft = tu_draft_blank(plan, size);
     bool is_drawn = false;
     bool is_complete = true;
-    for (size_t i = 0; canvas && is_complete && i < plan->steps.count; i++) {
+    for (size_t i = 0; draft && is_complete && i < plan->steps.count; i++) {
         const tu_step_kind kind = plan->steps.items[i].kind;
         tu_random draws;
         double values[TU_STEP_VALUES];
@@ -125,12 +125,12 @@ tu_region tu_augment_reads(const tu_plan *plan, tu_size size, tu_random random)
             is_drawn = true;
         else if (is_drawn || kind == TU_STEP_ELASTIC)
             is_complete = false;
-        else if (!tu_geometry_step(canvas, kind, values, &draws))
+        else if (!tu_geometry_step(draft, kind, values, &draws))
             return whole;
     }
-    if (!canvas)
+    if (!draft)
         return whole;
-    const tu_path path = tu_canvas_path(canvas);
+    const tu_path path = tu_draft_path(draft);
     return tu_resample_reads(&path, &plan->sampling, is_complete);
 }
 
@@ -144,31 +144,31 @@ static bool may_move(const tu_plan *plan)
     return moves;
 }
 
-static bool add_trace(tu_canvas *canvas)
+static bool add_trace(tu_draft *draft)
 {
-    const tu_path path = tu_canvas_path(canvas);
+    const tu_path path = tu_draft_path(draft);
     const tu_homography matrix = tu_path_matrix(&path);
-    return tu_record_set(canvas->record, "transform",
+    return tu_record_set(draft->record, "transform",
                          tu_tensor_from(TU_F64, TU_SHAPE(3, 3), matrix.at)) &&
-           tu_record_set(canvas->record, "source_size",
+           tu_record_set(draft->record, "source_size",
                          tu_tensor_from(TU_I64, TU_SHAPE(2), &path.from));
 }
 
 tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
                       tu_random random)
 {
-    tu_canvas *canvas = run_steps(&(task){plan, field}, sources, plan->steps.count, random);
-    if (!canvas || (may_move(plan) && !tu_canvas_follow(canvas)) ||
-        (plan->traces && !add_trace(canvas)))
+    tu_draft *draft = run_steps(&(task){plan, field}, sources, plan->steps.count, random);
+    if (!draft || (may_move(plan) && !tu_draft_follow(draft)) ||
+        (plan->traces && !add_trace(draft)))
         return NULL;
-    tu_tensor *image = tu_canvas_finish(canvas);
+    tu_tensor *image = tu_draft_finish(draft);
     if (image && tu_record_get(sources[0], field)->shape.rank == 2)
         image = tu_tensor_view(image, 0, TU_SHAPE(image->shape.dim[0], image->shape.dim[1]));
     tu_record *result = tu_record_copy(sources[0]);
     if (!result || !tu_record_set_result(result, field, image))
         return NULL;
-    for (size_t i = 0; i < canvas->record->fields.count; i++) {
-        const tu_field *other = &canvas->record->fields.items[i];
+    for (size_t i = 0; i < draft->record->fields.count; i++) {
+        const tu_field *other = &draft->record->fields.items[i];
         if (!tu_record_set(result, other->name, other->tensor))
             return NULL;
     }

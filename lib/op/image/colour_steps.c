@@ -1,55 +1,55 @@
 /* Each colour step as tones. */
 #include <inttypes.h>
 
-#include "op/image/canvas.h"
+#include "op/image/draft.h"
 #include "op/image/separable.h"
 
 enum { ERASE_ATTEMPTS = 10 };
 
-static const void *colour_row(const tu_canvas *canvas, tu_colour colour)
+static const void *colour_row(const tu_draft *draft, tu_pixel_value colour)
 {
-    return tu_colour_row(colour, tu_compute_dtype(canvas->dtype), tu_canvas_size(canvas).width,
-                         canvas->pixels->shape.dim[2]);
+    return tu_colour_row(colour, tu_compute_dtype(draft->dtype), tu_draft_size(draft).width,
+                         draft->pixels->shape.dim[2]);
 }
 
-static bool linear(tu_canvas *canvas, double gain, tu_colour offset)
+static bool linear(tu_draft *draft, double gain, tu_pixel_value offset)
 {
-    const tu_tone tone = {TU_TONE_LINEAR, gain, .row = colour_row(canvas, offset)};
-    return tone.row && tu_canvas_tone(canvas, tone);
+    const tu_tone tone = {TU_TONE_LINEAR, gain, .row = colour_row(draft, offset)};
+    return tone.row && tu_draft_tone(draft, tone);
 }
 
-static bool brighten(tu_canvas *canvas, double amount)
+static bool brighten(tu_draft *draft, double amount)
 {
-    return linear(canvas, 1, (tu_colour){&amount, 1});
+    return linear(draft, 1, (tu_pixel_value){&amount, 1});
 }
 
-static bool contrast(tu_canvas *canvas, double factor)
+static bool contrast(tu_draft *draft, double factor)
 {
-    if (!tu_canvas_draw_moves(canvas))
+    if (!tu_draft_draw_moves(draft))
         return false;
-    const size_t channels = (size_t)canvas->pixels->shape.dim[2];
-    double *offsets = tu_toned_means(canvas->pixels, canvas->tones.items, canvas->tones.count);
+    const size_t channels = (size_t)draft->pixels->shape.dim[2];
+    double *offsets = tu_toned_means(draft->pixels, draft->tones.items, draft->tones.count);
     for (size_t c = 0; offsets && c < channels; c++)
         offsets[c] *= 1 - factor;
-    return offsets && linear(canvas, factor, (tu_colour){offsets, channels});
+    return offsets && linear(draft, factor, (tu_pixel_value){offsets, channels});
 }
 
 /* Grey has no colour to change, with or without alpha. */
-static bool recolour(tu_canvas *canvas, tu_tone_kind kind, double amount)
+static bool recolour(tu_draft *draft, tu_tone_kind kind, double amount)
 {
-    const int64_t channels = canvas->pixels->shape.dim[2];
+    const int64_t channels = draft->pixels->shape.dim[2];
     if (channels > 4)
         return tu_fail("the last axis must hold grey, RGB or RGBA, but has %" PRId64 " channels",
                        channels);
-    return channels < 3 || tu_canvas_tone(canvas, (tu_tone){kind, amount});
+    return channels < 3 || tu_draft_tone(draft, (tu_tone){kind, amount});
 }
 
-static bool blur(tu_canvas *canvas, double sigma)
+static bool blur(tu_draft *draft, double sigma)
 {
-    if (!tu_canvas_draw(canvas))
+    if (!tu_draft_draw(draft))
         return false;
-    canvas->pixels = tu_blur(canvas->pixels, sigma, tu_compute_dtype(canvas->dtype));
-    return canvas->pixels;
+    draft->pixels = tu_blur(draft->pixels, sigma, tu_compute_dtype(draft->dtype));
+    return draft->pixels;
 }
 
 /* The shapes of torchvision's RandomErasing; if none fits, the image's own shape. */
@@ -66,56 +66,56 @@ static tu_size erased_size(tu_size frame, double share, tu_random *random)
                      llrint(sqrt(share) * (double)frame.width)};
 }
 
-static bool erase(tu_canvas *canvas, double share, tu_random *random)
+static bool erase(tu_draft *draft, double share, tu_random *random)
 {
-    const tu_size frame = tu_canvas_size(canvas);
+    const tu_size frame = tu_draft_size(draft);
     const tu_size size = erased_size(frame, share, random);
     const int64_t y = tu_random_below(random, frame.height - size.height + 1);
     const int64_t x = tu_random_below(random, frame.width - size.width + 1);
-    const tu_tone tone = {TU_TONE_PAINT, .row = colour_row(canvas, canvas->plan->sampling.fill),
+    const tu_tone tone = {TU_TONE_PAINT, .row = colour_row(draft, draft->plan->sampling.fill),
                           .region = {{y, y + size.height}, {x, x + size.width}}};
-    return tone.row && tu_canvas_tone(canvas, tone);
+    return tone.row && tu_draft_tone(draft, tone);
 }
 
-static bool distort(tu_canvas *canvas, bool is_contrast_first, tu_random *random)
+static bool distort(tu_draft *draft, bool is_contrast_first, tu_random *random)
 {
     const double amount = tu_draw_between(random, -55, is_contrast_first ? 30 : 20);
     const double factor = tu_draw_between(random, 0.45, 1.5);
-    return (is_contrast_first ? contrast(canvas, factor) && brighten(canvas, amount)
-                              : brighten(canvas, amount) && contrast(canvas, factor)) &&
-           tu_canvas_tone(canvas, (tu_tone){TU_TONE_CLIP, 0, 255});
+    return (is_contrast_first ? contrast(draft, factor) && brighten(draft, amount)
+                              : brighten(draft, amount) && contrast(draft, factor)) &&
+           tu_draft_tone(draft, (tu_tone){TU_TONE_CLIP, 0, 255});
 }
 
-bool tu_colour_step(tu_canvas *canvas, tu_step_kind kind, const double *values, tu_random *random)
+bool tu_colour_step(tu_draft *draft, tu_step_kind kind, const double *values, tu_random *random)
 {
-    const tu_size size = tu_canvas_size(canvas);
-    if (size.height == 0 || size.width == 0 || canvas->pixels->shape.dim[2] == 0)
+    const tu_size size = tu_draft_size(draft);
+    if (size.height == 0 || size.width == 0 || draft->pixels->shape.dim[2] == 0)
         return true;
     switch (kind) {
     case TU_STEP_BRIGHTNESS:
-        return brighten(canvas, values[0]);
+        return brighten(draft, values[0]);
     case TU_STEP_GAIN:
-        return linear(canvas, values[0], (tu_colour){0});
+        return linear(draft, values[0], (tu_pixel_value){0});
     case TU_STEP_CONTRAST:
-        return contrast(canvas, values[0]);
+        return contrast(draft, values[0]);
     case TU_STEP_SATURATION:
-        return recolour(canvas, TU_TONE_SATURATION, values[0]);
+        return recolour(draft, TU_TONE_SATURATION, values[0]);
     case TU_STEP_HUE:
-        return recolour(canvas, TU_TONE_HUE, values[0]);
+        return recolour(draft, TU_TONE_HUE, values[0]);
     case TU_STEP_GRAY:
-        return recolour(canvas, TU_TONE_GRAY, 0);
+        return recolour(draft, TU_TONE_GRAY, 0);
     case TU_STEP_GAMMA:
-        return tu_canvas_tone(canvas,
-                              (tu_tone){TU_TONE_GAMMA, values[0], tu_full_scale(canvas->dtype)});
+        return tu_draft_tone(draft,
+                             (tu_tone){TU_TONE_GAMMA, values[0], tu_full_scale(draft->dtype)});
     case TU_STEP_BLUR:
-        return blur(canvas, values[0]);
+        return blur(draft, values[0]);
     case TU_STEP_NOISE:
-        return tu_canvas_tone(canvas, (tu_tone){TU_TONE_NOISE, values[0], .random = *random});
+        return tu_draft_tone(draft, (tu_tone){TU_TONE_NOISE, values[0], .random = *random});
     case TU_STEP_ERASE:
-        return erase(canvas, values[0], random);
+        return erase(draft, values[0], random);
     case TU_STEP_CLIP:
-        return tu_canvas_tone(canvas, (tu_tone){TU_TONE_CLIP, values[0], values[1]});
+        return tu_draft_tone(draft, (tu_tone){TU_TONE_CLIP, values[0], values[1]});
     default:
-        return distort(canvas, values[0] == 1, random);
+        return distort(draft, values[0] == 1, random);
     }
 }

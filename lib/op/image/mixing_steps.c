@@ -6,20 +6,18 @@
 #include "op/box/fields.h"
 #include "op/cast.h"
 #include "op/dist/variates.h"
-#include "op/image/canvas.h"
+#include "op/image/draft.h"
 
-bool tu_soften_label(tu_canvas *canvas)
+bool tu_soften_label(tu_draft *draft)
 {
-    tu_tensor *label = tu_record_get(canvas->record, "label");
+    tu_tensor *label = tu_record_get(draft->record, "label");
     if (!label)
         return true;
     if (label->dtype == TU_TEXT || label->shape.rank > 0 || tu_is_inexact(label->dtype))
-        return tu_record_set(canvas->record, "label", tu_convert(label, TU_F32)) ||
+        return tu_record_set(draft->record, "label", tu_convert(label, TU_F32)) ||
                tu_fail_in("label");
-    const tu_tensor *names = tu_record_get(canvas->record, "classes");
-    const int64_t classes = canvas->plan->classes ? canvas->plan->classes
-                            : names               ? names->count
-                                                  : 0;
+    const tu_tensor *names = tu_record_get(draft->record, "classes");
+    const int64_t classes = draft->plan->classes ? draft->plan->classes : names ? names->count : 0;
     if (classes == 0)
         return tu_fail("mixing turns label into probabilities, but there is no field classes; "
                        "--classes N says how many there are");
@@ -30,7 +28,7 @@ bool tu_soften_label(tu_canvas *canvas)
     tu_tensor *soft = tu_tensor_zeros(TU_F32, TU_SHAPE(classes));
     if (soft)
         ((float *)soft->data)[(int64_t)number] = 1;
-    return tu_record_set(canvas->record, "label", soft);
+    return tu_record_set(draft->record, "label", soft);
 }
 
 /* Whether both have the field or neither has, of one type, and of one shape from this axis on. */
@@ -123,14 +121,14 @@ static bool paste_mask(tu_record *own, const tu_record *other, tu_region region)
     return tu_record_set(own, "mask", mask);
 }
 
-static bool check_partner(const tu_canvas *canvas, const tu_canvas *partner, bool needs_size)
+static bool check_partner(const tu_draft *draft, const tu_draft *partner, bool needs_size)
 {
-    const tu_size own = tu_canvas_size(canvas);
-    const tu_size other = tu_canvas_size(partner);
-    const tu_shape *a = TU_SHAPE(own.height, own.width, canvas->pixels->shape.dim[2]);
+    const tu_size own = tu_draft_size(draft);
+    const tu_size other = tu_draft_size(partner);
+    const tu_shape *a = TU_SHAPE(own.height, own.width, draft->pixels->shape.dim[2]);
     const tu_shape *b = TU_SHAPE(other.height, other.width, partner->pixels->shape.dim[2]);
-    if (canvas->dtype != partner->dtype || a->dim[2] != b->dim[2])
-        return tu_fail("cannot mix images of %s %s and %s %s", tu_dtype_name(canvas->dtype),
+    if (draft->dtype != partner->dtype || a->dim[2] != b->dim[2])
+        return tu_fail("cannot mix images of %s %s and %s %s", tu_dtype_name(draft->dtype),
                        TU_SHAPE_TEXT(a), tu_dtype_name(partner->dtype), TU_SHAPE_TEXT(b));
     return !needs_size || tu_shape_equal(a, b) ||
            tu_fail("cannot mix images of %s and %s; put --resize or --letterbox first",
@@ -144,28 +142,28 @@ typedef struct {
     tu_region region;
 } piece;
 
-static bool cut_out(tu_canvas *canvas, const piece *part)
+static bool cut_out(tu_draft *draft, const piece *part)
 {
-    return tu_canvas_move(canvas, tu_move_window(part->y, part->x, tu_region_size(part->region)));
+    return tu_draft_move(draft, tu_move_window(part->y, part->x, tu_region_size(part->region)));
 }
 
-static bool place(tu_canvas *canvas, const piece *part, tu_size frame)
+static bool place(tu_draft *draft, const piece *part, tu_size frame)
 {
     const tu_region *region = &part->region;
-    return tu_canvas_move(canvas,
-                          tu_move_window(-region->rows.begin, -region->columns.begin, frame)) &&
-           tu_canvas_follow(canvas);
+    return tu_draft_move(draft,
+                         tu_move_window(-region->rows.begin, -region->columns.begin, frame)) &&
+           tu_draft_follow(draft);
 }
 
-static bool paste(tu_canvas *canvas, tu_canvas *partner, const piece *part, double share)
+static bool paste(tu_draft *draft, tu_draft *partner, const piece *part, double share)
 {
-    return cut_out(partner, part) && tu_canvas_draw(partner) &&
-           tu_canvas_tone(canvas, (tu_tone){TU_TONE_PASTE, .other = partner->pixels,
-                                            .region = part->region}) &&
-           place(partner, part, tu_canvas_size(canvas)) &&
-           paste_mask(canvas->record, partner->record, part->region) &&
-           join_boxes(canvas->record, partner->record) &&
-           mix_labels(canvas->record, partner->record, share);
+    return cut_out(partner, part) && tu_draft_draw(partner) &&
+           tu_draft_tone(
+               draft, (tu_tone){TU_TONE_PASTE, .other = partner->pixels, .region = part->region}) &&
+           place(partner, part, tu_draft_size(draft)) &&
+           paste_mask(draft->record, partner->record, part->region) &&
+           join_boxes(draft->record, partner->record) &&
+           mix_labels(draft->record, partner->record, share);
 }
 
 static double region_area(tu_region region)
@@ -181,24 +179,24 @@ static int64_t abut(int64_t length, int64_t centre, int64_t frame, bool is_after
     return is_after ? 0 : length - tu_range_length(*range);
 }
 
-static bool mosaic(tu_canvas *canvas, tu_canvas *const *partners, tu_random *random)
+static bool mosaic(tu_draft *draft, tu_draft *const *partners, tu_random *random)
 {
-    const tu_size own = tu_canvas_size(canvas);
+    const tu_size own = tu_draft_size(draft);
     const tu_size frame = {2 * own.height, 2 * own.width};
     const int64_t y = (own.height + 1) / 2 + tu_random_below(random, tu_max(own.height, 1));
     const int64_t x = (own.width + 1) / 2 + tu_random_below(random, tu_max(own.width, 1));
     const int64_t first_corner = tu_random_below(random, 4);
     double covered = 0;
     for (int i = 0; i < 4; i++) {
-        tu_canvas *source = i == 0 ? canvas : partners[i - 1];
-        const tu_size size = tu_canvas_size(source);
+        tu_draft *source = i == 0 ? draft : partners[i - 1];
+        const tu_size size = tu_draft_size(source);
         const int64_t corner = (first_corner + i) % 4;
         piece part;
         part.y = abut(size.height, y, frame.height, corner / 2, &part.region.rows);
         part.x = abut(size.width, x, frame.width, corner % 2, &part.region.columns);
         covered += region_area(part.region);
-        if (i == 0 ? !cut_out(canvas, &part) || !place(canvas, &part, frame)
-                   : !paste(canvas, source, &part, region_area(part.region) / fmax(covered, 1)))
+        if (i == 0 ? !cut_out(draft, &part) || !place(draft, &part, frame)
+                   : !paste(draft, source, &part, region_area(part.region) / fmax(covered, 1)))
             return false;
     }
     return true;
@@ -211,14 +209,14 @@ static double draw_beta(double alpha, tu_random *random)
 }
 
 /* The record's own image has the larger share, as its key and mask stay. */
-static bool mixup(tu_canvas *canvas, tu_canvas *partner, double weight)
+static bool mixup(tu_draft *draft, tu_draft *partner, double weight)
 {
     const double share = fmin(weight, 1 - weight);
-    return tu_canvas_draw(partner) &&
-           tu_canvas_tone(canvas, (tu_tone){TU_TONE_BLEND, share, .other = partner->pixels}) &&
-           tu_canvas_follow(canvas) && tu_canvas_follow(partner) &&
-           join_boxes(canvas->record, partner->record) &&
-           mix_labels(canvas->record, partner->record, share);
+    return tu_draft_draw(partner) &&
+           tu_draft_tone(draft, (tu_tone){TU_TONE_BLEND, share, .other = partner->pixels}) &&
+           tu_draft_follow(draft) && tu_draft_follow(partner) &&
+           join_boxes(draft->record, partner->record) &&
+           mix_labels(draft->record, partner->record, share);
 }
 
 static tu_range draw_cut(int64_t length, double part, tu_random *random)
@@ -228,28 +226,28 @@ static tu_range draw_cut(int64_t length, double part, tu_random *random)
     return (tu_range){tu_max(centre - half, 0), tu_min(centre + half, length)};
 }
 
-static bool cutmix(tu_canvas *canvas, tu_canvas *partner, double weight, tu_random *random)
+static bool cutmix(tu_draft *draft, tu_draft *partner, double weight, tu_random *random)
 {
-    const tu_size size = tu_canvas_size(canvas);
+    const tu_size size = tu_draft_size(draft);
     const tu_range rows = draw_cut(size.height, sqrt(weight), random);
     const tu_range columns = draw_cut(size.width, sqrt(weight), random);
     const piece part = {rows.begin, columns.begin, {rows, columns}};
-    return tu_canvas_follow(canvas) &&
-           tu_follow_cover(canvas->record, part.region, &canvas->plan->following) &&
-           paste(canvas, partner, &part,
+    return tu_draft_follow(draft) &&
+           tu_follow_cover(draft->record, part.region, &draft->plan->following) &&
+           paste(draft, partner, &part,
                  region_area(part.region) / fmax((double)size.height * (double)size.width, 1));
 }
 
-bool tu_mixing_step(tu_canvas *canvas, tu_step_kind kind, const double *values,
-                    tu_canvas *const *partners, tu_random *random)
+bool tu_mixing_step(tu_draft *draft, tu_step_kind kind, const double *values,
+                    tu_draft *const *partners, tu_random *random)
 {
     for (int64_t i = 0; i < tu_step_partners(kind); i++) {
-        if (!check_partner(canvas, partners[i], kind != TU_STEP_MOSAIC))
+        if (!check_partner(draft, partners[i], kind != TU_STEP_MOSAIC))
             return false;
     }
     if (kind == TU_STEP_MOSAIC)
-        return mosaic(canvas, partners, random);
+        return mosaic(draft, partners, random);
     const double weight = draw_beta(values[0], random);
-    return kind == TU_STEP_MIXUP ? mixup(canvas, partners[0], weight)
-                                 : cutmix(canvas, partners[0], weight, random);
+    return kind == TU_STEP_MIXUP ? mixup(draft, partners[0], weight)
+                                 : cutmix(draft, partners[0], weight, random);
 }

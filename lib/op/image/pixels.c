@@ -91,7 +91,7 @@ void *tu_load_region(const tu_tensor *image, tu_region region)
     return values;
 }
 
-void *tu_colour_row(tu_colour colour, tu_dtype dtype, int64_t width, int64_t channels)
+void *tu_colour_row(tu_pixel_value colour, tu_dtype dtype, int64_t width, int64_t channels)
 {
     if (colour.count > 1 && (int64_t)colour.count != channels)
         return tu_fail_null("--fill has %zu values, but a pixel has %" PRId64, colour.count,

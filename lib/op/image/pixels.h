@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const double *values;
     size_t count;
-} tu_colour;
+} tu_pixel_value;
 
 static inline int64_t tu_range_length(tu_range range)
 {
@@ -58,7 +58,7 @@ void tu_store_values(tu_dtype dtype, const void *in, void *out, int64_t count);
 void *tu_load_region(const tu_tensor *image, tu_region region);
 
 /* A row of `width` pixels of one colour, which the scope owns. */
-void *tu_colour_row(tu_colour colour, tu_dtype dtype, int64_t width, int64_t channels);
+void *tu_colour_row(tu_pixel_value colour, tu_dtype dtype, int64_t width, int64_t channels);
 
 /* How many rows of so many values make a task. */
 int64_t tu_rows_per_band(int64_t row_values);

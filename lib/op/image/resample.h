@@ -9,7 +9,7 @@
 typedef struct {
     tu_filter filter;
     bool antialias; /* Widen the filter where the image shrinks; for nearest, tie as Pillow does. */
-    tu_colour fill;
+    tu_pixel_value fill;
 } tu_sampling;
 
 /* Where pixels need only be copied the result has the image's type. Else it has the type `to`,

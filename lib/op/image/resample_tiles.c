@@ -172,12 +172,12 @@ static bool interpolate(const tiling *work, tile *t)
     const tu_spread down = measure(work, t, t->y, t->y_width);
     const tu_region source = {reached(filter, down, job->readable.rows),
                               reached(filter, across, job->readable.columns)};
-    tu_patch patch = {tu_load_region(job->in, source),
-                      source.columns,
-                      source.rows,
-                      channels,
-                      tu_alloc((size_t)tu_range_length(source.columns), sizeof(double)),
-                      tu_alloc((size_t)tu_range_length(source.rows), sizeof(double))};
+    tu_image_patch patch = {tu_load_region(job->in, source),
+                            source.columns,
+                            source.rows,
+                            channels,
+                            tu_alloc((size_t)tu_range_length(source.columns), sizeof(double)),
+                            tu_alloc((size_t)tu_range_length(source.rows), sizeof(double))};
     void *row =
         tu_alloc((size_t)(STRIDE * channels + TU_PIXEL_SLACK), tu_working_size(job->in->dtype));
     if (!patch.values || !patch.x_weights || !patch.y_weights || !row)
@@ -186,13 +186,13 @@ static bool interpolate(const tiling *work, tile *t)
     const int64_t count = tu_range_length(source.rows) * tu_range_length(source.columns) * channels;
     patch.is_finite = !tu_is_float(job->in->dtype) || kernels->are_finite(patch.values, count);
     for (int64_t y = 0, i = 0; y < size.height; y++, i += STRIDE) {
-        const tu_samples at = {t->shown[y],
-                               t->x + i,
-                               t->y + i,
-                               t->x_width + (work->has_one_width ? 0 : i),
-                               t->y_width + (work->has_one_width ? 0 : i),
-                               t->inside + i,
-                               fmax(fmax(across.widest, down.widest), 1)};
+        const tu_sample_row at = {t->shown[y],
+                                  t->x + i,
+                                  t->y + i,
+                                  t->x_width + (work->has_one_width ? 0 : i),
+                                  t->y_width + (work->has_one_width ? 0 : i),
+                                  t->inside + i,
+                                  fmax(fmax(across.widest, down.widest), 1)};
         unsigned char *out =
             tu_pixel_at(job->out, t->region.rows.begin + y, t->region.columns.begin);
         if (at.wanted.begin < at.wanted.end) {

@@ -161,7 +161,7 @@ static tu_tensor *soft_iou(tu_tensor *p, tu_tensor *t, tu_dtype dtype)
     p = tu_convert(p, TU_F64);
     t = tu_convert(t, TU_F64);
     tu_tensor *both = tu_formula_add(tu_sum_to(p, TU_SCALAR), tu_sum_to(t, TU_SCALAR));
-    tu_tensor *apart = tu_terms_total(&(tu_term){TU_TERM_ABSOLUTE}, p, t, 1);
+    tu_tensor *apart = tu_terms_total(&(tu_loss_term){TU_TERM_ABSOLUTE}, p, t, 1);
     return tu_formula_apply(TU_FORMULA(overlap_ratio, both, apart), dtype);
 }
 

@@ -108,7 +108,7 @@ static bool dice_parts(const tu_loss_options *options, tu_loss_parts *parts)
 
 static bool find_parts(const tu_loss_options *options, tu_loss_parts *parts, tu_tensor **iou)
 {
-    static const tu_term_kind terms[] = {
+    static const tu_loss_term_kind terms[] = {
         [TU_LOSS_MSE] = TU_TERM_SQUARED,           [TU_LOSS_MAE] = TU_TERM_ABSOLUTE,
         [TU_LOSS_HUBER] = TU_TERM_HUBER,           [TU_LOSS_BCE] = TU_TERM_BCE,
         [TU_LOSS_SIGMOID_CE] = TU_TERM_SIGMOID_CE, [TU_LOSS_FOCAL] = TU_TERM_FOCAL};

@@ -34,7 +34,7 @@ typedef struct {
     tu_tensor *weights;
     tu_tensor *normalizer;
     tu_tensor *classes;
-    tu_term term; /* Its kind is not read. */
+    tu_loss_term term; /* Its kind is not read. */
     double smoothing;
     tu_ignored ignored;
     const int64_t *axes;

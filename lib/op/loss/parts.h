@@ -7,7 +7,7 @@
 /* Its terms are term(x, t), left uncomputed so that a plain sum never stores them. The tensors are
  * in the type of the arithmetic. */
 typedef struct {
-    tu_term term;
+    tu_loss_term term;
     tu_tensor *x;
     tu_tensor *t;
     tu_tensor *counted; /* 0 for the terms to leave out, else 1; NULL for none. It broadcasts. */

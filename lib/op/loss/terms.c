@@ -22,7 +22,7 @@ static void *element(const tu_tensor *tensor, int64_t index)
 /* Terms of pairs of elements */
 
 typedef struct {
-    tu_term term;
+    tu_loss_term term;
     bool is_total;
     double divisor;
 } pairing;
@@ -126,19 +126,19 @@ static tu_tensor *pair(pairing how, tu_tensor *x, tu_tensor *t)
                           &(tu_operation){"tloss", pairs_backward, TU_INPUTS(x, t), TU_SAVED(how)});
 }
 
-tu_tensor *tu_terms(const tu_term *term, tu_tensor *x, tu_tensor *t)
+tu_tensor *tu_terms(const tu_loss_term *term, tu_tensor *x, tu_tensor *t)
 {
     return pair((pairing){*term, false, 1}, x, t);
 }
 
-tu_tensor *tu_terms_total(const tu_term *term, tu_tensor *x, tu_tensor *t, double divisor)
+tu_tensor *tu_terms_total(const tu_loss_term *term, tu_tensor *x, tu_tensor *t, double divisor)
 {
     return pair((pairing){*term, true, divisor}, x, t);
 }
 
 tu_tensor *tu_weigh(tu_tensor *x, tu_tensor *weights)
 {
-    return tu_terms(&(tu_term){TU_TERM_PRODUCT}, x, weights);
+    return tu_terms(&(tu_loss_term){TU_TERM_PRODUCT}, x, weights);
 }
 
 /* Terms of rows */

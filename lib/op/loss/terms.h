@@ -7,10 +7,10 @@
 #include "kernel/loss.h"
 
 /* The term of each pair of elements; x and t broadcast. */
-tu_tensor *tu_terms(const tu_term *term, tu_tensor *x, tu_tensor *t);
+tu_tensor *tu_terms(const tu_loss_term *term, tu_tensor *x, tu_tensor *t);
 
 /* Their sum over `divisor`, as a scalar. */
-tu_tensor *tu_terms_total(const tu_term *term, tu_tensor *x, tu_tensor *t, double divisor);
+tu_tensor *tu_terms_total(const tu_loss_term *term, tu_tensor *x, tu_tensor *t, double divisor);
 
 /* x times the weights; 0 where a weight is. */
 tu_tensor *tu_weigh(tu_tensor *x, tu_tensor *weights);

@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *slots[TU_OPTIM_SLOTS]; /* The names of a parameter's state; then NULL. */
-    tu_rule rule;
+    tu_optim_rule rule;
     bool counts_steps; /* Each parameter also counts its own updates. */
 } tu_optim_scheme;
 
