@@ -200,7 +200,7 @@ tu_value *tu_call_pad(const tu_arguments *call)
     if (!widths)
         return tu_fail_in_null("pad_width");
     tu_tensor *constants = tu_argument_tensor(call, 3);
-    if (mode == TU_PAD_CONSTANT)
+    if (mode == TU_BORDER_ZERO)
         constants = tu_convert(constants, x->dtype);
     constants = tu_broadcast_to(constants, &pairs);
     if (!constants)
@@ -209,7 +209,7 @@ tu_value *tu_call_pad(const tu_arguments *call)
     for (int axis = 0; axis < pairs.dim[0]; axis++) {
         const int64_t *width = (const int64_t *)widths->data + 2 * axis;
         paddings[axis] =
-            (tu_padding){(tu_pad_mode)mode,
+            (tu_padding){(tu_border)mode,
                          {width[0], width[1]},
                          {element_of(constants, axis, 0), element_of(constants, axis, 1)}};
     }

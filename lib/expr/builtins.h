@@ -8,13 +8,13 @@
 tu_builtin tu_call_elementwise, tu_call_power, tu_call_comparison, tu_call_logical, tu_call_invert,
     tu_call_round, tu_call_clip, tu_call_cast, tu_call_stop_gradient, tu_call_assert;
 
-/* builtin_reduce.c */
-typedef enum { TU_SUM, TU_MEAN, TU_PROD, TU_MIN, TU_MAX, TU_ANY, TU_ALL, TU_LOGSUMEXP } tu_reducer;
+/* builtin_reduce.c, with the variants of its first. */
+enum { TU_SUM, TU_MEAN, TU_PROD, TU_MIN, TU_MAX, TU_ANY, TU_ALL, TU_LOGSUMEXP };
 tu_builtin tu_call_reduce, tu_call_variance, tu_call_norm, tu_call_find_extreme, tu_call_softmax,
     tu_call_cumsum, tu_call_sort, tu_call_matmul;
 
-/* builtin_shape.c */
-typedef enum { TU_WHOLE_SHAPE, TU_FIRST_LENGTH, TU_ELEMENT_COUNT, TU_AXIS_COUNT } tu_measure;
+/* builtin_shape.c, likewise. */
+enum { TU_WHOLE_SHAPE, TU_FIRST_LENGTH, TU_ELEMENT_COUNT, TU_AXIS_COUNT };
 tu_builtin tu_call_measure, tu_call_ravel, tu_call_reshape, tu_call_transpose, tu_call_swapaxes,
     tu_call_squeeze, tu_call_expand_dims, tu_call_broadcast_to, tu_call_flip, tu_call_roll,
     tu_call_tile, tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view;

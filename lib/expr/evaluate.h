@@ -3,6 +3,8 @@
 #define TU_EXPR_EVALUATE_H
 
 #include "core/record.h"
+#include "expr/expr.h"
+#include "expr/syntax.h"
 #include "expr/value.h"
 
 /* One run of a program. A name that is given numbers from the text is stored as f32, but for as

@@ -3,7 +3,7 @@
 #define TU_EXPR_FUNCTIONS_H
 
 #include "core/text.h"
-#include "expr/value.h"
+#include "expr/arguments.h"
 
 typedef tu_value *tu_builtin(const tu_arguments *call);
 

@@ -6,6 +6,8 @@
 
 enum { DEEPEST = 500, HEAVIEST = 1 << 22 };
 
+static const char too_large[] = "the expression is too deep or too long; cut it into statements";
+
 typedef enum {
     OR,
     AND,
@@ -88,7 +90,7 @@ static bool adopt(const parser *p, tu_syntax *parent, tu_syntax *child)
     parent->height = (int)tu_max(parent->height, child->height + 1);
     parent->weight += child->weight;
     if (parent->height > DEEPEST || parent->weight > HEAVIEST)
-        return complain(p, "the expression is too deep or too long; cut it into statements");
+        return complain(p, too_large);
     return tu_array_push(&parent->children, child);
 }
 
@@ -314,7 +316,7 @@ static const infix_operator *infix(const tu_token *token)
 static tu_syntax *expression(parser *p, level least)
 {
     if (++p->depth > DEEPEST)
-        return complain(p, "the expression is too deep or too long; cut it into statements");
+        return complain(p, too_large);
     const tu_span from = p->next->span;
     tu_syntax *left = prefixed(p, least);
     tu_syntax *compared = NULL; /* a < b < c is (a < b) & (b < c). */

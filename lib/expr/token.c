@@ -55,7 +55,8 @@ static bool read_number(tu_token *token)
     char *integer_end = NULL;
     const double parts[] = {0, strtod(begin, &real_end)};
     errno = 0;
-    const int64_t integer = strtoll(begin, &integer_end, tolower(begin[1]) == 'x' ? 16 : 10);
+    const int64_t integer =
+        strtoll(begin, &integer_end, tolower((unsigned char)begin[1]) == 'x' ? 16 : 10);
     const bool is_imaginary = tolower((unsigned char)*real_end) == 'j';
     token->kind = TU_TOKEN_LITERAL;
     token->span.end = end_of_word(real_end);

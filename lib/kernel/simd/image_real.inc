@@ -124,9 +124,11 @@ static void TYPED(combine)(const void *values, double gain, const void *others, 
     const REAL *value = values;
     const REAL *other = others;
     int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        TYPED(store)
-    ((REAL *)out + i, TYPED(load)(value + i) * (REAL)gain + TYPED(load)(other + i) * (REAL)share);
+    for (; i + LANES <= count; i += LANES) {
+        const VECTOR sum =
+            TYPED(load)(value + i) * (REAL)gain + TYPED(load)(other + i) * (REAL)share;
+        TYPED(store)((REAL *)out + i, sum);
+    }
     for (; i < count; i++)
         ((REAL *)out)[i] = value[i] * (REAL)gain + other[i] * (REAL)share;
 }

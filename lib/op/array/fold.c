@@ -161,11 +161,9 @@ tu_tensor *tu_term_fold(tu_fold fold, const tu_term *term, unsigned axes)
     if (!job.shares || !tu_parallel_ranges(term->count, job.grain, fold_range, &job))
         return NULL;
     char *first = job.shares->data;
-    if (!tu_fold_kernel()->by[fold][dtype].each_column(
-            first, first + tu_tensor_row_size(job.shares), shares - 1, totals) &&
-        !overflow())
-        return NULL;
-    return tu_tensor_view(job.shares, 0, &shape);
+    const bool fits = tu_fold_kernel()->by[fold][dtype].each_column(
+        first, first + tu_tensor_row_size(job.shares), shares - 1, totals);
+    return fits || overflow() ? tu_tensor_view(job.shares, 0, &shape) : NULL;
 }
 
 tu_tensor *tu_term_sum_to(tu_term *term, const tu_shape *shape, tu_dtype dtype)

@@ -136,29 +136,20 @@ tu_tensor *tu_tile(tu_tensor *x, const int64_t *times, int count)
     return x;
 }
 
-static int64_t source_of(int64_t position, int64_t length, tu_pad_mode mode)
-{
-    if (mode == TU_PAD_EDGE || length == 1)
-        return tu_clamp(position, 0, length - 1);
-    const int64_t period = mode == TU_PAD_WRAP ? length : 2 * (length - (mode == TU_PAD_REFLECT));
-    const int64_t phase = position - tu_floor_div(position, period) * period;
-    return phase < length ? phase : period - phase - (mode == TU_PAD_SYMMETRIC);
-}
-
 static tu_tensor *border(tu_tensor *x, int axis, const tu_padding *padding, int side)
 {
     const int64_t length = x->shape.dim[axis];
     const int64_t width = padding->widths[side];
     tu_shape shape = x->shape;
     shape.dim[axis] = width;
-    if (padding->mode == TU_PAD_CONSTANT)
+    if (padding->mode == TU_BORDER_ZERO)
         return tu_broadcast_to(padding->constants[side], &shape);
     if (length == 0 && width > 0)
         return tu_fail_null("an empty axis can be padded only with a constant");
     tu_tensor *positions = tu_tensor_new(TU_I64, TU_SHAPE(width));
     for (int64_t i = 0; positions && i < width; i++)
         ((int64_t *)positions->data)[i] =
-            source_of(side ? length + i : i - width, length, padding->mode);
+            tu_border_fold(padding->mode, side ? length + i : i - width, length);
     return tu_take(x, positions, axis, axis + 1);
 }
 

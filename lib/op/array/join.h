@@ -4,6 +4,7 @@
 #define TU_OP_ARRAY_JOIN_H
 
 #include "core/tensor.h"
+#include "kernel/border.h"
 
 /* The axis must exist in the first part; for stacking, in the result. */
 tu_tensor *tu_concatenate(tu_tensor *const *parts, size_t count, int axis);
@@ -15,18 +16,11 @@ tu_tensor *tu_repeat(tu_tensor *x, int axis, int64_t times, bool each);
 /* Repeats the whole of each of the last `count` axes. */
 tu_tensor *tu_tile(tu_tensor *x, const int64_t *times, int count);
 
-/* As np.pad's modes, in the order of TU_PAD_MODES. */
-typedef enum {
-    TU_PAD_CONSTANT,
-    TU_PAD_EDGE,
-    TU_PAD_REFLECT,
-    TU_PAD_SYMMETRIC,
-    TU_PAD_WRAP
-} tu_pad_mode;
+/* np.pad's names for the borders, in their order. Here TU_BORDER_ZERO holds any constants. */
 #define TU_PAD_MODES "constant|edge|reflect|symmetric|wrap"
 
 typedef struct {
-    tu_pad_mode mode;
+    tu_border mode;
     int64_t widths[2];       /* Before and after. */
     tu_tensor *constants[2]; /* Scalars of x's type. */
 } tu_padding;

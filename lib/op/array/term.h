@@ -17,7 +17,7 @@ typedef struct tu_term {
     int64_t count;
     bool is_weak;    /* Made of numbers in a program's text: it adapts to other operands' types. */
     bool is_tracked; /* Its value will be. */
-    tu_tensor *tensor; /* Its value, once known. The members below then mean nothing. */
+    tu_tensor *tensor; /* Its value, once known. It then counts as one term. */
     tu_elementwise op;
     tu_dtype work;                              /* The type that its kernel takes. */
     struct tu_term *operands[TU_MOST_OPERANDS]; /* Each is known, or has as many elements. */

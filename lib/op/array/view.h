@@ -1,5 +1,5 @@
 /* Views: a tensor's elements chosen by strides. They cost nothing until they are copied out, so
- * every hundredth of a million overlapping windows takes only its own room. */
+ * of a million overlapping windows, only those that a slice keeps take any room. */
 #ifndef TU_OP_ARRAY_VIEW_H
 #define TU_OP_ARRAY_VIEW_H
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/tape.h"
+#include "op/array/along.h"
 #include "op/dist/family.h"
 
 /* 0, step, 2 step, ... */
@@ -13,30 +14,9 @@ static tu_tensor *counting(const tu_shape *shape, int64_t step)
     return numbers;
 }
 
-static tu_tensor *accumulate(const tu_tensor *rows, bool from_end)
-{
-    tu_tensor *sums = tu_tensor_copy(rows);
-    const int64_t width = tu_last_size(rows);
-    const int64_t step = from_end ? -1 : 1;
-    for (int64_t first = 0; sums && first < sums->count; first += width) {
-        double *start = (double *)sums->data + first + (from_end ? width - 1 : 0);
-        for (int64_t k = 1; k < width; k++)
-            start[k * step] += start[(k - 1) * step];
-    }
-    return sums;
-}
-
-static bool accumulate_backward(const tu_backward *step, tu_tensor **dx)
-{
-    dx[0] = accumulate(step->dy, true);
-    return dx[0];
-}
-
 static tu_tensor *running_sums(tu_tensor *rows)
 {
-    return rows ? tu_tape_record(accumulate(rows, false),
-                                 &(tu_operation){"tdist", accumulate_backward, TU_INPUTS(rows)})
-                : NULL;
+    return rows ? tu_cumsum(rows, rows->shape.rank - 1) : NULL;
 }
 
 /* These take x, the place of its row in a table, and the row's width. They give x's place, or -1

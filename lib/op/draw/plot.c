@@ -145,7 +145,6 @@ void tu_draw_plot(const tu_canvas *canvas, tu_rect area, int64_t left_margin, co
     if (inner.width < area.width / 3 || inner.height < 2 * line) {
         inner = area;
     } else {
-
         tu_draw_frame(
             canvas, (tu_rect){inner.x - 1, inner.y - 1, inner.width + 2, inner.height + 2}, 1,
             tu_mix_colours(canvas->ink, canvas->paper, tu_is_terminal(canvas) ? 0.85 : 0.4));

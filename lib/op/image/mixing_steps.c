@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "op/array/join.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
 #include "op/dist/variates.h"
@@ -61,32 +62,6 @@ static bool mix_labels(tu_record *own, const tu_record *other, double share)
     return tu_record_set(own, "label", label);
 }
 
-/* Text may differ in width. */
-static void copy_items(const tu_tensor *from, tu_tensor *to, int64_t first)
-{
-    char *items = (char *)to->data + (size_t)first * to->item_size;
-    if (from->item_size == to->item_size) {
-        memcpy(items, from->data, tu_tensor_size(from));
-        return;
-    }
-    memset(items, 0, (size_t)from->count * to->item_size);
-    for (size_t i = 0; i < (size_t)from->count; i++)
-        memcpy(items + i * to->item_size, (const char *)from->data + i * from->item_size,
-               from->item_size);
-}
-
-static tu_tensor *join_rows(const tu_tensor *a, const tu_tensor *b)
-{
-    tu_shape shape = a->shape;
-    shape.dim[0] += b->shape.dim[0];
-    tu_tensor *joined = tu_tensor_like(a->item_size > b->item_size ? a : b, &shape);
-    if (joined) {
-        copy_items(a, joined, 0);
-        copy_items(b, joined, a->count);
-    }
-    return joined;
-}
-
 static bool join_boxes(tu_record *own, const tu_record *other)
 {
     for (size_t i = 0; i < own->fields.count + other->fields.count; i++) {
@@ -95,9 +70,9 @@ static bool join_boxes(tu_record *own, const tu_record *other)
             is_own ? &own->fields.items[i] : &other->fields.items[i - own->fields.count];
         if (!tu_is_box_field(field->name))
             continue;
+        tu_tensor *const both[] = {field->tensor, tu_record_get(other, field->name)};
         if (!check_alike(own, other, field->name, 1) ||
-            (is_own && !tu_record_set(own, field->name,
-                                      join_rows(field->tensor, tu_record_get(other, field->name)))))
+            (is_own && !tu_record_set(own, field->name, tu_concatenate(both, 2, 0))))
             return false;
     }
     return true;

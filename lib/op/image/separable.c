@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/threads.h"
+#include "kernel/border.h"
 #include "op/image/resample_job.h"
 
 typedef struct {
@@ -225,16 +226,13 @@ typedef struct {
 static double weigh_blurred(const void *context, int64_t pixel, tu_range span, double *weights)
 {
     const blurring *self = context;
-    const int64_t period = tu_max(2 * (self->length - 1), 1);
     double sum = 0;
     memset(weights, 0, (size_t)tu_range_length(span) * sizeof *weights);
     for (int64_t offset = -self->radius; offset <= self->radius; offset++) {
         const double weight = self->bell[offset < 0 ? -offset : offset];
         int64_t at = pixel + offset;
-        if (at < 0 || at >= self->length) {
-            at -= tu_floor_div(at, period) * period;
-            at = tu_min(at, period - at);
-        }
+        if (at < 0 || at >= self->length)
+            at = tu_border_fold(TU_BORDER_REFLECT, at, self->length);
         weights[at - span.begin] += weight;
         sum += weight;
     }
