@@ -82,6 +82,7 @@ load helpers
 @test "tmath: slabs and threads change nothing" {
     check math_values large
     check math_values large_rows
+    check math_values large_types
 }
 
 @test "tmath: every function's gradient is right, or marked as absent" {

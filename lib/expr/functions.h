@@ -17,7 +17,7 @@ typedef enum {
     TU_CREATES,     /* It makes a tensor of a type of its own. */
     TU_DRAWS,       /* It needs the generator. */
     TU_ELEMENTWISE, /* It can work on slabs. */
-    TU_CHECKS,      /* So can this, and a statement of it alone replaces nothing. */
+    TU_CHECKS,      /* A statement of it alone replaces nothing, and can work on slabs. */
 } tu_trait;
 
 typedef struct tu_function {

@@ -46,6 +46,9 @@ const tu_syntax *tu_parse_signature(const char *text);
  * error points into the text. */
 bool tu_bind_call(const char *text, tu_syntax *call);
 
+/* Whether the tree has a name, or an assignment, with this name; NULL stands for any. */
+bool tu_syntax_mentions(const tu_syntax *node, tu_syntax_kind kind, const char *name);
+
 const char *tu_parameter_name(const tu_syntax *call, size_t index);
 
 #endif

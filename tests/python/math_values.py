@@ -402,6 +402,19 @@ def large():
     assert b"[2100, 7]" in tu.call(["tmath", "cast(x, 'i32')"], x).stderr
 
 
+def large_types():
+    """Every slab has the shape and type that the whole result has."""
+    x = np.repeat(np.array([0, 1], "u1"), 4500000)
+    np.save("x.npy", x)
+    np.save("seven.npy", np.uint8(7))
+    for text, want in {
+        "assert(x < 2) + 1": np.array(2),
+        "where(x > 5, x, where(x > 0, 300, 0))": x * np.array([300]),
+        "x = where(x > 0, 1, 0) * -3; minimum(x, seven)": x * np.array([-3]),
+    }.items():
+        tu.assert_same(tu.one(["tmath", "-p", "seven.npy", text, "x.npy"]), want)
+
+
 def large_rows():
     """Functions along an axis go by slabs only where that changes nothing."""
     w = rng.normal(size=(8, 3))
