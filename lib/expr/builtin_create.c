@@ -94,7 +94,11 @@ tu_value *tu_call_linspace(const tu_arguments *call)
     tu_term *values = TU_NOTATION("where(equal(a, y), c, a * ((c - b) / y) + b)", counting(length),
                                   tu_term_real(start), tu_term_real(stop),
                                   tu_term_integer(tu_max(length, 2) - 1));
-    return tu_value_of(typed(call, values, TU_F32));
+    tu_dtype dtype = TU_F32;
+    if (!values || (!tu_argument_is_none(call, 3) && !tu_argument_dtype(call, 3, &dtype)))
+        return NULL;
+    return tu_value_of(
+        tu_term_value_as(tu_is_integer(dtype) ? TU_APPLY(TU_EW_FLOOR, values) : values, dtype));
 }
 
 tu_value *tu_call_eye(const tu_arguments *call)

@@ -250,6 +250,7 @@ def shapes():
         ; hanning(7); hanning(1); linspace(1, 2, 4); linspace(1, 2, 1)""",
         fields, 1e-7,
     )
+    assert tu.one(["tmath", "-n", "linspace(-3, 3, 5, 'i8')"]).tolist() == [-3, -2, 0, 1, 3]
     for shape in ((2, 67, 44), (300, 3, 37), (5, 8, 4)):
         texts = "a.T; swapaxes(a, 1, 2); transpose(a, [2, 0, 1]); sliding_window_view(a, 2, 0)"
         agree(texts, {"a": rng.normal(size=shape).astype("f4")}, 0)
