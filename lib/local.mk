@@ -107,6 +107,8 @@ library_sources = \
 	lib/dataset/yolo_labels.c \
 	lib/dataset/yolo_read.c \
 	lib/dataset/yolo_write.c \
+	lib/expr/arguments.c \
+	lib/expr/arguments.h \
 	lib/expr/bind.c \
 	lib/expr/builtin_create.c \
 	lib/expr/builtin_elementwise.c \
@@ -121,6 +123,7 @@ library_sources = \
 	lib/expr/functions.c \
 	lib/expr/functions.h \
 	lib/expr/parse.c \
+	lib/expr/rowwise.c \
 	lib/expr/syntax.h \
 	lib/expr/token.c \
 	lib/expr/token.h \
@@ -233,6 +236,8 @@ library_sources = \
 	lib/op/array/join.h \
 	lib/op/array/matmul.c \
 	lib/op/array/matmul.h \
+	lib/op/array/notation.c \
+	lib/op/array/notation.h \
 	lib/op/array/product.c \
 	lib/op/array/product.h \
 	lib/op/array/promote.c \
@@ -399,9 +404,9 @@ library_sources = \
 	lib/op/image/augment_batch.c \
 	lib/op/image/bundle.c \
 	lib/op/image/bundle.h \
-	lib/op/image/canvas.c \
-	lib/op/image/canvas.h \
 	lib/op/image/colour_steps.c \
+	lib/op/image/draft.c \
+	lib/op/image/draft.h \
 	lib/op/image/elastic.c \
 	lib/op/image/elastic.h \
 	lib/op/image/follow.c \

@@ -134,6 +134,8 @@ def no_objects():
         record = {"image": np.zeros((4, 6)), "boxes": np.zeros((0, *rest)), "labels": []}
         got = tu.one("taugment --rotate 9 --cutmix 1 --tight", record)
         tu.assert_same(got["boxes"], record["boxes"])
+    record = {"image": np.zeros((2, 2000000), "u1"), "mask": np.zeros(0)}
+    assert tu.one("taugment --mosaic", record)["mask"].shape == (0,)
 
 
 def tight_boxes():

@@ -83,7 +83,7 @@ static bool paste_mask(tu_record *own, const tu_record *other, tu_region region)
     if (!check_alike(own, other, "mask", 0))
         return false;
     const tu_tensor *from = tu_record_get(other, "mask");
-    if (!from)
+    if (!from || from->count == 0)
         return true;
     tu_tensor *mask = tu_tensor_copy(tu_record_get(own, "mask"));
     const size_t pixel =
