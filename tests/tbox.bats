@@ -69,3 +69,7 @@ tu.save("label.npy", {**found, "labels": [1]})'
     fails 2 'positive' tbox anchors --size 9 --stride 3 --scales 0
     fails 2 'rise' tbox eval --truth t.json --max-detections 9,3
 }
+
+@test "--skip-bad passes over an impossible grid of anchors once" {
+    fails 3 'impossible' timeout 20 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
+}

@@ -216,6 +216,12 @@ tu_random tu_call_random(const tu_call *call, const tu_record *record)
     return tu_random_fork(&call->stage->random, tu_hash_number(hash, (uint64_t)call->step));
 }
 
+bool tu_give_empty_record(const tu_call *call, tu_record **record)
+{
+    *record = call->position == 0 ? tu_record_new() : NULL;
+    return *record || call->position > 0;
+}
+
 bool tu_plan_elementwise(const tu_tensor *whole, int kept_axes, tu_slab_plan *plan)
 {
     const tu_shape *shape = &whole->shape;

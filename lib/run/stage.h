@@ -111,6 +111,9 @@ bool tu_map_named_fields(const tu_call *call, tu_record *record, const tu_words 
  * the training step. */
 tu_random tu_call_random(const tu_call *call, const tu_record *record);
 
+/* A `next` for a stage whose `map` makes its one result from nothing. */
+bool tu_give_empty_record(const tu_call *call, tu_record **record);
+
 /* A plan_slabs for a stage that treats each row by itself. */
 bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);
 

@@ -114,11 +114,10 @@ static const tu_example examples[] = {
     {0},
 };
 
-static bool make_anchors(const tu_call *call, tu_record **record)
+static bool make_anchors(const tu_call *call, tu_record *record)
 {
     const tu_tbox *self = call->state;
-    *record = call->position == 0 ? tu_record_bare(tu_make_anchors(&self->grid)) : NULL;
-    return *record || call->position > 0;
+    return tu_record_make_bare(record, tu_make_anchors(&self->grid));
 }
 
 static bool check_positive(const tu_reals *list, const char *option)
@@ -150,7 +149,7 @@ static bool setup_anchors(tu_stage *stage)
     self->grid.scale_count = (int64_t)self->scales.count;
     self->grid.ratios = self->ratios.items;
     self->grid.ratio_count = (int64_t)self->ratios.count;
-    stage->hooks.next = make_anchors;
+    stage->hooks = (tu_hooks){.next = tu_give_empty_record, .map = make_anchors};
     return tu_ints_per_axis(&self->grid_size, "--size", 2, 0, self->grid.size) &&
            tu_ints_per_axis(&self->stride, "--stride", 2, 1, self->grid.stride) &&
            check_positive(&self->scales, "--scales") && check_positive(&self->ratios, "--ratios") &&

@@ -12,7 +12,6 @@ typedef struct {
     bool is_literal[TU_DIST_PARAMETERS];
     tu_ints shape;
     const char *type;
-    bool has_made_record;
 } tdist;
 
 #define AT(member) offsetof(tdist, member)
@@ -60,16 +59,6 @@ static const tu_example examples[] = {
      "tdist categorical entropy --logits kernels/sobel-x.csv"},
     {0},
 };
-
-static bool make_one_record(const tu_call *call, tu_record **record)
-{
-    tdist *self = call->state;
-    *record = NULL;
-    if (self->has_made_record)
-        return true;
-    self->has_made_record = true;
-    return (*record = tu_record_new());
-}
 
 static bool set_sample_shape(tdist *self)
 {
@@ -148,7 +137,7 @@ static bool setup(tu_stage *stage)
         return false;
     }
     if (!reads_input)
-        stage->hooks.next = make_one_record;
+        stage->hooks.next = tu_give_empty_record;
     return set_sample_shape(self);
 }
 

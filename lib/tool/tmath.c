@@ -12,7 +12,6 @@ typedef struct {
     const tu_expr *program;
     bool draws;
     bool replaces_x;
-    bool has_given_record;
 } tmath;
 
 #define AT(member) offsetof(tmath, member)
@@ -43,8 +42,7 @@ static const tu_example examples[] = {
 /* One run of the program. */
 typedef struct {
     const tu_call *call;
-    tu_record
-        *seen; /* What names are looked up in: the record as it came, and as this run sets it. */
+    tu_record *seen; /* For looking names up: the record as it came, and as this run sets it. */
     tu_record *record;
     const char *x; /* The field that x stands for; NULL while there is none. */
 } session;
@@ -129,17 +127,6 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
     return true;
 }
 
-static bool give_one_record(const tu_call *call, tu_record **record)
-{
-    tmath *self = call->state;
-    *record = NULL;
-    if (self->has_given_record || self->lists_functions)
-        return true;
-    self->has_given_record = true;
-    *record = tu_record_new();
-    return *record;
-}
-
 static bool list_functions(const tu_call *call)
 {
     tu_text *text = tu_text_new();
@@ -152,8 +139,8 @@ static bool setup(tu_stage *stage)
 {
     tmath *self = stage->state;
     if (self->lists_functions) {
-        stage->hooks =
-            (tu_hooks){.next = give_one_record, .finish = list_functions, .output = TU_PRINTS_TEXT};
+        stage->hooks = (tu_hooks){
+            .next = tu_give_empty_record, .finish = list_functions, .output = TU_PRINTS_TEXT};
         return true;
     }
     /* The expression is not a declared argument, because --functions goes without one. */
@@ -169,7 +156,7 @@ static bool setup(tu_stage *stage)
     self->replaces_x = tu_expr_assigns(self->program, "x");
     stage->hooks.rectifies = tu_expr_only_applies(self->program, "relu");
     if (self->no_input)
-        stage->hooks.next = give_one_record;
+        stage->hooks.next = tu_give_empty_record;
     return true;
 }
 
