@@ -50,7 +50,7 @@ static bool check_place(const tu_pipeline *pipeline, const tu_stage *stage)
 static bool add_hooks(tu_pipeline *pipeline, tu_stage *stage)
 {
     const tu_hooks *hooks = &stage->hooks;
-    if (stage->before.count > 0 && !hooks->map && !hooks->push)
+    if (tu_only_groups(stage))
         return true;
     if (!check_place(pipeline, stage) || !tu_array_push(&pipeline->stages, stage) ||
         !add_node(pipeline, stage, TU_NODE_MAP, hooks->map) ||

@@ -66,62 +66,6 @@ static tu_call call_at(const tu_node *node, int64_t position)
     return call;
 }
 
-/* What a pipe between two stages would not carry. */
-static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *node,
-                                 tu_record *record)
-{
-    for (size_t i = 0; i < record->fields.count; i++)
-        record->fields.items[i].is_result = false;
-    if (node->stage != pipeline->stages.items[0])
-        tu_record_set_metadata(record, NULL);
-}
-
-/* For a tool that only moves records, -f says which field a one-tensor format gets. */
-static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_record *record)
-{
-    const tu_words *patterns = &node->stage->common.fields;
-    if (pipeline->writer && pipeline->writer->common.fields.count > 0)
-        patterns = &pipeline->writer->common.fields;
-    bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
-    for (size_t i = 0; i < record->fields.count; i++)
-        has_result |= record->fields.items[i].is_result;
-    tu_words names = {0};
-    if (!has_result && !record->is_bare && !tu_record_select(record, patterns, &names))
-        return false;
-    for (size_t i = 0; i < names.count; i++)
-        tu_record_field(record, names.items[i])->is_result = true;
-    return true;
-}
-
-static bool decode_if_deferred(const tu_call *call, tu_record *record)
-{
-    const tu_tensor *file = call->stage->hooks.pixels_needed ? tu_deferred_picture(record) : NULL;
-    if (!file)
-        return true;
-    tu_image_info info;
-    if (!tu_image_probe(tu_tensor_bytes(file), &info) ||
-        !tu_record_make_bare(record, tu_tensor_new(TU_U8, TU_SHAPE(0, 0))))
-        return false;
-    tu_region region = {{0, info.height}, {0, info.width}};
-    call->stage->hooks.pixels_needed(call, record, "x", &region);
-    return tu_record_make_bare(
-        record, tu_image_decode(tu_tensor_bytes(file), &(tu_image_options){.only = &region}));
-}
-
-static bool run_hook(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
-                     tu_record *record)
-{
-    TU_SCOPE;
-    if (node == pipeline->nodes.items && !decode_if_deferred(call, record))
-        return tu_record_blame(record);
-    if (node->starts_stage)
-        forget_earlier_stage(pipeline, node, record);
-    const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
-                                                     tu_sink_write(pipeline->sink, record)
-                                               : node->hook(call, record);
-    return ok || tu_record_blame(record);
-}
-
 /* Before a record is skipped, those that came first go on: a later stage may then have had enough,
  * so that this one is needless, as it would be if none had waited. */
 static bool fail_record(tu_pipeline *pipeline, size_t index, bool may_skip)
@@ -159,7 +103,7 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
     }
     if (node->kind == TU_NODE_PUSH)
         record->part = (tu_part){0};
-    if (!tu_interrupt_check() || !run_hook(pipeline, node, call, record))
+    if (!tu_interrupt_check() || !tu_node_run(pipeline, node, call, record))
         return fail_record(pipeline, at->index, is_whole);
     return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
 }
@@ -207,7 +151,7 @@ static bool map_waiting(void *context, int64_t index)
     for (result->node = work->first;; result->node++) {
         const tu_node *node = &nodes[result->node];
         const tu_call call = call_at(node, node->position + index);
-        if (!run_hook(work->pipeline, node, &call, record))
+        if (!tu_node_run(work->pipeline, node, &call, record))
             break;
         if (!goes_on(work, result->node, record))
             return true;

@@ -53,10 +53,9 @@ static inline tu_stage *tu_last_stage(const tu_pipeline *pipeline)
     return pipeline->stages.items[pipeline->stages.count - 1];
 }
 
-static inline bool tu_reads_no_input(const tu_stage *stage)
-{
-    return stage->hooks.next || stage->reads_own_files;
-}
+/* Calls the node's hook, or writes to the sink. An error then names the record. */
+bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                 tu_record *record);
 
 /* Gives a record to a node, which may keep it waiting. */
 bool tu_flow_feed(tu_pipeline *pipeline, size_t node, tu_record *record);

@@ -1,4 +1,4 @@
-/* A tool as a program: the only part of the library that prints, or touches signals. */
+/* A tool as a program: nothing else in the library handles signals or turns messages on. */
 #ifndef TU_RUN_MAIN_H
 #define TU_RUN_MAIN_H
 

@@ -51,7 +51,7 @@ static bool check_own_params(const tu_model *model, const tu_stage *stage)
 static bool take_files(tu_stage *owner, tu_stage *stage, bool is_first)
 {
     const tu_words *files = &stage->files;
-    if (files->count == 0 || stage->reads_own_files || stage->hooks.next ||
+    if (files->count == 0 || tu_reads_no_input(stage) ||
         (files->count == 1 && strcmp(files->items[0], "-") == 0))
         return true;
     if (!is_first || owner->files.count > 0)
@@ -74,7 +74,7 @@ static bool flatten(const tu_model *model, tu_stage *owner, const tu_stages *sta
         if (!check_own_params(model, stage) || !take_files(owner, stage, flat->count == 0) ||
             !flatten(model, owner, &stage->before, flat))
             return false;
-        const bool only_groups = stage->before.count > 0 && !stage->hooks.map && !stage->hooks.push;
+        const bool only_groups = tu_only_groups(stage);
         stage->before = (tu_stages){0};
         if (!only_groups && !tu_array_push(flat, stage))
             return false;
@@ -89,14 +89,9 @@ static bool keeps_no_state(const tu_stage *stage)
            hooks->output == TU_EMITS_RECORDS;
 }
 
-static bool is_source(const tu_stage *stage)
-{
-    return stage->hooks.next || stage->reads_own_files;
-}
-
 static bool runs_in_model(const tu_stage *stage)
 {
-    return (keeps_no_state(stage) || stage->hooks.map_in_order) && !is_source(stage);
+    return (keeps_no_state(stage) || stage->hooks.map_in_order) && !tu_reads_no_input(stage);
 }
 
 static tu_stage *copy_with_hooks(const tu_stage *stage, tu_hooks hooks)
@@ -214,7 +209,7 @@ tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find
     model->stages = (tu_stages){flat->items + ahead, flat->count - ahead};
     pool_before_rectifying(&model->stages);
     stage->before = (tu_stages){flat->items, ahead};
-    if (ahead > 0 && !is_source(flat->items[0]))
+    if (ahead > 0 && !tu_reads_no_input(flat->items[0]))
         model->barrier = flat->items[ahead - 1];
     return ahead == 0 || watch_maps(model, &stage->before) ? model : NULL;
 }

@@ -90,6 +90,17 @@ const tu_sink_options *tu_stage_destination(const tu_stage *stage);
 /* What a failure must leave on standard output. */
 tu_failure_mark tu_stage_failure_mark(const tu_stage *stage);
 
+static inline bool tu_reads_no_input(const tu_stage *stage)
+{
+    return stage->hooks.next || stage->reads_own_files;
+}
+
+/* Whether, like tpipe, it leaves all the work to the stages before it. */
+static inline bool tu_only_groups(const tu_stage *stage)
+{
+    return stage->before.count > 0 && !stage->hooks.map && !stage->hooks.push;
+}
+
 static inline tu_call tu_stage_call(tu_stage *stage)
 {
     return (tu_call){.stage = stage, .state = stage->state};

@@ -118,8 +118,7 @@ static tu_tensor *find_channels(tu_tensor *classes, const tu_tensor *present, in
                                 m, number, count);
         if (number < 1 && ((const bool *)present->data)[m])
             return tu_fail_null("instance %" PRId64 " has a target but the class %" PRId64
-                                ", which is the "
-                                "background; classes count from 1",
+                                ", which is the background; classes count from 1",
                                 m, number);
         ((int64_t *)channels->data)[m] = tu_max(1, number) - 1;
     }

@@ -1,0 +1,58 @@
+/* What one node does to one record; flow.c decides when, and on which thread. */
+#include "run/flow.h"
+
+/* What a pipe between two stages would not carry. */
+static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *node,
+                                 tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++)
+        record->fields.items[i].is_result = false;
+    if (node->stage != pipeline->stages.items[0])
+        tu_record_set_metadata(record, NULL);
+}
+
+/* For a tool that only moves records, -f says which field a one-tensor format gets. */
+static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_record *record)
+{
+    const tu_words *patterns = &node->stage->common.fields;
+    if (pipeline->writer && pipeline->writer->common.fields.count > 0)
+        patterns = &pipeline->writer->common.fields;
+    bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
+    for (size_t i = 0; i < record->fields.count; i++)
+        has_result |= record->fields.items[i].is_result;
+    tu_words names = {0};
+    if (!has_result && !record->is_bare && !tu_record_select(record, patterns, &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++)
+        tu_record_field(record, names.items[i])->is_result = true;
+    return true;
+}
+
+static bool decode_if_deferred(const tu_call *call, tu_record *record)
+{
+    const tu_tensor *file = call->stage->hooks.pixels_needed ? tu_deferred_picture(record) : NULL;
+    if (!file)
+        return true;
+    tu_image_info info;
+    if (!tu_image_probe(tu_tensor_bytes(file), &info) ||
+        !tu_record_make_bare(record, tu_tensor_new(TU_U8, TU_SHAPE(0, 0))))
+        return false;
+    tu_region region = {{0, info.height}, {0, info.width}};
+    call->stage->hooks.pixels_needed(call, record, "x", &region);
+    return tu_record_make_bare(
+        record, tu_image_decode(tu_tensor_bytes(file), &(tu_image_options){.only = &region}));
+}
+
+bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                 tu_record *record)
+{
+    TU_SCOPE;
+    if (node == pipeline->nodes.items && !decode_if_deferred(call, record))
+        return tu_record_blame(record);
+    if (node->starts_stage)
+        forget_earlier_stage(pipeline, node, record);
+    const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
+                                                     tu_sink_write(pipeline->sink, record)
+                                               : node->hook(call, record);
+    return ok || tu_record_blame(record);
+}
