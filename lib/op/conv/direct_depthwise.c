@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "op/conv/direct.h"
+#include "op/conv/share.h"
 #include "op/conv/slide.h"
 
 enum { BOX_BYTES = 128 << 10, LEAST_PIXELS = 64, WIDEST = 64 };

@@ -6,6 +6,7 @@
 #include "core/threads.h"
 #include "op/blas.h"
 #include "op/conv/direct.h"
+#include "op/conv/share.h"
 
 enum { BOX_BYTES = 96 << 10, LEAST_PIXELS = 96, MOST_PIXELS = 1536, WIDEST = 96, FEW_PIXELS = 256 };
 
@@ -186,7 +187,7 @@ static tu_grid gemm_grid(const tu_conv_run *run)
 
 static bool gemm_forward(tu_conv_run *run)
 {
-    const tu_tensor *filter = tu_arranged_filter(run);
+    const tu_tensor *filter = tu_unpacked_filter(run);
     return filter &&
            tu_direct_forward(&(tu_direct){run, gemm_grid(run), filter->data, .compute = gemm_box});
 }

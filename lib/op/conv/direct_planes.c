@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "op/conv/direct.h"
+#include "op/conv/share.h"
 
 enum { BOX_BYTES = 96 << 10, LEAST_PIXELS = 256, WIDEST = 512, WIDEST_OF_MANY = 64 };
 

@@ -211,7 +211,7 @@ static bool forward(tu_conv_run *run)
     const tu_conv_problem *p = run->problem;
     const bool is_separable = run->method == &tu_separable_rows;
     const tu_tensor *weights =
-        is_separable ? tu_conv_prepared(run, separate, run->job) : tu_arranged_filter(run);
+        is_separable ? tu_conv_prepared(run, separate, run->job) : tu_unpacked_filter(run);
     plan steps = plan_of(run);
     if (!weights)
         return false;

@@ -187,6 +187,18 @@ tu_tensor *tu_fft_normalised(const tu_conv_run *run, tu_tensor *filter)
     return division.std ? tu_cast(filter, &division) : NULL;
 }
 
+/* A constant is the frequency 0, of both tiles. */
+void tu_fft_add_bias(const tu_conv_run *run, int64_t channel, int64_t count, char *spectrum)
+{
+    if (!run->job->bias)
+        return;
+    const tu_conv_view bias = {run->job->bias->data, {0}, 1};
+    const tu_conv_view values = tu_view_at(run->problem, &bias, NULL, channel);
+    tu_conv_view both = {NULL, {0, 0, 0, run->loops->lanes}, 1};
+    both.data = spectrum;
+    tu_box_add(run->problem, &both, &values, (int64_t[]){1, 1, 1, 2}, count);
+}
+
 tu_lines tu_fft_lines(const tu_conv_run *run, char *data, int64_t step, int64_t line)
 {
     const int64_t lanes = run->loops->lanes;

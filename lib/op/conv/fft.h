@@ -56,6 +56,9 @@ tu_conv_view tu_lattice_places(const tu_lattice *lattice, const tu_conv_view *ti
 /* The transforms are unscaled, so the filter, or its gradient, is divided by the tile's volume. */
 tu_tensor *tu_fft_normalised(const tu_conv_run *run, tu_tensor *filter);
 
+/* Adds the bias of `count` channels, if there is one, to the first lanes of a spectrum's start. */
+void tu_fft_add_bias(const tu_conv_run *run, int64_t channel, int64_t count, char *spectrum);
+
 /* Lines of complex vectors that lie so many complex vectors apart. */
 tu_lines tu_fft_lines(const tu_conv_run *run, char *data, int64_t step, int64_t line);
 

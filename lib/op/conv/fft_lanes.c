@@ -165,13 +165,7 @@ void tu_lanes_to_output(const tu_lanes_worker *worker, tu_range channels, tu_spe
 {
     tu_conv_run *run = worker->plan->run;
     const int64_t count = lanes_in_use(worker, channels);
-    if (run->job->bias) {
-        /* A constant is the frequency 0, of both tiles. */
-        const tu_conv_view bias = {run->job->bias->data, {0}, 1};
-        const tu_conv_view values = tu_view_at(run->problem, &bias, NULL, channels.begin);
-        tu_box_add(run->problem, &(tu_conv_view){from.data, {0, 0, 0, run->loops->lanes}, 1},
-                   &values, (int64_t[]){1, 1, 1, 2}, count);
-    }
+    tu_fft_add_bias(run, channels.begin, count, from.data);
     transform(worker, from, true);
     if (!tile_is_finite(worker))
         run->is_tainted = true;

@@ -5,6 +5,7 @@
 
 #include "core/threads.h"
 #include "op/conv/fft_lanes.h"
+#include "op/conv/share.h"
 
 enum { BATCH_BYTES = 4 << 20, MOST_PAIRS = 4 * TU_PRODUCT_ROWS, FREQUENCIES_PER_TASK = 16 };
 

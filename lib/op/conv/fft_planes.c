@@ -4,6 +4,7 @@
 
 #include "core/threads.h"
 #include "op/conv/fft_sheet.h"
+#include "op/conv/share.h"
 
 enum { LARGE_TILE_BYTES = 5 << 20 };
 
@@ -148,16 +149,6 @@ static tu_tensor *transform_filter(const void *context)
                                                                                      : NULL;
 }
 
-/* A constant is the frequency 0, of both tiles. */
-static void add_bias(const tu_conv_run *run, int64_t channel, char *first_strip)
-{
-    const tu_conv_view bias = {run->job->bias->data, {0}, 1};
-    const tu_conv_view value = tu_view_at(run->problem, &bias, NULL, channel);
-    tu_conv_view both = {NULL, {0, 0, 0, run->loops->lanes}, 1};
-    both.data = first_strip;
-    tu_box_add(run->problem, &both, &value, (int64_t[]){1, 1, 1, 2}, 1);
-}
-
 static void mix_strip(const planes *self, const tu_sheet_worker *worker, int64_t group,
                       char *inputs, char *outputs, int64_t strip)
 {
@@ -172,8 +163,8 @@ static void mix_strip(const planes *self, const tu_sheet_worker *worker, int64_t
             tu_sheet_correlate(sheet, sum, tu_sheet_strip(sheet, inputs, i, strip),
                                tu_sheet_strip(sheet, self->spectra, column * p->in + i, strip),
                                i > 0);
-        if (strip == 0 && sheet->run->job->bias)
-            add_bias(sheet->run, group * p->out + o, sum);
+        if (strip == 0)
+            tu_fft_add_bias(sheet->run, group * p->out + o, 1, sum);
         tu_sheet_turn_strip(worker, sum, true);
     }
 }

@@ -2,10 +2,7 @@
 #ifndef TU_OP_CONV_PACK_H
 #define TU_OP_CONV_PACK_H
 
-#include "core/threads.h"
 #include "op/conv/method.h"
-
-enum { TU_PRODUCTS_PER_TASK = 1 << 20 };
 
 /* A matrix in panels of columns, each with all of its rows together. */
 typedef struct {
@@ -30,26 +27,12 @@ bool tu_pack_panel(const tu_conv_run *run, const tu_packing *packing, int64_t gr
 
 /* The whole filter packed, group after group; or arranged. Both are remembered. */
 const tu_tensor *tu_packed_filter(const tu_conv_run *run, const tu_packing *packing);
-const tu_tensor *tu_arranged_filter(const tu_conv_run *run);
+const tu_tensor *tu_unpacked_filter(const tu_conv_run *run);
 
 /* Sets a product's b, and its depth and columns. */
 void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, const void *packed);
 
 /* Sets `bias` to a copy with a vector of zeros behind it, or to NULL if the job has none. */
 bool tu_padded_bias(const tu_conv_run *run, const char **bias);
-
-/* Runs a product in tasks of whole panels or of rows, whichever it has more of. */
-bool tu_product_run_shared(const tu_conv_run *run, const tu_conv_product *product);
-
-/* With many batches each thread takes its own; with few, the threads share each step of one. */
-bool tu_conv_each_batch(int64_t count, tu_task *task, void *context);
-
-/* A sum over many boxes is taken in a fixed number of shares, each with sums of its own. */
-typedef bool tu_share_adder(const void *context, int64_t box, char *sums);
-
-/* Calls add(context, box, sums) for each box, and returns the total: `size` elements, in `total`
- * unless that is NULL. */
-char *tu_sum_over_boxes(const tu_conv_run *run, int64_t boxes, char *total, int64_t size,
-                        tu_share_adder *add, const void *context);
 
 #endif

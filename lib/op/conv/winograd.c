@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/threads.h"
+#include "op/conv/share.h"
 #include "op/conv/winograd_tiles.h"
 
 enum {

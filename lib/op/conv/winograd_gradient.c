@@ -1,6 +1,7 @@
 /* The filter's gradient collects at Winograd's points, and is then transformed back. */
 #include <string.h>
 
+#include "op/conv/share.h"
 #include "op/conv/winograd_tiles.h"
 
 enum { POINTS = TU_WINOGRAD_POINTS, TAPS = TU_WINOGRAD_TAPS, PIECE_INS = 48, PIECE_OUTS = 64 };
