@@ -326,6 +326,8 @@ library_sources = \
 	lib/op/conv/real.h \
 	lib/op/conv/separate.c \
 	lib/op/conv/separate.h \
+	lib/op/conv/share.c \
+	lib/op/conv/share.h \
 	lib/op/conv/slab.c \
 	lib/op/conv/slab.h \
 	lib/op/conv/slide.c \
@@ -480,6 +482,7 @@ library_sources = \
 	lib/run/model.c \
 	lib/run/model.h \
 	lib/run/model_parse.c \
+	lib/run/node.c \
 	lib/run/operand.c \
 	lib/run/operand.h \
 	lib/run/option_value.c \

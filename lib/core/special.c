@@ -55,8 +55,3 @@ double tu_ndtr(double x)
 {
     return 0.5 * erfc(-x * M_SQRT1_2);
 }
-
-double tu_normal_density(double x)
-{
-    return 0.5 * M_2_SQRTPI * M_SQRT1_2 * exp(-0.5 * x * x);
-}

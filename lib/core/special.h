@@ -7,8 +7,7 @@ double tu_lgamma(double x);
 double tu_digamma(double x);
 double tu_trigamma(double x);
 
-/* The standard normal distribution's cumulative function, and its density. */
+/* The standard normal distribution's cumulative function. */
 double tu_ndtr(double x);
-double tu_normal_density(double x);
 
 #endif
