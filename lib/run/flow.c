@@ -88,11 +88,22 @@ typedef struct {
     size_t index;
 } place;
 
+/* The first slab's type has gone out in a header, so another would corrupt the stream. */
+static bool check_slab_type(tu_node *node, const tu_record *slab)
+{
+    const tu_dtype dtype = slab->fields.items[0].tensor->dtype;
+    if (slab->part.first_row == 0)
+        node->slab_type = dtype;
+    return dtype == node->slab_type ||
+           tu_fail_fatal("internal error: one slab of the result is %s, and another %s",
+                         tu_dtype_name(node->slab_type), tu_dtype_name(dtype));
+}
+
 static bool run_alone(void *context, const tu_call *call, tu_record *record)
 {
     const place *at = context;
     tu_pipeline *pipeline = at->pipeline;
-    const tu_node *node = &pipeline->nodes.items[at->index];
+    tu_node *node = &pipeline->nodes.items[at->index];
     const bool is_whole = !tu_is_part(&record->part);
     if (at->index < pipeline->first_live)
         return true;
@@ -103,7 +114,8 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
     }
     if (node->kind == TU_NODE_PUSH)
         record->part = (tu_part){0};
-    if (!tu_interrupt_check() || !tu_node_run(pipeline, node, call, record))
+    if (!tu_interrupt_check() || !tu_node_run(pipeline, node, call, record) ||
+        (!is_whole && node->kind == TU_NODE_MAP && !check_slab_type(node, record)))
         return fail_record(pipeline, at->index, is_whole);
     return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
 }

@@ -15,6 +15,7 @@ typedef struct {
     bool starts_stage;
     int64_t position;
     tu_slab_cutter cutter;
+    tu_dtype slab_type; /* Of the first slab's result. */
 
     /* Small records wait at a map until there are enough to share among the threads. */
     TU_ARRAY(tu_record *) waiting;
