@@ -33,16 +33,6 @@ fails() {
     fi
 }
 
-# The values of TU_CPU that this processor can run.
-cpu_levels() {
-    local level
-    for level in portable avx2 avx512; do
-        if [[ $(TU_CPU=$level tcast --version) == *"Kernels: $level"* ]]; then
-            echo "$level"
-        fi
-    done
-}
-
 # configured NAME: the value of one of make's variables.
 configured() {
     make -s -C "$BUILD" --eval "configured: ; @echo \$($1)" configured

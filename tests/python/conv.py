@@ -40,7 +40,7 @@ class Call:
         return (
             f"--layout {'nc' + axes if self.channels_first else 'n' + axes + 'c'}"
             f" --filter-layout {order} --groups {self.groups} --border {self.border}"
-            f" --stride {commas(self.stride)} --dilation {commas(self.dilation)}"
+            f" --stride {tu.commas(self.stride)} --dilation {tu.commas(self.dilation)}"
             f" --pad {','.join(f'{a}:{b}' for a, b in self.pad)}"
         )
 
@@ -116,10 +116,6 @@ class Call:
         np.testing.assert_allclose(got, want, rtol=0, atol=room, err_msg=f"{what} {self}")
 
 
-def commas(values):
-    return ",".join(map(str, values))
-
-
 def random_call(rng):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
@@ -193,7 +189,7 @@ def check_transposed(rng, call):
     record = {"x": call.stored(dy), "w": call.stored_filter(w), "b": bias}
     record["dy"] = call.stored(x)
     stage = f"tconv -w @w --bias @b {call.words()} --transpose"
-    stage += f" --output-size {commas(call.size)}"
+    stage += f" --output-size {tu.commas(call.size)}"
     dx, dw = call.gradients(x, w, dy)
     for algo in call.algorithms():
         got = tu.one(f"{stage} --algo {algo}", record)["x"]

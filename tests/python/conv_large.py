@@ -1,9 +1,8 @@
 """tconv on work that is cut up: into tiles, among threads, and into slabs."""
 
-import subprocess
-
 import numpy as np
 
+import process
 import tu
 from conv import Call, check_forward, check_gradients
 
@@ -76,6 +75,6 @@ def slabs():
         np.save("bias.npy", np.arange(23))
         np.save("x.npy", x)
         command = f"tconv -w w.npy {words}"
-        from_file = subprocess.check_output(f"{command} x.npy", shell=True)
+        from_file = process.shell(f"{command} x.npy")
         assert tu.call(command, x).stdout == from_file, words
         tu.assert_close(tu.decode(from_file)[0], tu.one(command, {"x": x})["x"], 1e-5, words)

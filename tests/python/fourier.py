@@ -12,10 +12,6 @@ FUNCTIONS = {
 }
 
 
-def listed(values):
-    return ",".join(map(str, values))
-
-
 def noise(rng, shape, is_complex):
     return rng.normal(size=shape) + (1j * rng.normal(size=shape) if is_complex else 0)
 
@@ -29,8 +25,8 @@ def random_calls(seed, count):
         axes = rng.permutation(len(shape))[: rng.integers(1, 4)] - len(shape) * rng.integers(2)
         lengths = list(rng.integers(1, 20, len(axes))) if rng.random() < 0.5 else None
         norm = rng.choice(["backward", "ortho", "forward"])
-        command = f"tfft {flags} --axes {listed(axes)} --norm {norm}"
-        command += f" --length {listed(lengths)}" if lengths else ""
+        command = f"tfft {flags} --axes {tu.commas(axes)} --norm {norm}"
+        command += f" --length {tu.commas(lengths)}" if lengths else ""
         x = noise(rng, shape, flags != "--real" and rng.random() < 0.8)
         yield command, x, lambda a: FUNCTIONS[flags](a, lengths, list(axes), norm)
 
@@ -83,5 +79,5 @@ def large_and_many():
 def in_slabs():
     x = np.random.default_rng(9).normal(size=(2, 300, 6, 320))
     for axes in (3,), (-2,), (2, -1), (0,):
-        got = tu.one(f"tfft --real --axes {','.join(map(str, axes))}", x)
+        got = tu.one(f"tfft --real --axes {tu.commas(axes)}", x)
         tu.assert_close(got, np.fft.rfftn(x, axes=axes), 1e-13, axes)

@@ -2,20 +2,14 @@
 
 import gzip
 import os
-import subprocess
 
 import numpy as np
 
 import process
 import tu
+from process import peak_memory, shell
 
 MIB = 1 << 20
-
-
-def shell(command):
-    done = process.run(["bash", "-o", "pipefail", "-c", command])
-    assert done.returncode == 0, (command, done.stderr)
-    return done.stdout
 
 
 def large(shape, code="<f4"):
@@ -95,21 +89,8 @@ def failure_inside():
     assert (done.returncode, done.stdout) == (3, tu.encode([small, small]))
 
 
-def hollow(path, shape):
-    """A file of zeros that takes no room on the disk."""
-    np.lib.format.open_memmap(path, "w+", "f4", shape)
-
-
-def peak_memory(command):
-    """The most that any one process of the command had resident."""
-    with subprocess.Popen(["bash", "-o", "pipefail", "-c", command]) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return usage.ru_maxrss * 1024
-
-
 def bounded_memory():
-    hollow("x.npy", (1 << 16, 1 << 10))
+    tu.save_hollow("x.npy", (1 << 16, 1 << 10), "f4")
     for command in (
         "tcast f16 x.npy | tcast u8 | tcast u8 --stack -o out.npy",
         "tpipe 'tcast f64 | tcast u8' x.npy x.npy >/dev/null",
@@ -117,12 +98,12 @@ def bounded_memory():
     ):
         assert peak_memory(command) < 100 * MIB, command
     assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
-    hollow("x.npy", (1, 2, 1 << 25))
+    tu.save_hollow("x.npy", (1, 2, 1 << 25), "f4")
     assert peak_memory("tcast f16 x.npy | tmath x+1 | tinfo >/dev/null") < 100 * MIB
 
 
 def failed_allocation():
-    hollow("x.npy", (1, 1 << 26))
+    tu.save_hollow("x.npy", (1, 1 << 26), "f4")
     with open("out.npy", "w") as old:
         old.write("old")
     for more in [], ["--skip-bad"]:

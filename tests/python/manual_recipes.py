@@ -12,6 +12,8 @@ import re
 import subprocess
 import traceback
 
+import process
+
 TESTS = {}
 
 
@@ -31,7 +33,7 @@ def scripts():
 def runner(script):
     def run(status=0):
         """What the script prints. It must exit with this status."""
-        done = subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script],
+        done = subprocess.run([*process.BASH, script],
                               stdin=subprocess.DEVNULL, capture_output=True, text=True)
         assert done.returncode == status, (done.returncode, done.stdout, done.stderr)
         return done.stdout if status == 0 else done.stdout + done.stderr

@@ -7,10 +7,6 @@ import numpy as np
 import tu
 
 
-def listed(values):
-    return ",".join(map(str, values))
-
-
 def spans(size, window, stride, pad, rounding):
     """The slices that windows cover along one axis."""
     if pad == "same":
@@ -65,8 +61,8 @@ def random_calls():
         stride, rounding = rng.integers(1, 4, count), rng.choice(["floor", "round", "ceil"])
         pad = rng.choice(["valid", "same", "full", "", ""])
         pads = [pad or tuple(rng.integers(0, 4, 2)) for _ in spatial]
-        options = f"--layout {layout} --window {listed(window)} --stride {listed(stride)}"
-        options += f" --round {rounding} --pad {pad or listed(f'{a}:{b}' for a, b in pads)}"
+        options = f"--layout {layout} --window {tu.commas(window)} --stride {tu.commas(stride)}"
+        options += f" --round {rounding} --pad {pad or tu.commas(f'{a}:{b}' for a, b in pads)}"
         windows = [spans(shape[a], *p, rounding) for a, *p in zip(spatial, window, stride, pads)]
         x = rng.integers(1, 9, shape).astype("f8")
         compare(("max", "avg")[case % 2], options, x, spatial, windows, [rng.choice(levels)])
@@ -82,7 +78,7 @@ def tiles():
         layout = "ndhwc" if len(window) == 3 else "nhwc" if len(window) == 2 else "wc"
         x = rng.integers(1, 4, shape).astype("f8")
         for kind in "max", "avg":
-            options = f"--layout {layout} --window {listed(window)}"
+            options = f"--layout {layout} --window {tu.commas(window)}"
             compare(kind, options, x, spatial, windows, tu.cpu_levels())
     x = np.repeat([[1], [np.nan], [np.nan], [5]], 16, 1)
     tu.assert_same(tu.one("tpool max --window 4 --layout wc", x), x[1:2])

@@ -9,6 +9,7 @@ import subprocess
 import time
 
 PATIENCE = 120  # Seconds after which a test gives up. Nothing is expected to take any time.
+BASH = ["bash", "-e", "-o", "pipefail", "-c"]
 
 
 def run(words, stdin=b"", stdout=subprocess.PIPE, env=None, file_limit=None, memory_limit=None):
@@ -26,6 +27,21 @@ def run(words, stdin=b"", stdout=subprocess.PIPE, env=None, file_limit=None, mem
         preexec_fn=set_limits if file_limit or memory_limit else None,
         timeout=PATIENCE,
     )
+
+
+def shell(script):
+    """What a bash script prints. Every command of it must succeed."""
+    done = run([*BASH, script])
+    assert done.returncode == 0, (script, done.returncode, done.stderr)
+    return done.stdout
+
+
+def peak_memory(script):
+    """The most bytes that any one process of a bash script had resident. It must succeed."""
+    with subprocess.Popen([*BASH, script]) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, script
+    return usage.ru_maxrss * 1024
 
 
 @contextlib.contextmanager

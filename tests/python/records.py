@@ -1,11 +1,10 @@
 """tbatch and tfield against lists and NumPy."""
 
-import resource
-import subprocess
-
 import numpy as np
 
+import process
 import tu
+from tu import assert_records
 
 
 def samples(count=7):
@@ -14,19 +13,6 @@ def samples(count=7):
         {"key": "k" * (i % 3) + str(i), "x": rng.normal(size=(2, 3)).astype("f4"), "label": i}
         for i in range(count)
     ]
-
-
-def assert_records(got, want):
-    assert len(got) == len(want), (len(got), len(want))
-    for a, b in zip(got, want):
-        if not isinstance(b, dict):
-            tu.assert_same(a, b)
-            continue
-        assert list(a) == list(b), (list(a), list(b))
-        for name, value in b.items():
-            value = tu.as_array(value)
-            is_text = value.dtype.kind == "S"
-            tu.assert_same(a[name].astype(value.dtype) if is_text else a[name], value)
 
 
 def stacked(records):
@@ -159,12 +145,12 @@ def head_ends_endless_input():
     tu.save("one.npy", np.arange(3))
     endless = "tbatch --repeat 1000000000000 one.npy | tbatch --head 2"
     for command in (endless, f"tpipe '{endless}'"):
-        assert len(tu.decode(subprocess.check_output(command, shell=True))) == 2
+        want = [{"x": np.arange(3), "epoch": epoch} for epoch in range(2)]
+        assert_records(tu.decode(process.shell(command)), want)
 
 
 def memory_stays_small():
-    np.lib.format.open_memmap("large.npy", "w+", "u1", (10000, 30000))
+    tu.save_hollow("large.npy", (10000, 30000), "u1")
     call = "tbatch --split --shuffle 300 --size 50"
     for command in (call + " large.npy", "cat large.npy | " + call):
-        subprocess.run(command, shell=True, stdout=subprocess.DEVNULL, check=True)
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 150 << 10
+        assert process.peak_memory(command + " >/dev/null") < 150 << 20, command

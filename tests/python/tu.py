@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shlex
 import subprocess
 
@@ -38,6 +39,11 @@ def save(path, *records):
         out.write(encode(records))
 
 
+def save_hollow(path, shape, dtype):
+    """Zeros that take no room on the disk."""
+    np.lib.format.open_memmap(path, "w+", dtype, shape)
+
+
 def load(path):
     with open(path, "rb") as source:
         return decode(source.read())
@@ -63,19 +69,57 @@ def one(command, *records, env=None):
     return record
 
 
+def each(command, *records, env=None):
+    """The records of a command that must answer each of these with one."""
+    answers = run(command, *records, env=env)
+    assert len(answers) == len(records), f"{command}: {len(answers)} of {len(records)} records"
+    return answers
+
+
+def fails(status, pattern, command, *records, env=None):
+    """The command exits so, with one line on standard error that matches the regular expression."""
+    done = call(command, *records, env=env)
+    lines = done.stderr.decode(errors="replace").splitlines()
+    assert done.returncode == status and len(lines) == 1, (command, done.returncode, lines)
+    assert re.search(pattern, lines[0]), (command, pattern, lines[0])
+    return done
+
+
+def commas(values):
+    return ",".join(map(str, values))
+
+
 def cpu_levels():
     """The values of TU_CPU that this processor can run."""
-    return [
+    levels = [
         level
         for level in ("portable", "avx2", "avx512")
         if f"Kernels: {level}" in call("tcast --version", env={"TU_CPU": level}).stdout.decode()
     ]
+    assert "portable" in levels, "tcast --version does not name its kernels"
+    return levels
 
 
 def assert_same(got, want, what=""):
     want = np.asarray(want)
     assert (got.dtype, got.shape) == (want.dtype, want.shape), (what, got.dtype, got.shape, want)
     np.testing.assert_array_equal(got, want, err_msg=str(what))
+
+
+def assert_records(got, want):
+    """The same fields in the same order, with the same values. Text may differ in width."""
+    assert len(got) == len(want), (len(got), len(want))
+    for a, b in zip(got, want):
+        if not isinstance(b, dict):
+            assert_same(a, b)
+            continue
+        assert list(a) == list(b), (list(a), list(b))
+        for name, value in b.items():
+            value = as_array(value)
+            if value.dtype.kind == "S":
+                assert a[name].tolist() == value.tolist(), (name, a[name], value)
+            else:
+                assert_same(a[name], value, name)
 
 
 def assert_close(got, want, tolerance, what=""):
