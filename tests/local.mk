@@ -39,12 +39,16 @@ test_files = \
 	tests/fuzz/corpus/box-table/good-header \
 	tests/fuzz/corpus/call/good-add \
 	tests/fuzz/corpus/coco/good-masks \
+	tests/fuzz/corpus/coco/good-turned \
 	tests/fuzz/corpus/csv/good-spreadsheet \
 	tests/fuzz/corpus/csv/good-utf16 \
 	tests/fuzz/corpus/example/good-detection \
 	tests/fuzz/corpus/exif/good-big-endian \
+	tests/fuzz/corpus/exif/good-cmyk-jpeg \
+	tests/fuzz/corpus/exif/good-deep-png \
 	tests/fuzz/corpus/exif/good-little-endian \
 	tests/fuzz/corpus/exif/good-palette-png \
+	tests/fuzz/corpus/exif/good-progressive-jpeg \
 	tests/fuzz/corpus/exif/good-restarts-jpeg \
 	tests/fuzz/corpus/exif/good-turned-jpeg \
 	tests/fuzz/corpus/expression/good-arithmetic \
@@ -54,6 +58,8 @@ test_files = \
 	tests/fuzz/corpus/expression/good-shapes \
 	tests/fuzz/corpus/idx/good-i16 \
 	tests/fuzz/corpus/json-lines/good-labels \
+	tests/fuzz/corpus/json-list/bad-for-the-visitor \
+	tests/fuzz/corpus/json-list/good-false-cuts \
 	tests/fuzz/corpus/json/good-lines \
 	tests/fuzz/corpus/label-map/good-items \
 	tests/fuzz/corpus/npy/good-structured \
@@ -66,21 +72,30 @@ test_files = \
 	tests/fuzz/corpus/polygon/good-triangle \
 	tests/fuzz/corpus/rle/good-box \
 	tests/fuzz/corpus/safetensors/good-metadata \
+	tests/fuzz/corpus/scoring/good-masks \
 	tests/fuzz/corpus/tar/good-gzipped \
 	tests/fuzz/corpus/tfrecord/good-detection \
 	tests/fuzz/corpus/tfrecord/good-zlib \
 	tests/fuzz/corpus/tiff/bad-claim \
+	tests/fuzz/corpus/tiff/good-bilevel \
+	tests/fuzz/corpus/tiff/good-imagej \
+	tests/fuzz/corpus/tiff/good-planar \
 	tests/fuzz/corpus/tiff/good-tiled-pages \
+	tests/fuzz/corpus/tiff/good-ycbcr \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
 	tests/fuzz/corpus/yolo/bad-stray-class-number \
 	tests/fuzz/corpus/yolo/good-keypoints \
+	tests/fuzz/corpus/yolo/good-list \
 	tests/fuzz/corpus/yolo/good-polygon \
+	tests/fuzz/datasets.inc \
 	tests/fuzz/dictionary \
+	tests/fuzz/formats.inc \
+	tests/fuzz/language.inc \
 	tests/fuzz/libfuzzer.c \
-	tests/fuzz/parsers.inc \
 	tests/fuzz/run \
 	tests/fuzz/seeds \
+	tests/fuzz/target.inc \
 	tests/fuzz/targets.inc \
 	tests/gpu.bats \
 	tests/gpu/simulator.c \

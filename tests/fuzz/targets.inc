@@ -1,9 +1,11 @@
 /* The fuzz targets, shared by libfuzzer.c and by unit/replay.c. */
-#include "parsers.inc"
+#include "target.inc"
 
-#include <sys/stat.h>
+#include "formats.inc"
 
-#include "core/threads.h"
+#include "datasets.inc"
+
+#include "language.inc"
 
 static const fuzz_target targets[] = {
     {"npy", parse_format, &tu_stream_format},
@@ -22,10 +24,13 @@ static const fuzz_target targets[] = {
     {"label-map", parse_classes, .files = "set.pbtxt"},
     {"tar", parse_packed, .kind = "tar", .files = "set.tar"},
     {"coco", parse_annotations, .kind = "coco", .files = "annotations.json"},
-    {"yolo", parse_annotations, .kind = "yolo", .files = ".,labels/a.txt,data.yaml,classes.txt"},
+    {"yolo", parse_annotations, .kind = "yolo",
+     .files = ".,labels/a.txt,data.yaml,classes.txt,list.txt"},
     {"voc", parse_annotations, .kind = "voc", .files = ".,Annotations/a.xml,classes.txt"},
     {"box-table", parse_annotations, .kind = "csv", .files = "annotations.csv"},
     {"json-lines", parse_annotations, .kind = "jsonl", .files = "metadata.jsonl"},
+    {"json-list", parse_long_list},
+    {"scoring", parse_scoring},
     {"expression", parse_expression, .may_fill_memory = true},
     {"call", parse_call, .may_fill_memory = true},
     {"pipeline", parse_pipeline, .may_fill_memory = true},
@@ -39,29 +44,6 @@ static const fuzz_target *target_named(const char *name)
             return &targets[i];
     }
     return NULL;
-}
-
-static void write_picture(const char *path)
-{
-    tu_output *output = tu_output_open(path, 0);
-    const tu_record *picture =
-        tu_record_bare(tu_tensor_zeros(TU_U8, TU_SHAPE(MASK_HEIGHT, MASK_WIDTH, 3)));
-    require(output && picture && tu_png_format.write(output, picture) && tu_output_commit(output),
-            "a picture can be written");
-}
-
-/* Moves into a new folder inside the current one, with a picture wherever a dataset seeks it. */
-static void enter_scratch_folder(void)
-{
-    TU_SCOPE;
-    char name[] = "scratch-XXXXXX";
-    tu_threads_set(1);
-    require(mkdtemp(name) && chdir(name) == 0 && mkdir("images", 0777) == 0 &&
-                mkdir("labels", 0777) == 0 && mkdir("Annotations", 0777) == 0 &&
-                mkdir("JPEGImages", 0777) == 0,
-            "a scratch folder can be made");
-    write_picture("images/a.png");
-    write_picture("JPEGImages/a.png");
 }
 
 /* Whether the input was accepted. It aborts if a refusal gives no reason, or if the input got the

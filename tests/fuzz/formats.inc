@@ -1,0 +1,130 @@
+/* The targets for files of tensors and pictures, and for masks. */
+#include <zlib.h>
+
+#include "format/bytes.h"
+#include "format/exif.h"
+#include "format/formats.h"
+#include "format/image.h"
+#include "format/reader.h"
+#include "op/mask/rle.h"
+
+/* As --skip-bad would, it goes on after a bad record. */
+static bool parse_format(const fuzz_target *target, const tu_tensor *input)
+{
+    tu_reader *reader = tu_reader_over(tu_input_from_bytes(input), "input");
+    bool ok = reader;
+    while (reader && reader->format == target->format) {
+        TU_SCOPE;
+        tu_record *record = NULL;
+        ok &= tu_reader_next(reader, &record);
+        if (record)
+            use_record(record);
+    }
+    return ok;
+}
+
+/* Mutations would never get past the checksums of a PNG file's chunks. */
+static const tu_tensor *with_right_checksums(const tu_tensor *png)
+{
+    enum { SIGNATURE = 8, AROUND_DATA = 12 };
+    const tu_tensor *copy = tu_tensor_copy(png);
+    for (size_t at = SIGNATURE; copy && at + AROUND_DATA <= tu_tensor_size(copy);) {
+        unsigned char *chunk = (unsigned char *)copy->data + at;
+        const size_t size = tu_load_number(chunk, 4, true);
+        at += AROUND_DATA + size;
+        if (at > tu_tensor_size(copy))
+            break;
+        const uint32_t sum = __builtin_bswap32((uint32_t)crc32_z(0, chunk + 4, 4 + size));
+        memcpy(chunk + 8 + size, &sum, sizeof sum);
+    }
+    return copy;
+}
+
+/* `whole` is NULL if the picture was refused. */
+static void check_region(tu_bytes file, const tu_image_info *info, const tu_tensor *whole)
+{
+    const tu_region region = {{info->height / 3, info->height - info->height / 3},
+                              {info->width / 2, info->width - info->width / 4}};
+    const tu_tensor *part = tu_image_decode(file, &(tu_image_options){.only = &region});
+    require(!part == !whole, "damage is noticed outside a region too");
+    const int64_t pixel = whole ? (int64_t)whole->item_size * info->channels : 0;
+    for (int64_t row = region.rows.begin; part && whole && row < region.rows.end; row++) {
+        const int64_t at = (row * info->width + region.columns.begin) * pixel;
+        require(memcmp((const char *)part->data + at, (const char *)whole->data + at,
+                       (size_t)((region.columns.end - region.columns.begin) * pixel)) == 0,
+                "a region has the pixels of the whole picture");
+    }
+}
+
+static bool parse_picture(const tu_tensor *input)
+{
+    enum { MOST_PIXELS = 1 << 18 };
+    static const tu_image_options choices[] = {
+        {0}, {.channels = 1}, {.channels = 3}, {.channels = 4}, {.indices = true}};
+    const bool is_png = tu_image_kind_of(tu_tensor_bytes(input)) == TU_IMAGE_PNG;
+    input = is_png ? with_right_checksums(input) : input;
+    tu_image_info info;
+    if (!input || !tu_image_probe(tu_tensor_bytes(input), &info))
+        return false;
+    for (size_t i = 0; i < TU_COUNT(choices) && info.height * info.width <= MOST_PIXELS; i++) {
+        const tu_tensor *image = tu_image_decode(tu_tensor_bytes(input), &choices[i]);
+        if (i == 0)
+            check_region(tu_tensor_bytes(input), &info, image);
+        if (!use_tensor(image))
+            return false;
+        require(image->shape.dim[0] == info.height && image->shape.dim[1] == info.width,
+                "a picture has the size that its header gives");
+    }
+    return true;
+}
+
+/* The input is an EXIF segment, or a whole PNG or JPEG file. */
+static bool parse_exif(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    if (tu_image_kind_of(tu_tensor_bytes(input)) != TU_IMAGE_OTHER)
+        return parse_picture(input);
+    const int orientation = tu_exif_orientation(tu_tensor_bytes(input));
+    require(orientation >= 0 && orientation <= 8, "an orientation is from 0 to 8");
+    return use_tensor(tu_exif_turn(tu_tensor_zeros(TU_U8, TU_SHAPE(2, 3, 3)), orientation));
+}
+
+enum { MASK_HEIGHT = 6, MASK_WIDTH = 8 };
+
+static bool use_mask(const tu_rle *mask)
+{
+    uint8_t pixels[MASK_HEIGHT * MASK_WIDTH] = {0};
+    double box[4];
+    tu_rle again;
+    tu_rle_paint(mask, pixels);
+    tu_rle_bounds(mask, box);
+    const char *text = tu_rle_to_string(mask);
+    require(text && tu_rle_from_string((tu_bytes){(const void *)text, strlen(text)}, MASK_HEIGHT,
+                                       MASK_WIDTH, &again),
+            "a mask's string can be read back");
+    require(tu_rle_intersection(mask, &again) == tu_rle_area(mask), "it is the same mask");
+    return tu_rle_merge(mask, &again, &again);
+}
+
+static bool parse_rle(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    tu_rle mask;
+    return tu_rle_from_string(tu_tensor_bytes(input), MASK_HEIGHT, MASK_WIDTH, &mask) &&
+           use_mask(&mask);
+}
+
+/* The input is the corners, as f32. */
+static bool parse_polygon(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const size_t count = (size_t)input->count / sizeof(float);
+    int32_t *corners = tu_alloc(count, sizeof *corners);
+    for (size_t i = 0; corners && i < count; i++) {
+        if (!tu_rle_snap(((const float *)input->data)[i], &corners[i]))
+            return false;
+    }
+    tu_rle mask;
+    return corners && tu_rle_from_polygon(corners, count / 2, MASK_HEIGHT, MASK_WIDTH, &mask) &&
+           use_mask(&mask);
+}
