@@ -19,7 +19,7 @@ typedef struct {
     int64_t cells;
     int64_t numbers;
     int64_t texts;
-    int64_t near_numbers; /* Texts such as 1.2.3 or 12%. */
+    int64_t near_numbers; /* Texts such as 1.2.3, 12% or #REF!. */
     tu_bytes first_text;
     bool starts_with_word;
 } row_summary;
@@ -39,6 +39,8 @@ typedef struct {
 
 static bool is_near_number(tu_bytes text)
 {
+    if (tu_csv_error_length(text) == text.size)
+        return true;
     size_t digits = 0;
     size_t letters = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -159,6 +161,9 @@ static bool check_preamble(table *self, tu_csv_cursor cursor)
     if (suspect.line > 0 && may_be_header)
         tu_warn("CSV: line %" PRId64 " has numbers, but is skipped as a header for its '%.*s'",
                 suspect.line, SHOWN(suspect.first_text));
+    else if (tu_csv_error_length(suspect.first_text) > 0)
+        return tu_fail("line %" PRId64 ": '%.*s' is a spreadsheet's error, not a number",
+                       suspect.line, SHOWN(suspect.first_text));
     else if (suspect.line > 0)
         return tu_fail("line %" PRId64 ": '%.*s' is not a number; if the line is a header or a "
                        "title, start it with #",

@@ -26,6 +26,10 @@ typedef struct {
 /* Reads the next cell. A blank line or a comment is a row of one empty cell. */
 void tu_csv_next_cell(tu_csv_cursor *cursor, tu_csv_cell *cell);
 
+/* The length of the spreadsheet's error value that the text starts with, or 0. In any language,
+ * such a value is like #DIV/0! or #NAME?, or is its #N/A. */
+size_t tu_csv_error_length(tu_bytes text);
+
 typedef struct {
     int64_t line; /* 0 if none was seen. */
     tu_bytes text;

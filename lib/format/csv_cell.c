@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <math.h>
 #include <strings.h>
 
@@ -43,11 +44,37 @@ static bool is_one_of(tu_bytes text, const char *words)
     return prefix_length(text, words) == text.size;
 }
 
-/* A spreadsheet's error values start with # too, and their rows must not vanish. */
+static bool is_in_error_name(int byte)
+{
+    return isupper(byte) || is_digit(byte) || byte == '/' || byte == '_' || !isascii(byte);
+}
+
+size_t tu_csv_error_length(tu_bytes text)
+{
+    /* The translations of #N/A, with no mark at their end, can only be listed. */
+    size_t length = prefix_length(text, "#N/A|#DIV/0!|#VALUE!|#REF!|#NUM!|#NAME?|#NULL!|"
+                                        "#NV|#N/D|#N/B|#I/T|#\xD0\x9D/\xD0\x94");
+    if (length > 0 && (length == text.size || !isalnum(text.data[length])))
+        return length;
+    if (!tu_starts_with(text, "#", 1))
+        return 0;
+    for (length = 1; length < text.size && is_in_error_name(text.data[length]);)
+        length++;
+    const tu_bytes rest = {text.data + length, text.size - length};
+    const bool starts_sentence = rest.size > 2 && rest.data[1] == ' ' && isalpha(rest.data[2]);
+    return length > 3 && prefix_length(rest, "!|?") && !starts_sentence ? length + 1 : 0;
+}
+
+/* Error values start with # too, as does the ### of a column that was too narrow, and their rows
+ * must not vanish. */
 static bool starts_comment(const tu_csv_cursor *cursor)
 {
-    return cursor->at < cursor->end && *cursor->at == '#' &&
-           !prefix_length(rest_of(cursor), "#N/A|#DIV/0!|#VALUE!|#REF!|#NUM!|#NAME?|#NULL!");
+    const unsigned char *after = cursor->at;
+    while (after < cursor->end && *after == '#')
+        after++;
+    if (after - cursor->at < 3)
+        return after > cursor->at && tu_csv_error_length(rest_of(cursor)) == 0;
+    return after == cursor->end || *after == ' ' || *after != (unsigned char)cursor->delimiter;
 }
 
 static void skip_blanks(tu_csv_cursor *cursor)
