@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -46,19 +47,33 @@ static char *beside(const char *path, const char *name)
     return tu_sprintf("%.*s%s", slash ? (int)(slash - path) + 1 : 0, path, name);
 }
 
-/* Unlike realpath, this also follows a link to a file that is yet to be made. */
+static bool names_descriptor(const char *path)
+{
+    return fnmatch("/dev/fd/*", path, FNM_PATHNAME) == 0 ||
+           fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made, and stops at a
+ * descriptor. */
 static const char *follow_links(const char *path)
 {
     for (int links = 0; path && links < MOST_LINKS; links++) {
         char link[PATH_MAX];
         const ssize_t length = readlink(path, link, sizeof link - 1);
-        if (length < 0)
+        if (length < 0 || names_descriptor(path))
             return path;
         link[length] = '\0';
         path = beside(link[0] == '/' ? "" : path, link);
     }
     errno = path ? ELOOP : ENOMEM;
     return NULL;
+}
+
+bool tu_leads_to_descriptor(const char *path)
+{
+    TU_SCOPE;
+    const char *target = follow_links(path);
+    return target && names_descriptor(target);
 }
 
 static bool choose_temporary_name(tu_atomic_file *file)

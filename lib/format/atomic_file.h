@@ -19,6 +19,10 @@ tu_atomic_file *tu_atomic_file_new(const char *path);
 /* Puts it in place. With `durable`, it reaches the disk first. */
 bool tu_atomic_file_commit(tu_atomic_file *file, bool durable);
 
+/* Whether the path is like /dev/fd/3, or a link to such a one, as /dev/stderr is. The file that is
+ * open there must not be replaced. */
+bool tu_leads_to_descriptor(const char *path);
+
 /* Makes the folders that lead to a file. */
 bool tu_make_parent_folders(const char *path);
 

@@ -51,7 +51,8 @@ tu_journal *tu_journal_open(const char *path, bool appends)
     journal->fd = -1;
     if (!choose_format(journal))
         return NULL;
-    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (appends ? 0 : O_TRUNC);
+    const bool truncates = !appends && tu_is_plain_file(path);
+    const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (truncates ? O_TRUNC : 0);
     journal->fd = tu_is_standard_output(path) ? dup(STDOUT_FILENO) : open(path, flags, 0666);
     if (journal->fd < 0) {
         tu_fail_writing(path);

@@ -97,8 +97,7 @@ bool tu_is_standard_output(const char *path)
 bool tu_is_plain_file(const char *path)
 {
     struct stat status;
-    if (tu_is_standard_output(path) || strncmp(path, "/dev/fd/", 8) == 0 ||
-        strcmp(path, "/dev/stderr") == 0)
+    if (tu_is_standard_output(path) || tu_leads_to_descriptor(path))
         return false;
     return stat(path, &status) != 0 || S_ISREG(status.st_mode);
 }
