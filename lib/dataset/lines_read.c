@@ -108,6 +108,8 @@ static bool unpack(void *state, tu_record **packed)
     tu_record *object = tu_json_parse(tu_string_bytes(text));
     if (!object && (*text == '[' || strcmp(text, "{") == 0))
         tu_error_prefix("JSON lines have a whole object on each line, and no list around them");
+    else if (!object && strstr(text, "}\r"))
+        tu_error_prefix("JSON lines end in LF or CR LF, not in CR alone");
     const char *key = object ? key_of(self, object) : NULL;
     if (!key || !tu_record_set(object, "key", tu_tensor_string(key))) {
         tu_input_blame_writer(self->input);
