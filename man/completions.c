@@ -17,8 +17,18 @@ typedef struct {
 
 typedef void entry_printer(const tu_tool *tool, const entry *item);
 
+static const char *numeric_types(void)
+{
+    tu_text *words = tu_text_new();
+    for (tu_dtype type = TU_BOOL; words && type < TU_TEXT; type++)
+        tu_text_printf(words, "%s%s", words->length ? " " : "", tu_dtype_name(type));
+    return words && !words->failed ? words->data : "";
+}
+
 static const char *choices_of(const tu_option *option)
 {
+    if (strcmp(option->name, "TYPE") == 0)
+        return numeric_types();
     const bool is_format = strcmp(option->name, "format") == 0;
     const char *list = option->kind == TU_OPTION_CHOICE ? option->value : "";
     char *words = tu_sprintf("%s", is_format ? tu_format_names() : list);
