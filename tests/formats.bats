@@ -36,35 +36,35 @@ load helpers
 }
 
 @test "formats: TIFF types, tiles, planes and stacks agree with tifffile" {
-    check formats_image tiff_reading
+    check formats_tiff tiff_reading
 }
 
 @test "formats: TIFF of 4 and 12 bits" {
-    check formats_image tiff_odd_depths
+    check formats_tiff tiff_odd_depths
 }
 
 @test "formats: TIFF bilevel, palette and YCbCr agree with Pillow" {
-    check formats_image tiff_from_pillow
+    check formats_tiff tiff_from_pillow
 }
 
 @test "formats: TIFF pages must be whole and alike" {
-    check formats_image tiff_pages
+    check formats_tiff tiff_pages
 }
 
 @test "formats: TIFF in LogLuv gives floats" {
-    check formats_image tiff_log_luv
+    check formats_tiff tiff_log_luv
 }
 
 @test "formats: TIFF with tiles left out is refused" {
-    check formats_image tiff_sparse
+    check formats_tiff tiff_sparse
 }
 
 @test "formats: TIFF whose JPEG does not fill its strip is refused" {
-    check formats_image tiff_short_jpeg
+    check formats_tiff tiff_short_jpeg
 }
 
 @test "formats: TIFF keeps any type and shape" {
-    check formats_image tiff_writing
+    check formats_tiff tiff_writing
 }
 
 @test "formats: .npz is read as NumPy reads it" {

@@ -9,77 +9,17 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import process
-import tu
 from PIL import Image
 
-PIXELS = np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8)
-
-
-def put(path, data):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(data.encode() if isinstance(data, str) else data)
-
-
-def encoded(image=PIXELS, kind="png", **options):
-    out = io.BytesIO()
-    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(out, kind, **options)
-    return out.getvalue()
-
-
-def keys(command):
-    return [r["key"].item().decode() for r in tu.run(command)]
-
-
-def says(command, status, text, *records):
-    done = tu.call(command, *records)
-    assert done.returncode == status and text in done.stderr.decode(), (command, done.stderr)
-    return done
-
-
-def has(record, **fields):
-    for name, value in fields.items():
-        assert record[name].tolist() == value, (name, record[name], value)
-
-
-def masked_crc(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    crc ^= 0xFFFFFFFF
-    return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
-
-
-def varint(n):
-    n &= 2**64 - 1
-    return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
-
-
-def field(number, data):
-    return bytes([number << 3 | 2]) + varint(len(data)) + data
-
-
-def frame(features):
-    def feature(values):
-        if isinstance(values[0], bytes):
-            return field(1, b"".join(field(1, v) for v in values))
-        if isinstance(values[0], float):
-            return field(2, field(1, np.float32(values).tobytes()))
-        return field(3, b"".join(b"\x08" + varint(v) for v in values))
-
-    entries = (field(1, field(1, k.encode()) + field(2, feature(v))) for k, v in features.items())
-    return framed(field(1, b"".join(entries)))
-
-
-def framed(data):
-    length = struct.pack("<Q", len(data))
-    return length + masked_crc(length) + data + masked_crc(data)
+import process
+import tu
+from datasets_common import PIXELS, PNG, has, keys, put, says
+from file_bytes import encoded, oriented_jpeg
+from tfrecord_bytes import field, framed, framed_example, varint
 
 
 def folders():
-    put("d/dog/b.PNG", encoded())
+    put("d/dog/b.PNG", PNG)
     put("d/cat/deep/a b.jpg", encoded(Image.fromarray(PIXELS).convert("CMYK"), "jpeg"))
     put("d/cat/Z.png", encoded(PIXELS[..., 0]))
     for stray in ("d/README.txt", "d/.hidden/x.png", "d/cat/._Z.png", "d/cat/x.webp"):
@@ -107,14 +47,14 @@ def folders():
     has(tu.one("tread only"), key=b"rows", x=[1, 2])
     put("results.json", '[{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}]')
     says("tread results.json", 1, "--detections")
-    put("t/broken.png", encoded()[:60])
+    put("t/broken.png", PNG[:60])
     assert len(tu.decode(says("tread t --skip-bad", 3, "broken.png").stdout)) == 1
 
 
 def choosing():
     names = [f"{i:02}" for i in range(12)]
     for name in names:
-        put(f"d/{name}.png", encoded())
+        put(f"d/{name}.png", PNG)
     tu.run("tpipe 'tread d | twrite tar d.tar'")
     put("list", "\ufeff./07.png\r\n\r\n03\r\n")
     put("done/05.npy", "")
@@ -144,8 +84,8 @@ def coco():
     categories = [dict(id=90, name="x"), dict(id=3, name="é")]
     put("c.json", json.dumps(dict(annotations=rows, images=images, categories=categories)))
     says("tread c.json", 1, "--images")
-    put("p/s/b.png", encoded())
-    put("p/a.png", encoded())
+    put("p/s/b.png", PNG)
+    put("p/a.png", PNG)
     first, second = tu.run("tread c.json --images p --masks")
     has(first, key=b"s/b", id=big, labels=[1, 0, 0], ids=[7, 8, 9], area=[14, 2, 2])
     has(first, boxes=[[2, 2, 6, 5], [1, 1, 2, 3], [1, 1, 2, 3]], crowd=[False, True, False])
@@ -165,7 +105,7 @@ def yolo():
     put("d/data.yaml", "path: /elsewhere\ntrain: ../train/images\nval: v.txt\nnames: [no, '1']\n")
     put("d/v.txt", "./val/images/c.png\n")
     for name in ("train/images/a.PNG", "train/images/b.png", "val/images/c.png"):
-        put("d/" + name, encoded())
+        put("d/" + name, PNG)
     put("d/train/labels/a.txt", "\ufeff1 .5 .5 1.0002 .5\r\n\r\n0\t.25 .5 0 0")
     put("d/train/labels/gone.txt", "")
     put("d/val/labels/c.txt", "0 .1 .1 .5 .1 .5 .5 .1 .5\n")
@@ -178,17 +118,17 @@ def yolo():
     for line in ("2 .5 .5 .1 .1", "0 10 10 5 5", "0 .5 .5", "0 .5 x .1 .1"):
         put("d/train/labels/b.txt", "0 .5 .5 .1 .1\n" + line)
         says("tread d", 1, "b.txt: line 2")
-    put("loose/a.png", encoded())
+    put("loose/a.png", PNG)
     put("loose/a.txt", "1 cat on 2 of 3 mats\n")
     assert "boxes" not in tu.one("tread loose")
     put("loose/a.txt", "1 .5 .5 .5 .5\n")
     has(tu.one("tread loose"), boxes=[[10, 5, 30, 15]], labels=[1])
-    put("unlabelled/images/a.png", encoded())
+    put("unlabelled/images/a.png", PNG)
     Path("unlabelled/labels").mkdir()
     has(tu.one("tread unlabelled"), key=b"a", boxes=[])
     put("listed/data.yaml", "train: t.txt\nnames: [a]\n")
     put("listed/t.txt", "images\n")
-    put("listed/images", encoded())
+    put("listed/images", PNG)
     assert keys("tread listed") == ["images"]
 
 
@@ -199,11 +139,9 @@ def voc():
         thing = f"<object>{part}{box}<name>{name}</name><difficult>1</difficult></object>"
         return f"<annotation>{thing}{size}</annotation>"
 
-    exif = Image.Exif()
-    exif[0x112] = 6
-    put("d/JPEGImages/a.png", encoded())
-    put("d/JPEGImages/b.jpg", encoded(kind="jpeg", exif=exif))
-    put("d/JPEGImages/c.png", encoded())
+    put("d/JPEGImages/a.png", PNG)
+    put("d/JPEGImages/b.jpg", oriented_jpeg(PIXELS, 6))
+    put("d/JPEGImages/c.png", PNG)
     put("d/Annotations/a.xml", xml("", "z &amp; é").encode("latin-1"))
     put("d/Annotations/b.XML", xml("<size><width>40</width><height>20</height></size>", "cat"))
     put("d/Annotations/gone.xml", xml("", "cat"))
@@ -216,8 +154,8 @@ def voc():
 
 
 def tables():
-    put("images/a.png", encoded())
-    put("images/b.png", encoded())
+    put("images/a.png", PNG)
+    put("images/b.png", PNG)
     for text in (
         'filename,class,xmin,ymin,xmax,ymax\nb.png,"x, ""y""",1,2,3.5,4\na.png,,,,,\n',
         'Boxes\r\n\r\nLabel;X;Y;W;H;Image\r\n"x, ""y""";1;2;2,5;2;b\r\n;;;;;a\r\n',
@@ -234,7 +172,7 @@ def tables():
 
 
 def json_lines():
-    put("a.png", encoded())
+    put("a.png", PNG)
     rows = [dict(image="a.png", boxes=[[1, 2, 3, 4]], labels=["z"], weight=2)]
     rows.append(dict(key="k", boxes=[], labels=[], label="b"))
     put("d.jsonl", "\n".join(map(json.dumps, rows)))
@@ -252,8 +190,8 @@ def tfrecords():
     objects = {"bbox/xmin": [0.1], "bbox/ymin": [0.2], "bbox/xmax": [0.5], "bbox/ymax": [0.7]}
     objects.update({"class/text": [b"cat"], "class/label": [7], "mask": [encoded(mask)]})
     features = {"image/object/" + name: values for name, values in objects.items()}
-    features.update({"image/encoded": [encoded()], "image/filename": [b"a.png"], "n": [-1, 2**40]})
-    data = frame(features) + frame({"image/encoded": [encoded()]})
+    features.update({"image/encoded": [PNG], "image/filename": [b"a.png"], "n": [-1, 2**40]})
+    data = framed_example(features) + framed_example({"image/encoded": [PNG]})
     put("d", data)
     a, b = tu.run("tread d")
     has(a, key=b"a", boxes=[[4, 4, 20, 14]], area=[160], crowd=[False], n=[-1, 2**40])
@@ -266,7 +204,7 @@ def tfrecords():
 
 
 def tfrecord_framing():
-    data = frame({"n": [1]}) + frame({"n": [2]})
+    data = framed_example({"n": [1]}) + framed_example({"n": [2]})
     for packed in zlib.compress(data), zlib.compress(data, 1), gzip.compress(data):
         put("d", packed)
         for done in tu.call("tread d"), process.run(["tread", "-"], packed):
@@ -274,7 +212,7 @@ def tfrecord_framing():
         put("d.tfrecord", packed[:-2])
         says("tread d.tfrecord", 1, "cut short")
     for length in 0x9C78, 0x8B1F, 0x088B1F:  # These spell the magic of zlib and of gzip.
-        data = frame({"s": [b"x" * (length - 23)]})
+        data = framed_example({"s": [b"x" * (length - 23)]})
         assert struct.unpack_from("<Q", data) == (length,)
         put("d", data)
         assert len(tu.one("tread d")["s"].item()) == length - 23
@@ -302,7 +240,7 @@ def protocol_buffers():
 
 
 def tars():
-    members = {"./s/a.png": encoded(), "./s/a.cls": b"3\n", "./s/a.json": b'{"w": [1, 2]}'}
+    members = {"./s/a.png": PNG, "./s/a.cls": b"3\n", "./s/a.json": b'{"w": [1, 2]}'}
     members.update({"b.txt": b"words", "b.depth.npy": tu.encode([np.arange(2)])})
     for path, mode in (("d.tar", "w"), ("d.tgz", "w:gz"), ("d.tar.xz", "w:xz")):
         with tarfile.open(path, mode) as archive:

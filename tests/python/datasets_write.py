@@ -3,18 +3,20 @@
 import io
 import json
 import struct
-import subprocess
 import tarfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-import tu
 import yaml
-from datasets_read import PIXELS, encoded, field, has, keys, masked_crc, put, says
 from PIL import Image
 
-KINDS = ("coco", "yolo", "voc", "tfrecord", "tar")
+import tu
+from datasets_common import KINDS, PIXELS, files, has, keys, put, says
+from file_bytes import encoded
+from process import shell
+from tfrecord_bytes import field, masked_crc
+
 NAMES = ["no", '<a & "b">: #\\', "1.0", "é\u2028\x85x"]
 KEY = "sub/a.b &'é%2E"
 BOXES = np.float32([[1.1, 2.2, 30.3, 19.9], [4, 4, 4, 4]])
@@ -22,11 +24,6 @@ BOXES = np.float32([[1.1, 2.2, 30.3, 19.9], [4, 4, 4, 4]])
 
 def sample(key=KEY, **more):
     return {**dict(key=key, image=PIXELS, boxes=BOXES, labels=[3, 1], classes=NAMES), **more}
-
-
-def files(folder):
-    paths = sorted(p for p in Path(folder).rglob("*") if p.is_file())
-    return {str(p.relative_to(folder)): p.read_bytes() for p in paths}
 
 
 def round_trips():
@@ -90,12 +87,13 @@ def rich_fields():
 
 
 def copies_and_parts():
-    put("p.jpg", encoded(kind="jpeg"))
+    jpeg = encoded(PIXELS, "jpeg")
+    put("p.jpg", jpeg)
     for kind in KINDS:
         for part, names in (("train", ["a", "b"]), ("val", ["c", "a"])):
             record = dict(key=part[0], path="p.jpg", boxes=BOXES, labels=[0, 1], classes=names)
             tu.run(f"twrite {kind} {kind} --split {part}", record)
-        assert sum(data.count(encoded(kind="jpeg")) for data in files(kind).values()) == 2
+        assert sum(data.count(jpeg) for data in files(kind).values()) == 2
         named = [r["classes"][r["labels"]].tolist() for r in tu.run(f"tread {kind}")]
         assert named == [[b"a", b"b"], [b"c", b"a"]], (kind, named)
         assert keys(f"tread {kind} --split val") == ["v"]
@@ -133,9 +131,6 @@ def nothing():
 
 
 def parallel_jobs():
-    def shell(command):
-        subprocess.run(["bash", "-ec", "set -o pipefail;" + command], check=True)
-
     tu.run("twrite voc d", *map(sample, "abcde"))
     for kind in ("yolo", "voc"):
         shell(f"tread d | twrite {kind} one-{kind}")

@@ -1,84 +1,26 @@
 """What a tool leaves when it is interrupted, and what it shows while it works."""
 
-import contextlib
-import fcntl
-import itertools
 import os
 import pathlib
 import pty
 import select
-import shutil
 import signal
-import subprocess
-import termios
 
 import numpy as np
 
 import process
 import tu
+from faults_common import feed, has_nameless_files, interruptible
 
 RECORD = tu.encode([np.arange(20000, dtype="f4")])
 SMALL = tu.encode([np.float32([1, 2])])
-
-
-def feed(child, data):
-    """Returns when the child has taken it all, and so has its output open and its handlers set."""
-    child.stdin.write(data)
-    process.wait_until(lambda: fcntl.ioctl(child.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
-
-
-def has_nameless_files():
-    with contextlib.suppress(OSError):
-        os.close(os.open(".", os.O_TMPFILE | os.O_RDWR))
-        return True
-    return False
-
-
-@contextlib.contextmanager
-def waiting(words, **options):
-    """A child that takes interrupts, even if the tests were started in the background."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    with process.start(words, **options) as child:
-        yield child
-
-
-def contents(path):
-    """A file's bytes, or those of all files in a folder by name."""
-    if path.is_dir():
-        return {str(file): file.read_bytes() for file in path.rglob("*") if file.is_file()}
-    return path.read_bytes() if path.exists() else None
-
-
-def remove(path):
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-
-
-def refuse_each_allocation(words, path, status=1):
-    """Whichever fails, the call makes what it should at `path`, or says why not in one line."""
-    assert process.run(words).returncode == 0, words
-    wanted = contents(path)
-    for number in itertools.count(1):
-        remove(path)
-        env = {"LD_PRELOAD": os.environ["SCARCE_MEMORY"], "REFUSED_ALLOCATION": str(number)}
-        done = process.run(words, env=env)
-        made, what = contents(path), (words, number, done.returncode, done.stderr)
-        if done.returncode == 77:
-            assert number > 5, what
-            return
-        if done.returncode == 0:
-            assert made == wanted, what
-        else:
-            assert done.returncode == status and done.stderr.count(b"\n") == 1, what
-            assert b"memory" in done.stderr, what
-            assert made is None or (path.is_dir() and made.items() <= wanted.items()), what
 
 
 def signals_while_writing():
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL:
         for name, more in ("out.npys", []), ("out.npys", ["--stack"]), ("out.npy", ["--stack"]):
             pathlib.Path(name).write_bytes(b"old")
-            with waiting(["tcast", "f64", "-o", name, *more]) as child:
+            with interruptible(["tcast", "f64", "-o", name, *more]) as child:
                 feed(child, RECORD * 3)
                 child.send_signal(number)
                 assert child.wait() == -number and child.stderr.read() == b""
@@ -95,12 +37,12 @@ def assert_next_stage_fails(stream):
 
 def killed_in_a_pipe():
     for records in SMALL, SMALL * 100, RECORD:
-        with waiting(["tcast", "f32"]) as child:
+        with interruptible(["tcast", "f32"]) as child:
             feed(child, records)
             sent = process.receive(child.stdout, len(records) - 1)
             child.kill()
             assert_next_stage_fails(sent + child.stdout.read())
-    with waiting(["tcast", "f32"]) as child:
+    with interruptible(["tcast", "f32"]) as child:
         feed(child, SMALL[:20])
         child.terminate()
         assert_next_stage_fails(child.stdout.read())
@@ -159,6 +101,6 @@ def terminal_view():
     tu.save("r.npy", {"key": "first", "x": np.float32([[1.5, 2, 3]])})
     shown = process.on_terminal(["tcast", "f16", "r.npy"])
     assert all(word in shown for word in (b"key", b"first", b"f16", b"1.5")), shown
-    wanted = subprocess.check_output("tcast f16 r.npy | tinfo --values", shell=True)
+    wanted = process.shell("tcast f16 r.npy | tinfo --values")
     assert shown.split() == wanted.split()[2:], (shown, wanted)
     assert process.on_terminal(["tcast", "f16", "r.npy", "--format", "npy"]).startswith(b"\x93NUM")

@@ -7,13 +7,13 @@ import shutil
 
 import numpy as np
 
-import faults
 import process
 import tu
+from datasets_common import KINDS, files
+from faults_common import feed, interruptible, refuse_each_allocation, save_small_dataset
 
 FORMATS = "npy npys npys.gz npz safetensors png jpg tif wav csv tsv json csv.gz".split()
 TEXT = "csv", "tsv", "json"
-KINDS = "coco", "yolo", "voc", "tfrecord", "tar"
 
 
 def save_input(form, side=4):
@@ -32,13 +32,6 @@ def make(words):
 def assert_failed(done, cause, what):
     assert done.returncode == 1 and done.stderr.count(b"\n") == 1, (what, done.stderr)
     assert cause in done.stderr, (what, done.stderr)
-
-
-def small_dataset():
-    """Two pictures of a few pixels, with a box each."""
-    sample = {"boxes": np.float32([[1, 1, 3, 4]]), "labels": [0], "classes": ["chat é"]}
-    image = np.arange(75, dtype="u1").reshape(5, 5, 3)
-    tu.save("set.npys", *({"key": key, "image": image, **sample} for key in ("à b", "c")))
 
 
 def cut_at_every_length():
@@ -77,19 +70,19 @@ def failure_travels():
                     continue
                 message = assert_refused(["tfield", "--skip-bad"][: 1 + (form in TEXT)], sent, form)
                 assert b"cut short" in message, (form, more, message)
-            with faults.waiting(["tfield", "--format", form]) as child:
+            with interruptible(["tfield", "--format", form]) as child:
                 for data in pathlib.Path("x.npy").read_bytes(), b"\x93":
-                    faults.feed(child, data)
+                    feed(child, data)
                 child.terminate()
                 assert_refused(["tfield"], child.stdout.read(), (form, "signal"))
 
 
 def failure_travels_with_datasets():
-    small_dataset()
+    save_small_dataset()
     for kind in "tfrecord", "tar":
-        for files in ["absent"], ["set.npys", "absent"]:
-            sent = process.run(["twrite", kind, "-", *files]).stdout
-            assert_refused(["tread", "-"], sent, (kind, files))
+        for inputs in ["absent"], ["set.npys", "absent"]:
+            sent = process.run(["twrite", kind, "-", *inputs]).stdout
+            assert_refused(["tread", "-"], sent, (kind, inputs))
     sent = process.run(["tfield", "--drop", "image", "set.npys", "absent", "--format", "jsonl"])
     assert_refused(["tread", "-", "--skip-bad"], sent.stdout, "jsonl")
 
@@ -115,36 +108,36 @@ def full_disk():
 
 def full_disk_under_datasets():
     """Whichever file is the first not to fit, those that are left are whole."""
-    small_dataset()
+    save_small_dataset()
     for kind in KINDS:
         path = pathlib.Path(kind)
         words = ["twrite", kind, path, "set.npys"]
         make(words)
-        wanted = faults.contents(path)
+        wanted = files(path)
         for size in {len(data) for data in wanted.values()}:
             shutil.rmtree(path)
             assert_failed(process.run(words, file_limit=size - 1), b"too large", (kind, size))
-            assert faults.contents(path).items() < wanted.items(), (kind, size)
+            assert files(path).items() < wanted.items(), (kind, size)
 
 
 def failed_allocations():
     for form in FORMATS:
         save_input(form)
         path, back = pathlib.Path(f"out.{form}"), pathlib.Path("back.npys")
-        faults.refuse_each_allocation(["tfield", "-j1", "x.npy", "-o", path], path)
-        faults.refuse_each_allocation(["tfield", "-j1", path, "-o", back], back)
+        refuse_each_allocation(["tfield", "-j1", "x.npy", "-o", path], path)
+        refuse_each_allocation(["tfield", "-j1", path, "-o", back], back)
 
 
 def failed_allocations_in_datasets():
-    small_dataset()
+    save_small_dataset()
     for kind in KINDS:
         path, back = pathlib.Path(kind), pathlib.Path("back.npys")
-        faults.refuse_each_allocation(["twrite", "-j1", kind, path, "set.npys"], path)
-        faults.refuse_each_allocation(["tread", "-q", "-j1", path, "-o", back], back)
+        refuse_each_allocation(["twrite", "-j1", kind, path, "set.npys"], path)
+        refuse_each_allocation(["tread", "-q", "-j1", path, "-o", back], back)
 
 
 def datasets_in_odd_paths():
-    small_dataset()
+    save_small_dataset()
     for kind in KINDS:
         path = f"Données d'été: n° 1 #[*]/{kind} 图"
         make(["twrite", kind, path, "set.npys", "--image-format", "png"])

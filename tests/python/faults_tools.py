@@ -9,11 +9,16 @@ import signal
 import numpy as np
 
 import contract
-import faults
-import faults_formats
 import process
 import tu
 from contract import for_every_tool
+from faults_common import (
+    feed,
+    has_nameless_files,
+    interruptible,
+    refuse_each_allocation,
+    save_small_dataset,
+)
 
 
 def output_of(tool, stem="out"):
@@ -29,12 +34,12 @@ def interrupted(tool):
     path.write_bytes(b"old")
     before = set(os.listdir())
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
-        with faults.waiting(tool.words("-", *output)) as child:
-            faults.feed(child, tool.stream[:-1])
+        with interruptible(tool.words("-", *output)) as child:
+            feed(child, tool.stream[:-1])
             child.send_signal(number)
             assert child.wait() == -number, (number, child.stderr.read())
         assert path.read_bytes() == b"old", number
-        if number != signal.SIGKILL or faults.has_nameless_files():
+        if number != signal.SIGKILL or has_nameless_files():
             assert set(os.listdir()) == before, os.listdir()
 
 
@@ -100,11 +105,11 @@ def decimal_comma(tool):
 @for_every_tool()
 def failed_allocations(tool):
     path, output = output_of(tool)
-    faults.refuse_each_allocation(tool.words(*tool.files, *output, "-j1"), path, tool.call.failure)
+    refuse_each_allocation(tool.words(*tool.files, *output, "-j1"), path, tool.call.failure)
 
 
 def failed_allocations_in_longer_calls():
-    faults_formats.small_dataset()
+    save_small_dataset()
     tu.save("x.npy", np.ones((1, 12, 12, 8), "f4"))
     tu.save("w.npy", np.ones((3, 3, 8, 8), "f4"))
     tu.run("tmath scores=[.5] set.npys -o found.npys")
@@ -116,4 +121,4 @@ def failed_allocations_in_longer_calls():
         "tshow set.npys",
     ):
         words = [*shlex.split(call), "-q", "-j1", "-o", "out.npys"]
-        faults.refuse_each_allocation(words, pathlib.Path("out.npys"))
+        refuse_each_allocation(words, pathlib.Path("out.npys"))

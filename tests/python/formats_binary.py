@@ -9,7 +9,10 @@ import types
 import zipfile
 
 import numpy as np
+from scipy.io import wavfile
+
 import tu
+from file_bytes import safetensors_file, saved, zipped
 from formats_common import (
     TYPES,
     assert_fields,
@@ -20,26 +23,11 @@ from formats_common import (
     refuses_record,
     write,
 )
-from scipy.io import wavfile
-
-
-def saved(save, *arrays, **named):
-    out = io.BytesIO()
-    save(out, *arrays, **named)
-    return out.getvalue()
 
 
 def every_type(types):
     fields = {f"layer.{i}/é\"": noise(dtype, (3, i % 4 + 1)) for i, dtype in enumerate(types)}
     return {**fields, "scalar": np.float32(2), "empty": np.zeros((0, 4), "i2")}
-
-
-def zipped(members, method=zipfile.ZIP_STORED):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", method) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return out.getvalue()
 
 
 def npz_reading():
@@ -115,11 +103,6 @@ def npz_writing():
 
 def safetensors_name(dtype):
     return "BOOL" if dtype == bool else f"{dtype.kind.upper()}{8 * dtype.itemsize}"
-
-
-def safetensors_file(header, data):
-    text = json.dumps(header).encode()
-    return struct.pack("<Q", len(text)) + text + data
 
 
 def safetensors_reading():

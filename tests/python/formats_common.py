@@ -1,9 +1,13 @@
 """Files in and out of a tool that changes nothing, as bytes."""
 
+import io
+import os
 import re
 import subprocess
 
 import numpy as np
+from PIL import Image
+
 import tu
 
 TYPES = "? u1 u2 u4 u8 i1 i2 i4 i8 f2 f4 f8 c8 c16".split()
@@ -16,6 +20,15 @@ def noise(dtype, shape):
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, True)
     x = random.normal(size=shape) * 10.0 ** random.integers(-5, 4, shape)
     return np.asarray({"b": x > 0, "c": x * (1 + 2j)}.get(dtype.kind, x), dtype)
+
+
+def photo():
+    with Image.open(os.environ["DATA"] + "/photos/cat.png") as image:
+        return image.convert("RGB").crop((100, 80, 167, 125))
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
 
 
 def feed(data, *options):

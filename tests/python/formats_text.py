@@ -4,6 +4,7 @@ import io
 import json
 
 import numpy as np
+
 import tu
 from formats_common import (
     TYPES,

@@ -5,15 +5,17 @@ import subprocess
 import zipfile
 
 import numpy as np
+
+import process
 import tu
 
 SIZE = (1 << 32) + 12345
 TAIL = np.arange(5.0)
 
 
-def shell(command):
-    """Without a time limit: the disk may be slow."""
-    return subprocess.check_output(["bash", "-o", "pipefail", "-c", command])
+def shell(script):
+    """Unlike process.shell, without a time limit: the disk may be slow."""
+    return subprocess.check_output([*process.BASH, script])
 
 
 def marks():

@@ -1,14 +1,16 @@
 """JPEG decoding that takes short cuts, against Pillow and against decoding it all."""
 
-import io
 import itertools
-import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
-import tu
 from PIL import Image
+
+import process
+import tu
+from file_bytes import encoded, oriented_jpeg
+from formats_common import opened
 
 PLANS = [
     "--resized-crop 20 --prob .5 --hflip --contrast .5:1.5",
@@ -33,15 +35,9 @@ def picture(seed):
     return Image.fromarray((slopes.T + noise).astype("u1"))
 
 
-def encoded(image, **options):
-    out = io.BytesIO()
-    image.save(out, "JPEG", **options)
-    return out.getvalue()
-
-
-def with_restarts(tile, count):
+def with_restarts(count):
     """A row of copies of a picture of one unit, with a restart marker after each."""
-    data = encoded(tile, subsampling=2)
+    data = encoded(picture(0).crop((0, 0, 16, 16)), "jpeg", subsampling=2)
     frame, scan = data.index(b"\xff\xc0"), data.index(b"\xff\xda")
     head = data[:frame + 7] + (16 * count).to_bytes(2, "big") + data[frame + 9:scan]
     unit = data[scan + 14:-2]
@@ -49,28 +45,25 @@ def with_restarts(tile, count):
     return head + b"\xff\xdd\0\4\0\1" + data[scan:scan + 14] + units + b"\xff\xd9"
 
 
-def sound_files():
+def intact_files():
     kinds = itertools.product(("RGB", "L"), (0, 1, 2), (False, True), (30, 100))
     for seed, (mode, subsampling, progressive, quality) in enumerate(kinds):
         options = dict(subsampling=subsampling, progressive=progressive, optimize=seed % 3 == 0)
-        yield encoded(picture(seed).convert(mode), quality=quality, **options)
+        yield encoded(picture(seed).convert(mode), "jpeg", quality=quality, **options)
 
 
 def whole_pictures():
-    files = [*sound_files(), with_restarts(picture(0).crop((0, 0, 16, 16)), 43)]
+    files = [*intact_files(), with_restarts(43)]
     files += [data[:-2] + b"\0\0\xff\xff\xd9" for data in files[:2]]
     for i, data in enumerate(files):
         Path(f"{i:02}.jpg").write_bytes(data)
     for data, record in zip(files, tu.run("tread . --channels keep"), strict=True):
-        tu.assert_same(record["image"], np.asarray(Image.open(io.BytesIO(data))), record["key"])
+        tu.assert_same(record["image"], np.asarray(opened(data)), record["key"])
 
 
-def assert_as_in_shell(first, second):
-    """Returns what was said."""
-    apart = subprocess.run(
-        f"set -o pipefail; {first} | {second} --seed 1", shell=True, executable="bash",
-        capture_output=True
-    )
+def messages_either_way(first, second):
+    """What two stages say. In one process they must do just what they do in the shell."""
+    apart = tu.call([*process.BASH, f"{first} | {second} --seed 1"])
     calls = [["tpipe", f"{first} | {second}"]]
     if first.startswith("tbatch"):
         calls.append([*second.split(), *first.split()[1:]])
@@ -83,18 +76,15 @@ def assert_as_in_shell(first, second):
 
 
 def crops():
-    files = [*sound_files(), encoded(picture(1).convert("CMYK"))]
-    for orientation in range(2, 9):
-        exif = Image.Exif()
-        exif[0x112] = orientation
-        files.append(encoded(picture(orientation), exif=exif))
+    files = [*intact_files(), encoded(picture(1).convert("CMYK"), "jpeg")]
+    files += [oriented_jpeg(picture(orientation), orientation) for orientation in range(2, 9)]
     Path("p").mkdir()
     for i, data in enumerate(files):
         Path(f"p/{i:02}.jpg").write_bytes(data)
     paths = " ".join(map(str, sorted(Path("p").iterdir())))
     for plan in PLANS:
-        assert not assert_as_in_shell("tread p --repeat 3 --channels keep", f"taugment {plan}")
-    assert not assert_as_in_shell(f"tbatch {paths}", f"taugment {PLANS[0]}")
+        assert not messages_either_way("tread p --repeat 3 --channels keep", f"taugment {plan}")
+    assert not messages_either_way(f"tbatch {paths}", f"taugment {PLANS[0]}")
 
     # The picture comes before the field that turns out to be the main one.
     with tarfile.open("s.tar", "w") as shard:
@@ -102,25 +92,25 @@ def crops():
         np.save("x.npy", np.ones((9, 9)))
         shard.add("x.npy", "a.x.npy")
     for fields in ("", "-f image,x"):
-        assert not assert_as_in_shell("tread s.tar", f"taugment --crop 2 {fields}")
+        assert not messages_either_way("tread s.tar", f"taugment --crop 2 {fields}")
 
 
 def damage():
     """It is noticed outside the crop too, and blamed on the same stage."""
     random = np.random.default_rng(3)
-    sound = [encoded(picture(5), quality=90), with_restarts(picture(0).crop((0, 0, 16, 16)), 40)]
+    intact = [encoded(picture(5), "jpeg", quality=90), with_restarts(40)]
     Path("p").mkdir()
     for i in range(120):
-        data = bytearray(sound[i % 2])
+        data = bytearray(intact[i % 2])
         at = random.integers(data.index(b"\xff\xda") + 14, len(data))
         data[at:at + (1 if i % 5 else len(data))] = random.bytes(i % 3)
         Path(f"p/{i:03}.jpg").write_bytes(data)
-    said = assert_as_in_shell("tread p --skip-bad", "taugment --crop-at 0,0,8,8")
+    said = messages_either_way("tread p --skip-bad", "taugment --crop-at 0,0,8,8")
     assert 30 < said.count(b"unreadable JPEG") < 120
     for record in tu.decode(tu.call("tread p --skip-bad").stdout):
         data = Path(f"p/{record['key'].item().decode()}.jpg").read_bytes()
-        tu.assert_same(record["image"], np.asarray(Image.open(io.BytesIO(data))), record["key"])
-    Path("cut.jpg").write_bytes(sound[0][:-9])
+        tu.assert_same(record["image"], np.asarray(opened(data)), record["key"])
+    Path("cut.jpg").write_bytes(intact[0][:-9])
     for threads in (1, 3):
         done = tu.call(f"taugment --crop-at 0,0,8,8 cut.jpg -j {threads}")
         assert done.returncode == 1

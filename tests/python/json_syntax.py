@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+
 import tu
 from formats_common import read
 

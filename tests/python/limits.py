@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import json
 import os
 import re
@@ -12,12 +11,22 @@ import zipfile
 import zlib
 
 import numpy as np
-import process
 import tifffile
+
+import process
 import tu
-from datasets_read import encoded, field, frame, framed, masked_crc, put
-from formats_binary import safetensors_file, saved, zipped
-from formats_image import chunk, png_file, tiff_file
+from datasets_common import PNG, put
+from file_bytes import (
+    encoded,
+    png_chunk,
+    png_file,
+    retagged,
+    safetensors_file,
+    saved,
+    tiff_file,
+    zipped,
+)
+from tfrecord_bytes import field, framed, framed_example, masked_crc
 
 MIB = 1 << 20
 
@@ -29,7 +38,7 @@ def limited(command, stdin=b"", memory=200):
     return process.run(words, stdin, memory_limit=memory * MIB)
 
 
-def says(done, status, pattern):
+def assert_ended(done, status, pattern):
     lines = done.stderr.decode(errors="replace").splitlines()
     assert done.returncode == status and re.search(pattern, lines[0]), (done.args, pattern, lines)
 
@@ -37,12 +46,12 @@ def says(done, status, pattern):
 def refuses(data, pattern, command="tbatch f", path="f"):
     """As bad data, which can be skipped; a lack of memory cannot."""
     put(path, data)
-    says(limited(command + " --skip-bad"), 3, pattern)
+    assert_ended(limited(command + " --skip-bad"), 3, pattern)
 
 
 def refuses_dataset(path, data, pattern, command=None, memory=200):
     put(path, data)
-    says(limited(command or "tread " + path, memory=memory), 1, pattern)
+    assert_ended(limited(command or "tread " + path, memory=memory), 1, pattern)
 
 
 def npy_file(descr, shape=(), data=b""):
@@ -114,7 +123,7 @@ def nesting():
     refuses(struct.pack("<Q", len(text)) + text, "512 deep")
     refuses_dataset("c.json", '{"images": [' + "[" * deep + "]" * deep + "]}", "200 deep")
     refuses_dataset("d.yaml", "names: " + "[" * 10 * deep, "200 deep")
-    put("v/a.png", encoded())
+    put("v/a.png", PNG)
     refuses_dataset("v/a.xml", "<a>" * deep + "</a>" * deep, "200 deep", "tread --from voc v")
     refuses_dataset("m.pbtxt", "item {" * deep, "20 deep", "tread v/a.png --classes m.pbtxt")
 
@@ -132,7 +141,7 @@ def plain_claims():
     huge = npy_file([("a", "<f4", (1 << 40,))], data=bytes(1000))
     for data in huge, gzip.compress(huge), zipped({"a.npy": huge}):
         refuses(data, "cut short")
-    says(limited("tbatch", huge), 1, "cut short")
+    assert_ended(limited("tbatch", huge), 1, "cut short")
     refuses(safetensors_file({"a": entry([1 << 40], 1 << 40)}, b""), "cut short")
     refuses(b"\0\0\x08\2" + b"\0\x10\0\0" * 2, "cut short")
     for shape in (1 << 32, 1 << 32), (1 << 62, 0, 4), (-1,):
@@ -152,17 +161,15 @@ def zip_claims():
 
 
 def resized_tiff(side, compression):
-    file = io.BytesIO(tiff_file(np.zeros((20, 20), "u1"), metadata=None))
-    with tifffile.TiffFile(file) as tiff:
-        for name in "ImageWidth", "ImageLength", "RowsPerStrip":
-            tiff.pages[0].tags[name].overwrite(side)
-        tiff.pages[0].tags["Compression"].overwrite(compression)
-    return file.getvalue()
+    data = tiff_file(np.zeros((20, 20), "u1"), metadata=None)
+    sizes = dict.fromkeys(("ImageWidth", "ImageLength", "RowsPerStrip"), side)
+    return retagged(data, **sizes, Compression=compression)
 
 
 def pixels():
     refuses(png_file(30000, 30000, 8, 2, [b"abc"]), "too short for the size")
-    refuses(png_file(65537, 65536, 1, 0, [], chunk(b"tEXt", bytes(MIB))), "limit is 4294967296")
+    ballast = png_chunk(b"tEXt", bytes(MIB))
+    refuses(png_file(65537, 65536, 1, 0, [], ballast), "limit is 4294967296")
     for compression in "NONE", "PACKBITS", "LZW", "JPEG", "ADOBE_DEFLATE":
         refuses(resized_tiff(15000, tifffile.COMPRESSION[compression]), "does not fit the file")
     refuses(resized_tiff(30000, tifffile.COMPRESSION.ZSTD), "limit is 256 MiB plus 32768 times")
@@ -186,7 +193,8 @@ def annotations():
     objects = {f"image/object/bbox/{edge}": [0.5] for edge in ("xmin", "ymin", "xmax", "ymax")}
     objects.update({"image/height": [60000], "image/width": [60000]})
     mask = encoded(np.zeros((2, 2), "u1"))
-    refuses(frame({**objects, "image/object/mask": [mask]}), "unlike its picture", "tread f")
+    objects["image/object/mask"] = [mask]
+    refuses(framed_example(objects), "unlike its picture", "tread f")
 
 
 def padded_strings():
@@ -194,7 +202,7 @@ def padded_strings():
     example = field(1, field(1, field(1, b"s") + field(2, field(1, strings))))
     refuses(framed(example), "padded.*limit", "tread f")
     refuses(json.dumps({"s": ["x" * 50000] + [""] * 50000}), "padded.*limit")
-    put("d/a.png", encoded())
+    put("d/a.png", PNG)
     put("d/a.txt", "0 .5 .5 .5 .5")
     names = "x" * 50000 + "".join(f"\n{i}" for i in range(50000))
     refuses_dataset("d/classes.txt", names, "padded.*limit", "tread d")
@@ -206,7 +214,7 @@ def tar_expansion():
     member.size = 1024 * MIB
     data = bz2.compress(member.tobuf()) + bz2.compress(bytes(4 * MIB)) * 257
     refuses(data, "limit is 256 MiB plus 32768 times", "tread f.tar.bz2", "f.tar.bz2")
-    says(limited("tread - --from tar", data, memory=900), 1, "limit is 256 MiB")
+    assert_ended(limited("tread - --from tar", data, memory=900), 1, "limit is 256 MiB")
 
 
 def thumbnails():
@@ -219,11 +227,12 @@ def thumbnails():
 
 def good_file_without_memory():
     """What does not fit is the library's own: libpng's rows, libjpeg's coefficients."""
-    more = chunk(b"PLTE", bytes(3)) + chunk(b"tRNS", bytes(1)) + chunk(b"tEXt", bytes(9000))
+    sizes = {b"PLTE": 3, b"tRNS": 1, b"tEXt": 9000}
+    more = b"".join(png_chunk(name, bytes(size)) for name, size in sizes.items())
     put("f", png_file(1, 60_000_000, 1, 3, [bytes(7_500_000)], more))
-    says(limited("tbatch f --skip-bad"), 1, "out of memory")
+    assert_ended(limited("tbatch f --skip-bad"), 1, "out of memory")
     put("f", encoded(np.zeros((5000, 5000), "u1"), "jpeg", progressive=True))
-    says(limited("tbatch f --skip-bad", memory=45), 1, "out of memory")
+    assert_ended(limited("tbatch f --skip-bad", memory=45), 1, "out of memory")
 
 
 def whole_or_refused(command, limits):
@@ -235,7 +244,7 @@ def whole_or_refused(command, limits):
         if done.returncode == 0:
             assert done.stdout == wanted, limit
         else:
-            says(done, 1, "out of memory|cannot be loaded")
+            assert_ended(done, 1, "out of memory|cannot be loaded")
     return statuses
 
 

@@ -2,17 +2,13 @@
 
 import os
 import pathlib
-import subprocess
 
 import numpy as np
 import PIL.Image
 import scipy.signal
 
 import tu
-
-
-def shell(command):
-    subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True)
+from process import shell
 
 
 def blur(random):

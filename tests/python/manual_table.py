@@ -59,7 +59,7 @@ def compare(command, records, wanted):
         told = json.loads(tu.call("tinfo --json", *records).stdout)["fields"]["x"]
         figures = [told[name] for name in ("min", "max", "mean", "std")]
         return tu.assert_close(np.array(figures), wanted, 1e-5)
-    done = process.run(["bash", "-o", "pipefail", "-c", command], tu.encode(records))
+    done = process.run([*process.BASH, command], tu.encode(records))
     if isinstance(wanted, bool):
         assert done.returncode == (not wanted), done
         return

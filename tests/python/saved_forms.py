@@ -3,7 +3,7 @@
 import json
 
 import tu
-from datasets_read import encoded, has, put, says
+from datasets_common import PNG, has, put, says
 
 BOX = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox>"
 COCO = dict(
@@ -33,7 +33,7 @@ def line_ends(text):
 
 def encodings_and_line_ends():
     for folder in "dv":
-        put(folder + "/é.png", encoded())
+        put(folder + "/é.png", PNG)
     for source, files in DATASETS:
         for path, text in files.items():
             put(path, text)
@@ -54,14 +54,14 @@ def pipelines():
 
 
 def table_marks():
-    put("a.png", encoded())
+    put("a.png", PNG)
     head = "file;xmin;ymin;xmax;ymax\n"
     put("t.csv", head + "a.png;1,5;2;1.300,25;1,125\n")
     has(tu.one("tread t.csv"), boxes=[[1.5, 2, 1300.25, 1.125]])
     for row in "a.png;1,5;2;3;1.400\n", "a.png;1.5;2;3;1,400\n":
         put("t.csv", head + row)
         says("tread t.csv", 1, f"t.csv: line 2: '{row[-6:-1]}' may have decimals or thousands")
-    put("b.png", encoded())
+    put("b.png", PNG)
     for text, kept in [
         (head.replace(";", ",") + 'a.png,1,2,3,"1,400"\nb.png,1,2,3,4.125\n', 4.125),
         (head + "a.png;1;2;3;1.400\nb.png;1;2;3;4,125\n", 4.125),
@@ -73,7 +73,7 @@ def table_marks():
 
 
 def twin_classes():
-    put("é.png", encoded())
+    put("é.png", PNG)
     for name in "Crème", "crème.", "cre\u0300me", "crè\xa0me", "creme", "crème 2":
         put("t.csv", TABLE + f"é.png,{name},1,2,3,4\n")
         warns = b"two classes" in says("tread t.csv", 0, "").stderr
@@ -81,7 +81,7 @@ def twin_classes():
 
 
 def causes():
-    put("v/é.png", encoded())
+    put("v/é.png", PNG)
     for path, text, source, cause in (
         ("t.csv", TABLE.replace(",ymax", "").replace(",4", ""), "t.csv", "has no header such as"),
         ("t.csv", "", "t.csv --images v", "has no header such as"),

@@ -3,10 +3,11 @@
 import re
 
 import numpy as np
-import process
-import tu
 from PIL import Image
 from scipy import ndimage
+
+import process
+import tu
 
 BLUE, ORANGE, GREEN = (0x1E, 0x78, 0xF0), (0xFF, 0x82, 0x14), (0x1E, 0xBE, 0x46)
 COLDEST, HOTTEST, MAGENTA = (0x1E, 0x0A, 0x3C), (0xFF, 0xFA, 0xB4), (255, 0, 255)
