@@ -129,7 +129,7 @@ load helpers
         taugment 1.png --seed 1 -o last.npy "--$step"
         cmp before-file.npy last.npy
     done
-    taugment --erase 1.png -o erased.npy
+    taugment --seed 1 --erase 1.png -o erased.npy
     run -1 tcmp erased.npy 1.png
     taugment --erase 0 1.png | tcmp - 1.png
 }

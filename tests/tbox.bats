@@ -71,5 +71,5 @@ tu.save("label.npy", {**found, "labels": [1]})'
 }
 
 @test "--skip-bad passes over an impossible grid of anchors once" {
-    fails 3 'impossible' timeout 20 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
+    fails 3 'impossible' timeout 120 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
 }

@@ -183,7 +183,8 @@ def trace_describes_the_steps():
 def several_fields():
     record = painted([30, 25, 50, 35])
     record["right"] = record["image"]
-    got = tu.one("taugment -f image,right --rotate 10:50 --crop 50 --brightness 0:9", record)
+    steps = "--seed 1 --rotate 10:50 --crop 50 --brightness 0:9"
+    got = tu.one(f"taugment {steps} -f image,right", record)
     tu.assert_same(got["right"], got["image"])
     assert assert_agree(got)
     steps = "--seed 1 --rotate 20 --resize 45,47 --mask-fill 3"
@@ -204,7 +205,7 @@ def draws_go_by_key():
 
 
 def batches():
-    got = tu.one("taugment --brightness 0:100 --resize 2,3", np.zeros((9, 4, 4, 3), "f4"))
+    got = tu.one("taugment --seed 1 --brightness 0:100 --resize 2,3", np.zeros((9, 4, 4, 3), "f4"))
     assert got.shape == (9, 2, 3, 3) and len(np.unique(got[:, 0, 0, 0])) == 9
     records = [painted([2 + 9 * i, 5, 12 + 9 * i, 15], (30, 70 + i), key=str(i)) for i in range(6)]
     command = "taugment --seed 1 --crop 25 --prob .5 --hflip --contrast .5:1 --trace"
@@ -234,7 +235,8 @@ def labels_mix_as_pixels_do():
             assert abs(r["label"].sum() - 1) < 1e-6
             assert abs(r["label"] @ np.arange(40) - r["image"].mean()) < 1e-4
     batch = {"x": np.arange(4.0).reshape(4, 1, 1, 1), "label": np.arange(4)}
-    got = tu.one("taugment --mixup 1", {**batch, "key": "batch", "classes": list("abcd")})
+    got = tu.one("taugment --seed 1 --mixup 1", {**batch, "key": "batch", "classes": list("abcd")})
+    assert got["label"].max(1).min() < 1, "nothing was mixed"
     tu.assert_close(got["label"] @ np.arange(4), got["x"].ravel(), 1e-6)
     for alpha in [0.2, 4]:
         pair = np.zeros((1, 1)), np.ones((1, 1))
@@ -260,5 +262,5 @@ def boxes_mix_as_pixels_do():
                 assert all(shown[int(y), int(x)] for x, y, flag in r["keypoints"][i] if flag)
     got = tu.run("taugment --mosaic", *records)[0]
     assert got["image"].shape == (80, 100, 3)
-    assert [len(r["boxes"]) for r in tu.run("taugment --mixup 1", *records)] == [2] * 6
+    assert [len(r["boxes"]) for r in tu.run("taugment --seed 1 --mixup 1", *records)] == [2] * 6
     assert tu.one("taugment --mosaic", np.ones((4, 5), "u1")).shape == (8, 10)

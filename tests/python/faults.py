@@ -5,6 +5,7 @@ import pathlib
 import pty
 import select
 import signal
+import time
 
 import numpy as np
 
@@ -81,7 +82,9 @@ def operand_shrinks():
 
 def progress_on_a_terminal():
     tu.save("x.npy", [1])
-    assert process.on_terminal(["tcast", "u8", "x.npy", "-o", "quick.npy"]) == b""
+    started = time.monotonic()
+    shown = process.on_terminal(["tcast", "u8", "x.npy", "-o", "quick.npy"])
+    assert shown == b"" or time.monotonic() - started >= 1, "it shows only after a second"
     master, terminal = pty.openpty()
     with process.start(["tcast", "u8", "-o", "out.npys"], stderr=terminal) as child:
         os.close(terminal)
@@ -93,14 +96,16 @@ def progress_on_a_terminal():
         process.wait_until(shows_something)
         child.stdin.close()
         shown = process.read_terminal(master)
+        assert child.wait() == 0, shown
     assert shown.startswith(b"\rtcast: ") and b" records in " in shown, shown
     assert shown.endswith(b"\r\x1b[K") and b"\n" not in shown, shown
 
 
 def terminal_view():
     tu.save("r.npy", {"key": "first", "x": np.float32([[1.5, 2, 3]])})
-    shown = process.on_terminal(["tcast", "f16", "r.npy"])
+    shown = process.on_terminal(["tcast", "-q", "f16", "r.npy"])
     assert all(word in shown for word in (b"key", b"first", b"f16", b"1.5")), shown
     wanted = process.shell("tcast f16 r.npy | tinfo --values")
     assert shown.split() == wanted.split()[2:], (shown, wanted)
-    assert process.on_terminal(["tcast", "f16", "r.npy", "--format", "npy"]).startswith(b"\x93NUM")
+    shown = process.on_terminal(["tcast", "-q", "f16", "r.npy", "--format", "npy"])
+    assert shown.startswith(b"\x93NUMPY"), shown

@@ -19,7 +19,8 @@ STATUS_TOO_FEW = 77  # That of tests/preload/scarce_memory.c.
 
 def feed(child, data):
     """Returns when the child has taken it all, and so has its output open and its handlers set."""
-    child.stdin.write(data)
+    while data:  # A write ends early if this process is stopped meanwhile.
+        data = data[child.stdin.write(data):]
     process.wait_until(lambda: fcntl.ioctl(child.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
 
 

@@ -214,7 +214,7 @@ def terminal():
     x = np.random.default_rng(0).integers(0, 256, (20, 30, 3), "u1")
     tu.assert_same(on_screen("--size 10,30", x)[1], x)
     tu.save("x.npy", x)
-    shown = process.on_terminal(["env", "LINES=11", "COLUMNS=99", "tshow", "x.npy"])
+    shown = process.on_terminal(["env", "LINES=11", "COLUMNS=99", "tshow", "-q", "x.npy"])
     assert shown.replace(b"\r", b"") == tu.call("tshow --terminal --size 10,30", x).stdout
 
 
