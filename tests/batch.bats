@@ -95,6 +95,7 @@ END
         "$EXAMPLES/join-parts.sh" parts 1 "$kind" "one-$kind"
         "$EXAMPLES/join-parts.sh" parts 5 "$kind" "five-$kind"
         tcmp <(samples "one-$kind") <(samples "five-$kind")
+        [[ $(tread "five-$kind" --no-images --format json | wc -l) == 12 ]]
     done
 }
 

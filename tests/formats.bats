@@ -151,7 +151,8 @@ load helpers
         tbatch x.npys -o "x.$format.gz"
         gunzip <"x.$format.gz" | cmp - "x.$format"
         mv "x.$format.gz" unnamed
-        cmp <(tbatch unnamed) <(tbatch "x.$format")
+        tbatch "x.$format" -o named.npys
+        tbatch unnamed | cmp - named.npys
     done
 }
 

@@ -10,8 +10,9 @@ setup_file() {
 
 @test "install: every tool has its program, page and completions" {
     bin=$ROOT$(configured bindir) share=$ROOT$(configured datadir)
-    for tool in $("$BUILD/man/generate" tools); do
-        "$bin/$tool" --version
+    for file in "$SOURCE"/cmd/*.c; do
+        tool=$(basename "$file" .c)
+        [[ $("$bin/$tool" --version) == "$tool (tensorutils) "* ]]
         test -s "$share/man/man1/$tool.1"
         bash -n "$share/bash-completion/completions/$tool"
         grep -q -e --skip-bad "$share/zsh/site-functions/_$tool"

@@ -120,17 +120,21 @@ test_files = \
 	tests/python/conv.py \
 	tests/python/conv_filters.py \
 	tests/python/conv_large.py \
+	tests/python/datasets_common.py \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
 	tests/python/describing.py \
 	tests/python/distributions.py \
 	tests/python/faults.py \
+	tests/python/faults_common.py \
 	tests/python/faults_formats.py \
 	tests/python/faults_tools.py \
+	tests/python/file_bytes.py \
 	tests/python/formats_binary.py \
 	tests/python/formats_common.py \
 	tests/python/formats_image.py \
 	tests/python/formats_text.py \
+	tests/python/formats_tiff.py \
 	tests/python/fourier.py \
 	tests/python/gpu.py \
 	tests/python/gradients.py \
@@ -158,6 +162,7 @@ test_files = \
 	tests/python/saved_forms.py \
 	tests/python/scoring.py \
 	tests/python/show.py \
+	tests/python/tfrecord_bytes.py \
 	tests/python/tu.py \
 	tests/recipes.bats \
 	tests/run \

@@ -4,7 +4,8 @@
 load helpers
 
 @test "manual: every tool has a page" {
-    for tool in $("$BUILD/man/generate" tools); do
+    for file in "$SOURCE"/cmd/*.c; do
+        tool=$(basename "$file" .c)
         test -s "$SOURCE/man/$tool.1"
     done
 }
@@ -21,7 +22,8 @@ load helpers
 }
 
 @test "manual: every tool's examples run" {
-    for tool in $("$BUILD/man/generate" tools); do
+    for file in "$SOURCE"/cmd/*.c; do
+        tool=$(basename "$file" .c)
         echo "$tool"
         cp -R --no-preserve=mode "$DATA" "$tool"
         "$BUILD/man/generate" examples "$tool" >"$tool.sh"
@@ -40,6 +42,6 @@ assert a == 2 and (b == 2 * np.arange(300000)).all() and c["x"].tolist() == [[2,
     [[ ! -e none.npys ]]
 }
 
-@test "manual: each call in the table of tensorutils(7) equals the other library's" {
+@test "manual: the calls in the table of tensorutils(7) equal those of each library that is installed" {
     check manual_table installed
 }

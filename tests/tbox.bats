@@ -2,21 +2,21 @@
 
 load helpers
 
-@test "convert, area, iou, encode and decode agree with NumPy" { check boxes arithmetic; }
-@test "normalize and denormalize find the image's size" { check boxes scaling; }
-@test "transform bounds the corners' images" { check boxes transforming; }
-@test "gradients agree with finite differences, for both operands" { check boxes gradients; }
-@test "clip, prune and filter take every per-box field along" { check boxes dropping; }
-@test "nms equals comparing all pairs, with every kernel" { check boxes suppressing; }
-@test "soft nms decays scores" { check boxes softening; }
-@test "fuse weighs boxes by score" { check boxes fusing; }
-@test "anchors lie on their grid" { check boxes anchoring; }
-@test "match follows its rule" { check boxes matching; }
-@test "sample is balanced and even" { check boxes sampling; }
-@test "eval gives COCO's measures from streams and JSON alike" { check scoring measures; }
-@test "eval takes other limits, and joins by id and class name" { check scoring settings; }
+@test "tbox: convert, area, iou, encode and decode agree with NumPy" { check boxes arithmetic; }
+@test "tbox: normalize and denormalize find the image's size" { check boxes scaling; }
+@test "tbox: transform bounds the corners' images" { check boxes transforming; }
+@test "tbox: gradients agree with finite differences, for both operands" { check boxes gradients; }
+@test "tbox: clip, prune and filter take every per-box field along" { check boxes dropping; }
+@test "tbox: nms equals comparing all pairs, with every kernel" { check boxes suppressing; }
+@test "tbox: soft nms decays scores" { check boxes softening; }
+@test "tbox: fuse weighs boxes by score" { check boxes fusing; }
+@test "tbox: anchors lie on their grid" { check boxes anchoring; }
+@test "tbox: match follows its rule" { check boxes matching; }
+@test "tbox: sample is balanced and even" { check boxes sampling; }
+@test "tbox: eval gives COCO's measures from streams and JSON alike" { check scoring measures; }
+@test "tbox: eval takes other limits, and joins by id and class name" { check scoring settings; }
 
-@test "bad boxes are refused with the cause" {
+@test "tbox: bad boxes are refused with the cause" {
     py 'box = [[1., 2, 3, 4]]
 tu.save("box.npy", box)
 tu.save("three.npy", np.ones((3, 3)))
@@ -41,7 +41,7 @@ tu.save("uneven.npy", {"boxes": box, "scores": [1, 2]})'
     fails 1 'NaN' tbox match --matched .5 nan.npy
 }
 
-@test "detections that the truth cannot place are refused" {
+@test "tbox: detections that the truth cannot place are refused" {
     py 'truth = {"key": "a", "boxes": [[1, 2, 3, 4]], "labels": [0], "classes": ["cat"]}
 found = {"key": "a", "boxes": [[1, 2, 3, 4]], "labels": [0], "scores": [1]}
 tu.save("truth.npy", truth)
@@ -59,7 +59,7 @@ tu.save("label.npy", {**found, "labels": [1]})'
     fails 1 "no field 'masks'" tbox eval --kind segm --truth truth.npy label.npy
 }
 
-@test "wrong calls of tbox" {
+@test "tbox: wrong calls" {
     fails 2 'does not go with area' tbox area --indices
     fails 2 'from 0 to 1' tbox nms --iou 2
     fails 2 'needs --soft' tbox nms --sigma 1
@@ -70,6 +70,6 @@ tu.save("label.npy", {**found, "labels": [1]})'
     fails 2 'rise' tbox eval --truth t.json --max-detections 9,3
 }
 
-@test "--skip-bad passes over an impossible grid of anchors once" {
+@test "tbox: --skip-bad passes over an impossible grid of anchors once" {
     fails 3 'impossible' timeout 120 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
 }

@@ -69,13 +69,20 @@ same() {
     same tcast f64 --stack "$IN/steps.npys"
 }
 
-@test "threads: the first record that fails is the one reported, and a failed write is too" {
+@test "threads: the first record that fails is the one reported, and skipped ones are in order" {
     bad='assert(x[0, 0, 0] < 1.5)'
     run -1 tmath -j1 "$bad" "$IN/small.npys" -o out.npys
     alone=$output
     run -1 tmath -j4 "$bad" "$IN/small.npys" -o out.npys
     [[ $output == "$alone" ]]
-    run -3 tmath -j4 --skip-bad "$bad" "$IN/small.npys" -o out.npys
+    run -3 tmath -j1 --skip-bad "$bad" "$IN/small.npys" -o alone.npys
+    alone=$output
+    run -3 tmath -j4 --skip-bad "$bad" "$IN/small.npys" -o shared.npys
+    [[ $output == "$alone" ]]
+    cmp alone.npys shared.npys
+}
+
+@test "threads: a write that fails behind the work is reported" {
     ulimit -f 9000
     fails 1 'too large' tcast -j4 f64 "$IN/large.npy" -o out.npys
 }

@@ -55,7 +55,5 @@ np.save("empty.npy", np.zeros((0, 3)))'
     fails 1 'is text' tshow -f key two.npy
     fails 1 'two columns' tshow -f w --as table two.npy
     fails 1 'nothing to show' tshow empty.npy
-    run ! tshow two.npy
-    [[ $output == *-f* ]]
-    tshow -f '*' two.npy -o both.png
+    fails 1 ' -f' tshow two.npy
 }

@@ -212,10 +212,7 @@ def batches():
     batch = tu.one(command, tu.one("tbatch --size 6 --pad", *records))
     alone = tu.run(command, *records)
     assert {len(r["boxes"]) for r in alone} == {0, 1}
-    for got, want in zip(tu.run("tbatch --split", batch), alone):
-        assert list(got) == list(want)
-        for name in want:
-            tu.assert_same(got[name], want[name], name)
+    tu.assert_records(tu.run("tbatch --split", batch), alone)
     boxes = np.array([[[0, 0, 2, 2]], [[6, 6, 8, 8]]], "f4")
     got = tu.one("taugment --crop-at 0,0,4,4", {"x": np.zeros((2, 8, 8, 1)), "boxes": boxes})
     assert got["boxes/shape"].tolist() == [[1, 4], [0, 4]]

@@ -1,6 +1,7 @@
 """What taugment does to pixels, against Pillow, SciPy, colorsys and NumPy."""
 
 import colorsys
+import itertools
 
 import numpy as np
 from PIL import Image
@@ -16,8 +17,8 @@ def picture(*shape, dtype="f4"):
     return rng.uniform(0, 255, shape).astype(dtype)
 
 
-def augment(steps, x, **options):
-    return tu.one(f"taugment {steps}", x, **options)
+def augment(steps, x):
+    return tu.one(f"taugment {steps}", x)
 
 
 def by_channel(function, x):
@@ -41,7 +42,7 @@ def resizing_is_pillows():
         for method in PILLOW:
             for height, width in [(1, 1), (13, 101), (64, 29)]:
                 command = f"taugment --resize {height},{width} --method {method}"
-                for x, got in zip(images, tu.run(command, *images, env={"TU_CPU": level})):
+                for x, got in zip(images, tu.each(command, *images, env={"TU_CPU": level})):
                     want = pillow(x, height, width, method)
                     assert (got.dtype, got.shape) == (x.dtype, want.shape)
                     if x.dtype.kind == "u":
@@ -79,7 +80,7 @@ def nearest_ties_as_pillow():
         "--hflip --resize 27,35 --rot90 1": lambda x: np.rot90(resized(x[:, ::-1], 27, 35)),
     }.items():
         records = [{"image": x, "mask": x} for x in images]
-        for x, got in zip(images, tu.run(f"taugment --method nearest {steps}", *records)):
+        for x, got in zip(images, tu.each(f"taugment --method nearest {steps}", *records)):
             tu.assert_same(got["image"], want(x), (steps, x.shape))
             tu.assert_same(got["mask"], want(x), (steps, x.shape))
 
@@ -105,7 +106,7 @@ def copies_are_exact():
     images += [picture(75, 90, 3), picture(75, 90, 1, dtype="f2"), picture(75, 90, 1) > 99]
     images[2][8, 8] = np.nan, np.inf, -0.0
     for step, function in steps.items():
-        for x, got in zip(images, tu.run(f"taugment --method lanczos {step}", *images)):
+        for x, got in zip(images, tu.each(f"taugment --method lanczos {step}", *images)):
             tu.assert_same(got, function(x), step)
 
 
@@ -170,15 +171,17 @@ def warps_are_scipys():
 def few_channels_warp_as_many_do():
     """Up to four finite channels take a faster way."""
     images = [picture(70, 101, 5, dtype="u1"), picture(2, 3, 5, dtype="u1")]
-    for steps in ["--rotate 7", "--perspective .6", "--elastic 5", "--rotate 50 --zoom 3"] + [
-        f"--rotate -20 --resize {size}" for size in (80, 55, 45, 35, 22, 12)
-    ] + [f"--method bicubic --rotate 9 --zoom {zoom}" for zoom in (1, 0.85, 0.55)]:
+    warps = ["--rotate 7", "--perspective .6", "--elastic 5", "--rotate 50 --zoom 3"]
+    warps += [f"--rotate -20 --resize {size}" for size in (80, 55, 45, 35, 22, 12)]
+    warps += [f"--method bicubic --rotate 9 --zoom {zoom}" for zoom in (1, 0.85, 0.55)]
+    levels = tu.cpu_levels()
+    for steps in warps:
         command = f"taugment --seed 1 {steps}"
-        wanted = [x.clip(0, 255) for x in tu.run(command, *[x.astype("f8") for x in images])]
-        for level, channels in zip(tu.cpu_levels(), [1, 3, 4]):
+        wanted = [x.clip(0, 255) for x in tu.each(command, *[x.astype("f8") for x in images])]
+        for level, channels in itertools.product(levels, range(1, 5)):
             few = [x[..., :channels] for x in images]
-            for got, want in zip(tu.run(command, *few, env={"TU_CPU": level}), wanted):
-                assert abs(got - want[..., :channels]).max() < 0.501, steps
+            for got, want in zip(tu.each(command, *few, env={"TU_CPU": level}), wanted):
+                assert abs(got - want[..., :channels]).max() < 0.501, (steps, level, channels)
 
 
 def warps_are_antialiased():
@@ -247,7 +250,7 @@ def random_colours():
     assert abs((abs(noise) > 6).mean() - 0.0455) < 0.005 and len(np.unique(noise)) > 60000
     tu.assert_close(augment("--noise 3 --seed 1", np.zeros(noise.shape)), noise, 1e-6)
     blank = np.zeros((40, 60), "u1")
-    for got in tu.run("taugment --erase .25 --fill 5 --seed 1 --copies 20", blank):
+    for got in tu.each("taugment --erase .25 --fill 5 --seed 1", *[blank] * 20):
         rows, columns = np.nonzero(got == 5)
         assert len(rows) == (np.ptp(rows) + 1) * (np.ptp(columns) + 1) and abs(len(rows) - 600) < 40
     for variant, most in [(0, 20), (1, 30)]:

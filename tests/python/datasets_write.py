@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import struct
 import tarfile
 from pathlib import Path
@@ -14,6 +15,7 @@ from PIL import Image
 import tu
 from datasets_common import KINDS, PIXELS, files, has, keys, put, says
 from file_bytes import encoded
+from formats_common import opened
 from process import shell
 from tfrecord_bytes import field, masked_crc
 
@@ -52,17 +54,23 @@ def own_readers():
     assert [c["name"] for c in coco["categories"]] == NAMES
     assert coco["images"] == [dict(id=2**60, file_name=KEY + ".jpg", height=20, width=40)]
     assert [a["bbox"] for a in coco["annotations"]] == [[1.1, 2.2, 29.2, 17.7], [4, 4, 0, 0]]
-    assert Image.open(f"coco/images/{KEY}.jpg").size == (40, 20)
+    want = np.asarray(opened(encoded(PIXELS, "jpeg", quality=80)))
+    tu.assert_same(np.asarray(Image.open(f"coco/images/{KEY}.jpg")), want)
     data = yaml.safe_load(Path("yolo/data.yaml").read_text())
     assert data == dict(train="images", val="images", nc=4, names=dict(enumerate(NAMES)))
-    tu.assert_close(np.loadtxt(f"yolo/labels/{KEY}.txt")[1], [1, 0.1, 0.2, 0, 0], 1e-9)
+    rows = [[3, 15.7 / 40, 11.05 / 20, 29.2 / 40, 17.7 / 20], [1, 0.1, 0.2, 0, 0]]
+    tu.assert_close(np.loadtxt(f"yolo/labels/{KEY}.txt"), rows, 1e-7)
     root = ElementTree.parse(f"voc/Annotations/{KEY}.xml")
     assert [o.findtext("name") for o in root.iter("object")] == [NAMES[3], NAMES[1]]
-    assert root.findtext("object/bndbox/xmax") == "30.3"
+    edges = {edge.tag: edge.text for edge in root.find("object/bndbox")}
+    assert edges == dict(xmin="1.1", ymin="2.2", xmax="30.3", ymax="19.9")
     data = Path("tfrecord/data-00000.tfrecord").read_bytes()
     assert data[:12] == struct.pack("<Q", len(data) - 16) + masked_crc(data[:8])
     assert data[-4:] == masked_crc(data[12:-4])
     assert field(1, b"image/object/class/label") + field(2, field(3, field(1, b"\4\2"))) in data
+    for edge, shares in zip(edges, (BOXES / [40, 20, 40, 20]).T):
+        floats = field(2, field(1, np.float32(shares).tobytes()))
+        assert field(1, f"image/object/bbox/{edge}".encode()) + field(2, floats) in data, edge
     with tarfile.open("tar/data-00000.tar") as archive:
         member = archive.extractfile("sub/a%2Eb &'é%252E.boxes.npy")
         tu.assert_same(np.load(io.BytesIO(member.read())), BOXES)
@@ -98,7 +106,8 @@ def copies_and_parts():
         assert named == [[b"a", b"b"], [b"c", b"a"]], (kind, named)
         assert keys(f"tread {kind} --split val") == ["v"]
         tu.run(f"twrite {kind} bare-{kind} --no-images", sample())
-        assert not any(b"JFIF" in data for data in files(f"bare-{kind}").values())
+        written = b"".join(files(f"bare-{kind}").values())
+        assert b"1.0" in written and b"JFIF" not in written, kind
     for name in ("s.tar.gz", "s.tfrecord"):
         tu.run(f"twrite {name.split('.')[1]} {name} --per-file 2", *map(sample, "abc"))
         assert keys(f"tread s-00001{name[1:]}") == ["c"]
@@ -134,7 +143,8 @@ def parallel_jobs():
     tu.run("twrite voc d", *map(sample, "abcde"))
     for kind in ("yolo", "voc"):
         shell(f"tread d | twrite {kind} one-{kind}")
-        shell(f"for k in 2 0 1; do tread d --shard $k/3 | twrite {kind} many-{kind} & done; wait")
+        job = f"tread d --shard $k/3 | twrite {kind} many-{kind}"
+        shell(f'for k in 2 0 1; do {job} & all+=" $!"; done; for one in $all; do wait $one; done')
         assert files(f"one-{kind}") == files(f"many-{kind}")
     shell("for k in 0 1; do tread d --shard $k/2 | twrite coco part$k; done")
     shell("tread --no-images part*/ | twrite -q coco all/")
@@ -157,6 +167,7 @@ def refusals():
     ):
         says("twrite coco out", 1, text, sample("a"), bad)
         assert list(files("out")) == ["images/a.jpg"]
+        shutil.rmtree("out")
     says("twrite tar out.tar", 1, "same key", sample(), sample())
     assert not Path("out.tar").exists()
     says("twrite coco out --skip-bad", 3, "label 4", sample(labels=[0, 4]), sample("a"))

@@ -68,7 +68,8 @@ def failure_travels():
                 if form in TEXT and len(more) == 1:
                     assert sent == b"", (form, sent)
                     continue
-                message = assert_refused(["tfield", "--skip-bad"][: 1 + (form in TEXT)], sent, form)
+                reader = ["tfield", "--skip-bad"] if form in TEXT else ["tfield"]
+                message = assert_refused(reader, sent, form)
                 assert b"cut short" in message, (form, more, message)
             with interruptible(["tfield", "--format", form]) as child:
                 for data in pathlib.Path("x.npy").read_bytes(), b"\x93":

@@ -95,9 +95,9 @@ def odd_paths(tool):
 
 @for_every_tool()
 def decimal_comma(tool):
-    words = tool.words(*tool.files, *["--format", "json"] * (tool.call.writes == "stream"))
-    if tool.name == "tfft":
-        words = tool.words(*tool.files)  # JSON holds no complex numbers.
+    words = tool.words(*tool.files)
+    if tool.call.writes == "stream" and tool.name != "tfft":  # JSON holds no complex numbers.
+        words += ["--format", "json"]
     wanted = tool.product(words, env={"LC_ALL": "C"})
     assert tool.product(words, env={"LC_ALL": "de_DE"}) == wanted, "the bytes differ"
 

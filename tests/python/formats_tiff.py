@@ -47,8 +47,8 @@ def tiff_from_pillow():
         data = encoded(photo().convert(mode), "tiff", compression=compression)
         tu.assert_same(read(data), np.array(opened(data)) != 0 if mode == "1" else opened(data))
     for compression in "jpeg", "tiff_lzw":
-        got = read(encoded(photo().convert("YCbCr"), "tiff", compression=compression))
-        assert got.dtype == "u1" and np.abs(got - np.array(photo(), float)).mean() < 5
+        data = encoded(photo().convert("YCbCr"), "tiff", compression=compression)
+        tu.assert_same(read(data), opened(data).convert("RGB"), compression)
 
 
 def tiff_pages():

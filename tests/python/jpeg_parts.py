@@ -107,7 +107,9 @@ def damage():
         Path(f"p/{i:03}.jpg").write_bytes(data)
     said = messages_either_way("tread p --skip-bad", "taugment --crop-at 0,0,8,8")
     assert 30 < said.count(b"unreadable JPEG") < 120
-    for record in tu.decode(tu.call("tread p --skip-bad").stdout):
+    kept = tu.decode(tu.call("tread p --skip-bad").stdout)
+    assert len(kept) == 120 - said.count(b"unreadable JPEG")
+    for record in kept:
         data = Path(f"p/{record['key'].item().decode()}.jpg").read_bytes()
         tu.assert_same(record["image"], np.asarray(opened(data)), record["key"])
     Path("cut.jpg").write_bytes(intact[0][:-9])

@@ -74,9 +74,8 @@ def long_lists():
         Path("c.json").write_text(text)
         Path("c.gz").write_bytes(gzip.compress(text.encode(), 1))
         for call in ("c.json -j 1", "c.json -j 3", "c.gz -j 3"):
-            for i, record in enumerate(tu.run(f"tread --from coco --no-images {call}")):
-                tu.assert_same(record["boxes"][:, 0], np.arange(i, 9000, 3, dtype="f4"))
-            assert i == 2
+            got = [r["boxes"][:, 0] for r in tu.run(f"tread --from coco --no-images {call}")]
+            tu.assert_same(np.array(got), np.arange(9000, dtype="f4").reshape(-1, 3).T, call)
         at = text.index("2500,")
         for wrong, seen_at in (("2500,,", at), ("2500, 1,", text.index("}", at))):
             Path("c.json").write_text(text.replace("2500,", wrong))

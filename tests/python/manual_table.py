@@ -17,7 +17,9 @@ STEPS = 3
 def rows_of(section):
     page = pathlib.Path(os.environ["SOURCE"], "man/tensorutils.7").read_text()
     table = page.split(f".Ss {section}")[1].split(".El")[0].replace(r"\(dq", '"')
-    return re.findall(r"^\.It (.*) Ta (.*)$", table, re.MULTILINE)
+    rows = re.findall(r"^\.It (.*) Ta (.*)$", table, re.MULTILINE)
+    assert 10 < len(rows) == table.count("\n.It "), "a row is not one line of two cells"
+    return rows
 
 
 def make_inputs():
@@ -56,9 +58,10 @@ def input_of(call, arrays):
 def compare(command, records, wanted):
     """`wanted` is an array, or a record of some fields, or a list of either."""
     if command.startswith("tinfo"):
-        told = json.loads(tu.call("tinfo --json", *records).stdout)["fields"]["x"]
+        told = json.loads(tu.call(command + " --json", *records).stdout)["fields"]["x"]
         figures = [told[name] for name in ("min", "max", "mean", "std")]
-        return tu.assert_close(np.array(figures), wanted, 1e-5)
+        tu.assert_close(np.array(figures), wanted, 1e-5)
+        return
     done = process.run([*process.BASH, command], tu.encode(records))
     if isinstance(wanted, bool):
         assert done.returncode == (not wanted), done
@@ -81,29 +84,27 @@ def compare(command, records, wanted):
 def check_section(section, arrays, names, as_records=lambda call, result: result):
     for name, array in arrays.items():
         tu.save(f"{name}.npy", *(array if isinstance(array, list) else [array]))
-    rows, faults = rows_of(section), []
-    assert len(rows) > 10, rows
-    for call, command in rows:
+    faults = []
+    for call, command in rows_of(section):
         try:
             wanted = as_records(call, eval(call, {**arrays, **names()}))
             compare(command, input_of(call, arrays), wanted)
         except AssertionError as fault:
             faults.append(f"{call}: {fault}"[:700])
     assert not faults, "\n".join(faults)
-    print(section, len(rows), "rows")
 
 
-def numpy():
+def numpy_rows():
     check_section("NumPy", make_inputs(), lambda: {"np": np})
 
 
-def scipy():
+def scipy_rows():
     modules = "fft", "ndimage", "signal", "special", "stats"
     names = {name: importlib.import_module(f"scipy.{name}") for name in modules}
     check_section("SciPy", make_inputs(), lambda: names)
 
 
-def torch():
+def torch_rows():
     import torch
     from PIL import Image
     from torchvision import datasets, ops
@@ -140,7 +141,7 @@ def torch():
     check_section("PyTorch", arrays, names, as_records)
 
 
-def tensorflow():
+def tensorflow_rows():
     import keras
     import tensorflow as tf
 
@@ -185,8 +186,8 @@ def tensorflow():
 
 def installed():
     """The rows of PyTorch and TensorFlow are run only by a Python that has them."""
-    numpy()
-    scipy()
-    for section, module in (torch, "torchvision"), (tensorflow, "tensorflow"):
+    numpy_rows()
+    scipy_rows()
+    for section, module in (torch_rows, "torchvision"), (tensorflow_rows, "tensorflow"):
         if importlib.util.find_spec(module):
             section()

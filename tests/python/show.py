@@ -188,7 +188,8 @@ def plots():
     assert abs(across[up.argmax()] - 0.25) < 0.01
     assert {"0.2", "1.0", "50", "300"} <= set(words_on_screen("", t))
     assert {"1", "100", "100000"} <= set(words_on_screen("--log", 10 ** (5 * t)))
-    assert {"-2.0", "2.0"} & set(words_on_screen("--range -2,2", t))
+    assert {"-2.0", "2.0"} <= set(words_on_screen("--range -2,2", t))
+    assert {"w", "b"} <= set(words_on_screen("-f '*'", {"key": "a", "w": [1, 2], "b": [3, 4]}))
     assert {"seconds", "3.0"} <= set(words_on_screen("", {"x": t, "rate": 100}))
 
 
@@ -228,8 +229,8 @@ def extremes():
     records.append({**sample, "keypoints": np.reshape(wild, (3, 2, 2)), "mask": wild})
     for options in "", "--log", "--range 1e-300,2e-300":
         for height, width in (1, 1), (30, 200), (400, 600):
-            for more in "", "--each":
-                for picture in tu.run(f"tshow {options} {more} --size {height},{width}", *records):
-                    assert 1 <= picture.shape[0] <= height and 1 <= picture.shape[1] <= width
+            sized = f"{options} --size {height},{width}"
+            for picture in show(sized, *records), *tu.each(f"tshow --each {sized}", *records):
+                assert 1 <= picture.shape[0] <= height and 1 <= picture.shape[1] <= width
             lines, _ = on_screen(f"{options} --size {height // 9 + 1},{width // 4 + 1}", *records)
             assert len(lines) <= height // 9 + 1 and len(lines[0]) <= width // 4 + 1

@@ -85,7 +85,12 @@ static void check_run(const char *pipeline, int status, int sum, const char *cau
 {
     tally counts = {0};
     CHECK(tensorutils_run(pipeline, give, add_up, &counts) == status && counts.sum == sum);
-    CHECK(strstr(tensorutils_error(), cause));
+    CHECK(!cause || strstr(tensorutils_error(), cause));
+}
+
+static int give_then_fail(void *context, tensorutils_record **record)
+{
+    return give(context, record) == 1 ? 1 : -1;
 }
 
 static void check_failures(void)
@@ -94,17 +99,22 @@ static void check_failures(void)
     CHECK(tensorutils_read(tensorutils_reader_open("absent"), &record) == -1);
     CHECK(strstr(tensorutils_error(), "absent: No such file"));
     CHECK(tensorutils_writer_commit(tensorutils_writer_open("x.unknown")) == -1);
-    CHECK(!tensorutils_tensor_new("f24", 0, NULL, values));
+    CHECK(strstr(tensorutils_error(), "x.unknown"));
+    CHECK(!tensorutils_tensor_new("f24", 0, NULL, values) && strstr(tensorutils_error(), "f24"));
     CHECK(!tensorutils_tensor_new("f32", 17, (int64_t[17]){0}, values));
     CHECK(!tensorutils_tensor_new("f32", 1, (int64_t[]){-1}, values));
+
+    tally counts = {0};
+    CHECK(tensorutils_run("tcast f64 -o failed.npys", give_then_fail, NULL, &counts) == -1);
+    CHECK(counts.given == 2 && access("failed.npys", F_OK) != 0);
 }
 
 int main(void)
 {
     check_files();
     check_failures();
-    check_run("tcast u8 --saturate", 0, 270, "");
-    check_run("tcast u8 --skip-bad", 3, 6, "");
+    check_run("tcast u8 --saturate", 0, 270, NULL);
+    check_run("tcast u8 --skip-bad", 3, 6, NULL);
     check_run("tcast u8", -1, 6, "second: field x: the value 300");
     check_run("tfield --drop x", -1, 0, "no field 'x'");
     check_run("tcast u8 -o x.npy", -1, 0, "the sink cannot follow");
