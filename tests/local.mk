@@ -121,6 +121,7 @@ test_files = \
 	tests/python/conv_filters.py \
 	tests/python/conv_large.py \
 	tests/python/datasets_common.py \
+	tests/python/datasets_layouts.py \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
 	tests/python/describing.py \

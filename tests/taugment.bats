@@ -102,6 +102,10 @@ load helpers
     check augment_fields trace_describes_the_steps
 }
 
+@test "taugment: shear, zoom, perspective and elastic follow their definitions" {
+    check augment_fields warps_follow_their_definitions
+}
+
 @test "taugment: fields of -f get the same draws" {
     check augment_fields several_fields
 }
@@ -116,6 +120,10 @@ load helpers
 
 @test "taugment: labels mix as pixels do" {
     check augment_fields labels_mix_as_pixels_do
+}
+
+@test "taugment: --mixup favours the record's own image, and keeps its mask" {
+    check augment_fields mixup_favours_the_own_image
 }
 
 @test "taugment: boxes and masks mix as pixels do" {

@@ -14,7 +14,7 @@ load helpers
 @test "tbox: match follows its rule" { check boxes matching; }
 @test "tbox: sample is balanced and even" { check boxes sampling; }
 @test "tbox: eval gives COCO's measures from streams and JSON alike" { check scoring measures; }
-@test "tbox: eval takes other limits, and joins by id and class name" { check scoring settings; }
+@test "tbox: eval takes other limits, and joins by id, position and class name" { check scoring settings; }
 
 @test "tbox: bad boxes are refused with the cause" {
     py 'box = [[1., 2, 3, 4]]

@@ -47,6 +47,38 @@ load helpers
     check datasets_read tars
 }
 
+@test "tread: COCO folders with parts" {
+    check datasets_layouts coco_folders
+}
+
+@test "tread: COCO that lacks pictures, masks or entries" {
+    check datasets_layouts coco_gaps
+}
+
+@test "tread: YOLO's keypoints, scores and other sources of names" {
+    check datasets_layouts yolo_extras
+}
+
+@test "tread: VOC's parts, flags and list of classes" {
+    check datasets_layouts voc_parts
+}
+
+@test "tread: other headers of tables, and tables without boxes" {
+    check datasets_layouts table_headers
+}
+
+@test "tread: TFRecord's label, mask, shapes and label map, from a pipe too" {
+    check datasets_layouts tfrecord_extras
+}
+
+@test "tread: other members of tar shards, and metadata.jsonl" {
+    check datasets_layouts other_members
+}
+
+@test "tread: several sources share their classes, and --classes fixes them" {
+    check datasets_layouts class_lists
+}
+
 @test "tread: wrong calls" {
     fails 2 'SOURCE' tread
     fails 2 '[{]key[}]' tread "$DATA/photos" --unless done.npy

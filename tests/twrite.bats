@@ -15,6 +15,18 @@ load helpers
     check datasets_write rich_fields
 }
 
+@test "twrite: COCO's ids and run lengths" {
+    check datasets_write coco_details
+}
+
+@test "twrite: VOC's flags, lists and masks" {
+    check datasets_write voc_details
+}
+
+@test "twrite: what is missing gets its default" {
+    check datasets_write defaults
+}
+
 @test "twrite: copied files, parts, shards and no images" {
     check datasets_write copies_and_parts
 }

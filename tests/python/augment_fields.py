@@ -180,6 +180,27 @@ def trace_describes_the_steps():
     assert got["source_size"].tolist() == [60, 80]
 
 
+def warps_follow_their_definitions():
+    image, centre = np.zeros((60, 80), "u1"), np.array([40, 30])
+    tan_y, tan_x = np.tan(np.radians([10, -20]))
+    for steps, linear in {
+        "--shear 10,-20": np.array([[1, 0], [tan_y, 1]]) @ [[1, tan_x], [0, 1]],
+        "--zoom 2,.5": np.diag([0.5, 2]),
+    }.items():
+        want = np.r_[np.c_[linear, centre - linear @ centre], [[0, 0, 1]]]
+        tu.assert_close(tu.one(f"taugment {steps} --trace", image)["transform"], want, 1e-12, steps)
+
+    corners = np.array([[0, 0, 1], [80, 0, 1], [0, 60, 1], [80, 60, 1]])
+    results = tu.each("taugment --seed 1 --perspective .4 --trace", *[image] * 100)
+    moved = np.array([corners @ r["transform"].T for r in results])
+    inward = (moved[..., :2] / moved[..., 2:] - corners[:, :2]) / (centre - corners[:, :2])
+    assert inward.min() > -1e-9 and 0.35 < inward.max(0).min() and inward.max() < 0.4 + 1e-9
+
+    grid = np.moveaxis(np.indices((60, 80), float), 0, -1)
+    shifts = np.array(tu.each("taugment --seed 1 --elastic 3,24", *[grid] * 20)) - grid
+    assert 1.5 < abs(shifts[:, 4:-4, 4:-4]).max() <= 3
+
+
 def several_fields():
     record = painted([30, 25, 50, 35])
     record["right"] = record["image"]
@@ -239,6 +260,16 @@ def labels_mix_as_pixels_do():
         pair = np.zeros((1, 1)), np.ones((1, 1))
         shares = np.ravel(tu.run(f"taugment --seed 1 --mixup {alpha} --copies 500", *pair)[:500])
         assert abs(((shares - 0.5) ** 2).mean() * 4 * (2 * alpha + 1) - 1) < 0.15
+
+
+def mixup_favours_the_own_image():
+    records = [
+        {"image": np.full((2, 2), i, "f4"), "mask": np.full((2, 2), i), "label": np.eye(9)[i] * 2}
+        for i in range(9)
+    ]
+    for i, got in enumerate(tu.each("taugment --seed 1 --mixup 5", *records)):
+        assert 1 <= got["label"][i] < 2 and (got["mask"] == i).all()
+        tu.assert_close(got["image"], np.full((2, 2), got["label"] @ np.arange(9) / 2), 1e-6)
 
 
 def boxes_mix_as_pixels_do():

@@ -225,6 +225,7 @@ def colours():
         double, single = tu.run(f"taugment {steps}", x, x.astype("f4"))
         tu.assert_close(double, want, 1e-12, steps)
         tu.assert_close(single, want, 1e-5, steps)
+    tu.assert_close(augment("--gamma .8", -x), -(x**0.8), 1e-12, "signs stay")
     images = x, np.dstack([x, x[..., 0]]), x[..., 0]
     rgb, rgba, grey = tu.run("taugment --hue .3 --saturation 2 --gray", *images)
     tu.assert_close(rgba, np.dstack([rgb, x[..., 0]]), 1e-12)

@@ -74,6 +74,9 @@ def scaling():
     batch = {"boxes": np.stack([table, table]), "size": [[80, 40], [1, 1]]}
     tu.assert_same(tu.one("tbox normalize", batch)["boxes"], np.stack([scaled, table]))
     tu.assert_same(tu.one("tbox denormalize --size 1 --force", table), table)
+    for verb, taken, refused in ("normalize", 1.02, 1.01), ("denormalize", 1.1, 1.11):
+        tu.assert_same(tu.one(f"tbox {verb} --size 1", [[0, 0, 1, taken]]), [[0, 0, 1, taken]])
+        tu.fails(1, "--force", f"tbox {verb} --size 1", [[0, 0, 1, refused]])
     both = tu.one("tbox convert --to yxyx -f 'p*'", {"p1": [[1, 2, 3, 4]], "p2": table})
     tu.assert_same(both["p1"], [[2.0, 1, 4, 3]])
     assert both["p2"][0, 0] == 20
@@ -139,6 +142,7 @@ def dropping():
         for command, kept, boxes in (
             ("clip", (sides(clipped) > 0).all(1), clipped),
             ("clip --window 10,20,60,80", (sides(inner) > 0).all(1), inner),
+            ("prune", (clipped == b).all(1), b),
             ("prune --size 90,70", (clipped == b).all(1), b),
             ("prune --window 10,20,60,80", (inner == b).all(1), b),
             ("filter --nonempty", (sides(b) > 0).all(1), b),
@@ -210,6 +214,8 @@ def softening():
     boxes, first = random_boxes(rng, 150, 50), rng.random(150)
     for options, least, decay in (
         ("linear --iou .3", 0.001, lambda iou: np.where(iou > 0.3, 1 - iou, 1)),
+        ("linear", 0.001, lambda iou: np.where(iou > 0.5, 1 - iou, 1)),
+        ("gaussian", 0.001, lambda iou: np.exp(-(iou**2) / 0.5)),
         ("gaussian --sigma .2 --score-above .1", 0.1, lambda iou: np.exp(-(iou**2) / 0.2)),
     ):
         scores, rows, finals = first.copy(), [], []
@@ -221,6 +227,9 @@ def softening():
         got = tu.one("tbox nms --soft " + options, {"boxes": boxes, "scores": first})
         tu.assert_same(got["boxes"], boxes[rows])
         tu.assert_close(got["scores"], finals, 1e-12)
+    twins = np.array([[0, 0, 4, 4, 0.9, 0], [0, 0, 4, 4, 0.8, 1]])
+    tu.assert_same(tu.one("tbox nms --soft linear", twins), twins)
+    tu.assert_same(tu.one("tbox nms --soft linear --any-label", twins), twins[:1])
 
 
 def fusing():
@@ -230,6 +239,7 @@ def fusing():
     tu.assert_close(tu.one("tbox fuse --models 2", table), [fused, [1, 0, 11, 10, 0.35, 1]], 1e-15)
     tu.assert_same(tu.one("tbox fuse --any-label --indices", table), [1])
     tu.assert_same(tu.one("tbox fuse --iou .7 --top 2", table), table[[1, 2]])
+    tu.assert_close(tu.one("tbox fuse --score-above .3", table), table[[1, 2]], 1e-15)
 
 
 def anchoring():
@@ -241,6 +251,8 @@ def anchoring():
         for w, h in ((8, 8), (12, 12), (4, 16), (6, 24))
     ]
     tu.assert_same(got, np.array(want, "f4"))
+    got = tu.one("tbox anchors --size 8,9 --stride 8 --scales 2")
+    tu.assert_same(got, np.float32([[3, 3, 5, 5], [11, 3, 13, 5]]))
 
 
 def matching():
@@ -255,6 +267,7 @@ def matching():
             want[range(3), iou[:, row].argmax(1)] = row
         tu.assert_same(tu.one(command + " --force", iou), want)
         tu.assert_same(tu.one(command, np.ones((0, 2))), np.int32([-1, -1]))
+    tu.assert_same(tu.one("tbox match --matched .5", [[0.49, 0.5]]), np.int32([-1, 0]))
 
 
 def sampling():

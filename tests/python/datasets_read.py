@@ -1,7 +1,6 @@
 """tread on datasets that Python's own libraries wrote."""
 
 import gzip
-import io
 import json
 import struct
 import tarfile
@@ -14,7 +13,7 @@ from PIL import Image
 import process
 import tu
 from datasets_common import PIXELS, PNG, has, keys, put, says
-from file_bytes import encoded, oriented_jpeg
+from file_bytes import encoded, oriented_jpeg, tar_file
 from tfrecord_bytes import field, framed, framed_example, varint
 
 
@@ -243,11 +242,7 @@ def tars():
     members = {"./s/a.png": PNG, "./s/a.cls": b"3\n", "./s/a.json": b'{"w": [1, 2]}'}
     members.update({"b.txt": b"words", "b.depth.npy": tu.encode([np.arange(2)])})
     for path, mode in (("d.tar", "w"), ("d.tgz", "w:gz"), ("d.tar.xz", "w:xz")):
-        with tarfile.open(path, mode) as archive:
-            for name, data in members.items():
-                info = tarfile.TarInfo(name)
-                info.size = len(data)
-                archive.addfile(info, io.BytesIO(data))
+        put(path, tar_file(members, mode))
         a, b = tu.run(f"tread {path}")
         has(a, key=b"s/a", image=PIXELS.tolist(), label=3, w=[1, 2])
         has(b, txt=b"words", depth=[0, 1])

@@ -28,6 +28,10 @@ def sample(key=KEY, **more):
     return {**dict(key=key, image=PIXELS, boxes=BOXES, labels=[3, 1], classes=NAMES), **more}
 
 
+def coco_json(folder):
+    return json.loads(Path(folder, "annotations.json").read_text())
+
+
 def round_trips():
     empty = sample("z", boxes=BOXES[:0], labels=np.zeros(0, int))
     for kind in KINDS:
@@ -50,7 +54,7 @@ def tar_keys():
 def own_readers():
     for kind in KINDS:
         tu.run(f"twrite {kind} {kind} --quality 80", sample(id=2**60))
-    coco = json.loads(Path("coco/annotations.json").read_text())
+    coco = coco_json("coco")
     assert [c["name"] for c in coco["categories"]] == NAMES
     assert coco["images"] == [dict(id=2**60, file_name=KEY + ".jpg", height=20, width=40)]
     assert [a["bbox"] for a in coco["annotations"]] == [[1.1, 2.2, 29.2, 17.7], [4, 4, 0, 0]]
@@ -92,6 +96,52 @@ def rich_fields():
     boxes = np.float32([[-5, 0, 10, 10], [50, 0, 60, 5]])
     says("twrite yolo clipped", 0, "1 boxes were left out", sample(boxes=boxes))
     has(tu.one("tread clipped"), boxes=[[0, 0, 10, 10]])
+
+
+def coco_details():
+    masks = np.zeros((2, 20, 40), "u1")
+    masks[:, 1:3, 1] = 1
+    given = dict(id=7, ids=[5, 6], class_ids=[10, 20, 30, 40], crowd=[True, False], masks=masks)
+    tu.run("twrite coco out", sample("a", **given), sample("b", **given))
+    coco = coco_json("out")
+    crowd, single, *others = coco["annotations"]
+    assert [c["id"] for c in coco["categories"]] == [10, 20, 30, 40]
+    assert (crowd["id"], crowd["image_id"], crowd["category_id"], crowd["iscrowd"]) == (5, 7, 40, 1)
+    for row in crowd, single:  # The same runs, as a list or as pycocotools packs them.
+        assert row["segmentation"]["counts"] in ([21, 2, 777], "e02Yh0")
+        assert row["segmentation"]["size"] == [20, 40]
+    assert len({5, 6, *(row["id"] for row in others)}) == 4, "ids that are taken are replaced"
+    assert others[0]["image_id"] == coco["images"][1]["id"] != 7
+
+
+def voc_details():
+    more = dict(crowd=[True, False], box_truncated=[False, True], mask=PIXELS[..., 0] % 3)
+    tu.run("twrite voc out", sample("a", **more))
+    root = ElementTree.parse("out/Annotations/a.xml")
+    flags = [(o.findtext("difficult"), o.findtext("truncated")) for o in root.iter("object")]
+    assert flags == [("1", "0"), ("0", "1")]
+    assert [root.findtext(f"size/{side}") for side in ("height", "width")] == ["20", "40"]
+    assert Path("out/ImageSets/Main/train.txt").read_text() == "a\n"
+    tu.assert_same(np.asarray(Image.open("out/SegmentationClass/a.png")), more["mask"])
+    says("twrite voc out --split val", 1, "another part has a sample of this key", sample("a"))
+
+
+def defaults():
+    """For records that lack classes, labels, a key or the field image."""
+    for folder, labels, names in ("unnamed", dict(labels=[1, 0]), "0 1"), ("plain", {}, "object"):
+        tu.run(f"twrite coco {folder}", dict(key="a", image=PIXELS, boxes=BOXES, **labels))
+        assert [c["name"] for c in coco_json(folder)["categories"]] == names.split()
+    put("kinds/images/old.txt", "stays")
+    clear, deep = np.dstack([PIXELS, PIXELS[..., 0]]), PIXELS[..., 0] * np.uint16(257)
+    tu.run("twrite coco kinds", PIXELS, clear, deep)
+    names = [image["file_name"] for image in coco_json("kinds")["images"]]
+    assert [(int(name[:-4]), name[-3:]) for name in names] == [(0, "jpg"), (1, "png"), (2, "png")]
+    for name, want in zip(names[1:], (clear, deep)):
+        np.testing.assert_array_equal(Image.open(f"kinds/images/{name}"), want)
+    assert Path("kinds/images/old.txt").read_text() == "stays"
+    tu.run("twrite tfrecord shards/{n}.record --per-file 2", *map(sample, "aab"))
+    shards = sorted(Path("shards").glob("*.record"))
+    assert [keys(f"tread {path}") for path in shards] == [["a", "a"], ["b"]]
 
 
 def copies_and_parts():
@@ -148,7 +198,7 @@ def parallel_jobs():
         assert files(f"one-{kind}") == files(f"many-{kind}")
     shell("for k in 0 1; do tread d --shard $k/2 | twrite coco part$k; done")
     shell("tread --no-images part*/ | twrite -q coco all/")
-    coco = json.loads(Path("all/annotations.json").read_text())
+    coco = coco_json("all")
     assert len({image["id"] for image in coco["images"]}) == 5
     assert len({row["id"] for row in coco["annotations"]}) == 10
     assert [len(r["boxes"]) for r in tu.run("tread all")] == [2] * 5

@@ -148,6 +148,10 @@ def measures():
                 assert got["class_ids"].tolist() == CLASS_IDS
 
 
+def without(record, *names):
+    return {name: value for name, value in record.items() if name not in names}
+
+
 def settings():
     pairs = scenes()
     save_all(pairs, "bbox")
@@ -155,6 +159,10 @@ def settings():
     call = "tbox eval --truth truth.json --thresholds .3,.75 --max-detections 2,3"
     renamed = [{**f, "classes": CLASSES[::-1], "labels": 2 - f["labels"]} for _, f in pairs]
     assert_measures(tu.one(call, *renamed), want)
-    by_id = [{"id": t["id"], **{k: v for k, v in f.items() if k != "key"}} for t, f in pairs]
+    by_id = [{"id": t["id"], **without(f, "key")} for t, f in pairs]
     assert_measures(tu.one(["tpipe", "tbatch | " + call], *by_id), want)
     assert tu.one(call)["ap"] == 0
+    in_order = sorted(pairs, key=lambda pair: pair[0]["id"])
+    truth, found = ([without(r, "key", "id") for r in side] for side in zip(*in_order))
+    tu.save("nameless.npys", *truth)
+    assert_measures(tu.one(call.replace("truth.json", "nameless.npys"), *found), want)

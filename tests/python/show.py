@@ -114,6 +114,8 @@ def masks_and_keypoints():
         (30, 20, 90, 80),
         (100, 100, 150, 150),
     ]
+    soft = np.select([mask == 1, mask == 2], [0.5, 0.49])
+    assert (show("", {"image": BLACK, "masks": [soft]}).any(-1) == (mask == 1)).all()
     picture = show("", {"image": BLACK, "keypoints": [[[50, 70, 2], [300, 20, 1], [9, 9, 0]]]})
     np.testing.assert_allclose(ndimage.center_of_mass(where(picture, BLUE)), (69.5, 49.5))
     assert where(picture, ORANGE)[20, 300] and not picture[:20, :20].any()
@@ -138,8 +140,11 @@ def contact_sheets():
     assert b"first 3" in done.stderr
     tu.assert_same(tu.decode(done.stdout)[0], show("", *records[:3]))
     assert tu.call("tshow --most 5", *records).stderr == b""
+    assert b"first 64" in tu.call("tshow --size 99", *records * 13).stderr
+    alone = show("", images[3])
+    tu.assert_records(tu.run("tshow --each", records[3]), [{"key": keys[3], "image": alone}])
     tu.run("tshow -o {key}.png", *records)
-    tu.assert_same(np.array(Image.open("train/3.png")), show("", images[3]))
+    tu.assert_same(np.array(Image.open("train/3.png")), alone)
     ragged = [{"image": BLACK[: 100 * n], "boxes": np.full((n, 4), 9.0)} for n in (1, 2)]
     ragged = [{"key": key, **record} for key, record in zip(keys, ragged)]
     tu.assert_same(show("", tu.one("tbatch --size 2 --pad", *ragged)), show("", *ragged))
