@@ -38,9 +38,13 @@ configured() {
     make -s -C "$BUILD" --eval "configured: ; @echo \$($1)" configured
 }
 
+is_sanitized() {
+    grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"
+}
+
 # AddressSanitizer takes memory and address space of its own.
 skip_if_sanitized() {
-    if grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"; then
+    if is_sanitized; then
         skip "not under a sanitizer"
     fi
 }
