@@ -9,11 +9,15 @@ load helpers
 }
 
 @test "tmath: operators have Python's precedence" {
-    check math_values precedence
+    check math_language precedence
 }
 
 @test "tmath: NumPy's methods and keywords, and Python's negative powers" {
-    check math_values numpy_spellings
+    check math_language numpy_spellings
+}
+
+@test "tmath: operators by their names, and in assignments" {
+    check math_language operators_by_name
 }
 
 @test "tmath: elementwise functions, also at zeros, Inf and NaN" {
@@ -29,7 +33,7 @@ load helpers
 }
 
 @test "tmath: the types of results" {
-    check math_values types
+    check math_language types
 }
 
 @test "tmath: broadcasting, across blocks" {
@@ -41,16 +45,16 @@ load helpers
 }
 
 @test "tmath: subscripts" {
-    check math_values subscripts
+    check math_arrays subscripts
 }
 
 @test "tmath: functions of shape, and new tensors" {
-    check math_values shapes
-    check math_values short_rows_move_whole
+    check math_arrays shapes
+    check math_arrays short_rows_move_whole
 }
 
 @test "tmath: text" {
-    check math_values text
+    check math_arrays text_tensors
 }
 
 @test "tmath: matrix products" {
@@ -59,20 +63,20 @@ load helpers
 }
 
 @test "tmath: gathering, scattering and encoding" {
-    check math_values scattering
-    check math_values counting_long_rows
+    check math_arrays scattering
+    check math_arrays counting_long_rows
 }
 
 @test "tmath: sorting rows of every length and type" {
-    check math_values sorting
+    check math_arrays sorting
 }
 
 @test "tmath: statements, names and results" {
-    check math_values statements
+    check math_language statements
 }
 
 @test "tmath: no argument, however odd, makes it crash" {
-    check math_values odd_arguments
+    check math_language odd_arguments
 }
 
 @test "tmath: draws" {
@@ -80,9 +84,9 @@ load helpers
 }
 
 @test "tmath: slabs and threads change nothing" {
-    check math_values large
-    check math_values large_rows
-    check math_values large_types
+    check math_large slabs
+    check math_large along_an_axis
+    check math_large types_of_slabs
 }
 
 @test "tmath: every function's gradient is right, or marked as absent" {

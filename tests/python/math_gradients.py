@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import tu
-from math_table import functions
+from math_common import functions
 
 rng = np.random.default_rng(5)
 STEP = 1e-6
@@ -30,7 +30,7 @@ def gradients(text, record, dy):
 
 
 def check(text, is_complex=False, shapes=((3, 4), (3, 4))):
-    """False if the text refuses complex numbers."""
+    """Compares the gradient with finite differences. False if complex numbers are refused."""
     record = {name: draw(shape, is_complex) for name, shape in zip("ab", shapes)}
     nudges = [
         (name, index, unit)
@@ -48,6 +48,7 @@ def check(text, is_complex=False, shapes=((3, 4), (3, 4))):
         return False
     assert done.returncode == 0, (text, done.stderr)
     results = np.array([r["x"] for r in tu.decode(done.stdout)])
+    assert len(results) == len(records), text
     dy = draw(results.shape[1:], results.dtype.kind == "c")
     got = gradients(text, record, dy)
     for (name, index, unit), change in zip(nudges, results[::2] - results[1::2]):
@@ -82,7 +83,7 @@ def combinations():
     ):
         check(text)
     for shapes in (((3,), (3,)), ((3,), (2, 3, 2)), ((2, 2, 3), (3,)), ((2, 3), (2, 3, 2))):
-        check("a @ b", True, shapes)
+        assert check("a @ b", True, shapes)
 
 
 def kinks():

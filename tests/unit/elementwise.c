@@ -72,11 +72,11 @@ static long double units_off(double got, long double want, tu_dtype dtype)
 static void check_against_libm(tu_cpu level, tu_elementwise op, const tu_tensor *in)
 {
     tu_map_kernel *kernel = tu_elementwise_kernel_at(level)->map[op][in->dtype];
-    if (!kernel || !references[op].function)
+    if (!references[op].function || (!kernel && in->dtype != TU_F32))
         return;
     TU_SCOPE;
     tu_tensor *out = tu_tensor_like(in, &in->shape);
-    CHECK(out && kernel(out->data, (const void *[3]){in->data}, COUNT));
+    CHECK(out && kernel && kernel(out->data, (const void *[3]){in->data}, COUNT));
     for (int i = 0; i < COUNT; i++) {
         const long double want = references[op].function(tu_exact_at(in, i));
         const long double off = units_off(tu_real_at(out, i), want, in->dtype);
