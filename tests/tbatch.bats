@@ -2,20 +2,44 @@
 
 load helpers
 
-@test "--size, --window and --split agree with np.stack" { check records stacking; }
-@test "records are chosen in the documented order" { check records choosing; }
-@test "every --repeat sets epoch" { check records repeating; }
-@test "--shuffle draws from a full buffer, and --skip resumes it" { check records shuffling; }
-@test "--split undoes --pad" { check records padding; }
-@test "--split repeats what has no rows, and takes large tensors" { check records splitting; }
-@test "--head ends an endless input" { check records head_ends_endless_input; }
-
-@test "shuffling the rows of a large tensor holds little of it" {
-    skip_if_sanitized
-    check records memory_stays_small
+@test "tbatch: --size, --window and --split agree with np.stack" {
+    check batching stacking
 }
 
-@test "records that do not fit together are refused with the cure" {
+@test "tbatch: records are chosen in the documented order" {
+    check batching choosing
+}
+
+@test "tbatch: every --repeat sets epoch" {
+    check batching repeating
+}
+
+@test "tbatch: --shuffle draws from a full buffer, and --skip resumes it" {
+    check batching shuffling
+}
+
+@test "tbatch: a buffer as large as the stream makes every order as likely" {
+    check batching every_order_is_as_likely
+}
+
+@test "tbatch: --split undoes --pad" {
+    check batching padding
+}
+
+@test "tbatch: --split repeats what has no rows, and takes large tensors" {
+    check batching splitting
+}
+
+@test "tbatch: --head ends an endless input" {
+    check batching head_ends_endless_input
+}
+
+@test "tbatch: shuffling the rows of a large tensor holds little of it" {
+    skip_if_sanitized
+    check batching memory_stays_small
+}
+
+@test "tbatch: records that do not fit together are refused with the cure" {
     py 'tu.save("ragged.npys", np.ones(2), np.ones(3), np.ones(2))
 tu.save("ranks.npys", np.ones(2), np.ones((2, 1)))
 tu.save("types.npys", np.ones(2), np.ones(2, "f4"))
@@ -35,7 +59,7 @@ tu.save("overrun.npy", {"a": [[1]], "a/shape": [[2]]})'
     py 'tu.assert_same(np.load("whole.npy"), np.ones((2, 2)))'
 }
 
-@test "wrong calls of tbatch" {
+@test "tbatch: wrong calls" {
     fails 2 'exclude' tbatch --size 2 --window 2
     fails 2 'needs --size' tbatch --pad
     fails 2 'needs --size' tbatch --drop-last

@@ -2,10 +2,15 @@
 
 load helpers
 
-@test "tolerances agree with np.isclose" { check describing tolerances; }
-@test "each kind of difference is placed and named" { check describing differences; }
+@test "tcmp: tolerances agree with np.isclose" {
+    check comparing tolerances
+}
 
-@test "trouble is exit 2, and -q only sets the status" {
+@test "tcmp: each kind of difference is placed and named" {
+    check comparing differences
+}
+
+@test "tcmp: trouble is exit 2, and -q only sets the status" {
     py 'tu.save("a.npys", 1, 2)
 tu.save("b.npy", 3)'
     head -c -1 a.npys >cut.npys
@@ -19,7 +24,7 @@ tu.save("b.npy", 3)'
     [[ -z $output ]]
 }
 
-@test "inside tpipe, - is the stage before" {
+@test "tcmp: inside tpipe, - is the stage before" {
     py 'tu.save("a.npys", 1.5, 2., 3.)
 tu.save("b.npys", 1, 2)'
     tpipe 'tcast f32 | tcmp - a.npys' a.npys

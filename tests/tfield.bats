@@ -2,10 +2,15 @@
 
 load helpers
 
-@test "fields are kept, dropped, renamed and taken out, in order" { check records moving_fields; }
-@test "--add matches by key in any order, else by position" { check records joining; }
+@test "tfield: fields are kept, dropped, renamed and taken out, in order" {
+    check fields moving_fields
+}
 
-@test "tfield names what is missing or in the way" {
+@test "tfield: --add matches by key in any order, else by position" {
+    check fields joining
+}
+
+@test "tfield: what is missing or in the way is named" {
     py 'tu.save("two.npys", {"key": "a", "x": 1}, {"key": "b", "x": 2})
 tu.save("keyed.npy", {"key": "a", "y": 1})
 tu.save("one.npy", 1)

@@ -1,4 +1,4 @@
-"""tinfo, tcmp and the terminal's view against NumPy."""
+"""tinfo and the terminal's view against NumPy."""
 
 import json
 
@@ -39,6 +39,9 @@ def figures():
         for name, a in record.items():
             assert got["fields"][name]["shape"] == list(a.shape)
             assert_figures(got["fields"][name], a)
+    tu.save("two.npys", np.ones(1, "f2"), np.ones(1, "u2"))
+    found = [(r["file"], r["record"], r["fields"]["x"]["type"]) for r in info("two.npys")]
+    assert found == [("two.npys", 0, "f16"), ("two.npys", 1, "u16")]
     constant, empty = info("", np.full(5000, 0.1), np.ones((0, 3)))
     assert constant["fields"]["x"]["std"] == 0 and empty["fields"]["x"]["mean"] is None
 
@@ -92,7 +95,11 @@ def totals():
     for got in (total, *info("--total", tu.one("tbatch --size 3 --pad", *samples))):
         assert got["boxes_per_class"] == {"cat": 1, "dog": 0, "eel": 3}
         assert got["samples_per_class"] == {"cat": 0, "dog": 3, "eel": 0}
-    assert "        3  eel\n" in tu.call("tinfo --total", *samples).stdout.decode()
+    shown = tu.call("tinfo --total", *samples).stdout.decode()
+    assert "        3  eel\n" in shown and "(?, 20, 3)" in shown, shown
+    for channels in 16, 17:
+        (total,) = info("--total", np.ones((2, channels)))
+        assert ("channel_mean" in total["fields"]["x"]) == (channels == 16)
     rows = rng.normal(size=(4, 30))
     (total,) = info("--total --channels", *rows)
     np.testing.assert_allclose(total["fields"]["x"]["channel_mean"], rows.mean(0))
@@ -106,43 +113,3 @@ def terminal():
     shown = process.on_terminal(["tbatch", "r.npy"])
     lines = shown.decode().splitlines()
     assert lines[1] == "    [1, 2]" and "max 100" in lines[2] and lines[3].endswith("()  0.5")
-
-
-def compare(a, b, options=""):
-    tu.save("b.npys", *b)
-    done = tu.call("tcmp - b.npys " + options, *a)
-    assert done.returncode == bool(done.stdout) and not done.stderr, done
-    return done.stdout.decode()
-
-
-def tolerances():
-    rng = np.random.default_rng(6)
-    b = rng.normal(size=(600, 500))
-    a = (b + rng.normal(size=b.shape) * 1e-3).astype("f4")
-    a[0, :3] = b[0, :3] = np.nan, np.inf, -np.inf
-    for rtol, atol in ((0, 0), (1e-2, 0), (0, 4e-3), (1e-3, 3e-3)):
-        far = np.argwhere(~np.isclose(a.astype("f8"), b, rtol, atol, equal_nan=True))
-        said = compare([a], [b], f"--rtol {rtol} --atol {atol}")
-        assert f"{len(far)} of 300000 differ, the first at {far[0].tolist()}" in said, said
-    assert compare([a], [b], "--atol .01") == ""
-    assert compare([np.inf], [1e308], "--rtol 9") and compare([1.0], [np.inf], "--rtol 9")
-    assert compare([np.nan], [0], "--atol inf") and not compare([0.0], [-0.0])
-    assert compare([3 + 4j], [0], "--atol 4.9") and not compare([3 + 4j], [0], "--atol 5")
-
-
-def differences():
-    big = 2**63 - 1
-    assert f"at [1]: {big} vs {big - 1} (by 1)" in compare([[0, big]], [np.uint64([0, big - 1])])
-    assert compare([2**53 + 1], [2.0**53]) and not compare([np.uint8(1)], [{"x": True}])
-    a = {"key": "k", "s": ["a", "b"], "t": "a", "u": [1], "v": 1}
-    b = {"s": ["a", "cd"], "key": np.array("k", "S9"), "t": 1, "u": 1, "w": 1}
-    assert compare([a], [b, b]).splitlines() == [
-        'record 0 (k), field s: 1 of 2 differs, at [1]: "b" vs "cd"',
-        "record 0 (k), field t: type text vs i64",
-        "record 0 (k), field u: shape (1,) vs ()",
-        "record 0 (k), field v: only in standard input",
-        "record 0 (k), field w: only in b.npys",
-        "records: 1 in standard input vs 2 in b.npys",
-    ]
-    assert compare([a], [b], "--lines 1").endswith("\nand 4 more\n")
-    assert compare([a], [b], "-f key") == compare([], []) == ""

@@ -1,6 +1,9 @@
-"""tbatch and tfield against lists and NumPy."""
+"""tbatch against lists and NumPy."""
+
+import collections
 
 import numpy as np
+import scipy.stats
 
 import process
 import tu
@@ -76,6 +79,16 @@ def shuffling():
     assert 70 < len(some) < 130
     assert order("--keep 'uniform([]) < .5' --seed 1 --skip 5") == some[5:]
     assert order("--shuffle 1") == list(range(200))
+    others = [{"x": np.ones(i % 3), "label": i} for i in range(200)]
+    assert labels("tbatch --shuffle 10 --seed 1", *others) == mixed
+
+
+def every_order_is_as_likely():
+    seen = collections.Counter(
+        tuple(tu.one(f"tbatch --split --shuffle 3 --size 3 --seed {seed}", np.arange(3)))
+        for seed in range(120)
+    )
+    assert len(seen) == 6 and scipy.stats.chisquare(list(seen.values())).pvalue > 1e-3, seen
 
 
 def padding():
@@ -104,41 +117,6 @@ def splitting():
     large = np.arange(3000 * 1000, dtype="i4").reshape(3000, 1000)
     assert_records(tu.run("tbatch --split --size 1700", large), [large[:1700], large[1700:]])
     assert_records(tu.run("tbatch", large), [large])
-
-
-def moving_fields():
-    r = {"a": 1, "b": 2.5, "opt/m": [3], "opt/v": [4]}
-    for options, want in {
-        "--keep b,a": {"b": 2.5, "a": 1},
-        "--keep 'opt/*' --keep a": {"opt/m": [3], "opt/v": [4], "a": 1},
-        "--drop 'opt/*,a,none*'": {"b": 2.5},
-        "--keep a,b --rename a=c": {"c": 1, "b": 2.5},
-        "--rename a=b,b=a --keep a": {"a": 2.5},
-        "--get opt/v": np.array([4]),
-    }.items():
-        assert_records(tu.run("tfield " + options, r), [want])
-    assert_records(tu.run("tfield --rename x=y", np.ones(2)), [{"y": np.ones(2)}])
-    assert_records(tu.run("tfield --keep x", np.ones(2)), [np.ones(2)])
-
-
-def joining():
-    s = samples()
-    left = [{"key": r["key"], "x": r["x"]} for r in s]
-    right = [{"key": r["key"], "label": r["label"]} for r in s]
-    tu.save("same.npys", *right)
-    tu.save("reversed.npys", *right[::-1])
-    tu.save("bare.npys", *range(7))
-    for option in ("same.npys", "reversed.npys", "label=reversed.npys", "label=bare.npys"):
-        assert_records(tu.run("tfield --add " + option, *left), s)
-    picks = [3, 3, 0, 6, 0, 3, 5]
-    tu.save("picks.npys", *(left[i] for i in picks))
-    assert labels("tfield --add same.npys picks.npys") == picks
-    assert labels("tfield --add - picks.npys", *right) == picks
-    twice = [{"key": "a", "label": 1}, {"key": "a", "label": 2}]
-    tu.save("twice.npys", *twice)
-    tu.save("thrice.npys", *[{"key": "a"}] * 3)
-    assert labels("tfield --add twice.npys thrice.npys") == [1, 2, 2]
-    assert labels("tfield --add - thrice.npys", *twice) == [1, 2, 2]
 
 
 def head_ends_endless_input():
