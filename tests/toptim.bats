@@ -2,11 +2,11 @@
 
 load helpers
 
-small() {
+save_gradients() {
     py 'np.save("w.npy", np.float32([1, 2])); tu.save("g.npys", *[np.float32([1, -1])] * 3)'
 }
 
-regression() {
+save_regression() {
     py <<'PY'
 rng = np.random.default_rng(1)
 np.savez("p.npz", w=np.zeros(3, "f4"), b=np.float32(0), count=7)
@@ -46,7 +46,7 @@ MODEL="tmath 'x @ w + b' | tloss mse --target @y"
 }
 
 @test "toptim: a failure before the first step, or an overflow, leaves the checkpoint alone" {
-    small
+    save_gradients
     toptim sgd --momentum .5 -p w.npy g.npys -o c.npz
     cp c.npz before.npz
     fails 1 missing toptim sgd --momentum .5 -p w.npy --checkpoint 9 missing.npy -o c.npz
@@ -56,7 +56,7 @@ MODEL="tmath 'x @ w + b' | tloss mse --target @y"
 }
 
 @test "toptim: state is written where it is needed and has room" {
-    small
+    save_gradients
     toptim sgd --lr .5 -p w.npy g.npys -o plain.npy
     toptim sgd --lr '1 / 2' -p w.npy g.npys -o plain.npz
     toptim sgd --lr '6 / step' -p w.npy g.npys -o scheduled.npz
@@ -77,6 +77,13 @@ PY
     fails 2 '2 parameters' toptim sgd -p w.npy -p v=w.npy g.npys -o out.npy
 }
 
+@test "toptim: the default rate, and fields that are no gradients" {
+    py <<'PY'
+record = {"key": "k", "w": [2.0], "epoch": 3, "loss": 9.0}
+tu.assert_close(tu.one("toptim sgd -p w=[1.]", record)["w"], [1 - .001 * 2], 1e-15)
+PY
+}
+
 @test "toptim: -f chooses among the gradients" {
     py <<'PY'
 gradients = {"a": [1.0], "a/indices": [1], "b": 1.0, "other": 1.0}
@@ -86,7 +93,7 @@ PY
 }
 
 @test "toptim: state that is foreign, incomplete or misshapen is refused" {
-    small
+    save_gradients
     toptim adam -p w.npy g.npys -o adam.npz
     toptim lars -p w.npy g.npys -o lars.npz
     fails 2 'opt/adam/m/w is no state of this call of nadam' toptim nadam -p adam.npz g.npys
@@ -101,7 +108,7 @@ PY
 }
 
 @test "toptim: wrong calls and gradients are named" {
-    small
+    save_gradients
     fails 2 'no parameters' toptim sgd g.npys
     fails 2 beta1 toptim sgd --beta1 .5 -p w.npy g.npys
     fails 2 'beta2 must be .* below 1' toptim adam --beta2 1 -p w.npy g.npys
@@ -128,7 +135,7 @@ PY
 }
 
 @test "toptim: --minimize fits a model, exactly as a loop over tgrad does" {
-    regression
+    save_regression
     toptim sgd --lr .1 -p p.npz --minimize "$MODEL" data.npys -o fitted.npz
     toptim sgd --lr .1 -p p.npz --wrt b --minimize "$MODEL" data.npys -o b.npy
     toptim adam -p p.npz --minimize "tbatch --head 3 | $MODEL" data.npys -o three.npz
@@ -151,7 +158,7 @@ PY
 }
 
 @test "toptim: a model's draws differ by step, and resume" {
-    regression
+    save_regression
     model="tmath 'x * (uniform(shape(x)) < .5)' | $MODEL"
     toptim sgd --seed 1 -p p.npz --minimize "$model" data.npys -o whole.npz
     tbatch --head 20 data.npys | toptim sgd --seed 1 -p p.npz --minimize "$model" -o p.npz
@@ -159,11 +166,11 @@ PY
     cmp p.npz whole.npz
     tmath -n 'key = 1' | tbatch --repeat 2 | tfield --drop epoch |
         toptim sgd --lr 0 -p w=1. --minimize "tmath 'w * uniform([])'" --log log.npys >/dev/null
-    py 'a, b = tu.load("log.npys"); assert a["loss"] != b["loss"]'
+    py 'a, b = tu.load("log.npys"); assert abs(a["loss"] - b["loss"]) > 0'
 }
 
 @test "toptim: the log and the progress line give the loss" {
-    regression
+    save_regression
     for log in log.csv log.jsonl log.npys; do
         echo stale >$log
         toptim sgd --lr '.1 / step' -p p.npz --minimize "$MODEL" --log $log data.npys -o a.npz
@@ -180,5 +187,8 @@ np.testing.assert_allclose(table[0, 2], (tu.load("data.npys")[0]["y"] ** 2).mean
 for log in tu.load("log.npys"), map(json.loads, open("log.jsonl")):
     np.testing.assert_array_equal([[r["step"], r["lr"], r["loss"]] for r in log], table)
 PY
+    save_gradients
+    toptim sgd --lr .5 -p w.npy --log log.tsv g.npys -o w.npy
+    py 'tu.assert_same(np.loadtxt("log.tsv", delimiter="\t", skiprows=1), [[n, .5, np.nan] for n in (1, 2, 3)])'
     fails 2 'cannot grow' toptim sgd -p p.npz --minimize "$MODEL" --log log.npz data.npys
 }
