@@ -64,5 +64,5 @@ load helpers
 }
 
 @test "contract: --progress and -q" {
-    check contract switches
+    check contract progress_and_quiet
 }

@@ -5,7 +5,7 @@ load helpers
 
 # Stochastic rounding of many halves shows a stage's draws.
 draws() {
-    tcast u8 --round stochastic "$@" | cksum
+    tcast u8 --round stochastic "$@"
 }
 
 @test "options: forms, order and --" {
@@ -14,6 +14,8 @@ draws() {
     tcast f32 x.npy --mean=-1 -qj2 | cmp - wanted
     tcast --mean 5 --mean -1 f32 -- -x.npy | cmp - wanted
     tcast f32 --mean -1 - <x.npy | cmp - wanted
+    tcast f32 --mean @m --params m=-1 --fields x --threads 2 --quiet x.npy --output - | cmp - wanted
+    py 'tu.assert_same(np.load("wanted"), np.float32([2.5, -1]))'
     fails 2 "unknown option '-x.npy'" tcast f32 -x.npy
     fails 2 "takes no value" tcast f32 --exact=1
     fails 2 "needs a value" tcast f32 --mean
@@ -50,13 +52,16 @@ np.save("m.npy", [1, 2]); tu.save("p.npy", {"m": [1, 2], "n": [5, 5]}); np.save(
 
 @test "seeds: --seed, TU_SEED, --salt and the stage's own options" {
     py 'np.save("x.npy", np.full(200, .5))'
-    first=$(draws x.npy --seed 1)
-    [[ $(TU_SEED=1 draws x.npy) == "$first" ]]
-    [[ $(TU_SEED=2 draws --seed 1 -j3 -q --skip-bad -f x -p a=1 <x.npy) == "$first" ]]
-    [[ $(draws x.npy --seed 2) != "$first" ]]
-    [[ $(draws x.npy --seed 1 --salt a) != "$first" ]]
-    [[ $(draws x.npy --seed 1 --saturate) != "$first" ]]
-    [[ $(draws x.npy) != "$(draws x.npy)" ]]
+    draws x.npy --seed 1 >first.npy
+    TU_SEED=1 draws x.npy | cmp - first.npy
+    TU_SEED=2 draws --seed 1 -j3 -q --skip-bad -f x -p a=1 <x.npy | cmp - first.npy
+    draws x.npy --seed 2 >seed.npy
+    draws x.npy --seed 1 --salt a >salt.npy
+    draws x.npy --seed 1 --saturate >option.npy
+    draws x.npy >fresh.npy
+    draws x.npy >again.npy
+    py 'names = "first seed salt option fresh again".split()
+assert len({np.load(f"{name}.npy").tobytes() for name in names}) == len(names)'
 }
 
 @test "seeds: draws follow the key, else the position, and the epoch" {
@@ -91,7 +96,7 @@ tu.save("in/s.npys", *({"key": key, "x": [i]} for i, key in enumerate(keys)))'
     run -3 tcast u8 in/s.npys --skip-bad -o 'in/out/{key}.npy'
     [[ ${#lines[@]} == 7 && ${lines[6]} == *"an earlier record went to in/out/k.npy"* ]]
     [[ $(find . -name '*.npy') == ./in/out/k.npy ]]
-    py 'assert np.load("in/out/k.npy") == [6]'
+    py 'tu.assert_same(np.load("in/out/k.npy"), np.uint8([6]))'
 }
 
 @test "output: a file for each record may replace its own input, but not a later one" {
@@ -168,15 +173,15 @@ END
 
 @test "output: a message never lands in a file, though standard error is closed" {
     py 'np.save("x.npy", np.uint8([1, 2]))'
-    tcast u8 absent.npy x.npy --skip-bad -o out.npys 2>&- || [[ $? == 3 ]]
+    run -3 bash -c 'tcast u8 absent.npy x.npy --skip-bad -o out.npys 2>&-'
     cmp out.npys x.npy
 }
 
 @test "--skip-bad: a bad record is left out, and one that follows is not" {
     py 'tu.save("s.npys", *({"key": f"k{i}", "x": [i * 7 % 300]} for i in range(500)))'
     for threads in 1 4; do
-        tcast u8 --skip-bad -j$threads s.npys >"out$threads" 2>"said$threads" || [[ $? == 3 ]]
-        tcast u8 -j$threads s.npys >"part$threads" 2>/dev/null || [[ $? == 1 ]]
+        run -3 bash -c "tcast u8 --skip-bad -j$threads s.npys >out$threads 2>said$threads"
+        run -1 bash -c "tcast u8 -j$threads s.npys >part$threads"
     done
     cmp out1 out4
     cmp said1 said4

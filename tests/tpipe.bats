@@ -18,6 +18,13 @@ setup_file() {
         "$STREAM" | cmp - wanted
 }
 
+@test "tpipe: --salt serves the stages that have none" {
+    local first='tcast f16 --round stochastic' second='tcast i16 --round stochastic --salt own'
+    export TU_SEED=3
+    $first --salt outer "$STREAM" | $second >wanted
+    tpipe --salt outer "$first | $second" "$STREAM" | cmp - wanted
+}
+
 @test "tpipe: without a seed, equal stages draw differently" {
     py <<'END'
 stage = "tcast u8 --round stochastic --mean -.5"
@@ -60,8 +67,8 @@ END
     for last in tbatch tfield; do
         tpipe "tcast f32 -f y | $last" r.npy --format npy | cmp - <(tfield --get x r.npy)
     done
-    [[ $(tpipe 'tinfo r.npy') == "$(tinfo r.npy)" ]]
-    [[ $(tpipe 'tfield r.npy | tinfo') == "$(tinfo <r.npy)" ]]
+    tpipe 'tinfo r.npy' | cmp - <(tinfo r.npy)
+    tpipe 'tfield r.npy | tinfo' | cmp - <(tinfo <r.npy)
 }
 
 @test "tpipe: a failure names its stage, and --skip-bad serves every stage" {

@@ -38,8 +38,10 @@ class Call:
     writes: str = "stream"  # Or "text", or "dataset".
     folds: bool = False  # It writes only at the end of its input.
     names_files: bool = False  # What it makes says where its input came from.
+    is_silent: bool = False  # When all is well, it writes nothing.
     terminal_shows: str = r"\b[fciu]\d+\b"
     reads_streams: bool = True
+    needs_a_record: bool = False
     takes_many_files: bool = True
     skips: bool = True
     failure: int = 1
@@ -51,7 +53,8 @@ CALLS = {
     "tbox": Call("area"),
     "tcast": Call("f16 --round stochastic --seed 1"),
     "tcmp": Call(
-        "good.npys", writes="text", folds=True, takes_many_files=False, skips=False, failure=2
+        "good.npys", writes="text", folds=True, is_silent=True, takes_many_files=False,
+        skips=False, failure=2,
     ),
     "tconv": Call("-w [[1,2],[3,4]]"),
     "tdist": Call("normal log-prob"),
@@ -66,7 +69,7 @@ CALLS = {
     "tpipe": Call("'tcast f64 | tcast f16'"),
     "tpool": Call("max --window 2"),
     "tread": Call("", reads_streams=False),
-    "tshow": Call("", folds=True, names_files=True, terminal_shows="▀"),
+    "tshow": Call("", folds=True, names_files=True, terminal_shows="▀", needs_a_record=True),
     "twrite": Call("tar dataset.tar", sample, writes="dataset", folds=True),
 }
 
@@ -75,7 +78,6 @@ class Tool:
     """A tool in a folder of its own, with three records as files and as one stream."""
 
     def __init__(self, name):
-        assert name in CALLS, "it has no entry in CALLS"
         self.name, self.call = name, CALLS[name]
         self.records = [self.call.record(number) for number in range(3)]
         self.stream = tu.encode(self.records)
@@ -84,6 +86,10 @@ class Tool:
             tu.save(f"{number}.npy", record)
         self.files = ["0.npy", "1.npy", "2.npy"] if self.call.takes_many_files else ["good.npys"]
         self.extension = {"stream": "npys", "text": "txt"}.get(self.call.writes)
+
+    def save_cut(self, path):
+        """A record that lacks its last byte."""
+        pathlib.Path(path).write_bytes(tu.encode(self.records[:1])[:-1])
 
     def words(self, *more):
         return [self.name, *shlex.split(self.call.words), *more]
@@ -111,9 +117,11 @@ class Tool:
 def for_every_tool(applies=lambda call: True):
     def decorate(check):
         def run():
-            names = subprocess.check_output([f"{os.environ['BUILD']}/man/generate", "tools"])
+            generate = f"{os.environ['BUILD']}/man/generate"
+            names = subprocess.check_output([generate, "tools"], text=True).split()
+            assert set(names) == set(CALLS), f"tools and CALLS differ: {set(names) ^ set(CALLS)}"
             home, faults = os.getcwd(), []
-            for name in names.decode().split():
+            for name in names:
                 os.mkdir(f"{home}/{name}")
                 os.chdir(f"{home}/{name}")
                 try:
@@ -161,7 +169,7 @@ def help_and_version(tool):
 def wrong_call(tool):
     for words in ["--no-such"], ["-j", "0"], ["--seed", "x"], ["--format", "no"], ["-o"]:
         done = tool.run(*tool.files, *words)
-        tool.assert_failed(done, "", 2)
+        tool.assert_failed(done, words[0].removeprefix("--"), 2)
         assert done.stdout == (b"\x93" if writes_stream(tool.call) else b""), (words, done.stdout)
     for name in "TU_CPU", "TU_THREADS", "TU_SEED":
         if name != "TU_SEED" or "--seed" not in tool.call.words:
@@ -171,8 +179,7 @@ def wrong_call(tool):
 @for_every_tool()
 def bad_files(tool):
     before = set(os.listdir())
-    whole = pathlib.Path("0.npy").read_bytes()
-    pathlib.Path("cut.npy").write_bytes(whole[:-1])
+    tool.save_cut("cut.npy")
     pathlib.Path("junk.npy").write_bytes(b"\x01\x02\x03\xff" * 9)
     for name in "absent.npy", "cut.npy", "junk.npy":
         done = tool.run(name)
@@ -193,12 +200,13 @@ def cut_pipe(tool):
 
 @for_every_tool(writes_stream)
 def failure_travels(tool):
+    tool.save_cut("cut.npy")
     for more in [], ["--unbuffered"]:
-        pathlib.Path("cut.npy").write_bytes(tu.encode(tool.records[:1])[:-1])
         done = tool.run(*tool.files, "cut.npy", *more)
         tool.assert_failed(done, "cut short")
         after = process.run(["tcast", "c128", "--floats", "-o", "out.npys"], done.stdout)
-        assert after.returncode == 1 and not os.path.exists("out.npys"), (more, after)
+        assert after.returncode == 1 and b"cut short" in after.stderr, (more, after)
+        assert not os.path.exists("out.npys"), more
 
 
 @for_every_tool(reads_streams)
@@ -206,6 +214,7 @@ def any_source(tool):
     pathlib.Path("packed").write_bytes(gzip.compress(tool.stream))
     shutil.copy("good.npys", "-odd name é.png")
     wanted = tool.product(tool.words("-"), tool.stream)
+    assert bool(wanted) != tool.call.is_silent, wanted
     sources = [["packed"], ["--", "-odd name é.png"], tool.files]
     for files in sources + [[]] * tool.call.takes_many_files:
         made = tool.product(tool.words(*files), tool.stream)
@@ -243,10 +252,8 @@ def closed_pipe(tool):
     os.close(writer)
 
 
-@for_every_tool()
+@for_every_tool(lambda call: not call.is_silent)
 def full_disk(tool):
-    if not tool.product(tool.words(*tool.files)):
-        return
     before = set(os.listdir())
     output = ["-o", f"out.{tool.extension}"] if tool.extension else []
     tool.assert_failed(tool.run(*tool.files, *output, file_limit=10), "too large")
@@ -272,7 +279,7 @@ def same_bytes(tool):
 def skip_bad(tool):
     wanted = tool.product(tool.words(*tool.files))
     assert tool.product(tool.words(*tool.files, "--skip-bad")) == wanted, "nothing is bad"
-    pathlib.Path("1cut.npy").write_bytes(tu.encode(tool.records[:1])[:-1])
+    tool.save_cut("1cut.npy")
     words = tool.words("0.npy", "1.npy", "1cut.npy", "2.npy", "--skip-bad", "-q")
     assert tool.product(words, status=3) == wanted, "the output is not whole"
     tool.assert_failed(process.run(words), "1cut", 3)
@@ -296,8 +303,8 @@ def coprocess(tool):
 @for_every_tool(lambda call: reads_streams(call) and call.takes_many_files)
 def empty_stream(tool):
     done = tool.run()
-    if tool.call.folds and done.returncode != 0:
-        tool.assert_failed(done, "")
+    if tool.call.needs_a_record:
+        tool.assert_failed(done, "no record")
     else:
         assert (done.returncode, done.stderr) == (0, b""), done
         assert tool.call.folds or not writes_stream(tool.call) or not done.stdout, done.stdout
@@ -310,7 +317,8 @@ def terminal(tool):
 
 
 @for_every_tool()
-def switches(tool):
+def progress_and_quiet(tool):
     done = tool.run(*tool.files, "--progress")
     assert done.returncode == 0 and re.search(rb"\d+ records? in", done.stderr), done.stderr
-    assert tool.run(*tool.files, "--progress", "-q").stderr == b"", "-q"
+    done = tool.run(*tool.files, "--progress", "-q")
+    assert (done.returncode, done.stderr) == (0, b""), done
