@@ -114,8 +114,10 @@ test_files = \
 	tests/preload/scarce_memory.c \
 	tests/python/augment_fields.py \
 	tests/python/augment_pixels.py \
+	tests/python/batching.py \
 	tests/python/boxes.py \
 	tests/python/cast.py \
+	tests/python/comparing.py \
 	tests/python/contract.py \
 	tests/python/conv.py \
 	tests/python/conv_filters.py \
@@ -130,6 +132,7 @@ test_files = \
 	tests/python/faults_common.py \
 	tests/python/faults_formats.py \
 	tests/python/faults_tools.py \
+	tests/python/fields.py \
 	tests/python/file_bytes.py \
 	tests/python/formats_binary.py \
 	tests/python/formats_common.py \
@@ -148,18 +151,21 @@ test_files = \
 	tests/python/main_job.py \
 	tests/python/manual_recipes.py \
 	tests/python/manual_table.py \
+	tests/python/math_arrays.py \
+	tests/python/math_common.py \
 	tests/python/math_gradients.py \
-	tests/python/math_table.py \
+	tests/python/math_language.py \
+	tests/python/math_large.py \
 	tests/python/math_values.py \
 	tests/python/metrics.py \
 	tests/python/networks.py \
 	tests/python/npy.py \
+	tests/python/optimizer_rules.py \
 	tests/python/optimizers.py \
 	tests/python/pooling.py \
 	tests/python/process.py \
 	tests/python/recipes_detection.py \
 	tests/python/recipes_numeric.py \
-	tests/python/records.py \
 	tests/python/saved_forms.py \
 	tests/python/scoring.py \
 	tests/python/show.py \

@@ -31,7 +31,7 @@ load helpers
 }
 
 @test "tconv: large filters, dilated tiles and filters of any layout" {
-    check conv_filters filter_strides
+    check conv_filters filters_read_in_pieces
 }
 
 @test "tconv: paddings and borders are SciPy's" {
@@ -78,7 +78,7 @@ PY
 @test "tconv: a filter in the record may change from one to the next" {
     py <<'PY'
 records = [{"x": np.ones(4), "w": np.full(2, float(i))} for i in range(100)]
-for i, got in enumerate(tu.run("tconv -w @w", *records)):
+for i, got in enumerate(tu.each("tconv -w @w", *records)):
     tu.assert_same(got["x"], np.full(3, 2.0 * i))
 PY
 }
@@ -88,7 +88,8 @@ PY
 for shape, window, name in [((512, 512), (3, 3), "direct"), ((512, 512), (41, 41), "fft"),
                             ((8, 32, 32, 32), (3, 3, 32, 32), "winograd")]:
     record = {"x": np.ones(shape, "f4"), "w": np.random.default_rng(0).random(window, "f4")}
-    assert name in tu.call("tconv -w @w -v", record).stderr.decode(), name
+    done = tu.call("tconv -w @w -v", record)
+    assert done.returncode == 0 and done.stderr.decode().startswith(f"tconv: {name},"), done.stderr
 PY
 }
 

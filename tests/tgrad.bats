@@ -3,7 +3,7 @@
 
 load helpers
 
-inputs() {
+save_inputs() {
     py <<'PY'
 np.save("x.npy", np.float32([1, 2, 3]))
 np.savez("p.npz", w=np.float16([2, 0, -1]), b=0.5, n=2, **{"opt/m": 1.0})
@@ -12,7 +12,7 @@ PY
 }
 
 @test "tgrad: a field for each variable, in its type, and then the loss" {
-    inputs
+    save_inputs
     py <<'PY'
 x = np.load("x.npy")
 model = """'tmath "sum(x * w) * n"' -p p.npz"""
@@ -36,7 +36,7 @@ PY
 }
 
 @test "tgrad: --dy broadcasts, and may be a field" {
-    inputs
+    save_inputs
     py <<'PY'
 record = dict(np.load("r.npz"))
 got = tu.one("tgrad --dy @y 'tmath x*x'", record)
@@ -60,7 +60,7 @@ PY
 }
 
 @test "tgrad: a stage without a gradient is refused only between a variable and the result" {
-    inputs
+    save_inputs
     fails 2 'tcast to an integer has no gradient' tgrad 'tcast u8 | tmath sum(x)' x.npy
     fails 2 'to an integer has no gradient' tgrad 'tcast u8 | tmath "sum(x * 2) / 3"' x.npy
     fails 2 'tbatch has no gradient' tgrad 'tbatch --size 1 | tmath sum(x)' x.npy
@@ -75,8 +75,7 @@ image = np.float32([[1, 2], [3, 4]])
 np.savez("picture.npz", image=image, v=1.0)
 model = "tmath 'a = v * 2' | taugment --hflip | tmath 'x = sum(a * image[:, 0])'"
 assert tu.one(["tgrad", "--wrt", "v", model, "picture.npz"])["v"] == 12
-done = tu.call(["tgrad", "--wrt", "image", model, "picture.npz"])
-assert done.returncode == 2 and b"taugment has no gradient" in done.stderr
+tu.fails(2, "taugment has no gradient", ["tgrad", "--wrt", "image", model, "picture.npz"])
 PY
 }
 
@@ -92,6 +91,15 @@ assert tu.one(["tgrad", "-p", "w=3.", "tmath -n w*w"])["w"] == 6
 PY
     fails 2 'would hide the outer parameter w' tgrad -p w=1. 'tmath -p k=@w sum(x*k)'
     fails 2 'outside the pipeline' tgrad 'tmath sum(x) -o y.npy'
+}
+
+@test "tgrad: the fields that a source makes may be variables" {
+    py <<'PY'
+np.save("a.npy", [1.0, 2])
+np.save("b.npy", [3.0])
+got = tu.run(["tgrad", "--wrt", "x", "tread a.npy b.npy | tmath sum(x*x)"])
+tu.assert_records(got, [{"x": [2.0, 4], "loss": 5.0}, {"x": [6.0], "loss": 9.0}])
+PY
 }
 
 @test "tgrad: tfield --add passes gradients on, wherever it stands" {
@@ -138,7 +146,8 @@ PY
     tgrad --check "tmath 'sum(abs(x * x))'" z.npy 2>&1 >/dev/null | grep 'at 4 of 4'
     tgrad --check "tmath 'sum(relu(x + 1))'" x.npy 2>&1 >/dev/null | grep '1 at a corner'
     tgrad --check "tcast f32 | tmath 'sum(x * x)'" x.npy 2>&1 >/dev/null | grep 'own f32'
-    test -z "$(tgrad -q --check "tmath 'sum(x)'" x.npy 2>&1 >/dev/null)"
+    tgrad -q --check "tmath 'sum(tanh(x))'" x.npy 2>report | cmp - plain
+    [[ ! -s report ]]
 }
 
 @test "tgrad: --check fails for a gradient that is slightly wrong" {

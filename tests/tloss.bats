@@ -19,7 +19,8 @@ load helpers
 }
 
 @test "tloss: box and mask" {
-    check losses detection
+    check losses box_loss
+    check losses mask_loss
 }
 
 @test "tloss: gradients of every operand" {

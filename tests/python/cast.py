@@ -9,7 +9,8 @@ import process
 import tu
 
 INTEGERS = {f"{k}{bits}": np.dtype(f"{k}{bits // 8}") for k in "ui" for bits in (8, 16, 32, 64)}
-FLOATS = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127), "f64": (53, 1023)}  # Bits, top.
+# The bits of precision, and the greatest exponent.
+FLOATS = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127), "f64": (53, 1023)}
 PARTS = {"c64": "f32", "c128": "f64"}
 TYPES = ["bool", *INTEGERS, *FLOATS, *PARTS]
 NUMPY = {"bool": "?", "f16": "f2", "f32": "f4", "f64": "f8", "c64": "c8", "c128": "c16", **INTEGERS}
@@ -84,6 +85,7 @@ def check_target(to, mode, misfit, levels):
     for level in levels:
         done = process.run(words + [misfit] * bool(misfit), EDGE_STREAM, env={"TU_CPU": level})
         what = (to, mode, misfit, level)
+        assert done.returncode == (3 if len(kept) < len(cases) else 0), (what, done.returncode)
         assert done.stderr.count(b"at index [0]") == len(cases) - len(kept), what
         size = len(tu.encode([tensor([0], to)]))
         assert len(done.stdout) == size * len(kept), what
@@ -105,7 +107,7 @@ def all_pairs():
 
 def all_roundings():
     levels = tu.cpu_levels()
-    for to in TYPES[1:-2]:
+    for to in *INTEGERS, *FLOATS:
         for mode in ROUND:
             check_target(to, mode, "--saturate", levels)
 
@@ -115,7 +117,7 @@ def long_arrays():
     arrays = [values.astype(NUMPY[name]) for name in NUMPY]
     for level in tu.cpu_levels():
         for to, code in NUMPY.items():
-            for got, x in zip(tu.run(f"tcast {to}", *arrays, env={"TU_CPU": level}), arrays):
+            for got, x in zip(tu.each(f"tcast {to}", *arrays, env={"TU_CPU": level}), arrays):
                 assert got.tobytes() == x.real.astype(code).tobytes(), (x.dtype, to, level)
 
 
@@ -128,6 +130,7 @@ def every_half():
             is_number = ~np.isnan(wide[name])
             back = tu.one(f"tcast {name} --exact", wide[name], env={"TU_CPU": level})
             tu.assert_same(back.view("u2")[is_number], halves[is_number])
+            assert np.isnan(wide[name][back.view("u2")][~is_number]).all()
 
 
 def complex_numbers():
@@ -135,8 +138,8 @@ def complex_numbers():
     tu.assert_same(tu.one("tcast c64", z), z.astype("c8"))
     tu.assert_same(tu.one("tcast bool", z), [True, False, True])
     tu.assert_same(tu.one("tcast c128 --mean 1 --std 2", z), (z - 1) / 2)
-    assert b"[0] has an imaginary part" in tu.call("tcast f64 --saturate", z).stderr
-    assert b"index [1]" in tu.call("tcast c64", np.complex128([1, 1e300j])).stderr
+    tu.fails(1, r"\[0\] has an imaginary part", "tcast f64 --saturate", z)
+    tu.fails(1, r"index \[1\]", "tcast c64", np.complex128([1, 1e300j]))
 
 
 def rescaling():
@@ -144,6 +147,8 @@ def rescaling():
     tu.assert_same(tu.one("tcast f32 --rescale", pixels), pixels.astype("f4") / np.float32(255))
     tu.assert_same(tu.one("tcast u16 --rescale", pixels), pixels.astype("u2") * 257)
     tu.assert_same(tu.one("tcast u8 --rescale", pixels.astype("u2") * 257), pixels)
+    signed = np.int16([-32768, -1, 0, 32767])
+    tu.assert_same(tu.one("tcast f64 --rescale", signed), signed / 32767)
     floats = np.float32([-1, 0, 0.5, 0.999, 1, 2, np.nan])
     tu.assert_same(tu.one("tcast u8 --rescale", floats), np.uint8([0, 0, 128, 255, 255, 255, 0]))
     tu.assert_same(tu.one("tcast i64 --rescale", floats[4:5]), [2**63 - 1])
@@ -188,5 +193,5 @@ def choice_of_fields():
     assert types("--floats") == ["bytes8", "float16", "float16", "int64"]
     assert types("--floats -f w1,step") == ["bytes8", "float16", "float32", "int64"]
     assert types("-f *2,step") == ["bytes8", "float64", "float16", "float16"]
-    assert b"-f" in tu.call("tcast f16", record).stderr
-    assert b"k: field key: cannot convert text" in tu.call("tcast f16 -f key", record).stderr
+    tu.fails(1, "no main field.*-f", "tcast f16", record)
+    tu.fails(1, "k: field key: cannot convert text", "tcast f16 -f key", record)

@@ -9,6 +9,7 @@ import numpy as np
 import tu
 
 BORDERS = ["zero", "edge", "reflect", "symmetric", "wrap"]
+LEVELS = tu.cpu_levels()
 
 
 @dataclass
@@ -152,9 +153,6 @@ def calls(seed, count):
 
 def each_way(call):
     return itertools.product(call.algorithms(), [{"TU_CPU": level} for level in call.levels()])
-
-
-LEVELS = tu.cpu_levels()
 
 
 def check_forward(rng, call):

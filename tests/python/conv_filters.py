@@ -58,8 +58,7 @@ def filter_forms():
         for algo in ["direct", "gemm", "fft"]:
             got = tu.one(f"tconv -w @w {words} --algo {algo}", record)["x"]
             tu.assert_close(got, want, 1e-12, (words, algo))
-        assert tu.call(["tgrad", "--check", "--wrt", "x,w", "--dy", "1", f"tconv -w @w {words}"],
-                       record).returncode == 0, words
+        tu.one(["tgrad", "--check", "--wrt", "x,w", "--dy", "1", f"tconv -w @w {words}"], record)
 
 
 def random_forms():
@@ -86,15 +85,15 @@ def random_forms():
         records = [{"x": call.stored(x), "dy": call.stored(dy)}] * 3
         for algo in call.algorithms():
             stage = f"tconv -w @w {words} --algo {algo}"
-            for got in tu.run(f"{stage} -p w=w.npy", *records):
+            for got in tu.each(f"{stage} -p w=w.npy", *records):
                 call.assert_close(got["x"], call.stored(call.forward(x, w)), (form, algo))
             for name, want in [("x", call.stored(dx)), ("w", own_dw)]:
                 back = ["tgrad", "-p", "w=w.npy", "--wrt", name, "--dy", "@dy", stage]
-                for got in tu.run(back, *records):
+                for got in tu.each(back, *records):
                     call.assert_close(got[name], want, (name, form, algo))
 
 
-def filter_strides():
+def filters_read_in_pieces():
     """Shapes at which a filter is read piece by piece, in place of being prepared whole."""
     rng = np.random.default_rng(10)
     for call in [
@@ -113,8 +112,10 @@ def filter_strides():
     tu.assert_same(flipped, plain)
 
 
-def by_auto(words, x, w, is_separable=True, env=None):
+def auto_and_direct(words, x, w, is_separable=True, env=None):
+    """Both results, once auto has said that it does or does not take the kernel apart."""
     done = tu.call(f"tconv -w @w {words} -v", {"x": x, "w": w}, env=env)
+    assert done.returncode == 0, (words, done.stderr)
     assert ("separable" in done.stderr.decode()) == is_separable, (words, w.shape, done.stderr)
     direct = tu.one(f"tconv -w @w {words} --algo direct", {"x": x, "w": w})["x"]
     return tu.decode(done.stdout)[0]["x"], direct
@@ -136,23 +137,25 @@ def separable():
     ], LEVELS, ["f4", "f8"]):
         x = rng.standard_normal(shape).astype(dtype)
         w = -outer(*(rng.random(k) for k in window)).astype(dtype)
-        got, want = by_auto(words, x, w, env={"TU_CPU": level})
+        got, want = auto_and_direct(words, x, w, env={"TU_CPU": level})
         tu.assert_close(got, want, 2e-5 if dtype == "f4" else 1e-13, (words, level))
 
     x = rng.integers(256, size=(200, 300)).astype("f4")
     binomial = np.float32([1, 8, 28, 56, 70, 56, 28, 8, 1])
-    tu.assert_same(*by_auto("", x, outer(binomial[1:-1], binomial) / 1024))
+    tu.assert_same(*auto_and_direct("", x, outer(binomial[1:-1], binomial) / 1024))
     bell = np.exp(-np.linspace(-3, 3, 15) ** 2 / 2)
     gaussian = outer(bell, bell).astype("f4")
-    tu.assert_close(by_auto("--pad same", x, gaussian)[0],
+    tu.assert_close(auto_and_direct("--pad same", x, gaussian)[0],
                     scipy.ndimage.correlate(x, gaussian, mode="constant"), 1e-5)
-    x[5, 7], x[100, 200], x[150:170, 20] = np.nan, np.inf, 3e38
-    got, want = by_auto("", x, gaussian / 100)
+    spoilt = x.copy()
+    spoilt[5, 7], spoilt[100, 200], spoilt[150:170, 20] = np.nan, np.inf, 3e38
+    got, want = auto_and_direct("", spoilt, gaussian / 100)
     assert np.isfinite(want[140:]).all()
     np.testing.assert_allclose(got, want, 1e-5)
     gaussian[3, 4] += 1e-3
-    by_auto("", x, gaussian, False)
-    by_auto("", x, 0 * gaussian, False)
+    x[5, 7], x[100, 200] = np.nan, np.inf
+    for w in gaussian, 0 * gaussian:
+        tu.assert_close(*auto_and_direct("", x, w, is_separable=False), 1e-5)
 
 
 def types():

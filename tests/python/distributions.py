@@ -22,6 +22,13 @@ SCALAR_FAMILIES = [
     ("categorical", dict(probs=2 * PROBS), stats.rv_discrete(values=(range(3), PROBS))),
     ("categorical", dict(logits=np.log(PROBS) + 900), stats.rv_discrete(values=(range(3), PROBS))),
 ]
+MODES = {
+    "normal": LOC + 0 * SCALE,
+    "student-t": LOC + 0 * SCALE,
+    "uniform": np.full((2, 3), np.nan),
+    "bernoulli": [0, 0, 1],
+    "categorical": 1,
+}
 
 
 def command(family, verb, parameters):
@@ -45,9 +52,9 @@ def scalar_families():
         assert_near(tdist(family, "cdf", parameters, x), same.cdf(x), what=family)
         for verb, want in ("mean", same.mean), ("variance", same.var), ("entropy", same.entropy):
             assert_near(tdist(family, verb, parameters), want(), 1e-8, f"{family} {verb}")
-    modes = [LOC + 0 * SCALE] * 2 + [np.full((2, 3), np.nan)] + [[0, 0, 1]] * 2 + [1] * 2
-    for (family, parameters, _), want in zip(SCALAR_FAMILIES, modes):
-        tu.assert_same(tdist(family, "mode", parameters), want)
+        tu.assert_same(tdist(family, "mode", parameters), MODES[family], family)
+    assert tdist("bernoulli", "mode", dict(probs=0.5)) == 0
+    assert tdist("categorical", "mode", dict(probs=[1, 2, 2])) == 1
 
 
 def student_extremes():
@@ -155,6 +162,13 @@ def shapes_types_and_seeds():
     assert tu.one("tdist normal entropy").dtype == "f8"
     for dtype, result in ("f2", "f2"), ("f4", "f4"), ("u1", "f4"), ("i4", "f8"):
         assert tu.one("tdist normal cdf --loc .1", np.ones(2, dtype)).dtype == result
+    for verb in "sample", "mean":
+        assert tu.one(f"tdist normal {verb} --type f16").dtype == "f2"
+        for loc, scale, result in ("f2", "f2", "f2"), ("f2", "f4", "f4"), ("f8", "f4", "f8"):
+            parameters = dict(loc=np.zeros(2, loc), scale=np.ones(2, scale))
+            assert tdist("normal", verb, parameters).dtype == result, (verb, loc, scale)
+    assert tu.one("tdist bernoulli sample --probs .5").dtype == "i8"
+    tu.assert_same(tu.one("tdist student-t variance --df 2 --strict"), np.inf)
     record = dict(m=np.zeros(3, "f4"), s=np.ones(3, "f4"))
     one, two = tu.run("tdist normal sample --loc @m --scale 2", record, record)
     assert list(one) == ["m", "s", "x"] and one["x"].dtype == "f4" and (one["x"] != two["x"]).all()
@@ -172,14 +186,12 @@ def gradients():
         ("dirichlet", dict(concentration=ALPHA, **moved), moved["loc"] + moved["scale"] * PROBS),
     ]
     for family, parameters, x in cases:
-        verbs = ["log-prob", "cdf", "mean", "variance", "entropy"]
-        if family.startswith(("multinomial", "dirichlet")):
-            verbs[1:2] = ["mode"] * (family == "dirichlet")
-        for verb in verbs:
+        own_verbs = {"multinomial --count 6": [], "dirichlet": ["mode"]}.get(family, ["cdf"])
+        for verb in "log-prob", "mean", "variance", "entropy", *own_verbs:
             values = x / 20 + LOC if (family, verb) == ("uniform", "log-prob") else x
             names = [*parameters, "x"] if x.dtype.kind == "f" else parameters
             words = ["tgrad", "--check", "--dy", "1.5", "--wrt", ",".join(names)]
-            tu.run([*words, command(family, verb, parameters)], {"x": values, **parameters})
+            tu.one([*words, command(family, verb, parameters)], {"x": values, **parameters})
 
 
 def student_cdf_by_df():

@@ -72,7 +72,7 @@ def large_and_many():
     tu.assert_same(one, many)
     tu.assert_close(one, np.fft.rfft2(x), 1e-5)
     signals = [rng.normal(size=1 + i % 40) for i in range(120)]
-    for got, signal in zip(tu.run("tfft -j 4", *signals), signals):
+    for got, signal in zip(tu.each("tfft -j 4", *signals), signals):
         tu.assert_close(got, np.fft.fft(signal), 1e-13)
 
 

@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import re
 import subprocess
 
 import numpy as np
@@ -161,7 +160,10 @@ def verbs():
 
 def every_verb_is_accounted_for():
     calls = [call + " " for call, _ in cases()]
-    for verb in verbs():
+    listed = verbs()
+    for pattern in *WITHOUT_GRADIENT, *UNDEFINED:
+        assert fnmatch.filter(listed, pattern), f"no tool has {pattern}"
+    for verb in listed:
         marks = sum(fnmatch.fnmatch(verb, pattern) for pattern in WITHOUT_GRADIENT)
         marks += any(call.startswith(verb + " ") for call in calls)
         marks += verb in UNDEFINED
@@ -182,14 +184,12 @@ def agree_with_finite_differences():
         got = tu.one(["tgrad", "--check", "--wrt", ",".join(names), "--dy", "dy.npy", call], record)
         claimed = sum(np.vdot(got[k], direction[k]).real for k in names)
         measured = np.vdot(dy, above - below).real / 2e-6
-        np.testing.assert_allclose(claimed, measured, rtol=1e-6, atol=1e-7, err_msg=call)
+        assert abs(claimed - measured) <= 1e-7 + 1e-6 * abs(measured), (call, claimed, measured)
 
 
 def refused_by_name():
     record = {"x": inside(4, 4), "boxes": boxes(4), "scores": inside(4), "size": [20, 20]}
     tu.save("record.npys", record)
-    listed = verbs()
-    for call in (call for glob, call in WITHOUT_GRADIENT.items() if fnmatch.filter(listed, glob)):
-        done = tu.call(["tgrad", "--wrt", "x,boxes", "--dy", "1", call], record)
-        assert done.returncode == 2, (call, done.stderr)
-        assert re.search(call.split()[0] + ".* has no gradient", done.stderr.decode()), done.stderr
+    for call in WITHOUT_GRADIENT.values():
+        words = ["tgrad", "--wrt", "x,boxes", "--dy", "1", call]
+        tu.fails(2, f"^tgrad: .*{call.split()[0]}.* has no gradient", words, record)

@@ -25,6 +25,7 @@ def any_way_in():
     with gzip.open("x.gz", "wb", 1) as packed:
         packed.write(tu.encode([x]))
     first, second = "tcast f64 --mean 3", "tcast i16 --round stochastic --seed 1"
+    leading = len(tu.encode([np.zeros(1, "f8")]))
     wanted = shell(f"{first} x.npy | {second}")
     (got,) = tu.decode(wanted)
     assert got.shape == x.shape and np.abs(got - (x - 3)).max() == 0.75
@@ -32,7 +33,7 @@ def any_way_in():
         f"cat x.npy | {first} -j1 | {second} -j3",
         f"{first} x.gz | {second} --skip-bad",
         f"{first} swapped.npy | {second}",
-        f"{first} misaligned.npys | tail -c +137 | {second}",
+        f"{first} misaligned.npys | tail -c +{leading + 1} | {second}",
         f"tpipe '{first} | {second}' x.npy",
         f"tpipe '{first} | {second}' fortran.npy",
         f"cat x.npy | tpipe '{first} --skip-bad | {second}'",
@@ -70,8 +71,8 @@ def long_rows():
     tu.assert_same(tu.one("tconv -w [1,1] --algo direct", x), x[:, 1:] + x[:, :-1])
     tu.assert_same(tu.one("tmath -p k=1,2,3 'x * k'", x), x * np.float32([1, 2, 3]))
     x[1, 700_000, 1] = -1
-    assert b"[1, 700000, 1]" in tu.call("tmath 'assert(x >= 0)'", x).stderr
-    assert b"[1, 700000, 1]" in tu.call("tcast u8", x).stderr
+    for command in "tmath 'assert(x >= 0)'", "tcast u8":
+        tu.fails(1, r"\[1, 700000, 1\]", command, x)
     table = tu.call("tcast i64 --format csv", large((2, 1_100_001), "i8")).stdout
     assert [line.count(b",") for line in table.splitlines()] == [1_100_000] * 2
 
@@ -80,8 +81,7 @@ def failure_inside():
     x = large((3000, 1000))
     x[2999, 5] = -1
     small = np.ones(2, "u1")
-    done = tu.call("tcast u8", small, x)
-    assert done.returncode == 1 and b"[2999, 5]" in done.stderr, done.stderr
+    done = tu.fails(1, r"\[2999, 5\]", "tcast u8", small, x)
     assert process.run(["tcast", "u8", "-o", "out.npys"], done.stdout).returncode == 1
     assert process.run(["tcast", "f16", "-o", "{n}.npy"], tu.encode([x])[:-1]).returncode == 1
     assert os.listdir() == []
@@ -95,9 +95,11 @@ def bounded_memory():
         "tcast f16 x.npy | tcast u8 | tcast u8 --stack -o out.npy",
         "tpipe 'tcast f64 | tcast u8' x.npy x.npy >/dev/null",
         "ulimit -v 150000; tcast u8 -j1 x.npy >/dev/null",
+        "tfft --real x.npy >/dev/null",
     ):
         assert peak_memory(command) < 100 * MIB, command
     assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
+    assert peak_memory("tconv -w [[1,2],[3,4]] x.npy >/dev/null") < 220 * MIB
     tu.save_hollow("x.npy", (1, 2, 1 << 25), "f4")
     assert peak_memory("tcast f16 x.npy | tmath x+1 | tinfo >/dev/null") < 100 * MIB
 

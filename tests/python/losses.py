@@ -68,7 +68,7 @@ def terms():
         records += [single(record) for record in records]
         for level in tu.cpu_levels():
             command = f"tloss {kind} --target @t --reduce none"
-            for got, record in zip(tu.run(command, *records, env={"TU_CPU": level}), records):
+            for got, record in zip(tu.each(command, *records, env={"TU_CPU": level}), records):
                 assert got["x"].dtype == record["x"].dtype
                 want = formula(record["x"].astype("f8"), record["t"].astype("f8"))
                 tu.assert_close(got["x"], want, 1e-13 if got["x"].dtype == "f8" else 3e-6, kind)
@@ -97,13 +97,14 @@ def types_and_extremes():
     for dtype, result in ("u1", "f4"), ("f2", "f4"), ("?", "f4"), ("i4", "f8"), ("f8", "f8"):
         tu.assert_same(tu.one("tloss mse --target 3", np.ones(2, dtype)), np.array(4, result))
     inf, each = np.inf, "--reduce none"
+    low, high = np.float64(np.float32([1e-7, 1 - 1e-7]))  # Where bce clips, in single precision.
     for command, x, want in (
         (f"sigmoid-ce {each} --target 1,0,0,1", [inf, -inf, inf, -1e30], [0, 0, inf, 1e30]),
         (f"sigmoid-ce {each} --target 1", [30, np.nan], [np.exp(-30), np.nan]),
         (f"focal {each} --target 1,0,0", [inf, -inf, inf], [0, 0, inf]),
         (f"huber {each} --target 0", [inf, np.nan], [inf, np.nan]),
         (f"mae {each} --target 0", [-inf, np.nan], [inf, np.nan]),
-        (f"bce {each} --target 1,0,1", [0, 1, np.nan], [16.118095, 15.942385, np.nan]),
+        (f"bce {each} --target 1,0,1", [0, 1, np.nan], -np.log([low, 1 - high, np.nan])),
         ("softmax-ce --target 0", [1e30, -1e30, -inf], 0),
         ("softmax-ce --target .5,.5,0", [1000, 1000, -inf], np.log(2)),
         ("mse --target 0 --weights 0,1", [np.nan, 2], 2),
@@ -113,6 +114,7 @@ def types_and_extremes():
         ("softmax-ce --target [] --reduce nonzero", np.zeros((0, 3)), 0),
     ):
         got = tu.one(f"tloss {command}", np.array(x, "f4"))
+        assert got.shape == np.shape(want), (command, got.shape)
         np.testing.assert_allclose(got, want, rtol=2e-6, atol=1e-37, err_msg=command)
 
 
@@ -126,6 +128,9 @@ def class_numbers():
         tu.assert_close(got["x"], want.mean(), 1e-13)
     got = tu.one(f"{command} --ignore 255", {"x": x, "t": np.where(labels == 3, 255, labels)})
     tu.assert_close(got["x"], want[labels != 3].mean(), 1e-13)
+    w = rng.random(500)
+    got = tu.one(f"{command} --weights @w", {"x": x, "t": labels, "w": w})
+    tu.assert_close(got["x"], (w * want).mean(), 1e-13)
 
 
 def boxes(rng):
@@ -137,9 +142,8 @@ def masks(rng):
     return {"x": rng.uniform(0.1, 0.9, (4, 3, 5, 2)), "t": t, "c": np.array([2, 2, 1, 0])}
 
 
-def detection():
-    rng = np.random.default_rng(4)
-    record = boxes(rng)
+def box_loss():
+    record = boxes(np.random.default_rng(4))
     record["t"][0, 0] = np.nan
     rows = huber(record["x"], record["t"], 0.5)[record["c"] > 0]
     command = "tloss box --target @t --classes @c --delta .5"
@@ -147,10 +151,11 @@ def detection():
     got = tu.one(f"{command} --weights [[1,0,1],[2,1,2]]", record)
     tu.assert_close(got["x"], 2 * rows[1:].mean(), 1e-14)
     tu.assert_same(tu.one(command, {**record, "c": 0 * record["c"]})["x"], 0.0)
+    tu.assert_same(tu.one(command, {**record, "c": 0})["x"], 0.0)
 
-    assert tu.one(command, {**record, "c": 0})["x"] == 0
 
-    record = masks(rng)
+def mask_loss():
+    record = masks(np.random.default_rng(4))
     record["c"][3] = -1
     t, present = record["t"], np.array([1, 0, 1, 0])[:, None, None]
     for option, channels in ("--classes @c", [1, 1, 0, 0]), ("", [0] * 4):
@@ -162,12 +167,14 @@ def detection():
             got = tu.one(f"tloss mask --target @t {option} {flag}", record)
             tu.assert_close(got["x"], each.sum() / t.sum(), 1e-14)
             tu.assert_close(got["iou"], np.minimum(t, p).sum() / np.maximum(t, p).sum(), 1e-14)
+            got = tu.one(f"tloss mask --target @t {option} {flag} --weights 2,3,5,7", record)
+            tu.assert_close(got["x"], each.sum((1, 2)) @ [2, 3, 5, 7] / t.sum(), 1e-14)
     got = tu.one("tloss mask --target @t --mse", {**record, "t": 0 * t})
     assert (got["x"], got["iou"]) == (0, 0)
 
 
 def check_gradients(options, wrt, record):
-    tu.run(["tgrad", "--check", "--wrt", wrt, "--dy", "1.5", f"tloss {options}"], record)
+    tu.one(["tgrad", "--check", "--wrt", wrt, "--dy", "1.5", f"tloss {options}"], record)
 
 
 def gradients():

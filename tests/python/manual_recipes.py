@@ -18,6 +18,7 @@ TESTS = {}
 
 
 def recipe(title):
+    assert title not in TESTS, f"two tests of {title}"
     return lambda function: TESTS.setdefault(title, function)
 
 

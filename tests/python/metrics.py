@@ -15,11 +15,13 @@ def accuracy():
     x, t, w = rng.integers(4, size=(60, 5)).astype("f4"), rng.integers(5, size=60), rng.random(60)
     place = (np.argsort(-x, kind="stable") == t[:, None]).argmax(1)
     record = {"x": x, "t": t, "w": w, "hot": np.eye(5)[t], "best": x.argmax(1)}
+    record["soft"] = record["hot"] / 2 + 0.1
     samples = [{name: value[i] for name, value in record.items()} for i in range(60)]
     for options, want in {
         "--target @t": np.mean(place < 1),
         "--target @t --top 3": np.mean(place < 3),
         "--target @hot --top 2": np.mean(place < 2),
+        "--target @soft": np.mean(place < 1),
         "--target @t -f best": np.mean(place < 1),
         "--target @t --weights @w": np.average(place < 1, weights=w),
         "--target @t --ignore 2": np.mean(place[t != 2] < 1),
@@ -28,6 +30,7 @@ def accuracy():
             got = tu.one(f"tmetric accuracy {options}", *records)
             assert list(got) == ["accuracy"]
             tu.assert_close(got["accuracy"], want, 1e-14, options)
+    assert tu.one("tmetric accuracy --target 1", [np.inf, np.nan, np.nan])["accuracy"] == 1
     assert np.isnan(tu.one("tmetric accuracy --target 0")["accuracy"])
 
 
@@ -66,8 +69,13 @@ def confusion():
         tu.assert_same(got["recall"], hits / actual)
         tu.assert_same(got["f1"], 2 * hits / (actual + claimed))
         tu.assert_same(got["iou"], hits / (actual + claimed - hits))
+    w = rng.integers(9, size=500) / 4
+    got = tu.one("tmetric confusion --target @t --weights @w --format npy", dict(x=guess, t=t, w=w))
+    tu.assert_same(got, np.bincount(30 * t + guess, w, 900).reshape(30, 30))
     got = tu.one("tmetric confusion --target 0,255 --ignore 255 --classes 3", np.array([1, 2]))
     tu.assert_same(got["confusion"], [[0, 1, 0], [0, 0, 0], [0, 0, 0]])
+    for name in "precision", "recall", "f1", "iou":
+        tu.assert_same(got[name], np.zeros(3), name)
     assert tu.one("tmetric confusion --target 0")["confusion"].shape == (0, 0)
 
 

@@ -44,6 +44,10 @@ def random_array(code, shape):
     return np.asarray(values * (1 - 2j) if "c" in code else values).astype(code)
 
 
+def little_endian(array):
+    return array.astype(array.dtype.newbyteorder("<"))
+
+
 def plain_arrays():
     shapes = [(), (0,), (5,), (3, 0, 2), (2, 3, 4), (1,) * 15 + (2,)]
     arrays = [random_array(order + t, s) for t in TYPES for order in "<>" for s in shapes]
@@ -52,14 +56,14 @@ def plain_arrays():
         records = read(b"".join(saved(a, version) for a in arrays))
         assert len(records) == len(arrays)
         for got, array in zip(records, arrays):
-            tu.assert_same(got, array.astype(array.dtype.newbyteorder("<")), array.dtype)
+            tu.assert_same(got, little_endian(array), array.dtype)
             assert got.flags.c_contiguous
 
 
 def written_as_numpy_does():
     for code in TYPES + ["S3"]:
         array = random_array(code, (2, 3))
-        assert tu.call([*COPY, "-o", "out.npy"], array).returncode == 0
+        tu.run([*COPY, "-o", "out.npy"], array)
         with open("out.npy", "rb") as written:
             assert written.read() == saved(array), code
 
@@ -75,7 +79,7 @@ def structured_arrays():
                 (got,) = read(saved(stored))
                 assert list(got) == list(array.dtype.names)
                 for name, value in got.items():
-                    tu.assert_same(value, array[name].astype(value.dtype.newbyteorder("<")), name)
+                    tu.assert_same(value, little_endian(array[name]), name)
 
 
 def odd_structures():
@@ -142,7 +146,7 @@ def refusals():
         (framed(header_of("'<c32'", "()"), bytes(32)), "long double"),
         (saved(np.zeros(1, "M8[s]")), "dates"),
         (saved(np.zeros(1, "V3")), "V3"),
-        (saved(np.zeros((1,) * 17)), "16"),
+        (saved(np.zeros((1,) * 17)), "16 axes"),
         (saved(np.array(["\ud800"])), "D800"),
         (saved(np.zeros((), [("s", [("a", "u1")], (2,))])), "array of structures"),
         (saved(np.zeros(1)) + b"junk after it", "follows"),
@@ -160,10 +164,7 @@ def refusals():
     ]:
         with open("bad.npy", "wb") as out:
             out.write(data)
-        done = process.run([*COPY, "bad.npy"])
-        message = done.stderr.decode()
-        assert done.returncode == 1 and message.count("\n") == 1, (cause, message)
-        assert "bad.npy" in message and cause in message, (cause, message)
+        tu.fails(1, f"bad.npy.*{cause}", [*COPY, "bad.npy"])
 
 
 def cut_at_every_length():
@@ -178,7 +179,9 @@ def cut_at_every_length():
         lines = done.stderr.decode().splitlines()
         assert done.returncode == 3 and len(lines) == len(paths), done.stderr
         assert all(path in line and "cut short" in line for path, line in zip(paths, lines))
-        for record in tu.decode(done.stdout):
+        survivors = tu.decode(done.stdout)
+        assert survivors, "the records before a cut are lost"
+        for record in survivors:
             assert (record["x"] if isinstance(record, dict) else record[:3]).tolist() == [0, 1, 2]
 
 
@@ -193,7 +196,7 @@ def damaged_headers():
                 out.write(data[:at] + bytes([byte]) + data[at:][1:])
     done = process.run([*COPY, "--skip-bad", *paths])
     assert done.returncode == 3, done.stderr[-500:]
-    assert process.run(COPY, done.stdout).stdout == done.stdout
+    assert done.stdout and process.run(COPY, done.stdout).stdout == done.stdout
 
 
 def first_version_records():

@@ -40,9 +40,9 @@ def compare(kind, options, x, spatial, windows, levels):
     command = f"tpool {kind} {options}"
     records = [{"x": x.astype(dtype), "dy": y} for dtype in ("f4", "f8")]
     for level in levels:
-        results = tu.run(command, *records, env={"TU_CPU": level})
+        results = tu.each(command, *records, env={"TU_CPU": level})
         backward = ["tgrad", "--wrt", "x", "--dy", "@dy", command]
-        results += tu.run(backward, *records, env={"TU_CPU": level})
+        results += tu.each(backward, *records, env={"TU_CPU": level})
         for got, want, tolerance in zip(results, (y, y, dx, dx), (3e-6, 1e-14) * 2):
             tu.assert_close(got["x"], want, tolerance, command)
 
@@ -87,7 +87,8 @@ def tiles():
 
 
 def rectified_in_a_model():
-    """A model pools before a lone relu, which must not show; and before nothing else."""
+    """A model may swap a lone relu with the max pooling after it. A tcast between prevents that,
+    and must change no gradient."""
     rng = np.random.default_rng(5)
     record = {name: rng.integers(-3, 2, (4, 6, 16)).astype("f4") for name in "xy"}
 
@@ -121,7 +122,7 @@ def global_and_guessed_axes():
     for options, axes in ("", (1, 2)), ("--layout nchw", (2, 3)), ("--layout hnwc", (0, 2)):
         tu.assert_same(tu.one(f"tpool max --global {options}", x), x.max(axes))
         tu.assert_close(tu.one(f"tpool avg --global {options}", x), x.mean(axes), 1e-14)
-        tu.run(["tgrad", "--check", "--dy", "2", f"tpool max --global {options}"], x[..., :3])
+        tu.one(["tgrad", "--check", "--dy", "2", f"tpool max --global {options}"], x[..., :3])
     want = x.reshape(2, 3, 2, 4, 2, 300).max((2, 4))
     for index in np.s_[:], 0, np.s_[0, :, :, 0]:
         tu.assert_same(tu.one("tpool max --window 2", x[index]), want[index])

@@ -110,7 +110,9 @@ def region_proposals(run):
     anchors = np.load("anchors.npy")
     losses = [json.loads(line) for line in Path("losses.jsonl").read_text().splitlines()]
     assert [loss["key"] for loss in losses] == KEYS
-    for key, record, predicted, loss in zip(KEYS, tu.load("targets.npys"), offsets, losses):
+    records = tu.load("targets.npys")
+    assert len(records) == len(KEYS)
+    for key, record, predicted, loss in zip(KEYS, records, offsets, losses):
         truth, targets = letterboxed(key, 256), record["targets"]
         best = iou(truth, anchors).max(0)
         assert (targets >= 0).sum() == 256 and len(truth) <= (targets == 1).sum() <= 128

@@ -136,6 +136,7 @@ static void check_round(int round, tu_cpu best, int *uses)
         CHECK(tu_cpu_cap(tu_cpu_name((tu_cpu)(i / TU_CONV_METHODS))));
         if (!solve(job, dy, method, got))
             continue;
+        /* CHECK prints the last error, so that names the case. */
         tu_error_set(TU_ERROR_NONE, "round %d, %s, %s", round, method->name,
                      tu_cpu_name(tu_cpu_level()));
         CHECK(is_close(got[0], want[0]));
