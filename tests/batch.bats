@@ -127,3 +127,13 @@ END
     tread --no-images detection | twrite yolo single
     diff -r single yolo
 }
+
+@test "batch: streams that are joined as in the manual give a single run's bytes, in every kind" {
+    ln -s "$SET" detection
+    literal_block tensorutils-batch.7 'tbatch --interleave' >commands
+    for kind in coco yolo voc tfrecord tar; do
+        sed "s/tfrecord packed/$kind $kind/" commands | bash -e -o pipefail
+        tread detection | taugment --letterbox 128,128 | twrite "$kind" "single-$kind"
+        diff -r "single-$kind" "$kind"
+    done
+}

@@ -107,3 +107,14 @@ use_scarce_memory() {
     use_scarce_memory
     check faults_formats failed_allocations_in_datasets
 }
+
+@test "faults: a file that a descriptor appends to keeps what it held, under any name" {
+    ln -s /dev/stdout link
+    for path in /dev/stderr /dev/fd/3 /proc/self/fd/3 link; do
+        echo old >log
+        tmath -n 7 --format csv -o "$path" >>log 2>&1 3>&1
+        [[ $(<log) == $'old\n7' ]]
+        toptim sgd -p w=1.0 -o w.npy --log "$path" <<<.5 >>log 2>&1 3>&1
+        [[ $(head -c 5 log) == $'old\n7' && $(wc -c <log) -gt 6 ]]
+    done
+}

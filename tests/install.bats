@@ -20,13 +20,15 @@ setup_file() {
     done
 }
 
-@test "install: bash completes options and their values" {
+@test "install: bash completes options, their values and arguments" {
     # shellcheck source=/dev/null
     source "$ROOT$(configured bashcompletiondir)/tcast"
     COMP_CWORD=2 _tcast tcast --s u8
     [[ ${COMPREPLY[*]} == "--saturate --std --stack --seed --salt --skip-bad" ]]
     COMP_CWORD=3 _tcast tcast n --round
     [[ ${COMPREPLY[*]} == nearest ]]
+    COMP_CWORD=1 _tcast tcast f tcast
+    [[ ${COMPREPLY[*]} == "f16 f32 f64" ]]
     COMP_CWORD=3 _tcast tcast '' -o
     [[ ${#COMPREPLY[@]} == 0 ]]
 }
