@@ -5,7 +5,7 @@ load helpers
 
 # A sanitizer cannot live with the limit, but should still see the refusals.
 setup_file() {
-    if grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"; then
+    if is_sanitized; then
         export IS_SANITIZED=1
     fi
 }
