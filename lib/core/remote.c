@@ -24,6 +24,19 @@ tu_tensor *tu_fetch(tu_tensor *tensor)
     return fetched;
 }
 
+bool tu_fetch_held(tu_tensor **held)
+{
+    if (!tu_is_remote(*held))
+        return true;
+    TU_SCOPE;
+    tu_tensor *fetched = tu_retain(tu_fetch(*held));
+    if (!fetched)
+        return false;
+    tu_release(*held);
+    *held = fetched;
+    return true;
+}
+
 bool tu_prefetch(const tu_tensor *tensor)
 {
     return !tu_is_remote(tensor) || tensor->buffer->remote->prefetch(tensor->buffer);
@@ -31,16 +44,9 @@ bool tu_prefetch(const tu_tensor *tensor)
 
 bool tu_record_fetch(tu_record *record)
 {
-    TU_SCOPE;
     for (size_t i = 0; i < record->fields.count; i++) {
-        tu_field *field = &record->fields.items[i];
-        if (!tu_is_remote(field->tensor))
-            continue;
-        tu_tensor *fetched = tu_retain(tu_fetch(field->tensor));
-        if (!fetched)
+        if (!tu_fetch_held(&record->fields.items[i].tensor))
             return false;
-        tu_release(field->tensor);
-        field->tensor = fetched;
     }
     return true;
 }

@@ -25,6 +25,9 @@ bool tu_record_is_remote(const tu_record *record);
 /* The tensor, or a copy on the host that has its place on the tape. Accepts NULL. */
 tu_tensor *tu_fetch(tu_tensor *tensor);
 
+/* Exchanges the caller's reference for one to what tu_fetch gives. A failure leaves it. */
+bool tu_fetch_held(tu_tensor **held);
+
 /* Starts what tu_fetch will finish. */
 bool tu_prefetch(const tu_tensor *tensor);
 

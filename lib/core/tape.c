@@ -141,29 +141,18 @@ static bool add_range(void *context, tu_range range)
     return true;
 }
 
-/* Puts a tensor that a step holds on the host. */
-static bool fetch_held(tu_tensor **held)
-{
-    if (!tu_is_remote(*held))
-        return true;
-    tu_tensor *fetched = tu_retain(tu_fetch(*held));
-    tu_release(*held);
-    *held = fetched;
-    return fetched;
-}
-
 static bool fetch_tensors(step *current)
 {
     for (size_t i = 0; i < current->input_count; i++) {
-        if (!fetch_held(&current->inputs[i]))
+        if (!tu_fetch_held(&current->inputs[i]))
             return false;
     }
-    return fetch_held(&current->output) && fetch_held(&current->gradient);
+    return tu_fetch_held(&current->output) && tu_fetch_held(&current->gradient);
 }
 
 static bool accumulate(step *target, tu_tensor *gradient)
 {
-    if (target->gradient && !(fetch_held(&target->gradient) && (gradient = tu_fetch(gradient))))
+    if (target->gradient && !(tu_fetch_held(&target->gradient) && (gradient = tu_fetch(gradient))))
         return false;
     tu_tensor *old = target->gradient;
     if (old) {
