@@ -57,3 +57,19 @@ bool tu_interrupt_check(void)
 {
     return pending == 0 || tu_fail_fatal("interrupted");
 }
+
+sigset_t tu_signals_block(void)
+{
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    return before;
+}
+
+void tu_signals_restore(const sigset_t *before)
+{
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}

@@ -2,6 +2,7 @@
 #ifndef TU_CORE_INTERRUPT_H
 #define TU_CORE_INTERRUPT_H
 
+#include <signal.h>
 #include <stdbool.h>
 
 /* Lists or unlists a temporary file. The name must stay valid while it is listed. */
@@ -23,5 +24,9 @@ int tu_interrupt_pending(void);
 
 /* Fails if a signal was put off. */
 bool tu_interrupt_check(void);
+
+/* Threads that are started between these two calls take no signals but for their own faults. */
+sigset_t tu_signals_block(void);
+void tu_signals_restore(const sigset_t *before);
 
 #endif

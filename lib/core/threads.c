@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "core/c_locale.h"
+#include "core/interrupt.h"
 #include "core/scope.h"
 
 /* Waking a sleeping thread costs more than many a small job, so waits begin by polling. */
@@ -158,22 +158,17 @@ static void send_elsewhere(pthread_t thread)
         pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
-/* Workers take no outside signals. If one cannot be started, the others do its share. */
+/* If a worker cannot be started, the others do its share. */
 static void start_workers(int count)
 {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    const sigset_t before = tu_signals_block();
     for (pthread_t thread; pool.started < count; pool.started++) {
         if (pthread_create(&thread, NULL, serve, NULL) != 0)
             break;
         send_elsewhere(thread);
         pthread_detach(thread);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    tu_signals_restore(&before);
 }
 
 static void post(job *work, int helpers)

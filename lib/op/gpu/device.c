@@ -1,11 +1,11 @@
 #include "op/gpu/device.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "core/interrupt.h"
 #include "core/text.h"
 
 #define MODULE_NAME "tensorutils-cuda.so"
@@ -65,15 +65,12 @@ static bool read_limit(int64_t *bytes)
     return true;
 }
 
-/* The driver's threads inherit the mask, and so leave signals to ours. */
+/* The driver starts threads of its own. */
 static bool start(void)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const sigset_t before = tu_signals_block();
     const char *cause = functions.tu_cuda_start(PACKAGE_VERSION, &device);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    tu_signals_restore(&before);
     return !cause || tu_fail("%s", cause);
 }
 
