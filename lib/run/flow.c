@@ -15,13 +15,19 @@ enum {
     WAITING_PER_THREAD = 32,
 };
 
+/* Whether --skip-bad covers the last error. */
+static bool is_skipped(const tu_stage *stage, bool may_skip)
+{
+    return may_skip && tu_last_error()->kind == TU_ERROR_DATA && stage && tu_stage_skips_bad(stage);
+}
+
 bool tu_flow_fail(tu_pipeline *pipeline, const tu_stage *stage, size_t first_sound, bool may_skip)
 {
     if (pipeline->has_failed)
         return false;
     if (stage && stage->outer)
         tu_error_prefix("%s", stage->tool->name);
-    if (may_skip && tu_last_error()->kind == TU_ERROR_DATA && stage && tu_stage_skips_bad(stage)) {
+    if (is_skipped(stage, may_skip)) {
         tu_log(TU_LOG_ERROR, "%s (skipped)", tu_last_error()->message);
         pipeline->has_skipped = true;
         return true;
@@ -72,8 +78,7 @@ static bool fail_record(tu_pipeline *pipeline, size_t index, bool may_skip)
 {
     const tu_stage *stage = pipeline->nodes.items[index].stage;
     const tu_error error = *tu_last_error();
-    if (may_skip && error.kind == TU_ERROR_DATA && tu_stage_skips_bad(stage) &&
-        !pipeline->has_failed && index >= pipeline->first_live) {
+    if (is_skipped(stage, may_skip) && !pipeline->has_failed && index >= pipeline->first_live) {
         if (!tu_flow_drain(pipeline, index + 1))
             return false;
         if (index < pipeline->first_live)
