@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from harness import assert_near, median_time, noise, rng, shell
+from harness import assert_near, median_times, noise, rng, shell
 
 INPUTS = {
     "square": lambda: noise(2048, 2048),
@@ -112,26 +112,32 @@ def compare(is_random):
     assert_near(ours, theirs, 1e-2 if is_random else 1e-4)
 
 
-def run_row(command, names, in_torch, in_numpy, timer):
-    names = names.split()
-    shapes = ", ".join(make_input(name) for name in names)
-    ours = timer(lambda: shell(f"{command} -o ours.npy"))
-    times = {}
-    for peer, function, wrap in (("PyTorch", in_torch, torch.from_numpy),
-                                 ("NumPy", in_numpy, np.asarray)):
-        if function:
-            times[peer] = timer(functools.partial(run_peer, function, names, wrap))
-            compare(is_random=not names)
-    peer = min(times, key=times.get)
+def title_of(command, names):
     words = [word for word in shlex.split(command) if not word.endswith(".npy")]
-    title = " ".join(word for word in words if word not in ("tmath", "-n", "-p", "--target"))
-    print(f"{f'{title}  {shapes}':<52}{ours * 1e3:6.1f}  {peer:<14}{times[peer] * 1e3:8.1f}"
-          f"{times[peer] / ours:7.2f}x", flush=True)
+    call = " ".join(word for word in words if word not in ("tmath", "-n", "-p", "--target"))
+    return f"{call}  {', '.join(make_input(name) for name in names)}"
+
+
+def run_row(command, names, in_torch, in_numpy):
+    names = names.split()
+    title = title_of(command, names)
+    run_ours = functools.partial(shell, f"{command} -o ours.npy")
+    offers = ("PyTorch", in_torch, torch.from_numpy), ("NumPy", in_numpy, np.asarray)
+    peers = {name: functools.partial(run_peer, function, names, wrap)
+             for name, function, wrap in offers if function}
+    run_ours()
+    for run in peers.values():
+        run()
+        compare(is_random=not names)
+    ours, *others = median_times([run_ours, *peers.values()], pause=0.15)
+    theirs, peer = min(zip(others, peers))
+    print(f"{title:<52}{ours * 1e3:6.1f}  {peer:<14}{theirs * 1e3:8.1f}{theirs / ours:7.2f}x",
+          flush=True)
 
 
 def operations():
     for row in ROWS:
-        run_row(*row, timer=functools.partial(median_time, runs=7, pause=0.15))
+        run_row(*row)
 
 
 JOBS = [operations]
