@@ -67,6 +67,8 @@ test_files = \
 	tests/fuzz/corpus/npz/good-dos-name \
 	tests/fuzz/corpus/operand/good-bare \
 	tests/fuzz/corpus/operand/good-nested \
+	tests/fuzz/corpus/options/good-convolution \
+	tests/fuzz/corpus/options/good-resize \
 	tests/fuzz/corpus/pipeline/good-augment \
 	tests/fuzz/corpus/pipeline/good-nested \
 	tests/fuzz/corpus/polygon/good-triangle \
@@ -93,6 +95,7 @@ test_files = \
 	tests/fuzz/formats.inc \
 	tests/fuzz/language.inc \
 	tests/fuzz/libfuzzer.c \
+	tests/fuzz/options.inc \
 	tests/fuzz/run \
 	tests/fuzz/seeds \
 	tests/fuzz/target.inc \

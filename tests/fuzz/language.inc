@@ -32,7 +32,6 @@ static void use_gradient(const tu_tensor *result, tu_tensor *x)
     tu_tensor *dx = NULL;
     if (dy && tu_tape_gradients(result, dy, &x, 1, &dx))
         use_tensor(dx);
-    require(!strstr(tu_last_error()->message, "internal error"), "a gradient fits its input");
 }
 
 static bool parse_expression(const fuzz_target *target, const tu_tensor *input)

@@ -7,6 +7,8 @@
 
 #include "language.inc"
 
+#include "options.inc"
+
 static const fuzz_target targets[] = {
     {"npy", parse_format, &tu_stream_format},
     {"npz", parse_format, &tu_npz_format},
@@ -34,6 +36,7 @@ static const fuzz_target targets[] = {
     {"expression", parse_expression, .may_fill_memory = true},
     {"call", parse_call, .may_fill_memory = true},
     {"pipeline", parse_pipeline, .may_fill_memory = true},
+    {"options", parse_options, .may_fill_memory = true},
     {"operand", parse_operand},
 };
 
@@ -56,6 +59,7 @@ static bool run_target(const fuzz_target *target, tu_bytes bytes)
     const tu_tensor *input = tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
     const bool ok = input && target->parse(target, input);
     require(ok || (error->kind != TU_ERROR_NONE && error->message[0]), "a refusal has a reason");
+    require(!strstr(error->message, "internal error"), "no input is blamed on the program");
     require(target->may_fill_memory || error->kind != TU_ERROR_FATAL ||
                 !strstr(error->message, "out of memory"),
             "a small input needs little memory");
