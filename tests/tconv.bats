@@ -38,6 +38,10 @@ load helpers
     check conv_filters like_scipy
 }
 
+@test "tconv: the gradient under a border holds only the padding that is read" {
+    check conv_padding sparse
+}
+
 @test "tconv: kernels, depthwise filters and layouts" {
     check conv_filters filter_forms
 }

@@ -97,15 +97,37 @@ tu_range tu_conv_adjoint_reach(const tu_conv_axis *axis, tu_border border)
     return reach;
 }
 
-/* The sums in the padding go to the cells that it copies. */
-static bool solve_with_border(const tu_conv_job *job, const tu_range *ranges,
-                              const int64_t *present)
+/* Whether the range is mostly padding that no tap reads, as under a large stride or dilation. */
+static bool is_sparse(const tu_conv_axis *axis, tu_range range)
 {
+    const int64_t padding = range.end - range.begin - (axis->present.end - axis->present.begin);
+    return padding / axis->window > axis->output;
+}
+
+/* Adds the sums over the ranges to the cells that their coordinates stand for. On a sparse axis it
+ * takes one of the `taps`, and only the coordinates that this reads. */
+static bool add_sums(const tu_conv_job *job, const tu_range *ranges, const int64_t *taps)
+{
+    TU_SCOPE;
     const tu_conv_problem *p = &job->problem;
+    tu_conv_job part = *job;
+    part.problem.strides = tu_filter_strides_of(p);
+    part.problem.has_strides = true;
+    tu_range solved[TU_CONV_AXES];
     tu_patch patch = {0};
     for (int axis = 0; axis < TU_CONV_AXES; axis++) {
-        if (!tu_patch_add(&patch, p, axis, ranges[axis].begin, 1,
-                          ranges[axis].end - ranges[axis].begin))
+        const tu_conv_axis *along = &p->axes[axis];
+        int64_t first = ranges[axis].begin;
+        int64_t step = 1;
+        solved[axis] = ranges[axis];
+        if (is_sparse(along, ranges[axis])) {
+            first = along->start + taps[axis] * along->dilation;
+            step = along->stride;
+            solved[axis] = (tu_range){0, along->output};
+            part.problem.axes[axis] = (tu_conv_axis){1, 1, 1, .output = along->output};
+            part.problem.strides.first += taps[axis] * part.problem.strides.tap[axis];
+        }
+        if (!tu_patch_add(&patch, p, axis, first, step, solved[axis].end - solved[axis].begin))
             return false;
     }
     const int64_t channels = p->groups * p->in;
@@ -115,10 +137,25 @@ static bool solve_with_border(const tu_conv_job *job, const tu_range *ranges,
     if (!space)
         return false;
     const tu_conv_view sums = tu_view_dense(space->data, patch.count, channels);
-    if (!solve(job, ranges, &sums, NULL))
+    if (!solve(&part, solved, &sums, NULL))
         return false;
-    tu_box_fill(p, &job->x, present, channels, job->bias);
     tu_patch_add_back(&patch, p, &sums, &job->x, channels);
+    return true;
+}
+
+/* The sums in the padding go to the cells that it copies. */
+static bool solve_with_border(const tu_conv_job *job, const tu_range *ranges,
+                              const int64_t *present)
+{
+    const tu_conv_problem *p = &job->problem;
+    int64_t passes[TU_CONV_AXES];
+    for (int axis = 0; axis < TU_CONV_AXES; axis++)
+        passes[axis] = is_sparse(&p->axes[axis], ranges[axis]) ? p->axes[axis].window : 1;
+    tu_box_fill(p, &job->x, present, p->groups * p->in, job->bias);
+    TU_EACH_ROW (d, h, w, passes + 1) {
+        if (!add_sums(job, ranges, (int64_t[]){0, d, h, w}))
+            return false;
+    }
     return true;
 }
 
