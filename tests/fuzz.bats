@@ -10,7 +10,7 @@ load helpers
 
 @test "fuzz: the corpus is accepted or refused as its names say" {
     export ASAN_OPTIONS=$ASAN_OPTIONS:max_allocation_size_mb=256
-    grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile" || ulimit -v 1000000
+    is_sanitized || ulimit -v 1000000
     for corpus in "$SOURCE"/tests/fuzz/corpus/*; do
         echo "$corpus"
         "$BUILD/tests/unit/replay" "${corpus##*/}" "$corpus"/* >verdicts

@@ -125,6 +125,7 @@ test_files = \
 	tests/python/conv.py \
 	tests/python/conv_filters.py \
 	tests/python/conv_large.py \
+	tests/python/conv_padding.py \
 	tests/python/datasets_common.py \
 	tests/python/datasets_layouts.py \
 	tests/python/datasets_read.py \

@@ -18,7 +18,9 @@ load helpers
 }
 
 @test "manual: every page is clean under mandoc" {
-    mandoc -Tlint -Wwarning "$SOURCE"/man/*.[137]
+    run mandoc -Tlint "$SOURCE"/man/*.[137]
+    [[ $status -le 1 ]]
+    run -1 grep -vE 'referenced manual not found|outdated mandoc.db|^$' <<<"$output"
 }
 
 @test "manual: every tool's examples run" {
