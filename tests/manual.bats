@@ -18,9 +18,9 @@ load helpers
 }
 
 @test "manual: every page is clean under mandoc" {
-    run mandoc -Tlint "$SOURCE"/man/*.[137]
+    run --separate-stderr mandoc -Tlint "$SOURCE"/man/*.[137]
     [[ $status -le 1 ]]
-    run -1 grep -vE 'referenced manual not found|outdated mandoc.db|^$' <<<"$output"
+    run -1 grep -vE 'referenced manual not found|^$' <<<"$output"
 }
 
 @test "manual: every tool's examples run" {
