@@ -1,5 +1,5 @@
 /* exp, log and log1p of vf32 and vf64, within a few units in the last place, and as the C library's
- * for subnormals, zeros, infinities and NaN. */
+ * for subnormals, zeros, infinities and NaN; and the steps that other functions share with them. */
 #ifndef TU_KERNEL_SIMD_EXP_LOG_H
 #define TU_KERNEL_SIMD_EXP_LOG_H
 

@@ -9,6 +9,16 @@ typedef WORD TYPED(words) __attribute__((vector_size(TU_VECTOR_BYTES)));
 #define LN2_HIGH ((REAL)0.693359375)
 #define LN2_LOW ((REAL)-2.121944400546905827679e-4)
 
+/* A polynomial, whose coefficients start with that of the highest power. */
+TU_INLINE VECTOR TYPED(horner)(VECTOR x, const REAL *coefficients, size_t count)
+{
+    VECTOR sum = TYPED(splat)(coefficients[0]);
+    TU_UNROLL
+    for (size_t i = 1; i < count; i++)
+        sum = sum * x + coefficients[i];
+    return sum;
+}
+
 TU_INLINE VECTOR TYPED(nearest_whole)(VECTOR x)
 {
     return (x + (REAL)1.5 * UNIT_PLACE) - (REAL)1.5 * UNIT_PLACE;

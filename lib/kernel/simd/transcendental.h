@@ -12,18 +12,8 @@
 #define LN2_HIGH 0x1.62E4p-1F
 #define LN2_LOW 0x1.7F7D1Cp-20F
 
-/* The coefficients start with the highest power. */
 #define POLYNOMIAL(x, ...)                                                                         \
-    horner(x, (const float[]){__VA_ARGS__}, TU_COUNT(((const float[]){__VA_ARGS__})))
-
-TU_INLINE vf32 horner(vf32 x, const float *coefficients, size_t count)
-{
-    vf32 sum = splat_f32(coefficients[0]);
-    TU_UNROLL
-    for (size_t i = 1; i < count; i++)
-        sum = sum * x + coefficients[i];
-    return sum;
-}
+    horner_f32(x, (const float[]){__VA_ARGS__}, TU_COUNT(((const float[]){__VA_ARGS__})))
 
 TU_INLINE vf32 size_of(vf32 x)
 {

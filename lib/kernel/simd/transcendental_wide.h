@@ -6,18 +6,8 @@
 
 #include "kernel/simd/transcendental.h"
 
-/* The coefficients start with the highest power. */
 #define WIDE_POLYNOMIAL(x, ...)                                                                    \
-    wide_horner(x, (const double[]){__VA_ARGS__}, TU_COUNT(((const double[]){__VA_ARGS__})))
-
-TU_INLINE vf64 wide_horner(vf64 x, const double *coefficients, size_t count)
-{
-    vf64 sum = splat_f64(coefficients[0]);
-    TU_UNROLL
-    for (size_t i = 1; i < count; i++)
-        sum = sum * x + coefficients[i];
-    return sum;
-}
+    horner_f64(x, (const double[]){__VA_ARGS__}, TU_COUNT(((const double[]){__VA_ARGS__})))
 
 TU_INLINE vf64 wide_size_of(vf64 x)
 {
