@@ -49,6 +49,12 @@ static const fuzz_target *target_named(const char *name)
     return NULL;
 }
 
+/* Errors of other kinds may quote these very words from the input. */
+static bool failed_with(const char *words)
+{
+    return tu_last_error()->kind == TU_ERROR_FATAL && strstr(tu_last_error()->message, words);
+}
+
 /* Whether the input was accepted. It aborts if a refusal gives no reason, or if the input got the
  * parser to ask for more memory than the caller allows. */
 static bool run_target(const fuzz_target *target, tu_bytes bytes)
@@ -59,9 +65,8 @@ static bool run_target(const fuzz_target *target, tu_bytes bytes)
     const tu_tensor *input = tu_tensor_from(TU_U8, TU_SHAPE((int64_t)bytes.size), bytes.data);
     const bool ok = input && target->parse(target, input);
     require(ok || (error->kind != TU_ERROR_NONE && error->message[0]), "a refusal has a reason");
-    require(!strstr(error->message, "internal error"), "no input is blamed on the program");
-    require(target->may_fill_memory || error->kind != TU_ERROR_FATAL ||
-                !strstr(error->message, "out of memory"),
+    require(!failed_with("internal error"), "no input is blamed on the program");
+    require(target->may_fill_memory || !failed_with("out of memory"),
             "a small input needs little memory");
     return ok;
 }
