@@ -31,7 +31,8 @@ static tu_term *read_call(reader *r, const char *name, size_t length)
         if (strncmp(tu_rules[op].name, name, length) == 0 && !tu_rules[op].name[length])
             return tu_term_apply(op, operands);
     }
-    return tu_fail_null("internal error: a formula calls '%.*s'", (int)length, name);
+    tu_error_set(TU_ERROR_FATAL, "internal error: a formula calls '%.*s'", (int)length, name);
+    return NULL;
 }
 
 static tu_term *read_factor(reader *r)
