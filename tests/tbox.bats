@@ -73,3 +73,24 @@ tu.save("label.npy", {**found, "labels": [1]})'
 @test "tbox: --skip-bad passes over an impossible grid of anchors once" {
     fails 3 'impossible' timeout 120 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
 }
+
+@test "tbox eval: -f chooses the detections" {
+    py <<'END'
+hit, miss = [[0, 0, 5, 5.]], [[50, 50, 55, 55.]]
+mask = np.eye(4, dtype=bool)[None]
+tu.save("t.npy", {"boxes": hit, "masks": mask})
+call = "tbox eval --truth t.npy"
+both = {"boxes": hit, "pred": miss, "scores": [.9]}
+for options, record, ap in [
+    ("", both, 1), ("-f boxes", both, 1), ("-f pred", both, 0),
+    ("-f pred", {"pred": hit, "scores": [.9]}, 1),
+    ("-f pred", {"boxes": miss * 2, "labels": [3, 4], "pred": [[0, 0, 5, 5, .9, 0]]}, 1),
+    ("-f masks --kind segm", {"masks": mask, "pred": ~mask, "scores": [.9]}, 1),
+    ("-f pred --kind segm", {"masks": mask, "pred": ~mask, "scores": [.9]}, 0),
+]:
+    for command in (f"{call} {options}", f"tpipe 'tfield | {call} {options}'"):
+        assert abs(tu.one(command, record)["ap"] - ap) < 1e-9, (command, record)
+tu.fails(1, "no field 'nothing'", f"{call} -f nothing", both)
+tu.fails(2, "only one", f"{call} -f boxes,pred", both)
+END
+}

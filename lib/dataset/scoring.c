@@ -261,11 +261,39 @@ static bool find_image(tu_scoring *scoring, const tu_record *record, int64_t *im
            tu_fail("the truth has no keys, and only %zu records", scoring->images.count);
 }
 
-bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record)
+/* The record with the chosen field in the place of its boxes or masks. */
+static const tu_record *with_chosen(const tu_scoring *scoring, const tu_record *record,
+                                    const tu_words *fields)
+{
+    tu_words names;
+    if (!tu_record_select(record, fields, &names))
+        return NULL;
+    if (names.count > 1)
+        return tu_fail_usage_null("-f names %zu fields, but only one can be scored", names.count);
+    if (strcmp(names.items[0], "boxes") == 0)
+        return record;
+    tu_tensor *chosen = tu_record_get(record, names.items[0]);
+    const bool needs_siblings = scoring->compares_masks || !tu_record_get(record, "boxes") ||
+                                (chosen->shape.rank == 2 && chosen->shape.dim[1] == 4);
+    tu_record *copy = tu_record_copy(record);
+    for (size_t i = 0; copy && !needs_siblings && i < record->fields.count; i++) {
+        const char *name = record->fields.items[i].name;
+        if (tu_is_box_field(name) && !tu_record_remove(copy, name))
+            return NULL;
+    }
+    const char *place = scoring->compares_masks ? "masks" : "boxes";
+    return copy && tu_record_set(copy, place, chosen) ? copy : NULL;
+}
+
+bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record, const tu_words *fields)
 {
     sample s;
     int64_t image = 0;
-    if (!find_image(scoring, record, &image) || !read_sample(scoring, record, &s))
+    if (!find_image(scoring, record, &image))
+        return false;
+    if (fields->count > 0)
+        record = with_chosen(scoring, record, fields);
+    if (!record || !read_sample(scoring, record, &s))
         return false;
     if (!s.list.scores)
         return tu_fail("detections need scores: that field, or a 5th column");

@@ -18,9 +18,10 @@ bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *pat
 bool tu_scoring_read_detections(tu_scoring *scoring, tu_input *input, const char *path);
 
 /* One image each. They are joined by key, else by id, else by position. A record that fails adds
- * nothing. */
+ * nothing. `fields`, unless empty, chooses the one that holds the detections' boxes or masks. */
 bool tu_scoring_add_truth(tu_scoring *scoring, const tu_record *record);
-bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record);
+bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record,
+                               const tu_words *fields);
 
 /* tu_evaluate_detections's record, with the truth's classes and class_ids if it has them. */
 tu_record *tu_scoring_finish(tu_scoring *scoring, const tu_evaluation_options *options);

@@ -6,6 +6,12 @@
 #include "run/pipeline.h"
 #include "tool/tbox.h"
 
+static bool push(const tu_call *call, tu_record *record)
+{
+    const tu_tbox *self = call->state;
+    return tu_scoring_add_detections(self->scoring, record, &call->stage->common.fields);
+}
+
 /* Only detections may be skipped, and `call` is NULL for the truth. */
 static bool read_records(tu_scoring *scoring, tu_reader *reader, const tu_call *call)
 {
@@ -15,7 +21,7 @@ static bool read_records(tu_scoring *scoring, tu_reader *reader, const tu_call *
         bool ok = tu_reader_next(reader, &record);
         if (ok && !record)
             return true;
-        ok = ok && ((call ? tu_scoring_add_detections : tu_scoring_add_truth)(scoring, record) ||
+        ok = ok && ((call ? push(call, record) : tu_scoring_add_truth(scoring, record)) ||
                     tu_record_blame(record));
         if (!ok && !(call && tu_skip_if_allowed(call)))
             return false;
@@ -33,12 +39,6 @@ static bool read_file(tu_scoring *scoring, const char *path, const tu_call *call
     if (is_coco)
         return (call ? tu_scoring_read_detections : tu_scoring_read_truth)(scoring, input, name);
     return read_records(scoring, tu_reader_over(input, path), call);
-}
-
-static bool push(const tu_call *call, tu_record *record)
-{
-    const tu_tbox *self = call->state;
-    return tu_scoring_add_detections(self->scoring, record);
 }
 
 static bool finish(const tu_call *call)
