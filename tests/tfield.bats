@@ -28,3 +28,17 @@ tu.save("three.npys", 1, 2, 3)'
     fails 2 'OLD=NEW' tfield --rename x
     fails 2 'standard input' tfield --add -
 }
+
+@test "tfield: batches are joined only if their keys agree" {
+    py <<'END'
+batch = {"key": ["a", "b"], "x": [1, 2]}
+tu.save("same.npy", {"key": np.array(["a", "b"], "S9"), "y": [10, 20]})
+tu.save("keyless.npy", {"y": [10, 20]})
+for name in ("same", "keyless"):
+    tu.assert_records(tu.run(f"tfield --add {name}.npy", batch), [{**batch, "y": [10, 20]}])
+tu.save("swapped.npy", {"key": ["b", "a"], "y": [20, 10]})
+for add in ("swapped.npy", "z=swapped.npy"):
+    tu.fails(1, "key 'a' where swapped.npy has 'b'", f"tfield --add {add}", batch)
+tu.fails(1, "key has shape", "tfield --add same.npy", {"key": "a", "x": 1})
+END
+}

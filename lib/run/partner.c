@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/element.h"
 #include "core/hash.h"
 
 /* A file can be read again if a key comes back. From a pipe, this much is kept in case one does. */
@@ -212,6 +213,30 @@ static bool fail_count(const tu_partner *partner, const char *input)
                          partner->path, partner->given, partner->given == 1 ? "" : "s", input);
 }
 
+/* Records that are matched by position may still have keys, as batches do. */
+static bool check_keys(const tu_partner *partner, const tu_record *record, const tu_record *found)
+{
+    const tu_tensor *own = tu_record_get(record, "key");
+    const tu_tensor *other = tu_record_get(found, "key");
+    if (!own || !other)
+        return true;
+    if (own->count != other->count)
+        return tu_fail("its key has shape %s, but that in %s has %s; join before batching",
+                       TU_SHAPE_TEXT(&own->shape), partner->path, TU_SHAPE_TEXT(&other->shape));
+    for (int64_t i = 0; i < own->count; i++) {
+        TU_SCOPE;
+        const char *wanted = tu_string_at(own, i);
+        const char *key = tu_string_at(other, i);
+        if (!wanted || !key)
+            return false;
+        if (strcmp(wanted, key) != 0)
+            return tu_fail("it has the key '%s' where %s has '%s'; join before batching, or drop "
+                           "one side's key",
+                           wanted, partner->path, key);
+    }
+    return true;
+}
+
 tu_record *tu_partner_find(tu_partner *partner, const tu_record *record, int64_t position)
 {
     const char *key = tu_record_key(record);
@@ -225,7 +250,7 @@ tu_record *tu_partner_find(tu_partner *partner, const tu_record *record, int64_t
     tu_record *found = NULL;
     if (find_by_position(partner, position, &found) && !found)
         fail_count(partner, "more");
-    return found;
+    return found && check_keys(partner, record, found) ? found : NULL;
 }
 
 bool tu_partner_finish(tu_partner *partner, int64_t count)

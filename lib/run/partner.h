@@ -1,5 +1,5 @@
 /* Finds, in a second stream, the record that belongs to each record of the input: by key when the
- * first records of both have one, else by position. */
+ * first records of both have a scalar one, else by position, and then no keys may differ. */
 #ifndef TU_RUN_PARTNER_H
 #define TU_RUN_PARTNER_H
 
