@@ -26,6 +26,7 @@ tu.save("three.npys", 1, 2, 3)'
     fails 1 'would replace x' tfield --add one.npy one.npy
     fails 1 'absent.npy' tfield --add absent.npy one.npy
     fails 2 'OLD=NEW' tfield --rename x
+    fails 2 "'a' two names" tfield --rename a=c,a=d
     fails 2 'standard input' tfield --add -
 }
 

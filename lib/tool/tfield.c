@@ -191,6 +191,13 @@ static bool parse_pairs(step *self)
             return false;
         if (pair.count != 2 || !*pair.items[0] || !*pair.items[1])
             return tu_fail_usage("--rename takes OLD=NEW, not '%s'", self->names.items[i]);
+        for (size_t k = 0; k < i; k++) {
+            if (!strcmp(self->names.items[k], pair.items[0]) &&
+                strcmp(self->new_names[k], pair.items[1]) != 0)
+                return tu_fail_usage(
+                    "--rename gives '%s' two names; tmath 'NEW = OLD' copies a field",
+                    pair.items[0]);
+        }
         self->names.items[i] = pair.items[0];
         self->new_names[i] = pair.items[1];
     }
