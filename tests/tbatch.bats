@@ -67,3 +67,14 @@ tu.save("overrun.npy", {"a": [[1]], "a/shape": [[2]]})'
     fails 2 '3/3' tbatch --shard 3/3
     fails 2 'size' tbatch --size 0
 }
+
+@test "tbatch: in --keep, x is the main field, else that of -f" {
+    py <<'END'
+record = {"a": [1, 2], "b": [30, 40]}
+tu.assert_records(tu.run("tbatch -f b --keep 'sum(x) > 5'", record), [record])
+assert tu.run("tbatch -f a --keep 'sum(x) > 5'", record) == []
+tu.fails(1, "2 fields of -f", "tbatch -f a,b --keep 'sum(x) > 5'", record)
+tu.fails(1, "choose one with -f", "tbatch --keep 'sum(x) > 5'", record)
+assert tu.one("tbatch -f b --keep 'x > 5' --format npy", {"x": 1, "b": 9}, {"x": 7, "b": 2}) == 2
+END
+}

@@ -174,14 +174,27 @@ typedef struct {
     const tu_record *record;
 } names;
 
+/* -f chooses what is split and written, so it stands in only for a main field that is missing. */
+static tu_tensor *find_x(const names *in)
+{
+    const tu_field *main_field = tu_record_main(in->record);
+    if (main_field)
+        return main_field->tensor;
+    tu_words chosen;
+    if (!tu_call_fields(in->call, in->record, &chosen))
+        return NULL;
+    if (chosen.count > 1)
+        return tu_fail_null("x cannot stand for the %zu fields of -f; use their names",
+                            chosen.count);
+    return tu_record_get(in->record, chosen.items[0]);
+}
+
 static tu_tensor *look_up(void *context, const char *name)
 {
     const names *in = context;
+    if (strcmp(name, "x") == 0)
+        return find_x(in);
     tu_tensor *found = tu_record_get(in->record, name);
-    if (!found && strcmp(name, "x") == 0) {
-        const tu_field *main_field = tu_record_main(in->record);
-        return main_field ? main_field->tensor : NULL;
-    }
     found = found ? found : tu_call_param(in->call, name);
     return found ? found : tu_record_need(in->record, name);
 }
