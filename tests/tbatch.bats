@@ -78,3 +78,17 @@ tu.fails(1, "choose one with -f", "tbatch --keep 'sum(x) > 5'", record)
 assert tu.one("tbatch -f b --keep 'x > 5' --format npy", {"x": 1, "b": 9}, {"x": 7, "b": 2}) == 2
 END
 }
+
+@test "tbatch: --split passes the classes whole, however many rows there are" {
+    py <<'END'
+names = {"classes": ["cat", "dog"], "class_ids": [7, 9]}
+for rows in (2, 3):
+    got = tu.run("tbatch --split", {**names, "x": np.arange(rows)})
+    tu.assert_records(got, [{**names, "x": i} for i in range(rows)])
+each = [{"classes": "cat", "class_ids": 7}, {"classes": "dog", "class_ids": 9}]
+tu.assert_records(tu.run("tbatch --split", names), each)
+for options, field in [("-f x,class*", "x"), ("", "class_ap")]:
+    got = tu.run(f"tbatch --split {options}", {field: [0, 1], **names})
+    tu.assert_records(got, [{field: i, **each[i]} for i in range(2)])
+END
+}

@@ -161,6 +161,16 @@ static bool describes_sample(const tu_field *field)
            tu_choice_index("classes|class_ids|size", field->name) >= 0;
 }
 
+/* Whether it goes to every row even if it happens to have as many. A list of classes does, unless
+ * the rows are themselves classes. */
+static bool is_shared(const tu_record *batch, const tu_field *field, const tu_field *leader)
+{
+    const bool lists_classes = tu_choice_index("classes|class_ids", field->name) >= 0;
+    const bool rows_are_classes = tu_choice_index("classes|class_ids|class_ap", leader->name) >= 0;
+    return describes_sample(field) &&
+           ((lists_classes && !rows_are_classes) || tu_record_key(batch));
+}
+
 static bool is_among(const tu_words *names, const char *name)
 {
     for (size_t i = 0; i < names->count; i++) {
@@ -205,13 +215,12 @@ bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_bat
         return false;
     *split = (tu_batch_split){batch, leader->tensor->shape.dim[0],
                               tu_alloc(batch->fields.count, sizeof(split_field))};
-    const bool is_one_sample = tu_record_key(batch);
     for (size_t i = 0; split->fields && i < batch->fields.count; i++) {
         const tu_field *field = &batch->fields.items[i];
         const tu_shape *shape = &field->tensor->shape;
         const bool fits = shape->rank > 0 && shape->dim[0] == split->rows;
         const bool leads = field == leader || is_among(leaders, field->name);
-        if (fits && (leads || !is_one_sample || !describes_sample(field))) {
+        if (fits && (leads || !is_shared(batch, field, leader))) {
             if (!find_shapes(split, i))
                 return false;
         } else if (shape->rank == 0 || (!leads && (leaders->count || describes_sample(field)))) {
