@@ -118,3 +118,9 @@ for stages, status in [
     assert runs[0].returncode == status and len(runs[0].stdout) > 100, stages
 PY
 }
+
+@test "tpipe: the last stage's own -f chooses what is written" {
+    tmath -n 'a = [1, 2]; b = [30, 40]' -o ab.npz
+    [[ $(tpipe -f a 'tcast f32 | tbatch -f b' ab.npz --format csv) == $'30\n40' ]]
+    [[ $(tpipe -f b "tfield | tpipe tbatch" ab.npz --format csv) == $'30\n40' ]]
+}

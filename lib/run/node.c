@@ -15,8 +15,6 @@ static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *nod
 static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_record *record)
 {
     const tu_words *patterns = &node->stage->common.fields;
-    if (pipeline->writer && pipeline->writer->common.fields.count > 0)
-        patterns = &pipeline->writer->common.fields;
     bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
     for (size_t i = 0; i < record->fields.count; i++)
         has_result |= record->fields.items[i].is_result;
