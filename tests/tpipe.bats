@@ -124,3 +124,11 @@ PY
     [[ $(tpipe -f a 'tcast f32 | tbatch -f b' ab.npz --format csv) == $'30\n40' ]]
     [[ $(tpipe -f b "tfield | tpipe tbatch" ab.npz --format csv) == $'30\n40' ]]
 }
+
+@test "tpipe: a record without a key is still named after its file" {
+    cp "$DATA/photos/camera.png" a.png
+    tpipe 'tcast u8 | twrite tar out.tar' a.png
+    [[ $(tread out.tar | tfield --keep key --format jsonl) == *'"a"'* ]]
+    tpipe 'tcast u8 | tcast f32' a.png -o '{key}.npy'
+    tcmp a.npy a.png
+}
