@@ -94,3 +94,19 @@ tu.fails(1, "no field 'nothing'", f"{call} -f nothing", both)
 tu.fails(2, "only one", f"{call} -f boxes,pred", both)
 END
 }
+
+@test "tbox: each picture of a padded batch has its own size" {
+    py <<'END'
+box = np.array([[0, 0, 10, 10.]])
+for name, channels in [("image", (3,)), ("image", ()), ("mask", ())]:
+    samples = [{name: np.zeros(size + channels), "boxes": box} for size in [(10, 40), (20, 10)]]
+    batch = tu.one("tbatch --size 2 --pad", *samples)
+    normal = tu.one("tbox normalize", batch)
+    tu.assert_same(normal["boxes"], [[[0, 0, .25, 1]], [[0, 0, 1, .5]]])
+    tu.assert_same(tu.one("tbox denormalize", normal)["boxes"], batch["boxes"])
+    tu.fails(1, "differ in size", "tbox clip", {**batch, "boxes": box})
+    alike = {**batch, "boxes": box, f"{name}/shape": [(5, 8) + channels] * 2}
+    tu.assert_same(tu.one("tbox clip", alike)["boxes"], [[0, 0, 8, 5.]])
+    tu.fails(1, "side of 40", "tbox normalize", {**batch, name: batch[name][:, :, :9]})
+END
+}

@@ -32,10 +32,45 @@ static bool add_result(const tu_call *call, tu_record *record, const char *usual
                            : tu_record_set_result(record, result, tensor);
 }
 
-/* As many axes stand before a picture's as before the boxes' rows, unless it is a whole batch. */
-static tu_tensor *size_of_picture(const tu_tensor *picture, const tu_tensor *boxes)
+/* From the shapes that a batch's pictures had before padding: a size for each, or one for all. */
+static tu_tensor *unpadded_size(const tu_tensor *batch, const tu_tensor *shapes,
+                                const tu_tensor *boxes)
 {
+    const int64_t count = shapes->shape.dim[0];
+    tu_tensor *sizes = tu_tensor_new(TU_I64, TU_SHAPE(count, 2));
+    if (!sizes)
+        return NULL;
+    int64_t *sides = sizes->data;
+    bool are_alike = true;
+    for (int64_t i = 0; i < 2 * count; i++) {
+        const double side = tu_real_at(shapes, i / 2 * shapes->shape.dim[1] + i % 2);
+        if (side < 0 || side > (double)batch->shape.dim[1 + i % 2])
+            return tu_fail_null("a picture had a side of %g before padding, but the batch is %s; "
+                                "give --size H,W",
+                                side, TU_SHAPE_TEXT(&batch->shape));
+        sides[i] = (int64_t)side;
+        are_alike &= sides[i] == sides[i % 2];
+    }
+    if (are_alike)
+        return tu_tensor_row(sizes, 0);
+    if (boxes->shape.rank != 3)
+        return tu_fail_null("the pictures differ in size, so boxes must be B,N,4, not %s",
+                            TU_SHAPE_TEXT(&boxes->shape));
+    return sizes;
+}
+
+/* As many axes stand before a picture's as before the boxes' rows, unless it is a whole batch. */
+static tu_tensor *size_of_picture(const tu_record *record, const char *name, const tu_tensor *boxes)
+{
+    const tu_tensor *picture = tu_record_get(record, name);
+    const char *shapes_name = tu_sprintf("%s/shape", name);
+    if (!shapes_name)
+        return NULL;
+    const tu_tensor *shapes = tu_record_get(record, shapes_name);
     const int rank = picture->shape.rank;
+    if ((rank == 3 || rank == 4) && shapes && shapes->count > 0 && tu_is_integer(shapes->dtype) &&
+        tu_shape_equal(&shapes->shape, TU_SHAPE(picture->shape.dim[0], rank - 1)))
+        return unpadded_size(picture, shapes, boxes);
     const int first = rank == 4 || (rank == 3 && boxes->shape.rank == 3);
     if (rank < 2 || rank > 4)
         return tu_fail_null("a picture of shape %s has no height and width; give --size H,W",
@@ -55,7 +90,7 @@ static tu_tensor *image_size(const tu_call *call, const tu_record *record, const
     if (!size && !image)
         size = tu_record_get(record, "size");
     if (!size && (image || mask))
-        return size_of_picture(image ? image : mask, boxes);
+        return size_of_picture(record, image ? "image" : "mask", boxes);
     if (!size)
         return tu_fail_null("the record has neither image nor size; give --size H,W");
     if (size->shape.rank == 0)
