@@ -36,3 +36,10 @@ tu.save("b.npys", 1, 2)'
     done
     fails 2 'absent.npy' tpipe 'tcast f32 | tcmp - absent.npy' a.npys
 }
+
+@test "tcmp: tpipe's -q silences it" {
+    py 'tu.save("a.npy", 1)
+tu.save("b.npy", 2)'
+    run -1 tpipe -q 'tcmp a.npy b.npy'
+    [[ -z $output ]]
+}

@@ -56,7 +56,11 @@ static const char *file_name(const tu_call *call, int side)
 static bool print(const tu_call *call, tu_text *line)
 {
     tu_text_add(line, "\n", 1);
-    return call->stage->common.quiet || tu_output_text(tu_stage_output(call), line);
+    for (const tu_stage *stage = call->stage; stage; stage = stage->outer) {
+        if (stage->common.quiet)
+            return true;
+    }
+    return tu_output_text(tu_stage_output(call), line);
 }
 
 static bool report(const pair *at, const char *field, const tu_text *what)
