@@ -27,4 +27,7 @@ load helpers
     fails 2 'exclude' tinfo --values --total x.npy
     fails 2 'needs --total' tinfo --channels x.npy
     fails 1 "no field 'y'" tinfo -f y x.npy
+    fails 2 'one text' tinfo x.npy -o '{key}.txt'
+    fails 2 'one text' tpipe 'tshow --terminal' x.npy -o 'v{n}.txt'
+    [[ $(ls) == x.npy ]]
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "format/path_pattern.h"
 #include "run/flow.h"
 
 static void destroy(void *data)
@@ -158,6 +159,9 @@ static bool open_output(tu_pipeline *pipeline)
                tu_fail_usage("%s takes none of -o, --format and --stack", last->tool->name);
     if (output->format || output->stack)
         return tu_fail_usage("%s prints text, so it takes neither --format nor --stack",
+                             last->tool->name);
+    if (output->path && tu_is_path_pattern(output->path))
+        return tu_fail_usage("%s prints one text, so -o cannot hold {key} or {n}",
                              last->tool->name);
     pipeline->text = tu_output_open(output->path, 0);
     return pipeline->text;
