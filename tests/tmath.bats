@@ -184,3 +184,17 @@ sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
     py "tu.save('two.npys', {'a': 1, 'b': 2})"
     fails 1 'no main field.*-f' tmath 'x + 1' two.npys
 }
+
+@test "tmath: the fields of -f cannot share one result" {
+    py <<'END'
+record = {"a": [1, 2], "b": [30, 40]}
+tu.fails(2, "overwrite 'm'", "tmath -f a,b 'm = sum(x)'", record)
+for call, changes in [
+    ("-f a 'm = sum(x)'", {"m": 3}),
+    ("-f a,b 'm = min(x); x - m'", {"a": [0, 1], "b": [0, 10], "m": 30}),
+    ("-f a,b 'm = min(x); assert(m > 0)'", {"m": 30}),
+    ("-f a,b 'm = a + b'", {"m": [31, 42]}),
+]:
+    tu.assert_records(tu.run(f"tmath {call}", record), [{**record, **changes}])
+END
+}

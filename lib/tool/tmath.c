@@ -44,7 +44,8 @@ typedef struct {
     const tu_call *call;
     tu_record *seen; /* For looking names up: the record as it came, and as this run sets it. */
     tu_record *record;
-    const char *x; /* The field that x stands for; NULL while there is none. */
+    const char *x;  /* The field that x stands for; NULL while there is none. */
+    bool is_repeat; /* It has run on this record already, for another field of -f. */
 } session;
 
 static tu_tensor *look_up(void *context, const char *name)
@@ -70,6 +71,11 @@ static bool assign(void *context, const char *name, tu_tensor *value)
     const tmath *self = run->call->state;
     const bool is_x = strcmp(name, "x") == 0;
     const char *field = is_x && run->x ? run->x : name;
+    if (run->is_repeat && !self->replaces_x && tu_expr_reads(self->program, "x") &&
+        !tu_expr_reads(self->program, name))
+        return tu_fail_usage("each field of -f would overwrite '%s'; assign to x, or use the "
+                             "fields' names",
+                             name);
     if (!tu_record_set(run->seen, field, value))
         return false;
     if (is_x && run->record->fields.count == 0)
@@ -79,11 +85,11 @@ static bool assign(void *context, const char *name, tu_tensor *value)
 }
 
 static bool run_program(const tu_call *call, const tu_record *original, tu_record *record,
-                        const char *x)
+                        const char *x, bool is_repeat)
 {
     TU_SCOPE;
     const tmath *self = call->state;
-    session run = {call, tu_record_copy(original), record, x};
+    session run = {call, tu_record_copy(original), record, x, is_repeat};
     tu_expr_env env = {look_up, assign, &run, .first_row = call->slab ? call->slab->input.begin : 0,
                        .leading = call->slab ? &call->slab->leading : NULL};
     if (self->draws) {
@@ -100,13 +106,13 @@ static bool map(const tu_call *call, tu_record *record)
         return false;
     if (call->stage->common.fields.count == 0) {
         const tu_field *field = tu_record_main(original);
-        return run_program(call, original, record, field ? field->name : NULL);
+        return run_program(call, original, record, field ? field->name : NULL, false);
     }
     tu_words names;
     if (!tu_call_fields(call, original, &names))
         return false;
     for (size_t i = 0; i < names.count; i++) {
-        if (!run_program(call, original, record, names.items[i]))
+        if (!run_program(call, original, record, names.items[i], i > 0))
             return tu_fail_in("field %s", names.items[i]);
     }
     return true;
