@@ -160,6 +160,8 @@ load helpers
     fails 2 'pairs' taugment --hflip --flip-pairs 1:2,2:3
     fails 2 'min-visible' taugment --hflip --min-visible 2
     fails 2 'area' taugment --resized-crop 5 --area 0:2
+    fails 2 'are for --resized-crop' taugment --erase --area .9:1
+    fails 2 'are for --resized-crop' taugment --erase --aspect 3
     fails 2 'at most 64' taugment --mosaic --mosaic --mosaic --mixup 1
 }
 

@@ -373,6 +373,10 @@ static bool setup(tu_stage *stage)
         return false;
     if (self->plan.steps.count == 0 && !self->copies)
         return tu_fail_usage("no step is given, such as --resize H,W; see taugment --help");
+    if (tu_stage_has(stage, "erase") && !tu_stage_has(stage, "resized-crop") &&
+        (tu_stage_has(stage, "area") || tu_stage_has(stage, "aspect")))
+        return tu_fail_usage("--area and --aspect are for --resized-crop; --erase takes its own "
+                             "part of the area, as in --erase .1:.2");
     if (self->copies || tu_plan_sources(&self->plan) > 1)
         stage->hooks = (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = map};
     return true;
