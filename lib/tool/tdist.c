@@ -44,7 +44,7 @@ static const tu_option options[] = {
      .is_required = true, .only = "dirichlet"},
     {"shape", TU_OPTION_INTS, AT(shape), "N,...", "For sample: axes of draws, to go in front."},
     {"type", TU_OPTION_TEXT, AT(type), "TYPE",
-     "The float type of the result: f16, bf16, f32 or f64."},
+     "The type of a float result: f16, bf16, f32 or f64."},
     {"strict", TU_OPTION_FLAG, AT(dist.is_strict), NULL, "Make an undefined statistic an error."},
     {0},
 };
