@@ -123,6 +123,10 @@ load helpers
     check formats_text csv_refusals
 }
 
+@test "formats: CSV lines that may be data are not skipped in silence" {
+    check formats_text csv_skipped_lines
+}
+
 @test "formats: CSV numbers are rounded correctly" {
     check formats_text csv_rounding
 }

@@ -1,6 +1,6 @@
 /* Tables of numbers as text. The first row that is all numbers settles the delimiter and the
  * number of columns; what comes before it must not look like data, and all after it must be. */
-#include "format/csv.h"
+#include "format/csv_layout.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -11,171 +11,50 @@
 #include "format/formats.h"
 #include "format/unicode.h"
 
-enum { SHOWN_BYTES = 40, FLUSH_SIZE = 1 << 16, DOS_END_OF_FILE = 0x1A };
-
-/* Counts of a row's cells. */
-typedef struct {
-    int64_t line;
-    int64_t cells;
-    int64_t numbers;
-    int64_t texts;
-    int64_t near_numbers; /* Texts such as 1.2.3, 12% or #REF!. */
-    tu_bytes first_text;
-    bool starts_with_word;
-} row_summary;
+enum { FLUSH_SIZE = 1 << 16, DOS_END_OF_FILE = 0x1A };
 
 typedef struct {
+    tu_csv_layout layout;
     tu_csv_cursor cursor;
-    int64_t first_line;
-    int64_t columns;
-    int64_t header_cells; /* In the last row above the numbers. */
     int64_t rows;
     int64_t open_rows; /* Those whose last cell is empty. */
     tu_decimals *values;
+    tu_decimals *negative_zeros; /* Their places: they are read as integers, which lack that. */
     tu_csv_marks marks;
 } table;
 
-#define SHOWN(text) (int)tu_min((int64_t)(text).size, SHOWN_BYTES), (const char *)(text).data
+static const tu_decimal missing = {TU_F64, {.f64 = NAN}};
 
-static bool is_near_number(tu_bytes text)
+static bool add_cell(const table *self, const tu_csv_cell *cell)
 {
-    if (tu_csv_error_length(text) == text.size)
-        return true;
-    size_t digits = 0;
-    size_t letters = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (isalpha(text.data[i]) && digits == 0)
-            return false;
-        digits += isdigit(text.data[i]) != 0;
-        letters += isalpha(text.data[i]) != 0;
+    const bool is_negative_zero = cell->number.dtype == TU_I64 && cell->number.as.i64 == 0 &&
+                                  !isdigit(cell->text.data[0]) && cell->text.data[0] != '+';
+    const tu_decimal place = {TU_I64, {.i64 = (int64_t)self->values->values.count}};
+    return (!is_negative_zero || tu_decimals_add(self->negative_zeros, place)) &&
+           tu_decimals_add(self->values, cell->number);
+}
+
+static void restore_negative_zeros(const table *self)
+{
+    for (size_t i = 0; self->values->dtype == TU_F64 && i < self->negative_zeros->values.count; i++)
+        self->values->values.items[self->negative_zeros->values.items[i].i64].f64 = -0.0;
+}
+
+/* In a single column, "" is how writers keep a missing value from being a blank line. */
+static bool take_empty_row(table *self, tu_csv_cursor row, int64_t cells)
+{
+    if (self->layout.columns == 1 && cells == 1 && *row.at == '"') {
+        self->rows++;
+        return tu_decimals_add(self->values, missing);
     }
-    return digits > 0 && letters <= digits;
-}
-
-static bool starts_with_letter(tu_bytes text)
-{
-    return text.size > 0 && (isalpha(text.data[0]) || !isascii(text.data[0]));
-}
-
-static row_summary summarise_row(tu_csv_cursor *cursor)
-{
-    row_summary row = {.line = cursor->line};
-    do {
-        tu_csv_cell cell;
-        tu_csv_next_cell(cursor, &cell);
-        row.cells++;
-        row.numbers += cell.kind == TU_CELL_NUMBER;
-        if (cell.kind == TU_CELL_TEXT && row.texts++ == 0)
-            row.first_text = cell.text;
-        if (row.cells == 1)
-            row.starts_with_word = cell.kind == TU_CELL_TEXT && starts_with_letter(cell.text);
-        row.near_numbers += cell.kind == TU_CELL_TEXT && is_near_number(cell.text);
-    } while (!cursor->ends_row);
-    return row;
-}
-
-/* The row under the delimiter that finds most numbers in it; or the first that finds only those. */
-static row_summary try_delimiters(tu_csv_cursor *cursor, tu_csv_cursor *after)
-{
-    row_summary best = {0};
-    const tu_csv_cursor start = *cursor;
-    for (const char *delimiter = ";\t, "; *delimiter; delimiter++) {
-        tu_csv_cursor trial = start;
-        trial.delimiter = *delimiter;
-        const row_summary row = summarise_row(&trial);
-        const bool splits = row.cells > 1 && row.texts == 0;
-        /* One column is read as if at commas, so that a later 1,5 is not taken for one number. */
-        const bool is_default = *delimiter == ',' && row.numbers == best.numbers;
-        if (splits || is_default || best.cells == 0 || row.numbers > best.numbers) {
-            best = row;
-            cursor->delimiter = *delimiter;
-            *after = trial;
-        }
-        if (splits)
-            break;
-    }
-    return best;
-}
-
-static bool find_first_row(table *self)
-{
-    row_summary likeliest = {0};
-    int64_t json_line = 0;
-    for (tu_csv_cursor after; self->cursor.at < self->cursor.end; self->cursor = after) {
-        const row_summary row = try_delimiters(&self->cursor, &after);
-        if (row.numbers > 0 && row.texts == 0) {
-            self->first_line = row.line;
-            self->columns = row.cells;
-            return true;
-        }
-        if (json_line == 0 &&
-            (tu_starts_with(row.first_text, "{", 1) || tu_starts_with(row.first_text, "[{", 2)))
-            json_line = row.line;
-        if (row.texts > 0 && (likeliest.numbers == 0 || row.numbers > likeliest.numbers))
-            likeliest = row;
-    }
-    if (json_line > 0)
-        return tu_fail("line %" PRId64 " looks like JSON, but nothing may come before that",
-                       json_line);
-    if (likeliest.texts == 0)
-        return tu_fail("read as CSV, it has no numbers");
-    return tu_fail("read as CSV, it has no row of numbers alone: line %" PRId64 " has '%.*s'",
-                   likeliest.line, SHOWN(likeliest.first_text));
-}
-
-/* Whether it is a byte that no text file has. */
-static bool is_binary_byte(unsigned char byte)
-{
-    return byte < ' ' && (byte < '\t' || byte > '\r');
-}
-
-/* A row with some numbers might be damaged data, unless a header of words follows it. With none
- * above it either, one that starts with a word is more likely the header or a title. */
-static bool check_preamble(table *self, tu_csv_cursor cursor)
-{
-    row_summary suspect = {0};
-    bool has_header = false;
-    bool may_be_header = true;
-    cursor.delimiter = self->cursor.delimiter;
-    for (const unsigned char *at = cursor.at; at < self->cursor.at; at++) {
-        if (is_binary_byte(*at))
-            return tu_fail("byte 0x%02X, above line %" PRId64 ", is not text", *at,
-                           self->first_line);
-    }
-    while (cursor.at < self->cursor.at) {
-        const row_summary row = summarise_row(&cursor);
-        const int64_t numeric = row.numbers + row.near_numbers;
-        const bool fits = row.cells == self->columns;
-        if (row.texts == 0)
-            continue;
-        self->header_cells = row.cells;
-        if (numeric == 0 && fits && row.texts == row.cells) {
-            suspect = (row_summary){0};
-            has_header = true;
-        } else if (numeric > 0 && (fits || 2 * numeric > row.cells) &&
-                   (may_be_header || suspect.line == 0)) {
-            suspect = row;
-            may_be_header = row.starts_with_word && !has_header;
-        }
-    }
-    if (suspect.line > 0 && may_be_header)
-        tu_warn("CSV: line %" PRId64 " has numbers, but is skipped as a header for its '%.*s'",
-                suspect.line, SHOWN(suspect.first_text));
-    else if (tu_csv_error_length(suspect.first_text) > 0)
-        return tu_fail("line %" PRId64 ": '%.*s' is a spreadsheet's error, not a number",
-                       suspect.line, SHOWN(suspect.first_text));
-    else if (suspect.line > 0)
-        return tu_fail("line %" PRId64 ": '%.*s' is not a number; if the line is a header or a "
-                       "title, start it with #",
-                       suspect.line, SHOWN(suspect.first_text));
-    if (self->header_cells > 0)
-        tu_explain("CSV: the numbers start on line %" PRId64, self->first_line);
-    return true;
+    row.end = self->cursor.at;
+    return tu_csv_check_comment(&self->layout, row);
 }
 
 static bool read_row(table *self)
 {
-    const int64_t line = self->cursor.line;
+    const tu_csv_cursor start = self->cursor;
+    const int64_t line = start.line;
     int64_t cells = 0;
     int64_t kept = 0;
     tu_csv_cell cell;
@@ -184,23 +63,26 @@ static bool read_row(table *self)
         cells++;
         if (cell.kind == TU_CELL_TEXT)
             return tu_fail("line %" PRId64 ", column %" PRId64 ": '%.*s' is not a number%s", line,
-                           cells, SHOWN(cell.text),
+                           cells, TU_CSV_SHOWN(cell.text),
                            memchr(cell.text.data, 0, cell.text.size) ? ": it has a zero byte" : "");
         tu_csv_note_mark(&self->marks, &cell, line);
         /* Empty cells at the start of a row wait until it proves to have a number. */
         if (cell.kind == TU_CELL_EMPTY && kept == 0)
             continue;
         for (; kept < cells; kept++) {
-            const tu_decimal missing = {TU_F64, {.f64 = NAN}};
-            if (!tu_decimals_add(self->values, kept + 1 < cells ? missing : cell.number))
+            if (!(kept + 1 < cells ? tu_decimals_add(self->values, missing)
+                                   : add_cell(self, &cell)))
                 return false;
         }
     } while (!self->cursor.ends_row);
-    if (kept > 0 && kept != self->columns)
+    if (kept == 0)
+        return take_empty_row(self, start, cells);
+    if (kept != self->layout.columns)
         return tu_fail("line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64,
-                       line, kept, kept == 1 ? "" : "s", self->first_line, self->columns);
-    self->rows += kept > 0;
-    self->open_rows += kept > 0 && cell.kind == TU_CELL_EMPTY;
+                       line, kept, kept == 1 ? "" : "s", self->layout.first_line,
+                       self->layout.columns);
+    self->rows++;
+    self->open_rows += cell.kind == TU_CELL_EMPTY;
     return true;
 }
 
@@ -218,7 +100,7 @@ bool tu_csv_check_marks(const tu_csv_marks *marks, char delimiter)
     if (doubt)
         return tu_fail("line %" PRId64 ": '%.*s' may have decimals or thousands; save the file "
                        "without separators of thousands",
-                       doubt->line, SHOWN(doubt->text));
+                       doubt->line, TU_CSV_SHOWN(doubt->text));
     return true;
 }
 
@@ -226,8 +108,8 @@ static void warn_of_doubts(const table *self)
 {
     if (self->open_rows == self->rows)
         tu_warn("CSV: every row ends with a delimiter, so the last column is all NaN");
-    if (self->cursor.delimiter == ',' && self->columns == 2 && self->header_cells == 1 &&
-        self->values->dtype != TU_F64)
+    if (self->cursor.delimiter == ',' && self->layout.columns == 2 &&
+        self->layout.header_cells == 1 && self->values->dtype != TU_F64)
         tu_warn("CSV: read two columns under one heading; if the commas are decimal marks, change "
                 "them to points");
 }
@@ -237,21 +119,22 @@ static tu_tensor *read_table(tu_bytes text)
     if (text.size > 0 && text.data[text.size - 1] == DOS_END_OF_FILE)
         text.size--;
     const tu_csv_cursor start = {text.data, text.data + text.size, .line = 1, .ends_row = true};
-    table self = {.cursor = start, .values = tu_decimals_new()};
-    if (!self.values || !find_first_row(&self) || !check_preamble(&self, start))
+    table self = {.values = tu_decimals_new(), .negative_zeros = tu_decimals_new()};
+    if (!self.values || !self.negative_zeros || !tu_csv_find_layout(start, &self.layout))
         return NULL;
-    while (self.cursor.at < self.cursor.end) {
+    for (self.cursor = self.layout.rows; self.cursor.at < self.cursor.end;) {
         if (!read_row(&self))
             return NULL;
     }
     tu_shape shape = {0};
     if (self.rows != 1)
         shape.dim[shape.rank++] = self.rows;
-    if (self.columns != 1)
-        shape.dim[shape.rank++] = self.columns;
+    if (self.layout.columns != 1)
+        shape.dim[shape.rank++] = self.layout.columns;
     if (!tu_csv_check_marks(&self.marks, self.cursor.delimiter))
         return NULL;
     warn_of_doubts(&self);
+    restore_negative_zeros(&self);
     return tu_decimals_tensor(self.values, &shape);
 }
 
@@ -267,7 +150,7 @@ static tu_record *decode(const tu_tensor *bytes)
 static bool matches(tu_bytes head)
 {
     size_t at = 0;
-    while (at < head.size && (!is_binary_byte(head.data[at]) || head.data[at] == DOS_END_OF_FILE))
+    while (at < head.size && (!tu_csv_is_binary(head.data[at]) || head.data[at] == DOS_END_OF_FILE))
         at++;
     return at == head.size || tu_is_utf16(head);
 }

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 
@@ -56,6 +57,10 @@ def csv_shapes_and_types():
         "1,234;5\n": [1.234, 5],
         ",1\n2,\n#N/A,NA\n": [[NAN, 1], [2, NAN], [NAN, NAN]],
         "1\t\t3\n": [1, NAN, 3],
+        "\t1,5\n2,5\t3\n": [[NAN, 1.5], [2.5, 3]],
+        "\t1,5\n2,5\t\n": [[NAN, 1.5], [2.5, NAN]],
+        'x\n""\n1\n""\n3\n': [NAN, 1, NAN, 3],
+        "-0,1": [0, 1],
         "nan -Inf Infinity\n": [NAN, -INF, INF],
         "9223372036854775807,-9223372036854775808": [2**63 - 1, -(2**63)],
         "1,18446744073709551615": np.array([1, 2**64 - 1], "u8"),
@@ -63,10 +68,40 @@ def csv_shapes_and_types():
         "18446744073709551616,1": [2.0**64, 1.0],
     }.items():
         tu.assert_same(read(text), want, text)
+    assert np.signbit(read("-0,0,1.5,-00,+0")).tolist() == [True, False, False, True, False]
     assert b"decimal marks" in feed("price\n1,5\n2,25\n").stderr
     for header in "year,2023\n3,4\n", "Table 1\n3 4\n", "Rate;50\nGain;2\n3;4\n":
         assert read(header).tolist() == [3, 4] and b"skipped as a header" in feed(header).stderr
     assert b"last column" in feed("1,2,\n3,4,\n").stderr
+
+
+def csv_skipped_lines():
+    for text, pattern in {
+        "1,cat\n2,dog\n3\n": "line 1: 'cat'",
+        "a,b,c\n1,x\n4,5,6\n": "line 2: 'x'",
+        ",a,b\nUS,1,2\nDE,3,4\nNA,5,6\n": "line 2: 'US'",
+        "1\t2\n##\t4\n5\t6\n": "line 2: '##'",
+    }.items():
+        refuses_file(text, pattern)
+    for value in "#YOK", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI", "#Δ/Υ", "#GETTING_DATA", "#Error":
+        refuses_file(f"1,2\n{value},4\n7,8\n", f"line 2: '{value}'")
+    for text, want, warning in (
+        ("name,score\nalice,3\nbob,4\n7\n", 7, "line 2 .*2 such lines"),
+        ("x\nNone\n?\n-\n3\n4\n", [3, 4], "line 2 .*3 such lines"),
+        ("a,b\n--,--\n1,2\n", [1, 2], "line 2 .*header"),
+        ("2024 in review\n1 2\n", [1, 2], "line 1 .*header"),
+        ("1\n#####\n#YOK\n3\n", [1, 3], "line 2 .*'#####'"),
+        ("1 2\n##### 4\n5 6\n", [[1, 2], [5, 6]], "line 2 .*comment"),
+        ("a,b\n#YOK,4\n7,8\n", [7, 8], "line 2 .*comment"),
+    ):
+        tu.assert_same(read(text), want, text)
+        (line,) = feed(text).stderr.decode().splitlines()
+        assert re.search(warning, line), (text, line)
+    quiet = [f"1,2\n{line}\n3,4\n" for line in ("# a,2", "#1,2", "#-1,2", "#nan,2", "#note,", '""')]
+    quiet += ["#year,2023\n1,2\n3,4\n", "Title\n\n,b\n1,2\n3,4\n", "\t1,2\n\t3,4\n", "1,2\t\n3,4\t"]
+    quiet += ["1 2\n# 7\n## 7 8\n3 4\n", "#####\nx\n#####\n1\n2\n#see above\n3\n#7\n4\n"]
+    for text in quiet:
+        assert read(text).ravel().tolist() == [1, 2, 3, 4] and not feed(text).stderr, text
 
 
 def csv_refusals():
