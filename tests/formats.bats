@@ -147,6 +147,10 @@ load helpers
     check formats_text json_refusals
 }
 
+@test "formats: JSON goes on after a bad value, and neither loses nor invents records" {
+    check formats_text json_recovery
+}
+
 @test "formats: a file, a pipe and gzip carry the same bytes, told by content" {
     py 'tu.save("x.npys", {"x": np.arange(12, dtype="u1").reshape(4, 3), "rate": 8000})'
     for format in png jpg tif wav idx csv tsv json npz safetensors; do

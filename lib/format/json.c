@@ -17,6 +17,8 @@ typedef struct {
     int64_t line;
     list_place place; /* In a top-level list of records. */
     bool has_lines;   /* The last record was on one line. */
+    bool is_lost;     /* The last value was bad, and its brackets do not show where it ends. */
+    int awaited;      /* Then the first byte of the line at which to go on, or 0 for any. */
 } json_reader;
 
 /* The search for a value's end. */
@@ -27,6 +29,9 @@ typedef struct {
     unsigned char last; /* Outside strings, and not a space. */
     bool in_string;
     bool is_escaped;
+    bool is_cut;        /* It is unfinished, and the next value follows. */
+    size_t inner_start; /* Of the last later line that starts with a bracket, or 0. */
+    int64_t inner_line;
 } extent;
 
 /* A title such as [mm] does not make a table JSON. */
@@ -73,6 +78,23 @@ static bool skip_spaces(json_reader *self, tu_input *input, int *byte)
     return true;
 }
 
+/* Passes what is left of a bad value, but never the mark of a failed writer. */
+static bool skip_remains(json_reader *self, tu_input *input)
+{
+    for (bool starts_line = false; self->is_lost; tu_input_advance(input, 1)) {
+        tu_bytes ahead;
+        if (!tu_input_peek(input, 1, &ahead))
+            return false;
+        if (ahead.size == 0 || ahead.data[0] == TU_TEXT_MARK ||
+            (starts_line && (!self->awaited || ahead.data[0] == self->awaited)))
+            break;
+        starts_line = ahead.data[0] == '\n';
+        self->line += starts_line;
+    }
+    self->is_lost = false;
+    return true;
+}
+
 /* Passes the punctuation of a list of records, and gives the next record's first byte or EOF. */
 static bool find_start(json_reader *self, tu_input *input, int *byte)
 {
@@ -116,23 +138,94 @@ static bool take_byte(extent *value, unsigned char byte)
     return byte == '\n' && value->depth == 0;
 }
 
+static bool is_opener(unsigned char byte)
+{
+    return byte == '{' || byte == '[';
+}
+
+/* Whether its first line is a bracket alone. */
+static bool is_pretty(const unsigned char *text, size_t size)
+{
+    return size > 1 && is_opener(text[0]) && (text[1] == '\n' || text[1] == '\r');
+}
+
+/* For a value that cannot go on. If its last line is a whole value, that is the next record, which
+ * an unfinished line has swallowed: the value is then cut before it. */
+static bool give_back_line(const json_reader *self, extent *value, const unsigned char *text)
+{
+    if (value->inner_start == 0 || self->place != TOP_LEVEL ||
+        (!self->has_lines && is_pretty(text, value->size)))
+        return false;
+    extent inner = {0};
+    size_t at = value->inner_start;
+    for (bool has_ended = false; at < value->size && !has_ended; at++)
+        has_ended = take_byte(&inner, text[at]);
+    while (at < value->size && isspace(text[at]))
+        at++;
+    if (inner.depth != 0 || inner.lines > 0 || at < value->size)
+        return false;
+    value->size = value->inner_start;
+    value->lines = value->inner_line;
+    return true;
+}
+
+/* At a bracket that starts a line: whether it cannot continue this value, and so is the next. */
+static bool meets_next(const json_reader *self, extent *value, const unsigned char *text)
+{
+    const bool is_object = text[value->size] == '{';
+    const bool is_misplaced = !strchr(":[,", value->last);
+    if ((is_misplaced && give_back_line(self, value, text)) ||
+        (is_object && (self->has_lines || is_misplaced)))
+        return true;
+    value->inner_start = value->size;
+    value->inner_line = value->lines;
+    return false;
+}
+
+/* A last line that is a list may be a row of the value, unless records are known to be lines. */
+static bool meets_end(const json_reader *self, tu_input *input, extent *value,
+                      const unsigned char *text)
+{
+    if (value->depth == 0)
+        return true;
+    value->is_cut =
+        (self->has_lines || text[value->inner_start] == '{') && give_back_line(self, value, text);
+    return value->is_cut || tu_input_cut_short(input);
+}
+
 static bool find_end(const json_reader *self, tu_input *input, extent *value, tu_bytes *text)
 {
     for (;;) {
         if (!tu_input_peek(input, value->size + 1, text))
             return false;
         if (text->size == value->size)
-            return value->depth == 0 || tu_input_cut_short(input);
+            return meets_end(self, input, value, text->data);
         while (value->size < text->size) {
             const unsigned char *at = text->data + value->size;
-            /* An object that starts a line, where none can continue this value, is the next. */
-            if (*at == '{' && value->lines > 0 && at[-1] == '\n' &&
-                (self->has_lines || !strchr(":[,", value->last)))
+            if (value->lines > 0 && at[-1] == '\n' && is_opener(*at) &&
+                meets_next(self, value, text->data)) {
+                value->is_cut = true;
                 return true;
+            }
             if (take_byte(value, *at))
                 return true;
         }
     }
+}
+
+/* After a bad value that its own bracket does not close, the rest of the line is no record, and
+ * neither are the inner lines of one that was printed on several. Returns how much to pass now. */
+static size_t plan_recovery(json_reader *self, const extent *value, const unsigned char *text)
+{
+    const unsigned char end = text[value->size - 1];
+    const bool is_closed = (text[0] == '{' && end == '}') || (text[0] == '[' && end == ']');
+    if (self->place != TOP_LEVEL || value->is_cut || is_closed)
+        return value->size;
+    const bool ends_line = end == '\n';
+    self->is_lost = true;
+    self->awaited = is_opener(text[0]) && value->lines > ends_line ? text[0] : 0;
+    self->line -= ends_line; /* The line break is left for skip_remains. */
+    return value->size - ends_line;
 }
 
 static bool start_reading(tu_reader *reader)
@@ -151,7 +244,7 @@ static bool start_reading(tu_reader *reader)
 static bool read_record(tu_reader *reader, tu_record **record)
 {
     int first = EOF;
-    if ((!reader->state && !start_reading(reader)) ||
+    if ((!reader->state && !start_reading(reader)) || !skip_remains(reader->state, reader->input) ||
         !find_start(reader->state, reader->input, &first))
         return false;
     if (first == EOF)
@@ -164,7 +257,7 @@ static bool read_record(tu_reader *reader, tu_record **record)
         return tu_fail_in("line %" PRId64, line);
     text.size = value.size;
     *record = tu_json_parse(text);
-    tu_input_advance(reader->input, value.size);
+    tu_input_advance(reader->input, *record ? value.size : plan_recovery(self, &value, text.data));
     self->line += value.lines;
     if (*record)
         self->has_lines = value.lines == 0 && self->place == TOP_LEVEL;

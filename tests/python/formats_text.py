@@ -219,3 +219,26 @@ def json_refusals():
         refuses_file(text, pattern)
     done = feed('{"x": 1}\n{"x": [2,\n{"x": 3}\n{"x": "4\n{"x": 5}\n', "--skip-bad")
     assert done.returncode == 3 and [r["x"] for r in tu.decode(done.stdout)] == [1, 3, 5]
+
+
+def json_recovery():
+    for text, want in {
+        '{"x":1,\n{"x":2}\n{"x":3}\n': [2, 3],
+        '{"x":\n{"x":2}\n': [2],
+        '{"x":1}\n{"x":2]{"x":9}\n{"x":3}\n': [1, 3],
+        '{"x":[1,[2]]}{"x":3}': [3],
+        "[1,2]\n[3,\n[5,6]\n[7,8]\n": [[1, 2], [5, 6], [7, 8]],
+        "[3\r\n[5,6]\r\n[7,8]": [[5, 6], [7, 8]],
+        "[1,2]\n[3,\n[5,6]\n": [[1, 2], [5, 6]],
+        "[[1,2]\n[3,4]]\n[5]\n": [[5]],
+        "[\n[1,2]\n[3,4]\n[5,6]\n]\n[7]\n": [[7]],
+        '{\n "a": "open\n "b": [\n  [1, 2],\n  [3, 4]\n ]\n}\n{\n "x": 5\n}\n': [5],
+    }.items():
+        done = feed(text, "--skip-bad")
+        got = [(r["x"] if isinstance(r, dict) else r).tolist() for r in tu.decode(done.stdout)]
+        assert (done.returncode, got) == (3, want), (text, done.stderr, got)
+    assert b"line 4" in feed('{"x":"1\n{"x":2]{}\n[3]\n{"x":}\n', "--skip-bad").stderr
+    assert [r.tolist() for r in read_all("[1]\n[[2],\n[3]\n]")] == [[1], [[2], [3]]]
+    for cut_short in '{"x":1}\n{"x":2] \x18', "[[1,2],\n[3,4]\n":
+        done = feed(cut_short, "--skip-bad")
+        assert done.returncode == 1 and b"earlier stage" in done.stderr, cut_short
