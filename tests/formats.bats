@@ -31,6 +31,10 @@ load helpers
     check formats_image damaged_pictures
 }
 
+@test "formats: pictures joined end to end are not taken for one" {
+    check formats_image joined_pictures
+}
+
 @test "formats: pictures convert to 1, 3 or 4 channels, or to indices" {
     check formats_image image_interface
 }

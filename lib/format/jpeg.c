@@ -18,6 +18,8 @@
 #endif
 
 #include "core/library.h"
+#include "core/log.h"
+#include "format/bytes.h"
 #include "format/exif.h"
 #include "format/formats.h"
 #include "format/image_codec.h"
@@ -35,7 +37,8 @@ TU_LIBRARY(lib, TU_SONAME_JPEG, JPEG_FUNCTIONS);
 
 enum {
     ROWS_AT_ONCE = 16,
-    EXIF_MARKER = JPEG_APP0 + 1,
+    EXIF_MARKER = JPEG_APP0 + 1, /* Also XMP's. */
+    MPF_MARKER = JPEG_APP0 + 2,
     /* Huffman coding spends at least a bit on a block, which covers at most 16 by 16 pixels. */
     MOST_PIXELS_PER_BYTE = 8 * 16 * 16,
     ARITHMETIC_ALLOWANCE = 1 << 26, /* Of pixels, as that coding has no such bound. */
@@ -129,6 +132,7 @@ static void read_header(codec *self, tu_bytes file, tu_image_info *info)
     in->progress = &self->progress;
     lib.jpeg_mem_src(in, file.data, file.size);
     lib.jpeg_save_markers(in, EXIF_MARKER, UINT16_MAX);
+    lib.jpeg_save_markers(in, MPF_MARKER, sizeof "MPF");
     lib.jpeg_read_header(in, TRUE);
     int orientation = 0;
     for (jpeg_saved_marker_ptr at = in->marker_list; at && !orientation; at = at->next)
@@ -230,6 +234,28 @@ static void read_rows(codec *self, const tu_tensor *image, tu_range range, int64
     }
 }
 
+/* MPO files and phones' depth photos list the pictures after the first. Cameras may add a smaller
+ * preview without saying so. The markers are freed on finishing. */
+static bool finish_reading(struct jpeg_decompress_struct *in, size_t file_size)
+{
+    static const char container[] = "Container:Directory";
+    bool has_exif = false;
+    bool lists_more = false;
+    for (jpeg_saved_marker_ptr at = in->marker_list; at; at = at->next) {
+        has_exif |= at->marker == EXIF_MARKER;
+        lists_more |= tu_starts_with((tu_bytes){at->data, at->data_length}, "MPF", sizeof "MPF") ||
+                      memmem(at->data, at->data_length, container, sizeof container - 1);
+    }
+    lib.jpeg_finish_decompress(in);
+    const tu_bytes rest = {in->src->next_input_byte, in->src->bytes_in_buffer};
+    if (lists_more || tu_image_kind_of(rest) != TU_IMAGE_JPEG)
+        return true;
+    if (!has_exif || rest.size >= file_size / 2)
+        return tu_fail("another JPEG follows the first; give each as a file of its own");
+    tu_warn("JPEG: a smaller picture follows the first, and is skipped as its preview");
+    return true;
+}
+
 static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
                               bool is_quick)
 {
@@ -257,7 +283,8 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
     /* Skipping the last row too would leave the rest of the file unchecked. */
     read_rows(self, image, (tu_range){height - 1, height}, region.columns.begin);
     const bool is_cmyk = in->out_color_space == JCS_CMYK;
-    lib.jpeg_finish_decompress(in);
+    if (!finish_reading(in, file.size))
+        return NULL;
     return tu_exif_turn(is_cmyk ? rgb_from_cmyk(image) : image, info.orientation);
 }
 

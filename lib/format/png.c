@@ -137,6 +137,8 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
             lib.png_read_row(png, (unsigned char *)image->data + at, NULL);
     }
     lib.png_read_end(png, NULL);
+    if (tu_image_kind_of(self->unread) == TU_IMAGE_PNG)
+        return tu_fail_null("another PNG follows the first; give each as a file of its own");
     return image;
 }
 

@@ -140,12 +140,27 @@ static tu_tensor *read_chunks(sound *self)
     return tu_fail_null("the WAV file is cut short");
 }
 
+static bool check_alone(const sound *self)
+{
+    const tu_bytes file = self->file;
+    const uint64_t size = self->long_sizes ? tu_load_number(self->long_sizes, 8, false)
+                                           : tu_load_number(file.data + 4, 4, self->is_big);
+    if (size >= file.size - CHUNK_HEADER)
+        return true;
+    /* Not all writers pad an odd size. */
+    for (size_t end = CHUNK_HEADER + size; end <= CHUNK_HEADER + size + size % 2; end++) {
+        if (matches((tu_bytes){file.data + end, file.size - end}))
+            return tu_fail("another WAV follows the first; give each as a file of its own");
+    }
+    return true;
+}
+
 static tu_record *decode(const tu_tensor *bytes)
 {
     sound self = {.file = tu_tensor_bytes(bytes)};
     self.is_big = tu_starts_with(self.file, "RIFX", 4);
     tu_record *record = tu_record_new();
-    if (!record || !tu_record_add(record, "x", read_chunks(&self)) ||
+    if (!record || !tu_record_add(record, "x", read_chunks(&self)) || !check_alone(&self) ||
         !tu_record_add(record, "rate", tu_tensor_from(TU_I64, TU_SCALAR, &self.rate)))
         return NULL;
     return record;

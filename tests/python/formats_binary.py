@@ -199,6 +199,10 @@ def wav_variants():
     rf64 = b"RF64\xff\xff\xff\xffWAVEds64" + struct.pack("<IQQQI", 28, 0, 2, 1, 0) + chunks
     for file in rf64, b"BW64" + rf64[4:], rf64[:20] + bytes(28) + chunks[:-8]:
         assert read(file)["x"].tolist() == [0.5]
+    for count in 0, 3, 4:
+        sound = {"x": noise("u1", count), "rate": 8000}
+        for file in write("wav", sound), saved(wavfile.write, 8000, sound["x"]):
+            refuses_file(file * 2, "another WAV follows")
     refuses_file(wav_file(data, 16)[:-2], "cut short")
     refuses_file(wav_file(data, 16, channels=0), "frame")
     refuses_file(wav_file(data, 16).replace(b"\x10\0\0\0\1\0", b"\x10\0\0\0\x55\0"), "0x55")

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 import tu
 from file_bytes import encoded, oriented_jpeg, png_chunk, png_file
-from formats_common import noise, opened, photo, read, refuses_file, refuses_record, write
+from formats_common import feed, noise, opened, photo, read, refuses_file, refuses_record, write
 
 
 def png_reading():
@@ -91,6 +91,21 @@ def damaged_pictures():
     tu.assert_same(read(data[:-2] + bytes(40) + data[-2:]), np.array(opened(data)), "padding")
     size = data.index(b"\xff\xc0") + 5
     refuses_file(data[:size] + b"\xf0\0\xf0\0" + data[size + 4:], "too short for the size")
+
+
+def joined_pictures():
+    for kind in "png", "jpeg":
+        data = encoded(photo(), kind)
+        refuses_file(data * 2, f"another {kind.upper()} follows")
+        refuses_file(data + encoded(photo().reduce(4), kind), "follows the first")
+        tu.assert_same(read(data + b"\0\0\0\x18ftypmp42"), np.array(opened(data)), kind)
+    data = encoded(photo(), "mpo", save_all=True, append_images=[photo().rotate(180)])
+    tu.assert_same(read(data), np.array(opened(data)), "MPO")
+    data = oriented_jpeg(photo(), 1)
+    refuses_file(data * 2, "follows the first")
+    data += encoded(photo().reduce(4), "jpeg")
+    tu.assert_same(read(data), np.array(opened(data)), "preview")
+    assert b"preview" in feed(data).stderr
 
 
 def image_interface():
