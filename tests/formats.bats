@@ -67,6 +67,10 @@ load helpers
     check formats_tiff tiff_short_jpeg
 }
 
+@test "formats: TIFF with damaged fax coding is refused" {
+    check formats_tiff tiff_damaged_fax
+}
+
 @test "formats: TIFF keeps any type and shape" {
     check formats_tiff tiff_writing
 }

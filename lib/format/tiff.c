@@ -261,8 +261,10 @@ static tu_tensor *read_pages(tu_tiff *file, uint32_t directories)
             return tu_fail_null("TIFF page %" PRIu32 " differs from the first in size or type, so "
                                 "the pages make no tensor",
                                 done + 1);
+        file->is_decoding = true;
         if (!(page.needs_colours ? read_colours : read_blocks)(file, &page, out))
             return NULL;
+        file->is_decoding = false;
         if (page.is_xyz)
             xyz_to_rgb(out);
     }

@@ -17,14 +17,30 @@ on_error(TIFF *tiff, void *context, const char *module, const char *format, va_l
     return true;
 }
 
-/* Most warnings are about tags, but these decoders only warn of damaged pixels, and of a JPEG
- * that is too small to fill its strip. */
+/* Decoders often only warn of damage, and make pixels up. These few warnings leave them right. */
+static bool is_harmless(const char *warning)
+{
+    static const char *const starts[] = {
+        "Old-style LZW",
+        "Deprecated and troublesome old-style JPEG",
+        "Subsampling ",
+        "JPEG strip size exceeds",
+        "The JPEG strip/tile is encoded with progressive",
+        "Too large strip byte count",
+        "Too large tile byte count",
+    };
+    for (size_t i = 0; i < TU_COUNT(starts); i++) {
+        if (strncmp(warning, starts[i], strlen(starts[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
 __attribute__((format(printf, 4, 0))) static int
 on_warning(TIFF *tiff, void *context, const char *module, const char *format, va_list arguments)
 {
-    static const char decoders[] = "JPEGLib|PackBitsDecode|Fax3Decode1D|Fax3Decode2D|Fax4Decode";
-    if ((module && tu_choice_index(decoders, module) >= 0) ||
-        strstr(format, "JPEG strip/tile size"))
+    const tu_tiff *file = context;
+    if (file->is_decoding && !is_harmless(format))
         on_error(tiff, context, module, format, arguments);
     return true;
 }

@@ -30,6 +30,7 @@ typedef struct {
     tu_bytes bytes;
     size_t position;
     bool is_cut_short; /* Where that costs only a tag, libtiff merely warns. */
+    bool is_decoding;  /* Warnings are then about pixels, not tags. */
     char problem[256]; /* The first that libtiff reported. */
 } tu_tiff;
 

@@ -96,6 +96,16 @@ def tiff_short_jpeg():
         refuses_file(retagged(data, RowsPerStrip=48, **larger), "JPEG strip")
 
 
+def tiff_damaged_fax():
+    x = np.random.default_rng(0).random((16, 64)) > 0.7
+    for compression in "tiff_ccitt", "group3":
+        data = bytearray(encoded(x, "tiff", compression=compression))
+        tu.assert_same(read(data), x, compression)
+        page = tifffile.TiffFile(io.BytesIO(data)).pages[0]
+        data[page.dataoffsets[0] + page.databytecounts[0] // 2] ^= 0x55
+        refuses_file(data, "unreadable TIFF")
+
+
 def tiff_writing():
     shapes = (3, 4, 5), (1, 6, 7), (6, 7, 1), (6, 7, 2), (2, 6, 7, 3), (2, 3, 6, 7), (9,), (60, 50)
     cases = [(dtype, (5, 6, 11)) for dtype in TYPES] + [("f4", shape) for shape in shapes]
