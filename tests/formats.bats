@@ -55,6 +55,10 @@ load helpers
     check formats_tiff tiff_pages
 }
 
+@test "formats: TIFF thumbnails and descriptions do not mislead" {
+    check formats_tiff tiff_misleading
+}
+
 @test "formats: TIFF in LogLuv gives floats" {
     check formats_tiff tiff_log_luv
 }

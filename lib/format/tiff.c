@@ -53,8 +53,19 @@ static bool find_type(layout *page, int64_t format)
                    format);
 }
 
+static bool stands_for_subdirectory(const tu_tiff *file)
+{
+    uint16_t count = 0;
+    const uint64_t *offsets = NULL;
+    return (get_tag(file, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) &&
+           file->lib.TIFFGetField(file->tiff, TIFFTAG_SUBIFD, &count, &offsets) && count > 0;
+}
+
 static bool read_layout(const tu_tiff *file, layout *page)
 {
+    if (stands_for_subdirectory(file))
+        return tu_fail("the TIFF page is only a thumbnail; pictures in SubIFDs, as in a camera's "
+                       "raw file, are not supported");
     const int64_t samples = get_tag(file, TIFFTAG_SAMPLESPERPIXEL);
     const bool is_planar = get_tag(file, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
     const int64_t compression = get_tag(file, TIFFTAG_COMPRESSION);
@@ -289,6 +300,14 @@ static tu_tensor *read_unlisted_pages(const tu_tiff *file, const tu_tensor *byte
                : all;
 }
 
+/* Where the directory lies among the pages that a description claims, the description is stale. */
+static bool has_room(const tu_tiff *file, const tu_tensor *first, int64_t pages)
+{
+    const uint64_t start = file->lib.TIFFGetStrileOffset(file->tiff, 0);
+    const uint64_t directory = file->lib.TIFFCurrentDirOffset(file->tiff);
+    return directory < start || (directory - start) / tu_tensor_size(first) >= (uint64_t)pages;
+}
+
 /* What a description tells. It may be stale, as programs copy it when they change the picture. */
 typedef struct {
     bool has_shape;
@@ -353,7 +372,7 @@ static tu_record *decode(const tu_tensor *bytes)
             told.is_truncated ? tu_shape_product(&told.shape, 0, told.shape.rank) / stored->count
                               : told.imagej_pages;
         /* ImageJ counts the planes of a colour picture among its images. */
-        if (pages > stored->shape.dim[PLANES])
+        if (pages > stored->shape.dim[PLANES] && has_room(file, stored, pages))
             stored = read_unlisted_pages(file, bytes, stored, pages);
     }
     if (!stored)

@@ -10,12 +10,12 @@
 
 /* clang-format off */
 #define TU_TIFF_FUNCTIONS(X) \
-    X(TIFFCleanup) X(TIFFClientOpenExt) X(TIFFGetField) X(TIFFGetFieldDefaulted) \
-    X(TIFFGetStrileOffset) X(TIFFIsByteSwapped) X(TIFFIsTiled) X(TIFFNumberOfDirectories) \
-    X(TIFFOpenOptionsAlloc) X(TIFFOpenOptionsFree) X(TIFFOpenOptionsSetErrorHandlerExtR) \
-    X(TIFFOpenOptionsSetMaxSingleMemAlloc) X(TIFFOpenOptionsSetWarningHandlerExtR) \
-    X(TIFFReadDirectory) X(TIFFReadEncodedStrip) X(TIFFReadEncodedTile) \
-    X(TIFFReadRGBAImageOriented) X(TIFFSetField)
+    X(TIFFCleanup) X(TIFFClientOpenExt) X(TIFFCurrentDirOffset) X(TIFFGetField) \
+    X(TIFFGetFieldDefaulted) X(TIFFGetStrileOffset) X(TIFFIsByteSwapped) X(TIFFIsTiled) \
+    X(TIFFNumberOfDirectories) X(TIFFOpenOptionsAlloc) X(TIFFOpenOptionsFree) \
+    X(TIFFOpenOptionsSetErrorHandlerExtR) X(TIFFOpenOptionsSetMaxSingleMemAlloc) \
+    X(TIFFOpenOptionsSetWarningHandlerExtR) X(TIFFReadDirectory) X(TIFFReadEncodedStrip) \
+    X(TIFFReadEncodedTile) X(TIFFReadRGBAImageOriented) X(TIFFSetField)
 /* clang-format on */
 
 typedef struct {

@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 import tifffile
+from PIL import TiffImagePlugin
 
 import tu
 from file_bytes import encoded, retagged, tiff_file
@@ -65,6 +66,22 @@ def tiff_pages():
     for data in write("tif", noise("f4", (5, 20, 20))), tiff_file(noise("u1", (90, 90))):
         for size in 10, len(data) // 3, len(data) - 200, len(data) - 1:
             refuses_file(data[:size], "TIFF")
+
+
+def tiff_misleading():
+    for kind in 0, 1:
+        out = io.BytesIO()
+        with tifffile.TiffWriter(out) as writer:
+            writer.write(np.ones((4, 4), "u1"), subfiletype=kind, subifds=1, metadata=None)
+            writer.write(np.ones((8, 8) if kind else (2, 2)), subfiletype=1 - kind, metadata=None)
+        if kind == 1:
+            refuses_file(out.getvalue(), "only a thumbnail")
+        else:
+            tu.assert_same(read(out.getvalue()), np.ones((4, 4), "u1"), "a pyramid")
+    TiffImagePlugin.WRITE_LIBTIFF = True  # It puts the directory after the pixels.
+    for side in 8, 64:
+        x = noise("u1", (side, side))
+        tu.assert_same(read(encoded(x, "tiff", description="ImageJ=1.53\nimages=2\n")), x)
 
 
 def tiff_log_luv():
