@@ -6,6 +6,7 @@
 
 extern const tu_format tu_npz_format;
 extern const tu_format tu_safetensors_format;
+extern const tu_format tu_oversized_safetensors_format; /* A guess, to be refused as such. */
 extern const tu_format tu_png_format;
 extern const tu_format tu_jpeg_format;
 extern const tu_format tu_tiff_format;

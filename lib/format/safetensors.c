@@ -19,14 +19,16 @@ enum { LENGTH_SIZE = 8, WIDEST_ITEM = 8, ALIGNMENT = 64, MOST_HEADER = 100000000
 static const char *const type_names[] = {"BOOL", "U8",  "U16", "U32",  "U64", "I8",  "I16",
                                          "I32",  "I64", "F16", "BF16", "F32", "F64", "C64"};
 
-/* A header that is too long matches where no other format is likely, to be refused as such. */
 static bool matches(tu_bytes head)
 {
-    if (head.size <= LENGTH_SIZE || head.data[LENGTH_SIZE] != '{')
-        return false;
-    const uint64_t length = tu_load_number(head.data, LENGTH_SIZE, false);
-    return length <= MOST_HEADER ||
-           (length >> 48 == 0 && head.size > LENGTH_SIZE + 1 && head.data[LENGTH_SIZE + 1] == '"');
+    return head.size > LENGTH_SIZE && head.data[LENGTH_SIZE] == '{' &&
+           tu_load_number(head.data, LENGTH_SIZE, false) <= MOST_HEADER;
+}
+
+static bool matches_oversized(tu_bytes head)
+{
+    return head.size > LENGTH_SIZE + 1 && memcmp(head.data + LENGTH_SIZE, "{\"", 2) == 0 &&
+           tu_load_number(head.data, LENGTH_SIZE, false) >> 48 == 0;
 }
 
 static bool check_header_size(uint64_t size)
@@ -280,4 +282,10 @@ const tu_format tu_safetensors_format = {
     .decode = decode,
     .write = write_record,
     .holds_all_fields = true,
+};
+
+const tu_format tu_oversized_safetensors_format = {
+    .names = "safetensors",
+    .matches = matches_oversized,
+    .decode = decode,
 };

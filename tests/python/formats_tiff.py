@@ -82,6 +82,8 @@ def tiff_misleading():
     for side in 8, 64:
         x = noise("u1", (side, side))
         tu.assert_same(read(encoded(x, "tiff", description="ImageJ=1.53\nimages=2\n")), x)
+    x[0, :2] = list(b'{"')
+    tu.assert_same(read(encoded(x, "tiff")), x, "pixels like the header of a .safetensors file")
 
 
 def tiff_log_luv():
