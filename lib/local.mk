@@ -141,6 +141,8 @@ library_sources = \
 	lib/format/csv.c \
 	lib/format/csv.h \
 	lib/format/csv_cell.c \
+	lib/format/csv_layout.c \
+	lib/format/csv_layout.h \
 	lib/format/decimal.c \
 	lib/format/decimal.h \
 	lib/format/exif.c \

@@ -74,6 +74,18 @@ static inline float sample_at(const unsigned char *at, size_t size, bool is_big,
     return size == sizeof(float) ? sample.single : (float)sample.wide;
 }
 
+/* Samples of f64 are rounded, but a finite one must not become Inf. */
+static bool check_range(const sound *self, tu_bytes data, const tu_tensor *samples)
+{
+    const uint64_t exponent = 0x7FFULL << 52;
+    for (int64_t i = 0; i < samples->count; i++) {
+        if (isinf(((const float *)samples->data)[i]) &&
+            (tu_load_number(data.data + 8 * i, 8, self->is_big) & exponent) != exponent)
+            return tu_fail("WAV is read as f32, for which sample %" PRId64 " is too large", i);
+    }
+    return true;
+}
+
 static tu_tensor *read_samples(const sound *self, tu_bytes data)
 {
     const size_t size = self->sample_size;
@@ -95,6 +107,8 @@ static tu_tensor *read_samples(const sound *self, tu_bytes data)
         for (size_t i = 0; i < data.size / size; i++)
             out[i] = sample_at(data.data + size * i, size, self->is_big, self->encoding != PCM);
     }
+    if (self->encoding == IEEE_FLOAT && size == sizeof(double) && !check_range(self, data, samples))
+        return NULL;
     return samples;
 }
 
@@ -211,9 +225,21 @@ static void add_chunks(tu_text *chunks, const sound *self, size_t size)
     tu_add_number(chunks, size, 4);
 }
 
+/* The rate is not the sound, even if the last stage computed it. */
+static const tu_tensor *find_samples(const tu_record *record)
+{
+    const tu_record *copy = tu_record_copy(record);
+    if (!copy)
+        return NULL;
+    tu_field *rate = tu_record_field(copy, "rate");
+    if (rate)
+        rate->is_result = false;
+    return tu_record_result(copy);
+}
+
 static bool write_record(tu_output *output, const tu_record *record)
 {
-    const tu_tensor *samples = tu_record_result(record);
+    const tu_tensor *samples = find_samples(record);
     sound self = {0};
     tu_text *chunks = samples && describe(record, samples, &self) ? tu_text_new() : NULL;
     if (!chunks)

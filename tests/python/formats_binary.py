@@ -180,6 +180,12 @@ def wav():
             tu.assert_same(back, x)
     x = noise("f8", 5)
     tu.assert_same(read(write("wav", {"x": x, "rate": 1}))["x"], x.astype("f4"))
+    refuses_file(saved(wavfile.write, 8000, np.array([np.inf, 1e300])), "sample 1 is too large")
+    for program, want in ("rate = 16000", x), ("y = -x; rate = 16000", -x):
+        done = tu.call(["tmath", program, "--format", "wav"], x)
+        rate, back = wavfile.read(io.BytesIO(done.stdout))
+        assert rate == 16000
+        tu.assert_same(back, want, program)
     refuses_record("wav", x, "rate")
     refuses_record("wav", {"x": x, "rate": 0.5}, "rate")
     refuses_record("wav", {"x": noise("i8", 5), "rate": 8000}, "tcast i16")
