@@ -118,3 +118,13 @@ use_scarce_memory() {
         [[ $(head -c 5 log) == $'old\n7' && $(wc -c <log) -gt 6 ]]
     done
 }
+
+@test "faults: a path that ends in .gz is compressed, whatever names the format" {
+    for path in o.csv.gz o.txt.GZ o.npy.gz '{n}.gz'; do
+        for format in csv csv.gz; do
+            tmath -n 7 --format "$format" -o "$path"
+            [[ $(gunzip <"${path/'{n}'/0}") == 7 ]]
+        done
+    done
+    fails 2 "unknown format 'nope'" tmath -n 7 --format nope -o o.csv
+}

@@ -48,14 +48,15 @@ static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
 static bool choose_format(tu_sink *sink)
 {
     const tu_sink_options *options = &sink->options;
+    /* Even with --format, the path says whether to compress. */
+    if (options->path && !use_format_of(sink, options->path, true))
+        return false;
     if (options->format) {
         if (!use_format_of(sink, options->format, false))
             return false;
         return sink->format || tu_fail_usage("unknown format '%s'; the formats are %s",
                                              options->format, tu_format_names());
     }
-    if (options->path && !use_format_of(sink, options->path, true))
-        return false;
     if (!sink->format && tu_is_plain_file(options->path))
         return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
                              options->path, tu_format_names());
