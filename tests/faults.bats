@@ -128,3 +128,9 @@ use_scarce_memory() {
     done
     fails 2 "unknown format 'nope'" tmath -n 7 --format nope -o o.csv
 }
+
+@test "faults: sounds that are stacked into WAV are refused for the true reason" {
+    tmath -n 'x = [.5, .25]; rate = 8000' -o 1.wav
+    fails 2 "WAV holds one sound.*--stack" tfield 1.wav 1.wav --stack -o both.wav
+    [[ ! -e both.wav ]]
+}

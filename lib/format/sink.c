@@ -4,6 +4,7 @@
 
 #include "core/hash.h"
 #include "format/atomic_file.h"
+#include "format/formats.h"
 #include "format/path_pattern.h"
 #include "format/stacker.h"
 
@@ -93,6 +94,9 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
     sink->is_pattern = options->path && tu_is_path_pattern(options->path);
     if (!choose_format(sink))
         return NULL;
+    if (options->stack && sink->format == &tu_wav_format)
+        return tu_fail_usage_null("WAV holds one sound, and has no axis for --stack; write .npz, "
+                                  "or a file for each with {key} or {n}");
     if (!is_text(sink->format) && !options->unbuffered)
         sink->flags |= TU_OUTPUT_HOLD_BACK;
     if (options->durable)
