@@ -134,3 +134,8 @@ use_scarce_memory() {
     fails 2 "WAV holds one sound.*--stack" tfield 1.wav 1.wav --stack -o both.wav
     [[ ! -e both.wav ]]
 }
+
+@test "faults: a replaced file keeps its ACL, and gains none from its folder" {
+    py 'import faults_files; faults_files.give_acl(".", "default")' || skip "no ACLs here"
+    check faults_files acl_is_kept
+}

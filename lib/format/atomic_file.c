@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "core/interrupt.h"
@@ -99,6 +100,21 @@ static bool open_unfinished(tu_atomic_file *file)
     return file->fd >= 0;
 }
 
+/* With an ACL, the mode's group bits are only its mask, and alone would grant too much. A file
+ * without one must not gain the folder's default either. */
+static bool copy_acl(const tu_atomic_file *file)
+{
+    static const char name[] = "system.posix_acl_access";
+    const ssize_t size = getxattr(file->target, name, NULL, 0);
+    if (size <= 0) {
+        fremovexattr(file->fd, name);
+        return true;
+    }
+    void *acl = tu_alloc((size_t)size, 1);
+    const ssize_t got = acl ? getxattr(file->target, name, acl, (size_t)size) : -1;
+    return got >= 0 && fsetxattr(file->fd, name, acl, (size_t)got, 0) == 0;
+}
+
 static bool start(tu_atomic_file *file, const char *path)
 {
     const char *target = follow_links(path);
@@ -114,7 +130,7 @@ static bool start(tu_atomic_file *file, const char *path)
     if (fchown(file->fd, old.st_uid, old.st_gid) != 0)
         (void)!fchown(file->fd, (uid_t)-1, old.st_gid);
     fchmod(file->fd, old.st_mode & 0777);
-    return true;
+    return copy_acl(file);
 }
 
 tu_atomic_file *tu_atomic_file_new(const char *path)

@@ -1,0 +1,36 @@
+"""What becomes of files that are replaced or damaged."""
+
+import os
+import struct
+
+import numpy as np
+
+import tu
+
+ACCESS = "system.posix_acl_access"
+
+
+def give_acl(path, kind):
+    """The owner and one named user may read and write; the group may not."""
+    owner, user, group, mask, other, nobody = 1, 2, 4, 16, 32, 2**32 - 1
+    entries = [(owner, 6, nobody), (user, 6, os.getuid()), (group, 0, nobody)]
+    entries += [(mask, 6, nobody), (other, 0, nobody)]
+    if kind == "default":
+        entries[:2] = (owner, 7, nobody), (user, 7, os.getuid())
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    os.setxattr(path, f"system.posix_acl_{kind}", acl)
+    return acl
+
+
+def acl_is_kept():
+    for name in "with.npy", "without.npy":
+        np.save(name, [1])
+    acl = give_acl("with.npy", "access")
+    os.removexattr("without.npy", ACCESS)
+    os.chmod("without.npy", 0o640)
+    for name, mode in ("with.npy", 0o660), ("without.npy", 0o640):
+        tu.run(f"tcast f32 {name} -o {name}")
+        tu.assert_same(np.load(name), np.float32([1]))
+        assert os.stat(name).st_mode & 0o777 == mode
+    assert os.getxattr("with.npy", ACCESS) == acl
+    assert ACCESS not in os.listxattr("without.npy")
