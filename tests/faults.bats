@@ -139,3 +139,7 @@ use_scarce_memory() {
     py 'import faults_files; faults_files.give_acl(".", "default")' || skip "no ACLs here"
     check faults_files acl_is_kept
 }
+
+@test "faults: damaged gzip data is not skipped once its records have gone out" {
+    check faults_files damaged_gzip
+}

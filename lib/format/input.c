@@ -36,6 +36,10 @@ struct tu_input {
     tu_before_wait before_wait;
     z_stream inflater;
     bool between_members;
+    const char *damage; /* What zlib found wrong, if anything. */
+    uint64_t arrived;   /* Counts of bytes from the start: those unpacked, */
+    uint64_t verified;  /* those whose checksum has been met, */
+    uint64_t used;      /* and those that cannot be taken back. */
     TU_ARRAY(unsigned char) window;
     tu_bytes unread; /* Within `whole` or the window. */
     const unsigned char *resident;
@@ -105,15 +109,21 @@ static bool inflate_some(tu_input *input, tu_bytes packed)
     }
     inflater->next_in = packed.data;
     inflater->avail_in = (uInt)tu_min((int64_t)packed.size, INT_MAX);
+    const uInt room = inflater->avail_out;
     const int status = inflate(inflater, Z_NO_FLUSH);
     tu_input_advance(input->compressed, (size_t)(inflater->next_in - packed.data));
     input->between_members = status == Z_STREAM_END;
-    if (status == Z_STREAM_END)
-        inflateReset(inflater);
-    else if (status == Z_MEM_ERROR)
+    if (status == Z_MEM_ERROR)
         return tu_out_of_memory(1U << MAX_WBITS);
-    else if (status != Z_OK)
-        return tu_fail("damaged gzip data: %s", inflater->msg ? inflater->msg : zError(status));
+    if (status != Z_OK && status != Z_STREAM_END) {
+        input->damage = inflater->msg ? inflater->msg : zError(status);
+        return tu_fail("damaged gzip data: %s", input->damage);
+    }
+    input->arrived += room - inflater->avail_out;
+    if (status == Z_STREAM_END) {
+        input->verified = input->arrived;
+        inflateReset(inflater);
+    }
     return true;
 }
 
@@ -359,6 +369,27 @@ tu_tensor *tu_read_file(const char *path)
     tu_input *input = tu_input_open(path, NULL);
     tu_tensor *bytes = input ? tu_escape(tu_input_take_rest(input)) : NULL;
     return bytes ? bytes : tu_fail_in_null("%s", path);
+}
+
+void tu_input_mark_used(tu_input *input)
+{
+    if (input->compressed)
+        input->used = input->arrived - input->unread.size;
+}
+
+bool tu_input_verify_used(tu_input *input)
+{
+    const tu_error cause = *tu_last_error();
+    /* Damage may upset a parser long before the checksum comes. A pipe may never end. */
+    while (input->verified < input->used && !input->damage && !input->is_pipe && !input->ended) {
+        tu_input_advance(input, input->unread.size);
+        if (!extend_window(input))
+            break;
+    }
+    *tu_last_error() = cause;
+    return input->verified >= input->used || !input->damage ||
+           tu_fail_fatal("damaged gzip data: %s; the records read from it so far may be wrong",
+                         input->damage);
 }
 
 bool tu_input_is_mapped(const tu_input *input)

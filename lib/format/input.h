@@ -49,6 +49,13 @@ bool tu_input_cut_short(const tu_input *input);
  * that the error. Takes NULL. */
 void tu_input_blame_writer(const tu_input *input);
 
+/* Notes that what has been read so far has gone out, and cannot be taken back. */
+void tu_input_mark_used(tu_input *input);
+
+/* After a failure that ends the reading: fails fatally if any of that came from a damaged gzip
+ * member, and else keeps the last error. */
+bool tu_input_verify_used(tu_input *input);
+
 bool tu_input_is_mapped(const tu_input *input);
 
 /* How much has been read, from 0 to 1; negative if that is unknown. */

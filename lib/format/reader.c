@@ -75,11 +75,13 @@ bool tu_reader_next(tu_reader *reader, tu_record **record)
     *record = NULL;
     if (reader->format && !read_next(reader, record)) {
         tu_input_blame_writer(reader->input);
-        if (reader->records++ > 0)
+        const bool is_record_to_blame = reader->format || tu_input_verify_used(reader->input);
+        if (reader->records++ > 0 && is_record_to_blame)
             tu_error_prefix("record %" PRId64, reader->records - 1);
         return reader->file && tu_fail_in("%s", reader->file);
     }
     if (*record) {
+        tu_input_mark_used(reader->input);
         (*record)->from = (tu_provenance){reader->file, reader->records};
         reader->records += tu_record_ends_whole(*record);
     }

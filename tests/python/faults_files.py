@@ -1,7 +1,9 @@
 """What becomes of files that are replaced or damaged."""
 
+import gzip
 import os
 import struct
+from pathlib import Path
 
 import numpy as np
 
@@ -34,3 +36,30 @@ def acl_is_kept():
         assert os.stat(name).st_mode & 0o777 == mode
     assert os.getxattr("with.npy", ACCESS) == acl
     assert ACCESS not in os.listxattr("without.npy")
+
+
+def damaged_gzip():
+    record = np.zeros(200_000, "u1")
+    plain = tu.encode([record])
+
+    def packed(count, changed=None):
+        data = bytearray(gzip.compress(plain * count, 0))
+        if changed is not None:
+            data[changed] ^= 77
+        return bytes(data)
+
+    second_header = packed(3).index(b"NUMPY", 100)
+    call = "tcast u8 --skip-bad in.gz -o out.npys"
+    for data in packed(2, 1000), packed(3, second_header), packed(1) + packed(2, 1000):
+        Path("in.gz").write_bytes(data)
+        tu.fails(1, r"^tcast: in.gz: damaged gzip data: .* may be wrong$", call)
+        assert not os.path.exists("out.npys")
+    for data, sound, why in [
+        (packed(1, 1000), 0, "damaged"),
+        (packed(2) + packed(1, 1000), 2, "record 2: .*damaged"),
+        (packed(2)[:-1000], 1, "cut short"),
+        (gzip.compress(plain + b"x" * 200_000), 1, "other data follows"),
+    ]:
+        Path("in.gz").write_bytes(data)
+        tu.fails(3, why, call)
+        tu.assert_records(tu.load("out.npys"), [record] * sound)
