@@ -143,3 +143,24 @@ use_scarce_memory() {
 @test "faults: damaged gzip data is not skipped once its records have gone out" {
     check faults_files damaged_gzip
 }
+
+@test "faults: a log is never a file that the call reads or writes" {
+    tmath -n '[1., 2.]' -o g.npys
+    for name in w.npys t.npys kept; do cp g.npys "$name"; done
+    ln g.npys hard.npys
+    ln -s new.npys link.npys
+    local call=(toptim sgd -p w=w.npys -o new.npys --log)
+    for log in g.npys ./hard.npys w.npys; do
+        fails 2 "would destroy" "${call[@]}" "$log" g.npys
+        fails 2 "would destroy" "${call[@]}" "$log" <g.npys
+    done
+    fails 2 "would destroy" "${call[@]}" t.npys --minimize 'tmath x*w | tloss mse --target t.npys' g.npys
+    fails 2 "would destroy" tpipe 'tcast f64 | toptim sgd -p w=w.npys --log g.npys' g.npys
+    for log in ./new.npys link.npys; do
+        fails 2 "same place" "${call[@]}" "$log" g.npys
+    done
+    for name in g w t; do cmp kept "$name.npys"; done
+    [[ ! -e new.npys ]]
+    for _ in 1 2; do "${call[@]}" log.csv g.npys; done
+    [[ $(wc -l <log.csv) == 2 ]]
+}

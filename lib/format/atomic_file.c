@@ -77,6 +77,25 @@ bool tu_leads_to_descriptor(const char *path)
     return target && names_descriptor(target);
 }
 
+static bool is_same_inode(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool tu_is_same_path(const char *a, const char *b)
+{
+    TU_SCOPE;
+    if (access(a, F_OK) == 0)
+        return is_same_inode(a, b);
+    a = follow_links(a);
+    b = follow_links(b);
+    return a && b && strcmp(basename(a), basename(b)) == 0 &&
+           is_same_inode(beside(a, "."), beside(b, "."));
+}
+
 static bool choose_temporary_name(tu_atomic_file *file)
 {
     char name[32];

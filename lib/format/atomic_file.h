@@ -23,6 +23,9 @@ bool tu_atomic_file_commit(tu_atomic_file *file, bool durable);
  * open there must not be replaced. */
 bool tu_leads_to_descriptor(const char *path);
 
+/* Whether two paths lead to one file, which may be yet to be made. */
+bool tu_is_same_path(const char *a, const char *b);
+
 /* Makes the folders that lead to a file. */
 bool tu_make_parent_folders(const char *path);
 

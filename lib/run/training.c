@@ -10,6 +10,7 @@
 #include "core/log.h"
 #include "format/path_pattern.h"
 #include "run/gradient.h"
+#include "run/log_place.h"
 #include "run/pipeline.h"
 
 static tu_tensor *look_up(void *context, const char *name)
@@ -167,10 +168,8 @@ bool tu_training_start(const tu_call *call)
         tu_interrupt_defer();
     if (!self->log)
         return true;
-    const char *path = tu_stage_sink_options(call)->path;
-    if (tu_is_standard_output(self->log) ? tu_is_standard_output(path)
-                                         : path && strcmp(path, self->log) == 0)
-        return tu_fail_usage("--log and the parameters cannot go to the same place");
+    if (!tu_check_log_place(call, self->model, self->log))
+        return false;
     self->journal = tu_journal_open(self->log, self->optimizer->step > 0);
     return self->journal;
 }
