@@ -164,3 +164,8 @@ use_scarce_memory() {
     for _ in 1 2; do "${call[@]}" log.csv g.npys; done
     [[ $(wc -l <log.csv) == 2 ]]
 }
+
+@test "faults: a file for each record replaces its own input only if nothing is lost" {
+    check faults_files pattern_over_input
+    check faults_files pattern_over_many_inputs
+}

@@ -6,7 +6,7 @@
 #include "core/scope.h"
 
 /* A counted object. Released without a commit, it leaves no trace. */
-typedef struct {
+typedef struct tu_atomic_file {
     tu_object object;
     int fd;          /* Open for reading and writing. */
     char *target;    /* With symbolic links followed. */

@@ -274,13 +274,23 @@ bool tu_output_flush(tu_output *output)
     return send_buffer(output, output->held);
 }
 
-bool tu_output_commit(tu_output *output)
+static bool send_all(tu_output *output)
 {
     if (!tu_shortage_check())
         return false;
     if (output->flags & TU_OUTPUT_GZIP && !write_gzip(output, NULL, 0, Z_FINISH))
         return false;
-    if (!send_buffer(output, 0))
+    return send_buffer(output, 0);
+}
+
+struct tu_atomic_file *tu_output_finish(tu_output *output)
+{
+    return send_all(output) ? output->file : NULL;
+}
+
+bool tu_output_commit(tu_output *output)
+{
+    if (!send_all(output))
         return false;
     if (output->file)
         return tu_atomic_file_commit(output->file, output->flags & TU_OUTPUT_DURABLE);

@@ -50,6 +50,10 @@ bool tu_output_flush(tu_output *output);
 /* Sends everything, and puts a file in place. */
 bool tu_output_commit(tu_output *output);
 
+/* In place of a commit, for a plain file: writes everything, and lends the file to be committed
+ * later. */
+struct tu_atomic_file *tu_output_finish(tu_output *output);
+
 /* After a failure: sends what was written, unless to a file. A pipe that is not left cut short by
  * that is sent the mark. */
 void tu_output_abandon(tu_output *output, tu_failure_mark mark);

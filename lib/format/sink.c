@@ -1,12 +1,20 @@
 #include "format/sink.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "core/hash.h"
 #include "format/atomic_file.h"
 #include "format/formats.h"
 #include "format/path_pattern.h"
 #include "format/stacker.h"
+
+/* A finished file that is to replace an input, once that is no longer needed. */
+typedef struct {
+    tu_atomic_file *file;
+    const char *input; /* The one that its record came from. */
+} replacement;
 
 struct tu_sink {
     tu_object object;
@@ -17,6 +25,8 @@ struct tu_sink {
     tu_output *output; /* With a pattern, only while a record is being written. */
     tu_stacker *stacker;
     tu_table *paths; /* Those written, where two records could share one. */
+    TU_ARRAY(replacement) waiting;
+    bool replaces_input; /* True of the record that is being written. */
     int64_t records;
     bool is_inside_record;
 };
@@ -27,6 +37,9 @@ static void destroy(void *object)
     tu_release(sink->stacker);
     tu_release(sink->output);
     tu_release(sink->paths);
+    for (size_t i = 0; i < sink->waiting.count; i++)
+        tu_release(sink->waiting.items[i].file);
+    free(sink->waiting.items);
 }
 
 /* Takes a format's name or a path, either of which may end in .gz. */
@@ -120,14 +133,61 @@ bool tu_sink_takes_parts(const tu_sink *sink)
     return sink->stacker || sink->format->takes_parts;
 }
 
+/* Each waiting file holds a descriptor. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool add_waiting(tu_sink *sink, const char *input)
+{
+    if (sink->waiting.count == 1)
+        allow_more_descriptors();
+    tu_atomic_file *file = tu_output_finish(sink->output);
+    return file && tu_array_push(&sink->waiting, (replacement){tu_retain(file), input});
+}
+
+static bool commit_last_waiting(tu_sink *sink)
+{
+    tu_atomic_file *file = sink->waiting.items[--sink->waiting.count].file;
+    const bool ok = tu_atomic_file_commit(file, true);
+    tu_release(file);
+    return ok;
+}
+
+static bool commit_if_spent(tu_sink *sink)
+{
+    const tu_sink_options *options = &sink->options;
+    const size_t count = sink->waiting.count;
+    return count == 0 || !options->is_spent ||
+           !options->is_spent(options->context, sink->waiting.items[count - 1].input) ||
+           commit_last_waiting(sink);
+}
+
+static bool is_own_input(const char *path, const tu_record *record)
+{
+    return tu_is_same_path(record->from.file ? record->from.file : "/dev/stdin", path);
+}
+
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
     const tu_sink_options *options = &sink->options;
-    const char *path = tu_path_for_record(options->path, record, sink->records);
-    if (!path || (options->check_path && !options->check_path(options->context, path, record)))
+    const char *path =
+        commit_if_spent(sink) ? tu_path_for_record(options->path, record, sink->records) : NULL;
+    bool is_input = false;
+    if (!path ||
+        (options->check_path && !options->check_path(options->context, path, record, &is_input)))
         return false;
-    if (sink->paths && tu_table_find(sink->paths, path, strlen(path)))
-        return tu_fail("an earlier record went to %s too; add {n} to the path", path);
+    const bool is_own = is_own_input(path, record);
+    sink->replaces_input = (is_input || is_own) && tu_is_plain_file(path);
+    if (sink->paths && tu_table_find(sink->paths, path, strlen(path))) {
+        /* Were this record skipped, it would be lost with its input. */
+        tu_error_set(is_own ? TU_ERROR_FATAL : TU_ERROR_DATA,
+                     "an earlier record went to %s too; add {n} to the path", path);
+        return false;
+    }
     if (!tu_make_parent_folders(path))
         return false;
     sink->output = tu_retain(tu_output_open(path, sink->flags));
@@ -136,11 +196,17 @@ static bool start_file(tu_sink *sink, const tu_record *record)
            (!sink->paths || tu_table_put(sink->paths, path, strlen(path), 0));
 }
 
+static bool end_file(tu_sink *sink, const tu_record *record)
+{
+    return sink->replaces_input ? add_waiting(sink, record->from.file)
+                                : tu_output_commit(sink->output);
+}
+
 static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_part)
 {
     const bool ok =
         (sink->output ? sink->format->write(sink->output, record) : start_file(sink, record)) &&
-        (!is_last_part || tu_output_commit(sink->output));
+        (!is_last_part || end_file(sink, record));
     if (!ok || is_last_part) {
         tu_release(sink->output);
         sink->output = NULL;
@@ -182,6 +248,10 @@ bool tu_sink_flush(tu_sink *sink)
 
 bool tu_sink_commit(tu_sink *sink)
 {
+    while (sink->waiting.count > 0) {
+        if (!commit_last_waiting(sink))
+            return false;
+    }
     if (sink->is_pattern)
         return true;
     if (sink->records == 0 && (sink->stacker || !sink->format->holds_many))
@@ -200,6 +270,7 @@ void tu_sink_abandon(tu_sink *sink)
     const tu_failure_mark binary = sink->is_inside_record ? TU_NO_MARK : TU_BINARY_MARK;
     if (sink->output)
         tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : binary);
+    commit_if_spent(sink);
     *tu_last_error() = cause;
 }
 

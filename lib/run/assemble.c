@@ -138,10 +138,22 @@ static bool replaces_an_input(const tu_stage *stage, const char *path)
     return path && stat(path, &old) == 0 && (names_file("-", &old) || may_read_file(stage, &old));
 }
 
-static bool check_path(void *context, const char *path, const tu_record *record)
+static bool check_path(void *context, const char *path, const tu_record *record, bool *is_input)
 {
     const tu_pipeline *pipeline = context;
-    return !pipeline->source || tu_source_check_replaceable(pipeline->source, path, record);
+    return !pipeline->source ||
+           tu_source_check_replaceable(pipeline->source, path, record, is_input);
+}
+
+/* A stage that is no map may keep records back, or make several of one. */
+static bool is_spent(void *context, const char *input)
+{
+    const tu_pipeline *pipeline = context;
+    for (size_t i = 0; i < pipeline->stages.count; i++) {
+        if (pipeline->stages.items[i]->hooks.push)
+            return false;
+    }
+    return !pipeline->source || tu_source_had_one_record(pipeline->source, input);
 }
 
 static bool open_output(tu_pipeline *pipeline)
@@ -150,6 +162,7 @@ static bool open_output(tu_pipeline *pipeline)
     tu_sink_options *output = &pipeline->output;
     if (last->hooks.output == TU_EMITS_RECORDS) {
         output->check_path = check_path;
+        output->is_spent = is_spent;
         output->context = pipeline;
         pipeline->sink = tu_sink_open(output);
         return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);

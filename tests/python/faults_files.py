@@ -63,3 +63,41 @@ def damaged_gzip():
         Path("in.gz").write_bytes(data)
         tu.fails(3, why, call)
         tu.assert_records(tu.load("out.npys"), [record] * sound)
+
+
+def pattern_over_input():
+    rows = list(np.arange(8).reshape(4, 2))
+    tu.save("a.npys", *rows)
+    tu.save("b.npys", *rows)
+    tu.save("c.npys", np.stack(rows))
+    tu.save("d.npys", {"key": "d", "x": [1]}, {"key": "e", "x": [-1]})
+    before = {path: path.read_bytes() for path in Path().glob("*.npys")}
+    for call, why in [
+        ("tcast f32 a.npys", "earlier record"),
+        ("tcast f32 a.npys --skip-bad", "earlier record"),
+        ("tbatch --split c.npys", "earlier record"),
+        ("tbatch --shuffle 8 --seed 1 a.npys b.npys", "earlier record"),
+        ("tcast u8 d.npys", "-1"),
+    ]:
+        for threads in 1, 3:
+            tu.fails(1, why, f"{call} -j {threads} -o {{key}}.npys")
+            assert {path: path.read_bytes() for path in Path().glob("*.npys")} == before, call
+    tu.run("tbatch --size 4 a.npys b.npys -o {key}.npys")
+    tu.run("tcast f32 a.npys c.npys -o {key}.npys")
+    for name, dtype in ("a", "f4"), ("b", "i8"), ("c", "f4"):
+        tu.assert_records(tu.load(f"{name}.npys"), [np.stack(rows).astype(dtype)])
+
+
+def pattern_over_many_inputs():
+    names = [f"{n}.npy" for n in range(40)]
+    for name in names:
+        np.save(name, [1])
+    Path("bad.npy").write_bytes(b"\x93NUMPY")
+    for call, status, want in [
+        ("tbatch --size 1 {}", 0, np.int64([[1]])),
+        ("tcast f32 {} bad.npy", 1, np.float32([[1]])),
+    ]:
+        line = f"ulimit -Sn 20; exec {call.format(' '.join(names))} -o {{key}}.npy"
+        assert tu.call(["bash", "-c", line]).returncode == status, call
+        for name in names:
+            tu.assert_same(np.load(name), want, call)
