@@ -484,6 +484,8 @@ library_sources = \
 	lib/run/model.c \
 	lib/run/model.h \
 	lib/run/model_parse.c \
+	lib/run/named_files.c \
+	lib/run/named_files.h \
 	lib/run/node.c \
 	lib/run/operand.c \
 	lib/run/operand.h \

@@ -161,8 +161,8 @@ use_scarce_memory() {
     done
     for name in g w t; do cmp kept "$name.npys"; done
     [[ ! -e new.npys ]]
-    for _ in 1 2; do "${call[@]}" log.csv g.npys; done
-    [[ $(wc -l <log.csv) == 2 ]]
+    for _ in 1 2; do "${call[@]}" sgd g.npys; done
+    py 'assert [entry["step"] for entry in tu.load("sgd")] == [1]'
 }
 
 @test "faults: a file for each record replaces its own input only if nothing is lost" {

@@ -134,6 +134,7 @@ test_files = \
 	tests/python/distributions.py \
 	tests/python/faults.py \
 	tests/python/faults_common.py \
+	tests/python/faults_files.py \
 	tests/python/faults_formats.py \
 	tests/python/faults_tools.py \
 	tests/python/fields.py \

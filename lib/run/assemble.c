@@ -1,10 +1,11 @@
 /* Lays a stage and those before it out as nodes, and checks that they fit together. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "format/path_pattern.h"
 #include "run/flow.h"
+#include "run/named_files.h"
 
 static void destroy(void *data)
 {
@@ -103,39 +104,10 @@ static bool add_stage(tu_pipeline *pipeline, tu_stage *stage)
     return add_hooks(pipeline, stage) && take_output(pipeline, stage);
 }
 
-static bool names_file(const char *path, const struct stat *file)
-{
-    struct stat named;
-    return path && stat(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &named) == 0 &&
-           named.st_ino == file->st_ino && named.st_dev == file->st_dev;
-}
-
-/* Any word of a call may be a path, alone or after NAME=. */
-static bool mentions_file(const char *word, const struct stat *file)
-{
-    const char *equals = word ? strchr(word, '=') : NULL;
-    return names_file(word, file) || (equals && names_file(equals + 1, file));
-}
-
-static bool may_read_file(const tu_stage *stage, const struct stat *file)
-{
-    bool found = false;
-    for (size_t i = 0; i < stage->files.count; i++)
-        found |= names_file(stage->files.items[i], file);
-    for (size_t i = 0; i < stage->common.params.count; i++)
-        found |= mentions_file(stage->common.params.items[i], file);
-    for (size_t i = 0; i < stage->given.count; i++)
-        found |= mentions_file(stage->given.items[i].value, file);
-    for (size_t i = 0; i < stage->before.count; i++)
-        found |= may_read_file(stage->before.items[i], file);
-    return found;
-}
-
 /* Then the old data exists nowhere else, and the new must reach the disk before it goes. */
 static bool replaces_an_input(const tu_stage *stage, const char *path)
 {
-    struct stat old;
-    return path && stat(path, &old) == 0 && (names_file("-", &old) || may_read_file(stage, &old));
+    return path && access(path, F_OK) == 0 && tu_stage_may_read(stage, path);
 }
 
 static bool check_path(void *context, const char *path, const tu_record *record, bool *is_input)

@@ -10,7 +10,7 @@
 #include "core/log.h"
 #include "format/path_pattern.h"
 #include "run/gradient.h"
-#include "run/log_place.h"
+#include "run/named_files.h"
 #include "run/pipeline.h"
 
 static tu_tensor *look_up(void *context, const char *name)

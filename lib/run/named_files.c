@@ -1,40 +1,41 @@
-#include "run/log_place.h"
+#include "run/named_files.h"
 
 #include <string.h>
 
 #include "format/atomic_file.h"
 #include "run/pipeline.h"
 
-static bool is_read_as(const char *log, const char *path)
+static bool is_read_as(const char *file, const char *path)
 {
-    return path && tu_is_same_path(log, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
+    return path && tu_is_same_path(file, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
 }
 
-/* Any word of a call may be a path, alone or after NAME=. */
-static bool is_mentioned(const char *log, const char *word)
+/* A path may stand alone or after NAME=. */
+static bool is_mentioned(const char *file, const char *word)
 {
     const char *equals = word ? strchr(word, '=') : NULL;
-    return is_read_as(log, word) || (equals && is_read_as(log, equals + 1));
+    return is_read_as(file, word) || (equals && is_read_as(file, equals + 1));
 }
 
 static bool may_name_input(const tu_option *option)
 {
-    return strcmp(option->name, "log") != 0;
+    return option->kind == TU_OPTION_OPERAND || option->kind == TU_OPTION_ORDERED ||
+           (option->kind == TU_OPTION_TEXT && strcmp(option->name, "log") != 0);
 }
 
-static bool is_read_by(const char *log, const tu_stage *stage)
+bool tu_stage_may_read(const tu_stage *stage, const char *file)
 {
-    bool found = false;
+    bool found = is_read_as(file, "-");
     for (size_t i = 0; i < stage->files.count; i++)
-        found |= is_read_as(log, stage->files.items[i]);
+        found |= is_read_as(file, stage->files.items[i]);
     for (size_t i = 0; i < stage->common.params.count; i++)
-        found |= is_mentioned(log, stage->common.params.items[i]);
+        found |= is_mentioned(file, stage->common.params.items[i]);
     for (size_t i = 0; i < stage->given.count; i++) {
         const tu_given *given = &stage->given.items[i];
-        found |= may_name_input(given->option) && is_mentioned(log, given->value);
+        found |= may_name_input(given->option) && is_mentioned(file, given->value);
     }
     for (size_t i = 0; i < stage->before.count; i++)
-        found |= is_read_by(log, stage->before.items[i]);
+        found |= tu_stage_may_read(stage->before.items[i], file);
     return found;
 }
 
@@ -42,9 +43,9 @@ static bool is_input(const char *log, const tu_stage *stage, const tu_model *mod
 {
     while (stage->outer)
         stage = stage->outer;
-    bool found = is_read_as(log, "-") || is_read_by(log, stage);
+    bool found = tu_stage_may_read(stage, log);
     for (size_t i = 0; model && i < model->stages.count; i++)
-        found |= is_read_by(log, model->stages.items[i]);
+        found |= tu_stage_may_read(model->stages.items[i], log);
     return found;
 }
 
