@@ -198,3 +198,20 @@ for call, changes in [
     tu.assert_records(tu.run(f"tmath {call}", record), [{**record, **changes}])
 END
 }
+
+@test "tmath: tuples are joined, repeated and compared as in Python" {
+    py <<'END'
+from math_common import agree, compute
+fields = {"a": np.arange(6.0).reshape(2, 3), "s": np.eye(3), "n": np.array(2)}
+agree("""zeros(a.shape + (1,)); ones(a.shape[:-1] + (4,)); tile([1, 2], (2,) * 2); (1,) + shape(a)
+; a.ndim * (1, 2) + (3,) * -1; (1, 2, 3)[1:] + (4,); pad(a, ((1, 0),) * 1 + ((0, 2),)); () + (1,)
+; concatenate((a,) * 2 + (s,)); a[(1,) * 2]; a[(None,) * 2 + (..., 0)]; a[(1, 0),]; a[(1,) * 2,]
+; s.shape == (3,); s.shape != (3,); s.shape == (3, 3); a.shape != (2, 3); (2, 4) != a.shape
+; s.shape == s[0].shape; n.shape == (); ("a", "b") == ("a", "c"); a[()]
+; a + (1, 2, 3); (1, 2, 3) * a; a == (0, 1, 5); add((1, 2), (3, 4)); multiply((1, 2), 2)""", fields)
+arrays = {"a.shape * 2": [4, 6], "a.shape + s.shape": [5, 6], "[1] + [2]": [3], "(1, 2) * n": [2, 4]}
+for got, want in zip(compute(arrays, fields), arrays.values()):
+    tu.assert_same(got, want)
+tu.fails(1, "at most 65536 items", "tmath -n '(1, 2) * 2 ** 62'")
+END
+}

@@ -10,9 +10,13 @@ tu_value *tu_call_measure(const tu_arguments *call)
     int64_t count = 0;
     if (!shape)
         return NULL;
-    if (call->variant == TU_WHOLE_SHAPE)
-        return tu_value_of_term(
+    if (call->variant == TU_WHOLE_SHAPE) {
+        tu_value *lengths = tu_value_of_term(
             tu_term_weak(tu_tensor_from(TU_I64, TU_SHAPE(shape->rank), shape->dim)));
+        if (lengths)
+            lengths->tuple = TU_SHAPE_TUPLE;
+        return lengths;
+    }
     if (call->variant == TU_AXIS_COUNT)
         return tu_value_of_term(tu_term_integer(shape->rank));
     if (call->variant == TU_ELEMENT_COUNT)

@@ -1,6 +1,7 @@
 #include "expr/evaluate.h"
 
 #include "expr/functions.h"
+#include "expr/tuple.h"
 #include "op/array/index.h"
 #include "op/cast.h"
 
@@ -57,25 +58,39 @@ static bool as_subscript(tu_value *value, tu_subscript *subscript)
            (parts[1]->kind == TU_VALUE_NONE || tu_value_integer(parts[1], &subscript->stop));
 }
 
-static tu_value *subscripted(const tu_value *operands)
+static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
 {
-    const size_t count = operands->count - 1;
+    tu_value *object = operands->items[0];
+    const bool unpacks = node->is_tuple && operands->items[1]->tuple == TU_WRITTEN_TUPLE;
+    const tu_value *given =
+        unpacks ? tu_value_list(operands->items[1])
+                : &(tu_value){.items = operands->items + 1, .count = operands->count - 1};
+    if (!given)
+        return NULL;
+    const size_t count = given->count;
     tu_subscript *subscripts = tu_alloc(count, sizeof *subscripts);
     tu_view view;
-    if (!subscripts || !tu_value_view(operands->items[0], &view))
+    if (!subscripts || !tu_value_view(object, &view))
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        if (!as_subscript(operands->items[i + 1], &subscripts[i]))
+        if (!as_subscript(given->items[i], &subscripts[i]))
             return NULL;
     }
     tu_value *result = tu_view_index(&view, subscripts, count) ? tu_value_of_view(&view) : NULL;
-    return operands->items[0]->is_weak ? tu_value_weakened(result) : result;
+    if (object->is_weak)
+        result = tu_value_weakened(result);
+    if (result && count == 1 && subscripts[0].kind == TU_SUBSCRIPT_SLICE)
+        result->tuple = object->tuple;
+    return result;
 }
 
 static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const tu_value *operands)
 {
     const tu_function *function = node->function;
     tu_arguments call = {node, operands->items, function->variant, run->env};
+    tu_builtin *on_tuples = tu_tuple_operator(&call);
+    if (on_tuples)
+        return on_tuples(&call);
     if (function->trait == TU_DRAWS)
         call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.end - run->text));
     tu_value *result = function->call(&call);
@@ -94,7 +109,7 @@ static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_val
     case TU_SYNTAX_NAME:
         return look_up(run, node);
     case TU_SYNTAX_INDEX:
-        return subscripted(operands);
+        return subscripted(node, operands);
     case TU_SYNTAX_CALL:
         return called(run, node, operands);
     case TU_SYNTAX_ASSIGN:
@@ -109,6 +124,7 @@ static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_val
         operands->kind = TU_VALUE_SLICE;
         return operands;
     default:
+        operands->tuple = node->is_tuple ? TU_WRITTEN_TUPLE : TU_NO_TUPLE;
         return operands;
     }
 }

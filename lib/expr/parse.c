@@ -119,6 +119,8 @@ static tu_syntax *binary(const parser *p, const char *function, tu_span from, tu
                          tu_syntax *right)
 {
     tu_syntax *call = new_call(function, from);
+    if (call)
+        call->is_operator = true;
     return adopt(p, call, left) && adopt(p, call, right) ? finish(p, call) : NULL;
 }
 
@@ -276,14 +278,7 @@ static tu_syntax *indexed(parser *p, tu_syntax *object, tu_span from)
         return complain(p, "expected a subscript");
     if (!adopt(p, index, object) || !items(p, index, subscript, ']'))
         return NULL;
-    const tu_syntax *tuple = index->children.items[1];
-    if (index->children.count > 2 || !tuple->is_tuple || is(p->next - 2, ","))
-        return index;
-    index->children.count = 1;
-    for (size_t i = 0; i < tuple->children.count; i++) {
-        if (!adopt(p, index, tuple->children.items[i]))
-            return NULL;
-    }
+    index->is_tuple = index->children.count == 2 && !is(p->next - 2, ",");
     return index;
 }
 

@@ -25,7 +25,8 @@ typedef struct tu_syntax {
     tu_tensor *tensor;   /* A literal's value, or what a name such as pi means if nothing has it. */
     const struct tu_function *function;
     const struct tu_syntax *parameters; /* The function's signature. */
-    bool is_tuple;
+    bool is_tuple;    /* A list in parentheses; or an index with no comma, which a tuple fills. */
+    bool is_operator; /* A call that was written between its operands. */
     TU_ARRAY(struct tu_syntax *) children;
     int height;
     int64_t weight; /* The nodes in it, counting a shared one each time. */

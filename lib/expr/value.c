@@ -108,6 +108,26 @@ static tu_term *part_of(tu_value *value, size_t index)
     return tu_term_of(tu_view_tensor(&row));
 }
 
+tu_value *tu_value_list(tu_value *value)
+{
+    if (value->kind == TU_VALUE_LIST)
+        return value;
+    const tu_shape *shape = tu_value_shape(value);
+    tu_value *list = shape ? tu_alloc(1, sizeof *list) : NULL;
+    tu_value **rows = list ? tu_alloc((size_t)shape->dim[0], sizeof(tu_value *)) : NULL;
+    if (!rows)
+        return NULL;
+    *list =
+        (tu_value){TU_VALUE_LIST, value->is_weak, .items = rows, .count = (size_t)shape->dim[0]};
+    for (size_t i = 0; i < list->count; i++) {
+        tu_term *row = part_of(value, i);
+        rows[i] = tu_value_of_term(value->is_weak ? tu_term_weak(tu_term_value(row)) : row);
+        if (!rows[i])
+            return NULL;
+    }
+    return list;
+}
+
 bool tu_value_parts(tu_value *value, tu_parts *parts)
 {
     const tu_shape *shape =

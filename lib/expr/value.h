@@ -15,6 +15,13 @@ typedef enum {
     TU_VALUE_ELLIPSIS,
 } tu_value_kind;
 
+/* Whether Python would have a tuple here. */
+typedef enum {
+    TU_NO_TUPLE,
+    TU_SHAPE_TUPLE,   /* A shape, or a slice of one. */
+    TU_WRITTEN_TUPLE, /* One in parentheses, or what was made of that. */
+} tu_tuple_kind;
+
 typedef struct tu_value {
     tu_value_kind kind;
     bool is_weak;
@@ -22,6 +29,7 @@ typedef struct tu_value {
     tu_view *view;
     struct tu_value **items;
     size_t count;
+    tu_tuple_kind tuple;
 } tu_value;
 
 tu_value *tu_value_of_term(tu_term *term);
@@ -42,6 +50,9 @@ const tu_shape *tu_value_shape(tu_value *value);
 /* One whole number; and one real one, which may not need a gradient. */
 bool tu_value_integer(tu_value *value, int64_t *integer);
 bool tu_value_real(tu_value *value, double *real);
+
+/* A list itself, or a list of the rows of a tensor that has an axis. */
+tu_value *tu_value_list(tu_value *value);
 
 typedef struct {
     tu_tensor **items;
