@@ -215,3 +215,18 @@ for got, want in zip(compute(arrays, fields), arrays.values()):
 tu.fails(1, "at most 65536 items", "tmath -n '(1, 2) * 2 ** 62'")
 END
 }
+
+@test "tmath: positions, lengths and axes do not make numbers in the text widen a tensor" {
+    py <<'END'
+from math_common import compute
+texts = """x * tile([.5], n); x * roll([.1, .2], n); x * segment_sum([.1, .2], arange(2), 2)
+; pad([1., 2], 1, constant_values=x[0]); x[0] * pad([.1], n); x + zeros_like([1., 2.])
+; x * ones_like(where(x > 0, 1., 0.)); x * sum([[.1]], n - 1); x * reshape([.1, .2], n)
+; x * scatter_nd([[n - 1]], [.1], [n]); x * stitch([arange(2)], [[.1, .2]]); [.1, .2] @ x""".split(";")
+for dtype in "f4", "f8":
+    for text, got in zip(texts, compute(texts, {"x": np.ones(2, dtype), "n": 2})):
+        assert got.dtype == dtype, (text, got.dtype)
+tu.assert_same(tu.one("tmath -p n=2 'x * tile([.1], n)'", np.ones(2)), [0.1, 0.1])
+tu.assert_same(tu.one("tmath 'pad([.1], [1, 0], constant_values=x)'", 0.3), [0.3, 0.1])
+END
+}

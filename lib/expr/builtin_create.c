@@ -27,9 +27,11 @@ tu_value *tu_call_constant(const tu_arguments *call)
 tu_value *tu_call_constant_like(const tu_arguments *call)
 {
     const tu_term *x = tu_argument_term(call, 0);
-    return x ? tu_value_of(tu_broadcast_to(typed(call, tu_term_integer(call->variant), x->dtype),
-                                           &x->shape))
-             : NULL;
+    if (!x)
+        return NULL;
+    tu_value *like = tu_value_of(
+        tu_broadcast_to(typed(call, tu_term_integer(call->variant), x->dtype), &x->shape));
+    return x->is_weak && tu_argument_is_none(call, 1) ? tu_value_weakened(like) : like;
 }
 
 tu_value *tu_call_full(const tu_arguments *call)

@@ -189,9 +189,23 @@ static tu_tensor *element_of(tu_tensor *pairs, int axis, int side)
     return tu_view_tensor(&view);
 }
 
+/* Floats in the text take the type of a float tensor that they are padded with. */
+static tu_term *to_be_padded(const tu_arguments *call)
+{
+    tu_term *x = tu_argument_term(call, 0);
+    tu_term *constants = x ? tu_argument_term(call, 3) : NULL;
+    if (!constants)
+        return NULL;
+    if (!x->is_weak || constants->is_weak || !tu_is_inexact(x->dtype) ||
+        !tu_is_inexact(constants->dtype))
+        return x;
+    return tu_term_cast(x, tu_promote(TU_AS_CHOICE, (tu_term *[]){x, constants}, 2));
+}
+
 tu_value *tu_call_pad(const tu_arguments *call)
 {
-    tu_tensor *x = tu_argument_tensor(call, 0);
+    tu_term *inner = to_be_padded(call);
+    tu_tensor *x = tu_term_value(inner);
     const char *word = x ? tu_argument_text(call, 2) : NULL;
     if (!word)
         return NULL;
@@ -217,7 +231,7 @@ tu_value *tu_call_pad(const tu_arguments *call)
                          {width[0], width[1]},
                          {element_of(constants, axis, 0), element_of(constants, axis, 1)}};
     }
-    return tu_value_of(tu_pad(x, paddings));
+    return tu_value_of_term((inner->is_weak ? tu_term_weak : tu_term_of)(tu_pad(x, paddings)));
 }
 
 tu_value *tu_call_join(const tu_arguments *call)

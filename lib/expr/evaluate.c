@@ -94,10 +94,9 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
     if (function->trait == TU_DRAWS)
         call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.end - run->text));
     tu_value *result = function->call(&call);
-    const bool is_weak = function->trait == TU_SELECTS
-                             ? operands->items[0]->is_weak
-                             : function->trait < TU_SELECTS && operands->is_weak;
-    return is_weak ? tu_value_weakened(result) : result;
+    const tu_value *values =
+        function->trait == TU_MULTIPLIES ? operands : operands->items[function->trait == TU_PLACES];
+    return function->trait < TU_CREATES && values->is_weak ? tu_value_weakened(result) : result;
 }
 
 /* `operands` is a list of the children's values. */

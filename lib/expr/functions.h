@@ -7,13 +7,13 @@
 
 typedef tu_value *tu_builtin(const tu_arguments *call);
 
-/* The result of a function with a trait before TU_SELECTS is weak if all its arguments are. One
- * with a trait after it decides its result's type alone. */
+/* The result of a function with a trait before TU_CREATES is weak if its values are, whatever its
+ * axes, lengths and positions. They are its first argument, unless the trait says otherwise. */
 typedef enum {
     TU_PLAIN,
     TU_ALONG,       /* It can work on slabs if its axis is not the first. */
-    TU_MULTIPLIES,  /* It can work on slabs if its second argument is one matrix. */
-    TU_SELECTS,     /* Its result is weak if its first argument is. */
+    TU_MULTIPLIES,  /* Both are values. It can work on slabs if the second is one matrix. */
+    TU_PLACES,      /* Its values are its second argument. */
     TU_CREATES,     /* It makes a tensor of a type of its own. */
     TU_DRAWS,       /* It needs the generator. */
     TU_ELEMENTWISE, /* It can work on slabs. */

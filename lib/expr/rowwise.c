@@ -74,6 +74,8 @@ static bool is_weak(const slab_check *check, const tu_syntax *node)
         const tu_value *value = constant(check, node);
         return value && value->is_weak;
     }
+    if (node->kind == TU_SYNTAX_CALL && node->function->trait == TU_ALONG)
+        return is_weak(check, node->children.items[0]);
     bool weak = node->kind == TU_SYNTAX_NAME ? check->is_x_weak : !calls(node, "cast|astype");
     for (size_t i = calls(node, "where"); weak && i < node->children.count; i++)
         weak = is_weak(check, node->children.items[i]);
