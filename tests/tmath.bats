@@ -230,3 +230,19 @@ tu.assert_same(tu.one("tmath -p n=2 'x * tile([.1], n)'", np.ones(2)), [0.1, 0.1
 tu.assert_same(tu.one("tmath 'pad([.1], [1, 0], constant_values=x)'", 0.3), [0.3, 0.1])
 END
 }
+
+@test "tmath: casts and tests see 16-bit floats as they would be stored" {
+    py <<'END'
+from math_common import compute
+x = np.float16([300, 1])
+wanted = {
+    "isfinite(x * x)": [False, True],
+    "isinf(x * x)": [True, False],
+    "isinf(cast(x, 'bf16') * 3.4e38)": [True, True],
+    "cast(x * x, 'f16') / 1000": np.float16([np.inf, 0.001]),
+    "cast(cast(x / 7, 'f16'), 'f32')": np.float32(x / np.float16(7)),
+}
+for (text, want), got in zip(wanted.items(), compute(wanted, {"x": x})):
+    tu.assert_same(got, want, text)
+END
+}

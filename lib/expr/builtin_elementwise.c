@@ -101,6 +101,9 @@ tu_value *tu_call_cast(const tu_arguments *call)
     tu_cast_options options = {.first_row = call->env->first_row, .leading = call->env->leading};
     if (!x || !tu_argument_dtype(call, 1, &options.to))
         return NULL;
+    /* A 16-bit float is rounded only once it is stored. */
+    if (tu_is_float(options.to) && options.to != tu_work_dtype(options.to))
+        return tu_value_of(tu_term_value_as(x, options.to));
     if (!tu_is_integer(options.to))
         return tu_value_of_term(tu_term_cast(x, options.to));
     return tu_value_of(tu_cast(tu_tape_detach(tu_term_value(x)), &options));

@@ -165,8 +165,9 @@ tu_term *tu_term_apply(tu_elementwise op, tu_term *const *operands)
                               : NULL;
     if (formula)
         return TU_NOTATION(formula, .a = tu_term_cast(given[0], dtype));
-    /* A 16-bit float must equal the number that it was rounded from. */
-    const bool rounds = rule->promotion == TU_AS_COMPARISON && dtype != tu_work_dtype(dtype);
+    /* A test of a 16-bit float is about the value that would be stored, and that must equal the
+     * number that it was rounded from. */
+    const bool rounds = rule->outcome == TU_GIVES_BOOL && dtype != tu_work_dtype(dtype);
     for (int i = 0; rounds && i < rule->arity; i++) {
         given[i] = tu_term_of(tu_term_value_as(given[i], dtype));
         if (!given[i])
