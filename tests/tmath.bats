@@ -246,3 +246,12 @@ for (text, want), got in zip(wanted.items(), compute(wanted, {"x": x})):
     tu.assert_same(got, want, text)
 END
 }
+
+@test "tmath: narrow integers are compared with the number as it is written" {
+    py <<'END'
+from math_common import agree
+for dtype in "u1", "i2", "?":
+    agree("""x > .99999999; x == 1.00000001; 1e-60 > x; x > 127.5; x <= [.1, .99999999, 200]
+    ; x < tile([1.00000001], [99, 3]); x == 1.00000001 + 0j""", {"x": np.array([0, 1, 200], dtype)})
+END
+}

@@ -1,7 +1,11 @@
 #include "op/array/term.h"
 
+#include <math.h>
+
 #include "core/element.h"
 #include "op/cast_value.h"
+
+enum { MOST_INSPECTED = 64 };
 
 tu_dtype tu_work_dtype(tu_dtype dtype)
 {
@@ -72,6 +76,20 @@ static tu_dtype chosen_integer(const census *found, tu_term *const *terms, size_
     return found->common;
 }
 
+/* Narrow integers compare with a number as with its f32, unless the rounding makes it whole. */
+static bool compares_in_f32(tu_term *number)
+{
+    const bool is_plain = number->count <= MOST_INSPECTED && !tu_is_complex(number->dtype);
+    const tu_tensor *values = is_plain ? tu_term_value(number) : NULL;
+    for (int64_t i = 0; values && i < values->count; i++) {
+        const double value = tu_real_at(values, i);
+        const double rounded = (float)value;
+        if (rounded != value && rounded == floor(rounded))
+            return false;
+    }
+    return values;
+}
+
 tu_dtype tu_promote(tu_promotion rule, tu_term *const *terms, size_t count)
 {
     const census found = take_census(terms, count);
@@ -82,6 +100,11 @@ tu_dtype tu_promote(tu_promotion rule, tu_term *const *terms, size_t count)
         real = found.widest_integer == 1 || found.widest_integer == 2 ? TU_F32 : TU_F64;
     if (rule == TU_AS_COMPARISON && found.widest_integer > 0)
         real = wider_float(real, found.widest_integer > 2 ? TU_F64 : TU_F32);
+    for (size_t i = 0; rule == TU_AS_COMPARISON && found.widest_float == TU_BOOL && i < count;
+         i++) {
+        if (real == TU_F32 && terms[i]->is_weak && !compares_in_f32(terms[i]))
+            real = TU_F64;
+    }
     if (found.has_complex)
         return real == TU_F64 ? TU_C128 : TU_C64;
     return real;
