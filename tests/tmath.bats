@@ -255,3 +255,13 @@ for dtype in "u1", "i2", "?":
     ; x < tile([1.00000001], [99, 3]); x == 1.00000001 + 0j""", {"x": np.array([0, 1, 200], dtype)})
 END
 }
+
+@test "tmath: text has Python's escapes" {
+    py <<'END'
+for text in r'"a\tb\n"', r"""'\'\"\\t'""", r'"\a\b\f\r\v."':
+    assert tu.one(["tmath", "-n", f"t = {text}"])["t"] == eval(text).encode(), text
+assert tu.one(["tmath", "-n", r'`a\t` = "\d"'])[r"a\t"] == rb"\d"
+tu.fails(2, "character itself", ["tmath", "-n", r'"\x41"'])
+tu.fails(2, "closing", ["tmath", "-n", '"a\\'])
+END
+}

@@ -73,14 +73,30 @@ static bool read_number(tu_token *token)
     return token->tensor;
 }
 
+/* The character that a backslash and this one stand for, or 0 if they stand for themselves. */
+static char unescaped(char letter, char quote)
+{
+    static const char letters[] = "'\"abfnrtv";
+    if (letter == quote || letter == '\\')
+        return letter;
+    const char *found = quote == '`' ? NULL : strchr(letters, letter);
+    return *(found ? &"'\"\a\b\f\n\r\t\v"[found - letters] : "");
+}
+
 static bool read_quoted(tu_token *token)
 {
     const char quote = *token->span.begin;
     tu_text *text = tu_text_new();
     const char *at = token->span.begin + 1;
     for (; text && *at && *at != quote && *at != '\n'; at++) {
-        at += *at == '\\' && (at[1] == quote || at[1] == '\\');
-        tu_text_add(text, at, 1);
+        const bool escapes = *at == '\\' && at[1];
+        if (escapes && quote != '`' && strchr("01234567xuUN", at[1])) {
+            token->span = (tu_span){at, at + 2};
+            return tu_fail_usage("write the character itself, or \\\\ for a backslash");
+        }
+        const char meant = unescaped(at[1], quote);
+        tu_text_add(text, escapes && meant ? &meant : at, 1);
+        at += escapes && meant;
     }
     token->span.end = at + (*at == quote);
     if (text && *at != quote)
