@@ -265,3 +265,16 @@ tu.fails(2, "character itself", ["tmath", "-n", r'"\x41"'])
 tu.fails(2, "closing", ["tmath", "-n", '"a\\'])
 END
 }
+
+@test "tmath: norm and arctan2 have gradients at and near 0" {
+    py <<'END'
+for order, want in (0.5, [0, 1]), (0.3, [0, 1]), (-1, [0, 0]), (-2, [0, 0]), (-3, [0, 0]):
+    got = tu.one(["tgrad", f"tmath norm(x,{order})"], {"x": [0.0, 4]})
+    tu.assert_close(got["x"], np.float64(want), 1e-14, order)
+for dtype, sizes in ("f4", [1e-25, 1, 1e25]), ("f8", [1e-200, 1, 1e200]):
+    a = np.array([0, *sizes], dtype)
+    got = tu.one(["tgrad", "--wrt", "a,b", "tmath sum(arctan2(a,b))"], {"a": a, "b": 2 * a})
+    for name, slope in ("a", 0.4), ("b", -0.2):
+        np.testing.assert_allclose(got[name], [0, *(slope / np.array(sizes))], 1e-6)
+END
+}

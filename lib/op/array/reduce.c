@@ -175,10 +175,10 @@ static tu_term *squared_size(tu_term *x)
 }
 
 /* As in PyTorch, the gradient at 0 is 0. */
-static tu_term *root(tu_term *x, double order)
+static tu_term *flat_power(tu_term *x, double exponent)
 {
     return TU_NOTATION("where(equal(a, 0), power(0, b), power(where(equal(a, 0), 1, a), b))", x,
-                       tu_term_real(1 / order));
+                       tu_term_real(exponent));
 }
 
 /* The distances sum to zero, so no gradient needs to pass through the mean. */
@@ -191,7 +191,7 @@ tu_tensor *tu_variance(tu_term *x, unsigned axes, double lost, bool as_root)
         return NULL;
     tu_term *variance = tu_term_of(divided_sum(squared_size(TU_APPLY(TU_EW_SUBTRACT, x, mean)),
                                                axes, fmax(folded_count(x, axes) - lost, 0)));
-    return tu_term_value_as(as_root ? root(variance, 2) : variance, tu_real_dtype(dtype));
+    return tu_term_value_as(as_root ? flat_power(variance, 0.5) : variance, tu_real_dtype(dtype));
 }
 
 tu_tensor *tu_vector_norm(tu_term *x, unsigned axes, double order)
@@ -204,10 +204,12 @@ tu_tensor *tu_vector_norm(tu_term *x, unsigned axes, double order)
         norm = tu_term_of(tu_sum(tu_term_truth(x), axes));
     } else if (isinf(order)) {
         norm = tu_term_of(order > 0 ? tu_greatest(size, axes) : tu_least(size, axes));
+    } else if (order < 1) {
+        norm = flat_power(tu_term_of(tu_sum(flat_power(size, order), axes)), 1 / order);
     } else {
         tu_term *powers =
             order == 2 ? squared_size(x) : TU_APPLY(TU_EW_POWER, size, tu_term_real(order));
-        norm = root(tu_term_of(tu_sum(powers, axes)), order);
+        norm = flat_power(tu_term_of(tu_sum(powers, axes)), 1 / order);
     }
     return tu_term_value_as(norm, tu_real_dtype(dtype));
 }
