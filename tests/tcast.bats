@@ -58,3 +58,19 @@ load helpers
     fails 1 'shape \(4, 1\)' tcast f32 --mean '[[1],[2],[3],[4]]' x.npy
     fails 1 'std is 0 for channel 2' tcast f32 --std 1,1,0,1 x.npy
 }
+
+@test "tcast: normalising does not make a finite number Inf" {
+    py <<'END'
+x = np.array([1e300, -1e300, np.inf, np.nan, 0])
+for name, dtype in ("f32", "f4"), ("f64", "f8"):
+    command, most = f"tcast {name} --std 1e-10", np.finfo(dtype).max
+    tu.fails(1, r"index \[0\] does not fit", command, x)
+    tu.assert_same(tu.one(f"{command} --saturate", x), np.array([most, -most, *x[2:]], dtype))
+    tu.assert_same(tu.one(f"{command} --wrap", x), np.array([np.inf, -np.inf, *x[2:]], dtype))
+    tu.assert_same(tu.one(command, x[2:]), x[2:].astype(dtype))
+tu.assert_same(tu.one("tcast f64 --mean -1e308 --std 4", [1e308]), [5e307])
+tu.fails(1, "does not fit", "tcast f32 --std 1e-307", np.full(9000, 255, "u1"))
+tu.fails(1, "mean is inf", "tcast f32 --mean inf", x)
+tu.fails(1, "std is nan for channel 1", "tcast f32 --std 1,nan", x[:2])
+END
+}

@@ -45,7 +45,10 @@ static bool scale_block(const tu_cast_job *job, int64_t first, int64_t count, do
         values[i] /= divisor;
     int64_t channel = (job->first_index + first) % job->channels;
     for (int64_t i = 0; job->mean && i < count; i++) {
-        values[i] = (values[i] - job->mean[channel]) / job->std[channel];
+        const double result = (values[i] - job->mean[channel]) / job->std[channel];
+        if (fabs(result) > DBL_MAX && (multiplier != 1 || isfinite(values[i])))
+            return false;
+        values[i] = result;
         channel = channel + 1 == job->channels ? 0 : channel + 1;
     }
     return true;
@@ -212,9 +215,11 @@ static bool plan_normalisation(tu_cast_job *job)
     }
     job->mean = per_channel(given[0], 0, job->channels);
     job->std = per_channel(given[1], 1, job->channels);
-    for (int64_t i = 0; job->std && i < job->channels; i++) {
-        if (job->std[i] == 0)
-            return tu_fail("--std is 0 for channel %" PRId64, i);
+    for (int64_t i = 0; job->mean && job->std && i < job->channels; i++) {
+        if (!isfinite(job->mean[i]))
+            return tu_fail("--mean is %g for channel %" PRId64, job->mean[i], i);
+        if (!isfinite(job->std[i]) || job->std[i] == 0)
+            return tu_fail("--std is %g for channel %" PRId64, job->std[i], i);
     }
     return job->mean && job->std;
 }

@@ -132,7 +132,11 @@ static long double scaled(const tu_cast_job *job, int64_t index, long double val
     if (!job->mean)
         return rescaled;
     const int64_t channel = (job->first_index + index) % job->channels;
-    return (rescaled - (part ? 0 : job->mean[channel])) / job->std[channel];
+    const double mean = part ? 0 : job->mean[channel];
+    const double result = (rescaled - mean) / job->std[channel];
+    /* What overflows a double stays finite in a long double, to be judged as any misfit is. */
+    return isinf(result) ? (value * job->multiplier / job->divisor - mean) / job->std[channel]
+                         : result;
 }
 
 bool tu_cast_value(const tu_cast_job *job, int64_t index)
