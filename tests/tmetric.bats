@@ -32,3 +32,12 @@ load helpers
     fails 2 'is a probability' tmetric binary --logits --threshold 2 --target 0 x.npy
     fails 2 'does not go with binary' tmetric binary --top 2 --target 0 x.npy
 }
+
+@test "tmetric: weights are finite and not negative" {
+    py <<'END'
+for bad in "nan", "-1", "inf":
+    command = f"tmetric binary --target 1,0 --weights 2,{bad}"
+    tu.fails(1, rf"at least 0, not {bad} at \[1\]", command, [0.9, 0.8])
+    assert tu.one(f"{command} --ignore 0", [0.9, 0.8])["tp"] == 2
+END
+}

@@ -78,6 +78,18 @@ static int64_t classes_seen(const tu_verdicts *verdicts)
     return classes;
 }
 
+/* A sample that is left out may have any weight. */
+static bool check_weights(const tu_tensor *weights, const tu_tensor *truth)
+{
+    for (int64_t i = 0; weights && i < weights->count; i++) {
+        const double weight = ((const double *)weights->data)[i];
+        if (!(isfinite(weight) && weight >= 0) && ((const int64_t *)truth->data)[i] >= 0)
+            return tu_fail("--weights must be finite and at least 0, not %g at %s", weight,
+                           tu_index_format(&weights->shape, i).text);
+    }
+    return true;
+}
+
 bool tu_metric_add(tu_metric *metric, tu_tensor *x, tu_tensor *target, tu_tensor *weights)
 {
     tu_verdicts verdicts;
@@ -85,6 +97,7 @@ bool tu_metric_add(tu_metric *metric, tu_tensor *x, tu_tensor *target, tu_tensor
         !tu_check_spreads(weights, &verdicts.truth->shape, "--weights") ||
         (weights &&
          !(weights = tu_broadcast_to(tu_convert(weights, TU_F64), &verdicts.truth->shape))) ||
+        !check_weights(weights, verdicts.truth) ||
         (metric->matrix && !make_room(metric, classes_seen(&verdicts))))
         return false;
     metric->is_weighted |= weights != NULL;
