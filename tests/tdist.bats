@@ -73,3 +73,19 @@ load helpers
     fails 2 'float type' tdist normal sample --type i8
     fails 2 'reads no input' tdist normal mean x.npy
 }
+
+@test "tdist: --type narrows only the result of a density or a statistic" {
+    py <<'END'
+for command, values in [
+    ("normal log-prob --loc 1e9", [1e9 + np.arange(3)]),
+    ("normal cdf --loc 1000000001", [10**9 + np.arange(3)]),
+    ("student-t log-prob --df 2 --loc 1e300 --scale 1e299", [[0.0]]),
+    ("multinomial log-prob --probs 1,1 --count 33554434", [[16777217, 16777217]]),
+    ("uniform variance --low 1e9 --high 1000000001", []),
+]:
+    want = tu.one(f"tdist {command}", *values)
+    assert want.dtype == "f8" and np.isfinite(want).all()
+    for name, dtype in ("f32", "f4"), ("f16", "f2"):
+        tu.assert_same(tu.one(f"tdist {command} --type {name}", *values), want.astype(dtype))
+END
+}

@@ -53,6 +53,7 @@ static bool prepare(tu_dist_call *call, tu_dist_parameter which)
 {
     const domain allowed = domain_of(call->family, which);
     const bool is_count = which == TU_DIST_COUNT;
+    const tu_dtype shown = call->parameters[which]->dtype == TU_F32 ? TU_F32 : call->dtype;
     tu_tensor *parameter =
         tu_convert(tu_convert(call->parameters[which], is_count ? TU_F64 : call->dtype), TU_F64);
     if (!parameter)
@@ -62,8 +63,7 @@ static bool prepare(tu_dist_call *call, tu_dist_parameter which)
         if (!(value >= allowed.least && value <= allowed.most) ||
             (is_count && value != floor(value)))
             return tu_fail("%s must be %s, not %s%s%s", allowed.option, allowed.words,
-                           tu_number_format(value, call->dtype).text,
-                           parameter->shape.rank ? " at " : "",
+                           tu_number_format(value, shown).text, parameter->shape.rank ? " at " : "",
                            parameter->shape.rank ? tu_index_format(&parameter->shape, i).text : "");
     }
     const bool has_categories =
@@ -76,10 +76,24 @@ static bool prepare(tu_dist_call *call, tu_dist_parameter which)
     return true;
 }
 
+static bool gives_integers(const tu_dist_call *call)
+{
+    return (call->verb == TU_DIST_SAMPLE || call->verb == TU_DIST_MODE) &&
+           !call->parameters[TU_DIST_LOC];
+}
+
+/* What values and parameters are rounded to. Only draws and categories follow a narrow result. */
+static tu_dtype precision_of(const tu_dist_call *call, const tu_tensor *x)
+{
+    const bool is_wide = x ? tu_real_dtype(tu_compute_dtype(x->dtype)) == TU_F64
+                           : call->verb != TU_DIST_SAMPLE && !gives_integers(call);
+    return is_wide ? TU_F64 : tu_compute_dtype(call->dtype);
+}
+
 bool tu_dist_check_parameter(const tu_dist_call *call, tu_dist_parameter which)
 {
     tu_dist_call trial = *call;
-    trial.dtype = tu_compute_dtype(call->dtype);
+    trial.dtype = precision_of(call, NULL);
     return prepare(&trial, which);
 }
 
@@ -100,11 +114,10 @@ static bool check_defined(const tu_tensor *statistic, tu_dist_verb verb)
 
 tu_tensor *tu_dist(const tu_dist_call *call, tu_tensor *x)
 {
-    const bool is_whole = (call->verb == TU_DIST_SAMPLE || call->verb == TU_DIST_MODE) &&
-                          !call->parameters[TU_DIST_LOC];
+    const bool is_whole = gives_integers(call);
     tu_dist_call prepared = *call;
     prepared.result_dtype = is_whole ? TU_I64 : call->dtype;
-    prepared.dtype = tu_compute_dtype(call->dtype);
+    prepared.dtype = precision_of(call, x);
     for (tu_dist_parameter which = 0; which < TU_DIST_PARAMETERS; which++) {
         if (call->parameters[which] && !prepare(&prepared, which))
             return NULL;
