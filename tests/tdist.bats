@@ -89,3 +89,11 @@ for command, values in [
         tu.assert_same(tu.one(f"tdist {command} --type {name}", *values), want.astype(dtype))
 END
 }
+
+@test "tdist: the shares of categories sum to 1, whatever their weights" {
+    py <<'END'
+tu.assert_same(tu.one("tdist categorical cdf --probs 1,1,1,1,1,1,1,1,1", [8, 9, 10]), np.ones(3))
+tu.assert_same(tu.one("tdist categorical mean --probs [[1e308,1e308],[1e-300,0]]"), [0.5, 0])
+tu.assert_same(tu.one("tdist multinomial mean --probs 1e308,1e308 --count 4"), [2.0, 2])
+END
+}

@@ -108,7 +108,10 @@ static tu_tensor *log_prob(const tu_dist_call *call, tu_tensor *x)
 
 static tu_tensor *cdf(const tu_dist_call *call, tu_tensor *x)
 {
-    return look_up(running_sums(tu_category_probabilities(call)), x, place_below, 0);
+    /* Rounding may have taken the last sum off 1. */
+    tu_tensor *sums = running_sums(tu_category_probabilities(call));
+    tu_tensor *last = tu_with_last_axis(look_up(sums, tu_dist_number(INFINITY), place_below, 0));
+    return look_up(last ? tu_formula_divide(sums, last) : NULL, x, place_below, 0);
 }
 
 /* These take a category's probability, its number and the mean; or the probability's logarithm. */

@@ -12,6 +12,8 @@
 
 enum { VALUES_PER_TASK = 1 << 13 };
 
+#define HUGE_WEIGHT 0x1p900
+
 tu_tensor *tu_with_last_axis(tu_tensor *tensor)
 {
     if (!tensor)
@@ -89,13 +91,33 @@ static double logarithm_times(const double *in, double *slopes)
     return in[1] * log(in[0]);
 }
 
+/* Of a weight and its row's top. A power of two changes no share. */
+static double shrunk(const double *in, double *slopes)
+{
+    const double factor = in[1] > HUGE_WEIGHT ? 1 / HUGE_WEIGHT : 1;
+    if (slopes)
+        slopes[0] = factor;
+    return in[0] * factor;
+}
+
+/* The same shares, from weights whose sums cannot overflow. */
+static tu_tensor *summable(tu_tensor *weights)
+{
+    tu_tensor *tops = row_tops(weights, 0);
+    for (int64_t row = 0; tops && row < tops->count; row++) {
+        if (((const double *)tops->data)[row] > HUGE_WEIGHT)
+            return TU_WIDE(shrunk, weights, tops);
+    }
+    return tops ? weights : NULL;
+}
+
 tu_tensor *tu_category_probabilities(const tu_dist_call *call)
 {
     tu_tensor *logits = call->parameters[TU_DIST_LOGITS];
     tu_tensor *weights = call->parameters[TU_DIST_PROBS];
     if (logits)
         weights = TU_WIDE(odds, logits, row_tops(logits, -INFINITY));
-    else if (!row_tops(weights, 0))
+    else if (!(weights = summable(weights)))
         return NULL;
     return tu_formula_divide(weights, tu_row_sums(weights));
 }
