@@ -32,3 +32,7 @@ load helpers
     fails 1 'axis' tfft s.npy
     fails 1 'impossible' tfft --length 4611686018427387904 z.npy
 }
+
+@test "tfft: the real inverse of f16 is f16" {
+    py 'tu.assert_same(tu.one("tfft --real --inverse", np.float16([3, 1])), np.float16([2, 1]))'
+}
