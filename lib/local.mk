@@ -127,6 +127,8 @@ library_sources = \
 	lib/expr/syntax.h \
 	lib/expr/token.c \
 	lib/expr/token.h \
+	lib/expr/tuple.c \
+	lib/expr/tuple.h \
 	lib/expr/value.c \
 	lib/expr/value.h \
 	lib/format/atomic_file.c \

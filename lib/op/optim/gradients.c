@@ -105,14 +105,19 @@ static bool is_float_param(const tu_field *param)
     return param && tu_is_inexact(param->tensor->dtype);
 }
 
-/* Whether the field is no gradient, but goes with them. */
-static bool is_companion(const tu_record *params, const tu_record *record, const char *name)
+/* Whether the field is no gradient, but goes with them. A record's own key or epoch is no float,
+ * which tells it from the gradient of a parameter of that name. */
+static bool is_companion(const tu_record *params, const tu_record *record, const tu_field *field)
 {
-    if (is_float_param(tu_record_field(params, name)))
-        return false;
+    const char *name = field->name;
+    const bool has_param = is_float_param(tu_record_field(params, name));
+    if (strcmp(name, "loss") == 0)
+        return true;
+    if (tu_choice_index("key|epoch", name) >= 0)
+        return !has_param || !tu_is_inexact(field->tensor->dtype);
     const char *slash = strrchr(name, '/');
-    if (!slash || strcmp(slash, indices_suffix) != 0)
-        return tu_choice_index("loss|key|epoch", name) >= 0;
+    if (has_param || !slash || strcmp(slash, indices_suffix) != 0)
+        return false;
     const char *owner = tu_sprintf("%.*s", (int)(slash - name), name);
     return owner && tu_record_field(record, owner);
 }
@@ -175,7 +180,7 @@ bool tu_match_gradients(const tu_record *params, const tu_record *record, tu_par
         return false;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
-        if (is_companion(params, record, field->name))
+        if (is_companion(params, record, field))
             continue;
         const tu_field *param = find_param(params, record, field->name);
         if (!param)
