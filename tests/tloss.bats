@@ -63,3 +63,22 @@ for key, moved in ("k", 5), (2.0, 3):
     assert [got[name].tolist() for name in ("w", "loss", "epoch", "key")] == [[0, 1], 3, 4, moved]
 END
 }
+
+@test "tloss: weights mean the same for any number of rows" {
+    py <<'END'
+w = np.array([10.0, 1, 1, 1])
+np.save("w.npy", w)
+sizes = 3, 4, 5
+boxes = [{"x": np.zeros((n, 4)), "v": np.arange(n)} for n in sizes]
+masks = [{"x": np.zeros((n, 1, 4, 1)), "t": np.tile([1, 0, 0, 0], (n, 1, 1)), "v": np.arange(n)}
+         for n in sizes]
+for command, records, terms in [
+    ("box --target 1,0,0,0 --classes 1 --reduce sum", boxes, [0.5] * 3),
+    ("mask --target @t --mse", masks, [0.5 / n for n in sizes]),
+]:
+    for weights in "10,1,1,1", "w.npy", "@w -p w.npy", "@v":
+        totals = [sum(range(n)) if weights == "@v" else 10 * n for n in sizes]
+        got = [r["x"] for r in tu.each(f"tloss {command} --weights {weights}", *records)]
+        np.testing.assert_allclose(got, np.multiply(terms, totals), 1e-14, err_msg=weights)
+END
+}

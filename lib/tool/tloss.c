@@ -108,6 +108,8 @@ static tu_tensor *loss_of(const tu_call *call, const tu_record *record, tu_tenso
         !tu_operand_get(call, record, &self->normalizer, &loss.normalizer) ||
         !tu_operand_get(call, record, &self->classes, &loss.classes))
         return NULL;
+    loss.are_weights_constant =
+        !tu_operand_is_reference(&self->weights) || !tu_record_get(record, self->weights.text + 1);
     return tu_loss(x, &loss, iou);
 }
 

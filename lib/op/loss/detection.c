@@ -22,11 +22,20 @@ static tu_tensor *with_rank(tu_tensor *leading, int rank)
     return tu_reshape(leading, &shape);
 }
 
-static bool set_counted(tu_loss_parts *parts, tu_tensor *is_counted)
+/* Constant weights that broadcast must not change their meaning when a record happens to have as
+ * many rows. */
+static bool weighs_rows(const tu_loss_options *options, const tu_loss_parts *parts,
+                        const tu_shape *rows)
+{
+    return parts->weights && tu_shape_equal(&parts->weights->shape, rows) &&
+           !(options->are_weights_constant && tu_shape_spreads(rows, &parts->x->shape));
+}
+
+static bool set_counted(const tu_loss_options *options, tu_loss_parts *parts, tu_tensor *is_counted)
 {
     const int rank = parts->x->shape.rank;
     parts->counted = with_rank(tu_convert(is_counted, parts->x->dtype), rank);
-    if (parts->weights && tu_shape_equal(&parts->weights->shape, &is_counted->shape))
+    if (weighs_rows(options, parts, &is_counted->shape))
         return (parts->weights = with_rank(parts->weights, rank)) && parts->counted;
     return parts->counted;
 }
@@ -53,7 +62,7 @@ bool tu_box_loss_parts(const tu_loss_options *options, tu_loss_parts *parts)
     for (int64_t i = 0; i < classes->count; i++)
         ((bool *)is_object->data)[i] = ((const int64_t *)classes->data)[i] > 0;
     parts->term.kind = TU_TERM_HUBER;
-    return set_counted(parts, is_object);
+    return set_counted(options, parts, is_object);
 }
 
 /* Copies each instance's channel from M,H,W,K to M,H,W, or back. */
@@ -176,7 +185,7 @@ bool tu_mask_loss_parts(const tu_loss_options *options, tu_loss_parts *parts, tu
         return false;
     parts->x = choose_channels(parts->x, find_channels(options->classes, present, shape.dim[3]),
                                &parts->t->shape);
-    if (!parts->x || !set_counted(parts, present))
+    if (!parts->x || !set_counted(options, parts, present))
         return false;
     const bool is_squared = options->is_squared;
     parts->term.kind = is_squared ? TU_TERM_SQUARED : TU_TERM_SIGMOID_CE;

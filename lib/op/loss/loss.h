@@ -40,6 +40,7 @@ typedef struct {
     const int64_t *axes;
     size_t axis_count; /* 0 for all axes. */
     bool is_squared;
+    bool are_weights_constant; /* The same for all records, and so not made for these rows. */
 } tu_loss_options;
 
 /* The loss, in x's tu_compute_dtype. The mask loss also sets `iou`, and the others leave it. */
