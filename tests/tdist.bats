@@ -97,3 +97,7 @@ tu.assert_same(tu.one("tdist categorical mean --probs [[1e308,1e308],[1e-300,0]]
 tu.assert_same(tu.one("tdist multinomial mean --probs 1e308,1e308 --count 4"), [2.0, 2])
 END
 }
+
+@test "tdist: literals that a sample's type cannot tell apart are a wrong call" {
+    fails 2 'must be above --low' tdist uniform sample --low 1 --high 1.00000001
+}

@@ -92,7 +92,8 @@ static tu_dtype type_of_parameters(const tdist *self, const tu_dist_call *dist)
     return dist->verb == TU_DIST_SAMPLE && dist->parameters[TU_DIST_LOC] ? TU_F32 : TU_F64;
 }
 
-/* What is wrong with literals alone is wrong with the call. A mean tries them together. */
+/* What is wrong with literals alone is wrong with the call. They are also tried together,
+ * in the verb's own precision; a mean stands in for a verb that needs values. */
 static bool check_literals(const tdist *self, tu_dist_call trial)
 {
     TU_SCOPE;
@@ -105,7 +106,8 @@ static bool check_literals(const tdist *self, tu_dist_call trial)
         if (self->is_literal[which] && !tu_dist_check_parameter(&trial, which))
             return false;
     }
-    trial.verb = TU_DIST_MEAN;
+    if (tu_dist_takes_values(trial.verb))
+        trial.verb = TU_DIST_MEAN;
     trial.is_strict = false;
     return !are_all_literal || tu_dist(&trial, NULL);
 }
