@@ -198,3 +198,7 @@ EOF
     fails 1 'keypoint 2' taugment --hflip --flip-pairs 1:2 points
     fails 1 'only some .* boxes' taugment --mosaic unlike
 }
+
+@test "taugment: mixing takes a vector of one integer for a class" {
+    check augment_labels class_numbers_are_not_averaged
+}

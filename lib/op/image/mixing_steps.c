@@ -9,16 +9,28 @@
 #include "op/dist/variates.h"
 #include "op/image/draft.h"
 
+/* Floats, or a 0 or 1 for each class. */
+static bool take_as_probabilities(tu_record *record, tu_tensor *label)
+{
+    for (int64_t i = 0; tu_is_integer(label->dtype) && i < label->count; i++) {
+        if (tu_real_at(label, i) != 0 && tu_real_at(label, i) != 1)
+            return tu_fail("label of shape %s holds %s, but mixing needs floats, a 0 or 1 for each "
+                           "class, or one class number and --classes N",
+                           TU_SHAPE_TEXT(&label->shape), tu_number_at(label, i).text);
+    }
+    return tu_record_set(record, "label", tu_convert(label, TU_F32)) || tu_fail_in("label");
+}
+
 bool tu_soften_label(tu_draft *draft)
 {
     tu_tensor *label = tu_record_get(draft->record, "label");
     if (!label)
         return true;
-    if (label->dtype == TU_TEXT || label->shape.rank > 0 || tu_is_inexact(label->dtype))
-        return tu_record_set(draft->record, "label", tu_convert(label, TU_F32)) ||
-               tu_fail_in("label");
     const tu_tensor *names = tu_record_get(draft->record, "classes");
     const int64_t classes = draft->plan->classes ? draft->plan->classes : names ? names->count : 0;
+    const bool is_single = label->shape.rank == 0 || (label->count == 1 && classes > 1);
+    if (label->dtype == TU_TEXT || tu_is_inexact(label->dtype) || !is_single)
+        return take_as_probabilities(draft->record, label);
     if (classes == 0)
         return tu_fail("mixing turns label into probabilities, but there is no field classes; "
                        "--classes N says how many there are");

@@ -1,0 +1,19 @@
+"""What taugment must not get wrong about classes, masks and the measures of objects."""
+
+import numpy as np
+from PIL import Image
+
+import tu
+from augment_fields import extent, painted
+
+
+def class_numbers_are_not_averaged():
+    batch = {"image": np.array([3.0, 9]).reshape(2, 1, 1, 1), "label": np.array([[3], [9]], "u1")}
+    got = tu.one("taugment --seed 1 --mixup --classes 10", batch)
+    assert np.flatnonzero(got["label"].all(0)).tolist() == [3, 9]
+    tu.assert_close(got["label"] @ np.arange(10), got["image"].ravel(), 1e-6)
+    tu.fails(1, "holds .*--classes N", "taugment --mixup", batch)
+    tu.fails(1, "holds 2", "taugment --mixup --classes 3", {**batch, "label": [[0, 2], [1, 0]]})
+    for flags in [[0], [1]], [[0, 1], [1, 1]]:
+        got = tu.one("taugment --seed 1 --mixup", {**batch, "label": flags})
+        tu.assert_close(3 + 6 * got["label"][:, 0], got["image"].ravel(), 1e-6)
