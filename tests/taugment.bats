@@ -202,3 +202,7 @@ EOF
 @test "taugment: mixing takes a vector of one integer for a class" {
     check augment_labels class_numbers_are_not_averaged
 }
+
+@test "taugment: --mixup keeps a mask that has no image" {
+    check augment_labels mixup_keeps_a_lone_mask
+}

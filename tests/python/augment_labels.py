@@ -17,3 +17,8 @@ def class_numbers_are_not_averaged():
     for flags in [[0], [1]], [[0, 1], [1, 1]]:
         got = tu.one("taugment --seed 1 --mixup", {**batch, "label": flags})
         tu.assert_close(3 + 6 * got["label"][:, 0], got["image"].ravel(), 1e-6)
+
+
+def mixup_keeps_a_lone_mask():
+    records = [{"mask": np.array([[0, 2], [2, 8]], "u1")}, {"mask": np.full((2, 2), 20, "u1")}]
+    tu.assert_records(tu.run("taugment --seed 3 --mixup", *records), records)

@@ -1,5 +1,7 @@
 #include "op/image/draft.h"
 
+#include <string.h>
+
 tu_draft *tu_draft_blank(const tu_plan *plan, tu_size size)
 {
     tu_draft *draft = tu_alloc(1, sizeof *draft);
@@ -18,6 +20,7 @@ tu_draft *tu_draft_new(const tu_plan *plan, const tu_record *record, const char 
     if (!draft)
         return NULL;
     draft->dtype = image->dtype;
+    draft->is_mask = strcmp(field, "mask") == 0;
     draft->pixels =
         tu_tensor_view(image, 0, TU_SHAPE(dim[0], dim[1], image->shape.rank == 3 ? dim[2] : 1));
     draft->record = tu_record_copy(record);

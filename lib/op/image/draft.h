@@ -11,6 +11,7 @@ typedef struct {
     tu_record *record; /* The other fields. */
     tu_dtype dtype;    /* The image's, as it came. */
     tu_tensor *pixels; /* In that type or its working type. */
+    bool is_mask;      /* Its pixels are classes. */
     tu_size first_size;
     TU_ARRAY(tu_move) moves;
     size_t moves_drawn;      /* Those that `pixels` has had. */

@@ -199,9 +199,11 @@ static double draw_beta(double alpha, tu_random *random)
 static bool mixup(tu_draft *draft, tu_draft *partner, double weight)
 {
     const double share = fmin(weight, 1 - weight);
-    return tu_draft_draw(partner) &&
-           tu_draft_tone(draft, (tu_tone){TU_TONE_BLEND, share, .other = partner->pixels}) &&
-           tu_draft_follow(draft) && tu_draft_follow(partner) &&
+    if (!draft->is_mask &&
+        !(tu_draft_draw(partner) &&
+          tu_draft_tone(draft, (tu_tone){TU_TONE_BLEND, share, .other = partner->pixels})))
+        return false;
+    return tu_draft_follow(draft) && tu_draft_follow(partner) &&
            join_boxes(draft->record, partner->record) &&
            mix_labels(draft->record, partner->record, share);
 }
