@@ -206,3 +206,7 @@ EOF
 @test "taugment: --mixup keeps a mask that has no image" {
     check augment_labels mixup_keeps_a_lone_mask
 }
+
+@test "taugment: mixing refuses differing classes" {
+    check augment_labels classes_must_agree
+}

@@ -22,3 +22,13 @@ def class_numbers_are_not_averaged():
 def mixup_keeps_a_lone_mask():
     records = [{"mask": np.array([[0, 2], [2, 8]], "u1")}, {"mask": np.full((2, 2), 20, "u1")}]
     tu.assert_records(tu.run("taugment --seed 3 --mixup", *records), records)
+
+
+def classes_must_agree():
+    image = np.zeros((4, 4))
+    for rest in {"label": 0}, {"boxes": [[0, 0, 4, 4]], "labels": [0]}, {"mask": image}:
+        pets = {"image": image, "classes": ["cat", "dog"], **rest}
+        for names in ["car", "bus"], ["dog", "cat"], ["cat"], [1, 2]:
+            tu.fails(1, "classes differ", "taugment --cutmix", pets, {**pets, "classes": names})
+        tu.each("taugment --mosaic", pets, {**pets, "classes": np.array(["cat", "dog"], "S9")})
+    tu.each("taugment --mixup", pets, {**pets, "classes": ["car", "bus"]})

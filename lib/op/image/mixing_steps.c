@@ -108,6 +108,34 @@ static bool paste_mask(tu_record *own, const tu_record *other, tu_region region)
     return tu_record_set(own, "mask", mask);
 }
 
+static bool is_same_name(const tu_tensor *a, const tu_tensor *b, int64_t index)
+{
+    if (a->dtype != TU_TEXT || b->dtype != TU_TEXT)
+        return a->dtype != TU_TEXT && b->dtype != TU_TEXT &&
+               tu_exact_at(a, index) == tu_exact_at(b, index);
+    const tu_bytes first = tu_text_at(a, index);
+    const tu_bytes second = tu_text_at(b, index);
+    return first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+}
+
+/* The partner's class numbers will be read against the record's own list. */
+static bool check_classes(const tu_draft *draft, const tu_draft *partner, tu_step_kind kind)
+{
+    const tu_record *other = partner->record;
+    const tu_tensor *a = tu_record_get(draft->record, "classes");
+    const tu_tensor *b = tu_record_get(other, "classes");
+    const bool brings_mask =
+        kind != TU_STEP_MIXUP && (partner->is_mask || tu_record_get(other, "mask"));
+    if (!a || !b || a == b ||
+        !(brings_mask || tu_record_get(other, "label") || tu_record_get(other, "labels")))
+        return true;
+    bool are_same = a->count == b->count;
+    for (int64_t i = 0; are_same && i < a->count; i++)
+        are_same = is_same_name(a, b, i);
+    return are_same ||
+           tu_fail("cannot mix records whose classes differ; number their labels by one list");
+}
+
 static bool check_partner(const tu_draft *draft, const tu_draft *partner, bool needs_size)
 {
     const tu_size own = tu_draft_size(draft);
@@ -231,7 +259,8 @@ bool tu_mixing_step(tu_draft *draft, tu_step_kind kind, const double *values,
                     tu_draft *const *partners, tu_random *random)
 {
     for (int64_t i = 0; i < tu_step_partners(kind); i++) {
-        if (!check_partner(draft, partners[i], kind != TU_STEP_MOSAIC))
+        if (!check_partner(draft, partners[i], kind != TU_STEP_MOSAIC) ||
+            !check_classes(draft, partners[i], kind))
             return false;
     }
     if (kind == TU_STEP_MOSAIC)
