@@ -210,3 +210,7 @@ EOF
 @test "taugment: mixing refuses differing classes" {
     check augment_labels classes_must_agree
 }
+
+@test "taugment: a record whose boxes are [] mixes with others" {
+    check augment_labels empty_lists_mix
+}

@@ -32,3 +32,12 @@ def classes_must_agree():
             tu.fails(1, "classes differ", "taugment --cutmix", pets, {**pets, "classes": names})
         tu.each("taugment --mosaic", pets, {**pets, "classes": np.array(["cat", "dog"], "S9")})
     tu.each("taugment --mixup", pets, {**pets, "classes": ["car", "bus"]})
+
+
+def empty_lists_mix():
+    full = {"image": np.zeros((4, 4)), "boxes": np.array([[0, 0, 4, 4]], "f4"), "labels": [5]}
+    empty = {**full, "boxes": [], "labels": []}
+    for got in tu.each("taugment --mixup --min-visible .1", full, empty):
+        tu.assert_records([got], [full])
+    got = tu.each("taugment --seed 1 --mosaic", full, empty)
+    assert [r["labels"].tolist() for r in got] == [[5], [5, 5, 5]]

@@ -74,18 +74,31 @@ static bool mix_labels(tu_record *own, const tu_record *other, double share)
     return tu_record_set(own, "label", label);
 }
 
+static bool has_no_rows(const tu_tensor *field)
+{
+    return field->shape.rank > 0 && field->shape.dim[0] == 0;
+}
+
+/* An empty list, such as np.array([]), has no type or shape that need match. */
+static bool join_field(tu_record *own, const tu_record *other, const char *name)
+{
+    tu_tensor *const both[] = {tu_record_get(own, name), tu_record_get(other, name)};
+    if (both[1] && (has_no_rows(both[0]) || has_no_rows(both[1])))
+        return tu_record_set(own, name, both[!has_no_rows(both[1])]);
+    return check_alike(own, other, name, 1) && tu_record_set(own, name, tu_concatenate(both, 2, 0));
+}
+
 static bool join_boxes(tu_record *own, const tu_record *other)
 {
-    for (size_t i = 0; i < own->fields.count + other->fields.count; i++) {
-        const bool is_own = i < own->fields.count;
-        const tu_field *field =
-            is_own ? &own->fields.items[i] : &other->fields.items[i - own->fields.count];
-        if (!tu_is_box_field(field->name))
-            continue;
-        tu_tensor *const both[] = {field->tensor, tu_record_get(other, field->name)};
-        if (!check_alike(own, other, field->name, 1) ||
-            (is_own && !tu_record_set(own, field->name, tu_concatenate(both, 2, 0))))
+    for (size_t i = 0; i < own->fields.count; i++) {
+        const char *name = own->fields.items[i].name;
+        if (tu_is_box_field(name) && !join_field(own, other, name))
             return false;
+    }
+    for (size_t i = 0; i < other->fields.count; i++) {
+        const char *name = other->fields.items[i].name;
+        if (tu_is_box_field(name) && !tu_record_get(own, name))
+            return check_alike(own, other, name, 1);
     }
     return true;
 }
