@@ -214,3 +214,7 @@ EOF
 @test "taugment: a record whose boxes are [] mixes with others" {
     check augment_labels empty_lists_mix
 }
+
+@test "taugment: --mask-fill must fit the mask's type" {
+    check augment_labels mask_fill_must_fit
+}

@@ -41,3 +41,14 @@ def empty_lists_mix():
         tu.assert_records([got], [full])
     got = tu.each("taugment --seed 1 --mosaic", full, empty)
     assert [r["labels"].tolist() for r in got] == [[5], [5, 5, 5]]
+
+
+def mask_fill_must_fit():
+    for rest in {}, {"image": np.zeros((1, 1))}:
+        for dtype, fill in ("u1", -100), ("i1", 255), ("u1", 0.5), ("?", 2), ("f2", 2049):
+            record = {**rest, "mask": np.ones((1, 1), dtype)}
+            tu.fails(1, f"cannot hold .* {fill};", f"taugment --pad 1 --mask-fill {fill}", record)
+        for dtype, fill in ("i1", -100), ("u1", 255), ("?", 1), ("f4", 0.1):
+            mask = np.zeros((1, 1), dtype)
+            got = tu.one(f"taugment --pad 1 --mask-fill {fill}", {**rest, "mask": mask})
+            tu.assert_same(got["mask"], np.pad(mask, 1, constant_values=fill))

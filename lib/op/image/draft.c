@@ -21,6 +21,8 @@ tu_draft *tu_draft_new(const tu_plan *plan, const tu_record *record, const char 
         return NULL;
     draft->dtype = image->dtype;
     draft->is_mask = strcmp(field, "mask") == 0;
+    if (draft->is_mask && !tu_check_mask_fill(image, plan->following.mask_fill))
+        return NULL;
     draft->pixels =
         tu_tensor_view(image, 0, TU_SHAPE(dim[0], dim[1], image->shape.rank == 3 ? dim[2] : 1));
     draft->record = tu_record_copy(record);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/element.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
 #include "op/image/outline.h"
@@ -25,6 +26,18 @@ static bool store_values(tu_record *record, const char *name, tu_tensor *values)
 {
     const tu_dtype dtype = tu_result_dtype(tu_record_get(record, name)->dtype);
     return tu_record_set(record, name, tu_convert(values, dtype));
+}
+
+bool tu_check_mask_fill(const tu_tensor *mask, double fill)
+{
+    /* A fraction is no class, so a float may round it. */
+    if (fill == 0 || mask->count == 0 || (tu_is_float(mask->dtype) && fill != rint(fill)))
+        return true;
+    tu_tensor *value = tu_tensor_from(TU_F64, &(tu_shape){0}, &fill);
+    return value && (tu_convert_exactly(value, mask->dtype) ||
+                     tu_fail("mask has type %s, which cannot hold --mask-fill %s; tcast -f mask "
+                             "gives it another",
+                             tu_dtype_name(mask->dtype), tu_number_at(value, 0).text));
 }
 
 /* Axis `first` of the field is its height; one axis before that, and one behind, may be there. */
@@ -255,7 +268,9 @@ bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *
     const tu_tensor *old_masks = tu_record_get(record, "masks");
     const tu_sampling classes = {TU_FILTER_NEAREST, how->antialias, {&how->mask_fill, 1}};
     const tu_sampling instances = {TU_FILTER_NEAREST, how->antialias};
+    const tu_tensor *mask = tu_record_get(record, "mask");
     return follow_mask(record, "mask", 0, path, &classes) &&
+           (!mask || tu_check_mask_fill(mask, how->mask_fill)) &&
            follow_mask(record, "masks", 1, path, &instances) &&
            follow_keypoints(record, path, how) && follow_boxes(record, old_masks, path, how) &&
            follow_size(record, path);

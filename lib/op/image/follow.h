@@ -14,6 +14,9 @@ typedef struct {
     size_t flip_pair_count;
 } tu_following;
 
+/* Fails if the mask's type would turn the fill into another class. */
+bool tu_check_mask_fill(const tu_tensor *mask, double fill);
+
 /* Takes them along the path, dropping the boxes of which too little is left. Integer coordinates
  * and areas become floats. */
 bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *how);
