@@ -218,3 +218,7 @@ EOF
 @test "taugment: --mask-fill must fit the mask's type" {
     check augment_labels mask_fill_must_fit
 }
+
+@test "taugment: --tight takes soft masks to be set from a half up" {
+    check augment_labels soft_masks_give_tight_boxes
+}

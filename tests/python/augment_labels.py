@@ -52,3 +52,10 @@ def mask_fill_must_fit():
             mask = np.zeros((1, 1), dtype)
             got = tu.one(f"taugment --pad 1 --mask-fill {fill}", {**rest, "mask": mask})
             tu.assert_same(got["mask"], np.pad(mask, 1, constant_values=fill))
+
+
+def soft_masks_give_tight_boxes():
+    record = painted([30, 25, 50, 35])
+    want = tu.one("taugment --rotate 10 --tight", record)["boxes"]
+    record["masks"] = np.where(record["masks"], 0.5, 0.49).astype("f4")
+    tu.assert_same(tu.one("taugment --rotate 10 --tight", record)["boxes"], want)

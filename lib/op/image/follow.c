@@ -8,6 +8,7 @@
 #include "op/cast.h"
 #include "op/image/outline.h"
 #include "op/image/resample.h"
+#include "op/mask/extent.h"
 
 /* NULL also for what np.array([]) gives: no objects, and no shape to check. */
 static tu_tensor *find_objects(const tu_record *record, const char *name)
@@ -192,45 +193,26 @@ static bool meet_fates(tu_record *record, tu_tensor *boxes, const tu_box_fate *f
     return rounded && tu_select_boxes(record, rows, kept);
 }
 
-/* The bounds of the pixels that are set in one of N,H,W; `is_set` tells if there are any. */
-static bool enclose_mask(const tu_tensor *masks, int64_t row, tu_bounds *bounds, bool *is_set)
+static tu_bounds bounds_of(tu_region region)
 {
-    TU_SCOPE;
-    const tu_tensor *mask = tu_convert(tu_tensor_row(masks, row), TU_BOOL);
-    if (!mask)
-        return false;
-    const int64_t width = mask->shape.dim[1];
-    tu_region seen = {{INT64_MAX, 0}, {INT64_MAX, 0}};
-    for (int64_t y = 0; y < mask->shape.dim[0]; y++) {
-        const uint8_t *line = (const uint8_t *)mask->data + y * width;
-        for (int64_t x = 0; x < width; x++) {
-            if (line[x])
-                seen =
-                    (tu_region){{tu_min(seen.rows.begin, y), y + 1},
-                                {tu_min(seen.columns.begin, x), tu_max(seen.columns.end, x + 1)}};
-        }
-    }
-    *bounds = (tu_bounds){{(double)seen.columns.begin, (double)seen.rows.begin},
-                          {(double)seen.columns.end, (double)seen.rows.end}};
-    *is_set = seen.rows.end > 0;
-    return true;
+    return (tu_bounds){{(double)region.columns.begin, (double)region.rows.begin},
+                       {(double)region.columns.end, (double)region.rows.end}};
 }
 
 /* A box whose mask was empty from the start keeps its ellipse. */
 static bool tighten(const tu_tensor *old_masks, const tu_tensor *masks, int64_t row,
                     tu_box_fate *fate)
 {
-    tu_bounds bounds;
-    bool is_set = false;
-    if (!enclose_mask(masks, row, &bounds, &is_set))
+    tu_mask_extent extent;
+    if (!tu_measure_mask(masks, row, &extent))
         return false;
-    if (is_set) {
-        fate->bounds = bounds;
+    if (extent.pixels > 0) {
+        fate->bounds = bounds_of(extent.region);
         return true;
     }
-    if (!enclose_mask(old_masks, row, &bounds, &is_set))
+    if (!tu_measure_mask(old_masks, row, &extent))
         return false;
-    fate->visible = is_set ? 0 : fate->visible;
+    fate->visible = extent.pixels > 0 ? 0 : fate->visible;
     return true;
 }
 
@@ -306,8 +288,7 @@ static bool cover_keypoints(tu_record *record, tu_bounds cover)
 
 bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how)
 {
-    const tu_bounds bounds = {{(double)cover.columns.begin, (double)cover.rows.begin},
-                              {(double)cover.columns.end, (double)cover.rows.end}};
+    const tu_bounds bounds = bounds_of(cover);
     if (!cover_masks(record, cover) || !cover_keypoints(record, bounds))
         return false;
     if (!find_objects(record, "boxes"))
