@@ -222,3 +222,7 @@ EOF
 @test "taugment: --tight takes soft masks to be set from a half up" {
     check augment_labels soft_masks_give_tight_boxes
 }
+
+@test "taugment: --min-visible counts across mixing steps" {
+    check augment_labels visible_parts_multiply
+}

@@ -59,3 +59,15 @@ def soft_masks_give_tight_boxes():
     want = tu.one("taugment --rotate 10 --tight", record)["boxes"]
     record["masks"] = np.where(record["masks"], 0.5, 0.49).astype("f4")
     tu.assert_same(tu.one("taugment --rotate 10 --tight", record)["boxes"], want)
+
+
+def visible_parts_multiply():
+    record = {"image": np.zeros((10, 10)), "boxes": [[0.0, 0, 10, 10]]}
+    steps = "taugment --crop-at 0,0,10,6 --mixup --crop-at 0,0,6,6 --min-visible"
+    assert len(tu.one(f"{steps} .37", record)["boxes"]) == 0
+    got = tu.one(f"{steps} .36", record)
+    assert list(got) == list(record) and got["boxes"].tolist() == [[0, 0, 6, 6]] * 2
+    steps = "taugment --seed 1 --copies 20 --mosaic --crop 14"
+    for every, kept in zip(tu.run(steps, record), tu.run(f"{steps} --min-visible .4", record)):
+        boxes = every["boxes"]
+        tu.assert_same(kept["boxes"], boxes[(boxes[:, 2:] - boxes[:, :2]).prod(1) >= 40])

@@ -69,7 +69,9 @@ static tu_draft *start_draft(const task *work, const tu_record *record)
     if (image && image->shape.rank == 4)
         return tu_fail_null("cannot mix a batch with single images");
     tu_draft *draft = image ? tu_draft_new(work->plan, record, work->field) : NULL;
-    return draft && (tu_plan_sources(work->plan) == 1 || tu_soften_label(draft)) ? draft : NULL;
+    if (!draft || tu_plan_sources(work->plan) == 1)
+        return draft;
+    return tu_soften_label(draft) && tu_begin_shares(draft->record) ? draft : NULL;
 }
 
 /* Whether a step happens; and if so its values, and the generator for its further draws. */
@@ -158,7 +160,7 @@ tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char
                       tu_random random)
 {
     tu_draft *draft = run_steps(&(task){plan, field}, sources, plan->steps.count, random);
-    if (!draft || (may_move(plan) && !tu_draft_follow(draft)) ||
+    if (!draft || (may_move(plan) && !tu_draft_follow(draft)) || !tu_end_shares(draft->record) ||
         (plan->traces && !add_trace(draft)))
         return NULL;
     tu_tensor *image = tu_draft_finish(draft);

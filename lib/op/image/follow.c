@@ -10,6 +10,10 @@
 #include "op/image/resample.h"
 #include "op/mask/extent.h"
 
+/* The part of each box that earlier paths have left. As a per-box field it is filtered and joined
+ * with the boxes; no format would give its name. */
+#define SHARES "box_\x1fshare"
+
 /* NULL also for what np.array([]) gives: no objects, and no shape to check. */
 static tu_tensor *find_objects(const tu_record *record, const char *name)
 {
@@ -172,14 +176,47 @@ static bool scale_areas(tu_record *record, const tu_box_fate *fates)
     return store_values(record, "area", areas);
 }
 
-static bool meet_fates(tu_record *record, tu_tensor *boxes, const tu_box_fate *fates,
+bool tu_begin_shares(tu_record *record)
+{
+    const tu_tensor *boxes = tu_record_get(record, "boxes");
+    if (!boxes || boxes->shape.rank == 0)
+        return true;
+    if (find_objects(record, "boxes") && !open_boxes(record))
+        return false;
+    tu_tensor *shares = tu_tensor_new(TU_F64, TU_SHAPE(boxes->shape.dim[0]));
+    for (int64_t i = 0; shares && i < shares->count; i++)
+        ((double *)shares->data)[i] = 1;
+    return tu_record_set(record, SHARES, shares);
+}
+
+bool tu_end_shares(tu_record *record)
+{
+    return tu_record_remove(record, SHARES);
+}
+
+/* Makes each fate's visible part one of the box as it first was. */
+static bool carry_shares(tu_record *record, tu_box_fate *fates, int64_t count)
+{
+    if (!tu_record_get(record, SHARES))
+        return true;
+    tu_tensor *shares = open_values(tu_record_get(record, SHARES));
+    for (int64_t i = 0; shares && i < tu_min(count, shares->count); i++) {
+        double *share = (double *)shares->data + i;
+        fates[i].visible *= *share;
+        *share = fates[i].visible;
+    }
+    return tu_record_set(record, SHARES, shares);
+}
+
+static bool meet_fates(tu_record *record, tu_tensor *boxes, tu_box_fate *fates,
                        const tu_following *how)
 {
     const int64_t count = boxes->shape.dim[0];
     for (int64_t i = 0; i < count; i++)
         memcpy((double *)boxes->data + 4 * i, &fates[i].bounds, sizeof fates[i].bounds);
     int64_t *rows = tu_alloc((size_t)count, sizeof *rows);
-    if (!rows || !store_values(record, "boxes", boxes) || !scale_areas(record, fates))
+    if (!rows || !store_values(record, "boxes", boxes) || !scale_areas(record, fates) ||
+        !carry_shares(record, fates, count))
         return false;
     /* Rounding to the field's type may leave nothing of a sliver. */
     const tu_tensor *rounded = tu_convert(tu_record_get(record, "boxes"), TU_F64);

@@ -21,6 +21,11 @@ bool tu_check_mask_fill(const tu_tensor *mask, double fill);
  * and areas become floats. */
 bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *how);
 
+/* Between these two, `min_visible` is held against all that paths and covers have taken from a box,
+ * not against each by itself. The record has one more per-box field meanwhile. */
+bool tu_begin_shares(tu_record *record);
+bool tu_end_shares(tu_record *record);
+
 /* For a region that something else now covers, in a record that has followed a path: takes it out
  * of boxes, masks, keypoints and area. */
 bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how);
