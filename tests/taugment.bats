@@ -226,3 +226,7 @@ EOF
 @test "taugment: --min-visible counts across mixing steps" {
     check augment_labels visible_parts_multiply
 }
+
+@test "taugment: a box that was cut encloses its object after --elastic" {
+    check augment_labels cut_edges_bend
+}

@@ -71,3 +71,10 @@ def visible_parts_multiply():
     for every, kept in zip(tu.run(steps, record), tu.run(f"{steps} --min-visible .4", record)):
         boxes = every["boxes"]
         tu.assert_same(kept["boxes"], boxes[(boxes[:, 2:] - boxes[:, :2]).prod(1) >= 40])
+
+
+def cut_edges_bend():
+    record = painted([20, 20, 180, 180], (200, 200))
+    steps = "--seed 1 --copies 6 --crop-at 50,50,100,100 --pad 30 --elastic 10,25"
+    for got in tu.run(f"taugment {steps}", record):
+        assert abs(got["boxes"][0] - extent(got["masks"][0])).max() < 0.6

@@ -26,6 +26,11 @@ const tu_elastic *tu_elastic_new(tu_size frame, double amount, double spacing, t
     return elastic;
 }
 
+double tu_elastic_spacing(const tu_elastic *elastic)
+{
+    return 1 / elastic->density;
+}
+
 /* Returns the first of the four knots that the weights belong to. */
 static int64_t spline_weights(double position, int64_t length, double density, double weights[4])
 {

@@ -23,4 +23,7 @@ const tu_elastic *tu_elastic_new(tu_size frame, double amount, double spacing, t
 tu_point tu_elastic_back(const tu_elastic *elastic, tu_point point);
 tu_point tu_elastic_forward(const tu_elastic *elastic, tu_point point);
 
+/* The distance between knots, in pixels. */
+double tu_elastic_spacing(const tu_elastic *elastic);
+
 #endif

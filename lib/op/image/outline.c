@@ -3,7 +3,7 @@
 #include "core/array.h"
 
 /* An ellipse of so many corners errs by under 2e-5 of its radius. */
-enum { ELLIPSE_CORNERS = 512, POINTS_PER_BENT_EDGE = 64 };
+enum { ELLIPSE_CORNERS = 512, POINTS_PER_BENT_EDGE = 64, POINTS_PER_KNOT = 16 };
 
 typedef TU_ARRAY(tu_point) polygon;
 
@@ -103,6 +103,27 @@ static bool bends_edges(const tu_path *path)
     return bends;
 }
 
+/* Only corners are moved, so an edge that is to bend needs some between any two knots. */
+static bool divide_edges(polygon *shape, polygon *spare, const tu_elastic *elastic)
+{
+    const double longest = fmax(tu_elastic_spacing(elastic) / POINTS_PER_KNOT, 0.5);
+    spare->count = 0;
+    for (size_t i = 0; i < shape->count; i++) {
+        const tu_point a = shape->items[i];
+        const tu_point b = shape->items[(i + 1) % shape->count];
+        const int64_t pieces = 1 + (int64_t)(hypot(b.x - a.x, b.y - a.y) / longest);
+        for (int64_t k = 0; k < pieces; k++) {
+            const double t = (double)k / (double)pieces;
+            if (!tu_array_push(spare, (tu_point){between(a.x, b.x, t), between(a.y, b.y, t)}))
+                return false;
+        }
+    }
+    const polygon divided = *spare;
+    *spare = *shape;
+    *shape = divided;
+    return true;
+}
+
 bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate *fate)
 {
     *fate = (tu_box_fate){box, 0, 0};
@@ -118,7 +139,9 @@ bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate
     const double first_area = area(&shape);
     double visible = 1;
     for (size_t move = 0; move <= path->count; move++) {
-        if (!cut_to_frame(&shape, &spare, tu_path_frame(path, move), &visible))
+        const tu_elastic *elastic = move < path->count ? path->moves[move].elastic : NULL;
+        if (!cut_to_frame(&shape, &spare, tu_path_frame(path, move), &visible) ||
+            (elastic && !divide_edges(&shape, &spare, elastic)))
             return false;
         for (size_t i = 0; move < path->count && i < shape.count; i++)
             shape.items[i] = tu_move_point(&path->moves[move], shape.items[i]);
