@@ -230,3 +230,7 @@ EOF
 @test "taugment: a box that was cut encloses its object after --elastic" {
     check augment_labels cut_edges_bend
 }
+
+@test "taugment: area without boxes, a float size and an earlier trace follow" {
+    check augment_labels measures_follow
+}

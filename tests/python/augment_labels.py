@@ -78,3 +78,24 @@ def cut_edges_bend():
     steps = "--seed 1 --copies 6 --crop-at 50,50,100,100 --pad 30 --elastic 10,25"
     for got in tu.run(f"taugment {steps}", record):
         assert abs(got["boxes"][0] - extent(got["masks"][0])).max() < 0.6
+
+
+def measures_follow():
+    record = painted([10, 10, 30, 20])
+    del record["boxes"]
+    record["size"] = np.array([60, 80], "f4")
+    got = tu.one("taugment --crop-at 0,0,60,20 --resize 120,60", record)
+    assert got["area"].tolist() == [600]
+    tu.assert_same(got["size"], np.array([120, 60], "f4"))
+    for got in tu.run("taugment --seed 1 --copies 9 --cutmix", record):
+        tu.assert_close(got["area"], got["masks"].sum((1, 2)), 1e-6)
+    del record["masks"]
+    got = tu.one("taugment --hflip --resize 120,240", {**record, "size": [1.5, 2]})
+    assert got["area"].tolist() == [1200] and got["size"].tolist() == [1.5, 2]
+
+    first = tu.one("taugment --trace --resize 20", record)
+    got = tu.one("taugment --pad 5", first)
+    tu.assert_close(got["transform"], [[1 / 4, 0, 5], [0, 1 / 3, 5], [0, 0, 1]], 1e-15)
+    assert got["source_size"].tolist() == [60, 80]
+    got = tu.one("taugment --pad 5 --trace", first)
+    assert got["transform"][0].tolist() == [1, 0, 5] and got["source_size"].tolist() == [20, 20]

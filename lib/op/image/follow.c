@@ -272,10 +272,67 @@ static bool follow_boxes(tu_record *record, const tu_tensor *old_masks, const tu
     return meet_fates(record, boxes, fates, how);
 }
 
+/* Without boxes, an object's area goes as the pixels of its mask do, or else by `scale`. */
+static bool follow_lone_areas(tu_record *record, const tu_tensor *old_masks, double scale)
+{
+    const tu_tensor *areas = tu_record_get(record, "area");
+    const tu_tensor *masks = find_objects(record, "masks");
+    const tu_tensor *objects = masks ? masks : find_objects(record, "keypoints");
+    if (tu_record_get(record, "boxes") || !areas || !objects || areas->shape.rank == 0 ||
+        areas->count == 0 || areas->shape.dim[0] != objects->shape.dim[0])
+        return true;
+    tu_box_fate *fates = tu_alloc((size_t)areas->shape.dim[0], sizeof *fates);
+    for (int64_t i = 0; fates && i < areas->shape.dim[0]; i++) {
+        tu_mask_extent before = {0};
+        tu_mask_extent after = {0};
+        if (masks && !(tu_measure_mask(old_masks, i, &before) && tu_measure_mask(masks, i, &after)))
+            return false;
+        fates[i].growth = before.pixels > 0 ? (double)after.pixels / (double)before.pixels : scale;
+    }
+    return fates && scale_areas(record, fates);
+}
+
+/* How areas grow in the middle of the first frame. */
+static double scale_of(const tu_path *path)
+{
+    const tu_homography matrix = tu_path_matrix(path);
+    const double *m = matrix.at;
+    const double depth =
+        (m[6] * (double)path->from.width + m[7] * (double)path->from.height) / 2 + m[8];
+    return fabs(tu_homography_determinant(&matrix) / (depth * depth * depth));
+}
+
+/* What an earlier call's trace has left goes on to the new frame. */
+static bool follow_trace(tu_record *record, const tu_path *path)
+{
+    tu_tensor *given = tu_record_get(record, "transform");
+    if (!given || !tu_record_get(record, "source_size") || !tu_is_float(given->dtype) ||
+        !tu_shape_equal(&given->shape, TU_SHAPE(3, 3)))
+        return true;
+    tu_tensor *values = open_values(given);
+    if (!values)
+        return false;
+    tu_move both[2] = {[1].matrix = tu_path_matrix(path)};
+    memcpy(both[0].matrix.at, values->data, sizeof both[0].matrix.at);
+    const tu_homography product = tu_path_matrix(&(tu_path){.moves = both, .count = 2});
+    memcpy(values->data, product.at, sizeof product.at);
+    return store_values(record, "transform", values);
+}
+
+bool tu_is_size_of(const tu_tensor *field, tu_size frame)
+{
+    return field && (tu_is_integer(field->dtype) || tu_is_float(field->dtype)) &&
+           tu_shape_equal(&field->shape, TU_SHAPE(2)) &&
+           tu_real_at(field, 0) == (double)frame.height &&
+           tu_real_at(field, 1) == (double)frame.width;
+}
+
+/* Floats may be another measure, such as one in metres. */
 static bool follow_size(tu_record *record, const tu_path *path)
 {
     const tu_tensor *size = tu_record_get(record, "size");
-    if (!size || !tu_is_integer(size->dtype) || !tu_shape_equal(&size->shape, TU_SHAPE(2)))
+    if (!size || !tu_shape_equal(&size->shape, TU_SHAPE(2)) ||
+        !(tu_is_integer(size->dtype) || tu_is_size_of(size, path->from)))
         return true;
     const tu_size frame = tu_path_frame(path, path->count);
     return tu_record_set(record, "size",
@@ -292,7 +349,8 @@ bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *
            (!mask || tu_check_mask_fill(mask, how->mask_fill)) &&
            follow_mask(record, "masks", 1, path, &instances) &&
            follow_keypoints(record, path, how) && follow_boxes(record, old_masks, path, how) &&
-           follow_size(record, path);
+           follow_lone_areas(record, old_masks, scale_of(path)) && follow_size(record, path) &&
+           follow_trace(record, path);
 }
 
 static bool cover_masks(tu_record *record, tu_region cover)
@@ -326,7 +384,9 @@ static bool cover_keypoints(tu_record *record, tu_bounds cover)
 bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how)
 {
     const tu_bounds bounds = bounds_of(cover);
-    if (!cover_masks(record, cover) || !cover_keypoints(record, bounds))
+    const tu_tensor *old_masks = tu_record_get(record, "masks");
+    if (!cover_masks(record, cover) || !cover_keypoints(record, bounds) ||
+        !follow_lone_areas(record, old_masks, 1))
         return false;
     if (!find_objects(record, "boxes"))
         return true;

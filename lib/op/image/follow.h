@@ -1,4 +1,4 @@
-/* Keeps a record's boxes, mask, masks, keypoints, area and size true to its image. */
+/* Keeps a record's boxes, mask, masks, keypoints, area, size and trace true to its image. */
 #ifndef TU_OP_IMAGE_FOLLOW_H
 #define TU_OP_IMAGE_FOLLOW_H
 
@@ -13,6 +13,9 @@ typedef struct {
     const int64_t *flip_pairs; /* Keypoint numbers, two by two. */
     size_t flip_pair_count;
 } tu_following;
+
+/* Whether a field, which may be NULL, holds just this height and width. */
+bool tu_is_size_of(const tu_tensor *field, tu_size frame);
 
 /* Fails if the mask's type would turn the fill into another class. */
 bool tu_check_mask_fill(const tu_tensor *mask, double fill);

@@ -18,11 +18,16 @@ static double cofactor(const double *m, int row, int column)
            next[(column + 2) % 3] * last[(column + 1) % 3];
 }
 
+double tu_homography_determinant(const tu_homography *matrix)
+{
+    const double *m = matrix->at;
+    return m[0] * cofactor(m, 0, 0) + m[1] * cofactor(m, 0, 1) + m[2] * cofactor(m, 0, 2);
+}
+
 tu_homography tu_homography_inverse(const tu_homography *matrix)
 {
     const double *m = matrix->at;
-    const double determinant =
-        m[0] * cofactor(m, 0, 0) + m[1] * cofactor(m, 0, 1) + m[2] * cofactor(m, 0, 2);
+    const double determinant = tu_homography_determinant(matrix);
     tu_homography inverse;
     for (int i = 0; i < 9; i++)
         inverse.at[i] = cofactor(m, i % 3, i / 3) / determinant;

@@ -29,6 +29,7 @@ typedef struct {
     tu_point high;
 } tu_bounds;
 
+double tu_homography_determinant(const tu_homography *matrix);
 tu_homography tu_homography_inverse(const tu_homography *matrix);
 
 /* Whether it only shifts by whole pixels, flips and swaps axes. */
