@@ -234,3 +234,7 @@ EOF
 @test "taugment: area without boxes, a float size and an earlier trace follow" {
     check augment_labels measures_follow
 }
+
+@test "taugment: the edge of resized padding ties as in Pillow" {
+    check augment_labels padding_ties_as_pillow
+}

@@ -99,3 +99,16 @@ def measures_follow():
     assert got["source_size"].tolist() == [60, 80]
     got = tu.one("taugment --pad 5 --trace", first)
     assert got["transform"][0].tolist() == [1, 0, 5] and got["source_size"].tolist() == [20, 20]
+
+
+def padding_ties_as_pillow():
+    masks = [np.ones((h, w), "u1") for h in range(1, 9) for w in range(1, 9)]
+    records = [{"image": mask, "mask": mask} for mask in masks]
+    turns = {"": np.asarray, "--vflip": np.flipud, "--rot90 1": np.rot90}
+    for before, after in [("", ""), ("--vflip", ""), ("", "--vflip"), ("--rot90 1", "--rot90 1")]:
+        steps = f"taugment --pad 2,2,1,3 {before} --resize 22,15 {after} --method nearest"
+        for mask, got in zip(masks, tu.each(steps, *records)):
+            padded = Image.fromarray(turns[before](np.pad(mask, [(2, 2), (1, 3)])).copy())
+            want = turns[after](np.array(padded.resize((15, 22), Image.NEAREST)))
+            tu.assert_same(got["mask"], want, steps)
+            tu.assert_same(got["image"], want, steps)

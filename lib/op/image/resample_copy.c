@@ -93,22 +93,46 @@ static bool foresee_ties(const tu_resample_job *job, bool runs_down, ties *found
     return found->goes_back;
 }
 
-static const int64_t *offsets_along(const copying *work, const tu_resample_axis *axis)
+/* Which way along the input a tie at this position goes. */
+static double nudge_at(const tu_resample_job *job, const tu_resample_axis *axis, const ties *known,
+                       double centre)
+{
+    const double nudge = axis->runs_down ? job->nudge.y : job->nudge.x;
+    const bool goes_back =
+        known->goes_back && known->goes_back[tu_nearest_pixel(known->origin + known->scale * centre,
+                                                              (tu_range){0, known->count})];
+    return goes_back ? -nudge : nudge;
+}
+
+/* Resized padding may end at a pixel's centre, which is a tie like any other. */
+static void settle_edges(const tu_resample_job *job, const ties *known, double low, double high,
+                         tu_resample_axis *axis)
+{
+    int64_t *const ends[] = {&axis->visible.begin, &axis->visible.end};
+    for (int i = 0; i < 2; i++) {
+        if (fabs((i ? high : low) - 0.5 - (double)*ends[i]) < TU_PIXEL_EPSILON &&
+            nudge_at(job, axis, known, tu_resample_centre(axis, *ends[i])) * axis->step < 0)
+            ++*ends[i];
+    }
+}
+
+/* The image is seen from `low` to `high` along this axis of the output. */
+static const int64_t *offsets_along(const copying *work, double low, double high,
+                                    tu_resample_axis *axis)
 {
     const tu_resample_job *job = work->job;
     const tu_range readable = axis->runs_down ? job->readable.rows : job->readable.columns;
-    const double nudge = axis->runs_down ? job->nudge.y : job->nudge.x;
     const int64_t stride = (int64_t)work->pixel_size * (axis->runs_down ? job->path.from.width : 1);
-    int64_t *offsets = tu_alloc((size_t)axis->visible.end, sizeof *offsets);
     ties known = {0};
-    if (!offsets || !foresee_ties(job, axis->runs_down, &known))
+    if (!foresee_ties(job, axis->runs_down, &known))
         return NULL;
-    for (int64_t i = axis->visible.begin; i < axis->visible.end; i++) {
+    if (only_resizing(&job->path, tu_path_exact_moves(&job->path)))
+        settle_edges(job, &known, low, high, axis);
+    int64_t *offsets = tu_alloc((size_t)axis->visible.end, sizeof *offsets);
+    for (int64_t i = axis->visible.begin; offsets && i < axis->visible.end; i++) {
         const double centre = tu_resample_centre(axis, i);
-        const bool goes_back =
-            known.goes_back && known.goes_back[tu_nearest_pixel(known.origin + known.scale * centre,
-                                                                (tu_range){0, known.count})];
-        offsets[i] = tu_nearest_pixel(centre + (goes_back ? -nudge : nudge), readable) * stride;
+        offsets[i] =
+            tu_nearest_pixel(centre + nudge_at(job, axis, &known, centre), readable) * stride;
     }
     return offsets;
 }
@@ -159,8 +183,9 @@ bool tu_resample_by_copying(const tu_resample_job *job)
     const int64_t *dim = job->out->shape.dim;
     copying work = {.job = job, .pixel_size = (size_t)dim[2] * job->out->item_size};
     tu_resample_axes(&job->path, &work.rows, &work.columns);
-    work.row_offsets = offsets_along(&work, &work.rows);
-    work.column_offsets = offsets_along(&work, &work.columns);
+    const tu_bounds seen = tu_path_visible(&job->path);
+    work.row_offsets = offsets_along(&work, seen.low.y, seen.high.y, &work.rows);
+    work.column_offsets = offsets_along(&work, seen.low.x, seen.high.x, &work.columns);
     return work.row_offsets && work.column_offsets &&
            tu_parallel_ranges(dim[0], tu_max(STRIP, tu_rows_per_band(dim[1] * dim[2])), copy_band,
                               &work);
