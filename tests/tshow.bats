@@ -57,3 +57,7 @@ np.save("empty.npy", np.zeros((0, 3)))'
     fails 1 'nothing to show' tshow empty.npy
     fails 1 ' -f' tshow two.npy
 }
+
+@test "tshow: an image beside sound is an image" {
+    check show image_beside_sound
+}

@@ -239,3 +239,9 @@ def extremes():
                 assert 1 <= picture.shape[0] <= height and 1 <= picture.shape[1] <= width
             lines, _ = on_screen(f"{options} --size {height // 9 + 1},{width // 4 + 1}", *records)
             assert len(lines) <= height // 9 + 1 and len(lines[0]) <= width // 4 + 1
+
+
+def image_beside_sound():
+    x = np.random.default_rng(0).integers(0, 256, (300, 400, 3), "u1")
+    for options in "", "-f image":
+        tu.assert_same(show(options, {"image": x, "audio": [0.0, 1, 0], "rate": 16000}), x)

@@ -116,9 +116,10 @@ static tu_gallery_view view_for(const tu_gallery *self, const tu_record *record,
     const int rank = values->shape.rank;
     if (self->view != TU_VIEW_AUTO)
         return self->view;
-    if (rank == 1 || tu_record_get(record, "rate"))
+    const bool is_image = strcmp(name, "image") == 0;
+    if (rank == 1 || (tu_record_get(record, "rate") && !is_image))
         return TU_VIEW_PLOT;
-    if (strcmp(name, "image") == 0 || (rank > 2 && values->shape.dim[rank - 1] <= MOST_CHANNELS))
+    if (is_image || (rank > 2 && values->shape.dim[rank - 1] <= MOST_CHANNELS))
         return TU_VIEW_IMAGE;
     const bool is_annotated = tu_record_get(record, "boxes") || tu_record_get(record, "mask");
     const bool has_pixels = values->dtype == TU_U8 || values->dtype == TU_U16;
