@@ -61,3 +61,7 @@ np.save("empty.npy", np.zeros((0, 3)))'
 @test "tshow: an image beside sound is an image" {
     check show image_beside_sound
 }
+
+@test "tshow: opacity has a scale of its own" {
+    check show opacity
+}

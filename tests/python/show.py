@@ -245,3 +245,13 @@ def image_beside_sound():
     x = np.random.default_rng(0).integers(0, 256, (300, 400, 3), "u1")
     for options in "", "-f image":
         tu.assert_same(show(options, {"image": x, "audio": [0.0, 1, 0], "rate": 16000}), x)
+
+
+def opacity():
+    for dtype, full in ("u1", 255), ("u2", 65535), ("f4", 1), ("f4", 255), ("i8", 255):
+        pixels = np.array([[[0, 0, 0, full], [200, 200, 200, full], [9, 9, 9, 0]]], dtype)
+        row = show("--range 0,1000", pixels)[0]
+        assert row[0, 0] == 0 and row[len(row) // 2, 0] == 51 and row[-1, 0] in (0x99, 0xCC)
+    assert show("", np.array([[[0, 1], [200, 1]]], "f4"))[0, [0, -1], 0].tolist() == [0, 200]
+    half = show("--log", np.array([[[1, 128], [200, 255]]], "u1"))[0, 0, 0]
+    assert half == round(0xCC * 127 / 255)

@@ -33,20 +33,43 @@ void tu_sample_area(const tu_tensor *values, tu_rect area, int64_t x, int64_t y,
     }
 }
 
+static bool looks_like_bytes(tu_scale extent)
+{
+    return extent.low > -50 && extent.high < 305 && extent.high > 25;
+}
+
 /* Values that look like the usual 0 to 1 or 0 to 255 keep their brightness; others are stretched.
  * Resampling may overshoot a little. */
-static tu_scale brightness_scale(const tu_tensor *values, const tu_look *look)
+static tu_scale usual_scale(const tu_tensor *values)
 {
-    if (look->has_range || look->range.is_logarithmic)
-        return tu_look_scale(look, values);
     if (values->dtype == TU_U8)
         return (tu_scale){0, UINT8_MAX, false};
     const tu_scale scale = tu_extent_of(values, false);
     if (scale.low > -0.2 && scale.high < 1.2 && (scale.high > 0.1 || scale.low == scale.high))
         return (tu_scale){0, 1, false};
-    if (scale.low > -50 && scale.high < 305 && scale.high > 25)
+    if (looks_like_bytes(scale))
         return (tu_scale){0, UINT8_MAX, false};
     return tu_scale_of(values, false);
+}
+
+/* The last channel has a scale of its own, whatever range the colours are shown in. */
+static tu_scale opacity_scale(const tu_tensor *values)
+{
+    if (values->dtype == TU_U8)
+        return (tu_scale){0, UINT8_MAX, false};
+    const int64_t count = channels_of(values);
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (int64_t i = count - 1; i < values->count; i += count) {
+        low = fmin(low, tu_shown_at(values, i));
+        high = fmax(high, tu_shown_at(values, i));
+    }
+    if (low > -0.2 && high < 1.2)
+        return (tu_scale){0, 1, false};
+    if (values->dtype == TU_U16)
+        return (tu_scale){0, high > UINT8_MAX ? UINT16_MAX : UINT8_MAX, false};
+    return looks_like_bytes((tu_scale){low, high, false}) ? (tu_scale){0, UINT8_MAX, false}
+                                                          : usual_scale(values);
 }
 
 static double clamped_level(const tu_scale *scale, double value)
@@ -70,8 +93,11 @@ static tu_colour colour_of(const double *channels, int64_t count, const tu_scale
 void tu_draw_image(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
                    const tu_look *look)
 {
-    const tu_scale scale = brightness_scale(panel->values, look);
+    const tu_scale scale = look->has_range || look->range.is_logarithmic
+                               ? tu_look_scale(look, panel->values)
+                               : usual_scale(panel->values);
     const int64_t count = channels_of(panel->values);
+    const tu_scale opacity = count % 2 == 0 ? opacity_scale(panel->values) : scale;
     for (int64_t y = 0; y < area.height; y++) {
         for (int64_t x = 0; x < area.width; x++) {
             double channels[4] = {0};
@@ -80,7 +106,7 @@ void tu_draw_image(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
             if (count % 2 == 0) {
                 const bool is_dark = (x / CHECKER_SIZE + y / CHECKER_SIZE) % 2;
                 colour = tu_mix_colours(is_dark ? 0x999999 : 0xCCCCCC, colour,
-                                        clamped_level(&scale, channels[count - 1]));
+                                        clamped_level(&opacity, channels[count - 1]));
             }
             tu_draw_pixel(canvas, area.x + x, area.y + y, colour, 1);
         }
