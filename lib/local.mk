@@ -450,6 +450,8 @@ library_sources = \
 	lib/op/loss/terms.h \
 	lib/op/loss/verdict.c \
 	lib/op/loss/verdict.h \
+	lib/op/mask/extent.c \
+	lib/op/mask/extent.h \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \

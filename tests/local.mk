@@ -116,6 +116,7 @@ test_files = \
 	tests/options.bats \
 	tests/preload/scarce_memory.c \
 	tests/python/augment_fields.py \
+	tests/python/augment_labels.py \
 	tests/python/augment_pixels.py \
 	tests/python/batching.py \
 	tests/python/boxes.py \

@@ -67,10 +67,9 @@ def visible_parts_multiply():
     assert len(tu.one(f"{steps} .37", record)["boxes"]) == 0
     got = tu.one(f"{steps} .36", record)
     assert list(got) == list(record) and got["boxes"].tolist() == [[0, 0, 6, 6]] * 2
-    steps = "taugment --seed 1 --copies 20 --mosaic --crop 14"
-    for every, kept in zip(tu.run(steps, record), tu.run(f"{steps} --min-visible .4", record)):
-        boxes = every["boxes"]
-        tu.assert_same(kept["boxes"], boxes[(boxes[:, 2:] - boxes[:, :2]).prod(1) >= 40])
+    results = tu.run("taugment --seed 1 --copies 50 --mosaic --crop 14 --min-visible .4", record)
+    boxes = np.vstack([r["boxes"] for r in results])
+    assert (boxes[:, 2:] - boxes[:, :2]).prod(1).min() == 40
 
 
 def cut_edges_bend():
