@@ -45,6 +45,10 @@ MODEL="tmath 'x @ w + b' | tloss mse --target @y"
     check optimizers interrupts
 }
 
+@test "toptim: a second signal does not stop the saving" {
+    check optimizers repeated_interrupts
+}
+
 @test "toptim: a failure before the first step, or an overflow, leaves the checkpoint alone" {
     save_gradients
     toptim sgd --momentum .5 -p w.npy g.npys -o c.npz

@@ -1,14 +1,18 @@
 #include "core/interrupt.h"
 
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "core/util.h"
 
+enum { REPEAT_MILLISECONDS = 1000 };
+
 static _Atomic(const char *) temporaries[64];
 static atomic_bool deferring;
 static atomic_int pending;
+static atomic_llong pending_since;
 
 static void replace_first(const char *old, const char *path)
 {
@@ -45,7 +49,16 @@ void tu_interrupt_defer(void)
 
 bool tu_interrupt_postpone(int signal_number)
 {
-    return deferring && atomic_exchange(&pending, signal_number) == 0;
+    if (!deferring)
+        return false;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const long long now = clock.tv_sec * 1000LL + clock.tv_nsec / 1000000;
+    long long since = 0;
+    if (!atomic_compare_exchange_strong(&pending_since, &since, now))
+        return signal_number != SIGINT || now - since < REPEAT_MILLISECONDS;
+    pending = signal_number;
+    return true;
 }
 
 int tu_interrupt_pending(void)

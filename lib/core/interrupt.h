@@ -16,7 +16,8 @@ void tu_temporary_remove_all(void);
  * process at once: for a stage that has something to save. */
 void tu_interrupt_defer(void);
 
-/* For the handler. Whether the signal was put off; a second one never is. */
+/* For the handler. Whether the signal was put off. So are further ones, since timeout(1) and
+ * others send theirs twice, but for a SIGINT that comes a second or more after the first. */
 bool tu_interrupt_postpone(int signal_number);
 
 /* The signal that was put off, or 0. */

@@ -159,6 +159,22 @@ def interrupts():
         assert tu.encode(tu.load(saved)) == tu.encode([want]), number
 
 
+def repeated_interrupts():
+    params, records = problem("f4", 300, 300)
+    want = run("adam", params, records[:1])
+    for number in signal.SIGINT, signal.SIGTERM:
+        log, saved = pathlib.Path(f"{number}.csv"), f"{number}.npys"
+        command = f"toptim adam --lr {LR} -p p.npys --checkpoint 4 --log {log} -o {saved}"
+        with process.start(command.split(), preexec_fn=heed_signals) as child:
+            child.stdin.write(tu.encode(records[:1]))
+            process.wait_until(lambda: log.exists() and log.read_text())
+            # Both wait while it is stopped, so the second comes before anything is saved.
+            for sent in signal.SIGSTOP, signal.SIGHUP, number, signal.SIGCONT:
+                child.send_signal(sent)
+            assert -child.wait(process.PATIENCE) in (signal.SIGHUP, number)
+        assert tu.encode(tu.load(saved)) == tu.encode([want]), number
+
+
 def first_version():
     """The file holds amsgrad's state after the first three of these steps."""
     params, records = first_version_problem()
