@@ -196,3 +196,18 @@ PY
     py 'tu.assert_same(np.loadtxt("log.tsv", delimiter="\t", skiprows=1), [[n, .5, np.nan] for n in (1, 2, 3)])'
     fails 2 'cannot grow' toptim sgd -p p.npz --minimize "$MODEL" --log log.npz data.npys
 }
+
+@test "toptim: an output that cannot work is refused before any input is read" {
+    touch file
+    fails 1 'needs a key' toptim adam -p w=0. --minimize 'tmath x*w' missing.npy -o 'o/{key}.npz'
+    fails 1 'file/' toptim sgd -p w=0. missing.npy -o 'file/{n}.npz'
+    fails 1 'PNG' toptim sgd -p w=0. missing.npy -o w.png
+    save_gradients
+    toptim sgd --lr .5 -p w.npy g.npys -o 'o/{n}.npz'
+    toptim sgd --lr .5 -p w.npy g.npys --stack -o w.tiff
+    tcast f32 w.tiff -o back.npy
+    py <<'PY'
+tu.assert_same(np.load("o/0.npz")["w"], np.float32([-.5, 3.5]))
+tu.assert_same(np.load("back.npy"), np.float32([[-.5, 3.5]]))
+PY
+}

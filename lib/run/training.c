@@ -8,7 +8,9 @@
 #include "core/element.h"
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "format/atomic_file.h"
 #include "format/path_pattern.h"
+#include "format/stacker.h"
 #include "run/gradient.h"
 #include "run/named_files.h"
 #include "run/pipeline.h"
@@ -136,6 +138,39 @@ static tu_record *gather_output(const tu_call *call)
                : NULL;
 }
 
+/* A format that holds every field takes any shape, so the numbers need not be written twice. */
+static bool empty_results(tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (field->is_result &&
+            !tu_record_set(record, field->name, tu_tensor_new(field->tensor->dtype, TU_SHAPE(0))))
+            return false;
+    }
+    return true;
+}
+
+static bool try_format(const tu_format *format, bool stacks, tu_record *record)
+{
+    tu_output *trial = tu_output_spool(NULL);
+    if (!trial || (format->holds_all_fields && !empty_results(record)))
+        return false;
+    if (!stacks)
+        return format->write(trial, record);
+    tu_stacker *stacker = tu_stacker_new(format, trial, NULL);
+    tu_record *stacked = NULL;
+    return stacker && tu_stacker_add(stacker, record) && tu_stacker_finish(stacker, &stacked) &&
+           (!stacked || format->write(trial, stacked));
+}
+
+/* Any other output is open already. */
+static bool try_pattern(const char *pattern, const tu_record *record)
+{
+    const char *path = tu_path_for_record(pattern, record, 0);
+    return path && tu_make_parent_folders(path) &&
+           (!tu_is_plain_file(path) || tu_output_open(path, 0));
+}
+
 /* What would fail at the end must fail before the work is done. */
 static bool check_output(const tu_call *call)
 {
@@ -152,11 +187,11 @@ static bool check_output(const tu_call *call)
     if (format && !format->holds_all_fields && count_trained(self) > 1)
         return tu_fail_usage("%s cannot hold %zu parameters; write .npz or .safetensors",
                              path ? path : "that format", count_trained(self));
-    if (!format || !self->model)
+    if (!format)
         return true;
-    tu_output *trial = tu_output_spool(NULL);
-    const tu_record *record = trial ? gather_output(call) : NULL;
-    return record && format->write(trial, record);
+    tu_record *record = gather_output(call);
+    return record && (!path || !tu_is_path_pattern(path) || try_pattern(path, record)) &&
+           try_format(format, tu_stage_sink_options(call)->stack, record);
 }
 
 bool tu_training_start(const tu_call *call)
