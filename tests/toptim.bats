@@ -211,3 +211,12 @@ tu.assert_same(np.load("o/0.npz")["w"], np.float32([-.5, 3.5]))
 tu.assert_same(np.load("back.npy"), np.float32([[-.5, 3.5]]))
 PY
 }
+
+@test "toptim: the last checkpoint reaches the disk too, whichever call has -o" {
+    strace -o calls true || skip "strace does not work here"
+    save_gradients
+    # The leak checker cannot run under a tracer.
+    ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=fdatasync -o calls \
+        tpipe 'toptim sgd -p w.npy --checkpoint 2' g.npys -o out.npz
+    [[ $(grep -c 'fdatasync(' calls) == 2 ]]
+}

@@ -82,6 +82,7 @@ static bool take_output(tu_pipeline *pipeline, const tu_stage *stage)
 {
     const tu_sink_options *output = &stage->common.output;
     const bool unbuffered = pipeline->output.unbuffered || output->unbuffered;
+    const bool durable = pipeline->output.durable || output->durable;
     if (output->path || output->format || output->stack) {
         if (pipeline->writer)
             return tu_fail_usage("give -o, --format and --stack inside the pipeline or outside "
@@ -90,6 +91,7 @@ static bool take_output(tu_pipeline *pipeline, const tu_stage *stage)
         pipeline->output = *output;
     }
     pipeline->output.unbuffered = unbuffered;
+    pipeline->output.durable = durable;
     return true;
 }
 

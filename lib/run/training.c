@@ -98,7 +98,7 @@ bool tu_training_setup(tu_stage *stage, tu_tool_finder *find)
     if (self->optimizer->params->fields.count == 0)
         return tu_fail_usage("there are no parameters; give them with -p FILE or -p NAME=FILE");
     self->saved_step = self->optimizer->step;
-    stage->common.output.durable |= self->checkpoint > 0 && stage->common.output.path;
+    stage->common.output.durable |= self->checkpoint > 0;
     if (!tu_parse_real(self->lr, &self->rate)) {
         self->schedule = tu_expr_compile(self->lr);
         if (!self->schedule)
