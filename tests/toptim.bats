@@ -220,3 +220,19 @@ PY
         tpipe 'toptim sgd -p w.npy --checkpoint 2' g.npys -o out.npz
     [[ $(grep -c 'fdatasync(' calls) == 2 ]]
 }
+
+@test "toptim: stages that run ahead cannot use what is trained" {
+    py 'tu.save("x.npys", *np.arange(1., 7))'
+    for ahead in 'tbatch --keep "w < 1"' 'tbatch --keep "w > 1"' \
+        'tmath "x + stop_gradient(w)" | tbatch --size 1'; do
+        fails 2 'ahead of the steps, so it cannot use w' \
+            toptim sgd -p w=0. --minimize "$ahead | tmath 'sum(x * w)'" x.npys
+    done
+    py <<'PY'
+for outer, inner in ("-p k=3. --wrt w", "--keep 'x < k'"), ("", "-p w=3. --keep 'x < w'"):
+    got = tu.one(f'toptim sgd --lr 1 -p w=0. {outer} --minimize "tbatch {inner} | tmath x*w" x.npys')
+    assert got["w"] == -3
+got = tu.run(["tgrad", "-p", "w=3.", "tbatch --keep 'x < w' | tmath x*w", "x.npys"])
+assert [g["w"] for g in got] == [1, 2]
+PY
+}

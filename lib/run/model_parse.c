@@ -165,6 +165,21 @@ static bool watch_maps(const tu_model *model, const tu_stages *ahead)
     return true;
 }
 
+static bool watch_variables(const tu_model *model, const tu_stages *ahead)
+{
+    tu_record *variables = tu_record_new();
+    for (size_t i = 0; variables && i < model->params->fields.count; i++) {
+        const tu_field *param = &model->params->fields.items[i];
+        if (tu_model_varies(model, param) && !tu_record_add(variables, param->name, param->tensor))
+            return false;
+    }
+    for (size_t i = 0; variables && i < ahead->count; i++) {
+        if (!tu_watch_params(ahead->items[i], variables))
+            return false;
+    }
+    return variables;
+}
+
 /* Where there is no main field, relu(x) may make one from a parameter. */
 static bool rectifies_main_field(tu_stage *stage)
 {
@@ -211,5 +226,8 @@ tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find
     stage->before = (tu_stages){flat->items, ahead};
     if (ahead > 0 && !tu_reads_no_input(flat->items[0]))
         model->barrier = flat->items[ahead - 1];
-    return ahead == 0 || watch_maps(model, &stage->before) ? model : NULL;
+    if (ahead == 0)
+        return model;
+    return watch_variables(model, &stage->before) && watch_maps(model, &stage->before) ? model
+                                                                                       : NULL;
 }

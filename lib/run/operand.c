@@ -122,9 +122,45 @@ bool tu_operand_load(tu_operand *operand)
     return operand->tensor;
 }
 
+/* A watch stands between a stage and the call around it. Its state is the name that was used. */
+static const tu_tool watch_tool = {.name = "watch"};
+typedef _Atomic(const char *) used_name;
+
+static const tu_stage *watch_on(const tu_stage *stage)
+{
+    return stage->outer && stage->outer->tool == &watch_tool ? stage->outer : NULL;
+}
+
+bool tu_watch_params(tu_stage *stage, tu_record *params)
+{
+    tu_stage *watch = tu_alloc(1, sizeof *watch);
+    used_name *used = tu_alloc(1, sizeof *used);
+    if (!watch || !used)
+        return false;
+    *watch =
+        (tu_stage){.tool = &watch_tool, .outer = stage->outer, .state = used, .params = params};
+    stage->outer = watch;
+    return true;
+}
+
+const char *tu_watched_param_used(const tu_stage *stage)
+{
+    const tu_stage *watch = watch_on(stage);
+    return watch ? *(used_name *)watch->state : NULL;
+}
+
+static void note_use(const tu_stage *watch, const char *name)
+{
+    const tu_field *param = watch ? tu_record_field(watch->params, name) : NULL;
+    if (param)
+        *(used_name *)watch->state = param->name;
+}
+
 tu_tensor *tu_call_param(const tu_call *call, const char *name)
 {
     tu_tensor *tensor = tu_record_get(call->stage->params, name);
+    if (!tensor)
+        note_use(watch_on(call->stage), name);
     if (!tensor && call->params)
         tensor = tu_record_get(call->params, name);
     for (const tu_stage *outer = call->stage->outer; !tensor && outer; outer = outer->outer)

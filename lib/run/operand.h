@@ -26,6 +26,12 @@ bool tu_operand_get(const tu_call *call, const tu_record *record, const tu_opera
 /* The stage's parameter of this name, else that of a call around it; else NULL, and no error. */
 tu_tensor *tu_call_param(const tu_call *call, const char *name);
 
+/* From now on, notes when the stage looks up one of these parameters of the calls around it. */
+bool tu_watch_params(tu_stage *stage, tu_record *params);
+
+/* The name of one that it has looked up, or NULL. */
+const char *tu_watched_param_used(const tu_stage *stage);
+
 /* Fills the stage's parameters from its -p options. A bare file is named by its stem. */
 bool tu_load_params(tu_stage *stage);
 

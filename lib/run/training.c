@@ -219,6 +219,19 @@ static bool write_checkpoint(const tu_call *call)
     return tu_write_record(&options, gather_output(call));
 }
 
+/* Such a stage would see the starting value for ever. */
+static bool check_stages_ahead(const tu_stages *ahead)
+{
+    for (size_t i = 0; i < ahead->count; i++) {
+        const char *name = tu_watched_param_used(ahead->items[i]);
+        if (name)
+            return tu_fail_usage("%s runs ahead of the steps, so it cannot use %s, which is "
+                                 "trained; for a constant, give it a -p of its own",
+                                 ahead->items[i]->tool->name, name);
+    }
+    return true;
+}
+
 /* The tape ends with this scope, which frees the parameters to be changed in place. */
 static tu_record *differentiate(const tu_training *self, const tu_record *input, int64_t position)
 {
@@ -284,7 +297,7 @@ bool tu_training_step(const tu_call *call, tu_record *record)
 {
     const tu_training *self = call->state;
     double lr = 0;
-    if (!find_rate(call->stage, &lr))
+    if (!check_stages_ahead(&call->stage->before) || !find_rate(call->stage, &lr))
         return false;
     const tu_record *gradients =
         self->model ? differentiate(self, record, call->position) : choose_gradients(call, record);
@@ -302,7 +315,8 @@ bool tu_training_step(const tu_call *call, tu_record *record)
 bool tu_training_finish(const tu_call *call)
 {
     const tu_training *self = call->state;
-    const bool is_input_whole = !self->model || tu_model_finish(self->model);
+    const bool is_input_whole =
+        !self->model || (check_stages_ahead(&call->stage->before) && tu_model_finish(self->model));
     if (is_input_whole && tu_emit(call, gather_output(call)))
         return true;
     if (!is_input_whole || tu_interrupt_pending())
