@@ -236,3 +236,31 @@ got = tu.run(["tgrad", "-p", "w=3.", "tbatch --keep 'x < w' | tmath x*w", "x.npy
 assert [g["w"] for g in got] == [1, 2]
 PY
 }
+
+@test "toptim: it warns of what does not resume" {
+    py <<'PY'
+x = np.arange(1., 7)
+tu.save("x.npys", *x)
+tu.save("y.npys", *3 * x)
+tu.save("keyed.npys", *[{"key": str(v), "x": v} for v in x])
+PY
+    train() { toptim adam --seed 1 --lr .1 "$@"; }
+    loss="tmath 'sum((x * w - 1) ** 2)'"
+    noisy="tmath 'x + normal([])' | tbatch --size 1 | $loss"
+    [[ -z $(train -p w=0. --minimize "$noisy" x.npys -o c.npz 2>&1) ]]
+    fails 0 'starts afresh; to resume, give -p c.npz' train -p w=c.npz --minimize "$loss" x.npys
+    fails 0 'starts afresh' tpipe -p w=c.npz "toptim adam --minimize \"$loss\"" x.npys
+    fails 0 'tmath runs ahead.*draws may differ' train -p c.npz --minimize "$noisy" x.npys
+    [[ -z $(train -p c.npz --minimize "$noisy" keyed.npys -o out.npz 2>&1) ]]
+
+    paired="tfield --add y=y.npys | tmath '(x * w - y) ** 2'"
+    train -p w=0. --minimize "$paired" x.npys -o c.npz
+    fails 0 'starts again' train -p c.npz --minimize "$paired" x.npys -o second.npz
+    cp c.npz before.npz
+    tbatch --skip 3 x.npys -o rest.npys
+    fails 1 'counts must agree' train -q -p c.npz --minimize "$paired" --checkpoint 99 rest.npys -o c.npz
+    cmp c.npz before.npz
+    tfield --add y=y.npys x.npys -o both.npys
+    train -p w=0. --minimize "tmath '(x * w - y) ** 2'" both.npys both.npys -o whole.npz
+    cmp second.npz whole.npz
+}

@@ -137,8 +137,12 @@ static bool map_watched(const tu_call *call, tu_record *record)
             return false;
     }
     const tu_model_point point = {record, params, call->position, 0};
+    const bool has_key = tu_record_get(record, "key");
     if (!params || !tu_model_run_stage(self->stage, &point, record))
         return false;
+    /* Draws that go by a key are the same wherever the input starts. */
+    if (self->stage->has_drawn && !has_key)
+        call->stage->has_drawn = true;
     for (size_t i = 0; i < record->fields.count; i++) {
         if (tu_is_tracked(record->fields.items[i].tensor))
             return tu_tape_refuse(self->barrier->tool->name);

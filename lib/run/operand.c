@@ -205,13 +205,19 @@ static bool load_param_file(tu_stage *stage, const char *path)
     return record;
 }
 
+const char *tu_param_source(const char *text)
+{
+    const char *equals = strchr(text, '=');
+    return equals && access(text, F_OK) != 0 ? equals + 1 : text;
+}
+
 bool tu_load_params(tu_stage *stage)
 {
     for (size_t i = 0; i < stage->common.params.count; i++) {
         const char *text = stage->common.params.items[i];
-        const char *equals = strchr(text, '=');
-        const bool is_named = equals && access(text, F_OK) != 0;
-        if (!(is_named ? load_named_param(stage, text, equals) : load_param_file(stage, text)))
+        const char *source = tu_param_source(text);
+        if (!(source != text ? load_named_param(stage, text, source - 1)
+                             : load_param_file(stage, text)))
             return tu_fail_in("-p");
     }
     return true;

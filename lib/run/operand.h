@@ -32,6 +32,9 @@ bool tu_watch_params(tu_stage *stage, tu_record *params);
 /* The name of one that it has looked up, or NULL. */
 const char *tu_watched_param_used(const tu_stage *stage);
 
+/* What follows NAME= in the value of a -p; the value itself if it has no name. */
+const char *tu_param_source(const char *text);
+
 /* Fills the stage's parameters from its -p options. A bare file is named by its stem. */
 bool tu_load_params(tu_stage *stage);
 

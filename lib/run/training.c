@@ -14,6 +14,7 @@
 #include "run/gradient.h"
 #include "run/named_files.h"
 #include "run/pipeline.h"
+#include "run/resuming.h"
 
 static tu_tensor *look_up(void *context, const char *name)
 {
@@ -98,6 +99,9 @@ bool tu_training_setup(tu_stage *stage, tu_tool_finder *find)
     if (self->optimizer->params->fields.count == 0)
         return tu_fail_usage("there are no parameters; give them with -p FILE or -p NAME=FILE");
     self->saved_step = self->optimizer->step;
+    self->resumes = self->optimizer->step > 0;
+    if (!self->resumes)
+        tu_warn_of_lost_state(stage);
     stage->common.output.durable |= self->checkpoint > 0;
     if (!tu_parse_real(self->lr, &self->rate)) {
         self->schedule = tu_expr_compile(self->lr);
@@ -105,7 +109,7 @@ bool tu_training_setup(tu_stage *stage, tu_tool_finder *find)
             return tu_fail_in("--lr");
     }
     double lr = 0;
-    return (self->optimizer->step > 0 || find_rate(stage, &lr)) && setup_model(stage, find);
+    return (self->resumes || find_rate(stage, &lr)) && setup_model(stage, find);
 }
 
 /* Whether a run that resumed without it would go differently. */
@@ -296,6 +300,8 @@ static bool report(const tu_call *call, double lr, const tu_tensor *loss)
 bool tu_training_step(const tu_call *call, tu_record *record)
 {
     const tu_training *self = call->state;
+    if (self->resumes && self->model && call->position == 0)
+        tu_warn_of_fresh_starts(call->stage, self->model);
     double lr = 0;
     if (!check_stages_ahead(&call->stage->before) || !find_rate(call->stage, &lr))
         return false;
@@ -319,7 +325,8 @@ bool tu_training_finish(const tu_call *call)
         !self->model || (check_stages_ahead(&call->stage->before) && tu_model_finish(self->model));
     if (is_input_whole && tu_emit(call, gather_output(call)))
         return true;
-    if (!is_input_whole || tu_interrupt_pending())
+    /* After resuming, counts that disagree mean that the steps may have had the wrong pairs. */
+    if (is_input_whole ? tu_interrupt_pending() : !self->resumes)
         tu_training_abandon(call);
     return false;
 }

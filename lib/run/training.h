@@ -24,6 +24,7 @@ typedef struct {
     const tu_expr *schedule; /* NULL if the rate is a number, */
     double rate;             /* this one. */
     tu_journal *journal;
+    bool resumes;       /* It was given a count of steps. */
     int64_t saved_step; /* Steps up to this one are in a file already. */
 } tu_training;
 
