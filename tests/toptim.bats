@@ -264,3 +264,23 @@ PY
     train -p w=0. --minimize "tmath '(x * w - y) ** 2'" both.npys both.npys -o whole.npz
     cmp second.npz whole.npz
 }
+
+@test "toptim: plain sgd keeps the log when it goes on in place" {
+    save_gradients
+    echo stale >log.csv
+    toptim sgd --lr .5 -p w.npy --checkpoint 1 --log log.csv g.npys -o s.npz
+    toptim sgd --lr .25 -p s.npz --checkpoint 1 --log log.csv g.npys -o s.npz
+    [[ $(cut -d, -f1,2 log.csv | xargs) == 'step,lr 1,0.5 2,0.5 3,0.5 1,0.25 2,0.25 3,0.25' ]]
+    toptim adam -p s.npz --log log.csv g.npys -o s.npz
+    [[ $(wc -l <log.csv) == 4 ]]
+}
+
+@test "toptim: a checkpoint that would come back changed is refused or warned of" {
+    save_gradients
+    fails 2 'would add an axis' toptim adam -p w.npy --checkpoint 2 --stack g.npys -o c.npz
+    fails 0 'will not keep that w is f32' toptim adam -p w.npy g.npys -o c.json
+    [[ -z $(toptim adam -p 'w=[1.,2.]' g.npys -o c.json 2>&1) ]]
+    toptim adam -p c.json g.npys -o resumed.json
+    toptim adam -p 'w=[1.,2.]' g.npys g.npys -o whole.json
+    cmp resumed.json whole.json
+}

@@ -9,6 +9,7 @@
 #include "core/interrupt.h"
 #include "core/log.h"
 #include "format/atomic_file.h"
+#include "format/formats.h"
 #include "format/path_pattern.h"
 #include "format/stacker.h"
 #include "run/gradient.h"
@@ -184,6 +185,8 @@ static bool check_output(const tu_call *call)
     const char *path = tu_stage_sink_options(call)->path;
     if (self->checkpoint > 0 && (!format || !tu_is_plain_file(path) || tu_is_path_pattern(path)))
         return tu_fail_usage("--checkpoint needs -o with the name of one file");
+    if (self->checkpoint > 0 && tu_stage_sink_options(call)->stack)
+        return tu_fail_usage("--stack would add an axis to the parameters of a --checkpoint");
     if (format && !format->holds_all_fields && needs_state(self) && !self->no_state)
         return tu_fail_usage("%s cannot hold the state of %s; write .npz or .safetensors, or give "
                              "--no-state",
@@ -198,18 +201,44 @@ static bool check_output(const tu_call *call)
            try_format(format, tu_stage_sink_options(call)->stack, record);
 }
 
+static void warn_of_lost_types(const tu_call *call)
+{
+    const tu_training *self = call->state;
+    const char *path = tu_stage_sink_options(call)->path;
+    if (tu_stage_sink_format(call) != &tu_json_format || !tu_is_plain_file(path) ||
+        !(self->checkpoint > 0 || writes_state(call)))
+        return;
+    for (size_t i = 0; i < self->optimizer->params->fields.count; i++) {
+        const tu_field *param = &self->optimizer->params->fields.items[i];
+        if (is_trained(self, param) && param->tensor->dtype != TU_F64) {
+            tu_warn("%s will not keep that %s is %s; to resume exactly, write .npz or .safetensors",
+                    path, param->name, tu_dtype_name(param->tensor->dtype));
+            return;
+        }
+    }
+}
+
+/* Without a count of steps, the only sign of it is that the output replaces the parameters. */
+static bool continues_log(const tu_call *call)
+{
+    const tu_training *self = call->state;
+    return self->resumes || (!writes_state(call) &&
+                             tu_params_come_from(call->stage, tu_stage_sink_options(call)->path));
+}
+
 bool tu_training_start(const tu_call *call)
 {
     tu_training *self = call->state;
     if (!check_output(call))
         return false;
+    warn_of_lost_types(call);
     if (self->checkpoint > 0)
         tu_interrupt_defer();
     if (!self->log)
         return true;
     if (!tu_check_log_place(call, self->model, self->log))
         return false;
-    self->journal = tu_journal_open(self->log, self->optimizer->step > 0);
+    self->journal = tu_journal_open(self->log, continues_log(call));
     return self->journal;
 }
 
