@@ -158,3 +158,19 @@ PY
         tgrad --check "tmath 'sum(real(x) + stop_gradient(imag(x)))'" z.npy
     fails 2 'too coarse' tgrad --check 'tcast f16 | tmath sum(x)' x.npy
 }
+
+@test "tgrad: a hidden parameter is an error, and -f adds to --wrt" {
+    py <<'PY'
+record = {"x": 2.0, "y": 3.0}
+params = "-p w=1. -p y=5."
+tu.fails(1, "field y hides the parameter", f"tgrad {params} 'tmath x*w+y'", record)
+for command, want in [
+    (f"tgrad {params} 'tfield --rename y=t | tmath x*w+y*t'", {"w": 2.0, "y": 3.0, "loss": 17.0}),
+    (f"tgrad {params} --wrt w -f y 'tmath x*w+y'", {"w": 2.0, "y": 1.0, "loss": 5.0}),
+    (f"tpipe -f y \"tgrad {params} --wrt w 'tmath x*w+y'\"", {"w": 2.0, "loss": 5.0}),
+    ("toptim sgd --lr 1 -p a=0. -p b=0. -p c=0. --wrt a -f b --minimize 'tmath a*x+b*y+c'",
+     {"a": -2.0, "b": -3.0, "c": 0.0}),
+]:
+    tu.assert_records(tu.run(command, record), [want])
+PY
+}

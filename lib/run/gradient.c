@@ -132,6 +132,24 @@ static tu_tensor *spread_dy(tu_tensor *dy, const tu_tensor *result)
     return dy ? dy : tu_fail_in_null("--dy");
 }
 
+static bool is_blank(const tu_tensor *tensor)
+{
+    const tu_bytes bytes = tu_tensor_bytes(tensor);
+    for (size_t i = 0; i < bytes.size; i++) {
+        if (bytes.data[i])
+            return false;
+    }
+    return true;
+}
+
+/* One that has a gradient was reached all the same: the pipeline dropped or renamed the field. */
+static bool check_hidden(const tu_variable *variable, const tu_record *input)
+{
+    return !variable->is_param || !tu_record_get(input, variable->name) ||
+           !is_blank(variable->gradient) ||
+           tu_fail("the field %s hides the parameter of that name", variable->name);
+}
+
 bool tu_model_gradient(const tu_model *model, const tu_model_point *point, tu_tensor *dy,
                        tu_gradient *gradient)
 {
@@ -153,7 +171,10 @@ bool tu_model_gradient(const tu_model *model, const tu_model_point *point, tu_te
     if (!gradient->result || !gradient->dy ||
         !tu_tape_gradients(result, gradient->dy, tracked, gradient->count, found))
         return false;
-    for (size_t i = 0; i < gradient->count; i++)
+    for (size_t i = 0; i < gradient->count; i++) {
         gradient->variables[i].gradient = found[i];
+        if (!check_hidden(&gradient->variables[i], point->input))
+            return false;
+    }
     return true;
 }

@@ -23,6 +23,9 @@ typedef struct {
 /* The parameters of a stage and of the calls around it, in a new record. */
 tu_record *tu_visible_params(const tu_stage *stage);
 
+/* Adds the names of the stage's -f to those of its --wrt. */
+bool tu_gather_wrt(const tu_stage *stage, tu_words *wrt);
+
 /* For `setup`. Stages up to the last that is no kind of map go into the stage's `before`. */
 tu_model *tu_model_parse(tu_stage *stage, const char *text, tu_tool_finder *find,
                          const tu_words *wrt);

@@ -20,6 +20,21 @@ tu_record *tu_visible_params(const tu_stage *stage)
     return all;
 }
 
+bool tu_gather_wrt(const tu_stage *stage, tu_words *wrt)
+{
+    const tu_words *fields = &stage->common.fields;
+    /* An -f that tpipe lends to all its stages is only a default. */
+    const bool is_lent = stage->outer && fields->items == stage->outer->common.fields.items;
+    if (fields->count == 0 || (is_lent && wrt->count > 0))
+        return true;
+    const tu_words all = {tu_alloc(wrt->count + fields->count, sizeof(char *)),
+                          wrt->count + fields->count};
+    for (size_t i = 0; all.items && i < all.count; i++)
+        all.items[i] = i < wrt->count ? wrt->items[i] : fields->items[i - wrt->count];
+    *wrt = all;
+    return all.items;
+}
+
 bool tu_model_varies(const tu_model *model, const tu_field *param)
 {
     const bool is_usual =

@@ -77,8 +77,8 @@ static bool setup_model(tu_stage *stage, tu_tool_finder *find)
         return tu_fail_usage("--device needs --minimize");
     if (!self->minimize)
         return self->wrt.count == 0 || tu_fail_usage("--wrt needs --minimize");
-    if (self->wrt.count == 0)
-        self->wrt = stage->common.fields;
+    if (!tu_gather_wrt(stage, &self->wrt))
+        return false;
     if (!tu_record_select(self->optimizer->params, &self->wrt, &names)) {
         tu_last_error()->kind = TU_ERROR_USAGE;
         return tu_fail_in("--wrt takes parameters");

@@ -102,8 +102,9 @@ static bool finish(const tu_call *call)
 static bool setup(tu_stage *stage)
 {
     tgrad *self = stage->state;
-    const tu_words *wrt = self->wrt.count > 0 ? &self->wrt : &stage->common.fields;
-    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, wrt);
+    if (!tu_gather_wrt(stage, &self->wrt))
+        return false;
+    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, &self->wrt);
     if (self->model && tu_model_needs_order(self->model))
         stage->hooks = (tu_hooks){.push = push, .finish = finish};
     return self->model;
