@@ -504,6 +504,8 @@ library_sources = \
 	lib/run/pipeline_text.h \
 	lib/run/progress.c \
 	lib/run/progress.h \
+	lib/run/resuming.c \
+	lib/run/resuming.h \
 	lib/run/slabs.c \
 	lib/run/slabs.h \
 	lib/run/source.c \

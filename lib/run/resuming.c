@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "core/log.h"
+#include "format/atomic_file.h"
 #include "format/reader.h"
 
 /* Anything but a plain file could not be read a second time. */
@@ -53,14 +54,9 @@ void tu_warn_of_fresh_starts(const tu_stage *stage, const tu_model *model)
 
 bool tu_params_come_from(const tu_stage *stage, const char *path)
 {
-    struct stat file;
-    if (!path || stat(path, &file) != 0)
-        return false;
-    for (; stage; stage = stage->outer) {
+    for (; path && stage; stage = stage->outer) {
         for (size_t i = 0; i < stage->common.params.count; i++) {
-            struct stat source;
-            if (stat(tu_param_source(stage->common.params.items[i]), &source) == 0 &&
-                source.st_ino == file.st_ino && source.st_dev == file.st_dev)
+            if (tu_is_same_path(path, tu_param_source(stage->common.params.items[i])))
                 return true;
         }
     }
