@@ -48,7 +48,7 @@ static const tu_option options[] = {
     STEP("vflip", NULL, "Swap top and bottom."),
     STEP("rot90", "K", "Turn anticlockwise by K quarters, frame and all."),
     STEP("rotate", "DEGREES", "Turn anticlockwise about the centre, within the frame."),
-    STEP("zoom", "F", "Magnify about the centre, within the frame."),
+    STEP("zoom", "F", "Magnify about the centre, within the frame. F may also be Y,X."),
     STEP("translate", "DY,DX", "Shift down and right, by pixels."),
     STEP("shear", "Y,X",
          "Slant about the centre, by degrees: x grows by y tan X, and then y by x tan Y."),
