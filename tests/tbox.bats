@@ -110,3 +110,22 @@ for name, channels in [("image", (3,)), ("image", ()), ("mask", ())]:
     tu.fails(1, "side of 40", "tbox normalize", {**batch, name: batch[name][:, :, :9]})
 END
 }
+
+@test "tbox: dropping rows of a box_* field drops them from all" {
+    py <<'END'
+boxes = np.array([[0, 0, 5, 5], [6, 6, 19, 9.]])
+record = {"size": [10, 10], "boxes": boxes, "labels": [1, 2], "scores": [.8, .2]}
+seen = {**record, "box_visible": [[0, 0, 0, 0], [7, 7, 12, 8.]]}
+for fields, right in ("box_visible", 19), ("boxes,box_visible", 10), ("box_visible,boxes", 10):
+    got = tu.one(f"tbox clip -f {fields}", seen)
+    assert got["boxes"].tolist() == [[6, 6, right, 9]] and got["labels"].tolist() == [2]
+    assert got["box_visible"].tolist() == [[7, 7, 10, 8]]
+assert tu.one("tbox filter --top 1 -f box_visible", seen)["labels"].tolist() == [1]
+scored = np.c_[boxes, [.1, .9]]
+got = tu.one("tbox nms -f box_pred", {**record, "box_pred": scored})
+tu.assert_same(got["box_pred"], scored[::-1])
+tu.assert_same(got["boxes"], boxes[::-1])
+assert got["scores"].tolist() == [.2, .8]
+tu.assert_same(tu.one("tbox nms -f pred", {**record, "pred": scored})["boxes"], boxes)
+END
+}

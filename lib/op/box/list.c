@@ -24,7 +24,7 @@ static tu_tensor *copy_columns(const tu_tensor *table, int64_t first, int64_t co
 
 static tu_tensor *sibling(const tu_box_list *list, const tu_record *record, const char *name)
 {
-    return list->has_siblings ? tu_record_get(record, name) : NULL;
+    return list->shares_scores ? tu_record_get(record, name) : NULL;
 }
 
 /* Gives NULL if there is neither such a field nor such a column. */
@@ -56,8 +56,11 @@ bool tu_box_list_read(const tu_record *record, const char *field, tu_box_uses us
     if (boxes->shape.rank != 2)
         return tu_fail("boxes must be N,4 here, not %s; tbatch --split takes a batch apart",
                        TU_SHAPE_TEXT(&boxes->shape));
-    *list = (tu_box_list){field, strcmp(field, "boxes") == 0 || !tu_record_get(record, "boxes"),
-                          boxes->dtype, .count = boxes->shape.dim[0]};
+    *list = (tu_box_list){field, .box_type = boxes->dtype, .count = boxes->shape.dim[0]};
+    const tu_tensor *owner = strcmp(field, "boxes") == 0 ? NULL : tu_record_get(record, "boxes");
+    list->has_siblings = !owner || (tu_is_box_field(field) && owner->shape.rank == 2 &&
+                                    owner->shape.dim[0] == list->count);
+    list->shares_scores = !owner || (list->has_siblings && boxes->shape.dim[1] == SCORE_COLUMN);
     if (list->has_siblings && !tu_check_box_fields(record, list->count))
         return false;
     const tu_tensor *table = tu_convert(boxes, TU_F64);

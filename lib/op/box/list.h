@@ -7,7 +7,8 @@
 /* The scope owns all of it. */
 typedef struct {
     const char *field;
-    bool has_siblings; /* Whether the record's per-box fields are those of this field. */
+    bool has_siblings;  /* Whether the record's per-box fields are filtered with this field. */
+    bool shares_scores; /* Whether the record's scores and labels are this field's. */
     tu_dtype box_type;
     tu_dtype score_type;
 
