@@ -129,3 +129,21 @@ assert got["scores"].tolist() == [.2, .8]
 tu.assert_same(tu.one("tbox nms -f pred", {**record, "pred": scored})["boxes"], boxes)
 END
 }
+
+@test "tbox eval: ids of any type join records, or refuse them" {
+    py <<'END'
+first, second = [[0, 0, 5, 5.]], [[10, 10, 20, 20.]]
+call, found = "tbox eval --truth t.npys", {"boxes": second, "scores": [.9]}
+for ids, names in [
+    ((1, 2), [{"id": 2}, {"id": "2"}, {"id": 2.}, {"key": "2"}, {"key": "1", "id": 2}]),
+    (("1", "2"), [{"id": 2}]),
+    (("a", "b"), [{"id": "b"}, {"key": "b"}]),
+]:
+    tu.save("t.npys", {"id": ids[0], "boxes": first}, {"id": ids[1], "boxes": second})
+    for name in names:
+        assert abs(tu.one(call, {**name, **found})["ap"] - 51 / 101) < 1e-9, name
+    for name in {"id": "c"}, {"key": "c"}, {"id": 3}:
+        tu.fails(1, "no image with this key or id", call, {**name, **found})
+    assert abs(tu.one(call, {**found, "boxes": first}, found)["ap"] - 1) < 1e-9
+END
+}

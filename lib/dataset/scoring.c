@@ -41,22 +41,26 @@ tu_scoring *tu_scoring_new(bool compares_masks)
     return scoring->keys && scoring->ids && scoring->class_names ? scoring : NULL;
 }
 
-static bool enter(tu_table *table, const void *key, size_t size, int64_t index)
+static const int64_t *look_up(tu_table *table, const char *name)
 {
-    return tu_table_put(table, key, size, tu_table_find(table, key, size) ? -1 : index);
+    return name ? tu_table_find(table, name, strlen(name)) : NULL;
 }
 
-bool tu_scoring_add_image(tu_scoring *scoring, const char *key, const tu_coco_image *image,
-                          bool has_id)
+static bool enter(tu_table *table, const char *name, int64_t index)
+{
+    return !name || tu_table_put(table, name, strlen(name), look_up(table, name) ? -1 : index);
+}
+
+bool tu_scoring_add_image(tu_scoring *scoring, const char *key, const char *id, tu_coco_image image)
 {
     const int64_t index = (int64_t)scoring->images.count;
     if (index == INT32_MAX)
         return tu_fail("the truth has more than %" PRId32 " images", INT32_MAX);
     scoring->has_keys |= key != NULL;
-    scoring->lacks_ids |= !has_id || tu_table_find(scoring->ids, &image->id, sizeof image->id);
-    return (!key || enter(scoring->keys, key, strlen(key), index)) &&
-           (!has_id || enter(scoring->ids, &image->id, sizeof image->id, index)) &&
-           tu_array_push(&scoring->images, *image);
+    scoring->has_ids |= id != NULL;
+    scoring->lacks_ids |= !id || !tu_parse_int(id, &image.id) || look_up(scoring->ids, id);
+    return enter(scoring->keys, key, index) && enter(scoring->ids, id, index) &&
+           tu_array_push(&scoring->images, image);
 }
 
 bool tu_scoring_name_classes(tu_scoring *scoring, tu_tensor *names, tu_tensor *ids)
@@ -82,11 +86,15 @@ static tu_tensor *names_in(const tu_record *record)
     return names && names->dtype == TU_TEXT && names->shape.rank == 1 ? names : NULL;
 }
 
-static bool id_in(const tu_record *record, int64_t *id)
+/* Gives NULL if the record has none. */
+static bool read_id(const tu_record *record, const char **id)
 {
     const tu_tensor *tensor = tu_record_get(record, "id");
-    return tensor && tensor->shape.rank == 0 && tu_is_integer(tensor->dtype) &&
-           tu_parse_int(tu_number_at(tensor, 0).text, id);
+    *id = NULL;
+    if (!tensor || tensor->shape.rank > 0)
+        return true;
+    *id = tu_string_at(tensor, 0);
+    return *id;
 }
 
 /* Turns a record's label into the truth's, by name if both have names; -1 if it has no such. */
@@ -228,35 +236,39 @@ bool tu_scoring_add_truth(tu_scoring *scoring, const tu_record *record)
         !tu_scoring_name_classes(scoring, names, ids))
         return false;
     const char *key = tu_record_key(record);
-    if (key && tu_table_find(scoring->keys, key, strlen(key)))
+    if (look_up(scoring->keys, key))
         return tu_fail("the truth has this key twice");
     sample s;
     tu_coco_image image = {.file_name = ""};
-    if (!read_sample(scoring, record, &s) ||
+    const char *id = NULL;
+    if (!read_id(record, &id) || !read_sample(scoring, record, &s) ||
         !add_instances(scoring, record, &s, (int64_t)scoring->images.count, true))
         return false;
     if (s.masks && s.masks->shape.rank == 3) {
         image.height = s.masks->shape.dim[1];
         image.width = s.masks->shape.dim[2];
     }
-    return tu_scoring_add_image(scoring, key, &image, id_in(record, &image.id));
+    return tu_scoring_add_image(scoring, key, id, image);
 }
 
 static bool find_image(tu_scoring *scoring, const tu_record *record, int64_t *image)
 {
     const char *key = tu_record_key(record);
-    int64_t id = 0;
-    const bool has_id = id_in(record, &id);
-    const int64_t *place = key ? tu_table_find(scoring->keys, key, strlen(key)) : NULL;
-    if ((!place || *place < 0) && has_id)
-        place = tu_table_find(scoring->ids, &id, sizeof id);
+    const char *id = NULL;
+    if (!read_id(record, &id))
+        return false;
+    if (!id && !scoring->has_keys)
+        id = key;
+    const int64_t *place = look_up(scoring->keys, key);
+    if ((!place || *place < 0) && id)
+        place = look_up(scoring->ids, id);
     *image = place ? *place : scoring->detection_records;
     scoring->detection_records++;
     if (place)
         return *place >= 0 || tu_fail("several of the truth's images have this key or id");
-    if (scoring->has_keys || (has_id && !scoring->lacks_ids))
-        return tu_fail("%s", key || has_id ? "the truth has no image with this key or id"
-                                           : "there is no key by which to find its truth");
+    if (scoring->has_keys || (id && scoring->has_ids))
+        return tu_fail("%s", key || id ? "the truth has no image with this key or id"
+                                       : "there is no key by which to find its truth");
     return *image < (int64_t)scoring->images.count ||
            tu_fail("the truth has no keys, and only %zu records", scoring->images.count);
 }

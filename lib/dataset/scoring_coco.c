@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <string.h>
 
 #include "dataset/scoring_state.h"
@@ -77,7 +78,8 @@ bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *pat
         TU_SCOPE;
         const tu_coco_image *image = &coco->images.items[i];
         const char *key = tu_coco_key(image);
-        if (!key || !tu_scoring_add_image(scoring, key, image, true))
+        const char *id = tu_sprintf("%" PRId64, image->id);
+        if (!key || !id || !tu_scoring_add_image(scoring, key, id, *image))
             return false;
     }
     return add_annotations(scoring, &scoring->truth, coco, NULL);

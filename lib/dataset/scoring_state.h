@@ -25,9 +25,10 @@ struct tu_scoring {
 
     TU_ARRAY(tu_coco_image) images;
     tu_table *keys; /* To indices of images; -1 for what several share. */
-    tu_table *ids;
+    tu_table *ids;  /* As text, so that 2 and "2" are one. */
     bool has_keys;
-    bool lacks_ids; /* Some image has none, or shares it. */
+    bool has_ids;
+    bool lacks_ids; /* Some image has no integer for one, or shares it. */
     int64_t detection_records;
 
     tu_tensor *classes; /* Either may be NULL. */
@@ -37,9 +38,9 @@ struct tu_scoring {
     int64_t strangers; /* Detections of classes that the truth does not name. */
 };
 
-/* The key may be NULL. */
-bool tu_scoring_add_image(tu_scoring *scoring, const char *key, const tu_coco_image *image,
-                          bool has_id);
+/* The key and the id may be NULL. An id that is an integer becomes the image's. */
+bool tu_scoring_add_image(tu_scoring *scoring, const char *key, const char *id,
+                          tu_coco_image image);
 
 /* Takes the truth's vector of names, and that of ids, which may be NULL. */
 bool tu_scoring_name_classes(tu_scoring *scoring, tu_tensor *names, tu_tensor *ids);
