@@ -147,3 +147,15 @@ for ids, names in [
     assert abs(tu.one(call, {**found, "boxes": first}, found)["ap"] - 1) < 1e-9
 END
 }
+
+@test "tbox: area and iou of a padded batch come apart without padding" {
+    py <<'END'
+one, two = np.array([[0, 0, 10, 10.]]), np.array([[0, 0, 40, 20], [1, 1, 5, 5.]])
+samples = {"boxes": one, "pred": two, "twin": one + 1}, {"boxes": two, "pred": one, "twin": two + 1}
+batch = tu.one("tbatch --size 2 --pad", *samples)
+for verb in ["area", "area -f pred", "iou --with @pred", "iou --with @twin --paired",
+             "iou --with [[0,0,3,3],[0,0,4,4],[1,1,2,2]]"]:
+    rows = tu.run("tbatch --split", tu.one(f"tbox {verb}", batch))
+    tu.assert_records(rows, tu.run(f"tbox {verb}", *samples))
+END
+}

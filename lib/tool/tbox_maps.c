@@ -155,15 +155,57 @@ static tu_tensor *compute_field(const tu_call *call, const tu_record *record, co
     }
 }
 
+/* FIELD/shape, if the field is B,N,4 in a padded batch and gave this axis of the result. */
+static const tu_tensor *shapes_behind(const tu_record *record, const char *field,
+                                      const tu_shape *result, int axis)
+{
+    const char *name = field ? tu_sprintf("%s/shape", field) : NULL;
+    const tu_tensor *boxes = name ? tu_record_get(record, field) : NULL;
+    const tu_tensor *shapes = boxes ? tu_record_get(record, name) : NULL;
+    const bool fits = shapes && boxes->shape.rank == 3 &&
+                      boxes->shape.dim[1] == result->dim[axis] && tu_is_integer(shapes->dtype) &&
+                      tu_shape_equal(&shapes->shape, TU_SHAPE(result->dim[0], 2));
+    return fits ? shapes : NULL;
+}
+
+/* Adds RESULT/shape, so that what padded boxes gave is padding too. */
+static bool mark_padding(const tu_call *call, tu_record *record, const char *field,
+                         const char *result)
+{
+    const tu_tbox *self = call->state;
+    const tu_shape shape = tu_record_get(record, result)->shape;
+    const int axes = self->verb == TU_VERB_IOU && !self->paired ? 2 : 1;
+    if (shape.rank != 1 + axes)
+        return true;
+    const char *other = tu_operand_is_reference(&self->others) ? self->others.text + 1 : NULL;
+    const tu_tensor *sources[] = {shapes_behind(record, field, &shape, 1),
+                                  shapes_behind(record, other, &shape, axes)};
+    if (!sources[0] && !sources[1])
+        return true;
+    tu_tensor *shapes = tu_tensor_new(TU_I64, TU_SHAPE(shape.dim[0], axes));
+    for (int64_t row = 0; shapes && row < shape.dim[0]; row++) {
+        int64_t *sides = (int64_t *)shapes->data + row * axes;
+        memcpy(sides, shape.dim + 1, (size_t)axes * sizeof *sides);
+        for (int i = 0; i < 2; i++) {
+            int64_t *side = sides + i % axes;
+            if (sources[i] && tu_real_at(sources[i], 2 * row) < (double)*side)
+                *side = (int64_t)tu_exact_at(sources[i], 2 * row);
+        }
+    }
+    return tu_record_set(record, tu_sprintf("%s/shape", result), shapes);
+}
+
 bool tu_tbox_compute(const tu_call *call, tu_record *record)
 {
     const tu_tbox *self = call->state;
-    if (self->verb >= TU_VERB_AREA)
-        return add_result(call, record, "boxes", self->verb == TU_VERB_AREA ? "area" : "iou",
-                          compute_field);
     tu_words names;
-    return choose_fields(call, record, "boxes", &names) &&
-           tu_map_named_fields(call, record, &names, compute_field);
+    if (!choose_fields(call, record, "boxes", &names))
+        return false;
+    if (self->verb < TU_VERB_AREA)
+        return tu_map_named_fields(call, record, &names, compute_field);
+    const char *result = self->verb == TU_VERB_AREA ? "area" : "iou";
+    return add_result(call, record, "boxes", result, compute_field) &&
+           (record->is_bare || mark_padding(call, record, names.items[0], result));
 }
 
 static bool find_window(const tu_call *call, const tu_record *record, const tu_box_list *list,
