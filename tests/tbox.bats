@@ -159,3 +159,12 @@ for verb in ["area", "area -f pred", "iou --with @pred", "iou --with @twin --pai
     tu.assert_records(rows, tu.run(f"tbox {verb}", *samples))
 END
 }
+
+@test "tbox: one colour image is no batch, though its boxes are" {
+    py <<'END'
+for picture in (100, 200, 3), (2, 100, 200):
+    for count in 1, 2:
+        record = {"image": np.zeros(picture, "u1"), "boxes": [[[20, 10, 100, 50.]]] * count}
+        tu.assert_same(tu.one("tbox normalize", record)["boxes"], [[[.1, .1, .5, .5]]] * count)
+END
+}

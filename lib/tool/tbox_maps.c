@@ -59,7 +59,14 @@ static tu_tensor *unpadded_size(const tu_tensor *batch, const tu_tensor *shapes,
     return sizes;
 }
 
-/* As many axes stand before a picture's as before the boxes' rows, unless it is a whole batch. */
+/* Three axes are H,W,C, unless the boxes are a batch for as many pictures as the first is long, or
+ * one list for pictures too wide to be channels. */
+static bool is_batch_of_planes(const tu_shape *picture, const tu_shape *boxes)
+{
+    return picture->rank == 3 && boxes->rank == 3 &&
+           (boxes->dim[0] == picture->dim[0] || (boxes->dim[0] == 1 && picture->dim[2] > 4));
+}
+
 static tu_tensor *size_of_picture(const tu_record *record, const char *name, const tu_tensor *boxes)
 {
     const tu_tensor *picture = tu_record_get(record, name);
@@ -71,7 +78,7 @@ static tu_tensor *size_of_picture(const tu_record *record, const char *name, con
     if ((rank == 3 || rank == 4) && shapes && shapes->count > 0 && tu_is_integer(shapes->dtype) &&
         tu_shape_equal(&shapes->shape, TU_SHAPE(picture->shape.dim[0], rank - 1)))
         return unpadded_size(picture, shapes, boxes);
-    const int first = rank == 4 || (rank == 3 && boxes->shape.rank == 3);
+    const int first = rank == 4 || is_batch_of_planes(&picture->shape, &boxes->shape);
     if (rank < 2 || rank > 4)
         return tu_fail_null("a picture of shape %s has no height and width; give --size H,W",
                             TU_SHAPE_TEXT(&picture->shape));
