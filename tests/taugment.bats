@@ -238,3 +238,7 @@ EOF
 @test "taugment: the edge of resized padding ties as in Pillow" {
     check augment_labels padding_ties_as_pillow
 }
+
+@test "taugment: classes and size are shared by a batch of any length" {
+    check augment_labels batches_share_their_lists
+}

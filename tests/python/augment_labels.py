@@ -111,3 +111,11 @@ def padding_ties_as_pillow():
             want = turns[after](np.array(padded.resize((15, 22), Image.NEAREST)))
             tu.assert_same(got["mask"], want, steps)
             tu.assert_same(got["image"], want, steps)
+
+
+def batches_share_their_lists():
+    for count in 2, 3:
+        batch = {"image": np.zeros((count, 4, 5, 3)), "size": [4, 5], "label": [0] * count}
+        got = tu.one("taugment --resize 8,9 --mixup", {**batch, "classes": ["a", "b"]})
+        assert got["size"].tolist() == [[8, 9]] * count
+        tu.assert_close(got["label"], [[1, 0]] * count, 1e-6)

@@ -96,9 +96,13 @@ static bool split_rows(batch_work *work, const tu_record *batch)
     tu_batch_split split;
     if (!tu_batch_plan_split(batch, &(tu_words){&work->field, 1}, &split))
         return false;
+    /* The height and width of all images are not one number for each of two. */
+    const int64_t *dim = tu_record_get(batch, work->field)->shape.dim;
+    tu_tensor *size = tu_record_get(batch, "size");
+    const bool shares_size = tu_is_size_of(size, (tu_size){dim[1], dim[2]});
     for (int64_t i = 0; i < work->count; i++) {
         work->rows[i] = tu_batch_row(&split, i);
-        if (!work->rows[i])
+        if (!work->rows[i] || (shares_size && !tu_record_set(work->rows[i], "size", size)))
             return false;
     }
     return true;
