@@ -42,6 +42,24 @@ static bool split_numbers(labels *self, char *line)
     return true;
 }
 
+/* Whether a box is followed by triples that end in a visibility. A polygon may touch 0 and 1 in
+ * just those places, but it neither reaches 2 nor stays at the origin. */
+static bool has_keypoints(const labels *self, const row *entry)
+{
+    const double *values = self->numbers.items + entry->first;
+    bool is_visible = false;
+    bool is_blank = true;
+    if (entry->count < 8 || (entry->count - 5) % 3 == 2)
+        return false;
+    for (size_t i = 7; i < entry->count; i += 3) {
+        if (values[i] != 0 && values[i] != 1 && values[i] != 2)
+            return false;
+        is_visible |= values[i] == 2;
+        is_blank &= values[i - 2] == 0 && values[i - 1] == 0 && values[i] == 0;
+    }
+    return is_visible || (is_blank && entry->count > 10);
+}
+
 static bool classify(const labels *self, row *entry)
 {
     const size_t pose = 5 + (size_t)(self->keypoints->count * self->keypoints->numbers);
@@ -49,6 +67,9 @@ static bool classify(const labels *self, row *entry)
         entry->form = entry->count == 5 ? BOX : SCORED_BOX;
     else if (entry->count == pose || entry->count == pose + 1)
         entry->form = entry->count == pose ? POSE : SCORED_POSE;
+    else if (pose == 5 && has_keypoints(self, entry))
+        return tu_fail("it has keypoints, so the SOURCE needs a YAML file with kpt_shape: [%zu, 3]",
+                       (entry->count - 5) / 3);
     else if (pose == 5 && entry->count > 6 && entry->count % 2 == 1)
         entry->form = POLYGON;
     else
