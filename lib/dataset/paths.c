@@ -1,5 +1,6 @@
 #include "dataset/paths.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -64,6 +65,18 @@ static bool is_among(const char *word, size_t length, const char *choices)
 bool tu_is_any_of(const char *word, const char *choices)
 {
     return is_among(word, strlen(word), choices);
+}
+
+tu_part_role tu_role_of_part(const char *name)
+{
+    size_t length = 0;
+    while (isalpha((unsigned char)name[length]))
+        length++;
+    if (is_among(name, length, "train|training"))
+        return TU_TRAIN_PART;
+    if (is_among(name, length, "val|valid|validation"))
+        return TU_VAL_PART;
+    return is_among(name, length, "test|testing|minival") ? TU_TEST_PART : TU_NO_PART;
 }
 
 /* The dot before one of these extensions, else NULL. */

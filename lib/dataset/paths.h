@@ -23,6 +23,10 @@ const char *tu_path_below(const char *folder, const char *path);
 bool tu_is_any_of(const char *word, const char *choices);
 bool tu_has_extension(const char *path, const char *extensions);
 
+/* What a part is for, by the word that its name starts with, as in train2017 or valid. */
+typedef enum { TU_NO_PART, TU_TRAIN_PART, TU_VAL_PART, TU_TEST_PART } tu_part_role;
+tu_part_role tu_role_of_part(const char *name);
+
 /* A copy without the extension, if that is among those. */
 char *tu_without_extension(const char *path, const char *extensions);
 

@@ -14,6 +14,7 @@ typedef struct {
     tu_classes *keys; /* Those written, as a list of names. */
     tu_table *keys_of_others;
     int64_t crowds;
+    bool has_role[TU_TEST_PART + 1]; /* Whether a key starts with such a part. */
 } voc_writer;
 
 static bool note_other_part(voc_writer *self, const char *path)
@@ -36,7 +37,7 @@ static bool open_voc(tu_writer *writer)
     voc_writer *self = tu_alloc(1, sizeof *self);
     if (!self)
         return false;
-    *self = (voc_writer){tu_join_path(folder, name), tu_classes_new(), tu_table_new(), 0};
+    *self = (voc_writer){tu_join_path(folder, name), tu_classes_new(), tu_table_new()};
     writer->state = self;
     if (!self->list_path || !self->keys || !self->keys_of_others)
         return false;
@@ -119,7 +120,9 @@ static bool put(tu_writer *writer, const tu_item *item)
         self->crowds += tu_item_flag(item, "crowd", i);
     }
     tu_text_printf(xml, "</annotation>\n");
-    return tu_write_pictures(writer, item, "JPEGImages", "SegmentationClass", false) &&
+    self->has_role[strchr(item->key, '/') ? tu_role_of_part(item->key) : TU_NO_PART] = true;
+    return tu_check_old_pictures(writer, item, "JPEGImages", false) &&
+           tu_write_pictures(writer, item, "JPEGImages", "SegmentationClass", false) &&
            tu_write_text(tu_item_path(writer, "Annotations", false, item->key, "xml"), xml) &&
            tu_classes_add(self->keys, item->key, TU_NO_CLASS_ID);
 }
@@ -153,6 +156,10 @@ static bool finish(tu_writer *writer)
             tu_classes_intern(self->keys, key) < 0)
             return false;
     }
+    if (!writer->options->split && self->has_role[TU_TRAIN_PART] &&
+        (self->has_role[TU_VAL_PART] || self->has_role[TU_TEST_PART]))
+        tu_warn("%s lists the keys of several parts; --split writes one at a time",
+                self->list_path);
     if (self->crowds > 0)
         tu_warn("voc cannot hold crowds: %" PRId64 " boxes were marked difficult", self->crowds);
     return classes && tu_make_item_folder(writer, "Annotations", false) &&

@@ -50,6 +50,7 @@ tu_writer *tu_writer_open(const tu_write_options *options)
                           .options = options,
                           .classes = tu_classes_new(),
                           .keys = tu_table_new(),
+                          .is_new = !tu_is_folder(options->path),
                           .lost_fields = tu_classes_new()};
     const bool ok = writer->classes && writer->keys && writer->lost_fields &&
                     tu_array_scoped(&writer->places) && tu_defer(release_last_classes, writer);
@@ -196,6 +197,30 @@ const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_sp
         path = tu_join_path(path, writer->options->split);
     const char *name = tu_path_for_key("{key}", key, 0);
     return path && name ? tu_sprintf("%s/%s.%s", path, name, extension) : NULL;
+}
+
+bool tu_check_old_pictures(const tu_writer *writer, const tu_item *item, const char *folder,
+                           bool by_split)
+{
+    static const char *const extensions[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "tif",
+                                             "tiff", "bmp",  "webp", "JPG",  "JPEG", "JPE",
+                                             "JFIF", "PNG",  "TIF",  "TIFF", "BMP",  "WEBP"};
+    if (writer->is_new || !item->picture)
+        return true;
+    TU_SCOPE;
+    const char *stem = tu_item_path(writer, folder, by_split, item->key, "");
+    const char *own = stem ? tu_sprintf("%s%s", stem, item->extension) : NULL;
+    for (size_t i = 0; own && i < TU_COUNT(extensions); i++) {
+        const char *other = tu_sprintf("%s%s", stem, extensions[i]);
+        if (!other)
+            return false;
+        if (tu_is_file(other) && !tu_is_same_file(other, own))
+            return tu_fail(
+                "%s would stay beside the new .%s and get its boxes; remove it, or write "
+                "to another folder",
+                other, item->extension);
+    }
+    return own;
 }
 
 bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,

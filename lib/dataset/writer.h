@@ -28,6 +28,7 @@ typedef struct {
     void *state;
     tu_classes *classes; /* Those of all records so far, matched by name. */
     tu_table *keys;
+    bool is_new; /* PATH was no folder at first. */
 
     /* The last record's own classes, and where each is in the list. */
     tu_record *last_classes;
@@ -102,6 +103,11 @@ bool tu_write_text(const char *path, const tu_text *text);
 /* PATH/folder/KEY.extension, with the part's name before the key if `by_split`. */
 const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_split,
                          const char *key, const char *extension);
+
+/* Fails if an old picture would stay beside the item's, under another extension. Where annotations
+ * are found by the key alone, it would get the item's. */
+bool tu_check_old_pictures(const tu_writer *writer, const tu_item *item, const char *folder,
+                           bool by_split);
 
 /* Writes the item's picture and its mask, if it has them, in those folders. */
 bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,
