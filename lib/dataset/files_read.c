@@ -3,9 +3,14 @@
 
 #include "core/log.h"
 #include "dataset/loading.h"
+#include "dataset/text_file.h"
+#include "dataset/yolo.h"
 
 #define TABLE_EXTENSIONS "csv|tsv"
 #define SAMPLE_EXTENSIONS TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|wav|idx|" TABLE_EXTENSIONS
+#define ANNOTATION_EXTENSIONS "xml|json|jsonl|names|txt"
+
+enum { MOST_LOOKS = 16 };
 
 /* The position of the folder that the sample is in, among the classes. */
 static int64_t class_of(const tu_classes *classes, const char *key)
@@ -67,6 +72,43 @@ static void leave_out_tables(tu_samples *samples)
     samples->count = kept;
 }
 
+/* How to read what may be an annotation file; NULL if it is none. Text files may as well be
+ * captions, so the first few are looked into. */
+static const char *way_to_read(const char *path, int *looks)
+{
+    TU_SCOPE;
+    if (tu_has_extension(path, "json|jsonl"))
+        return "make it the SOURCE";
+    if (tu_has_extension(path, "xml"))
+        return "try --from voc";
+    if (tu_has_extension(path, "names"))
+        return "try --from yolo";
+    char *text = *looks < MOST_LOOKS && tu_is_file(path) ? tu_read_text(path) : NULL;
+    *looks += text && *text;
+    return text && tu_yolo_is_label_text(text) ? "try --from yolo" : NULL;
+}
+
+static void leave_out_annotations(const tu_dataset *dataset)
+{
+    tu_samples *samples = dataset->samples;
+    const char *way = NULL;
+    int looks = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        const char *path = samples->items[i].path;
+        if (!tu_has_extension(path, ANNOTATION_EXTENSIONS)) {
+            samples->items[kept++] = samples->items[i];
+        } else if (!way) {
+            way = way_to_read(path, &looks);
+            if (way)
+                tu_warn("%s is read as plain files, without %s; if that has annotations, %s; else "
+                        "say --from files",
+                        dataset->source, path, way);
+        }
+    }
+    samples->count = kept;
+}
+
 static bool open_files(tu_dataset *dataset)
 {
     const char *masks = dataset->options->mask_folder;
@@ -74,10 +116,15 @@ static bool open_files(tu_dataset *dataset)
         const tu_sample sample = {tu_path_stem(dataset->source), dataset->source};
         return sample.key && tu_array_push(dataset->samples, sample);
     }
-    dataset->samples = tu_samples_below(dataset->source, SAMPLE_EXTENSIONS, masks);
-    if (dataset->samples)
-        leave_out_tables(dataset->samples);
-    return dataset->samples && find_classes(dataset);
+    const bool is_guessed = dataset->options->kind < 0;
+    dataset->samples = tu_samples_below(
+        dataset->source,
+        is_guessed ? SAMPLE_EXTENSIONS "|" ANNOTATION_EXTENSIONS : SAMPLE_EXTENSIONS, masks);
+    if (!dataset->samples)
+        return false;
+    leave_out_annotations(dataset);
+    leave_out_tables(dataset->samples);
+    return find_classes(dataset);
 }
 
 static bool load(tu_loading *loading)

@@ -26,13 +26,31 @@ static bool has_annotation(const char *folder, const tu_entries *entries)
     return tu_is_file(picture) && tu_has_extension(picture, TU_PICTURE_EXTENSIONS);
 }
 
+/* Roboflow's layout: a folder for each part, with the XML files beside the pictures. */
+static bool has_annotated_parts(const tu_dataset *dataset)
+{
+    bool is_annotated = false;
+    for (size_t i = 0; dataset->entries && i < dataset->entries->count; i++) {
+        if (dataset->entries->items[i].is_folder &&
+            tu_role_of_part(dataset->entries->items[i].name) == TU_NO_PART)
+            return false;
+    }
+    for (size_t i = 0; dataset->entries && i < dataset->entries->count && !is_annotated; i++) {
+        TU_SCOPE;
+        const tu_entry *entry = &dataset->entries->items[i];
+        const char *folder = entry->is_folder ? tu_join_path(dataset->source, entry->name) : NULL;
+        is_annotated = folder && has_annotation(folder, tu_list_folder(folder));
+    }
+    return is_annotated;
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     (void)head;
     const char *name = tu_entry_named(dataset->entries, ANNOTATION_FOLDERS);
     const char *folder = name ? tu_join_path(dataset->source, name) : NULL;
     if (!tu_is_folder(folder))
-        return has_annotation(dataset->source, dataset->entries);
+        return has_annotation(dataset->source, dataset->entries) || has_annotated_parts(dataset);
     const tu_samples *files = tu_samples_below(folder, "xml", NULL);
     return files && files->count > 0;
 }
@@ -129,10 +147,44 @@ static bool pair_files(tu_dataset *dataset, const tu_samples *annotations)
     return true;
 }
 
+static const char *list_of_part(const tu_dataset *dataset, const char *part)
+{
+    return tu_join_path(dataset->source, tu_sprintf("ImageSets/Main/%s.txt", part));
+}
+
+static void keep_folder(tu_samples *samples, const char *folder)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        tu_sample sample = samples->items[i];
+        sample.key = tu_path_below(folder, sample.key);
+        if (sample.key)
+            samples->items[kept++] = sample;
+    }
+    samples->count = kept;
+}
+
+/* The keys do not tell the parts apart, so nothing further on can. */
+static bool warn_of_mixed_parts(const tu_dataset *dataset)
+{
+    static const char *const parts[] = {"train", "val", "valid", "test"};
+    int lists = 0;
+    for (size_t i = 0; i < TU_COUNT(parts); i++)
+        lists += tu_is_file(list_of_part(dataset, parts[i]));
+    if (lists > 1)
+        tu_warn("the parts of %s are read as one, and its keys do not name them; --split reads one",
+                dataset->source);
+    return true;
+}
+
 static bool keep_split(tu_dataset *dataset)
 {
-    const char *name = tu_sprintf("ImageSets/Main/%s.txt", dataset->options->split);
-    const char *path = tu_join_path(dataset->source, name);
+    const char *split = dataset->options->split;
+    const char *path = list_of_part(dataset, split);
+    if (tu_entry_named(dataset->entries, split) && has_annotated_parts(dataset)) {
+        keep_folder(dataset->samples, split);
+        return true;
+    }
     tu_sample_list *list = path ? tu_sample_list_load(path) : NULL;
     if (!list)
         return false;
@@ -158,7 +210,7 @@ static bool open_voc(tu_dataset *dataset)
                            ? tu_samples_below(pictures, TU_PICTURE_EXTENSIONS, options->mask_folder)
                            : NULL;
     return dataset->samples && pair_files(dataset, annotations) && find_classes(dataset) &&
-           (!options->split || keep_split(dataset));
+           (options->split ? keep_split(dataset) : warn_of_mixed_parts(dataset));
 }
 
 /* Programs that follow their locale write a decimal comma. */

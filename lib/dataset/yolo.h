@@ -13,6 +13,25 @@ typedef struct {
     int64_t numbers;
 } tu_yolo_keypoints;
 
+/* A folder's YAML file that names classes or parts, and its file of names; else NULL. */
+const char *tu_yolo_find_yaml(const char *folder, const tu_entries *entries);
+const char *tu_yolo_find_names(const char *folder);
+
+/* The folder or list that the YAML file in a folder means by a name, and the root that it lies in;
+ * NULL if it is not there. */
+const char *tu_yolo_find_part(const char *folder, const tu_tree *yaml, const char *name,
+                              const char **root);
+
+/* Whether a member of the YAML file names a part. */
+bool tu_yolo_is_part(const tu_tree *member);
+
+/* Leaves the shape as it is if the YAML, which may be NULL, has none. */
+bool tu_yolo_read_keypoints(const tu_tree *yaml, const char *path, tu_yolo_keypoints *shape);
+
+/* Whether a folder has label files of its own, or has CVAT's folders of them. */
+bool tu_yolo_has_loose_labels(const char *folder, const tu_entries *entries);
+bool tu_yolo_is_cvat_export(const tu_entries *entries);
+
 /* Adds the fields of the sample's label file, once its picture is loaded. */
 bool tu_yolo_load_labels(const tu_loading *loading, const tu_yolo_keypoints *keypoints);
 

@@ -18,16 +18,14 @@ typedef struct {
     tu_table *seen;      /* The pictures so far: two parts may be the same. */
 } finder;
 
-/* The folder's YAML file that names classes or parts, else NULL. */
-static const char *find_yaml(const tu_dataset *dataset)
+const char *tu_yolo_find_yaml(const char *folder, const tu_entries *entries)
 {
-    const char *usual = tu_entry_named(dataset->entries, "data.yaml|dataset.yaml");
+    const char *usual = tu_entry_named(entries, "data.yaml|dataset.yaml");
     if (usual)
-        return tu_join_path(dataset->source, usual);
-    for (size_t i = 0; i < dataset->entries->count; i++) {
-        const char *name = dataset->entries->items[i].name;
-        const char *path =
-            tu_has_extension(name, "yaml|yml") ? tu_join_path(dataset->source, name) : NULL;
+        return tu_join_path(folder, usual);
+    for (size_t i = 0; i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        const char *path = tu_has_extension(name, "yaml|yml") ? tu_join_path(folder, name) : NULL;
         if (path && tu_tree_get(tu_tree_from_yaml(path), "names"))
             return path;
     }
@@ -41,14 +39,13 @@ static bool has_pair_of_folders(const char *folder)
 }
 
 /* Text files beside pictures may as well be captions, so the first few are looked into. */
-static bool has_loose_labels(const tu_dataset *dataset)
+bool tu_yolo_has_loose_labels(const char *folder, const tu_entries *entries)
 {
     int looks = 0;
-    for (size_t i = 0; i < dataset->entries->count && looks < MOST_LOOKS; i++) {
+    for (size_t i = 0; entries && i < entries->count && looks < MOST_LOOKS; i++) {
         TU_SCOPE;
-        const char *name = dataset->entries->items[i].name;
-        const char *path =
-            tu_has_extension(name, "txt") ? tu_join_path(dataset->source, name) : NULL;
+        const char *name = entries->items[i].name;
+        const char *path = tu_has_extension(name, "txt") ? tu_join_path(folder, name) : NULL;
         char *text = tu_is_file(path) ? tu_read_text(path) : NULL;
         if (text && tu_yolo_is_label_text(text))
             return true;
@@ -57,12 +54,21 @@ static bool has_loose_labels(const tu_dataset *dataset)
     return false;
 }
 
+bool tu_yolo_is_cvat_export(const tu_entries *entries)
+{
+    return tu_entry_named(entries, "obj.names") &&
+           tu_entry_named(entries,
+                          "obj_train_data|obj_valid_data|obj_validation_data|obj_test_data");
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     (void)head;
     if (!dataset->entries)
         return tu_has_extension(dataset->source, "yaml|yml");
-    if (find_yaml(dataset) || has_pair_of_folders(tu_join_path(dataset->source, "train")))
+    if (tu_yolo_find_yaml(dataset->source, dataset->entries) ||
+        tu_yolo_is_cvat_export(dataset->entries) ||
+        has_pair_of_folders(tu_join_path(dataset->source, "train")))
         return true;
     if (has_pair_of_folders(dataset->source)) {
         const char *labels = tu_join_path(dataset->source, "labels");
@@ -72,7 +78,8 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     }
     return tu_entry_with_extension(dataset->entries, TU_PICTURE_EXTENSIONS) &&
            !tu_entry_with_extension(dataset->entries, "xml") &&
-           (tu_entry_named(dataset->entries, NAME_FILES) || has_loose_labels(dataset));
+           (tu_entry_named(dataset->entries, NAME_FILES) ||
+            tu_yolo_has_loose_labels(dataset->source, dataset->entries));
 }
 
 /* The last folder named images in a path, below the root if the path is there; else NULL. */
@@ -134,14 +141,27 @@ static void warn_of_orphans(const tu_samples *labels)
         tu_warn("left out %zu label files that have no picture, such as %s", count, first);
 }
 
-/* Finds the picture's label file, and marks it as used. */
+/* Where the labels of a folder's pictures are. A root may itself lie in a dataset's images. */
+static const char *label_folder_of(const char *root, const char *folder)
+{
+    if (strcmp(root, folder) != 0)
+        return among_labels(root, folder);
+    const char *apart = among_labels("", folder);
+    const bool is_apart = apart != folder && tu_is_folder(apart) &&
+                          !tu_yolo_has_loose_labels(folder, tu_list_folder(folder));
+    return is_apart ? apart : folder;
+}
+
+/* Finds the picture's label file, and marks it as used. The picture's key is its path below its
+ * folder, which the label folder mirrors unless there is another folder named images in it. */
 static const char *label_file(const char *root, const char *folder, const tu_samples *labels,
-                              const char *picture)
+                              const tu_sample *picture)
 {
     TU_SCOPE;
-    const char *stem = tu_without_extension(among_labels(root, picture), TU_PICTURE_EXTENSIONS);
+    const char *stem =
+        tu_without_extension(among_labels(root, picture->path), TU_PICTURE_EXTENSIONS);
     const char *key = stem ? tu_path_below(folder, stem) : NULL;
-    tu_sample *file = key ? tu_samples_find(labels, key) : NULL;
+    tu_sample *file = tu_samples_find(labels, key ? key : picture->key);
     if (file)
         file->number = 1;
     return file ? file->path : NULL;
@@ -156,7 +176,7 @@ static bool add_folder(const finder *self, const char *root, const char *folder)
         return true;
     const tu_samples *pictures =
         tu_samples_below(folder, TU_PICTURE_EXTENSIONS, options->mask_folder);
-    const char *label_folder = among_labels(root, folder);
+    const char *label_folder = label_folder_of(root, folder);
     const tu_samples *labels =
         tu_is_folder(label_folder) ? tu_samples_below(label_folder, "txt", NULL) : tu_samples_new();
     if (!pictures || !label_folder || !labels ||
@@ -164,7 +184,7 @@ static bool add_folder(const finder *self, const char *root, const char *folder)
         return false;
     for (size_t i = 0; i < pictures->count; i++) {
         tu_sample picture = pictures->items[i];
-        picture.annotation = label_file(root, label_folder, labels, picture.path);
+        picture.annotation = label_file(root, label_folder, labels, &picture);
         if (!options->split)
             picture.key = key_of(root, picture.path);
         if (!add_picture(self, &picture))
@@ -178,10 +198,13 @@ static bool add_list(const finder *self, const char *root, const char *list)
 {
     char *text = tu_read_text(list);
     const char *folder = text ? tu_folder_of(list) : NULL;
+    /* CVAT's lists take the dataset's own folder to be named data. */
+    const bool has_data = tu_is_folder(tu_join_path(folder, "data"));
     for (const char *line = NULL; folder && (line = tu_next_line(&text));) {
         if (!*line)
             continue;
-        tu_sample picture = {.path = tu_locate_picture(folder, line)};
+        const char *inside = has_data ? NULL : tu_path_below("data", line);
+        tu_sample picture = {.path = tu_locate_picture(folder, inside ? inside : line)};
         const char *stem = picture.path ? tu_without_extension(among_labels(root, picture.path),
                                                                TU_PICTURE_EXTENSIONS)
                                         : NULL;
@@ -198,24 +221,39 @@ static bool add_list(const finder *self, const char *root, const char *list)
 
 /* The YAML's `path` is often that on another computer, and some exporters put ../ before a part
  * that lies beside the file. */
-static bool add_part(const finder *self, const tu_tree *entry, bool *is_found)
+const char *tu_yolo_find_part(const char *folder, const tu_tree *yaml, const char *name,
+                              const char **root)
 {
-    const char *given = tu_tree_text(self->yaml, "path");
-    const char *name = entry->text + (strncmp(entry->text, "./", 2) == 0 ? 2 : 0);
-    const char *roots[] = {given && strcmp(given, ".") != 0 ? tu_join_path(self->folder, given)
-                                                            : NULL,
-                           self->folder, given, self->folder};
+    const char *given = tu_tree_text(yaml, "path");
+    name += strncmp(name, "./", 2) == 0 ? 2 : 0;
+    const char *roots[] = {given && strcmp(given, ".") != 0 ? tu_join_path(folder, given) : NULL,
+                           folder, given, folder};
     for (size_t i = 0; i < TU_COUNT(roots); i++) {
         const bool strips = i == TU_COUNT(roots) - 1 && strncmp(name, "../", 3) == 0;
         const char *path =
             strcmp(name, ".") == 0 ? roots[i] : tu_join_path(roots[i], name + (strips ? 3 : 0));
-        if (tu_is_folder(path) || tu_is_file(path)) {
-            *is_found = true;
-            return (tu_is_folder(path) ? add_folder : add_list)(self, roots[i], path);
-        }
+        *root = roots[i];
+        if (tu_is_folder(path) || tu_is_file(path))
+            return path;
     }
-    tu_warn("%s: line %u: there is no %s", self->yaml_path, entry->line, entry->text);
-    return true;
+    return NULL;
+}
+
+static bool add_part(const finder *self, const tu_tree *entry, bool *is_found)
+{
+    const char *root = NULL;
+    const char *path = tu_yolo_find_part(self->folder, self->yaml, entry->text, &root);
+    if (!path) {
+        tu_warn("%s: line %u: there is no %s", self->yaml_path, entry->line, entry->text);
+        return true;
+    }
+    *is_found = true;
+    return (tu_is_folder(path) ? add_folder : add_list)(self, root, path);
+}
+
+bool tu_yolo_is_part(const tu_tree *member)
+{
+    return tu_is_any_of(member->name, TU_YOLO_SPLITS) || tu_path_below("images", member->text);
 }
 
 static bool add_parts(const finder *self, bool *is_found)
@@ -223,9 +261,7 @@ static bool add_parts(const finder *self, bool *is_found)
     const char *split = self->dataset->options->split;
     TU_EACH_CHILD(member, self->yaml)
     {
-        const bool is_part =
-            tu_is_any_of(member->name, TU_YOLO_SPLITS) || tu_path_below("images", member->text);
-        if (split ? strcmp(member->name, split) != 0 : !is_part)
+        if (split ? strcmp(member->name, split) != 0 : !tu_yolo_is_part(member))
             continue;
         for (const tu_tree *entry = member; entry < member + member->span; entry++) {
             if (entry->kind == TU_TREE_STRING && !add_part(self, entry, is_found))
@@ -253,9 +289,9 @@ static bool find_pictures(const finder *self)
     return add_folder(self, self->folder, folder);
 }
 
-static const char *find_name_file(const finder *self)
+const char *tu_yolo_find_names(const char *folder)
 {
-    const char *folders[] = {self->folder, tu_join_path(self->folder, "labels")};
+    const char *folders[] = {folder, tu_join_path(folder, "labels")};
     for (size_t i = 0; i < TU_COUNT(folders); i++) {
         const char *name = tu_is_folder(folders[i])
                                ? tu_entry_named(tu_list_folder(folders[i]), NAME_FILES)
@@ -273,7 +309,7 @@ static tu_classes *find_classes(const finder *self)
         tu_classes *classes = tu_classes_from_yaml(names);
         return classes ? classes : tu_fail_in_null("%s", self->yaml_path);
     }
-    const char *file = find_name_file(self);
+    const char *file = tu_yolo_find_names(self->folder);
     if (file)
         return tu_classes_load(file);
     tu_classes *classes = tu_classes_new();
@@ -292,13 +328,13 @@ static tu_classes *find_classes(const finder *self)
     return tu_classes_extend(classes, count) ? classes : NULL;
 }
 
-static bool read_keypoint_shape(const finder *self, tu_yolo_keypoints *shape)
+bool tu_yolo_read_keypoints(const tu_tree *yaml, const char *path, tu_yolo_keypoints *shape)
 {
-    const tu_tree *given = tu_tree_get(self->yaml, "kpt_shape");
+    const tu_tree *given = tu_tree_get(yaml, "kpt_shape");
     if (given && (given->count != 2 || !tu_tree_int(given + 1, "kpt_shape", &shape->count) ||
                   !tu_tree_int(given + 2, "kpt_shape", &shape->numbers) || shape->count < 1 ||
                   shape->count > MOST_KEYPOINTS || shape->numbers < 2 || shape->numbers > 3))
-        return tu_fail("%s: line %u: kpt_shape is not a count followed by 2 or 3", self->yaml_path,
+        return tu_fail("%s: line %u: kpt_shape is not a count followed by 2 or 3", path,
                        given->line);
     return true;
 }
@@ -307,11 +343,14 @@ static bool open_yolo(tu_dataset *dataset)
 {
     finder self = {.dataset = dataset, .seen = tu_table_new()};
     self.folder = dataset->entries ? dataset->source : tu_folder_of(dataset->source);
-    self.yaml_path = dataset->entries ? find_yaml(dataset) : dataset->source;
+    if (!self.folder)
+        return false;
+    self.yaml_path =
+        dataset->entries ? tu_yolo_find_yaml(self.folder, dataset->entries) : dataset->source;
     self.yaml = self.yaml_path ? tu_tree_from_yaml(self.yaml_path) : NULL;
     dataset->state = tu_alloc(1, sizeof(tu_yolo_keypoints));
-    if (!self.seen || !self.folder || (self.yaml_path && !self.yaml) || !dataset->state ||
-        !read_keypoint_shape(&self, dataset->state) || !find_pictures(&self))
+    if (!self.seen || (self.yaml_path && !self.yaml) || !dataset->state ||
+        !tu_yolo_read_keypoints(self.yaml, self.yaml_path, dataset->state) || !find_pictures(&self))
         return false;
     tu_samples_sort(dataset->samples);
     dataset->classes = find_classes(&self);
