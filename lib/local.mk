@@ -107,6 +107,8 @@ library_sources = \
 	lib/dataset/yolo_labels.c \
 	lib/dataset/yolo_read.c \
 	lib/dataset/yolo_write.c \
+	lib/dataset/yolo_yaml.c \
+	lib/dataset/yolo_yaml.h \
 	lib/expr/arguments.c \
 	lib/expr/arguments.h \
 	lib/expr/bind.c \

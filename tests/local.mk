@@ -131,6 +131,7 @@ test_files = \
 	tests/python/datasets_layouts.py \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
+	tests/python/datasets_yolo.py \
 	tests/python/describing.py \
 	tests/python/distributions.py \
 	tests/python/faults.py \
@@ -201,4 +202,5 @@ test_files = \
 	tests/tread.bats \
 	tests/tshow.bats \
 	tests/twrite.bats \
-	tests/unit/check.h
+	tests/unit/check.h \
+	tests/yolo.bats

@@ -1,31 +1,25 @@
 /* YOLO, by Ultralytics' rules: it refuses a picture if any of its numbers is outside 0 to 1. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/log.h"
-#include "dataset/writer.h"
-#include "dataset/yolo.h"
+#include "dataset/text_file.h"
+#include "dataset/yolo_yaml.h"
 
 typedef struct {
-    const char *yaml_path;
-    int64_t keypoints; /* For each object; -1 until one has been seen. */
+    tu_yolo_description old;
+    TU_ARRAY(int64_t) numbers; /* Of each of the writer's classes, in the label files. */
+    tu_table *written;         /* The label files, by their keys. */
+    int64_t keypoints;         /* For each object; -1 until one has been seen. */
     int64_t crowds;
     int64_t outside;
     int64_t clipped;
     int64_t hidden_points;
+    int64_t occluded_points;
 } yolo_writer;
 
-/* What is there already; NULL if nothing is. */
-static bool read_old_yaml(const yolo_writer *self, const tu_tree **yaml, const tu_classes **classes)
-{
-    const bool exists = tu_is_file(self->yaml_path);
-    *yaml = exists ? tu_tree_from_yaml(self->yaml_path) : NULL;
-    *classes = *yaml ? tu_classes_from_yaml(tu_tree_get(*yaml, "names")) : NULL;
-    return !exists || *classes || (*yaml && tu_fail_in("%s", self->yaml_path));
-}
-
-/* The label files of the other parts must keep their meaning, so their classes come first. */
 static bool open_yolo(tu_writer *writer)
 {
     const char *split = writer->options->split;
@@ -34,20 +28,45 @@ static bool open_yolo(tu_writer *writer)
         return false;
     writer->state = self;
     self->keypoints = -1;
-    self->yaml_path = tu_join_path(writer->options->path, "data.yaml");
-    if (!self->yaml_path || !split)
-        return self->yaml_path;
-    if (tu_is_any_of(split, "names|nc|path|kpt_shape|flip_idx|download"))
+    self->written = tu_table_new();
+    if (split && tu_is_any_of(split, TU_YOLO_NO_PARTS))
         return tu_fail_usage("a part of a YOLO dataset cannot be named %s", split);
-    const tu_tree *yaml = NULL;
-    const tu_classes *classes = NULL;
-    if (!read_old_yaml(self, &yaml, &classes))
+    if (!self->written || !tu_array_scoped(&self->numbers) ||
+        !tu_yolo_describe(writer->options, &self->old) ||
+        !tu_yolo_check_parts(writer->options, &self->old))
         return false;
-    const char *train = tu_tree_text(yaml, "train");
-    if (train && strcmp(train, "images") == 0)
-        return tu_fail("%s is a dataset without parts, so none can be added",
-                       writer->options->path);
-    return !classes || tu_classes_merge(writer->classes, classes, NULL);
+    /* In a new part, labels without names are those of the other parts. */
+    return !split || !self->old.classes ||
+           tu_classes_merge(writer->classes, self->old.classes, NULL);
+}
+
+/* The old classes, if any, and then the new ones; `numbers` gets the places of the writer's. */
+static tu_classes *after_old_classes(const tu_writer *writer, const tu_classes *old,
+                                     int64_t *numbers)
+{
+    tu_classes *classes = tu_classes_new();
+    return classes && (!old || tu_classes_merge(classes, old, NULL)) &&
+                   tu_classes_merge(classes, writer->classes, numbers)
+               ? classes
+               : NULL;
+}
+
+/* Label files get the numbers of the YAML that is there, so that it is true however the run ends.
+ */
+static bool number_classes(const tu_writer *writer)
+{
+    yolo_writer *self = writer->state;
+    const size_t count = writer->classes->list.count;
+    if (self->numbers.count == count)
+        return true;
+    TU_SCOPE;
+    if (!tu_array_reserve(&self->numbers, count) ||
+        (self->old.classes && !after_old_classes(writer, self->old.classes, self->numbers.items)))
+        return false;
+    for (size_t i = self->numbers.count; !self->old.classes && i < count; i++)
+        self->numbers.items[i] = (int64_t)i;
+    self->numbers.count = count;
+    return true;
 }
 
 /* Ten decimals bring every pixel coordinate back. */
@@ -69,9 +88,14 @@ static void add_keypoints(yolo_writer *self, tu_text *line, const tu_item *item,
         const double y = (double)point[1] / (double)item->height;
         const bool is_inside = x >= 0 && x <= 1 && y >= 0 && y <= 1;
         self->hidden_points += !is_inside && point[2] != 0;
-        add_fraction(line, is_inside ? x : 0);
-        add_fraction(line, is_inside ? y : 0);
-        tu_text_printf(line, " %g", is_inside ? point[2] : 0);
+        /* Where there is no place for the visibility, zeros mean that a point is missing. */
+        const bool has_visibility = self->old.keypoints.numbers != 2;
+        const bool is_given = is_inside && (has_visibility || point[2] != 0);
+        self->occluded_points += !has_visibility && is_given && point[2] != 2;
+        add_fraction(line, is_given ? x : 0);
+        add_fraction(line, is_given ? y : 0);
+        if (has_visibility)
+            tu_text_printf(line, " %g", is_inside ? point[2] : 0);
     }
 }
 
@@ -98,7 +122,7 @@ static void add_object(yolo_writer *self, tu_text *lines, const tu_item *item, i
     if (is_crowd || is_outside)
         return;
     self->clipped += is_clipped;
-    tu_text_printf(lines, "%" PRId64, item->labels[row]);
+    tu_text_printf(lines, "%" PRId64, self->numbers.items[item->labels[row]]);
     add_fraction(lines, (edges[0] + edges[2]) / 2);
     add_fraction(lines, (edges[1] + edges[3]) / 2);
     add_fraction(lines, edges[2] - edges[0]);
@@ -107,146 +131,144 @@ static void add_object(yolo_writer *self, tu_text *lines, const tu_item *item, i
     tu_text_add(lines, "\n", 1);
 }
 
-static bool put(tu_writer *writer, const tu_item *item)
+/* Readers find a label file by the last folder named images, so a key must not add one. */
+static const char *without_images(const char *key)
+{
+    char *copy = tu_copy_string(key, strlen(key));
+    for (char *at = copy; at;) {
+        while (strncmp(at, "images/", 7) == 0)
+            memmove(at, at + 7, strlen(at + 7) + 1);
+        at = strchr(at, '/');
+        at = at ? at + 1 : NULL;
+    }
+    return copy;
+}
+
+static bool check_keypoints(int64_t each, const tu_yolo_description *old)
+{
+    return each <= 0 || old->keypoints.count == 0 || each == old->keypoints.count ||
+           tu_fail("the objects have %" PRId64 " keypoints, but kpt_shape in %s has %" PRId64
+                   "; write to another folder",
+                   each, old->path, old->keypoints.count);
+}
+
+static bool put(tu_writer *writer, const tu_item *given)
 {
     yolo_writer *self = writer->state;
-    const tu_tensor *points = tu_record_get(item->record, "keypoints");
-    const int64_t each = points ? points->shape.dim[1] : 0;
-    if (item->count > 0 && self->keypoints >= 0 && each != self->keypoints)
+    tu_item item = *given;
+    item.key = without_images(given->key);
+    const tu_tensor *points = tu_record_get(item.record, "keypoints");
+    const int64_t each = points && item.count > 0 ? points->shape.dim[1] : 0;
+    if (!item.key || !check_keypoints(each, &self->old) || !number_classes(writer) ||
+        !tu_check_old_pictures(writer, &item, "images", true))
+        return false;
+    if (tu_table_find(self->written, item.key, strlen(item.key)))
+        return tu_fail("an earlier record is also written as %s, without the folder images",
+                       item.key);
+    if (item.count > 0 && self->keypoints >= 0 && each != self->keypoints)
         return tu_fail("its objects have %" PRId64 " keypoints, but earlier ones %" PRId64, each,
                        self->keypoints);
-    if (item->count > 0)
+    if (item.count > 0)
         self->keypoints = each;
     tu_text *lines = tu_text_new();
-    for (int64_t i = 0; lines && i < item->count; i++)
-        add_object(self, lines, item, i);
-    return lines && tu_write_pictures(writer, item, "images", "masks", true) &&
-           tu_write_text(tu_item_path(writer, "labels", true, item->key, "txt"), lines);
+    for (int64_t i = 0; lines && i < item.count; i++)
+        add_object(self, lines, &item, i);
+    return lines && tu_write_pictures(writer, &item, "images", "masks", true) &&
+           tu_write_text(tu_item_path(writer, "labels", true, item.key, "txt"), lines) &&
+           tu_table_put(self->written, item.key, strlen(item.key), 0);
 }
 
-/* In double quotes, with escapes for what YAML forbids or takes for a line break. */
-static void add_quoted(tu_text *yaml, const char *text)
+static const tu_samples *label_files(const tu_writer *writer)
 {
-    tu_text_add(yaml, "\"", 1);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        const bool is_separator =
-            at[0] == 0xE2 && at[1] == 0x80 && (at[2] == 0xA8 || at[2] == 0xA9);
-        if (*at < ' ' || *at == 0x7F || (at[0] == 0xC2 && at[1] < 0xA0)) {
-            at += *at == 0xC2;
-            tu_text_printf(yaml, "\\x%02x", *at);
-        } else if (is_separator || (at[0] == 0xEF && at[1] == 0xBF && at[2] >= 0xBE)) {
-            tu_text_printf(yaml, "\\u%04x",
-                           (at[0] & 0xF) << 12 | (at[1] & 0x3F) << 6 | (at[2] & 0x3F));
-            at += 2;
-        } else {
-            tu_text_printf(yaml, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-        }
-    }
-    tu_text_add(yaml, "\"", 1);
-}
-
-static void add_node(tu_text *yaml, const tu_tree *node)
-{
-    int64_t number = 0;
-    if (node->kind == TU_TREE_NULL || tu_parse_int(node->text, &number)) {
-        tu_text_printf(yaml, "%s", node->kind == TU_TREE_NULL ? "null" : node->text);
-    } else if (node->kind == TU_TREE_STRING) {
-        add_quoted(yaml, node->text);
-    } else {
-        tu_text_add(yaml, node->kind == TU_TREE_MAP ? "{" : "[", 1);
-        TU_EACH_CHILD(child, node)
-        {
-            tu_text_printf(yaml, "%s", child == node + 1 ? "" : ", ");
-            if (node->kind == TU_TREE_MAP) {
-                add_quoted(yaml, child->name);
-                tu_text_add(yaml, ": ", 2);
-            }
-            add_node(yaml, child);
-        }
-        tu_text_add(yaml, node->kind == TU_TREE_MAP ? "}" : "]", 1);
-    }
-}
-
-static void add_member(tu_text *yaml, const char *name, const tu_tree *value)
-{
-    if (tu_choice_index(TU_YOLO_SPLITS, name) >= 0)
-        tu_text_printf(yaml, "%s", name);
-    else
-        add_quoted(yaml, name);
-    tu_text_add(yaml, ": ", 2);
-    add_node(yaml, value);
-    tu_text_add(yaml, "\n", 1);
-}
-
-/* Both train and val must be there. Until one is written, it names the pictures of another. */
-static bool add_parts(const tu_writer *writer, const tu_tree *old, tu_text *yaml)
-{
-    static const char *const required[] = {"train", "val"};
-    const yolo_writer *self = writer->state;
     const char *split = writer->options->split;
-    const tu_tree own = {.kind = TU_TREE_STRING, .text = tu_join_path("images", split)};
-    if (!own.text)
-        return false;
-    for (size_t i = 0; i < TU_COUNT(required); i++) {
-        const tu_tree *earlier = tu_tree_get(old, required[i]);
-        const bool is_own = tu_choice_index(i == 0 ? "train" : "val|valid", split) >= 0;
-        add_member(yaml, required[i], earlier && !is_own ? earlier : &own);
-    }
-    if (tu_choice_index("train|val", split) < 0)
-        add_member(yaml, split, &own);
-    TU_EACH_CHILD(member, old)
-    {
-        if (tu_choice_index("train|val|names|nc", member->name) < 0 &&
-            strcmp(member->name, split) != 0 &&
-            (self->keypoints <= 0 || strcmp(member->name, "kpt_shape") != 0))
-            add_member(yaml, member->name, member);
-    }
-    return true;
+    const char *folder = tu_join_path(writer->options->path, "labels");
+    folder = split ? tu_join_path(folder, split) : folder;
+    return folder ? tu_samples_below(folder, "txt", NULL) : NULL;
 }
 
-/* Whether every key starts with the name of a part, as those of tread do. The files tell, so that
- * all jobs that share the folder agree. */
-static bool has_parts(const tu_entries *labels)
+static bool is_written(const yolo_writer *self, const tu_sample *file)
 {
-    for (size_t i = 0; i < labels->count; i++) {
-        const tu_entry *entry = &labels->items[i];
-        if (entry->is_folder ? tu_choice_index(TU_YOLO_SPLITS, entry->name) < 0
-                             : tu_has_extension(entry->name, "txt"))
+    return tu_table_find(self->written, file->key, strlen(file->key));
+}
+
+/* Whether every label file of the dataset is from this run, so that the old YAML binds none. */
+static bool replaces_all(const tu_writer *writer)
+{
+    TU_SCOPE;
+    const tu_samples *files = writer->options->split ? NULL : label_files(writer);
+    for (size_t i = 0; files && i < files->count; i++) {
+        if (!is_written(writer->state, &files->items[i]))
             return false;
     }
-    return tu_entry_named(labels, "train");
+    return files;
 }
 
-/* Parts stay apart even without --split, or training would see the pictures for validation. */
-static bool add_whole(const tu_writer *writer, tu_text *yaml)
+static bool renumber_file(const char *path, const int64_t *changes, size_t count)
 {
-    const tu_entries *labels = tu_list_folder(tu_join_path(writer->options->path, "labels"));
-    if (!labels || !has_parts(labels)) {
-        tu_text_printf(yaml, "train: \"images\"\nval: \"images\"\n");
-        return labels;
+    TU_SCOPE;
+    char *text = tu_read_text(path);
+    tu_text *lines = text ? tu_text_new() : NULL;
+    for (const char *line = NULL; lines && (line = tu_next_line(&text));) {
+        char *rest = NULL;
+        const size_t number = strtoull(line, &rest, 10);
+        if (number >= count)
+            return tu_fail("%s was changed by another program", path);
+        if (*line)
+            tu_text_printf(lines, "%" PRId64 "%s\n", changes[number], rest);
     }
-    const char *val = tu_entry_named(labels, "val|valid");
-    tu_text_printf(yaml, "val: \"images/%s\"\n", val ? val : "train");
-    for (size_t i = 0; i < labels->count; i++) {
-        const char *name = labels->items[i].name;
-        if (labels->items[i].is_folder && name != val)
-            tu_text_printf(yaml, "%s: \"images/%s\"\n", name, name);
-    }
-    return true;
+    return lines && tu_write_text(path, lines);
 }
 
-/* Another writer may have added classes meanwhile, which is harmless if they come last. */
-static bool reconcile(const tu_writer *writer, const tu_classes *old)
+/* Gives the writer's classes these numbers in the label files of this run. */
+static bool renumber(const tu_writer *writer, const int64_t *numbers)
 {
     const yolo_writer *self = writer->state;
-    for (size_t i = 0; old && i < old->list.count && i < writer->classes->list.count; i++) {
-        if (strcmp(old->list.items[i].name, writer->classes->list.items[i].name) != 0) {
-            tu_warn("%s named other classes, so any label files from before are now wrong",
-                    self->yaml_path);
-            return true;
-        }
+    const size_t used = self->numbers.count;
+    if (used == 0 || memcmp(numbers, self->numbers.items, used * sizeof *numbers) == 0)
+        return true;
+    const size_t count = used + (self->old.classes ? self->old.classes->list.count : 0);
+    int64_t *changes = tu_alloc(count, sizeof *changes);
+    const tu_samples *files = changes ? label_files(writer) : NULL;
+    for (size_t i = 0; files && i < used; i++)
+        changes[self->numbers.items[i]] = numbers[i];
+    for (size_t i = 0; files && i < files->count; i++) {
+        if (is_written(self, &files->items[i]) &&
+            !renumber_file(files->items[i].path, changes, count))
+            return false;
     }
-    return !old || tu_classes_merge(writer->classes, old, NULL);
+    return files;
+}
+
+/* The classes that are there by now, perhaps from another job, keep their numbers for as long as
+ * any label file but this run's does. */
+static bool settle_classes(const tu_writer *writer, tu_yolo_description *now)
+{
+    const size_t count = writer->classes->list.count;
+    int64_t *numbers = tu_alloc(count, sizeof *numbers);
+    now->classes = numbers ? after_old_classes(writer, now->classes, numbers) : NULL;
+    bool is_moved = false;
+    for (size_t i = 0; now->classes && i < count; i++)
+        is_moved |= numbers[i] != (int64_t)i;
+    if (is_moved && replaces_all(writer))
+        now->classes = after_old_classes(writer, NULL, numbers);
+    return now->classes && renumber(writer, numbers);
+}
+
+static bool settle_keypoints(const tu_writer *writer, tu_yolo_description *now)
+{
+    const yolo_writer *self = writer->state;
+    if (!check_keypoints(self->keypoints, now))
+        return false;
+    if (self->keypoints > 0)
+        now->keypoints =
+            (tu_yolo_keypoints){self->keypoints, self->old.keypoints.numbers == 2 ? 2 : 3};
+    if (self->keypoints != 0 || now->keypoints.count == 0)
+        return true;
+    if (replaces_all(writer))
+        now->keypoints = (tu_yolo_keypoints){0};
+    else
+        tu_warn("the new objects lack the keypoints of kpt_shape in %s", now->path);
+    return true;
 }
 
 static void report(const yolo_writer *self)
@@ -260,31 +282,21 @@ static void report(const yolo_writer *self)
         tu_warn("%" PRId64 " boxes were clipped to their pictures", self->clipped);
     if (self->hidden_points > 0)
         tu_warn("%" PRId64 " keypoints outside their pictures were left out", self->hidden_points);
+    if (self->occluded_points > 0)
+        tu_warn("%" PRId64 " keypoints became visible, as kpt_shape in %s has no visibility",
+                self->occluded_points, self->old.path);
 }
 
 static bool finish(tu_writer *writer)
 {
-    const yolo_writer *self = writer->state;
-    const bool is_part = writer->options->split;
-    const tu_tree *old = NULL;
-    const tu_classes *old_classes = NULL;
-    tu_text *yaml = tu_text_new();
-    if (!yaml || !tu_make_item_folder(writer, "images", true) ||
+    tu_yolo_description now = {0};
+    if (!tu_make_item_folder(writer, "images", true) ||
         !tu_make_item_folder(writer, "labels", true) || !tu_lock_dataset(writer) ||
-        (!read_old_yaml(self, &old, &old_classes) && is_part) || !reconcile(writer, old_classes) ||
-        !(is_part ? add_parts(writer, old, yaml) : add_whole(writer, yaml)))
+        !tu_yolo_describe(writer->options, &now) || !settle_keypoints(writer, &now) ||
+        !settle_classes(writer, &now))
         return false;
-    if (self->keypoints > 0)
-        tu_text_printf(yaml, "kpt_shape: [%" PRId64 ", 3]\n", self->keypoints);
-    const size_t count = writer->classes->list.count;
-    tu_text_printf(yaml, "nc: %zu\nnames:%s\n", count, count ? "" : " []");
-    for (size_t i = 0; i < count; i++) {
-        tu_text_printf(yaml, "  %zu: ", i);
-        add_quoted(yaml, writer->classes->list.items[i].name);
-        tu_text_add(yaml, "\n", 1);
-    }
-    report(self);
-    return tu_write_text(self->yaml_path, yaml);
+    report(writer->state);
+    return tu_yolo_write_yaml(writer->options, &now);
 }
 
 const tu_writer_kind tu_yolo_writer = {
