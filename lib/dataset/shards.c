@@ -1,20 +1,48 @@
 #include "dataset/shards.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "core/interrupt.h"
 #include "core/log.h"
 #include "dataset/paths.h"
 #include "format/atomic_file.h"
 
 enum { DIGITS = 5 };
 
-static void release_output(void *state)
+typedef struct {
+    char text[PATH_MAX + sizeof "..new"];
+} hidden_path;
+
+/* It is the same in every run, so that the next takes over what one that was killed has left. */
+static hidden_path hide(const char *path)
+{
+    hidden_path hidden;
+    const char *name = tu_base_name(path);
+    snprintf(hidden.text, sizeof hidden.text, "%.*s.%s.new", (int)(name - path), path, name);
+    return hidden;
+}
+
+static void forget_waiting(tu_shards *shards)
+{
+    while (shards->waiting.count > 0)
+        free(shards->waiting.items[--shards->waiting.count]);
+}
+
+static void release_files(void *state)
 {
     tu_shards *shards = state;
     if (shards->output)
         tu_output_abandon(shards->output, TU_BINARY_MARK);
     tu_release(shards->output);
+    for (size_t i = 0; i < shards->waiting.count; i++)
+        unlink(hide(shards->waiting.items[i]).text);
+    forget_waiting(shards);
 }
 
 static bool name_files(tu_shards *shards, const tu_write_options *options, const char *extensions)
@@ -50,13 +78,38 @@ tu_shards *tu_shards_new(const tu_write_options *options, const char *extensions
     if (!shards || !name_files(shards, options, extensions) || !shards->prefix || !shards->suffix)
         return NULL;
     shards->per_file = options->per_file ? options->per_file : -1;
-    return tu_defer(release_output, shards) ? shards : NULL;
+    return tu_array_scoped(&shards->waiting) && tu_defer(release_files, shards) ? shards : NULL;
 }
 
 const char *tu_shard_path(const tu_shards *shards, int64_t number)
 {
     /* With a precision of 0, the number 0 has no digits. */
     return tu_sprintf("%s%.*" PRId64 "%s", shards->prefix, shards->digits, number, shards->suffix);
+}
+
+bool tu_shards_include(const tu_shards *shards, const char *name)
+{
+    const char *prefix = tu_base_name(shards->prefix);
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return false;
+    name += strlen(prefix);
+    const size_t digits = shards->digits ? strspn(name, "0123456789") : 0;
+    return digits >= (size_t)shards->digits && strcmp(name + digits, shards->suffix) == 0;
+}
+
+/* Gives the path to write meanwhile. There may be too many such files to keep them open, or to
+ * list them for the signal handler, so an interrupt must take the way of a failure. */
+static const char *keep_waiting(tu_shards *shards, const char *path)
+{
+    const tu_atomic_file *trial = tu_atomic_file_new(path);
+    if (!trial || !tu_array_reserve(&shards->waiting, shards->waiting.count + 1))
+        return NULL;
+    char *target = strdup(trial->target);
+    if (!target)
+        return tu_out_of_memory(strlen(path));
+    shards->waiting.items[shards->waiting.count++] = target;
+    tu_interrupt_defer();
+    return tu_sprintf("%s", hide(target).text);
 }
 
 bool tu_shards_begin(tu_shards *shards)
@@ -67,7 +120,10 @@ bool tu_shards_begin(tu_shards *shards)
     const char *dot = strrchr(path, '.');
     shards->samples = 0;
     const unsigned gzip = dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0;
-    shards->output = tu_retain(tu_output_open(path, gzip | TU_OUTPUT_HOLD_BACK));
+    if (shards->per_file > 0 && (shards->waiting.count > 0 || tu_is_file(path)) &&
+        tu_is_plain_file(path))
+        path = keep_waiting(shards, path);
+    shards->output = path ? tu_retain(tu_output_open(path, gzip | TU_OUTPUT_HOLD_BACK)) : NULL;
     return shards->output;
 }
 
@@ -79,9 +135,30 @@ bool tu_shards_commit(tu_shards *shards)
     return ok;
 }
 
-void tu_shards_check_leftovers(const tu_shards *shards)
+static bool put_in_place(const char *path)
 {
-    const char *next = shards->digits ? tu_shard_path(shards, shards->files) : NULL;
-    if (tu_is_file(next))
+    const hidden_path hidden = hide(path);
+    struct stat old;
+    if (stat(path, &old) == 0) {
+        if (chown(hidden.text, old.st_uid, old.st_gid) != 0)
+            (void)!chown(hidden.text, (uid_t)-1, old.st_gid);
+        chmod(hidden.text, old.st_mode & 0777);
+    }
+    return rename(hidden.text, path) == 0 || tu_fail_writing(path) ||
+           tu_fail_in("%s and those after it are kept", hidden.text);
+}
+
+bool tu_shards_finish(tu_shards *shards)
+{
+    const char *next = tu_shard_path(shards, shards->files);
+    if (!next)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < shards->waiting.count; i++)
+        ok = put_in_place(shards->waiting.items[i]);
+    /* Once an old file has gone, the hidden ones may be the only copy of its samples. */
+    forget_waiting(shards);
+    if (ok && shards->digits && tu_is_file(next))
         tu_warn("%s and any after it are left from before, and would be read too", next);
+    return ok;
 }

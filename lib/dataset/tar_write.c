@@ -212,8 +212,7 @@ static bool finish(tu_writer *writer)
     tar_writer *self = writer->state;
     if ((self->shards->files == 0 && !begin_file(self)) || (self->archive && !end_file(self)))
         return false;
-    tu_shards_check_leftovers(self->shards);
-    return true;
+    return tu_shards_finish(self->shards);
 }
 
 const tu_writer_kind tu_tar_writer = {.name = "tar",

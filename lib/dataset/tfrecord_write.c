@@ -266,8 +266,8 @@ static bool finish(tu_writer *writer)
     if ((shards->files == 0 && !tu_shards_begin(shards)) ||
         (shards->output && !tu_shards_commit(shards)))
         return false;
-    tu_shards_check_leftovers(shards);
-    return !self->map_path || writer->classes->list.count == 0 || write_label_map(writer);
+    return tu_shards_finish(shards) &&
+           (!self->map_path || writer->classes->list.count == 0 || write_label_map(writer));
 }
 
 const tu_writer_kind tu_tfrecord_writer = {.name = "tfrecord",
