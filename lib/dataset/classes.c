@@ -16,6 +16,7 @@ static void destroy(void *object)
     free(classes->list.items);
     tu_release(classes->by_name);
     tu_release(classes->by_id);
+    tu_release(classes->aliases);
 }
 
 tu_classes *tu_classes_new(void)

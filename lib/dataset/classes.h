@@ -22,6 +22,7 @@ typedef struct {
     TU_ARRAY(tu_class) list;
     tu_table *by_name;
     tu_table *by_id;
+    tu_table *aliases; /* NULL, or a label map's ids by the names that display names hide. */
     int64_t largest_id;
     bool has_ids;   /* Else they count from 1. */
     bool is_sorted; /* The dataset has no order of its own, so they go by name. */

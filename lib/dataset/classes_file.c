@@ -58,6 +58,7 @@ tu_classes *tu_classes_from_yaml(const tu_tree *names)
 typedef struct {
     const char *at;
     int line;
+    tu_table *aliases;
 } scanner;
 
 static char unescape(scanner *scan)
@@ -138,14 +139,16 @@ static bool scan_item(scanner *scan, tu_classes *classes, int depth)
     scan->at++;
     int64_t id = 0;
     const char *name = values[DISPLAY_NAME] ? values[DISPLAY_NAME] : values[NAME];
-    return !classes || (tu_field_int(values[ID], "an item's id", &id) &&
-                        tu_classes_add(classes, name ? name : values[ID], id));
+    return !classes ||
+           (tu_field_int(values[ID], "an item's id", &id) &&
+            tu_classes_add(classes, name ? name : values[ID], id) &&
+            (!values[NAME] || tu_table_put(scan->aliases, values[NAME], strlen(values[NAME]), id)));
 }
 
 static tu_classes *from_label_map(const char *text)
 {
-    scanner scan = {text, 1};
-    tu_classes *classes = tu_classes_new();
+    scanner scan = {text, 1, tu_table_new()};
+    tu_classes *classes = scan.aliases ? tu_classes_new() : NULL;
     while (classes && peek(&scan)) {
         if (!scan_word(&scan) || peek(&scan) != '{')
             return tu_fail_null("line %d: 'item {' was expected", scan.line);
@@ -153,7 +156,10 @@ static tu_classes *from_label_map(const char *text)
         if (!scan_item(&scan, classes, 0))
             return tu_fail_in_null("line %d", scan.line);
     }
-    return tu_classes_by_id(classes);
+    classes = tu_classes_by_id(classes);
+    if (classes)
+        classes->aliases = tu_retain(scan.aliases);
+    return classes;
 }
 
 tu_classes *tu_classes_load(const char *path)

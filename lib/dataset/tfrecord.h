@@ -38,6 +38,15 @@ typedef struct {
 
 extern const tu_tf_column tu_tf_columns[];
 
+/* What the ids in one file mean. A dataset's state has one of these for each of its files. */
+typedef struct {
+    const char *path; /* NULL if the classes come from elsewhere. */
+    const tu_classes *classes;
+    int64_t *places; /* Of each among the dataset's classes. */
+} tu_label_map;
+
+bool tu_is_tfrecord_name(const char *name);
+
 /* The label map that goes with a file, or with a numbered series: train.pbtxt for
  * train-00001.tfrecord. */
 const char *tu_label_map_of(const char *path);

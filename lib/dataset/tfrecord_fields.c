@@ -116,10 +116,34 @@ static bool load_boxes(converter *self)
     return tu_record_set(self->loading->record, "boxes", boxes);
 }
 
-/* By id where the dataset's classes have that id, else by name. */
+/* The id decides only where the example has no name for the class, or one that the id bears out.
+ * Gives -1 on failure. */
+static int64_t label_of(const tu_loading *loading, int64_t id, const char *name)
+{
+    const tu_dataset *dataset = loading->dataset;
+    const tu_label_map *map =
+        (const tu_label_map *)dataset->state + (loading->sample - dataset->samples->items);
+    const tu_classes *listed = map->classes;
+    const int64_t index = tu_classes_find_id(listed, id);
+    if (index >= 0 && (!*name || strcmp(listed->list.items[index].name, name) == 0))
+        return map->places[index];
+    const int64_t named = *name && dataset->classes ? tu_classes_find(dataset->classes, name) : -1;
+    if (named >= 0)
+        return named;
+    const int64_t *alias =
+        listed->aliases ? tu_table_find(listed->aliases, name, strlen(name)) : NULL;
+    if (index >= 0 && alias && *alias == id)
+        return map->places[index];
+    const char *lack = map->path                   ? "in "
+                       : dataset->options->classes ? "among those of --classes"
+                                                   : "listed; --classes names them";
+    tu_error_set(TU_ERROR_DATA, "its class '%s' (id %" PRId64 ") is not %s%s", name,
+                 id == TU_NO_CLASS_ID ? 0 : id, lack, map->path ? map->path : "");
+    return -1;
+}
+
 static tu_tensor *labels_of(const converter *self, const char *id_feature, const char *name_feature)
 {
-    const tu_classes *classes = self->loading->dataset->classes;
     const tu_tensor *ids = numbers_as(self, id_feature, TU_I64);
     const tu_strings *names = tu_feature_strings(tu_example_take(self->features, name_feature));
     const int64_t count = ids && names ? tu_max(ids->count, (int64_t)names->count) : 0;
@@ -128,16 +152,9 @@ static tu_tensor *labels_of(const converter *self, const char *id_feature, const
         const int64_t id = i < ids->count ? ((const int64_t *)ids->data)[i] : TU_NO_CLASS_ID;
         const tu_bytes text = (size_t)i < names->count ? names->items[i] : (tu_bytes){0};
         const char *name = tu_copy_string((const char *)text.data, text.size);
-        if (!name)
-            return NULL;
-        int64_t label = classes ? tu_classes_find_id(classes, id) : -1;
-        if (classes && *name && (label < 0 || strcmp(classes->list.items[label].name, name) != 0) &&
-            tu_classes_find(classes, name) >= 0)
-            label = tu_classes_find(classes, name);
+        const int64_t label = name ? label_of(self->loading, id, name) : -1;
         if (label < 0)
-            return tu_fail_null("its class '%s' (id %" PRId64
-                                ") is not listed; --classes names them",
-                                name, i < ids->count ? id : 0);
+            return NULL;
         ((int64_t *)labels->data)[i] = label;
     }
     return labels;

@@ -30,7 +30,7 @@ static tu_bytes example_in(const tu_tensor *frame)
 }
 
 /* TensorFlow's own names go on after the extension, as in train.record-00000-of-00010. */
-static bool is_shard(const char *name)
+bool tu_is_tfrecord_name(const char *name)
 {
     return tu_has_extension(name, TU_TFRECORD_EXTENSIONS) || strstr(name, ".tfrecord-") ||
            strstr(name, ".record-") || (strstr(name, "-of-") && !strchr(name, '.'));
@@ -61,13 +61,13 @@ static tu_input *frames_in(tu_input *input)
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries)
-        return tu_dataset_has_shards(dataset, is_shard);
+        return tu_dataset_has_shards(dataset, tu_is_tfrecord_name);
     if (starts_as_zlib(head)) {
         tu_input *input = frames_in(tu_input_from_bytes(tu_copy_bytes(head)));
         if (!input || !tu_input_peek(input, TU_FRAME_HEADER_SIZE, &head))
             head.size = 0;
     }
-    return is_shard(dataset->source) || starts_with_frame(head);
+    return tu_is_tfrecord_name(dataset->source) || starts_with_frame(head);
 }
 
 const char *tu_label_map_of(const char *path)
@@ -222,28 +222,67 @@ static const char *find_label_map(const tu_dataset *dataset)
     return tu_is_file(path) ? path : NULL;
 }
 
+static bool adopt_map(tu_dataset *dataset, tu_label_map *map, const char *path,
+                      const tu_classes *classes)
+{
+    *map = (tu_label_map){path, classes,
+                          classes ? tu_alloc(classes->list.count, sizeof(int64_t)) : NULL};
+    return map->places && tu_classes_merge(dataset->classes, classes, map->places);
+}
+
+/* A file goes by the label map of its own name, if there is one. */
+static bool assign_maps(tu_dataset *dataset, const tu_label_map *common)
+{
+    tu_label_map *maps = tu_alloc(dataset->samples->count, sizeof *maps);
+    const tu_label_map *last = common;
+    for (size_t i = 0; maps && i < dataset->samples->count; i++) {
+        const char *path = tu_label_map_of(dataset->samples->items[i].path);
+        if (!path)
+            return false;
+        if (!common->path || !tu_is_file(path))
+            maps[i] = *common;
+        else if (strcmp(path, last->path) == 0)
+            maps[i] = *last;
+        else if (!adopt_map(dataset, &maps[i], path, tu_classes_load(path)))
+            return false;
+        last = &maps[i];
+    }
+    dataset->state = maps;
+    return maps;
+}
+
+static const tu_classes *gather_classes(tu_dataset *dataset)
+{
+    tu_classes *classes = tu_classes_new();
+    for (size_t i = 0; classes && !dataset->pipe && i < dataset->samples->count; i++) {
+        if (!survey_file(dataset, classes, dataset->samples->items[i].path, INT64_MAX))
+            return NULL;
+    }
+    return classes && classes->has_ids ? tu_classes_by_id(classes) : tu_classes_by_name(classes);
+}
+
 static bool open_tfrecord(tu_dataset *dataset)
 {
     enum { GLANCE = 100 };
     const tu_classes *fixed = dataset->options->classes;
-    const char *map = find_label_map(dataset);
-    tu_classes *classes = map ? tu_classes_load(map) : tu_classes_new();
-    if (!classes || !tu_dataset_list_shards(dataset, is_shard))
+    const char *path = find_label_map(dataset);
+    const bool is_told = path || (fixed && (dataset->pipe || fixed->has_ids));
+    dataset->classes = tu_classes_new();
+    if (!dataset->classes || !tu_dataset_list_shards(dataset, tu_is_tfrecord_name))
         return false;
-    const bool is_told = map || (fixed && (dataset->pipe || fixed->has_ids));
-    if (is_told && !map && !tu_classes_merge(classes, fixed, NULL))
+    if (is_told && !dataset->pipe && dataset->samples->count > 0 &&
+        !survey_file(dataset, NULL, dataset->samples->items[0].path, GLANCE))
         return false;
-    for (size_t i = 0; !dataset->pipe && i < (is_told ? 1 : dataset->samples->count); i++) {
-        if (i < dataset->samples->count &&
-            !survey_file(dataset, is_told ? NULL : classes, dataset->samples->items[i].path,
-                         is_told ? GLANCE : INT64_MAX))
-            return false;
-    }
-    if (classes->list.count == 0)
-        return true;
-    dataset->classes =
-        is_told ? classes : (classes->has_ids ? tu_classes_by_id : tu_classes_by_name)(classes);
-    return dataset->classes;
+    const tu_classes *classes = path      ? tu_classes_load(path)
+                                : is_told ? fixed
+                                          : gather_classes(dataset);
+    tu_label_map common;
+    if (!adopt_map(dataset, &common, path, classes) || !assign_maps(dataset, &common))
+        return false;
+    dataset->classes->is_sorted = classes->is_sorted;
+    if (dataset->classes->list.count == 0)
+        dataset->classes = NULL;
+    return true;
 }
 
 /* A source id is the dataset's own id if it is a number, and nothing new if it names the file. */

@@ -3,6 +3,7 @@
 
 #include "core/element.h"
 #include "dataset/shards.h"
+#include "dataset/text_file.h"
 #include "dataset/tfrecord.h"
 #include "format/npy.h"
 #include "format/unicode.h"
@@ -17,6 +18,31 @@ typedef struct {
     int64_t id_shift;     /* Id 0 is the background's; -1 until the first record has classes. */
 } tfrecord_writer;
 
+/* Whether there is a label map that files other than ours go by, whose ids must keep their
+ * meaning. */
+static bool find_sharers(const tu_writer *writer, bool *is_shared)
+{
+    TU_SCOPE;
+    const tfrecord_writer *self = writer->state;
+    *is_shared = tu_is_file(self->map_path);
+    if (!*is_shared || writer->options->split)
+        return true;
+    const char *folder = tu_folder_of(self->map_path);
+    const tu_entries *entries = folder ? tu_list_folder(folder) : NULL;
+    *is_shared = false;
+    for (size_t i = 0; entries && !*is_shared && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (!tu_is_tfrecord_name(name) || tu_shards_include(self->shards, name))
+            continue;
+        const char *own = tu_join_path(folder, tu_label_map_of(name));
+        if (!own)
+            return false;
+        *is_shared =
+            tu_is_file(own) ? tu_is_same_file(own, self->map_path) : self->shards->is_folder;
+    }
+    return entries;
+}
+
 static bool open_tfrecord(tu_writer *writer)
 {
     tfrecord_writer *self = tu_alloc(1, sizeof *self);
@@ -30,9 +56,11 @@ static bool open_tfrecord(tu_writer *writer)
         return true;
     self->map_path = shards->is_folder ? tu_join_path(writer->options->path, TU_LABEL_MAP)
                                        : tu_label_map_of(first);
-    /* The ids in the other parts must keep their meaning. */
-    if (!self->map_path || !tu_is_file(self->map_path) || !writer->options->split)
-        return self->map_path;
+    bool is_shared = false;
+    if (!self->map_path || !find_sharers(writer, &is_shared))
+        return false;
+    if (!is_shared)
+        return true;
     const tu_classes *old = tu_classes_load(self->map_path);
     self->id_shift = 0;
     return old && tu_classes_merge(writer->classes, old, NULL);
@@ -244,30 +272,59 @@ static bool put(tu_writer *writer, const tu_item *item)
     return !tu_shard_is_full(shards) || tu_shards_commit(shards);
 }
 
-static bool write_label_map(const tu_writer *writer)
+static void add_item(tu_text *map, int64_t id, const char *name)
+{
+    tu_text_printf(map, "item {\n  id: %" PRId64 "\n  name: \"", id);
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+        tu_text_printf(map, *at < ' ' ? "\\%03o" : strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+    tu_text_printf(map, "\"\n}\n");
+}
+
+/* A map that is shared is only added to. Another job may have written it since it was first read,
+ * and the ids in our examples cannot be changed now. */
+static const tu_text *make_label_map(const tu_writer *writer)
 {
     const tfrecord_writer *self = writer->state;
-    tu_text *map = tu_text_new();
-    for (size_t i = 0; map && i < writer->classes->list.count; i++) {
+    bool is_shared = false;
+    if (!find_sharers(writer, &is_shared))
+        return NULL;
+    const tu_classes *old = is_shared ? tu_classes_load(self->map_path) : tu_classes_new();
+    const char *start = old && is_shared ? tu_read_text(self->map_path) : "";
+    tu_text *map = old && start ? tu_text_new() : NULL;
+    if (!map)
+        return NULL;
+    tu_text_printf(map, "%s%s", start, *start && start[strlen(start) - 1] != '\n' ? "\n" : "");
+    for (size_t i = 0; i < writer->classes->list.count; i++) {
         const tu_class *class = &writer->classes->list.items[i];
-        tu_text_printf(map, "item {\n  id: %" PRId64 "\n  name: \"",
-                       (int64_t)((uint64_t) class->id + (self->id_shift > 0)));
-        for (const unsigned char *at = (const unsigned char *)class->name; *at; at++)
-            tu_text_printf(map, *at < ' ' ? "\\%03o" : strchr("\"\\", *at) ? "\\%c" : "%c", *at);
-        tu_text_printf(map, "\"\n}\n");
+        const int64_t id = (int64_t)((uint64_t) class->id + (self->id_shift > 0));
+        const int64_t index = tu_classes_find_id(old, id);
+        const bool is_namesake = tu_classes_find(writer->classes, class->name) != (int64_t)i;
+        if (index < 0 && (is_namesake || tu_classes_find(old, class->name) < 0))
+            add_item(map, id, class->name);
+        else if (index < 0 || strcmp(old->list.items[index].name, class->name) != 0)
+            return tu_fail_null("another job has written %s, where '%s' is not id %" PRId64
+                                "; run this one again, or give all the same tread --classes",
+                                self->map_path, class->name, id);
     }
-    return map && tu_write_text(self->map_path, map);
+    return map;
+}
+
+static bool lock_map(const tfrecord_writer *self)
+{
+    const tu_write_options folder = {.path = tu_folder_of(self->map_path)};
+    return folder.path && tu_lock_dataset(&(tu_writer){.options = &folder});
 }
 
 static bool finish(tu_writer *writer)
 {
     const tfrecord_writer *self = writer->state;
     tu_shards *shards = self->shards;
-    if ((shards->files == 0 && !tu_shards_begin(shards)) ||
+    const bool has_map = self->map_path && writer->classes->list.count > 0;
+    const tu_text *map = has_map && lock_map(self) ? make_label_map(writer) : NULL;
+    if ((has_map && !map) || (shards->files == 0 && !tu_shards_begin(shards)) ||
         (shards->output && !tu_shards_commit(shards)))
         return false;
-    return tu_shards_finish(shards) &&
-           (!self->map_path || writer->classes->list.count == 0 || write_label_map(writer));
+    return tu_shards_finish(shards) && (!has_map || tu_write_text(self->map_path, map));
 }
 
 const tu_writer_kind tu_tfrecord_writer = {.name = "tfrecord",
