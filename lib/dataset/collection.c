@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "core/log.h"
 #include "dataset/loading.h"
 #include "op/cast.h"
 
@@ -22,6 +23,7 @@ struct tu_collection {
     size_t count;
     const tu_classes *classes; /* NULL if no source has any. */
     const tu_record *class_fields;
+    atomic_bool *has_warned; /* Of a sample that keeps its own. */
     const tu_samples *masks;
 
     size_t next_source;
@@ -98,9 +100,11 @@ tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options
 {
     tu_collection *self = tu_alloc(1, sizeof *self);
     source *opened = tu_alloc(sources->count, sizeof *opened);
-    if (!self || !opened)
+    atomic_bool *has_warned = tu_alloc(1, sizeof *has_warned);
+    if (!self || !opened || !has_warned)
         return NULL;
-    *self = (tu_collection){.options = options, .sources = opened, .count = sources->count};
+    *self = (tu_collection){
+        .options = options, .sources = opened, .count = sources->count, .has_warned = has_warned};
     for (size_t i = 0; i < sources->count; i++) {
         if (!open_source(&opened[i], sources->items[i], options, is_lenient))
             return NULL;
@@ -249,9 +253,33 @@ static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record
     return labels;
 }
 
+/* A sample from a tar shard has its own classes, or none, and its labels may be of any kind. It is
+ * left as it is if those are the joint classes already, or were not known when they were joined. */
+static bool needs_joint_classes(const tu_collection *self, const tu_record *record)
+{
+    if (!self->classes || !tu_record_get(record, "classes") ||
+        tu_has_same_classes(record, self->class_fields))
+        return false;
+    const tu_classes *own = tu_classes_of_record(record);
+    bool differs = own && own->list.count != self->classes->list.count;
+    for (size_t i = 0; own && i < own->list.count; i++) {
+        const char *name = own->list.items[i].name;
+        if (tu_classes_find(self->classes, name) < 0) {
+            if (!atomic_exchange(self->has_warned, true))
+                tu_warn("%s: no tar file starts with its class '%s', so such samples keep their "
+                        "own lists; --classes gives all the same",
+                        tu_record_key(record), name);
+            return false;
+        }
+        differs = differs || strcmp(self->classes->list.items[i].name, name) != 0;
+    }
+    return differs;
+}
+
 static bool set_classes(const tu_collection *self, const source *from, tu_record *record)
 {
-    if (!from->classes && !self->options->classes)
+    const bool is_tar = from->dataset->kind == &tu_tar_kind;
+    if (!self->options->classes && (is_tar ? !needs_joint_classes(self, record) : !from->classes))
         return true;
     const tu_tensor *names = tu_record_get(record, "classes");
     if (!names && from->classes)

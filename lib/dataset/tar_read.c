@@ -59,11 +59,6 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
            (head.size > MAGIC_AT + 5 && memcmp(head.data + MAGIC_AT, "ustar", 5) == 0);
 }
 
-static bool open_tar(tu_dataset *dataset)
-{
-    return tu_dataset_list_shards(dataset, is_shard);
-}
-
 static la_ssize_t lend_input(struct archive *archive, void *state, const void **data)
 {
     (void)archive;
@@ -200,12 +195,18 @@ static const char *find_dot(struct archive_entry *entry, const char *name)
     return NULL;
 }
 
-/* A packed sample has its members' bytes, in fields named by their extensions with the dot. */
-static bool add_member(cursor *self, tu_record **packed, bool *is_whole)
+static const char *member_name(const cursor *self)
 {
     const char *name = tar.archive_entry_pathname(self->entry);
     for (name = name ? name : ""; strncmp(name, "./", 2) == 0;)
         name += 2;
+    return name;
+}
+
+/* A packed sample has its members' bytes, in fields named by their extensions with the dot. */
+static bool add_member(cursor *self, tu_record **packed, bool *is_whole)
+{
+    const char *name = member_name(self);
     const bool is_classes = strcmp(name, TU_TAR_CLASSES) == 0;
     const char *dot = find_dot(self->entry, name);
     const char *key = dot ? tu_tar_unescape(name, (size_t)(dot - name)) : "";
@@ -237,6 +238,38 @@ static bool unpack(void *state, tu_record **packed)
             (self->entry && !add_member(self, packed, &is_whole)))
             return false;
     }
+    return true;
+}
+
+/* Adds the classes that a shard starts with. */
+static bool note_classes(tu_classes *classes, const char *path)
+{
+    TU_SCOPE;
+    tu_input *input = tu_input_open(path, NULL);
+    cursor *self = input ? enter(path, input) : NULL;
+    if (!self || !read_header(self))
+        return false;
+    if (!self->entry || strcmp(member_name(self), TU_TAR_CLASSES) != 0)
+        return true;
+    const tu_classes *own = read_classes(self) ? tu_classes_of_record(self->classes) : NULL;
+    return own && tu_classes_merge(classes, own, NULL);
+}
+
+/* A shard that is bad fails in its turn. */
+static bool open_tar(tu_dataset *dataset)
+{
+    tu_classes *classes = tu_classes_new();
+    if (!classes || !tu_dataset_list_shards(dataset, is_shard))
+        return false;
+    if (dataset->pipe || dataset->options->classes)
+        return true;
+    for (size_t i = 0; i < dataset->samples->count; i++) {
+        const char *path = dataset->samples->items[i].path;
+        if (tu_is_file(path) && !note_classes(classes, path) &&
+            tu_last_error()->kind != TU_ERROR_DATA)
+            return tu_fail_in("%s", path);
+    }
+    dataset->classes = classes->list.count > 0 ? classes : NULL;
     return true;
 }
 
