@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "core/log.h"
+#include "dataset/tar.h"
+#include "dataset/tfrecord.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
 
@@ -138,6 +140,20 @@ bool tu_dataset_has_shards(const tu_dataset *dataset, bool (*is_shard)(const cha
     return found;
 }
 
+/* After the part's name there is at most a number, and then the extension or "-of-". */
+static bool is_of_part(const char *name, const char *part)
+{
+    if (strncmp(name, part, strlen(part)) != 0)
+        return false;
+    const char *rest = name + strlen(part);
+    const size_t digits = *rest == '-' || *rest == '.' ? strspn(rest + 1, "0123456789") : 0;
+    rest += digits ? digits + 1 : 0;
+    if (digits && strncmp(rest, "-of-", strlen("-of-")) == 0)
+        return true;
+    const char *extension = *rest == '.' ? tu_copy_string(rest + 1, strcspn(rest + 1, ".-")) : NULL;
+    return extension && tu_is_any_of(extension, TU_TFRECORD_EXTENSIONS "|" TU_TAR_EXTENSIONS);
+}
+
 bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name))
 {
     if (!dataset->entries)
@@ -147,8 +163,7 @@ bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *na
         const char *name = dataset->entries->items[i].name;
         if (dataset->entries->items[i].is_folder || !is_shard(name))
             continue;
-        if (split &&
-            (strncmp(name, split, strlen(split)) != 0 || !strchr("-.", name[strlen(split)])))
+        if (split && !is_of_part(name, split))
             continue;
         const tu_sample shard = {name, tu_join_path(dataset->source, name)};
         if (!shard.path || !tu_array_push(dataset->samples, shard))
