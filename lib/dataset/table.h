@@ -21,6 +21,7 @@ typedef struct {
     int place[TU_COLUMNS]; /* From 0; -1 if the table lacks it. */
     int length;            /* Of a row. */
     bool has_extents;      /* X1 and Y1 are the box's width and height. */
+    bool has_doubt;        /* Those columns may well be the picture's instead. */
     bool has_fractions;    /* Of the picture's size, as in Open Images. */
     char unused[256];      /* The names of the other columns. */
     tu_csv_cursor rows;    /* At the first row. It borrows the text. */

@@ -21,8 +21,8 @@ static const char *const spellings[MEANINGS] = {
     [TU_COLUMN_HEIGHT] = "imageheight|imgheight|height|h",
     [TU_COLUMN_WIDTH] = "imagewidth|imgwidth|width|w",
     [TU_COLUMN_SCORE] = "score|confidence|conf",
-    [BOX_WIDTH] = "bboxwidth|bboxw|boxwidth|w|width",
-    [BOX_HEIGHT] = "bboxheight|bboxh|boxheight|h|height",
+    [BOX_WIDTH] = "bboxwidth|bboxw|boxwidth|boxw|w|width",
+    [BOX_HEIGHT] = "bboxheight|bboxh|boxheight|boxh|h|height",
 };
 
 typedef struct {
@@ -98,18 +98,38 @@ static bool fits_header(header *row, tu_table_layout *layout)
                             strcmp(row->names[place[TU_COLUMN_FILE]], "imageid") == 0 &&
                             strcmp(row->names[place[TU_COLUMN_CLASS]], "labelname") == 0 &&
                             memcmp(row->cells[place[TU_COLUMN_X0]].text.data, "X", 1) == 0;
+    const int next = place[TU_COLUMN_Y0] + 1;
+    layout->has_doubt = layout->has_extents && place[TU_COLUMN_X1] < place[TU_COLUMN_X0] &&
+                        next + 1 < row->count && !row->is_used[next] && !row->is_used[next + 1];
     list_unused(row, layout);
     return true;
 }
 
-static bool fits_plain_row(const header *row, tu_table_layout *layout)
+static bool names_picture(const header *row)
 {
-    const char *name = row->count == 6 ? tu_cell_string(&row->cells[0]) : NULL;
-    bool fits = name && tu_has_extension(name, TU_PICTURE_EXTENSIONS);
+    const char *name = tu_cell_string(&row->cells[0]);
+    return name && tu_has_extension(name, TU_PICTURE_EXTENSIONS);
+}
+
+static bool has_box(const header *row)
+{
+    bool fits = row->count >= 6;
     for (int i = 1; fits && i < 5; i++)
         fits = row->cells[i].kind != TU_CELL_TEXT;
-    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1}};
     return fits;
+}
+
+/* However bad such a row is, it is no title. */
+static bool is_sample(const header *row)
+{
+    return names_picture(row) || (has_box(row) && row->cells[0].kind == TU_CELL_TEXT &&
+                                  row->cells[1].kind == TU_CELL_NUMBER);
+}
+
+static bool fits_plain_row(const header *row, tu_table_layout *layout)
+{
+    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1}};
+    return row->count == 6 && has_box(row) && names_picture(row);
 }
 
 bool tu_find_table_layout(const char *text, tu_table_layout *layout)
@@ -119,14 +139,17 @@ bool tu_find_table_layout(const char *text, tu_table_layout *layout)
     header *row = tu_alloc(1, sizeof *row);
     for (const char *delimiter = ",;\t|"; row && *delimiter; delimiter++) {
         tu_csv_cursor cursor = {start, start + strlen(text), 1, *delimiter, true};
+        tu_csv_cursor first_sample = {0};
         for (int i = 0; i < MOST_TITLE_ROWS && cursor.at < cursor.end; i++) {
             const tu_csv_cursor before = cursor;
             read_header(&cursor, row);
+            if (!first_sample.at && is_sample(row))
+                first_sample = before;
             *layout = (tu_table_layout){0};
             const bool is_header = fits_header(row, layout);
             if (!is_header && !fits_plain_row(row, layout))
                 continue;
-            layout->rows = is_header ? cursor : before;
+            layout->rows = is_header ? cursor : first_sample;
             layout->length = row->count;
             return true;
         }

@@ -210,6 +210,10 @@ static bool open_table(tu_dataset *dataset)
         return false;
     if (!tu_find_table_layout(text, &self->layout))
         return tu_fail("%s has no header such as filename,class,xmin,ymin,xmax,ymax", self->path);
+    if (self->layout.has_doubt)
+        return tu_fail("%s: width and height come before the box's corner, and unknown columns "
+                       "after it (%s); name the box's size box_width and box_height",
+                       self->path, self->layout.unused);
     if (*self->layout.unused)
         tu_warn("%s: these columns are not read: %s", self->path, self->layout.unused);
     const tu_record *fields = read_rows(dataset, self) ? tu_classes_record(self->classes) : NULL;
