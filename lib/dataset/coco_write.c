@@ -7,7 +7,8 @@
 
 #include "core/element.h"
 #include "core/log.h"
-#include "dataset/paths.h"
+#include "dataset/coco.h"
+#include "dataset/files.h"
 #include "dataset/writer.h"
 #include "format/atomic_file.h"
 #include "format/json_text.h"
@@ -16,6 +17,7 @@
 #include "op/mask/rle.h"
 
 #define NO_ID INT64_MIN
+#define PART_PREFIX "instances_"
 
 typedef struct {
     tu_output *spool;
@@ -27,7 +29,8 @@ typedef struct {
     const char *path;
     section images;
     section annotations;
-    TU_ARRAY(int64_t) owners; /* Each annotation's image, by position. */
+    TU_ARRAY(int64_t) owners;     /* Each annotation's image, by position. */
+    TU_ARRAY(int64_t) categories; /* Each annotation's label, and at the end its id. */
 } coco_writer;
 
 static void release_spools(void *state)
@@ -44,12 +47,13 @@ static bool open_coco(tu_writer *writer)
     if (!self)
         return false;
     writer->state = self;
-    self->path = tu_join_path(
-        options->path, options->split ? tu_sprintf("annotations/instances_%s.json", options->split)
-                                      : "annotations.json");
+    self->path = tu_join_path(options->path,
+                              options->split
+                                  ? tu_sprintf("annotations/" PART_PREFIX "%s.json", options->split)
+                                  : "annotations.json");
     return self->path && tu_array_scoped(&self->images.ids) &&
            tu_array_scoped(&self->annotations.ids) && tu_array_scoped(&self->owners) &&
-           tu_defer(release_spools, self);
+           tu_array_scoped(&self->categories) && tu_defer(release_spools, self);
 }
 
 static tu_number_text shortest(float value)
@@ -124,14 +128,14 @@ static void add_keypoints(tu_text *json, const tu_tensor *all, int64_t row)
     tu_text_printf(json, "],\"num_keypoints\":%" PRId64, labelled);
 }
 
-static void add_annotation(tu_text *json, const tu_item *item, int64_t row, int64_t category)
+static void add_annotation(tu_text *json, const tu_item *item, int64_t row)
 {
     const float *box = item->boxes + 4 * row;
     const tu_number_text x = shortest(box[0]);
     const tu_number_text y = shortest(box[1]);
-    tu_text_printf(json, "\"category_id\":%" PRId64 ",\"bbox\":[%s,%s,%s,%s],\"iscrowd\":%d",
-                   category, x.text, y.text, extent_between(x.text, box[2]).text,
-                   extent_between(y.text, box[3]).text, tu_item_flag(item, "crowd", row));
+    tu_text_printf(json, "\"bbox\":[%s,%s,%s,%s],\"iscrowd\":%d", x.text, y.text,
+                   extent_between(x.text, box[2]).text, extent_between(y.text, box[3]).text,
+                   tu_item_flag(item, "crowd", row));
     const tu_tensor *area = tu_record_get(item->record, "area");
     const tu_tensor *scores = tu_record_get(item->record, "scores");
     const tu_tensor *keypoints = tu_record_get(item->record, "keypoints");
@@ -184,8 +188,9 @@ static bool put(tu_writer *writer, const tu_item *item)
                    item->width);
     const tu_tensor *ids = tu_record_get(item->record, "ids");
     for (int64_t i = 0; i < item->count; i++) {
-        add_annotation(annotations, item, i, writer->classes->list.items[item->labels[i]].id);
+        add_annotation(annotations, item, i);
         if (!tu_array_push(&self->annotations.ids, ids ? ((const int64_t *)ids->data)[i] : NO_ID) ||
+            !tu_array_push(&self->categories, item->labels[i]) ||
             !tu_array_push(&self->owners, (int64_t)self->images.ids.count))
             return false;
     }
@@ -216,18 +221,88 @@ static bool settle_ids(section *part)
     return taken;
 }
 
+static bool add_categories_of(tu_classes *classes, const char *path)
+{
+    TU_SCOPE;
+    const tu_coco *coco = tu_coco_read(tu_input_open(path, NULL), path, NULL, false);
+    tu_classes *own = coco ? tu_classes_new() : NULL;
+    for (size_t i = 0; own && i < coco->categories.count; i++) {
+        if (!tu_classes_add(own, coco->categories.items[i].name, coco->categories.items[i].id))
+            return false;
+    }
+    return own && tu_classes_merge(classes, own, NULL);
+}
+
+/* It keeps other jobs out until the scope ends, so that each sees the parts of those before it. */
+static tu_classes *categories_of_other_parts(const tu_writer *writer)
+{
+    const coco_writer *self = writer->state;
+    tu_classes *classes = tu_classes_new();
+    if (!classes || !writer->options->split)
+        return classes;
+    const char *folder = tu_folder_of(self->path);
+    const tu_entries *entries = folder && tu_lock_dataset(writer) ? tu_list_folder(folder) : NULL;
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0 ||
+            !tu_has_extension(name, "json") || strcmp(name, tu_base_name(self->path)) == 0)
+            continue;
+        const char *path = tu_join_path(folder, name);
+        if (path && add_categories_of(classes, path))
+            continue;
+        if (tu_last_error()->kind != TU_ERROR_DATA)
+            return NULL;
+        tu_warn("the ids may not agree with another part's: %s", tu_last_error()->message);
+    }
+    return entries ? classes : NULL;
+}
+
+static void warn_of_clash(const tu_classes *own, const tu_classes *others)
+{
+    for (size_t i = 0; i < own->list.count; i++) {
+        const tu_class *category = &own->list.items[i];
+        const int64_t index = tu_classes_find_id(others, category->id);
+        if (index < 0 ? tu_classes_find(others, category->name) >= 0
+                      : strcmp(others->list.items[index].name, category->name) != 0) {
+            tu_warn("class_ids makes '%s' category %" PRId64 ", unlike another part; "
+                    "tfield --drop class_ids lets them agree",
+                    category->name, category->id);
+            return;
+        }
+    }
+}
+
+/* Gives the categories to list, and turns the annotations' labels into their ids. */
+static const tu_classes *settle_categories(const tu_writer *writer)
+{
+    const coco_writer *self = writer->state;
+    const tu_classes *own = writer->classes;
+    tu_classes *classes = categories_of_other_parts(writer);
+    if (classes && own->has_ids) {
+        warn_of_clash(own, classes);
+        classes = tu_classes_new();
+    }
+    int64_t *places = classes ? tu_alloc(own->list.count, sizeof *places) : NULL;
+    if (!places || !tu_classes_merge(classes, own, places))
+        return NULL;
+    for (size_t i = 0; i < self->categories.count; i++)
+        self->categories.items[i] = classes->list.items[places[self->categories.items[i]]].id;
+    return classes;
+}
+
 static bool write_section(const coco_writer *self, const section *part, tu_output *output)
 {
     TU_SCOPE;
     tu_input *lines = part->spool ? tu_input_from_bytes(tu_output_contents(part->spool)) : NULL;
     for (size_t i = 0; i < part->ids.count; i++) {
-        char start[96];
+        char start[128];
         int length = snprintf(start, sizeof start, "%s\n{\"id\":%" PRId64 ",", i ? "," : "",
                               part->ids.items[i]);
         if (part == &self->annotations)
             length +=
-                snprintf(start + length, sizeof start - (size_t)length, "\"image_id\":%" PRId64 ",",
-                         self->images.ids.items[self->owners.items[i]]);
+                snprintf(start + length, sizeof start - (size_t)length,
+                         "\"image_id\":%" PRId64 ",\"category_id\":%" PRId64 ",",
+                         self->images.ids.items[self->owners.items[i]], self->categories.items[i]);
         tu_bytes line;
         if (!lines || !tu_input_line(lines, &line) ||
             !tu_output_write(output, start, (size_t)length) ||
@@ -249,15 +324,19 @@ static bool finish(tu_writer *writer)
     if (!head || !tu_make_item_folder(writer, "images", true) || !settle_ids(&self->images) ||
         !settle_ids(&self->annotations))
         return false;
+    const tu_classes *classes =
+        tu_make_parent_folders(self->path) ? settle_categories(writer) : NULL;
+    if (!classes)
+        return false;
     tu_text_printf(head, "{\"info\":{},\"licenses\":[],\"categories\":[");
-    for (size_t i = 0; i < writer->classes->list.count; i++) {
-        const tu_class *category = &writer->classes->list.items[i];
+    for (size_t i = 0; i < classes->list.count; i++) {
+        const tu_class *category = &classes->list.items[i];
         tu_text_printf(head, "%s\n{\"id\":%" PRId64 ",\"name\":", i ? "," : "", category->id);
         tu_json_add_string(head, tu_string_bytes(category->name));
         tu_text_printf(head, ",\"supercategory\":\"\"}");
     }
     tu_text_printf(head, "\n],\"images\":[");
-    tu_output *output = tu_make_parent_folders(self->path) ? tu_output_open(self->path, 0) : NULL;
+    tu_output *output = tu_output_open(self->path, 0);
     if (!output || !tu_output_text(output, head) || !write_section(self, &self->images, output) ||
         !write_string(output, "\n],\"annotations\":[") ||
         !write_section(self, &self->annotations, output) || !write_string(output, "\n]}\n") ||
