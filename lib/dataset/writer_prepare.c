@@ -85,6 +85,11 @@ static bool measure_file(preparation *self, const tu_tensor *bytes)
         return tu_fail("it is %" PRId64 " by %" PRId64 ", but the record's size is %" PRId64
                        " by %" PRId64,
                        info.height, info.width, self->shape[0], self->shape[1]);
+    /* TensorFlow's decoder ignores EXIF, and the size and the boxes are the upright picture's. */
+    if (self->picture && info.orientation > 1 && self->writer->kind == &tu_tfrecord_writer) {
+        const tu_tensor *upright = tu_image_decode(tu_tensor_bytes(bytes), NULL);
+        return upright && encode_image(self, upright);
+    }
     self->shape[0] = info.height;
     self->shape[1] = info.width;
     self->shape[2] = info.channels;
