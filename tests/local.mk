@@ -129,6 +129,7 @@ test_files = \
 	tests/python/conv_padding.py \
 	tests/python/datasets_common.py \
 	tests/python/datasets_layouts.py \
+	tests/python/datasets_parts.py \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
 	tests/python/datasets_yolo.py \

@@ -56,3 +56,43 @@ load helpers
 @test "twrite: tar takes just the keys that are read back" {
     check datasets_write tar_keys
 }
+
+@test "twrite: shards can be packed anew in place" {
+    check datasets_parts resharding
+}
+
+@test "twrite: a failure or an interrupt leaves the old shards" {
+    check datasets_parts failed_rewrite
+}
+
+@test "twrite: files that share a label map or a folder keep their classes" {
+    check datasets_parts shared_label_maps
+}
+
+@test "twrite: a job does not overwrite another's label map" {
+    check datasets_parts label_map_written_meanwhile
+}
+
+@test "twrite: a TFRecord's id never overrules its name" {
+    check datasets_parts ids_and_names
+}
+
+@test "twrite: tar shards are read under one list of classes" {
+    check datasets_parts tar_classes
+}
+
+@test "twrite: a part is not taken for one with a longer name" {
+    check datasets_parts part_names
+}
+
+@test "twrite: COCO's parts agree on ids" {
+    check datasets_parts coco_categories
+}
+
+@test "twrite: a table's first rows and sizes are not misread" {
+    check datasets_parts first_rows_of_tables
+}
+
+@test "twrite: TFRecord holds upright pixels" {
+    check datasets_parts turned_pictures
+}
