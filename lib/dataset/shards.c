@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/interrupt.h"
@@ -101,15 +100,17 @@ bool tu_shards_include(const tu_shards *shards, const char *name)
  * list them for the signal handler, so an interrupt must take the way of a failure. */
 static const char *keep_waiting(tu_shards *shards, const char *path)
 {
-    const tu_atomic_file *trial = tu_atomic_file_new(path);
-    if (!trial || !tu_array_reserve(&shards->waiting, shards->waiting.count + 1))
+    tu_atomic_file *empty = tu_atomic_file_new(path);
+    if (!empty || !tu_array_reserve(&shards->waiting, shards->waiting.count + 1))
         return NULL;
-    char *target = strdup(trial->target);
-    if (!target)
+    char *hidden = strdup(hide(empty->target).text);
+    if (!hidden)
         return tu_out_of_memory(strlen(path));
-    shards->waiting.items[shards->waiting.count++] = target;
     tu_interrupt_defer();
-    return tu_sprintf("%s", hide(target).text);
+    shards->waiting.items[shards->waiting.count++] = empty->target;
+    /* It has the old file's permissions, and hands them on to the one that replaces it. */
+    empty->target = hidden;
+    return tu_atomic_file_commit(empty, false) ? hidden : NULL;
 }
 
 bool tu_shards_begin(tu_shards *shards)
@@ -138,12 +139,6 @@ bool tu_shards_commit(tu_shards *shards)
 static bool put_in_place(const char *path)
 {
     const hidden_path hidden = hide(path);
-    struct stat old;
-    if (stat(path, &old) == 0) {
-        if (chown(hidden.text, old.st_uid, old.st_gid) != 0)
-            (void)!chown(hidden.text, (uid_t)-1, old.st_gid);
-        chmod(hidden.text, old.st_mode & 0777);
-    }
     return rename(hidden.text, path) == 0 || tu_fail_writing(path) ||
            tu_fail_in("%s and those after it are kept", hidden.text);
 }
@@ -151,7 +146,8 @@ static bool put_in_place(const char *path)
 bool tu_shards_finish(tu_shards *shards)
 {
     const char *next = tu_shard_path(shards, shards->files);
-    if (!next)
+    /* An interrupt may be why the input ended. */
+    if (!next || !tu_interrupt_check())
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < shards->waiting.count; i++)
