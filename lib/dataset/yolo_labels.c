@@ -46,11 +46,11 @@ static bool split_numbers(labels *self, char *line)
  * just those places, but it neither reaches 2 nor stays at the origin. */
 static bool has_keypoints(const labels *self, const row *entry)
 {
+    if (entry->count < 8 || (entry->count - 5) % 3 == 2)
+        return false;
     const double *values = self->numbers.items + entry->first;
     bool is_visible = false;
     bool is_blank = true;
-    if (entry->count < 8 || (entry->count - 5) % 3 == 2)
-        return false;
     for (size_t i = 7; i < entry->count; i += 3) {
         if (values[i] != 0 && values[i] != 1 && values[i] != 2)
             return false;
