@@ -81,6 +81,10 @@ load helpers
     check datasets_parts tar_classes
 }
 
+@test "twrite: joined tar shards are all read, up to gzip's checksum" {
+    check datasets_parts joined_tars
+}
+
 @test "twrite: a part is not taken for one with a longer name" {
     check datasets_parts part_names
 }

@@ -17,6 +17,7 @@
     X(archive_read_support_filter_bzip2)                                                           \
     X(archive_read_support_filter_xz)                                                              \
     X(archive_read_support_filter_zstd)                                                            \
+    X(archive_read_set_format_option)                                                              \
     X(archive_read_open)                                                                           \
     X(archive_read_next_header)                                                                    \
     X(archive_read_header_position)                                                                \
@@ -30,7 +31,7 @@
     X(archive_entry_size)
 TU_LIBRARY(tar, TU_SONAME_ARCHIVE, ARCHIVE_FUNCTIONS);
 
-enum { CHUNK = 1 << 20, MAGIC_AT = 257 };
+enum { CHUNK = 1 << 20, BLOCK = 512, MAGIC_AT = 257 };
 
 typedef struct {
     tu_object object;
@@ -59,11 +60,17 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
            (head.size > MAGIC_AT + 5 && memcmp(head.data + MAGIC_AT, "ustar", 5) == 0);
 }
 
+static void take_back_input(cursor *self)
+{
+    tu_input_advance(self->input, self->lent);
+    self->lent = 0;
+}
+
 static la_ssize_t lend_input(struct archive *archive, void *state, const void **data)
 {
     (void)archive;
     cursor *self = state;
-    tu_input_advance(self->input, self->lent);
+    take_back_input(self);
     tu_bytes bytes = {0};
     self->input_failed = !tu_input_peek(self->input, 1, &bytes);
     self->lent = (size_t)tu_min((int64_t)bytes.size, CHUNK);
@@ -107,6 +114,8 @@ static void *enter(const char *path, tu_input *input)
     if (!self->archive)
         return tu_out_of_memory(sizeof *self);
     tar.archive_read_support_format_tar(self->archive);
+    /* Else all but the first of joined archives would vanish, and gzip's checksum go unread. */
+    tar.archive_read_set_format_option(self->archive, "tar", "read_concatenated_archives", "1");
     tar.archive_read_support_filter_bzip2(self->archive);
     tar.archive_read_support_filter_xz(self->archive);
     tar.archive_read_support_filter_zstd(self->archive);
@@ -124,11 +133,14 @@ static bool read_header(cursor *self)
         return true;
     self->entry = NULL;
     self->is_done = true;
-    if (status != ARCHIVE_EOF)
+    const int64_t passed = tar.archive_filter_bytes(self->archive, 0) -
+                           tar.archive_read_header_position(self->archive);
+    if (status == ARCHIVE_EOF)
+        return passed > 0 || tu_input_cut_short(self->input);
+    if (status != ARCHIVE_RETRY || passed <= BLOCK)
         return give_up(self);
-    return tar.archive_filter_bytes(self->archive, 0) >
-               tar.archive_read_header_position(self->archive) ||
-           tu_input_cut_short(self->input);
+    tu_warn("data that is no tar file follows the end of one, and is not read");
+    return true;
 }
 
 static bool lies_in_mapping(const cursor *self, const void *data, int64_t size)
@@ -230,14 +242,27 @@ static bool add_member(cursor *self, tu_record **packed, bool *is_whole)
     return tu_record_add(*packed, extension, read_member(self)) || tu_fail_in("%s", key);
 }
 
-static bool unpack(void *state, tu_record **packed)
+static bool read_sample(cursor *self, tu_record **packed)
 {
-    cursor *self = state;
     for (bool is_whole = false; !is_whole && !self->is_done;) {
         if ((!self->entry && !read_header(self)) ||
             (self->entry && !add_member(self, packed, &is_whole)))
             return false;
     }
+    return true;
+}
+
+/* Members have no checksums, so damage in gzip data shows only after samples have gone out. */
+static bool unpack(void *state, tu_record **packed)
+{
+    cursor *self = state;
+    if (!read_sample(self, packed)) {
+        if (self->is_done)
+            (void)tu_input_verify_used(self->input);
+        return false;
+    }
+    take_back_input(self);
+    tu_input_mark_used(self->input);
     return true;
 }
 

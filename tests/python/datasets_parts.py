@@ -1,5 +1,6 @@
 """Datasets that are written or read in several pieces, which must agree."""
 
+import gzip
 import io
 import json
 import os
@@ -134,6 +135,23 @@ def tar_classes():
     assert names_in("tread mixed.tar") == ["cat", "dog"]
     tu.run("twrite tar soft.tar", dict(label=[0.25, 0.75], classes=np.array(["a", "b"], "S9")))
     has(tu.one("tread soft.tar"), label=[0.25, 0.75])
+
+
+def joined_tars():
+    for name in "cat", "dog":
+        tu.run(f"twrite tar {name}.tar", dict(key=name, x=np.zeros(300_000, "u1")))
+    cat, dog = Path("cat.tar").read_bytes(), Path("dog.tar").read_bytes()
+    for data in cat + dog, gzip.compress(cat) + gzip.compress(dog):
+        put("both.tar", data)
+        assert keys("tread both.tar") == ["cat", "dog"]
+        assert len(tu.decode(shell("cat both.tar | tread -"))) == 2
+    put("tail.tar", cat + b"x" * 512)
+    assert len(tu.decode(says("tread tail.tar", 0, "follows the end").stdout)) == 1
+    damaged = bytearray(gzip.compress(cat + dog + bytes(3 << 20), 0))
+    damaged[5000] ^= 77
+    put("damaged.tar.gz", bytes(damaged))
+    for option in "", "--skip-bad":
+        says(f"tread {option} damaged.tar.gz", 1, "may be wrong")
 
 
 def part_names():
