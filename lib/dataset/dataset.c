@@ -154,21 +154,35 @@ static bool is_of_part(const char *name, const char *part)
     return extension && tu_is_any_of(extension, TU_TFRECORD_EXTENSIONS "|" TU_TAR_EXTENSIONS);
 }
 
-bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name))
+static bool starts_with_part(const char *name, const char *part)
 {
-    if (!dataset->entries)
-        return tu_array_push(dataset->samples, (tu_sample){dataset->source, dataset->source});
+    return strncmp(name, part, strlen(part)) == 0 && strchr("-.", name[strlen(part)]);
+}
+
+static bool add_shards(tu_dataset *dataset, bool (*is_shard)(const char *name),
+                       bool (*belongs)(const char *name, const char *part))
+{
     const char *split = dataset->options->split;
     for (size_t i = 0; i < dataset->entries->count; i++) {
         const char *name = dataset->entries->items[i].name;
-        if (dataset->entries->items[i].is_folder || !is_shard(name))
-            continue;
-        if (split && !is_of_part(name, split))
+        if (dataset->entries->items[i].is_folder || !is_shard(name) ||
+            (split && !belongs(name, split)))
             continue;
         const tu_sample shard = {name, tu_join_path(dataset->source, name)};
         if (!shard.path || !tu_array_push(dataset->samples, shard))
             return false;
     }
+    return true;
+}
+
+bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name))
+{
+    if (!dataset->entries)
+        return tu_array_push(dataset->samples, (tu_sample){dataset->source, dataset->source});
+    const char *split = dataset->options->split;
+    if (!add_shards(dataset, is_shard, is_of_part) ||
+        (dataset->samples->count == 0 && !add_shards(dataset, is_shard, starts_with_part)))
+        return false;
     return dataset->samples->count > 0 || !split ||
            tu_fail("%s has no part named '%s'", dataset->source, split);
 }

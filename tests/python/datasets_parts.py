@@ -163,6 +163,8 @@ def part_names():
         put(f"d/{name}", framed_example({"key": [name.encode()]}))
     assert keys("tread d --split train") == ours
     assert keys("tread d --split train-2017") == ["train-2017-00000.tfrecord"]
+    put("d/val-job1-0.record", framed_example({"key": [b"loose"]}))
+    assert keys("tread d --split val") == ["loose"]
 
 
 def coco_categories():
