@@ -121,10 +121,12 @@ bool tu_shards_begin(tu_shards *shards)
     const char *dot = strrchr(path, '.');
     shards->samples = 0;
     const unsigned gzip = dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0;
-    if (shards->per_file > 0 && (shards->waiting.count > 0 || tu_is_file(path)) &&
-        tu_is_plain_file(path))
+    /* The old file may be an input, whose samples will then exist nowhere else. */
+    const unsigned durable = shards->waiting.count > 0 || tu_is_file(path) ? TU_OUTPUT_DURABLE : 0;
+    if (shards->per_file > 0 && durable && tu_is_plain_file(path))
         path = keep_waiting(shards, path);
-    shards->output = path ? tu_retain(tu_output_open(path, gzip | TU_OUTPUT_HOLD_BACK)) : NULL;
+    shards->output =
+        path ? tu_retain(tu_output_open(path, gzip | durable | TU_OUTPUT_HOLD_BACK)) : NULL;
     return shards->output;
 }
 
