@@ -147,11 +147,6 @@ static bool pair_files(tu_dataset *dataset, const tu_samples *annotations)
     return true;
 }
 
-static const char *list_of_part(const tu_dataset *dataset, const char *part)
-{
-    return tu_join_path(dataset->source, tu_sprintf("ImageSets/Main/%s.txt", part));
-}
-
 static void keep_folder(tu_samples *samples, const char *folder)
 {
     size_t kept = 0;
@@ -164,23 +159,10 @@ static void keep_folder(tu_samples *samples, const char *folder)
     samples->count = kept;
 }
 
-/* The keys do not tell the parts apart, so nothing further on can. */
-static bool warn_of_mixed_parts(const tu_dataset *dataset)
-{
-    static const char *const parts[] = {"train", "val", "valid", "test"};
-    int lists = 0;
-    for (size_t i = 0; i < TU_COUNT(parts); i++)
-        lists += tu_is_file(list_of_part(dataset, parts[i]));
-    if (lists > 1)
-        tu_warn("the parts of %s are read as one, and its keys do not name them; --split reads one",
-                dataset->source);
-    return true;
-}
-
 static bool keep_split(tu_dataset *dataset)
 {
     const char *split = dataset->options->split;
-    const char *path = list_of_part(dataset, split);
+    const char *path = tu_join_path(dataset->source, tu_sprintf("ImageSets/Main/%s.txt", split));
     if (tu_entry_named(dataset->entries, split) && has_annotated_parts(dataset)) {
         keep_folder(dataset->samples, split);
         return true;
@@ -210,7 +192,7 @@ static bool open_voc(tu_dataset *dataset)
                            ? tu_samples_below(pictures, TU_PICTURE_EXTENSIONS, options->mask_folder)
                            : NULL;
     return dataset->samples && pair_files(dataset, annotations) && find_classes(dataset) &&
-           (options->split ? keep_split(dataset) : warn_of_mixed_parts(dataset));
+           (!options->split || keep_split(dataset));
 }
 
 /* Programs that follow their locale write a decimal comma. */

@@ -95,10 +95,14 @@ bool tu_yolo_check_parts(const tu_write_options *options, const tu_yolo_descript
                   : !tu_yolo_is_part(member))
             continue;
         for (const tu_tree *entry = member; entry < member + member->span; entry++) {
-            if (entry->kind == TU_TREE_STRING && !is_covered(options, old->yaml, entry->text))
+            if (entry->kind != TU_TREE_STRING || is_covered(options, old->yaml, entry->text))
+                continue;
+            if (split)
                 return tu_fail("%s has the part %s in %s, which would be lost; write to another "
                                "folder, or --split with a new name",
                                old->path, member->name, entry->text);
+            tu_warn("%s has the part %s in %s, which the new dataset may leave out", old->path,
+                    member->name, entry->text);
         }
     }
     return true;

@@ -19,7 +19,8 @@ typedef struct {
 /* Finds what is in PATH already, as the reader does. */
 bool tu_yolo_describe(const tu_write_options *options, tu_yolo_description *old);
 
-/* Fails if the YAML file that this run writes would leave out pictures that are there. */
+/* Fails if writing this part would leave pictures that are there out of the YAML file. A run
+ * without --split is meant to give the whole dataset, and only warns. */
 bool tu_yolo_check_parts(const tu_write_options *options, const tu_yolo_description *old);
 
 /* Writes data.yaml with these classes and keypoints, and the other members of the old YAML. */

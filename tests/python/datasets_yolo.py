@@ -123,8 +123,9 @@ def other_descriptions():
         assert names(folder) == {"train/a": "cat", "val/b": "dog"}
         assert keys(f"tread {folder} --split train") == ["a"]
         assert keys(f"tread {folder} --split val") == ["b"]
-    for option in "--split train", "":
-        refused(f"twrite yolo r {option}", "../train/images", dog)
+    refused("twrite yolo r --split train", "../train/images", dog)
+    says("tpipe 'tread r | twrite yolo r'", 0, "../train/images")
+    assert names("r") == {"train/a": "cat", "val/b": "dog"}
     labelled("whole/images/a")
     labelled("loose/a")
     for folder in "whole", "loose":
@@ -161,7 +162,7 @@ def part_names():
     says("twrite voc merged", 0, "several parts", *both)
     for part in "train", "val":
         quiet(f"twrite voc v --split {part}", sample(part[0]))
-    says("tread v", 0, "read as one")
+    assert names("v") == {"t": "cat", "v": "cat"}
     assert names("v --split val") == {"v": "cat"}
 
 
