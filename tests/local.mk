@@ -86,6 +86,7 @@ test_files = \
 	tests/fuzz/corpus/tiff/good-ycbcr \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
+	tests/fuzz/corpus/yolo/bad-no-numbers \
 	tests/fuzz/corpus/yolo/bad-stray-class-number \
 	tests/fuzz/corpus/yolo/good-keypoints \
 	tests/fuzz/corpus/yolo/good-list \

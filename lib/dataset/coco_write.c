@@ -241,7 +241,8 @@ static tu_classes *categories_of_other_parts(const tu_writer *writer)
     if (!classes || !writer->options->split)
         return classes;
     const char *folder = tu_folder_of(self->path);
-    const tu_entries *entries = folder && tu_lock_dataset(writer) ? tu_list_folder(folder) : NULL;
+    const tu_entries *entries =
+        folder && tu_lock_dataset(writer->options->path) ? tu_list_folder(folder) : NULL;
     for (size_t i = 0; entries && i < entries->count; i++) {
         const char *name = entries->items[i].name;
         if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0 ||

@@ -5,6 +5,7 @@
 #include "dataset/loading.h"
 #include "dataset/text_file.h"
 #include "dataset/yolo.h"
+#include "format/atomic_file.h"
 
 #define TABLE_EXTENSIONS "csv|tsv"
 #define SAMPLE_EXTENSIONS TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|wav|idx|" TABLE_EXTENSIONS

@@ -117,14 +117,6 @@ bool tu_is_file(const char *path)
     return path && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-bool tu_is_same_file(const char *path, const char *other)
-{
-    struct stat first;
-    struct stat second;
-    return path && other && stat(path, &first) == 0 && stat(other, &second) == 0 &&
-           first.st_ino == second.st_ino && first.st_dev == second.st_dev;
-}
-
 char *tu_tidy_path(char *path)
 {
     for (char *at = path; at && (at = strchr(at, '\\'));)

@@ -33,7 +33,6 @@ char *tu_without_extension(const char *path, const char *extensions);
 /* All are false for NULL. */
 bool tu_is_folder(const char *path);
 bool tu_is_file(const char *path);
-bool tu_is_same_file(const char *path, const char *other);
 
 /* Turns Windows' separators into slashes in place, and passes any leading ./. Takes NULL. */
 char *tu_tidy_path(char *path);

@@ -5,6 +5,7 @@
 #include "dataset/shards.h"
 #include "dataset/text_file.h"
 #include "dataset/tfrecord.h"
+#include "format/atomic_file.h"
 #include "format/npy.h"
 #include "format/unicode.h"
 #include "op/cast.h"
@@ -309,18 +310,13 @@ static const tu_text *make_label_map(const tu_writer *writer)
     return map;
 }
 
-static bool lock_map(const tfrecord_writer *self)
-{
-    const tu_write_options folder = {.path = tu_folder_of(self->map_path)};
-    return folder.path && tu_lock_dataset(&(tu_writer){.options = &folder});
-}
-
 static bool finish(tu_writer *writer)
 {
     const tfrecord_writer *self = writer->state;
     tu_shards *shards = self->shards;
     const bool has_map = self->map_path && writer->classes->list.count > 0;
-    const tu_text *map = has_map && lock_map(self) ? make_label_map(writer) : NULL;
+    const tu_text *map =
+        has_map && tu_lock_dataset(tu_folder_of(self->map_path)) ? make_label_map(writer) : NULL;
     if ((has_map && !map) || (shards->files == 0 && !tu_shards_begin(shards)) ||
         (shards->output && !tu_shards_commit(shards)))
         return false;

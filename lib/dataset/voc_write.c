@@ -147,7 +147,8 @@ static bool finish(tu_writer *writer)
 {
     const voc_writer *self = writer->state;
     const char *classes_path = tu_join_path(writer->options->path, "classes.txt");
-    const tu_classes *old_keys = tu_lock_dataset(writer) ? old_list(self->list_path) : NULL;
+    const tu_classes *old_keys =
+        tu_lock_dataset(writer->options->path) ? old_list(self->list_path) : NULL;
     tu_classes *classes = old_keys ? old_list(classes_path) : NULL;
     for (size_t i = 0; classes && i < old_keys->list.count; i++) {
         TU_SCOPE;

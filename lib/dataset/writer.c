@@ -245,9 +245,9 @@ static void unlock(void *descriptor)
     close(*(const int *)descriptor);
 }
 
-bool tu_lock_dataset(const tu_writer *writer)
+bool tu_lock_dataset(const char *folder)
 {
-    const char *inside = tu_sprintf("%s/", writer->options->path);
+    const char *inside = folder ? tu_sprintf("%s/", folder) : NULL;
     int *descriptor = tu_alloc(1, sizeof *descriptor);
     if (!inside || !descriptor || !tu_make_parent_folders(inside))
         return false;

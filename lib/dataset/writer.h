@@ -113,9 +113,9 @@ bool tu_check_old_pictures(const tu_writer *writer, const tu_item *item, const c
 bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,
                        const char *mask_folder, bool by_split);
 
-/* Keeps other processes that ask likewise out of PATH until the scope ends, where the file system
- * can. They may be writing other parts or shards of the dataset. */
-bool tu_lock_dataset(const tu_writer *writer);
+/* Keeps other processes that ask likewise out of a folder until the scope ends, where the file
+ * system can. They may be writing other parts or shards of the dataset. Accepts NULL. */
+bool tu_lock_dataset(const char *folder);
 
 /* Where one of the labels of the record being put is among the writer's classes; -1 on failure. */
 int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t label);

@@ -51,8 +51,7 @@ static tu_classes *after_old_classes(const tu_writer *writer, const tu_classes *
                : NULL;
 }
 
-/* Label files get the numbers of the YAML that is there, so that it is true however the run ends.
- */
+/* Label files get the numbers of the YAML that is there, which so stays true if the run fails. */
 static bool number_classes(const tu_writer *writer)
 {
     yolo_writer *self = writer->state;
@@ -291,7 +290,7 @@ static bool finish(tu_writer *writer)
 {
     tu_yolo_description now = {0};
     if (!tu_make_item_folder(writer, "images", true) ||
-        !tu_make_item_folder(writer, "labels", true) || !tu_lock_dataset(writer) ||
+        !tu_make_item_folder(writer, "labels", true) || !tu_lock_dataset(writer->options->path) ||
         !tu_yolo_describe(writer->options, &now) || !settle_keypoints(writer, &now) ||
         !settle_classes(writer, &now))
         return false;

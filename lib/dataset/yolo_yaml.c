@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/log.h"
+#include "format/atomic_file.h"
 
 static const tu_entries *entries_if_any(const char *folder)
 {

@@ -77,10 +77,11 @@ static bool read_number(tu_token *token)
 static char unescaped(char letter, char quote)
 {
     static const char letters[] = "'\"abfnrtv";
+    static const char meanings[] = "'\"\a\b\f\n\r\t\v";
     if (letter == quote || letter == '\\')
         return letter;
     const char *found = quote == '`' ? NULL : strchr(letters, letter);
-    return *(found ? &"'\"\a\b\f\n\r\t\v"[found - letters] : "");
+    return meanings[found ? (size_t)(found - letters) : strlen(letters)];
 }
 
 static bool read_quoted(tu_token *token)

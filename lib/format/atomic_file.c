@@ -77,7 +77,7 @@ bool tu_leads_to_descriptor(const char *path)
     return target && names_descriptor(target);
 }
 
-static bool is_same_inode(const char *a, const char *b)
+bool tu_is_same_file(const char *a, const char *b)
 {
     struct stat first;
     struct stat second;
@@ -89,11 +89,11 @@ bool tu_is_same_path(const char *a, const char *b)
 {
     TU_SCOPE;
     if (access(a, F_OK) == 0)
-        return is_same_inode(a, b);
+        return tu_is_same_file(a, b);
     a = follow_links(a);
     b = follow_links(b);
     return a && b && strcmp(basename(a), basename(b)) == 0 &&
-           is_same_inode(beside(a, "."), beside(b, "."));
+           tu_is_same_file(beside(a, "."), beside(b, "."));
 }
 
 static bool choose_temporary_name(tu_atomic_file *file)

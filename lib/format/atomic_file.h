@@ -23,7 +23,10 @@ bool tu_atomic_file_commit(tu_atomic_file *file, bool durable);
  * open there must not be replaced. */
 bool tu_leads_to_descriptor(const char *path);
 
-/* Whether two paths lead to one file, which may be yet to be made. */
+/* Whether two paths lead to one file that exists. Either may be NULL. */
+bool tu_is_same_file(const char *a, const char *b);
+
+/* The same for a file that may be yet to be made. */
 bool tu_is_same_path(const char *a, const char *b);
 
 /* Makes the folders that lead to a file. */
