@@ -147,7 +147,7 @@ static bool put_in_place(const char *path)
 
 bool tu_shards_finish(tu_shards *shards)
 {
-    const char *next = tu_shard_path(shards, shards->files);
+    const char *next = shards->digits ? tu_shard_path(shards, shards->files) : "";
     /* An interrupt may be why the input ended. */
     if (!next || !tu_interrupt_check())
         return false;
@@ -156,7 +156,7 @@ bool tu_shards_finish(tu_shards *shards)
         ok = put_in_place(shards->waiting.items[i]);
     /* Once an old file has gone, the hidden ones may be the only copy of its samples. */
     forget_waiting(shards);
-    if (ok && shards->digits && tu_is_file(next))
+    if (ok && tu_is_file(next))
         tu_warn("%s and any after it are left from before, and would be read too", next);
     return ok;
 }
