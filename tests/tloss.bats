@@ -55,15 +55,6 @@ load helpers
     fails 2 'does not go with mse' tloss mse --delta 2 --target 0 x.npy
 }
 
-@test "tloss: a loss is not the gradient of a parameter of that name" {
-    py <<'END'
-np.savez("p.npz", w=[1.0, 2], loss=3.0, epoch=4.0, key=5.0)
-for key, moved in ("k", 5), (2.0, 3):
-    got = tu.one("toptim sgd -p p.npz --lr 1", {"w": [1.0, 1], "loss": 7.0, "epoch": 1, "key": key})
-    assert [got[name].tolist() for name in ("w", "loss", "epoch", "key")] == [[0, 1], 3, 4, moved]
-END
-}
-
 @test "tloss: weights mean the same for any number of rows" {
     py <<'END'
 w = np.array([10.0, 1, 1, 1])

@@ -6,7 +6,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -26,14 +25,6 @@ def animal(name, **more):
 
 def names_in(command):
     return [r["classes"][r["labels"]].item().decode() for r in tu.run(command)]
-
-
-def wait_for(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise AssertionError("it never happened")
 
 
 def start(command, *records):
@@ -68,7 +59,7 @@ def failed_rewrite():
         says(command, 1, "gone.jpg", *records, dict(key="k", path="gone.jpg"))
         assert files(kind) == before
         job = start(command, *records)
-        wait_for(Path(f"{kind}/.data-00070.{kind}.new").exists)
+        process.wait_until(Path(f"{kind}/.data-00070.{kind}.new").exists)
         job.terminate()
         job.communicate()
         assert job.returncode == -signal.SIGTERM and files(kind) == before
@@ -94,7 +85,7 @@ def label_map_written_meanwhile():
     for folder, ids, status in ("clash", {}, 1), ("apart", dict(class_ids=[2]), 0):
         command = f"twrite -j1 tfrecord {folder} --split val --per-file 1"
         job = start(command, *[animal("dog", **ids)] * 2)
-        wait_for(Path(f"{folder}/val-00000.tfrecord").exists)
+        process.wait_until(Path(f"{folder}/val-00000.tfrecord").exists)
         tu.run(f"twrite tfrecord {folder} --split train", animal("cat"))
         message = job.communicate()[1]
         assert job.returncode == status, message

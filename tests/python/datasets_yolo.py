@@ -1,12 +1,12 @@
 """YOLO and VOC as exporters lay them out, and writing into a dataset that is there."""
 
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import yaml
 
+import process
 import tu
 from datasets_common import PIXELS, PNG, files, has, keys, put, says
 
@@ -104,8 +104,7 @@ def racing_jobs():
     with subprocess.Popen("twrite yolo d --split val".split(), stdin=subprocess.PIPE) as slow:
         slow.stdin.write(tu.encode([sample("b", "dog")]))
         slow.stdin.flush()
-        while slow.poll() is None and not Path("d/labels/val/b.txt").exists():
-            time.sleep(0.01)
+        process.wait_until(Path("d/labels/val/b.txt").exists)
         quiet("twrite yolo d --split train", sample("a", "cat"))
     assert slow.returncode == 0 and names("d") == {"train/a": "cat", "val/b": "dog"}
 
