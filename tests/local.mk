@@ -68,6 +68,7 @@ test_files = \
 	tests/fuzz/corpus/operand/good-bare \
 	tests/fuzz/corpus/operand/good-nested \
 	tests/fuzz/corpus/options/good-convolution \
+	tests/fuzz/corpus/options/good-real-inverse \
 	tests/fuzz/corpus/options/good-resize \
 	tests/fuzz/corpus/pipeline/good-augment \
 	tests/fuzz/corpus/pipeline/good-nested \

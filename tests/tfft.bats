@@ -36,3 +36,7 @@ load helpers
 @test "tfft: the real inverse of f16 is f16" {
     py 'tu.assert_same(tu.one("tfft --real --inverse", np.float16([3, 1])), np.float16([2, 1]))'
 }
+
+@test "tfft: the real inverse of real numbers, down the first axis" {
+    check fourier real_inverse_of_reals
+}

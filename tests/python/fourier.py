@@ -40,6 +40,15 @@ def agrees():
         tu.assert_close(narrow, want, 1e-5, command)
 
 
+def real_inverse_of_reals():
+    """Across memory, at lengths on both sides of those where the lines' pitches differ."""
+    rng = np.random.default_rng(5)
+    for dtype, tolerance in ("f8", 1e-13), ("f4", 1e-5):
+        inputs = [rng.normal(size=(bins, 21)).astype(dtype) for bins in range(2, 30)]
+        for got, x in zip(tu.each("tfft --real --inverse --axes 0", *inputs), inputs):
+            tu.assert_close(got, np.fft.irfft(x, axis=0), tolerance, len(x))
+
+
 def gradients():
     """A transform is linear, so its gradient is its adjoint: <dy, f(v)> = <dx, v> for any v."""
     rng = np.random.default_rng(2)

@@ -186,7 +186,9 @@ static bool transform_tiles(void *context, tu_range tiles)
 {
     const pass_job *job = context;
     const tu_tensor *in_lines = tu_tensor_new(TU_U8, TU_SHAPE(job->width, job->in.pitch));
-    const tu_tensor *out_lines = tu_tensor_new(TU_U8, TU_SHAPE(job->width, job->out.pitch));
+    /* These are also gather's spare lines, and a real inverse takes more bytes than it gives. */
+    const tu_tensor *out_lines =
+        tu_tensor_new(TU_U8, TU_SHAPE(job->width, tu_max(job->in.pitch, job->out.pitch)));
     if (!in_lines || !out_lines || !tu_fft_plan_has_room(job->plan))
         return false;
     for (int64_t tile = tiles.begin; tile < tiles.end; tile++)
