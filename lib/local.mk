@@ -47,6 +47,8 @@ library_sources = \
 	lib/core/threads.c \
 	lib/core/threads.h \
 	lib/core/util.h \
+	lib/dataset/attributes.c \
+	lib/dataset/attributes.h \
 	lib/dataset/classes.c \
 	lib/dataset/classes.h \
 	lib/dataset/classes_file.c \
@@ -70,8 +72,12 @@ library_sources = \
 	lib/dataset/lines_read.c \
 	lib/dataset/loading.c \
 	lib/dataset/loading.h \
+	lib/dataset/loading_fit.c \
+	lib/dataset/loading_picture.c \
 	lib/dataset/paths.c \
 	lib/dataset/paths.h \
+	lib/dataset/picture_source.c \
+	lib/dataset/picture_source.h \
 	lib/dataset/sample_list.c \
 	lib/dataset/sample_list.h \
 	lib/dataset/scoring.c \
@@ -267,6 +273,7 @@ library_sources = \
 	lib/op/blas.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
+	lib/op/box/carried.h \
 	lib/op/box/evaluate.c \
 	lib/op/box/evaluate.h \
 	lib/op/box/fields.c \
@@ -454,6 +461,8 @@ library_sources = \
 	lib/op/loss/verdict.h \
 	lib/op/mask/extent.c \
 	lib/op/mask/extent.h \
+	lib/op/mask/outlines.c \
+	lib/op/mask/outlines.h \
 	lib/op/mask/polygon.c \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \

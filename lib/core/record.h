@@ -15,10 +15,18 @@ typedef struct {
     bool is_result; /* The last stage computed it. */
 } tu_field;
 
+/* How much of a dataset a stream holds, which tells a writer what it may replace. */
+typedef enum {
+    TU_WHOLE_DATASET,
+    TU_SHARD_OF_DATASET, /* Other jobs have the other samples. */
+    TU_REST_OF_DATASET,  /* An earlier run has done them. */
+} tu_portion;
+
 /* Where a record came from, for messages and for {key}. */
 typedef struct {
     const char *file; /* Outlives the run; NULL for standard input or a made record. */
     int64_t number;   /* Its position in that input, from 0. */
+    tu_portion portion;
 } tu_provenance;
 
 /* A large bare tensor travels as consecutive records, each a part with some of its rows. Only

@@ -7,6 +7,7 @@ static void destroy(void *object)
     tu_tensor *tensor = object;
     tu_release(tensor->buffer);
     tu_release(tensor->origin);
+    tu_release(tensor->source);
 }
 
 static tu_tensor *new_header(tu_dtype dtype, size_t item_size, const tu_shape *shape)
@@ -117,7 +118,10 @@ tu_tensor *tu_tensor_view(const tu_tensor *tensor, int64_t offset, const tu_shap
     if (!tensor)
         return NULL;
     const char *data = (const char *)tensor->data + (size_t)offset * tensor->item_size;
-    return tu_tensor_over(tensor->buffer, data, tensor->dtype, tensor->item_size, shape);
+    tu_tensor *view = tu_tensor_over(tensor->buffer, data, tensor->dtype, tensor->item_size, shape);
+    if (view && view->count == tensor->count)
+        view->source = tu_retain(tensor->source);
+    return view;
 }
 
 tu_tensor *tu_tensor_rows(const tu_tensor *tensor, tu_range rows)
@@ -145,6 +149,6 @@ tu_tensor *tu_tensor_copy(const tu_tensor *tensor)
 
 bool tu_tensor_is_reusable(const tu_tensor *tensor)
 {
-    return !tensor->origin && !tensor->buffer->is_mapped && !tu_is_shared(tensor) &&
-           !tu_is_shared(tensor->buffer);
+    return !tensor->origin && !tensor->source && !tensor->buffer->is_mapped &&
+           !tu_is_shared(tensor) && !tu_is_shared(tensor->buffer);
 }

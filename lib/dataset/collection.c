@@ -24,7 +24,7 @@ struct tu_collection {
     const tu_classes *classes; /* NULL if no source has any. */
     const tu_record *class_fields;
     atomic_bool *has_warned; /* Of a sample that keeps its own. */
-    const tu_samples *masks;
+    const tu_mask_folder *masks;
 
     size_t next_source;
     size_t next_sample;
@@ -110,7 +110,7 @@ tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options
             return NULL;
     }
     if (options->mask_folder) {
-        self->masks = tu_samples_below(options->mask_folder, TU_PICTURE_EXTENSIONS "|npy", NULL);
+        self->masks = tu_mask_folder_open(options->mask_folder);
         if (!self->masks)
             return NULL;
     }
@@ -206,26 +206,6 @@ tu_record *tu_ticket_stub(const tu_ticket *ticket)
                : NULL;
 }
 
-static bool load_mask(const tu_collection *self, const tu_loading *loading, const char *key)
-{
-    const tu_sample *file = tu_samples_find(self->masks, key);
-    if (!file)
-        return tu_fail("%s has no mask of this name", self->options->mask_folder);
-    const tu_tensor *bytes = tu_read_file(file->path);
-    if (!bytes)
-        return false;
-    tu_tensor *mask = tu_decode_mask(bytes);
-    if (!mask)
-        return tu_fail_in("%s", file->path);
-    const int64_t *dim = mask->shape.dim;
-    const bool fits = (dim[0] == loading->height && dim[1] == loading->width) ||
-                      (loading->turn && dim[1] == loading->height && dim[0] == loading->width);
-    if (loading->height > 0 && !fits)
-        return tu_fail("%s is %s, but its picture is (%" PRId64 ", %" PRId64 ")", file->path,
-                       TU_SHAPE_TEXT(&mask->shape), loading->height, loading->width);
-    return tu_record_set(loading->record, "mask", mask);
-}
-
 /* Turns a field's indices into `names`, or its own names, into indices into the classes. */
 static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record *record,
                     const char *field)
@@ -303,7 +283,7 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record,
     tu_loading loading = {from->dataset, &from->dataset->samples->items[place[1]], stub, record,
                           .user = user};
     return tu_record_remove(stub, PLACE) && from->dataset->kind->load(&loading) &&
-           (!collection->masks || load_mask(collection, &loading, key)) &&
-           tu_turn_annotation(&loading) && set_classes(collection, from, record) &&
+           (!collection->masks || tu_load_mask(collection->masks, &loading, key)) &&
+           tu_fit_annotation(&loading) && set_classes(collection, from, record) &&
            tu_confirm_picture(&loading);
 }

@@ -61,6 +61,7 @@ typedef struct {
     int64_t height;
     int64_t width;
     int turn;
+    bool has_fractions; /* Its boxes are fractions, so they fit a picture of any size. */
 
     const tu_picture_user *user; /* NULL if all pixels are needed. */
     const tu_tensor *picture;    /* The file, if only `decoded` of its `pixels` were. */

@@ -37,7 +37,15 @@ bool tu_settle_box_types(tu_record *record);
 /* Decodes a class per pixel: a palette's indices, or grey values. */
 tu_tensor *tu_decode_mask(const tu_tensor *bytes);
 
+/* The masks of --mask-dir, which the scope owns; and the step that adds a sample's as `mask`. */
+typedef struct tu_mask_folder tu_mask_folder;
+const tu_mask_folder *tu_mask_folder_open(const char *path);
+bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const char *key);
+
+/* Holds the size that the annotation declares against the picture's. */
+bool tu_settle_size(tu_loading *loading, const tu_image_info *info);
+
 /* If the annotation was made before the picture was turned upright, turns it likewise. */
-bool tu_turn_annotation(const tu_loading *loading);
+bool tu_fit_annotation(const tu_loading *loading);
 
 #endif

@@ -259,6 +259,7 @@ static bool load(tu_loading *loading)
         return false;
     loading->height = owner->size[0];
     loading->width = owner->size[1];
+    loading->has_fractions = self->layout.has_fractions;
     return tu_load_file(loading, loading->sample->path) &&
            (has(self, TU_COLUMN_X0) ? load_boxes(loading, self, owner)
                                     : tu_set_int(loading->record, "label",

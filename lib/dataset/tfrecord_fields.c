@@ -61,6 +61,7 @@ static bool load_picture(const converter *self)
     if (!height || !width || !picture)
         return false;
     tu_example_take(self->features, TU_TF_FORMAT);
+    loading->has_fractions = true;
     if (height->count == 1 && width->count == 1) {
         loading->height = *(const int64_t *)height->data;
         loading->width = *(const int64_t *)width->data;

@@ -53,6 +53,16 @@ bool tu_field_int(const char *text, const char *what, int64_t *value);
 const tu_tree *tu_tree_from_xml(const char *path);
 const tu_tree *tu_tree_from_yaml(const char *path);
 
+/* One JSON value, as a tree that the scope owns. */
+const tu_tree *tu_tree_from_json(tu_bytes text);
+
+/* Appends a node's value as JSON without blanks. Numbers keep their spelling. */
+void tu_tree_print_json(tu_text *json, const tu_tree *node);
+
+/* Appends the members of a map, which may be NULL, but not those among "a|b|c". Each gets a comma
+ * before it, unless the text ends in an opening brace. */
+void tu_tree_print_members(tu_text *json, const tu_tree *map, const char *except);
+
 /* Reads JSON of any size, and hands over each item of its outermost lists as a tree that lasts
  * for that call. `list` is the list's name in the document's object, or "" if the document is
  * itself the list. An error, the visitor's too, names the line. Items come in order and one at a

@@ -9,6 +9,7 @@
 #include "core/threads.h"
 #include "dataset/tree.h"
 #include "format/json_scan.h"
+#include "format/json_text.h"
 #include "format/unicode.h"
 
 enum {
@@ -212,4 +213,67 @@ bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context)
                     (json->kind == TU_JSON_OBJECT ? visit_members : visit_value)(&self) &&
                     tu_json_next(json);
     return ok || tu_fail_in("line %" PRId64, json->line);
+}
+
+const tu_tree *tu_tree_from_json(tu_bytes text)
+{
+    tu_json *json = tu_json_over(text);
+    tu_tree_builder *builder = json ? tu_tree_builder_new() : NULL;
+    while (builder && tu_json_next(json)) {
+        if (json->kind == TU_JSON_END)
+            return tu_tree_finish(builder);
+        if (!add_token(builder, json))
+            break;
+    }
+    return NULL;
+}
+
+void tu_tree_print_members(tu_text *json, const tu_tree *map, const char *except)
+{
+    TU_EACH_CHILD(member, map)
+    {
+        if (*except && tu_choice_index(except, member->name) >= 0)
+            continue;
+        tu_text_add(json, ",", json->length == 0 || json->data[json->length - 1] != '{');
+        tu_json_add_string(json, tu_string_bytes(member->name));
+        tu_text_add(json, ":", 1);
+        tu_tree_print_json(json, member);
+    }
+}
+
+static void print_items(tu_text *json, const tu_tree *list)
+{
+    TU_EACH_CHILD(item, list)
+    {
+        tu_text_add(json, ",", item != list + 1);
+        tu_tree_print_json(json, item);
+    }
+}
+
+void tu_tree_print_json(tu_text *json, const tu_tree *node)
+{
+    switch (node->kind) {
+    case TU_TREE_NULL:
+        tu_text_printf(json, "null");
+        break;
+    case TU_TREE_BOOL:
+        tu_text_printf(json, "%s", *node->text == '1' ? "true" : "false");
+        break;
+    case TU_TREE_NUMBER:
+        tu_text_add(json, node->text, strlen(node->text));
+        break;
+    case TU_TREE_STRING:
+        tu_json_add_string(json, tu_string_bytes(node->text));
+        break;
+    case TU_TREE_LIST:
+        tu_text_add(json, "[", 1);
+        print_items(json, node);
+        tu_text_add(json, "]", 1);
+        break;
+    case TU_TREE_MAP:
+        tu_text_add(json, "{", 1);
+        tu_tree_print_members(json, node, "");
+        tu_text_add(json, "}", 1);
+        break;
+    }
 }

@@ -32,6 +32,8 @@ static bool check_options(const tu_write_options *options, const tu_writer_kind 
         return tu_fail_usage("PATH is empty");
     if (options->per_file > 0 && !kind->is_packed)
         return tu_fail_usage("--per-file is for tfrecord and tar");
+    if (options->task >= 0 && kind != &tu_yolo_writer)
+        return tu_fail_usage("--task is for yolo");
     if (split && (!*split || *split == '.' || strpbrk(split, "/\\\n") ||
                   !tu_is_utf8(tu_string_bytes(split))))
         return tu_fail_usage("--split needs a plain name, such as train or val");

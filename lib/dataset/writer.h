@@ -9,12 +9,14 @@
 #include "format/image.h"
 
 #define TU_WRITER_KINDS "coco|yolo|voc|tfrecord|tar"
+#define TU_YOLO_TASKS "detect|segment|obb|pose"
 
 typedef struct {
     int kind; /* A position in TU_WRITER_KINDS. */
     const char *path;
     const char *split;          /* May be NULL. */
     tu_image_kind image_format; /* TU_IMAGE_OTHER: JPEG, or PNG for what that cannot hold. */
+    int task;                   /* A position in TU_YOLO_TASKS, or -1 if none was given. */
     int64_t quality;
     int64_t per_file; /* 0 for all in one. */
     bool no_images;

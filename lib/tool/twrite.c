@@ -20,6 +20,9 @@ static const tu_option arguments[] = {
 static const tu_option options[] = {
     {"split", TU_OPTION_TEXT, AT(write.split), "NAME",
      "Write a part of this name, such as train or val, beside the others."},
+    {"task", TU_OPTION_CHOICE, AT(write.task), TU_YOLO_TASKS,
+     "What YOLO's lines hold. Default: the task of a YOLO source, else pose if there are "
+     "keypoints, else detect."},
     {"image-format", TU_OPTION_CHOICE, AT(image_format), "jpg|png",
      "How to encode pictures. Default: jpg, but png for those with alpha or 16 bits."},
     {"quality", TU_OPTION_POSITIVE, AT(write.quality), "Q", "Of JPEG, from 1 to 100.", "95"},
@@ -52,6 +55,8 @@ static bool setup(tu_stage *stage)
         return tu_fail_usage("--quality is from 1 to 100");
     if (tu_stage_has(stage, "image-format"))
         self->write.image_format = self->image_format == 0 ? TU_IMAGE_JPEG : TU_IMAGE_PNG;
+    if (!tu_stage_has(stage, "task"))
+        self->write.task = -1;
     self->writer = tu_writer_open(&self->write);
     return self->writer;
 }

@@ -1,0 +1,13 @@
+/* A picture that tread decodes remembers where it was stored, for as long as no stage changes it,
+ * so that twrite can keep its pixels without storing them anew. A tensor's `source` is
+ * "OFFSET SIZE PATH" for a file that lost detail when it was made, and else empty. */
+#ifndef TU_DATASET_PICTURE_SOURCE_H
+#define TU_DATASET_PICTURE_SOURCE_H
+
+#include "core/tensor.h"
+
+/* Marks an image as decoded from these bytes of the file at `path`, which may be NULL or a pipe.
+ * The image may be NULL after a failure. */
+bool tu_note_picture_source(tu_tensor *image, const tu_tensor *bytes, const char *path);
+
+#endif

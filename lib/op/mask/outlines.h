@@ -1,0 +1,42 @@
+/* The outlines of a record's objects: polygons or run lengths, in the fields of op/box/carried.h.
+ * The scope owns what is made. */
+#ifndef TU_OP_MASK_OUTLINES_H
+#define TU_OP_MASK_OUTLINES_H
+
+#include "core/record.h"
+#include "op/box/carried.h"
+#include "op/mask/rle.h"
+
+typedef struct {
+    const double *corners; /* x, y, x, y and so on. */
+    size_t count;          /* Of the corners. */
+} tu_polygon;
+
+/* An object is the union of its polygons, else its runs. Zeros mean that it has no outline. */
+typedef struct {
+    const tu_polygon *polygons;
+    size_t polygon_count;
+    tu_rle runs;
+} tu_outline;
+
+static inline bool tu_has_outline(const tu_outline *outline)
+{
+    return outline->polygon_count > 0 || outline->runs.count > 0;
+}
+
+/* One row of those fields, which may be missing, in a picture of this size. */
+bool tu_outline_at(const tu_record *record, int64_t row, int64_t height, int64_t width,
+                   tu_outline *outline);
+
+/* The same, but the row of `masks` if the record has one that says something else. */
+bool tu_object_outline(const tu_record *record, int64_t row, int64_t height, int64_t width,
+                       tu_outline *outline);
+
+/* The pixels that pycocotools gives it; none if there is no outline. */
+bool tu_outline_mask(const tu_outline *outline, int64_t height, int64_t width, tu_rle *mask);
+
+/* Each sets its field from an outline for each object. */
+bool tu_set_polygons(tu_record *record, const tu_outline *outlines, int64_t count);
+bool tu_set_runs(tu_record *record, const tu_outline *outlines, int64_t count);
+
+#endif
