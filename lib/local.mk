@@ -424,12 +424,12 @@ library_sources = \
 	lib/op/image/draft.h \
 	lib/op/image/elastic.c \
 	lib/op/image/elastic.h \
+	lib/op/image/fate.c \
+	lib/op/image/fate.h \
 	lib/op/image/follow.c \
 	lib/op/image/follow.h \
 	lib/op/image/geometry_steps.c \
 	lib/op/image/mixing_steps.c \
-	lib/op/image/outline.c \
-	lib/op/image/outline.h \
 	lib/op/image/path.c \
 	lib/op/image/path.h \
 	lib/op/image/pixels.c \
@@ -459,6 +459,7 @@ library_sources = \
 	lib/op/loss/terms.h \
 	lib/op/loss/verdict.c \
 	lib/op/loss/verdict.h \
+	lib/op/mask/clip.c \
 	lib/op/mask/extent.c \
 	lib/op/mask/extent.h \
 	lib/op/mask/outlines.c \

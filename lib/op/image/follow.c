@@ -6,7 +6,7 @@
 #include "core/element.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
-#include "op/image/outline.h"
+#include "op/image/fate.h"
 #include "op/image/resample.h"
 #include "op/mask/extent.h"
 

@@ -35,6 +35,12 @@ bool tu_object_outline(const tu_record *record, int64_t row, int64_t height, int
 /* The pixels that pycocotools gives it; none if there is no outline. */
 bool tu_outline_mask(const tu_outline *outline, int64_t height, int64_t width, tu_rle *mask);
 
+/* What lies within x0, y0, x1, y1: the polygon itself if all of it does, and no corner if nothing
+ * does. Pieces that the cut parts stay joined along the border. `clipped` may be `polygon`. */
+bool tu_clip_polygon(const tu_polygon *polygon, const double box[4], tu_polygon *clipped);
+
+double tu_polygon_area(const tu_polygon *polygon);
+
 /* Each sets its field from an outline for each object. */
 bool tu_set_polygons(tu_record *record, const tu_outline *outlines, int64_t count);
 bool tu_set_runs(tu_record *record, const tu_outline *outlines, int64_t count);

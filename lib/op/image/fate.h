@@ -1,7 +1,7 @@
 /* What becomes of a box along a path. Its outline is moved, and cut at each frame, so the new box
  * encloses just what is still seen of the old one. */
-#ifndef TU_OP_IMAGE_OUTLINE_H
-#define TU_OP_IMAGE_OUTLINE_H
+#ifndef TU_OP_IMAGE_FATE_H
+#define TU_OP_IMAGE_FATE_H
 
 #include "op/image/path.h"
 

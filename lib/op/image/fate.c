@@ -1,6 +1,9 @@
-#include "op/image/outline.h"
+#include "op/image/fate.h"
+
+#include <string.h>
 
 #include "core/array.h"
+#include "op/mask/outlines.h"
 
 /* An ellipse of so many corners errs by under 2e-5 of its radius. */
 enum { ELLIPSE_CORNERS = 512, POINTS_PER_BENT_EDGE = 64, POINTS_PER_KNOT = 16 };
@@ -39,41 +42,18 @@ static bool add_ellipse(polygon *shape, tu_bounds box)
 
 static double area(const polygon *shape)
 {
-    const tu_point *p = shape->items;
-    double twice = 0;
-    for (size_t i = 2; i < shape->count; i++)
-        twice +=
-            (p[i - 1].x - p[0].x) * (p[i].y - p[0].y) - (p[i].x - p[0].x) * (p[i - 1].y - p[0].y);
-    return fabs(twice) / 2;
+    return tu_polygon_area(&(tu_polygon){(const double *)shape->items, shape->count});
 }
 
-/* Sutherland and Hodgman's step: keeps what has `side * (coordinate - limit) >= 0`. */
-static bool cut(const polygon *in, bool is_y, double limit, double side, polygon *out)
-{
-    out->count = 0;
-    for (size_t i = 0; i < in->count; i++) {
-        const tu_point a = in->items[i];
-        const tu_point b = in->items[(i + 1) % in->count];
-        const double depth_a = side * ((is_y ? a.y : a.x) - limit);
-        const double depth_b = side * ((is_y ? b.y : b.x) - limit);
-        if (depth_a >= 0 && !tu_array_push(out, a))
-            return false;
-        if (depth_a * depth_b < 0) {
-            const double t = depth_a / (depth_a - depth_b);
-            if (!tu_array_push(out, (tu_point){is_y ? between(a.x, b.x, t) : limit,
-                                               is_y ? limit : between(a.y, b.y, t)}))
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool cut_to_frame(polygon *shape, polygon *spare, tu_size frame, double *visible)
+static bool cut_to_frame(polygon *shape, tu_size frame, double *visible)
 {
     const double before = area(shape);
-    if (!cut(shape, false, 0, 1, spare) || !cut(spare, false, (double)frame.width, -1, shape) ||
-        !cut(shape, true, 0, 1, spare) || !cut(spare, true, (double)frame.height, -1, shape))
+    const double box[4] = {0, 0, (double)frame.width, (double)frame.height};
+    tu_polygon left = {(const double *)shape->items, shape->count};
+    if (!tu_clip_polygon(&left, box, &left) || !tu_array_reserve(shape, left.count))
         return false;
+    shape->count = left.count;
+    memmove(shape->items, left.corners, left.count * sizeof *shape->items);
     *visible *= before > 0 ? area(shape) / before : 0;
     return true;
 }
@@ -140,7 +120,7 @@ bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate
     double visible = 1;
     for (size_t move = 0; move <= path->count; move++) {
         const tu_elastic *elastic = move < path->count ? path->moves[move].elastic : NULL;
-        if (!cut_to_frame(&shape, &spare, tu_path_frame(path, move), &visible) ||
+        if (!cut_to_frame(&shape, tu_path_frame(path, move), &visible) ||
             (elastic && !divide_edges(&shape, &spare, elastic)))
             return false;
         for (size_t i = 0; move < path->count && i < shape.count; i++)
