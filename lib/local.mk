@@ -55,6 +55,10 @@ library_sources = \
 	lib/dataset/classes_twins.c \
 	lib/dataset/coco.c \
 	lib/dataset/coco.h \
+	lib/dataset/coco_document.c \
+	lib/dataset/coco_document.h \
+	lib/dataset/coco_files.c \
+	lib/dataset/coco_files.h \
 	lib/dataset/coco_read.c \
 	lib/dataset/coco_shape.c \
 	lib/dataset/coco_shape.h \
@@ -106,6 +110,8 @@ library_sources = \
 	lib/dataset/tree_yaml.c \
 	lib/dataset/voc_read.c \
 	lib/dataset/voc_write.c \
+	lib/dataset/voc_xml.c \
+	lib/dataset/voc_xml.h \
 	lib/dataset/writer.c \
 	lib/dataset/writer.h \
 	lib/dataset/writer_prepare.c \

@@ -2,11 +2,9 @@
 #include <string.h>
 
 #include "dataset/coco.h"
+#include "dataset/coco_files.h"
 #include "dataset/loading.h"
 #include "dataset/text_file.h"
-
-#define WHOLE_FILES "annotations.json|_annotations.coco.json|instances.json"
-#define PART_PREFIX "instances_"
 
 typedef struct {
     const char *path;
@@ -36,68 +34,17 @@ static bool starts_like_coco(tu_bytes head)
     return false;
 }
 
-static const char *part_name(const char *path)
-{
-    const char *stem = tu_path_stem(path);
-    const bool has_prefix = stem && strncmp(stem, PART_PREFIX, strlen(PART_PREFIX)) == 0;
-    return has_prefix ? stem + strlen(PART_PREFIX) : stem;
-}
-
-/* COCO's own layout, which also has captions and keypoints beside the instances. */
-static bool find_in_annotations(const char *folder, parts *found)
-{
-    const tu_entries *entries = tu_list_folder(folder);
-    const size_t before = found->count;
-    for (int pass = 0; entries && pass < 2 && found->count == before; pass++) {
-        for (size_t i = 0; i < entries->count; i++) {
-            const char *name = entries->items[i].name;
-            if (!tu_has_extension(name, "json") ||
-                (pass == 0 ? strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0
-                           : !tu_is_any_of(tu_path_stem(name), "train|val|valid|test")))
-                continue;
-            const part one = {tu_join_path(folder, name), part_name(name)};
-            if (!one.path || !one.name || !tu_array_push(found, one))
-                return false;
-        }
-    }
-    return entries;
-}
-
-static parts *find_parts(const tu_dataset *dataset)
-{
-    parts *found = tu_alloc(1, sizeof *found);
-    if (!found || !tu_array_scoped(found))
-        return NULL;
-    const char *whole = tu_entry_named(dataset->entries, WHOLE_FILES);
-    if (!dataset->entries || whole) {
-        const part one = {whole ? tu_join_path(dataset->source, whole) : dataset->source};
-        if (!one.path || !tu_array_push(found, one))
-            return NULL;
-    }
-    for (size_t i = 0; dataset->entries && i < dataset->entries->count; i++) {
-        const tu_entry *entry = &dataset->entries->items[i];
-        if (!entry->is_folder)
-            continue;
-        const char *folder = tu_join_path(dataset->source, entry->name);
-        const part one = {tu_join_path(folder, "_annotations.coco.json"), entry->name};
-        if (!one.path || (tu_is_file(one.path) && !tu_array_push(found, one)) ||
-            (tu_is_any_of(entry->name, "annotations") && !find_in_annotations(folder, found)))
-            return NULL;
-    }
-    return found;
-}
-
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (!dataset->entries)
         return !tu_has_extension(dataset->source, "jsonl|ndjson") && starts_like_coco(head);
-    const parts *found = find_parts(dataset);
+    const tu_coco_files *found = tu_coco_files_in(dataset->source, dataset->entries);
     return found && found->count > 0;
 }
 
 static const char *folder_of_pictures(const tu_dataset *dataset, const part *self)
 {
-    const char *name = self->name ? self->name : part_name(self->path);
+    const char *name = self->name ? self->name : tu_coco_part_name(self->path);
     const tu_coco_image *first = self->coco->images.items;
     if (!name)
         return NULL;
@@ -164,17 +111,18 @@ static bool open_part(tu_dataset *dataset, part *self)
 static bool open_coco(tu_dataset *dataset)
 {
     const char *split = dataset->options->split;
-    parts *found = find_parts(dataset);
+    const tu_coco_files *files = tu_coco_files_in(dataset->source, dataset->entries);
+    parts *found = tu_alloc(1, sizeof *found);
     dataset->state = found;
     dataset->classes = tu_classes_new();
-    if (!found || !dataset->classes)
+    if (!files || !found || !tu_array_scoped(found) || !dataset->classes)
         return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < found->count; i++) {
-        if (!split || (found->items[i].name && strcmp(found->items[i].name, split) == 0))
-            found->items[kept++] = found->items[i];
+    for (size_t i = 0; i < files->count; i++) {
+        const part one = {files->items[i].path, files->items[i].part};
+        if ((!split || (one.name && strcmp(one.name, split) == 0)) && !tu_array_push(found, one))
+            return false;
     }
-    found->count = kept;
+    const size_t kept = found->count;
     if (kept == 0)
         return split ? tu_fail("%s has no part named '%s'", dataset->source, split)
                      : tu_fail("%s has no annotations.json; name the JSON file", dataset->source);

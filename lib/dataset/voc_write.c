@@ -1,13 +1,11 @@
 /* Pascal VOC. The parts share its folders, and are told apart by their lists of keys. */
-#include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
-#include "core/element.h"
 #include "core/log.h"
 #include "dataset/files.h"
 #include "dataset/text_file.h"
-#include "dataset/writer.h"
-#include "format/unicode.h"
+#include "dataset/voc_xml.h"
 
 typedef struct {
     const char *list_path;
@@ -54,72 +52,19 @@ static bool open_voc(tu_writer *writer)
     return lists;
 }
 
-static bool add_element(tu_text *xml, const char *indent, const char *tag, const char *text)
-{
-    if (!text)
-        return false;
-    tu_text_printf(xml, "%s<%s>", indent, tag);
-    for (const char *at = text; *at; at++) {
-        if ((unsigned char)*at < ' ' && !strchr("\t\n\r", *at))
-            return tu_fail("XML cannot hold the control character in '%s'", text);
-        if (*at == '&' || *at == '<' || *at == '>')
-            tu_text_printf(xml, "&%s;", *at == '&' ? "amp" : *at == '<' ? "lt" : "gt");
-        else
-            tu_text_printf(xml, (unsigned char)*at < ' ' ? "&#%d;" : "%c", *at);
-    }
-    tu_text_printf(xml, "</%s>\n", tag);
-    return tu_is_utf8(tu_string_bytes(text)) || tu_fail("'%s' is not UTF-8, which XML needs", text);
-}
-
-static bool add_object(const tu_writer *writer, tu_text *xml, const tu_item *item, int64_t row)
-{
-    static const char *const edges[] = {"xmin", "ymin", "xmax", "ymax"};
-    tu_text_printf(xml, "\t<object>\n");
-    if (!add_element(xml, "\t\t", "name", writer->classes->list.items[item->labels[row]].name))
-        return false;
-    tu_text_printf(xml,
-                   "\t\t<pose>Unspecified</pose>\n\t\t<truncated>%d</truncated>\n"
-                   "\t\t<difficult>%d</difficult>\n\t\t<bndbox>\n",
-                   tu_item_flag(item, "box_truncated", row),
-                   tu_item_flag(item, "box_difficult", row) || tu_item_flag(item, "crowd", row));
-    for (int i = 0; i < 4; i++)
-        tu_text_printf(xml, "\t\t\t<%s>%s</%s>\n", edges[i],
-                       tu_number_format(item->boxes[4 * row + i], TU_F32).text, edges[i]);
-    tu_text_printf(xml, "\t\t</bndbox>\n\t</object>\n");
-    return true;
-}
-
-/* Whether a line of a list reads back as this text. */
-static bool fits_a_line(const char *text)
-{
-    return *text && !strpbrk(text, "\n\r") && !isspace((unsigned char)*text) &&
-           !isspace((unsigned char)text[strlen(text) - 1]);
-}
-
 static bool put(tu_writer *writer, const tu_item *item)
 {
     voc_writer *self = writer->state;
     if (tu_table_find(self->keys_of_others, item->key, strlen(item->key)))
         return tu_fail("another part has a sample of this key, and VOC's parts share their files");
-    if (!fits_a_line(item->key))
+    if (!tu_voc_fits_a_line(item->key))
         return tu_fail("VOC's lists cannot hold a key with a line break, or with blanks around it");
-    tu_text *xml = tu_text_new();
+    const tu_text *xml =
+        tu_voc_xml(item, writer->classes, tu_sprintf("%s.%s", item->key, item->extension));
     if (!xml)
         return false;
-    tu_text_printf(xml, "<annotation>\n\t<folder>JPEGImages</folder>\n");
-    if (!add_element(xml, "\t", "filename", tu_sprintf("%s.%s", item->key, item->extension)))
-        return false;
-    tu_text_printf(xml,
-                   "\t<size>\n\t\t<width>%" PRId64 "</width>\n\t\t<height>%" PRId64 "</height>\n"
-                   "\t\t<depth>%" PRId64 "</depth>\n\t</size>\n\t<segmented>%d</segmented>\n",
-                   item->width, item->height, item->channels ? item->channels : 3,
-                   item->mask != NULL);
-    for (int64_t i = 0; i < item->count; i++) {
-        if (!add_object(writer, xml, item, i))
-            return false;
+    for (int64_t i = 0; i < item->count; i++)
         self->crowds += tu_item_flag(item, "crowd", i);
-    }
-    tu_text_printf(xml, "</annotation>\n");
     self->has_role[strchr(item->key, '/') ? tu_role_of_part(item->key) : TU_NO_PART] = true;
     return tu_check_old_pictures(writer, item, "JPEGImages", false) &&
            tu_write_pictures(writer, item, "JPEGImages", "SegmentationClass", false) &&
@@ -131,7 +76,7 @@ static bool write_list(const char *path, const tu_classes *names)
 {
     tu_text *lines = names ? tu_text_new() : NULL;
     for (size_t i = 0; lines && i < names->list.count; i++) {
-        if (fits_a_line(names->list.items[i].name))
+        if (tu_voc_fits_a_line(names->list.items[i].name))
             tu_text_printf(lines, "%s\n", names->list.items[i].name);
     }
     return lines && tu_write_text(path, lines);
@@ -169,8 +114,5 @@ static bool finish(tu_writer *writer)
            write_list(self->list_path, tu_classes_by_name(self->keys));
 }
 
-const tu_writer_kind tu_voc_writer = {.name = "voc",
-                                      .fields = "crowd|box_difficult|box_truncated",
-                                      .open = open_voc,
-                                      .put = put,
-                                      .finish = finish};
+const tu_writer_kind tu_voc_writer = {
+    .name = "voc", .fields = TU_VOC_FIELDS, .open = open_voc, .put = put, .finish = finish};

@@ -1,0 +1,31 @@
+/* The making of one COCO annotation file. */
+#ifndef TU_DATASET_COCO_DOCUMENT_H
+#define TU_DATASET_COCO_DOCUMENT_H
+
+#include "dataset/writer.h"
+#include "format/output.h"
+
+/* Those that it holds besides a picture with boxes and labels. */
+#define TU_COCO_FIELDS "crowd|scores|masks|keypoints"
+
+/* A counted object. From its first item on, it spools in the folder of the file `beside`, which it
+ * makes if need be. The path may be NULL after a failure. */
+typedef struct tu_coco_document tu_coco_document;
+tu_coco_document *tu_coco_document_new(const char *beside);
+
+/* A writer's `prepare`, which each item's record must have been through. */
+bool tu_coco_prepare(const tu_record *record, tu_tensor **encoded);
+
+/* Whether a picture's name would read back the same. It may be NULL after a failure. */
+bool tu_coco_check_file_name(const char *name);
+
+/* An item that is refused leaves no trace. */
+bool tu_coco_document_add(tu_coco_document *self, const tu_item *item, const char *name);
+
+/* Writes it, once, and does not commit. The items' labels are indices into `own`. Unless those have
+ * ids, they follow `others`: the categories of the dataset's other parts, or NULL. The output may
+ * be NULL after a failure. */
+bool tu_coco_document_write(tu_coco_document *self, tu_output *output, const tu_classes *own,
+                            const tu_classes *others);
+
+#endif
