@@ -7,10 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/log.h"
-
-#define UNREADABLE_PICTURES "bmp|gif|webp|avif|heic|heif|jp2|jxl|ppm|pgm|pbm|dng|exr|tga"
-
 typedef bool entry_visitor(void *context, const char *name, bool is_folder);
 
 static bool each_entry(const char *folder, entry_visitor *visit, void *context)
@@ -114,8 +110,6 @@ typedef struct {
     const char *root;
     const char *extensions;
     tu_samples *found;
-    size_t unreadable;
-    const char *first_unreadable;
 } search;
 
 /* A folder on the way down. None is entered again, which ends loops of links. */
@@ -134,11 +128,8 @@ static bool visit_entry(void *context, const char *name, bool is_folder)
     search *self = at->search;
     if (is_folder)
         return descend(at, tu_join_path(at->path, name));
-    if (!tu_has_extension(name, self->extensions)) {
-        if (tu_has_extension(name, UNREADABLE_PICTURES) && self->unreadable++ == 0)
-            self->first_unreadable = tu_join_path(at->path, name);
+    if (!tu_has_extension(name, self->extensions))
         return true;
-    }
     tu_sample sample = {.path = tu_join_path(at->path, name)};
     if (sample.path)
         sample.key = tu_without_extension(tu_path_below(self->root, sample.path), self->extensions);
@@ -162,15 +153,12 @@ static bool descend(const level *parent, const char *path)
 
 tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except)
 {
-    search self = {folder, extensions, tu_samples_new(), 0, NULL};
+    search self = {folder, extensions, tu_samples_new()};
     level excluded = {.search = &self};
     if (except && stat(except, &excluded.status) != 0)
         return tu_fail_null("%s: %s", except, strerror(errno));
     if (!self.found || !descend(&excluded, folder))
         return NULL;
-    if (self.first_unreadable && tu_is_any_of("png", extensions))
-        tu_warn("left out %zu pictures that are not PNG, JPEG or TIFF, such as %s", self.unreadable,
-                self.first_unreadable);
     tu_samples_sort(self.found);
     return self.found;
 }

@@ -38,7 +38,7 @@ void tu_samples_sort(tu_samples *samples);
 tu_sample *tu_samples_find(const tu_samples *samples, const char *key);
 
 /* The files with these extensions anywhere below a folder, sorted, but not those in the folder
- * `except`, which may be NULL. Where pictures are sought, it warns of those it cannot read. */
+ * `except`, which may be NULL. */
 tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except);
 
 #endif

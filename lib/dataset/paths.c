@@ -137,17 +137,19 @@ char *tu_key_of_picture(const char *name)
     const char *path = tu_tidy_path(tu_copy_string(name, strlen(name)));
     if (path && leads_elsewhere(path))
         path = tu_base_name(path);
-    return tu_without_extension(path, TU_PICTURE_EXTENSIONS "|bmp|gif|webp|npy");
+    return tu_without_extension(path, TU_PICTURE_EXTENSIONS "|npy");
 }
 
 const char *tu_locate_picture(const char *folder, const char *name)
 {
-    static const char *const extensions[] = {"jpg", "png", "jpeg", "JPG", "PNG", "JPEG"};
+    static const char *const extensions[] = {"jpg", "png",  "jpeg", "JPG",  "PNG",  "JPEG",
+                                             "bmp", "webp", "tif",  "tiff", "jfif", "jpe",
+                                             "mpo", "BMP",  "WEBP", "TIF",  "TIFF"};
     const char *relative = tu_tidy_path(tu_copy_string(name, strlen(name)));
     const char *path = tu_join_path(folder, relative);
     if (path && leads_elsewhere(relative) && !tu_is_file(path))
         path = tu_join_path(folder, tu_base_name(relative));
-    if (!path || tu_has_extension(path, TU_PICTURE_EXTENSIONS) || tu_is_file(path))
+    if (!path || tu_has_extension(path, TU_READABLE_PICTURE_EXTENSIONS) || tu_is_file(path))
         return path;
     for (size_t i = 0; i < TU_COUNT(extensions); i++) {
         const char *longer = tu_sprintf("%s.%s", path, extensions[i]);

@@ -5,7 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define TU_PICTURE_EXTENSIONS "jpg|jpeg|jpe|jfif|png|tif|tiff"
+/* Pictures in formats that cannot be read are listed too, so that they fail as bad samples. */
+#define TU_READABLE_PICTURE_EXTENSIONS "jpg|jpeg|jpe|jfif|mpo|png|tif|tiff|webp|bmp"
+#define TU_UNREADABLE_PICTURE_EXTENSIONS                                                           \
+    "gif|avif|heic|heif|jp2|j2k|jpx|jxl|ppm|pgm|pbm|pnm|pam|pfm|exr|tga|pcx|qoi|dng|cr2|cr3|nef|"  \
+    "arw"
+#define TU_PICTURE_EXTENSIONS TU_READABLE_PICTURE_EXTENSIONS "|" TU_UNREADABLE_PICTURE_EXTENSIONS
 
 /* A copy of the first `length` bytes. It costs less than tu_sprintf where there are millions. */
 char *tu_copy_string(const char *text, size_t length);

@@ -81,7 +81,7 @@ static bool load_member(tu_loading *loading, const char *extension, tu_tensor *b
     tu_record *record = loading->record;
     if (!name)
         return false;
-    if (tu_is_any_of(type, TU_PICTURE_EXTENSIONS))
+    if (tu_is_any_of(type, TU_READABLE_PICTURE_EXTENSIONS))
         return load_picture(loading, !*name && loading->height ? type : name, bytes);
     if (tu_is_any_of(type, "cls"))
         return load_number(record, *name ? name : "label", bytes);

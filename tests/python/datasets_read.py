@@ -21,9 +21,9 @@ def folders():
     put("d/dog/b.PNG", PNG)
     put("d/cat/deep/a b.jpg", encoded(Image.fromarray(PIXELS).convert("CMYK"), "jpeg"))
     put("d/cat/Z.png", encoded(PIXELS[..., 0]))
-    for stray in ("d/README.txt", "d/.hidden/x.png", "d/cat/._Z.png", "d/cat/x.webp"):
+    for stray in ("d/README.txt", "d/.hidden/x.png", "d/cat/._Z.png"):
         put(stray, "junk")
-    got = tu.decode(says("tread d", 0, "x.webp").stdout)
+    got = tu.run("tread d")
     assert [r["key"] for r in got] == [b"cat/Z", b"cat/deep/a b", b"dog/b"]
     assert all(r["image"].shape == (20, 40, 3) for r in got)
     has(got[2], image=PIXELS.tolist(), label=1, classes=[b"cat", b"dog"])
