@@ -117,6 +117,10 @@ library_sources = \
 	lib/dataset/writer_prepare.c \
 	lib/dataset/yolo.h \
 	lib/dataset/yolo_labels.c \
+	lib/dataset/yolo_lines.c \
+	lib/dataset/yolo_lines.h \
+	lib/dataset/yolo_parts.c \
+	lib/dataset/yolo_parts.h \
 	lib/dataset/yolo_read.c \
 	lib/dataset/yolo_write.c \
 	lib/dataset/yolo_yaml.c \

@@ -19,11 +19,9 @@ typedef struct {
 /* Finds what is in PATH already, as the reader does. */
 bool tu_yolo_describe(const tu_write_options *options, tu_yolo_description *old);
 
-/* Fails if writing this part would leave pictures that are there out of the YAML file. A run
- * without --split is meant to give the whole dataset, and only warns. */
-bool tu_yolo_check_parts(const tu_write_options *options, const tu_yolo_description *old);
-
-/* Writes data.yaml with these classes and keypoints, and the other members of the old YAML. */
-bool tu_yolo_write_yaml(const tu_write_options *options, const tu_yolo_description *description);
+/* The text of the YAML file: these named nodes, which are all its parts and any `path`, and then
+ * the rest of the description. */
+const tu_text *tu_yolo_yaml_text(const tu_yolo_description *description,
+                                 const tu_tree *const *parts, size_t count);
 
 #endif
