@@ -77,6 +77,7 @@ library_sources = \
 	lib/dataset/loading.c \
 	lib/dataset/loading.h \
 	lib/dataset/loading_fit.c \
+	lib/dataset/loading_mask.c \
 	lib/dataset/loading_picture.c \
 	lib/dataset/paths.c \
 	lib/dataset/paths.h \
@@ -154,6 +155,7 @@ library_sources = \
 	lib/format/backlog.c \
 	lib/format/backlog.h \
 	lib/format/binary.h \
+	lib/format/bmp.c \
 	lib/format/bounds.c \
 	lib/format/bounds.h \
 	lib/format/bytes.c \
@@ -214,10 +216,14 @@ library_sources = \
 	lib/format/tiff.c \
 	lib/format/tiff_file.c \
 	lib/format/tiff_file.h \
+	lib/format/tiff_page.c \
+	lib/format/tiff_pages.h \
+	lib/format/tiff_picture.c \
 	lib/format/tiff_write.c \
 	lib/format/unicode.c \
 	lib/format/unicode.h \
 	lib/format/wav.c \
+	lib/format/webp.c \
 	lib/format/zip.c \
 	lib/format/zip.h \
 	lib/kernel/border.h \

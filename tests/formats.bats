@@ -178,5 +178,5 @@ load helpers
 
 @test "formats: other bytes are refused" {
     printf 'GIF89a\1\0\1\0' >x.gif
-    fails 1 'x.gif: not in a known format' tbatch x.gif
+    fails 1 'x.gif: GIF pictures are not supported' tbatch x.gif
 }

@@ -17,6 +17,12 @@ bool tu_add_fields(tu_record *record, const tu_record *others);
  * height, width and turn. */
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes);
 
+/* Reads a tensor of two axes or more, as any tool would, that stands where a picture should. */
+tu_tensor *tu_decode_array(const tu_tensor *bytes);
+
+/* Fails if the path, which may be NULL, names a picture format that is not read. */
+bool tu_check_picture_format(const char *path, tu_bytes file);
+
 /* Decodes all of the picture if later fields have changed which of its pixels will be used. */
 bool tu_confirm_picture(const tu_loading *loading);
 

@@ -11,6 +11,12 @@ static inline bool tu_starts_with(tu_bytes bytes, const char *magic, size_t size
     return bytes.size >= size && memcmp(bytes.data, magic, size) == 0;
 }
 
+/* What follows the first `count`, which must be there. */
+static inline tu_bytes tu_bytes_from(tu_bytes bytes, size_t count)
+{
+    return (tu_bytes){bytes.data + count, bytes.size - count};
+}
+
 /* A copy, as a u8 vector. */
 static inline tu_tensor *tu_copy_bytes(tu_bytes bytes)
 {

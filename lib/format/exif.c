@@ -5,13 +5,16 @@
 
 enum { PREFIX_SIZE = 6, HEADER_SIZE = 8, ENTRY_SIZE = 12, ORIENTATION_TAG = 0x112, LONG_TYPE = 4 };
 
-/* After its prefix, the segment is laid out as a TIFF file. */
-int tu_exif_orientation(tu_bytes segment)
+/* After any prefix, the data is laid out as a TIFF file. */
+int tu_exif_orientation(tu_bytes exif)
 {
-    if (!tu_starts_with(segment, "Exif\0", 5) || segment.size < PREFIX_SIZE + HEADER_SIZE)
+    if (exif.size >= PREFIX_SIZE && tu_starts_with(exif, "Exif\0", 5))
+        exif = tu_bytes_from(exif, PREFIX_SIZE);
+    if (exif.size < HEADER_SIZE ||
+        !(tu_starts_with(exif, "II", 2) || tu_starts_with(exif, "MM", 2)))
         return 0;
-    const unsigned char *tiff = segment.data + PREFIX_SIZE;
-    const size_t size = segment.size - PREFIX_SIZE;
+    const unsigned char *tiff = exif.data;
+    const size_t size = exif.size;
     const bool is_big = tiff[0] == 'M';
     uint64_t at = tu_load_number(tiff + 4, 4, is_big) + 2;
     uint64_t entries = at <= size ? tu_load_number(tiff + at - 2, 2, is_big) : 0;

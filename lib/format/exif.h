@@ -4,8 +4,9 @@
 
 #include "format/image.h"
 
-/* The orientation, 1 to 8, in a JPEG's APP1 segment; 0 if it has no valid one. */
-int tu_exif_orientation(tu_bytes segment);
+/* The orientation, 1 to 8, in a JPEG's APP1 segment or a PNG's or WebP's chunk; 0 if it has no
+ * valid one. */
+int tu_exif_orientation(tu_bytes exif);
 
 static inline bool tu_exif_swaps_axes(int orientation)
 {

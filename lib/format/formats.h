@@ -10,6 +10,8 @@ extern const tu_format tu_oversized_safetensors_format; /* A guess, to be refuse
 extern const tu_format tu_png_format;
 extern const tu_format tu_jpeg_format;
 extern const tu_format tu_tiff_format;
+extern const tu_format tu_webp_format;
+extern const tu_format tu_bmp_format;
 extern const tu_format tu_wav_format;
 extern const tu_format tu_idx_format;
 extern const tu_format tu_json_format;

@@ -1,13 +1,63 @@
 #include "format/image.h"
 
 #include "format/bytes.h"
+#include "format/exif.h"
 #include "format/image_codec.h"
+
+static const tu_image_codec *const codecs[] = {
+    [TU_IMAGE_PNG] = &tu_png_codec,   [TU_IMAGE_JPEG] = &tu_jpeg_codec,
+    [TU_IMAGE_TIFF] = &tu_tiff_codec, [TU_IMAGE_WEBP] = &tu_webp_codec,
+    [TU_IMAGE_BMP] = &tu_bmp_codec,
+};
 
 tu_image_kind tu_image_kind_of(tu_bytes file)
 {
-    if (tu_starts_with(file, "\x89PNG", 4))
-        return TU_IMAGE_PNG;
-    return tu_starts_with(file, "\xFF\xD8\xFF", 3) ? TU_IMAGE_JPEG : TU_IMAGE_OTHER;
+    for (tu_image_kind kind = TU_IMAGE_PNG; kind < TU_COUNT(codecs); kind++) {
+        if (codecs[kind]->format->matches(file))
+            return kind;
+    }
+    return TU_IMAGE_OTHER;
+}
+
+const char *tu_image_extension(tu_image_kind kind)
+{
+    return codecs[kind] ? codecs[kind]->extension : NULL;
+}
+
+bool tu_image_is_lossy(tu_bytes file)
+{
+    const tu_image_codec *codec = codecs[tu_image_kind_of(file)];
+    return codec && codec->is_lossy && codec->is_lossy(file);
+}
+
+const char *tu_image_foreign_format(tu_bytes file)
+{
+    static const struct {
+        const char *name;
+        size_t at;
+        const char *magic;
+    } signatures[] = {
+        {"GIF", 0, "GIF87a"},       {"GIF", 0, "GIF89a"},
+        {"AVIF", 4, "ftypavi"},     {"HEIC", 4, "ftyphei"},
+        {"HEIF", 4, "ftypmif1"},    {"JPEG 2000", 4, "jP  \r\n"},
+        {"JPEG XL", 4, "JXL \r\n"}, {"JPEG 2000", 0, "\xFF\x4F\xFF\x51"},
+        {"OpenEXR", 0, "v/1\x01"},
+    };
+    for (size_t i = 0; i < TU_COUNT(signatures); i++) {
+        const char *magic = signatures[i].magic;
+        if (file.size > signatures[i].at &&
+            tu_starts_with(tu_bytes_from(file, signatures[i].at), magic, strlen(magic)))
+            return signatures[i].name;
+    }
+    return NULL;
+}
+
+tu_image_info tu_image_describe(int64_t height, int64_t width, int channels, int orientation)
+{
+    if (orientation < 1 || orientation > 8)
+        orientation = 1;
+    const bool swaps = tu_exif_swaps_axes(orientation);
+    return (tu_image_info){swaps ? width : height, swaps ? height : width, channels, orientation};
 }
 
 /* ITU-R BT.601 in 16-bit fixed point. */
@@ -39,6 +89,8 @@ DEFINE_RECHANNEL(rechannel_u16, uint16_t)
 static tu_tensor *with_channels(tu_tensor *image, int channels)
 {
     const int64_t *dim = image->shape.dim;
+    if (image->dtype != TU_U8 && image->dtype != TU_U16)
+        channels = 0;
     if (channels == 0 && dim[2] == 1)
         return tu_tensor_view(image, 0, TU_SHAPE(dim[0], dim[1]));
     if (channels == 0 || channels == dim[2])
@@ -51,37 +103,53 @@ static tu_tensor *with_channels(tu_tensor *image, int channels)
     return result;
 }
 
-static bool is_known(tu_image_kind kind)
+static const tu_image_codec *codec_of(tu_image_kind kind)
 {
-    return kind != TU_IMAGE_OTHER || tu_fail("not a PNG or JPEG picture");
+    return codecs[kind] ? codecs[kind] : tu_fail_null("not a PNG, JPEG, TIFF, WebP or BMP picture");
+}
+
+static tu_tensor *decode(tu_bytes file, tu_image_options options, bool turns)
+{
+    TU_SCOPE;
+    const tu_image_kind kind = tu_image_kind_of(file);
+    const tu_image_codec *codec = codec_of(kind);
+    if (options.channels == TU_USUAL_CHANNELS)
+        options.channels = kind == TU_IMAGE_TIFF ? 0 : 3;
+    tu_image_info info;
+    tu_tensor *image = codec ? codec->decode(file, &options, &info) : NULL;
+    if (image && turns)
+        image = tu_exif_turn(image, info.orientation);
+    return image ? tu_escape(info.has_bands ? image : with_channels(image, options.channels))
+                 : NULL;
+}
+
+tu_tensor *tu_picture_decode(tu_bytes file, const tu_image_options *options)
+{
+    return decode(file, options ? *options : (tu_image_options){0}, true);
 }
 
 tu_tensor *tu_image_decode(tu_bytes file, const tu_image_options *options)
 {
-    TU_SCOPE;
-    const tu_image_options chosen = options ? *options : (tu_image_options){0};
-    const tu_image_kind kind = tu_image_kind_of(file);
-    if (!is_known(kind))
-        return NULL;
-    tu_tensor *image = (kind == TU_IMAGE_PNG ? tu_png_decode : tu_jpeg_decode)(file, &chosen);
-    return image ? tu_escape(with_channels(image, chosen.channels)) : NULL;
+    tu_image_options chosen = options ? *options : (tu_image_options){0};
+    chosen.may_be_joined = true;
+    return decode(file, chosen, tu_image_kind_of(file) != TU_IMAGE_PNG);
 }
 
 bool tu_image_probe(tu_bytes file, tu_image_info *info)
 {
     TU_SCOPE;
-    const tu_image_kind kind = tu_image_kind_of(file);
-    return is_known(kind) && (kind == TU_IMAGE_PNG ? tu_png_probe : tu_jpeg_probe)(file, info);
+    const tu_image_codec *codec = codec_of(tu_image_kind_of(file));
+    return codec && codec->probe(file, info);
 }
 
 bool tu_image_encode(const tu_tensor *image, tu_image_kind kind, int quality, tu_bytes *file)
 {
-    tu_text *text = image && is_known(kind) ? tu_text_new() : NULL;
+    const tu_image_codec *codec = image ? codec_of(kind) : NULL;
+    tu_text *text = codec ? tu_text_new() : NULL;
     if (!text)
         return false;
     TU_SCOPE;
-    const bool ok =
-        kind == TU_IMAGE_PNG ? tu_png_encode(image, text) : tu_jpeg_encode(image, quality, text);
+    const bool ok = codec->encode(image, quality, text);
     *file = (tu_bytes){(const unsigned char *)text->data, text->length};
     return ok && tu_text_string(text);
 }
@@ -110,6 +178,12 @@ bool tu_image_refuse_type(const tu_tensor *image, const char *format, const char
     else if (tu_is_inexact(image->dtype))
         cure = "use tcast u8 --rescale for values from 0 to 1, or tcast u8 --saturate for 0 to 255";
     return tu_fail("%s holds %s, not %s; %s", format, types, tu_dtype_name(image->dtype), cure);
+}
+
+bool tu_image_refuse_another(tu_bytes rest, tu_image_kind kind, const char *format)
+{
+    return tu_image_kind_of(rest) != kind ||
+           tu_fail("another %s follows the first; give each as a file of its own", format);
 }
 
 tu_record *tu_image_decode_record(const tu_tensor *bytes)

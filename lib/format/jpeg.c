@@ -58,6 +58,7 @@ typedef struct {
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     jmp_buf failure;
+    tu_image_info info;
     tu_huffman *huffman; /* If it stands in for libjpeg's decoder. */
     struct jpeg_destination_mgr destination;
     tu_text *file;
@@ -124,7 +125,7 @@ static codec *new_codec(void)
     return self;
 }
 
-static void read_header(codec *self, tu_bytes file, tu_image_info *info)
+static void read_header(codec *self, tu_bytes file)
 {
     struct jpeg_decompress_struct *in = &self->in;
     lib.jpeg_CreateDecompress(in, JPEG_LIB_VERSION, sizeof *in);
@@ -137,11 +138,8 @@ static void read_header(codec *self, tu_bytes file, tu_image_info *info)
     int orientation = 0;
     for (jpeg_saved_marker_ptr at = in->marker_list; at && !orientation; at = at->next)
         orientation = tu_exif_orientation((tu_bytes){at->data, at->data_length});
-    const bool swaps = tu_exif_swaps_axes(orientation);
-    info->height = swaps ? in->image_width : in->image_height;
-    info->width = swaps ? in->image_height : in->image_width;
-    info->channels = in->num_components == 1 ? 1 : 3;
-    info->orientation = orientation ? orientation : 1;
+    self->info = tu_image_describe(in->image_height, in->image_width,
+                                   in->num_components == 1 ? 1 : 3, orientation);
 }
 
 /* The inks are stored inverted, as Adobe's programs write them. */
@@ -260,11 +258,10 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
                               bool is_quick)
 {
     struct jpeg_decompress_struct *in = &self->in;
-    tu_image_info info;
-    read_header(self, file, &info);
+    read_header(self, file);
     if (in->out_color_space == JCS_UNKNOWN)
         return tu_fail_null("a JPEG of %d components has no known colours", in->num_components);
-    if (info.height * info.width >
+    if (self->info.height * self->info.width >
         (in->arith_code ? ARITHMETIC_ALLOWANCE : 0) + (int64_t)file.size * MOST_PIXELS_PER_BYTE)
         return tu_fail_null("unreadable JPEG: the file is too short for the size that it claims");
     if (in->out_color_space == JCS_GRAYSCALE && options->channels == 3)
@@ -275,7 +272,7 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
     const int64_t height = in->output_height;
     tu_region region = {{0, height}, {0, in->output_width}};
     if (is_quick && options->only)
-        region = crop(in, region, tu_exif_stored_region(*options->only, &info));
+        region = crop(in, region, tu_exif_stored_region(*options->only, &self->info));
     if (!image || (is_quick && !replace_huffman(self, region.columns)))
         return NULL;
     if (region.rows.begin < region.rows.end)
@@ -285,7 +282,7 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
     const bool is_cmyk = in->out_color_space == JCS_CMYK;
     if (!finish_reading(in, file.size))
         return NULL;
-    return tu_exif_turn(is_cmyk ? rgb_from_cmyk(image) : image, info.orientation);
+    return is_cmyk ? rgb_from_cmyk(image) : image;
 }
 
 static tu_tensor *try_reading(codec *self, tu_bytes file, const tu_image_options *options,
@@ -299,22 +296,25 @@ static tu_tensor *try_reading(codec *self, tu_bytes file, const tu_image_options
 }
 
 /* Whether a file is damaged, and how, is for libjpeg alone to say. */
-tu_tensor *tu_jpeg_decode(tu_bytes file, const tu_image_options *options)
+static tu_tensor *decode(tu_bytes file, const tu_image_options *options, tu_image_info *info)
 {
     codec *first = new_codec();
+    if (!first)
+        return NULL;
     tu_tensor *image = try_reading(first, file, options, true);
-    return !image && first && first->huffman ? try_reading(new_codec(), file, options, false)
-                                             : image;
+    *info = first->info;
+    return !image && first->huffman ? try_reading(new_codec(), file, options, false) : image;
 }
 
-bool tu_jpeg_probe(tu_bytes file, tu_image_info *info)
+static bool probe(tu_bytes file, tu_image_info *info)
 {
     codec *volatile self = new_codec();
     if (!self)
         return false;
     if (setjmp(self->failure))
         return false;
-    read_header(self, file, info);
+    read_header(self, file);
+    *info = self->info;
     return true;
 }
 
@@ -366,7 +366,7 @@ static bool write_pixels(codec *self, const tu_tensor *image, int quality)
     return true;
 }
 
-bool tu_jpeg_encode(const tu_tensor *image, int quality, tu_text *file)
+static bool encode(const tu_tensor *image, int quality, tu_text *file)
 {
     if (image->dtype != TU_U8)
         return tu_image_refuse_type(image, "JPEG", "u8");
@@ -381,7 +381,7 @@ bool tu_jpeg_encode(const tu_tensor *image, int quality, tu_text *file)
 
 static bool matches(tu_bytes head)
 {
-    return tu_image_kind_of(head) == TU_IMAGE_JPEG;
+    return tu_starts_with(head, "\xFF\xD8\xFF", 3);
 }
 
 static bool write_record(tu_output *output, const tu_record *record)
@@ -395,3 +395,5 @@ const tu_format tu_jpeg_format = {
     .decode = tu_image_decode_record,
     .write = write_record,
 };
+
+const tu_image_codec tu_jpeg_codec = {&tu_jpeg_format, "jpg", probe, decode, encode, matches};

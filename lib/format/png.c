@@ -6,6 +6,7 @@
 #include "core/library.h"
 #include "format/bounds.h"
 #include "format/bytes.h"
+#include "format/exif.h"
 #include "format/formats.h"
 #include "format/image_codec.h"
 
@@ -83,6 +84,22 @@ static void read_bytes(png_structp png, unsigned char *to, size_t size)
     *unread = (tu_bytes){unread->data + size, unread->size - size};
 }
 
+/* libpng would find an eXIf chunk after the pixels only by decoding them. */
+static int find_orientation(tu_bytes file)
+{
+    enum { SIGNATURE = 8, BEFORE_DATA = 8, AROUND_DATA = 12 };
+    for (size_t at = SIGNATURE; at + AROUND_DATA <= file.size;) {
+        const unsigned char *chunk = file.data + at;
+        const size_t size = tu_load_number(chunk, 4, true);
+        at += AROUND_DATA + size;
+        if (at > file.size || memcmp(chunk + 4, "IEND", 4) == 0)
+            break;
+        if (memcmp(chunk + 4, "eXIf", 4) == 0)
+            return tu_exif_orientation((tu_bytes){chunk + BEFORE_DATA, size});
+    }
+    return 0;
+}
+
 static void read_header(codec *self, tu_bytes file, tu_image_info *info)
 {
     png_structp png = self->png;
@@ -91,9 +108,9 @@ static void read_header(codec *self, tu_bytes file, tu_image_info *info)
     lib.png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
     lib.png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     lib.png_read_info(png, self->info);
-    *info = (tu_image_info){lib.png_get_image_height(png, self->info),
-                            lib.png_get_image_width(png, self->info),
-                            lib.png_get_channels(png, self->info), 1};
+    *info = tu_image_describe(lib.png_get_image_height(png, self->info),
+                              lib.png_get_image_width(png, self->info),
+                              lib.png_get_channels(png, self->info), find_orientation(file));
     if (lib.png_get_color_type(png, self->info) == PNG_COLOR_TYPE_PALETTE)
         info->channels = lib.png_get_valid(png, self->info, PNG_INFO_tRNS) ? 4 : 3;
 }
@@ -113,22 +130,23 @@ static void choose_transforms(const codec *self, const tu_image_options *options
         lib.png_set_swap(self->png);
 }
 
-static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options)
+static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
+                              tu_image_info *info)
 {
     png_structp png = self->png;
-    tu_image_info info;
-    read_header(self, file, &info);
-    if (lib.png_get_rowbytes(png, self->info) >
-        file.size * TU_MOST_DEFLATE_RATIO / (size_t)info.height)
+    read_header(self, file, info);
+    const int64_t height = lib.png_get_image_height(png, self->info);
+    const int64_t width = lib.png_get_image_width(png, self->info);
+    if (lib.png_get_rowbytes(png, self->info) > file.size * TU_MOST_DEFLATE_RATIO / (size_t)height)
         lib.png_error(png, "the file is too short for the size that it claims");
-    if (!tu_check_pixels(info.height, info.width))
+    if (!tu_check_pixels(height, width))
         return NULL;
     choose_transforms(self, options);
     const int passes = lib.png_set_interlace_handling(png);
     lib.png_read_update_info(png, self->info);
     tu_tensor *image =
         tu_tensor_new(lib.png_get_bit_depth(png, self->info) == 16 ? TU_U16 : TU_U8,
-                      TU_SHAPE(info.height, info.width, lib.png_get_channels(png, self->info)));
+                      TU_SHAPE(height, width, lib.png_get_channels(png, self->info)));
     if (!image)
         return NULL;
     const size_t row_size = tu_tensor_row_size(image);
@@ -137,22 +155,20 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
             lib.png_read_row(png, (unsigned char *)image->data + at, NULL);
     }
     lib.png_read_end(png, NULL);
-    if (tu_image_kind_of(self->unread) == TU_IMAGE_PNG)
-        return tu_fail_null("another PNG follows the first; give each as a file of its own");
-    return image;
+    return tu_image_refuse_another(self->unread, TU_IMAGE_PNG, "PNG") ? image : NULL;
 }
 
-tu_tensor *tu_png_decode(tu_bytes file, const tu_image_options *options)
+static tu_tensor *decode(tu_bytes file, const tu_image_options *options, tu_image_info *info)
 {
     codec *volatile self = new_codec(false);
     if (!self)
         return NULL;
     if (setjmp(self->failure))
         return NULL;
-    return read_pixels(self, file, options);
+    return read_pixels(self, file, options, info);
 }
 
-bool tu_png_probe(tu_bytes file, tu_image_info *info)
+static bool probe(tu_bytes file, tu_image_info *info)
 {
     codec *volatile self = new_codec(false);
     if (!self)
@@ -200,8 +216,9 @@ static bool write_pixels(const codec *self, const tu_tensor *image, tu_text *fil
     return true;
 }
 
-bool tu_png_encode(const tu_tensor *image, tu_text *file)
+static bool encode(const tu_tensor *image, int quality, tu_text *file)
 {
+    (void)quality;
     if (image->dtype != TU_U8 && image->dtype != TU_U16)
         return tu_image_refuse_type(image, "PNG", "u8 or u16");
     codec *volatile self = new_codec(true);
@@ -214,7 +231,7 @@ bool tu_png_encode(const tu_tensor *image, tu_text *file)
 
 static bool matches(tu_bytes head)
 {
-    return tu_image_kind_of(head) == TU_IMAGE_PNG;
+    return tu_starts_with(head, "\x89PNG", 4);
 }
 
 static bool write_record(tu_output *output, const tu_record *record)
@@ -228,3 +245,5 @@ const tu_format tu_png_format = {
     .decode = tu_image_decode_record,
     .write = write_record,
 };
+
+const tu_image_codec tu_png_codec = {&tu_png_format, "png", probe, decode, encode, NULL};

@@ -2,16 +2,14 @@
 #include <ctype.h>
 
 #include "format/formats.h"
+#include "format/image.h"
 
 /* A guess comes after all that have a magic number. CSV takes any text, so it comes last. */
 static const tu_format *const formats[] = {
-    &tu_stream_format, &tu_npy_format,
-    &tu_npz_format,    &tu_safetensors_format,
-    &tu_png_format,    &tu_jpeg_format,
-    &tu_tiff_format,   &tu_wav_format,
-    &tu_idx_format,    &tu_oversized_safetensors_format,
-    &tu_json_format,   &tu_csv_format,
-    &tu_tsv_format,
+    &tu_stream_format, &tu_npy_format,  &tu_npz_format,  &tu_safetensors_format,
+    &tu_png_format,    &tu_jpeg_format, &tu_tiff_format, &tu_webp_format,
+    &tu_bmp_format,    &tu_wav_format,  &tu_idx_format,  &tu_oversized_safetensors_format,
+    &tu_json_format,   &tu_csv_format,  &tu_tsv_format,
 };
 
 const tu_format *tu_format_named(const char *name)
@@ -42,5 +40,8 @@ const tu_format *tu_format_matching(tu_bytes head)
         if (formats[i]->matches && formats[i]->matches(head))
             return formats[i];
     }
+    const char *picture = tu_image_foreign_format(head);
+    if (picture)
+        return tu_fail_null(TU_FOREIGN_PICTURE, picture);
     return tu_fail_null("not in a known format; tensorutils-formats(7) lists them");
 }

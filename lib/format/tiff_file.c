@@ -118,6 +118,13 @@ bool tu_tiff_check(const tu_tiff *file, bool ok)
            tu_library_blame_memory();
 }
 
+int64_t tu_tiff_tag(const tu_tiff *file, uint32_t tag)
+{
+    uint32_t value = 0; /* The host is little-endian, so 16 bits land in its low half. */
+    file->lib.TIFFGetFieldDefaulted(file->tiff, tag, &value);
+    return value;
+}
+
 uint16_t tu_tiff_sample_format(tu_dtype dtype)
 {
     if (dtype == TU_BF16 || dtype == TU_TEXT)

@@ -39,9 +39,13 @@ tu_tiff *tu_tiff_open(tu_bytes bytes);
 /* Fails with libtiff's message if it has reported a problem, or if not `ok`. */
 bool tu_tiff_check(const tu_tiff *file, bool ok);
 
+/* A tag of 16 or of 32 bits; 0 if it is absent and has no default. */
+int64_t tu_tiff_tag(const tu_tiff *file, uint32_t tag);
+
 /* TIFF's SampleFormat for a type; 0 if it has none. */
 uint16_t tu_tiff_sample_format(tu_dtype dtype);
 
 bool tu_tiff_write(tu_output *output, const tu_record *record);
+bool tu_tiff_encode(const tu_tensor *image, int quality, tu_text *file);
 
 #endif

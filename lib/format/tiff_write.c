@@ -1,6 +1,7 @@
 /* Writes TIFF without compression. The description holds the shape, in the form that tifffile uses,
  * since pages alone cannot tell 1,H,W from H,W. tifffile then expects all pages end to end, and
  * libtiff puts directories between them; so the directories are made here, after the pixels. */
+#include "core/loop.h"
 #include "format/json_text.h"
 #include "format/tiff_file.h"
 
@@ -32,12 +33,12 @@ typedef struct {
     const char *text;
 } entry;
 
-static layout layout_of(const tu_tensor *tensor)
+static layout layout_of(const tu_tensor *tensor, bool has_channels)
 {
     const tu_shape *shape = &tensor->shape;
     layout page = {1, 1, 1, 1, .dtype = tensor->dtype};
     int axes = shape->rank;
-    if (axes > 2 && shape->dim[axes - 1] <= MOST_CHANNELS && tensor->dtype != TU_BOOL)
+    if (has_channels)
         page.channels = shape->dim[--axes];
     if (axes > 0)
         page.width = shape->dim[--axes];
@@ -150,15 +151,14 @@ static bool write_file(tu_output *output, const layout *page, const tu_tensor *p
     return ok;
 }
 
-bool tu_tiff_write(tu_output *output, const tu_record *record)
+/* `axes` has tifffile's letters, or is NULL. */
+static bool write_tensor(tu_output *output, const tu_tensor *tensor, bool has_channels,
+                         const char *axes)
 {
-    const tu_tensor *tensor = tu_record_result(record);
-    if (!tensor)
-        return false;
     if (!tu_tiff_sample_format(tensor->dtype))
         return tu_fail("TIFF cannot hold %s; use %s", tu_dtype_name(tensor->dtype),
                        tensor->dtype == TU_TEXT ? ".json or .npy" : "tcast f32");
-    const layout page = layout_of(tensor);
+    const layout page = layout_of(tensor, has_channels);
     if (tensor->count == 0 || tu_max(page.height, page.width) > INT32_MAX)
         return tu_fail("TIFF cannot hold the shape %s", TU_SHAPE_TEXT(&tensor->shape));
     const tu_tensor *pixels = tensor->dtype == TU_BOOL ? packed_bits(tensor, &page) : tensor;
@@ -167,7 +167,43 @@ bool tu_tiff_write(tu_output *output, const tu_record *record)
         return false;
     tu_text_printf(description, "{\"shape\": ");
     tu_json_add_shape(description, &tensor->shape);
+    if (axes)
+        tu_text_printf(description, ", \"axes\": \"%s\"", axes);
     /* With its final zero it has an even length, as do all other values. */
     tu_text_printf(description, description->length % DIRECTORY_ALIGNMENT ? " }" : "}");
     return tu_text_string(description) && write_file(output, &page, pixels, description->data);
+}
+
+bool tu_tiff_write(tu_output *output, const tu_record *record)
+{
+    const tu_tensor *tensor = tu_record_result(record);
+    if (!tensor)
+        return false;
+    const int rank = tensor->shape.rank;
+    return write_tensor(
+        output, tensor,
+        rank > 2 && tensor->shape.dim[rank - 1] <= MOST_CHANNELS && tensor->dtype != TU_BOOL, NULL);
+}
+
+/* Pillow and OpenCV, and so Ultralytics, read any bands but RGB only as pages. */
+bool tu_tiff_encode(const tu_tensor *image, int quality, tu_text *file)
+{
+    (void)quality;
+    const int rank = image->shape.rank;
+    if (rank != 2 && rank != 3)
+        return tu_fail("a picture is H,W or H,W,C, not %s", TU_SHAPE_TEXT(&image->shape));
+    const int64_t bands = rank == 3 ? image->shape.dim[2] : 1;
+    const bool is_rgb = bands == 3 && (image->dtype == TU_U8 || image->dtype == TU_U16);
+    const bool has_pages = bands != 1 && !is_rgb;
+    const tu_tensor *stored = has_pages ? tu_tensor_permute(image, (int[]){2, 0, 1}) : image;
+    tu_output *spool = stored ? tu_output_spool(NULL) : NULL;
+    if (!spool || !write_tensor(spool, stored, rank == 3 && !has_pages,
+                                has_pages   ? "CYX"
+                                : rank == 3 ? "YXS"
+                                            : "YX"))
+        return false;
+    const tu_tensor *bytes = tu_output_contents(spool);
+    if (bytes)
+        tu_text_add(file, bytes->data, tu_tensor_size(bytes));
+    return bytes;
 }

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "core/hash.h"
-#include "format/formats.h"
+#include "format/image_codec.h"
 
 #define DEFERRED "\001picture"
 
@@ -83,8 +83,7 @@ static bool read_current(tu_source *source, tu_record **record)
         file->reader->gives_parts = source->options.gives_parts;
     }
     const tu_format *format = file->reader->format;
-    if (source->options.defers_pictures &&
-        (format == &tu_jpeg_format || format == &tu_png_format)) {
+    if (source->options.defers_pictures && format && format->decode == tu_image_decode_record) {
         *record = tu_escape(defer_picture(file->reader));
         return *record;
     }
