@@ -73,6 +73,8 @@ library_sources = \
 	lib/dataset/files.c \
 	lib/dataset/files.h \
 	lib/dataset/files_read.c \
+	lib/dataset/joint_classes.c \
+	lib/dataset/joint_classes.h \
 	lib/dataset/lines_read.c \
 	lib/dataset/loading.c \
 	lib/dataset/loading.h \
@@ -91,6 +93,9 @@ library_sources = \
 	lib/dataset/scoring_state.h \
 	lib/dataset/shards.c \
 	lib/dataset/shards.h \
+	lib/dataset/splits.c \
+	lib/dataset/splits.h \
+	lib/dataset/splits_shards.c \
 	lib/dataset/table.h \
 	lib/dataset/table_layout.c \
 	lib/dataset/table_read.c \

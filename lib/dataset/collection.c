@@ -1,12 +1,12 @@
 #include "dataset/collection.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "core/element.h"
-#include "core/log.h"
+#include "dataset/joint_classes.h"
 #include "dataset/loading.h"
-#include "op/cast.h"
+#include "dataset/splits.h"
+#include "op/box/carried.h"
 
 /* The field of a stub that has the numbers of its source and its sample. */
 #define PLACE "(place)"
@@ -14,17 +14,19 @@
 typedef struct {
     const tu_dataset *dataset; /* NULL if it failed, with this error. */
     const tu_error *error;
-    const tu_record *classes;
+    const tu_tensor *class_names; /* NULL if it has none, or each sample has its own. */
+    bool tells_parts;             /* Its samples get `split`. */
+    bool is_taken_whole;          /* None of its samples has been seen to have a part. */
+    bool has_given;               /* A sample or an error. */
 } source;
 
 struct tu_collection {
     const tu_read_options *options;
     source *sources;
     size_t count;
-    const tu_classes *classes; /* NULL if no source has any. */
-    const tu_record *class_fields;
-    atomic_bool *has_warned; /* Of a sample that keeps its own. */
+    tu_joint_classes *classes;
     const tu_mask_folder *masks;
+    bool has_given;
 
     size_t next_source;
     size_t next_sample;
@@ -36,9 +38,11 @@ static bool open_source(source *self, const char *path, const tu_read_options *o
 {
     self->dataset = tu_dataset_open(path, options);
     if (self->dataset) {
-        const tu_classes *classes = self->dataset->classes;
-        self->classes = classes ? tu_classes_record(classes) : NULL;
-        return !classes || self->classes;
+        if (!self->dataset->classes || self->dataset->kind == &tu_tar_kind)
+            return true;
+        const tu_record *fields = tu_classes_record(self->dataset->classes);
+        self->class_names = fields ? tu_record_get(fields, "classes") : NULL;
+        return fields;
     }
     tu_error *error =
         is_lenient && tu_last_error()->kind == TU_ERROR_DATA ? tu_alloc(1, sizeof *error) : NULL;
@@ -48,44 +52,85 @@ static bool open_source(source *self, const char *path, const tu_read_options *o
     return error;
 }
 
-/* Fixed classes keep the ids that the datasets have for them. */
-static const tu_classes *with_ids(const tu_classes *fixed, const tu_classes *own)
-{
-    if (!own || !own->has_ids || fixed->has_ids)
-        return fixed;
-    tu_classes *classes = tu_classes_new();
-    if (classes)
-        classes->largest_id = own->largest_id;
-    for (size_t i = 0; classes && i < fixed->list.count; i++) {
-        const char *name = fixed->list.items[i].name;
-        const int64_t index = tu_classes_find(own, name);
-        if (!tu_classes_add(classes, name, index < 0 ? TU_NO_CLASS_ID : own->list.items[index].id))
-            return NULL;
-    }
-    return classes;
-}
-
 static bool join_classes(tu_collection *self)
 {
-    tu_classes *joint = NULL;
-    bool is_sorted = true;
-    for (size_t i = 0; i < self->count; i++) {
-        const tu_classes *own = self->sources[i].classes ? self->sources[i].dataset->classes : NULL;
-        if (!own)
-            continue;
-        joint = joint ? joint : tu_classes_new();
-        if (!joint || !tu_classes_merge(joint, own, NULL))
-            return false;
-        is_sorted &= own->is_sorted;
+    const tu_classes **lists = tu_alloc(self->count, sizeof(const tu_classes *));
+    for (size_t i = 0; lists && i < self->count; i++)
+        lists[i] = self->sources[i].dataset ? self->sources[i].dataset->classes : NULL;
+    self->classes = lists ? tu_joint_classes_new(lists, self->count, self->options->classes) : NULL;
+    return self->classes;
+}
+
+static bool is_shard(const tu_dataset *dataset)
+{
+    return dataset->kind->unpack && !dataset->entries;
+}
+
+static bool has_role(const tu_dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->parts->list.count; i++) {
+        if (tu_role_of_part(dataset->parts->list.items[i].name) != TU_NO_PART)
+            return true;
     }
-    if (self->options->classes)
-        self->classes = with_ids(self->options->classes, joint);
-    else if (joint)
-        self->classes = is_sorted ? tu_classes_by_name(joint) : joint;
-    else
-        return true;
-    self->class_fields = self->classes ? tu_classes_record(self->classes) : NULL;
-    return self->class_fields;
+    return false;
+}
+
+/* To name only the files of one part is to choose it, and test.tar alone may be no part at all. */
+static bool names_tell_parts(const tu_collection *self)
+{
+    const char *first = NULL;
+    bool differ = false;
+    bool any_has_role = false;
+    for (size_t i = 0; i < self->count; i++) {
+        const tu_dataset *dataset = self->sources[i].dataset;
+        if (!dataset)
+            continue;
+        const char *part = dataset->samples->items[0].split;
+        part = is_shard(dataset) && part ? part : "";
+        first = first ? first : part;
+        differ |= strcmp(first, part) != 0;
+        any_has_role |= tu_role_of_part(part) != TU_NO_PART;
+    }
+    return differ && any_has_role;
+}
+
+/* NULL if a packed sample does not say which part it is in. */
+static const char *own_part(const tu_record *packed)
+{
+    const tu_tensor *field = tu_record_get(packed, TU_SPLIT);
+    const char *name = field && field->shape.rank == 0 ? tu_string_at(field, 0) : NULL;
+    return name && *name ? name : NULL;
+}
+
+/* What is bad fails later, in its turn. */
+static bool any_sample_has_part(const tu_dataset *dataset)
+{
+    TU_SCOPE;
+    const tu_sample *file = dataset->samples->items;
+    tu_input *input = tu_dataset_input(dataset, file->path, NULL);
+    void *cursor = input ? dataset->kind->enter(dataset, file, input) : NULL;
+    while (cursor) {
+        TU_SCOPE;
+        tu_record *packed = NULL;
+        if (!dataset->kind->unpack(cursor, &packed) || !packed)
+            break;
+        if (own_part(packed))
+            return true;
+    }
+    return false;
+}
+
+static void settle_parts(const tu_collection *self)
+{
+    const bool by_names = names_tell_parts(self);
+    for (size_t i = 0; i < self->count; i++) {
+        source *one = &self->sources[i];
+        const tu_dataset *dataset = one->dataset;
+        if (dataset && !self->options->split)
+            one->tells_parts = has_role(dataset) && (by_names || !is_shard(dataset));
+        else if (dataset && dataset->choice == TU_BY_FIELD_IF_ANY && !by_names)
+            one->is_taken_whole = dataset->pipe || !any_sample_has_part(dataset);
+    }
 }
 
 static void leave_file(void *collection)
@@ -100,11 +145,9 @@ tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options
 {
     tu_collection *self = tu_alloc(1, sizeof *self);
     source *opened = tu_alloc(sources->count, sizeof *opened);
-    atomic_bool *has_warned = tu_alloc(1, sizeof *has_warned);
-    if (!self || !opened || !has_warned)
+    if (!self || !opened)
         return NULL;
-    *self = (tu_collection){
-        .options = options, .sources = opened, .count = sources->count, .has_warned = has_warned};
+    *self = (tu_collection){.options = options, .sources = opened, .count = sources->count};
     for (size_t i = 0; i < sources->count; i++) {
         if (!open_source(&opened[i], sources->items[i], options, is_lenient))
             return NULL;
@@ -114,45 +157,101 @@ tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options
         if (!self->masks)
             return NULL;
     }
+    settle_parts(self);
     return join_classes(self) && tu_defer(leave_file, self) ? self : NULL;
 }
 
-static bool enter_file(tu_collection *self, const tu_dataset *dataset, const char *path,
+static bool enter_file(tu_collection *self, const tu_dataset *dataset, const tu_sample *file,
                        const tu_before_wait *before_wait)
 {
     TU_SCOPE;
-    tu_input *input = tu_dataset_input(dataset, path, before_wait);
+    tu_input *input = tu_dataset_input(dataset, file->path, before_wait);
     if (!input)
         return false;
-    self->cursor = tu_retain(dataset->kind->enter(path, input));
-    return self->cursor || tu_fail_in("%s", path);
+    self->cursor = tu_retain(dataset->kind->enter(dataset, file, input));
+    return self->cursor || tu_fail_in("%s", file->path);
+}
+
+/* Drops a packed sample unless it is in the part of --split. */
+static bool sift(source *from, const tu_sample *file, const char *split, tu_record **packed)
+{
+    const char *own = own_part(*packed);
+    if (own && from->is_taken_whole && from->has_given)
+        return tu_fail_fatal(
+            "the samples before %s had no split, and were taken for the part '%s'; "
+            "read this from a file",
+            tu_record_key(*packed), split);
+    from->is_taken_whole &= !own;
+    const char *part = own ? own : file->split;
+    if (own && tu_classes_intern(from->dataset->parts, own) < 0)
+        return false;
+    if (!from->is_taken_whole && (!part || strcmp(part, split) != 0))
+        *packed = NULL;
+    return !*packed || !own || tu_record_remove(*packed, TU_SPLIT);
+}
+
+static bool put_folder_in_key(const tu_sample *file, tu_record *packed)
+{
+    if (!strchr(file->key, '/'))
+        return true;
+    const char *folder = tu_folder_of(file->key);
+    const char *key = folder ? tu_record_key(packed) : NULL;
+    if (key && !tu_path_below(folder, key))
+        key = tu_sprintf("%s/%s", folder, key);
+    return key && tu_record_set(packed, "key", tu_tensor_string(key));
+}
+
+static bool unpack_next(tu_collection *self, source *from, tu_ticket *ticket)
+{
+    const tu_dataset *dataset = from->dataset;
+    const tu_sample *file = &dataset->samples->items[self->next_sample - 1];
+    const char *split = self->options->split;
+    tu_record *packed = NULL;
+    if (!dataset->kind->unpack(self->cursor, &packed))
+        return tu_fail_in("%s", file->path);
+    if (!packed) {
+        leave_file(self);
+        return true;
+    }
+    if ((dataset->kind == &tu_tar_kind && !tu_joint_classes_widen(self->classes, packed)) ||
+        (!split && !put_folder_in_key(file, packed)) ||
+        (split && dataset->choice != TU_CHOSEN && !sift(from, file, split, &packed)))
+        return tu_fail_in("%s", file->path);
+    if (packed)
+        *ticket = (tu_ticket){dataset, file, packed};
+    return true;
+}
+
+/* Only now does it show that a packed dataset is empty. A shard may be, among others. */
+static bool leave_source(tu_collection *self, const source *from)
+{
+    self->next_source++;
+    self->next_sample = 0;
+    const tu_dataset *dataset = from->dataset;
+    if (!dataset) {
+        *tu_last_error() = *from->error;
+        return false;
+    }
+    if (from->has_given ||
+        (is_shard(dataset) && (self->has_given || self->next_source < self->count)))
+        return true;
+    if (self->options->split && dataset->choice != TU_CHOSEN && !from->is_taken_whole)
+        return tu_fail_no_part(dataset->source, self->options->split, dataset->parts);
+    return dataset->pipe || tu_fail("%s has no samples", dataset->source);
 }
 
 /* Gives no ticket if it only moves on. */
-static bool step(tu_collection *self, const tu_before_wait *before_wait, tu_ticket *ticket)
+static bool step(tu_collection *self, source *from, const tu_before_wait *before_wait,
+                 tu_ticket *ticket)
 {
-    source *current = &self->sources[self->next_source];
-    const tu_dataset *dataset = current->dataset;
-    if (self->cursor) {
-        const tu_sample *file = &dataset->samples->items[self->next_sample - 1];
-        if (!dataset->kind->unpack(self->cursor, &ticket->packed))
-            return tu_fail_in("%s", file->path);
-        if (ticket->packed)
-            *ticket = (tu_ticket){dataset, file, ticket->packed};
-        else
-            leave_file(self);
-        return true;
-    }
-    if (!dataset || self->next_sample == dataset->samples->count) {
-        self->next_source++;
-        self->next_sample = 0;
-        if (current->error)
-            *tu_last_error() = *current->error;
-        return !current->error;
-    }
+    const tu_dataset *dataset = from->dataset;
+    if (self->cursor)
+        return unpack_next(self, from, ticket);
+    if (!dataset || self->next_sample == dataset->samples->count)
+        return leave_source(self, from);
     const tu_sample *sample = &dataset->samples->items[self->next_sample++];
     if (dataset->kind->unpack)
-        return enter_file(self, dataset, sample->path, before_wait);
+        return enter_file(self, dataset, sample, before_wait);
     *ticket = (tu_ticket){dataset, sample, NULL};
     return true;
 }
@@ -162,7 +261,12 @@ bool tu_collection_next(tu_collection *collection, const tu_before_wait *before_
 {
     *ticket = (tu_ticket){0};
     while (!ticket->dataset && collection->next_source < collection->count) {
-        if (!step(collection, before_wait, ticket))
+        TU_SCOPE;
+        source *from = &collection->sources[collection->next_source];
+        const bool ok = step(collection, from, before_wait, ticket);
+        from->has_given |= !ok || ticket->dataset;
+        collection->has_given |= from->has_given;
+        if (!ok || (ticket->packed && !tu_escape(ticket->packed)))
             return false;
     }
     ticket->source = (int64_t)collection->next_source;
@@ -206,69 +310,12 @@ tu_record *tu_ticket_stub(const tu_ticket *ticket)
                : NULL;
 }
 
-/* Turns a field's indices into `names`, or its own names, into indices into the classes. */
-static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record *record,
-                    const char *field)
+static bool set_part(const source *from, const tu_sample *sample, tu_record *record)
 {
-    tu_tensor *given = tu_record_get(record, field);
-    if (!given || (!names && given->dtype != TU_TEXT))
-        return true;
-    const bool is_text = given->dtype == TU_TEXT;
-    const tu_tensor *old = is_text ? given : tu_convert_exactly(given, TU_I64);
-    int64_t *labels = old ? tu_add_zeros(record, field, TU_I64, &old->shape) : NULL;
-    for (int64_t i = 0; labels && i < old->count; i++) {
-        const int64_t index = is_text ? i : ((const int64_t *)old->data)[i];
-        if (!is_text && (index < 0 || index >= names->count))
-            return tu_fail("it has the label %" PRId64 ", but %" PRId64 " classes", index,
-                           names->count);
-        const char *name = tu_string_at(is_text ? given : names, index);
-        if (!name)
-            return false;
-        const bool stays = !is_text && index < (int64_t)classes->list.count &&
-                           strcmp(classes->list.items[index].name, name) == 0;
-        labels[i] = stays ? index : tu_classes_find(classes, name);
-        if (labels[i] < 0)
-            return tu_fail("its class '%s' is not among those of --classes", name);
-    }
-    return labels;
-}
-
-/* A sample from a tar shard has its own classes, or none, and its labels may be of any kind. It is
- * left as it is if those are the joint classes already, or were not known when they were joined. */
-static bool needs_joint_classes(const tu_collection *self, const tu_record *record)
-{
-    if (!self->classes || !tu_record_get(record, "classes") ||
-        tu_has_same_classes(record, self->class_fields))
-        return false;
-    const tu_classes *own = tu_classes_of_record(record);
-    bool differs = own && own->list.count != self->classes->list.count;
-    for (size_t i = 0; own && i < own->list.count; i++) {
-        const char *name = own->list.items[i].name;
-        if (tu_classes_find(self->classes, name) < 0) {
-            if (!atomic_exchange(self->has_warned, true))
-                tu_warn("%s: no tar file starts with its class '%s', so such samples keep their "
-                        "own lists; --classes gives all the same",
-                        tu_record_key(record), name);
-            return false;
-        }
-        differs = differs || strcmp(self->classes->list.items[i].name, name) != 0;
-    }
-    return differs;
-}
-
-static bool set_classes(const tu_collection *self, const source *from, tu_record *record)
-{
-    const bool is_tar = from->dataset->kind == &tu_tar_kind;
-    if (!self->options->classes && (is_tar ? !needs_joint_classes(self, record) : !from->classes))
-        return true;
-    const tu_tensor *names = tu_record_get(record, "classes");
-    if (!names && from->classes)
-        names = tu_record_get(from->classes, "classes");
-    return relabel(self->classes, names, record, "label") &&
-           relabel(self->classes, names, record, "labels") &&
-           (!tu_record_get(record, "classes") || tu_record_remove(record, "classes")) &&
-           (!tu_record_get(record, "class_ids") || tu_record_remove(record, "class_ids")) &&
-           tu_add_fields(record, self->class_fields);
+    const tu_tensor *own = tu_record_get(record, TU_SPLIT);
+    return !from->tells_parts || !sample->split ||
+           (own && (own->shape.rank > 0 || own_part(record))) ||
+           tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split));
 }
 
 bool tu_collection_load(const tu_collection *collection, tu_record *record,
@@ -284,6 +331,7 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record,
                           .user = user};
     return tu_record_remove(stub, PLACE) && from->dataset->kind->load(&loading) &&
            (!collection->masks || tu_load_mask(collection->masks, &loading, key)) &&
-           tu_fit_annotation(&loading) && set_classes(collection, from, record) &&
-           tu_confirm_picture(&loading);
+           tu_fit_annotation(&loading) &&
+           tu_joint_classes_apply(collection->classes, from->class_names, record) &&
+           set_part(from, loading.sample, record) && tu_confirm_picture(&loading);
 }

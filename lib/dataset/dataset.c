@@ -6,8 +6,7 @@
 #include <sys/stat.h>
 
 #include "core/log.h"
-#include "dataset/tar.h"
-#include "dataset/tfrecord.h"
+#include "dataset/splits.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
 
@@ -114,77 +113,23 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
     tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
     if (!dataset)
         return NULL;
-    *dataset = (tu_dataset){.options = options, .source = source, .samples = tu_samples_new()};
-    if (!dataset->samples || !survey(dataset) || !choose_kind(dataset) ||
-        !dataset->kind->open(dataset))
+    *dataset = (tu_dataset){.options = options,
+                            .source = source,
+                            .samples = tu_samples_new(),
+                            .parts = tu_classes_new()};
+    if (!dataset->samples || !dataset->parts || !survey(dataset) || !choose_kind(dataset) ||
+        !dataset->kind->open(dataset) || !tu_note_parts(dataset))
         return NULL;
     if (dataset->samples->count == 0)
-        tu_warn("%s has no samples", source);
+        return tu_fail_null(
+            "%s has no samples%s", source,
+            options->kind < 0 ? "; -v says what it is read as, and --from names another kind" : "");
     if (!dataset->kind->unpack)
         warn_of_twins(dataset->samples);
     if (dataset->classes && dataset->classes->is_sorted &&
         !tu_classes_warn_of_twins(dataset->classes))
         return NULL;
     return dataset;
-}
-
-bool tu_dataset_has_shards(const tu_dataset *dataset, bool (*is_shard)(const char *name))
-{
-    bool found = false;
-    for (size_t i = 0; dataset->entries && i < dataset->entries->count; i++) {
-        const tu_entry *entry = &dataset->entries->items[i];
-        if (entry->is_folder || tu_has_extension(entry->name, TU_PICTURE_EXTENSIONS))
-            return false;
-        found |= is_shard(entry->name);
-    }
-    return found;
-}
-
-/* After the part's name there is at most a number, and then the extension or "-of-". */
-static bool is_of_part(const char *name, const char *part)
-{
-    if (strncmp(name, part, strlen(part)) != 0)
-        return false;
-    const char *rest = name + strlen(part);
-    const size_t digits = *rest == '-' || *rest == '.' ? strspn(rest + 1, "0123456789") : 0;
-    rest += digits ? digits + 1 : 0;
-    if (digits && strncmp(rest, "-of-", strlen("-of-")) == 0)
-        return true;
-    const char *extension = *rest == '.' ? tu_copy_string(rest + 1, strcspn(rest + 1, ".-")) : NULL;
-    return extension && tu_is_any_of(extension, TU_TFRECORD_EXTENSIONS "|" TU_TAR_EXTENSIONS);
-}
-
-static bool starts_with_part(const char *name, const char *part)
-{
-    return strncmp(name, part, strlen(part)) == 0 && strchr("-.", name[strlen(part)]);
-}
-
-static bool add_shards(tu_dataset *dataset, bool (*is_shard)(const char *name),
-                       bool (*belongs)(const char *name, const char *part))
-{
-    const char *split = dataset->options->split;
-    for (size_t i = 0; i < dataset->entries->count; i++) {
-        const char *name = dataset->entries->items[i].name;
-        if (dataset->entries->items[i].is_folder || !is_shard(name) ||
-            (split && !belongs(name, split)))
-            continue;
-        const tu_sample shard = {name, tu_join_path(dataset->source, name)};
-        if (!shard.path || !tu_array_push(dataset->samples, shard))
-            return false;
-    }
-    return true;
-}
-
-bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name))
-{
-    if (!dataset->entries)
-        return tu_array_push(dataset->samples, (tu_sample){dataset->source, dataset->source});
-    const char *split = dataset->options->split;
-    if (!add_shards(dataset, is_shard, is_of_part) ||
-        (dataset->samples->count == 0 && !add_shards(dataset, is_shard, starts_with_part)))
-        return false;
-    return dataset->samples->count > 0 || !split ||
-           tu_fail("%s has no part named '%s'", dataset->source, split);
 }
 
 char *tu_numbered_key(const char *path, int64_t number)

@@ -27,15 +27,25 @@ typedef struct {
 
 typedef struct tu_dataset_kind tu_dataset_kind;
 
+/* What is left to do for --split once a dataset is open. */
+typedef enum {
+    TU_CHOSEN,
+    TU_BY_FIELD,        /* Packed samples tell their parts in `split`. */
+    TU_BY_FIELD_IF_ANY, /* If none does, all are taken. */
+} tu_part_choice;
+
 typedef struct {
     const tu_dataset_kind *kind;
     const tu_read_options *options;
     const char *source;
     const tu_entries *entries; /* NULL unless the source is a folder. */
     tu_input *pipe;            /* NULL unless it can be read only once. */
+    tu_classes *parts;         /* Their names, as far as they are known. */
 
     /* For `open` to fill. */
-    tu_samples *samples; /* Of a packed dataset, the files that hold them. */
+    tu_samples *samples; /* Of a packed dataset, the files that hold them. The keys of their
+                            samples get any folder that the file's own key has. */
+    tu_part_choice choice;
     tu_classes *classes; /* NULL if it has none. */
     bool has_boxes;      /* Then a sample that does not speak of boxes has none. */
     const char *picture_folder;
@@ -75,9 +85,9 @@ struct tu_dataset_kind {
     bool (*open)(tu_dataset *dataset);
 
     /* Only for a packed dataset, whose samples lie inside larger files. `enter` gives a counted
-     * object, from which `unpack` takes one sample after another, with a key but not decoded;
-     * NULL at the end. After a failure it goes on with what can still be read. */
-    void *(*enter)(const char *path, tu_input *input);
+     * object, from which `unpack` takes one sample after another, with its key and any `split` but
+     * not decoded; NULL at the end. After a failure it goes on with what can still be read. */
+    void *(*enter)(const tu_dataset *dataset, const tu_sample *file, tu_input *input);
     bool (*unpack)(void *cursor, tu_record **packed);
 
     /* Fills the record. Its labels are indices into the dataset's classes, or into its own. */
@@ -105,11 +115,6 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options);
 /* Opens one of the dataset's files, which may be its pipe. An error names the path. */
 tu_input *tu_dataset_input(const tu_dataset *dataset, const char *path,
                            const tu_before_wait *before_wait);
-
-/* Whether the source is a folder that has files for which `is_shard` holds, and neither pictures
- * nor folders; and the listing of those files, or of the source itself, as the samples. */
-bool tu_dataset_has_shards(const tu_dataset *dataset, bool (*is_shard)(const char *name));
-bool tu_dataset_list_shards(tu_dataset *dataset, bool (*is_shard)(const char *name));
 
 /* The key for a packed sample that has no name: its file's stem and its position. */
 char *tu_numbered_key(const char *path, int64_t number);

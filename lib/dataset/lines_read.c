@@ -33,12 +33,13 @@ static void destroy(void *object)
     tu_release(((cursor *)object)->input);
 }
 
-static void *enter(const char *path, tu_input *input)
+static void *enter(const tu_dataset *dataset, const tu_sample *file, tu_input *input)
 {
+    (void)dataset;
     cursor *self = tu_object_new(sizeof *self, destroy);
     if (!self)
         return NULL;
-    self->path = path;
+    self->path = file->path;
     self->input = tu_retain(tu_utf8_input(input));
     return self->input ? self : NULL;
 }
@@ -169,14 +170,15 @@ static bool open_lines(tu_dataset *dataset)
     if (!dataset->pipe) {
         TU_SCOPE;
         tu_input *input = tu_dataset_input(dataset, path, NULL);
-        cursor *self = input ? enter(path, input) : NULL;
+        cursor *self = input ? enter(dataset, &(tu_sample){.path = path}, input) : NULL;
         if (!self || !survey(self, classes, picture))
             return false;
     }
+    dataset->choice = TU_BY_FIELD;
     dataset->classes = classes->list.count ? tu_classes_by_name(classes) : NULL;
     dataset->picture_folder = tu_picture_folder(dataset, path, guesses, picture->data);
     return (dataset->classes || classes->list.count == 0) && dataset->picture_folder &&
-           tu_array_push(dataset->samples, (tu_sample){path, path});
+           tu_array_push(dataset->samples, (tu_sample){tu_base_name(path), path});
 }
 
 static bool load_picture(tu_loading *loading, const tu_field *member)
@@ -216,4 +218,5 @@ const tu_dataset_kind tu_lines_kind = {.matches = matches,
                                        .enter = enter,
                                        .unpack = unpack,
                                        .load = load,
+                                       .has_splits = true,
                                        .takes_image_folder = true};

@@ -6,6 +6,7 @@
 #include "format/image.h"
 #include "format/reader.h"
 #include "format/unicode.h"
+#include "op/box/carried.h"
 #include "op/cast.h"
 
 void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu_shape *shape)
@@ -85,8 +86,48 @@ bool tu_load_file(tu_loading *loading, const char *path)
            tu_record_set(loading->record, "path", tu_tensor_string(path));
 }
 
+typedef struct {
+    const char *name;
+    tu_dtype dtype;
+    int rank;
+    int64_t last_axis; /* 0 if it may be of any length. */
+} carried_field;
+
+static tu_tensor *with_carried_type(const carried_field *field, tu_tensor *given)
+{
+    if (given->count > 0) {
+        if (given->dtype == TU_TEXT || field->dtype == TU_TEXT)
+            return given;
+        return (tu_is_float(field->dtype) ? tu_convert : tu_convert_exactly)(given, field->dtype);
+    }
+    tu_shape shape = given->shape;
+    while (shape.rank < field->rank) {
+        shape.dim[shape.rank] = shape.rank == field->rank - 1 ? field->last_axis : 0;
+        shape.rank++;
+    }
+    return field->dtype == TU_TEXT ? tu_tensor_new_text(1, &shape)
+                                   : tu_tensor_new(field->dtype, &shape);
+}
+
+bool tu_settle_carried_types(tu_record *record)
+{
+    static const carried_field fields[] = {
+        {TU_POLYGONS, TU_F64, 3, 2},        {TU_RUNS, TU_U32, 2, 0},
+        {TU_BOX_PARTS, TU_F32, 3, 4},       {TU_FLIP_INDEX, TU_I64, 2, 0},
+        {TU_BOX_ATTRIBUTES, TU_TEXT, 1, 0},
+    };
+    for (size_t i = 0; i < TU_COUNT(fields); i++) {
+        tu_tensor *given = tu_record_get(record, fields[i].name);
+        if (given && !tu_record_set(record, fields[i].name, with_carried_type(&fields[i], given)))
+            return tu_fail_in("%s", fields[i].name);
+    }
+    return true;
+}
+
 bool tu_settle_box_types(tu_record *record)
 {
+    if (!tu_settle_carried_types(record))
+        return false;
     tu_tensor *boxes = tu_record_get(record, "boxes");
     const tu_tensor *labels = tu_record_get(record, "labels");
     if (labels && labels->count == 0 && !tu_add_zeros(record, "labels", TU_I64, TU_SHAPE(0)))

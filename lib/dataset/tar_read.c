@@ -6,9 +6,11 @@
 #include "core/library.h"
 #include "core/log.h"
 #include "dataset/loading.h"
+#include "dataset/splits.h"
 #include "dataset/tar.h"
 #include "format/bounds.h"
 #include "format/reader.h"
+#include "op/box/carried.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
     X(archive_read_new)                                                                            \
@@ -101,9 +103,10 @@ static void destroy(void *object)
     tu_release(self->classes);
 }
 
-static void *enter(const char *path, tu_input *input)
+static void *enter(const tu_dataset *dataset, const tu_sample *file, tu_input *input)
 {
-    (void)path;
+    (void)dataset;
+    (void)file;
     cursor *self = tu_library_load(&tar_library) ? tu_object_new(sizeof *self, destroy) : NULL;
     if (!self)
         return NULL;
@@ -252,6 +255,16 @@ static bool read_sample(cursor *self, tu_record **packed)
     return true;
 }
 
+static bool note_part(tu_record *packed)
+{
+    const tu_tensor *member = tu_record_get(packed, "." TU_SPLIT ".txt");
+    if (!member || !tu_is_plain_text(tu_tensor_bytes(member)))
+        return true;
+    const char *name = tu_copy_string(member->data, tu_tensor_size(member));
+    return name && tu_record_remove(packed, "." TU_SPLIT ".txt") &&
+           tu_record_set(packed, TU_SPLIT, tu_tensor_string(name));
+}
+
 /* Members have no checksums, so damage in gzip data shows only after samples have gone out. */
 static bool unpack(void *state, tu_record **packed)
 {
@@ -263,7 +276,7 @@ static bool unpack(void *state, tu_record **packed)
     }
     take_back_input(self);
     tu_input_mark_used(self->input);
-    return true;
+    return !*packed || note_part(*packed);
 }
 
 /* Adds the classes that a shard starts with. */
@@ -271,12 +284,14 @@ static bool note_classes(tu_classes *classes, const char *path)
 {
     TU_SCOPE;
     tu_input *input = tu_input_open(path, NULL);
-    cursor *self = input ? enter(path, input) : NULL;
+    cursor *self = input ? enter(NULL, NULL, input) : NULL;
     if (!self || !read_header(self))
         return false;
     if (!self->entry || strcmp(member_name(self), TU_TAR_CLASSES) != 0)
         return true;
-    const tu_classes *own = read_classes(self) ? tu_classes_of_record(self->classes) : NULL;
+    if (!read_classes(self) || !tu_record_get(self->classes, "classes"))
+        return self->classes;
+    const tu_classes *own = tu_classes_of_record(self->classes);
     return own && tu_classes_merge(classes, own, NULL);
 }
 

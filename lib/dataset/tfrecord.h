@@ -51,7 +51,9 @@ bool tu_is_tfrecord_name(const char *name);
  * train-00001.tfrecord. */
 const char *tu_label_map_of(const char *path);
 
-/* Turns the features of an example, other than those that gave the key, into fields. */
-bool tu_load_features(tu_loading *loading, const tu_example_features *features);
+/* Turns the features of an example, other than those that gave the key, into fields. They
+ * lie in the frame. */
+bool tu_load_features(tu_loading *loading, const tu_tensor *frame,
+                      const tu_example_features *features);
 
 #endif

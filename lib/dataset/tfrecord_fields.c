@@ -28,6 +28,7 @@ const tu_tf_column tu_tf_columns[] = {
 
 typedef struct {
     tu_loading *loading;
+    const tu_tensor *frame;
     const tu_example_features *features;
     int64_t count; /* Of the boxes. */
 } converter;
@@ -68,7 +69,9 @@ static bool load_picture(const converter *self)
     }
     if (picture->count == 0 || picture->items[0].size == 0)
         return tu_load_declared_size(loading);
-    const tu_tensor *bytes = tu_copy_bytes(picture->items[0]);
+    const tu_bytes file = picture->items[0];
+    const tu_tensor *bytes =
+        tu_tensor_over(self->frame->buffer, file.data, TU_U8, 1, TU_SHAPE((int64_t)file.size));
     return bytes && tu_load_picture(loading, bytes);
 }
 
@@ -323,9 +326,10 @@ static tu_tensor *plain_feature(const converter *self, const tu_feature *feature
     return dims ? tu_reshape(tensor, &shape) : NULL;
 }
 
-bool tu_load_features(tu_loading *loading, const tu_example_features *features)
+bool tu_load_features(tu_loading *loading, const tu_tensor *frame,
+                      const tu_example_features *features)
 {
-    converter self = {loading, features, 0};
+    converter self = {loading, frame, features, 0};
     if (!load_picture(&self) || !load_image_annotation(&self) || !load_objects(&self))
         return false;
     for (size_t i = 0; i < features->count; i++) {
@@ -334,5 +338,5 @@ bool tu_load_features(tu_loading *loading, const tu_example_features *features)
             !tu_record_add(loading->record, feature->name, plain_feature(&self, feature)))
             return tu_fail_in("feature %s", feature->name);
     }
-    return true;
+    return tu_settle_carried_types(loading->record);
 }

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "dataset/loading.h"
+#include "dataset/splits.h"
 #include "dataset/tfrecord.h"
 #include "format/bytes.h"
+#include "op/box/carried.h"
 #include "op/cast.h"
 
 /* The field of a packed sample: its example, and then that example's checksum. */
@@ -87,12 +89,13 @@ static void destroy(void *object)
     tu_release(((cursor *)object)->input);
 }
 
-static void *enter(const char *path, tu_input *input)
+static void *enter(const tu_dataset *dataset, const tu_sample *file, tu_input *input)
 {
+    (void)dataset;
     input = frames_in(input);
     cursor *self = input ? tu_object_new(sizeof *self, destroy) : NULL;
     if (self) {
-        self->path = path;
+        self->path = file->path;
         self->input = tu_retain(input);
     }
     return self;
@@ -146,6 +149,12 @@ static const char *key_in(const tu_example_features *features)
     return key ? key : text_of(features, TU_TF_SOURCE_ID);
 }
 
+static const char *part_in(const tu_example_features *features)
+{
+    const bool is_scalar = features && !tu_example_find(features, TU_SPLIT TU_TF_SHAPE_SUFFIX);
+    return is_scalar ? text_of(features, TU_SPLIT) : NULL;
+}
+
 /* An example that is damaged fails when it is loaded, which checks it on any thread. */
 static bool unpack(void *state, tu_record **packed)
 {
@@ -155,13 +164,16 @@ static bool unpack(void *state, tu_record **packed)
         return false;
     if (!frame)
         return true;
-    const char *key = key_in(tu_example_parse(example_in(frame)));
+    const tu_example_features *features = tu_example_parse(example_in(frame));
+    const char *key = key_in(features);
+    const char *part = part_in(features);
     if (!key)
         key = tu_numbered_key(self->path, self->number);
     self->number++;
     *packed = key ? tu_record_new() : NULL;
     return *packed && tu_record_set(*packed, "key", tu_tensor_string(key)) &&
-           tu_record_set(*packed, FRAME, frame);
+           tu_record_set(*packed, FRAME, frame) &&
+           (!part || tu_record_set(*packed, TU_SPLIT, tu_tensor_string(part)));
 }
 
 static bool note_classes(tu_classes *classes, const tu_tensor *frame,
@@ -210,16 +222,40 @@ static bool survey_file(tu_dataset *dataset, tu_classes *classes, const char *pa
     return true;
 }
 
+static const char *label_map_in(const char *folder, const tu_entries *entries)
+{
+    const char *name = tu_entry_named(entries, TU_LABEL_MAP);
+    return tu_join_path(folder, name ? name : tu_entry_with_extension(entries, "pbtxt"));
+}
+
 /* In a folder, any label map; beside a file, the one of its name. */
 static const char *find_label_map(const tu_dataset *dataset)
 {
-    if (dataset->entries) {
-        const char *name = tu_entry_named(dataset->entries, TU_LABEL_MAP);
-        return tu_join_path(dataset->source,
-                            name ? name : tu_entry_with_extension(dataset->entries, "pbtxt"));
-    }
+    if (dataset->entries)
+        return label_map_in(dataset->source, dataset->entries);
     const char *path = dataset->pipe ? NULL : tu_label_map_of(dataset->source);
     return tu_is_file(path) ? path : NULL;
+}
+
+/* Gives each file of a folder the label map of its own name as its annotation, else any in its
+ * part's folder. */
+static bool find_own_maps(const tu_dataset *dataset)
+{
+    const char *last_folder = dataset->source;
+    const char *beside = NULL;
+    for (size_t i = 0; dataset->entries && i < dataset->samples->count; i++) {
+        tu_sample *file = &dataset->samples->items[i];
+        const char *folder = tu_folder_of(file->path);
+        const char *own = tu_label_map_of(file->path);
+        if (!folder || !own)
+            return false;
+        if (strchr(tu_path_below(dataset->source, file->path), '/') &&
+            strcmp(folder, last_folder) != 0)
+            beside = label_map_in(folder, tu_list_folder(folder));
+        last_folder = folder;
+        file->annotation = tu_is_file(own) ? own : beside;
+    }
+    return true;
 }
 
 static bool adopt_map(tu_dataset *dataset, tu_label_map *map, const char *path,
@@ -230,18 +266,15 @@ static bool adopt_map(tu_dataset *dataset, tu_label_map *map, const char *path,
     return map->places && tu_classes_merge(dataset->classes, classes, map->places);
 }
 
-/* A file goes by the label map of its own name, if there is one. */
 static bool assign_maps(tu_dataset *dataset, const tu_label_map *common)
 {
     tu_label_map *maps = tu_alloc(dataset->samples->count, sizeof *maps);
     const tu_label_map *last = common;
     for (size_t i = 0; maps && i < dataset->samples->count; i++) {
-        const char *path = tu_label_map_of(dataset->samples->items[i].path);
+        const char *path = dataset->samples->items[i].annotation;
         if (!path)
-            return false;
-        if (!common->path || !tu_is_file(path))
             maps[i] = *common;
-        else if (strcmp(path, last->path) == 0)
+        else if (last->path && strcmp(path, last->path) == 0)
             maps[i] = *last;
         else if (!adopt_map(dataset, &maps[i], path, tu_classes_load(path)))
             return false;
@@ -255,7 +288,8 @@ static const tu_classes *gather_classes(tu_dataset *dataset)
 {
     tu_classes *classes = tu_classes_new();
     for (size_t i = 0; classes && !dataset->pipe && i < dataset->samples->count; i++) {
-        if (!survey_file(dataset, classes, dataset->samples->items[i].path, INT64_MAX))
+        const tu_sample *file = &dataset->samples->items[i];
+        if (!file->annotation && !survey_file(dataset, classes, file->path, INT64_MAX))
             return NULL;
     }
     return classes && classes->has_ids ? tu_classes_by_id(classes) : tu_classes_by_name(classes);
@@ -268,10 +302,12 @@ static bool open_tfrecord(tu_dataset *dataset)
     const char *path = find_label_map(dataset);
     const bool is_told = path || (fixed && (dataset->pipe || fixed->has_ids));
     dataset->classes = tu_classes_new();
-    if (!dataset->classes || !tu_dataset_list_shards(dataset, tu_is_tfrecord_name))
+    if (!dataset->classes || !tu_dataset_list_shards(dataset, tu_is_tfrecord_name) ||
+        !find_own_maps(dataset))
         return false;
-    if (is_told && !dataset->pipe && dataset->samples->count > 0 &&
-        !survey_file(dataset, NULL, dataset->samples->items[0].path, GLANCE))
+    const tu_sample *first = dataset->samples->count > 0 ? dataset->samples->items : NULL;
+    if (first && (is_told || first->annotation) && !dataset->pipe &&
+        !survey_file(dataset, NULL, first->path, GLANCE))
         return false;
     const tu_classes *classes = path      ? tu_classes_load(path)
                                 : is_told ? fixed
@@ -279,7 +315,8 @@ static bool open_tfrecord(tu_dataset *dataset)
     tu_label_map common;
     if (!adopt_map(dataset, &common, path, classes) || !assign_maps(dataset, &common))
         return false;
-    dataset->classes->is_sorted = classes->is_sorted;
+    dataset->classes->is_sorted =
+        classes->is_sorted && classes->list.count == dataset->classes->list.count;
     if (dataset->classes->list.count == 0)
         dataset->classes = NULL;
     return true;
@@ -308,7 +345,10 @@ static bool load(tu_loading *loading)
     if (!features)
         return false;
     key_in(features);
-    return load_id(loading, features) && tu_load_features(loading, features);
+    part_in(features);
+    tu_tensor *part = tu_record_get(loading->packed, TU_SPLIT);
+    return load_id(loading, features) && tu_load_features(loading, frame, features) &&
+           (!part || tu_record_set(loading->record, TU_SPLIT, part));
 }
 
 const tu_dataset_kind tu_tfrecord_kind = {.matches = matches,

@@ -1,0 +1,170 @@
+#include "dataset/joint_classes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "dataset/loading.h"
+#include "op/cast.h"
+
+/* The field in which a packed sample has the place of each of its classes in the widened list. */
+#define PLACES "(places)"
+
+struct tu_joint_classes {
+    const tu_classes *classes; /* NULL if no dataset has any. */
+    const tu_record *fields;
+    bool is_fixed;
+
+    /* Only for the thread that widens. */
+    tu_classes *widened;
+    tu_record *last_own; /* The last sample's own classes, */
+    tu_record *in_place; /* and the fields that take their place; NULL if they can stay. */
+};
+
+/* Fixed classes keep the ids that the datasets have for them. */
+static const tu_classes *with_ids(const tu_classes *fixed, const tu_classes *own)
+{
+    if (!own->has_ids || fixed->has_ids)
+        return fixed;
+    tu_classes *classes = tu_classes_new();
+    if (classes)
+        classes->largest_id = own->largest_id;
+    for (size_t i = 0; classes && i < fixed->list.count; i++) {
+        const char *name = fixed->list.items[i].name;
+        const int64_t index = tu_classes_find(own, name);
+        if (!tu_classes_add(classes, name, index < 0 ? TU_NO_CLASS_ID : own->list.items[index].id))
+            return NULL;
+    }
+    return classes;
+}
+
+static void forget_last(void *state)
+{
+    tu_joint_classes *self = state;
+    tu_release(self->last_own);
+    tu_release(self->in_place);
+    self->last_own = NULL;
+    self->in_place = NULL;
+}
+
+tu_joint_classes *tu_joint_classes_new(const tu_classes *const *lists, size_t count,
+                                       const tu_classes *fixed)
+{
+    tu_joint_classes *self = tu_alloc(1, sizeof *self);
+    tu_classes *all = tu_classes_new();
+    if (!self || !all || !tu_defer(forget_last, self))
+        return NULL;
+    *self = (tu_joint_classes){.is_fixed = fixed, .widened = tu_classes_new()};
+    bool has_any = fixed;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        if (lists[i] && !tu_classes_merge(all, lists[i], NULL))
+            return NULL;
+        has_any |= lists[i] != NULL;
+        is_sorted &= !lists[i] || lists[i]->is_sorted;
+    }
+    if (!self->widened || !has_any)
+        return self->widened ? self : NULL;
+    self->classes = fixed ? with_ids(fixed, all) : is_sorted ? tu_classes_by_name(all) : all;
+    self->fields = self->classes ? tu_classes_record(self->classes) : NULL;
+    return self->fields && tu_classes_merge(self->widened, self->classes, NULL) ? self : NULL;
+}
+
+static bool meet_list(tu_joint_classes *self, const tu_record *packed)
+{
+    forget_last(self);
+    const tu_classes *own = tu_classes_of_record(packed);
+    /* What is no list of classes is a field like any other. */
+    if (!own)
+        return tu_last_error()->kind == TU_ERROR_DATA;
+    tu_tensor *places = tu_tensor_new(TU_I64, TU_SHAPE((int64_t)own->list.count));
+    if (!places || !tu_classes_merge(self->widened, own, places->data))
+        return false;
+    bool can_stay = own->list.count == self->widened->list.count;
+    for (int64_t i = 0; i < places->count; i++)
+        can_stay &= ((const int64_t *)places->data)[i] == i;
+    tu_record *fields = can_stay ? NULL : tu_classes_record(self->widened);
+    if (!can_stay && (!fields || !tu_record_set(fields, PLACES, places)))
+        return false;
+    self->in_place = tu_retain(fields);
+    self->last_own = tu_retain(tu_classes_in(packed));
+    return self->last_own;
+}
+
+static bool replace_classes(tu_record *record, const tu_record *fields)
+{
+    return (!tu_record_get(record, "classes") || tu_record_remove(record, "classes")) &&
+           (!tu_record_get(record, "class_ids") || tu_record_remove(record, "class_ids")) &&
+           tu_add_fields(record, fields);
+}
+
+bool tu_joint_classes_widen(tu_joint_classes *self, tu_record *packed)
+{
+    if (self->is_fixed || !tu_record_get(packed, "classes"))
+        return true;
+    if (!tu_has_same_classes(packed, self->last_own) && !meet_list(self, packed))
+        return false;
+    return !self->in_place || replace_classes(packed, self->in_place);
+}
+
+static bool check_label(int64_t label, int64_t count)
+{
+    return (label >= 0 && label < count) ||
+           tu_fail("it has the label %" PRId64 ", but %" PRId64 " classes", label, count);
+}
+
+static bool move_labels(const tu_tensor *places, tu_record *record, const char *field)
+{
+    tu_tensor *given = tu_record_get(record, field);
+    if (!given || given->dtype == TU_TEXT)
+        return true;
+    const tu_tensor *old = tu_convert_exactly(given, TU_I64);
+    int64_t *labels = old ? tu_add_zeros(record, field, TU_I64, &old->shape) : NULL;
+    for (int64_t i = 0; labels && i < old->count; i++) {
+        const int64_t label = ((const int64_t *)old->data)[i];
+        if (!check_label(label, places->count))
+            return false;
+        labels[i] = ((const int64_t *)places->data)[label];
+    }
+    return labels;
+}
+
+/* Turns a field's indices into `names`, or its own names, into indices into the classes. */
+static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record *record,
+                    const char *field)
+{
+    tu_tensor *given = tu_record_get(record, field);
+    if (!given || (!names && given->dtype != TU_TEXT))
+        return true;
+    const bool is_text = given->dtype == TU_TEXT;
+    const tu_tensor *old = is_text ? given : tu_convert_exactly(given, TU_I64);
+    int64_t *labels = old ? tu_add_zeros(record, field, TU_I64, &old->shape) : NULL;
+    for (int64_t i = 0; labels && i < old->count; i++) {
+        const int64_t index = is_text ? i : ((const int64_t *)old->data)[i];
+        if (!is_text && !check_label(index, names->count))
+            return false;
+        const char *name = tu_string_at(is_text ? given : names, index);
+        if (!name)
+            return false;
+        const bool stays = !is_text && index < (int64_t)classes->list.count &&
+                           strcmp(classes->list.items[index].name, name) == 0;
+        labels[i] = stays ? index : tu_classes_find(classes, name);
+        if (labels[i] < 0)
+            return tu_fail("its class '%s' is not among those of --classes", name);
+    }
+    return labels;
+}
+
+bool tu_joint_classes_apply(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)
+{
+    const tu_tensor *places = tu_record_get(record, PLACES);
+    if (places)
+        return move_labels(places, record, "label") && move_labels(places, record, "labels") &&
+               tu_record_remove(record, PLACES);
+    if (!self->is_fixed && !names)
+        return true;
+    if (tu_record_get(record, "classes"))
+        names = tu_record_get(record, "classes");
+    return relabel(self->classes, names, record, "label") &&
+           relabel(self->classes, names, record, "labels") && replace_classes(record, self->fields);
+}
