@@ -187,6 +187,8 @@ library_sources = \
 	lib/format/jpeg.c \
 	lib/format/jpeg_huffman.c \
 	lib/format/jpeg_huffman.h \
+	lib/format/jpeg_tail.c \
+	lib/format/jpeg_tail.h \
 	lib/format/json.c \
 	lib/format/json_parse.c \
 	lib/format/json_scan.c \

@@ -18,17 +18,16 @@
 #endif
 
 #include "core/library.h"
-#include "core/log.h"
 #include "format/bytes.h"
 #include "format/exif.h"
 #include "format/formats.h"
 #include "format/image_codec.h"
-#include "format/jpeg_huffman.h"
+#include "format/jpeg_tail.h"
 
 /* clang-format off */
 #define JPEG_FUNCTIONS(X) \
     X(jpeg_CreateCompress) X(jpeg_CreateDecompress) X(jpeg_destroy) X(jpeg_finish_compress) \
-    X(jpeg_finish_decompress) X(jpeg_mem_src) X(jpeg_read_header) X(jpeg_read_scanlines) \
+    X(jpeg_mem_src) X(jpeg_read_header) X(jpeg_read_scanlines) \
     X(jpeg_save_markers) X(jpeg_set_defaults) X(jpeg_set_quality) X(jpeg_start_compress) \
     X(jpeg_start_decompress) X(jpeg_std_error) X(jpeg_write_scanlines) \
     X(jpeg_has_multiple_scans) CROPPING_FUNCTIONS(X)
@@ -59,6 +58,9 @@ typedef struct {
     struct jpeg_progress_mgr progress;
     jmp_buf failure;
     tu_image_info info;
+    tu_bytes source;
+    bool is_exhausted;   /* libjpeg has reached its end, and made up an end marker. */
+    tu_bytes tail;       /* What follows the last scan, once that has been read. */
     tu_huffman *huffman; /* If it stands in for libjpeg's decoder. */
     struct jpeg_destination_mgr destination;
     tu_text *file;
@@ -73,8 +75,8 @@ static void destroy(void *object)
 static void on_error(j_common_ptr common)
 {
     codec *self = common->client_data;
-    char message[JMSG_LENGTH_MAX] = "the file is cut short";
-    if (self->errors.msg_code != JWRN_JPEG_EOF)
+    char message[JMSG_LENGTH_MAX] = TU_JPEG_CUT_SHORT;
+    if (!self->is_exhausted)
         self->errors.format_message(common, message);
     tu_error_set(TU_ERROR_DATA, "%s JPEG: %s", self->file ? "writing" : "unreadable", message);
     if (self->errors.msg_code == JERR_OUT_OF_MEMORY)
@@ -82,16 +84,31 @@ static void on_error(j_common_ptr common)
     longjmp(self->failure, 1);
 }
 
+/* Takes the tail away, and shows libjpeg a regular end in its place. */
+static void end_scans(codec *self)
+{
+    static const unsigned char end[] = {0xFF, JPEG_EOI};
+    struct jpeg_source_mgr *source = self->in.src;
+    const size_t left = source->bytes_in_buffer + (self->in.unread_marker ? sizeof end : 0);
+    self->tail = tu_bytes_from(self->source, self->source.size - (self->is_exhausted ? 0 : left));
+    self->in.unread_marker = 0;
+    source->next_input_byte = end;
+    source->bytes_in_buffer = sizeof end;
+}
+
 static void on_progress(j_common_ptr common)
 {
     codec *self = common->client_data;
+    if (!self->tail.data && lib.jpeg_has_multiple_scans(&self->in) &&
+        tu_jpeg_has_all_scans(&self->in))
+        end_scans(self);
     if (self->in.input_scan_number <= MOST_SCANS)
         return;
     tu_error_set(TU_ERROR_DATA, "unreadable JPEG: it is past the limit of %d scans", MOST_SCANS);
     longjmp(self->failure, 1);
 }
 
-/* Bytes left over after a scan mean that its decoding went astray, unless they are padding. */
+/* Bytes left over before more data mean that decoding went astray, unless they are padding. */
 static bool is_padding(const codec *self)
 {
     const unsigned char *marker = self->in.src->next_input_byte;
@@ -105,10 +122,16 @@ static bool is_padding(const codec *self)
 /* libjpeg only warns of damage, and makes pixels up. Oddities that leave them right may pass. */
 static void on_message(j_common_ptr common, int level)
 {
+    codec *self = common->client_data;
     const int code = common->err->msg_code;
     if (level >= 0 || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
         code == JWRN_NOT_SEQUENTIAL ||
-        (code == JWRN_EXTRANEOUS_DATA && is_padding(common->client_data)))
+        (code == JWRN_EXTRANEOUS_DATA &&
+         (self->tail.data || (!self->is_exhausted && is_padding(self)))))
+        return;
+    self->is_exhausted |= code == JWRN_JPEG_EOF;
+    /* Huffman decoding reads ahead, and complains again if it lacks a bit. Arithmetic does not. */
+    if (code == JWRN_JPEG_EOF && self->in.input_scan_number > 0 && !self->in.arith_code)
         return;
     on_error(common);
 }
@@ -131,6 +154,7 @@ static void read_header(codec *self, tu_bytes file)
     lib.jpeg_CreateDecompress(in, JPEG_LIB_VERSION, sizeof *in);
     self->progress.progress_monitor = on_progress;
     in->progress = &self->progress;
+    self->source = file;
     lib.jpeg_mem_src(in, file.data, file.size);
     lib.jpeg_save_markers(in, EXIF_MARKER, UINT16_MAX);
     lib.jpeg_save_markers(in, MPF_MARKER, sizeof "MPF");
@@ -189,19 +213,11 @@ static bool replace_huffman(codec *self, tu_range columns)
 #endif
 
 #ifdef LIBJPEG_TURBO_VERSION_NUMBER
-/* Where scans are missing, libjpeg makes up for them from the blocks around. */
-static bool is_smoothed(const struct jpeg_decompress_struct *in)
-{
-    bool lacks_bits = false;
-    for (int i = 0; in->coef_bits && i < in->num_components * DCTSIZE2; i++)
-        lacks_bits |= in->coef_bits[i / DCTSIZE2][i % DCTSIZE2] != 0;
-    return lacks_bits;
-}
-
 /* Sets what rows will hold, and returns the region that must be read. */
 static tu_region crop(struct jpeg_decompress_struct *in, tu_region whole, tu_region wanted)
 {
-    if (is_smoothed(in))
+    /* Where scans are missing, libjpeg makes up for them from the blocks around. */
+    if (tu_jpeg_lacks_bits(in))
         return whole;
     const int64_t width = whole.columns.end;
     JDIMENSION left = (JDIMENSION)tu_clamp(wanted.columns.begin - CROP_MARGIN, 0, width - 1);
@@ -232,26 +248,20 @@ static void read_rows(codec *self, const tu_tensor *image, tu_range range, int64
     }
 }
 
-/* MPO files and phones' depth photos list the pictures after the first. Cameras may add a smaller
- * preview without saying so. The markers are freed on finishing. */
-static bool finish_reading(struct jpeg_decompress_struct *in, size_t file_size)
+/* `scan` is all that follows the header. */
+static bool finish_reading(codec *self, tu_bytes scan, bool may_be_joined)
 {
-    static const char container[] = "Container:Directory";
-    bool has_exif = false;
-    bool lists_more = false;
-    for (jpeg_saved_marker_ptr at = in->marker_list; at; at = at->next) {
-        has_exif |= at->marker == EXIF_MARKER;
-        lists_more |= tu_starts_with((tu_bytes){at->data, at->data_length}, "MPF", sizeof "MPF") ||
-                      memmem(at->data, at->data_length, container, sizeof container - 1);
+    struct jpeg_decompress_struct *in = &self->in;
+    const bool has_several = lib.jpeg_has_multiple_scans(in);
+    if (!self->tail.data) {
+        if (has_several && self->is_exhausted)
+            return tu_fail("unreadable JPEG: " TU_JPEG_CUT_SHORT);
+        if (has_several) /* Its scans are too few, and libjpeg has passed the end marker. */
+            in->unread_marker = JPEG_EOI;
+        end_scans(self);
     }
-    lib.jpeg_finish_decompress(in);
-    const tu_bytes rest = {in->src->next_input_byte, in->src->bytes_in_buffer};
-    if (lists_more || tu_image_kind_of(rest) != TU_IMAGE_JPEG)
-        return true;
-    if (!has_exif || rest.size >= file_size / 2)
-        return tu_fail("another JPEG follows the first; give each as a file of its own");
-    tu_warn("JPEG: a smaller picture follows the first, and is skipped as its preview");
-    return true;
+    return tu_jpeg_check_tail(in, has_several ? (tu_bytes){0} : scan, self->tail) &&
+           (!may_be_joined || tu_jpeg_check_alone(in, self->tail, self->source.size));
 }
 
 static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
@@ -266,6 +276,7 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
         return tu_fail_null("unreadable JPEG: the file is too short for the size that it claims");
     if (in->out_color_space == JCS_GRAYSCALE && options->channels == 3)
         in->out_color_space = JCS_RGB;
+    const tu_bytes scan = {in->src->next_input_byte, in->src->bytes_in_buffer};
     lib.jpeg_start_decompress(in);
     tu_tensor *image =
         tu_tensor_new(TU_U8, TU_SHAPE(in->output_height, in->output_width, in->output_components));
@@ -279,10 +290,9 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
         read_rows(self, image, region.rows, region.columns.begin);
     /* Skipping the last row too would leave the rest of the file unchecked. */
     read_rows(self, image, (tu_range){height - 1, height}, region.columns.begin);
-    const bool is_cmyk = in->out_color_space == JCS_CMYK;
-    if (!finish_reading(in, file.size))
+    if (!finish_reading(self, scan, options->may_be_joined))
         return NULL;
-    return is_cmyk ? rgb_from_cmyk(image) : image;
+    return in->out_color_space == JCS_CMYK ? rgb_from_cmyk(image) : image;
 }
 
 static tu_tensor *try_reading(codec *self, tu_bytes file, const tu_image_options *options,

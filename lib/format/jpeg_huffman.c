@@ -13,6 +13,7 @@ enum {
     /* Steps that are beyond any block. */
     END_OF_BLOCK = 64,
     NOT_IN_TABLE = 128,
+    SURE_FILLING = 4, /* Units seldom start with so many ones. */
     /* How far a damaged unit may read past the data before that is noticed. */
     OVERRUN = D_MAX_BLOCKS_IN_MCU * DCTSIZE2 * 4 + 16,
 };
@@ -195,34 +196,34 @@ ALWAYS_INLINE bool decode_unit(tu_huffman *self, JBLOCKROW *blocks, bool keeps)
     return true;
 }
 
-/* Copies the bytes up to the next marker, without the zero that follows each 0xFF. */
-static bool unstuff(tu_huffman *self)
+/* Copies the bytes up to the next marker or the end, without the zero that follows each 0xFF. */
+static void unstuff(tu_huffman *self)
 {
     struct jpeg_source_mgr *source = self->in->src;
     const unsigned char *from = source->next_input_byte;
     const unsigned char *end = from + source->bytes_in_buffer;
     self->reader = (bit_reader){.next = self->end};
     for (;; from += 2) {
-        const unsigned char *mark =
-            end - from > 1 ? memchr(from, 0xFF, (size_t)(end - from - 1)) : NULL;
-        if (!mark)
-            return false;
+        const unsigned char *mark = memchr(from, 0xFF, (size_t)(end - from));
+        mark = mark ? mark : end;
         self->end = mempcpy(self->end, from, (size_t)(mark - from));
         from = mark;
-        if (mark[1] != 0)
+        if (end - mark < 2 || mark[1] != 0)
             break;
         *self->end++ = 0xFF;
     }
+    while (end - from > 2 && from[1] == 0xFF) /* These may fill the way to a marker. */
+        from++;
     source->next_input_byte = from;
     source->bytes_in_buffer = (size_t)(end - from);
-    return true;
 }
 
 static bool start_interval(tu_huffman *self)
 {
     struct jpeg_source_mgr *source = self->in->src;
     if (self->intervals > 0) {
-        if (source->next_input_byte[1] != JPEG_RST0 + (self->intervals - 1) % 8)
+        if (source->bytes_in_buffer < 2 ||
+            source->next_input_byte[1] != JPEG_RST0 + (self->intervals - 1) % 8)
             return false;
         source->next_input_byte += 2;
         source->bytes_in_buffer -= 2;
@@ -232,7 +233,13 @@ static bool start_interval(tu_huffman *self)
     self->left_in_interval = units > 0 ? tu_min(units, self->left_in_scan) : self->left_in_scan;
     self->left_in_scan -= self->left_in_interval;
     memset(self->predictions, 0, sizeof self->predictions);
-    return self->left_in_interval > 0 && unstuff(self);
+    unstuff(self);
+    return self->left_in_interval > 0;
+}
+
+static int64_t bits_left(const tu_huffman *self)
+{
+    return (self->end - self->reader.next) * 8 + self->reader.count;
 }
 
 bool tu_huffman_decode(tu_huffman *self, JBLOCKROW *blocks)
@@ -245,8 +252,43 @@ bool tu_huffman_decode(tu_huffman *self, JBLOCKROW *blocks)
         self->column = 0;
     if (!(keeps ? decode_unit(self, blocks, true) : decode_unit(self, NULL, false)))
         return false;
-    const int64_t bits_left = (self->end - self->reader.next) * 8 + self->reader.count;
-    return (--self->left_in_interval > 0 || bits_left < 8) && bits_left >= 0;
+    return (--self->left_in_interval > 0 || bits_left(self) < 8) && bits_left(self) >= 0;
+}
+
+static bool pass_unit(tu_huffman *self)
+{
+    return decode_unit(self, NULL, false) && bits_left(self) >= 0;
+}
+
+/* An encoder fills a scan's last byte with ones. */
+static bool is_at_filling(tu_huffman *self)
+{
+    refill(&self->reader);
+    const int64_t count = bits_left(self) % 8;
+    return count == 0 || ~self->reader.bits >> (64 - count) == 0;
+}
+
+/* After damage, decoding soon falls into step again, but may have counted too many units. It then
+ * stops short of others that end just as a scan does. Spare bytes seldom look so. */
+bool tu_huffman_is_whole(tu_huffman *self)
+{
+    while (self->left_in_scan > 0) {
+        bool ok = start_interval(self);
+        for (; ok && self->left_in_interval > 0; self->left_in_interval--)
+            ok = pass_unit(self);
+        if (!ok)
+            return false;
+    }
+    if (bits_left(self) < 8)
+        return true;
+    if (!is_at_filling(self))
+        return false;
+    if (bits_left(self) % 8 >= SURE_FILLING)
+        return true;
+    bool goes_on = true;
+    while (goes_on && bits_left(self) >= 8)
+        goes_on = pass_unit(self);
+    return !goes_on || !is_at_filling(self);
 }
 
 tu_huffman *tu_huffman_new(j_decompress_ptr in, tu_range columns)

@@ -20,4 +20,8 @@ tu_huffman *tu_huffman_new(j_decompress_ptr in, tu_range columns);
  * source is at the marker that follows. False, with no error, at anything irregular. */
 bool tu_huffman_decode(tu_huffman *self, JBLOCKROW *blocks);
 
+/* In place of decoding: whether the scan ends with the picture, so that any bytes before the next
+ * marker are spare. */
+bool tu_huffman_is_whole(tu_huffman *self);
+
 #endif
