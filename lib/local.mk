@@ -65,6 +65,8 @@ library_sources = \
 	lib/dataset/coco_write.c \
 	lib/dataset/collection.c \
 	lib/dataset/collection.h \
+	lib/dataset/colour_map.c \
+	lib/dataset/colour_map.h \
 	lib/dataset/dataset.c \
 	lib/dataset/dataset.h \
 	lib/dataset/example.h \

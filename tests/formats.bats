@@ -165,7 +165,7 @@ load helpers
 
 @test "formats: a file, a pipe and gzip carry the same bytes, told by content" {
     py 'tu.save("x.npys", {"x": np.arange(12, dtype="u1").reshape(4, 3), "rate": 8000})'
-    for format in png jpg tif wav idx csv tsv json npz safetensors; do
+    for format in png jpg tif webp bmp wav idx csv tsv json npz safetensors; do
         tbatch x.npys -o "x.$format"
         tbatch x.npys --format "$format" | cmp - "x.$format"
         tbatch x.npys -o "x.$format.gz"

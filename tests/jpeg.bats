@@ -13,3 +13,11 @@ load helpers
 @test "jpeg: damage outside a crop is reported all the same" {
     check jpeg_parts damage
 }
+
+@test "jpeg: a whole scan is read whatever follows" {
+    check jpeg_parts tails
+}
+
+@test "jpeg: a scan that is too short or too long is an error" {
+    check jpeg_parts false_tails
+}

@@ -40,17 +40,26 @@ test_files = \
 	tests/fuzz/corpus/call/good-add \
 	tests/fuzz/corpus/coco/good-masks \
 	tests/fuzz/corpus/coco/good-turned \
+	tests/fuzz/corpus/colour-map/bad-colour \
+	tests/fuzz/corpus/colour-map/good-cvat \
 	tests/fuzz/corpus/csv/good-spreadsheet \
 	tests/fuzz/corpus/csv/good-utf16 \
 	tests/fuzz/corpus/example/good-detection \
+	tests/fuzz/corpus/exif/good-bands-tiff \
 	tests/fuzz/corpus/exif/good-big-endian \
 	tests/fuzz/corpus/exif/good-cmyk-jpeg \
+	tests/fuzz/corpus/exif/good-cmyk-tiff \
 	tests/fuzz/corpus/exif/good-deep-png \
+	tests/fuzz/corpus/exif/good-fields-bmp \
 	tests/fuzz/corpus/exif/good-little-endian \
+	tests/fuzz/corpus/exif/good-lossless-webp \
 	tests/fuzz/corpus/exif/good-palette-png \
+	tests/fuzz/corpus/exif/good-palette-tiff \
 	tests/fuzz/corpus/exif/good-progressive-jpeg \
 	tests/fuzz/corpus/exif/good-restarts-jpeg \
+	tests/fuzz/corpus/exif/good-runs-bmp \
 	tests/fuzz/corpus/exif/good-turned-jpeg \
+	tests/fuzz/corpus/exif/good-turned-webp \
 	tests/fuzz/corpus/expression/good-arithmetic \
 	tests/fuzz/corpus/expression/good-empty \
 	tests/fuzz/corpus/expression/good-index \
@@ -116,6 +125,7 @@ test_files = \
 	tests/networks.bats \
 	tests/npy.bats \
 	tests/options.bats \
+	tests/pictures.bats \
 	tests/preload/scarce_memory.c \
 	tests/python/augment_fields.py \
 	tests/python/augment_labels.py \
@@ -172,6 +182,7 @@ test_files = \
 	tests/python/npy.py \
 	tests/python/optimizer_rules.py \
 	tests/python/optimizers.py \
+	tests/python/pictures.py \
 	tests/python/pooling.py \
 	tests/python/process.py \
 	tests/python/recipes_detection.py \

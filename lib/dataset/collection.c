@@ -333,5 +333,6 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record,
            (!collection->masks || tu_load_mask(collection->masks, &loading, key)) &&
            tu_fit_annotation(&loading) &&
            tu_joint_classes_apply(collection->classes, from->class_names, record) &&
+           tu_name_mask_classes(collection->masks, record) &&
            set_part(from, loading.sample, record) && tu_confirm_picture(&loading);
 }

@@ -43,13 +43,16 @@ bool tu_settle_box_types(tu_record *record);
 /* The part of that which gives the fields of op/box/carried.h their types and lost axes. */
 bool tu_settle_carried_types(tu_record *record);
 
-/* Decodes a class per pixel: a palette's indices, or grey values. */
+/* Decodes a class per pixel: a palette's indices, grey values, or alpha where that alone tells. */
 tu_tensor *tu_decode_mask(const tu_tensor *bytes);
 
 /* The masks of --mask-dir, which the scope owns; and the step that adds a sample's as `mask`. */
 typedef struct tu_mask_folder tu_mask_folder;
 const tu_mask_folder *tu_mask_folder_open(const char *path);
 bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const char *key);
+
+/* Gives a record without classes those of the masks' colour map. `self` may be NULL. */
+bool tu_name_mask_classes(const tu_mask_folder *self, tu_record *record);
 
 /* Holds the size that the annotation declares against the picture's. */
 bool tu_settle_size(tu_loading *loading, const tu_image_info *info);

@@ -81,6 +81,7 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
     } else if (!tu_image_probe(file, &info)) {
         return false;
     }
+    loading->info = info;
     if (!tu_settle_size(loading, &info))
         return false;
     if (options->no_images)

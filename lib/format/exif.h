@@ -16,7 +16,7 @@ static inline bool tu_exif_swaps_axes(int orientation)
 /* Where a region of the upright picture lies as it is stored. */
 tu_region tu_exif_stored_region(tu_region upright, const tu_image_info *info);
 
-/* Turns an H,W,C image upright. Gives NULL for NULL. */
+/* Turns an H,W or H,W,C image upright. Gives NULL for NULL. */
 tu_tensor *tu_exif_turn(tu_tensor *image, int orientation);
 
 #endif

@@ -1,6 +1,8 @@
 /* The targets for files of tensors and pictures, and for masks. */
 #include <zlib.h>
 
+#include "dataset/colour_map.h"
+#include "dataset/text_file.h"
 #include "format/bytes.h"
 #include "format/exif.h"
 #include "format/formats.h"
@@ -45,7 +47,7 @@ static void check_region(tu_bytes file, const tu_image_info *info, const tu_tens
 {
     const tu_region region = {{info->height / 3, info->height - info->height / 3},
                               {info->width / 2, info->width - info->width / 4}};
-    const tu_tensor *part = tu_image_decode(file, &(tu_image_options){.only = &region});
+    const tu_tensor *part = tu_picture_decode(file, &(tu_image_options){.only = &region});
     require(!part == !whole, "damage is noticed outside a region too");
     const int64_t pixel = whole ? (int64_t)whole->item_size * info->channels : 0;
     for (int64_t row = region.rows.begin; part && whole && row < region.rows.end; row++) {
@@ -58,27 +60,33 @@ static void check_region(tu_bytes file, const tu_image_info *info, const tu_tens
 
 static bool parse_picture(const tu_tensor *input)
 {
-    enum { MOST_PIXELS = 1 << 18 };
-    static const tu_image_options choices[] = {
-        {0}, {.channels = 1}, {.channels = 3}, {.channels = 4}, {.indices = true}};
+    enum { MOST_SAMPLES = 1 << 20 };
+    static const tu_image_options choices[] = {{0},
+                                               {.channels = 1, .may_be_joined = true},
+                                               {.channels = 3},
+                                               {.channels = 4},
+                                               {.indices = true}};
     const bool is_png = tu_image_kind_of(tu_tensor_bytes(input)) == TU_IMAGE_PNG;
     input = is_png ? with_right_checksums(input) : input;
     tu_image_info info;
     if (!input || !tu_image_probe(tu_tensor_bytes(input), &info))
         return false;
-    for (size_t i = 0; i < TU_COUNT(choices) && info.height * info.width <= MOST_PIXELS; i++) {
-        const tu_tensor *image = tu_image_decode(tu_tensor_bytes(input), &choices[i]);
+    const bool is_small = (double)(info.height * info.width) * info.channels <= MOST_SAMPLES;
+    for (size_t i = 0; i < TU_COUNT(choices) && is_small; i++) {
+        const tu_tensor *image = tu_picture_decode(tu_tensor_bytes(input), &choices[i]);
         if (i == 0)
             check_region(tu_tensor_bytes(input), &info, image);
         if (!use_tensor(image))
             return false;
         require(image->shape.dim[0] == info.height && image->shape.dim[1] == info.width,
                 "a picture has the size that its header gives");
+        require(i > 0 || image->count == info.height * info.width * info.channels,
+                "a picture has the channels that its header gives");
     }
     return true;
 }
 
-/* The input is an EXIF segment, or a whole PNG or JPEG file. */
+/* The input is an EXIF segment, or a whole picture file of any kind. */
 static bool parse_exif(const fuzz_target *target, const tu_tensor *input)
 {
     (void)target;
@@ -87,6 +95,15 @@ static bool parse_exif(const fuzz_target *target, const tu_tensor *input)
     const int orientation = tu_exif_orientation(tu_tensor_bytes(input));
     require(orientation >= 0 && orientation <= 8, "an orientation is from 0 to 8");
     return use_tensor(tu_exif_turn(tu_tensor_zeros(TU_U8, TU_SHAPE(2, 3, 3)), orientation));
+}
+
+static bool parse_colour_map(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    tu_colour_map map;
+    const tu_tensor *black = tu_tensor_zeros(TU_U8, TU_SHAPE(2, 2, 3));
+    return black && tu_colour_map_parse(tu_plain_text(tu_tensor_bytes(input)), "input", &map) &&
+           (!map.names || (use_tensor(map.names) && use_tensor(tu_colour_map_apply(&map, black))));
 }
 
 enum { MASK_HEIGHT = 6, MASK_WIDTH = 8 };

@@ -19,6 +19,7 @@ static const fuzz_target targets[] = {
     {"wav", parse_format, &tu_wav_format},
     {"tiff", parse_format, &tu_tiff_format, .may_fill_memory = true},
     {"exif", parse_exif},
+    {"colour-map", parse_colour_map},
     {"rle", parse_rle},
     {"polygon", parse_polygon},
     {"tfrecord", parse_packed, .kind = "tfrecord", .files = "set.tfrecord"},

@@ -12,7 +12,7 @@ import tu
 from datasets_common import KINDS, files
 from faults_common import feed, interruptible, refuse_each_allocation, save_small_dataset
 
-FORMATS = "npy npys npys.gz npz safetensors png jpg tif wav csv tsv json csv.gz".split()
+FORMATS = "npy npys npys.gz npz safetensors png jpg tif webp bmp wav csv tsv json csv.gz".split()
 TEXT = "csv", "tsv", "json"
 
 
@@ -41,7 +41,8 @@ def cut_at_every_length():
         whole = make(["tfield", "x.npy", "--format", form])
         (wanted,) = tu.decode(process.run(["tfield"], whole).stdout)
         os.mkdir(form)
-        paths = [f"{form}/{length}" for length in range(1, len(whole))]
+        needed = len(whole) - (2 if form == "jpg" else 0)  # A JPEG needs no end marker.
+        paths = [f"{form}/{length}" for length in range(1, needed)]
         for length, path in enumerate(paths, 1):
             pathlib.Path(path).write_bytes(whole[:length])
         done = process.run(["tfield", "--skip-bad", *paths])

@@ -82,7 +82,7 @@ def jpeg_writing():
 def damaged_pictures():
     for kind in "png", "jpeg":
         data = encoded(photo(), kind)
-        for size in 20, len(data) // 2, len(data) - 2:
+        for size in 20, len(data) // 2, len(data) - 3:
             refuses_file(data[:size], "cut short")
         middle = len(data) * 3 // 4
         refuses_file(data[:middle] + data[middle + 200:], kind.upper())

@@ -10,7 +10,7 @@ from PIL import Image
 import process
 import tu
 from file_bytes import encoded, oriented_jpeg
-from formats_common import opened
+from formats_common import opened, read, refuses_file
 
 PLANS = [
     "--resized-crop 20 --prob .5 --hflip --contrast .5:1.5",
@@ -93,6 +93,33 @@ def crops():
         shard.add("x.npy", "a.x.npy")
     for fields in ("", "-f image,x"):
         assert not messages_either_way("tread s.tar", f"taugment --crop 2 {fields}")
+
+
+def tails():
+    """Whatever follows a whole scan, on the quick path, on the library's and in a crop."""
+    files = [*list(intact_files())[::3], with_restarts(43), encoded(picture(2).reduce(9), "jpeg")]
+    end, spare = b"\xff\xd9", bytes(range(1, 60))
+    endings = [b"", b"\xff", bytes(300), spare, spare + end, end + spare, b"\xff\xc4\1" + spare,
+               b"\xff\x42" + spare + end, b"\xff\xd0" + end, end + files[0]]
+    Path("p").mkdir()
+    pairs = list(itertools.product(files, endings))
+    for i, (data, ending) in enumerate(pairs):
+        Path(f"p/{i:03}.jpg").write_bytes(data[:-2] + ending)
+    for (data, _), record in zip(pairs, tu.run("tread p --channels keep"), strict=True):
+        tu.assert_same(record["image"], np.asarray(opened(data)), record["key"])
+    messages_either_way("tread p --quiet", "taugment --crop 3")
+
+
+def false_tails():
+    """Scans that are not whole, though the bytes suffice for all pixels."""
+    plain, progressive = (encoded(picture(5), "jpeg", progressive=p) for p in (False, True))
+    rows = plain.index(b"\xff\xc0") + 5
+    files = [plain[:rows] + b"\0\x10" + plain[rows + 2:], plain[:-3], progressive[:-3]]
+    files += [data[:-200] + bytes(9000) for data in (plain, progressive)]
+    files += [progressive[:progressive.rindex(marker)] for marker in (b"\xff\xc4", b"\xff\xda")]
+    for data in files:
+        refuses_file(data, "unreadable JPEG")
+    tu.assert_same(read(files[-2] + b"\xff\xd9"), np.asarray(opened(files[-2] + b"\xff\xd9")))
 
 
 def damage():
