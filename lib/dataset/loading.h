@@ -17,6 +17,9 @@ bool tu_add_fields(tu_record *record, const tu_record *others);
  * height, width and turn. */
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes);
 
+/* Whether the picture's file is a TIFF stack that is given as any tool gives it, pages first. */
+bool tu_is_volume(const tu_loading *loading);
+
 /* Reads a tensor of two axes or more, as any tool would, that stands where a picture should. */
 tu_tensor *tu_decode_array(const tu_tensor *bytes);
 

@@ -156,8 +156,8 @@ bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const c
     if (!bytes)
         return false;
     /* A file of tensors gives no size, and may be a volume too. */
-    const bool is_volume = loading->dataset->kind == &tu_files_kind &&
-                           (loading->info.is_stack || loading->height == 0);
+    const bool is_volume =
+        tu_is_volume(loading) || (loading->dataset->kind == &tu_files_kind && loading->height == 0);
     return (tu_check_picture_format(path, tu_tensor_bytes(bytes)) &&
             tu_record_set(loading->record, "mask",
                           is_volume ? volume_mask(loading, bytes)

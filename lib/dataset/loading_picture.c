@@ -65,6 +65,14 @@ bool tu_confirm_picture(const tu_loading *loading)
            tu_record_set(loading->record, "image", decode_picture(loading, loading->picture, NULL));
 }
 
+/* Only an annotation makes a picture of pages. A tar file may have none, so it loses no page. */
+bool tu_is_volume(const tu_loading *loading)
+{
+    const tu_dataset_kind *kind = loading->dataset->kind;
+    return loading->info.is_stack &&
+           (kind == &tu_files_kind || (kind == &tu_tar_kind && !loading->info.has_bands));
+}
+
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
 {
     const tu_read_options *options = loading->dataset->options;
@@ -91,8 +99,7 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
         loading->pixels = (tu_region){{0, info.height}, {0, info.width}};
         loading->decoded = used_pixels(loading);
     }
-    /* Only an annotation makes a picture of pages that may be a volume. */
-    if (info.is_stack && loading->dataset->kind == &tu_files_kind)
+    if (tu_is_volume(loading))
         image = tu_decode_array(bytes);
     else if (!image)
         image = decode_picture(loading, bytes, loading->picture ? &loading->decoded : NULL);

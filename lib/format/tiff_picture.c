@@ -94,7 +94,7 @@ static tu_image_info describe(const picture *self)
     info.has_bands = self->arrangement != FIRST_PAGE || channels > 4 || has_own_axis ||
                      (is_grey(self) && channels > 1 && !has_alpha);
     info.is_stack = (pages->count > 1 || (has_axis && pages->shape.dim[0] == 1)) &&
-                    !pages->odd_page && tu_choice_index("CYX|SYX|YXC|YXS", pages->axes) < 0;
+                    tu_choice_index("CYX|SYX|YXC|YXS", pages->axes) < 0;
     return info;
 }
 

@@ -159,7 +159,7 @@ def tiff_bands():
             (tiff_file(planes, metadata={"axes": "CYX"}), bands, bands),
             (tiff_file(planes, photometric="minisblack", **planar), bands, bands),
             (tiff_file(planes[:3], photometric="rgb", **planar), bands[..., :3], bands[..., :3]),
-            (pages(bands[..., :3], bands[:5, :5, 3:]), bands[..., :3], bands[..., :3]),
+            (pages(bands[..., :3], bands[..., 3:]), bands[..., :3], np.stack(np.dsplit(bands, 2))),
             (tiff_file(floats[None]), floats, floats[None])):
         put("d/images/train/a.tif", data)
         record = tu.one("tread d --split train --channels 3")
@@ -167,6 +167,9 @@ def tiff_bands():
         has(record, boxes=[[10, 5, 30, 15]])
         has(tu.one("tread d --split train --no-images"), size=[20, 40], boxes=[[10, 5, 30, 15]])
         tu.assert_same(tu.one("tread --from files d/images/train")["image"], plain)
+    put("d/images/train/a.tif", pages(planes[0], planes[1, :5]))
+    tu.assert_same(tu.one("tread d --split train --channels keep")["image"], planes[0])
+    says("tread --from files d/images/train", 1, "page 2 differs")
 
 
 def tiff_writing():
