@@ -162,6 +162,8 @@ library_sources = \
 	lib/format/backlog.c \
 	lib/format/backlog.h \
 	lib/format/binary.h \
+	lib/format/blanks.c \
+	lib/format/blanks.h \
 	lib/format/bmp.c \
 	lib/format/bounds.c \
 	lib/format/bounds.h \
@@ -313,9 +315,13 @@ library_sources = \
 	lib/op/box/nms_grid.h \
 	lib/op/box/order.c \
 	lib/op/box/order.h \
+	lib/op/box/outlined.c \
+	lib/op/box/outlined.h \
 	lib/op/box/overlap.c \
 	lib/op/box/rowwise.c \
 	lib/op/box/rowwise.h \
+	lib/op/box/size.c \
+	lib/op/box/size.h \
 	lib/op/box/verdicts.c \
 	lib/op/box/verdicts.h \
 	lib/op/cast.c \
@@ -453,6 +459,10 @@ library_sources = \
 	lib/op/image/fate.h \
 	lib/op/image/follow.c \
 	lib/op/image/follow.h \
+	lib/op/image/follow_keypoints.c \
+	lib/op/image/follow_objects.c \
+	lib/op/image/follow_refit.c \
+	lib/op/image/follow_steps.h \
 	lib/op/image/geometry_steps.c \
 	lib/op/image/mixing_steps.c \
 	lib/op/image/path.c \
@@ -465,6 +475,7 @@ library_sources = \
 	lib/op/image/resample.h \
 	lib/op/image/resample_copy.c \
 	lib/op/image/resample_job.h \
+	lib/op/image/resample_runs.c \
 	lib/op/image/resample_tiles.c \
 	lib/op/image/separable.c \
 	lib/op/image/separable.h \
@@ -487,6 +498,8 @@ library_sources = \
 	lib/op/mask/clip.c \
 	lib/op/mask/extent.c \
 	lib/op/mask/extent.h \
+	lib/op/mask/lookup.c \
+	lib/op/mask/lookup.h \
 	lib/op/mask/outlines.c \
 	lib/op/mask/outlines.h \
 	lib/op/mask/polygon.c \

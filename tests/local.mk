@@ -125,6 +125,7 @@ test_files = \
 	tests/networks.bats \
 	tests/npy.bats \
 	tests/options.bats \
+	tests/outlines.bats \
 	tests/pictures.bats \
 	tests/preload/scarce_memory.c \
 	tests/python/augment_fields.py \
@@ -182,6 +183,8 @@ test_files = \
 	tests/python/npy.py \
 	tests/python/optimizer_rules.py \
 	tests/python/optimizers.py \
+	tests/python/outlines.py \
+	tests/python/outlines_common.py \
 	tests/python/pictures.py \
 	tests/python/pooling.py \
 	tests/python/process.py \

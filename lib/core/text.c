@@ -107,6 +107,15 @@ bool tu_split(const char *text, char separator, tu_words *words)
     return true;
 }
 
+bool tu_words_have(const tu_words *words, const char *word)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        if (strcmp(words->items[i], word) == 0)
+            return true;
+    }
+    return false;
+}
+
 int tu_choice_index(const char *choices, const char *word)
 {
     const size_t length = strlen(word);

@@ -36,6 +36,8 @@ typedef struct {
 /* Cuts text at every separator, into words that the scope owns. "" gives one empty word. */
 bool tu_split(const char *text, char separator, tu_words *words);
 
+bool tu_words_have(const tu_words *words, const char *word);
+
 /* The position of a word in a list such as "a|b|c", or -1. */
 int tu_choice_index(const char *choices, const char *word);
 

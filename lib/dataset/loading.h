@@ -60,7 +60,8 @@ bool tu_name_mask_classes(const tu_mask_folder *self, tu_record *record);
 /* Holds the size that the annotation declares against the picture's. */
 bool tu_settle_size(tu_loading *loading, const tu_image_info *info);
 
-/* If the annotation was made before the picture was turned upright, turns it likewise. */
+/* Turns and scales the annotation from the size that it was made for to the picture's, and puts
+ * swapped corners in order. It fails if the two sizes differ in shape. */
 bool tu_fit_annotation(const tu_loading *loading);
 
 #endif

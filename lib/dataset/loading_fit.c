@@ -1,101 +1,95 @@
 /* Making a sample's annotation fit its picture. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "core/log.h"
 #include "dataset/loading.h"
 #include "format/exif.h"
-#include "op/cast.h"
+#include "op/box/carried.h"
+#include "op/image/follow.h"
+
+/* Whether one size may be the other, scaled and rounded either way. Between tiny sizes, rounding
+ * would explain anything. */
+static bool has_same_shape(tu_size a, tu_size b)
+{
+    const double one = (double)a.height * (double)b.width;
+    const double other = (double)a.width * (double)b.height;
+    const int64_t longest = tu_max(tu_max(a.height, a.width), tu_max(b.height, b.width));
+    return fabs(one - other) <= fmin((double)longest, fmin(one, other) / 10);
+}
+
+/* Whether the declared size is rather that of the picture before its quarter turn. */
+static bool is_unturned(tu_size declared, const tu_image_info *info)
+{
+    const tu_size stored = {info->width, info->height};
+    return tu_exif_swaps_axes(info->orientation) && has_same_shape(declared, stored) &&
+           (!has_same_shape(declared, (tu_size){info->height, info->width}) ||
+            (declared.height == stored.height && declared.width == stored.width &&
+             stored.height != stored.width));
+}
 
 bool tu_settle_size(tu_loading *loading, const tu_image_info *info)
 {
-    if (loading->height > 0 && loading->width > 0 &&
-        (loading->height != info->height || loading->width != info->width)) {
-        if (tu_exif_swaps_axes(info->orientation) && loading->height == info->width &&
-            loading->width == info->height) {
-            loading->turn = info->orientation;
-            return true;
-        }
-        tu_warn("%s: the picture is %" PRId64 " high and %" PRId64 " wide, but its annotation says "
-                "%" PRId64 " and %" PRId64,
-                tu_record_key(loading->record), info->height, info->width, loading->height,
-                loading->width);
+    const bool is_declared = loading->height > 0 && loading->width > 0;
+    if (is_declared && is_unturned((tu_size){loading->height, loading->width}, info))
+        loading->turn = info->orientation;
+    if (!is_declared || loading->has_fractions) {
+        loading->height = loading->turn ? info->width : info->height;
+        loading->width = loading->turn ? info->height : info->width;
     }
-    loading->height = info->height;
-    loading->width = info->width;
     return true;
 }
 
-static void turn_point(const tu_loading *loading, float *point)
+/* From the annotation's frame to the picture's. */
+static tu_move move_to_picture(const tu_loading *loading)
 {
-    const bool mirrors_x = loading->turn == 7 || loading->turn == 8;
-    const bool mirrors_y = loading->turn == 6 || loading->turn == 7;
-    const float x = mirrors_x ? (float)loading->width - point[0] : point[0];
-    point[0] = mirrors_y ? (float)loading->height - point[1] : point[1];
-    point[1] = x;
+    const tu_size to = {loading->info.height, loading->info.width};
+    const double height = (double)to.height;
+    const double width = (double)to.width;
+    if (loading->turn == 0)
+        return (tu_move){{{width / (double)loading->width, 0, 0, 0,
+                           height / (double)loading->height, 0, 0, 0, 1}},
+                         to};
+    const bool mirrors_x = loading->turn == 6 || loading->turn == 7;
+    const bool mirrors_y = loading->turn == 7 || loading->turn == 8;
+    return (tu_move){
+        {{0, (mirrors_x ? -width : width) / (double)loading->height, mirrors_x * width,
+          (mirrors_y ? -height : height) / (double)loading->width, 0, mirrors_y * height, 0, 0, 1}},
+        to};
 }
 
-static void turn_box(const tu_loading *loading, float *box)
+/* A label, or a mask that fits the picture, is right whatever size is declared. */
+static bool tells_places(const tu_record *record, tu_size picture)
 {
-    turn_point(loading, box);
-    turn_point(loading, box + 2);
-    for (int axis = 0; axis < 2; axis++) {
-        const float first = box[axis];
-        if (first > box[axis + 2]) {
-            box[axis] = box[axis + 2];
-            box[axis + 2] = first;
-        }
-    }
+    const char *const names[] = {"boxes", "keypoints", "masks", TU_POLYGONS, TU_RUNS};
+    const tu_tensor *mask = tu_record_get(record, "mask");
+    bool tells = mask && mask->shape.rank >= 2 &&
+                 (mask->shape.dim[0] != picture.height || mask->shape.dim[1] != picture.width);
+    for (size_t i = 0; i < TU_COUNT(names); i++)
+        tells |= tu_record_get(record, names[i]) != NULL;
+    return tells;
 }
 
-static void turn_keypoint(const tu_loading *loading, float *point)
+static bool fit_to_picture(const tu_loading *loading)
 {
-    if (point[2] != 0)
-        turn_point(loading, point);
-}
-
-static bool turn_rows(const tu_loading *loading, const char *name, int64_t length,
-                      void (*turn)(const tu_loading *loading, float *row))
-{
-    tu_tensor *given = tu_record_get(loading->record, name);
-    tu_tensor *rows = tu_tensor_copy(tu_convert(given, TU_F32));
-    for (int64_t at = 0; rows && at + length <= rows->count; at += length)
-        turn(loading, (float *)rows->data + at);
-    return !given || tu_record_set(loading->record, name, rows);
-}
-
-/* Turns H,W or N,H,W, unless it has the upright size already. */
-static bool turn_masks(const tu_loading *loading, const char *name)
-{
-    const tu_tensor *masks = tu_record_get(loading->record, name);
-    const int rank = masks ? masks->shape.rank : 0;
-    if (rank < 2 || masks->shape.dim[rank - 2] != loading->height ||
-        masks->shape.dim[rank - 1] != loading->width)
-        return true;
-    tu_shape shape = masks->shape;
-    shape.dim[rank - 2] = loading->width;
-    shape.dim[rank - 1] = loading->height;
-    tu_tensor *turned = tu_tensor_like(masks, &shape);
-    for (int64_t at = 0; turned && at < masks->count; at += loading->height * loading->width) {
-        TU_SCOPE;
-        const tu_tensor *one = tu_exif_turn(
-            tu_tensor_view(masks, at, TU_SHAPE(loading->height, loading->width, 1)), loading->turn);
-        if (!one)
-            return false;
-        memcpy((char *)turned->data + (size_t)at * masks->item_size, one->data,
-               tu_tensor_size(one));
-    }
-    return tu_record_set(loading->record, name, turned);
+    const tu_size declared = {loading->height, loading->width};
+    const tu_move move = move_to_picture(loading);
+    if (loading->turn)
+        tu_warn("%s: its annotation has the picture's size from before the EXIF rotation, so it "
+                "was turned too",
+                tu_record_key(loading->record));
+    else if (!has_same_shape(declared, move.to))
+        return !tells_places(loading->record, move.to) ||
+               tu_fail("the picture is %" PRId64 " high and %" PRId64 " wide, but its annotation "
+                       "says %" PRId64 " and %" PRId64 ", which is another shape",
+                       move.to.height, move.to.width, declared.height, declared.width);
+    return tu_refit_annotation(loading->record, declared, &move);
 }
 
 bool tu_fit_annotation(const tu_loading *loading)
 {
-    if (loading->turn == 0)
-        return true;
-    tu_warn("%s: its annotation has the picture's size from before the EXIF rotation, so it was "
-            "turned too",
-            tu_record_key(loading->record));
-    return turn_rows(loading, "boxes", 4, turn_box) &&
-           turn_rows(loading, "keypoints", 3, turn_keypoint) && turn_masks(loading, "masks") &&
-           turn_masks(loading, "mask");
+    const bool fits = loading->info.height == 0 || (loading->height == loading->info.height &&
+                                                    loading->width == loading->info.width);
+    /* A file of tensors is no annotation: its boxes may be in any form. */
+    return (loading->dataset->kind == &tu_files_kind || tu_order_corners(loading->record)) &&
+           ((fits && !loading->turn) || fit_to_picture(loading));
 }

@@ -131,7 +131,9 @@ static tu_tensor *picture_mask(const tu_mask_folder *self, const tu_loading *loa
     if (has_size(mask, loading->height, loading->width))
         return mask;
     return tu_fail_null("it is %s, but its picture is (%" PRId64 ", %" PRId64 ")",
-                        TU_SHAPE_TEXT(&mask->shape), loading->height, loading->width);
+                        TU_SHAPE_TEXT(&mask->shape),
+                        picture->height ? picture->height : loading->height,
+                        picture->height ? picture->width : loading->width);
 }
 
 static tu_tensor *volume_mask(const tu_loading *loading, const tu_tensor *bytes)

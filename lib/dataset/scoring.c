@@ -10,6 +10,7 @@
 #include "op/box/list.h"
 #include "op/box/order.h"
 #include "op/cast.h"
+#include "op/mask/outlines.h"
 
 enum { MOST_CLASSES = 100000 };
 
@@ -120,7 +121,10 @@ static bool translate(tu_scoring *scoring, const tu_tensor *names, int64_t *labe
 /* What a record says of its instances. */
 typedef struct {
     tu_box_list list;
-    const tu_tensor *masks; /* Of bytes; NULL unless they are compared. */
+    const tu_tensor *masks;     /* Of bytes. If masks are compared, there are these, */
+    const tu_outline *outlines; /* or these. */
+    int64_t height;             /* Of either. */
+    int64_t width;
     const tu_tensor *areas;
     const tu_tensor *crowds;
 } sample;
@@ -133,7 +137,31 @@ static bool read_masks(const tu_record *record, sample *s)
     if (masks && tu_is_float(masks->dtype) && !(masks = tu_convert_exactly(masks, TU_BOOL)))
         return tu_fail_in("masks must be thresholded, as by tmath 'masks = masks > .5'");
     s->masks = masks && masks->item_size > 1 ? tu_convert(masks, TU_BOOL) : masks;
+    if (s->masks && s->masks->shape.rank == 3) {
+        s->height = s->masks->shape.dim[1];
+        s->width = s->masks->shape.dim[2];
+    }
     return s->masks;
+}
+
+static bool read_outlines(const tu_record *record, sample *s)
+{
+    if (!tu_picture_size(record, &s->height, &s->width) && s->height == 0 && s->list.count > 0)
+        return tu_fail("outlines need the picture's size, but there is neither image nor size");
+    s->outlines = tu_read_outlines(record, s->list.count, s->height, s->width);
+    return s->outlines;
+}
+
+/* The field that has the objects' shapes. A sample without objects needs none. */
+static const char *shapes_field(const tu_record *record)
+{
+    const char *const names[] = {"masks", TU_POLYGONS, TU_RUNS};
+    for (size_t i = 0; i < TU_COUNT(names); i++) {
+        if (tu_record_get(record, names[i]))
+            return names[i];
+    }
+    const tu_tensor *boxes = tu_record_get(record, "boxes");
+    return boxes && boxes->count == 0 ? "boxes" : "masks";
 }
 
 static bool read_numbers(const tu_record *record, const char *name, int64_t count,
@@ -144,32 +172,44 @@ static bool read_numbers(const tu_record *record, const char *name, int64_t coun
            tu_fail("%s must hold one number for each box", name);
 }
 
-static bool read_sample(const tu_scoring *scoring, const tu_record *record, sample *s)
+/* `image` has the size that stands in for the record's. */
+static bool read_sample(const tu_scoring *scoring, const tu_record *record,
+                        const tu_coco_image *image, sample *s)
 {
-    *s = (sample){0};
-    if (scoring->compares_masks && !read_masks(record, s))
+    *s = (sample){.height = image->height, .width = image->width};
+    const char *name = shapes_field(record);
+    const tu_tensor *shapes = scoring->compares_masks ? tu_record_get(record, name) : NULL;
+    if (scoring->compares_masks && strcmp(name, "masks") == 0 && !read_masks(record, s))
         return false;
     /* Masks need no boxes, but the list is built around them. */
-    if (s->masks && s->masks->shape.rank > 0 && !tu_record_get(record, "boxes")) {
+    if (shapes && shapes->shape.rank > 0 && !tu_record_get(record, "boxes")) {
         tu_record *copy = tu_record_copy(record);
         if (!copy || !tu_record_add(copy, "boxes",
-                                    tu_tensor_zeros(TU_F32, TU_SHAPE(s->masks->shape.dim[0], 4))))
+                                    tu_tensor_zeros(TU_F32, TU_SHAPE(shapes->shape.dim[0], 4))))
             return false;
         record = copy;
     }
     const char *field = tu_box_field(record, "boxes");
     return field && tu_box_list_read(record, field, (tu_box_uses){true, true}, &s->list) &&
+           (!shapes || s->masks || read_outlines(record, s)) &&
            read_numbers(record, "area", s->list.count, &s->areas) &&
            read_numbers(record, "crowd", s->list.count, &s->crowds);
 }
 
-static bool keep_mask(tu_scoring *scoring, const tu_tensor *masks, int64_t row, tu_instance *to)
+static bool mask_at(const sample *s, int64_t row, tu_rle *mask)
+{
+    if (s->outlines)
+        return tu_outline_mask(&s->outlines[row], s->height, s->width, mask);
+    const uint8_t *pixels = s->masks->data;
+    return tu_rle_from_dense(pixels + (size_t)row * tu_tensor_row_size(s->masks), s->height,
+                             s->width, mask);
+}
+
+static bool keep_mask(tu_scoring *scoring, const sample *s, int64_t row, tu_instance *to)
 {
     TU_SCOPE;
     tu_rle mask;
-    if (!tu_rle_from_dense((const uint8_t *)masks->data + (size_t)row * tu_tensor_row_size(masks),
-                           masks->shape.dim[1], masks->shape.dim[2], &mask) ||
-        !tu_array_reserve(&scoring->masks, scoring->masks.count + 1))
+    if (!mask_at(s, row, &mask) || !tu_array_reserve(&scoring->masks, scoring->masks.count + 1))
         return false;
     const size_t size = mask.count * sizeof *mask.runs;
     tu_mask_source *source = malloc(sizeof *source + size);
@@ -191,9 +231,9 @@ static bool describe(tu_scoring *scoring, const sample *s, int64_t row, bool is_
                         .score = is_truth ? 0 : s->list.scores[row],
                         .is_crowd = is_truth && s->crowds && tu_real_at(s->crowds, row) != 0};
     to->area = to->box[2] * to->box[3];
-    if (s->masks && !keep_mask(scoring, s->masks, row, to))
+    if (scoring->compares_masks && !keep_mask(scoring, s, row, to))
         return false;
-    if (s->areas && (is_truth || s->masks))
+    if (s->areas && (is_truth || scoring->compares_masks))
         to->area = tu_real_at(s->areas, row);
     return !isnan(to->score) || tu_fail("the score of box %" PRId64 " is NaN", row);
 }
@@ -241,13 +281,11 @@ bool tu_scoring_add_truth(tu_scoring *scoring, const tu_record *record)
     sample s;
     tu_coco_image image = {.file_name = ""};
     const char *id = NULL;
-    if (!read_id(record, &id) || !read_sample(scoring, record, &s) ||
+    if (!read_id(record, &id) || !read_sample(scoring, record, &image, &s) ||
         !add_instances(scoring, record, &s, (int64_t)scoring->images.count, true))
         return false;
-    if (s.masks && s.masks->shape.rank == 3) {
-        image.height = s.masks->shape.dim[1];
-        image.width = s.masks->shape.dim[2];
-    }
+    image.height = s.height;
+    image.width = s.width;
     return tu_scoring_add_image(scoring, key, id, image);
 }
 
@@ -284,6 +322,10 @@ static const tu_record *with_chosen(const tu_scoring *scoring, const tu_record *
         return tu_fail_usage_null("-f names %zu fields, but only one can be scored", names.count);
     if (strcmp(names.items[0], "boxes") == 0)
         return record;
+    if (scoring->compares_masks && tu_choice_index(TU_POLYGONS "|" TU_RUNS, names.items[0]) >= 0) {
+        tu_record *outlined = tu_record_copy(record);
+        return outlined && tu_record_remove(outlined, "masks") ? outlined : NULL;
+    }
     tu_tensor *chosen = tu_record_get(record, names.items[0]);
     const bool needs_siblings = scoring->compares_masks || !tu_record_get(record, "boxes") ||
                                 (chosen->shape.rank == 2 && chosen->shape.dim[1] == 4);
@@ -305,7 +347,7 @@ bool tu_scoring_add_detections(tu_scoring *scoring, const tu_record *record, con
         return false;
     if (fields->count > 0)
         record = with_chosen(scoring, record, fields);
-    if (!record || !read_sample(scoring, record, &s))
+    if (!record || !read_sample(scoring, record, &scoring->images.items[image], &s))
         return false;
     if (!s.list.scores)
         return tu_fail("detections need scores: that field, or a 5th column");

@@ -2,31 +2,81 @@
 #include <string.h>
 
 #include "dataset/scoring_state.h"
+#include "format/json_scan.h"
+#include "op/box/carried.h"
 #include "op/box/order.h"
 
 enum { HEAD = 4096 };
 
-static bool mentions(tu_bytes head, const char *word)
+typedef enum { UNDECIDED, COCO, RECORDS } verdict;
+
+static bool is_named(const tu_json *json, const char *names)
 {
-    return memmem(head.data, head.size, word, strlen(word));
+    char name[16] = "";
+    if (json->text.size < sizeof name)
+        memcpy(name, json->text.data, json->text.size);
+    return tu_choice_index(names, name) >= 0;
 }
 
-bool tu_is_coco_json(tu_input *input, bool *is_coco)
+/* Goes by the members of the first object. A list of objects is no field of a record, and a list of
+ * boxes or outlines is no member of COCO's. Failing both, a record has a key or none of COCO's
+ * lists. */
+static verdict judge_object(tu_json *json)
 {
-    tu_bytes head;
-    if (!tu_input_peek(input, HEAD, &head))
-        return false;
-    head.size = (size_t)tu_min((int64_t)head.size, HEAD);
+    bool has_key = false;
+    bool has_lists = false;
+    while (tu_json_next(json) && json->kind != TU_JSON_END) {
+        if (json->depth == 0)
+            return has_lists && !has_key ? COCO : RECORDS;
+        if (json->kind != TU_JSON_NAME)
+            continue;
+        const bool is_field = is_named(json, "boxes|masks|" TU_POLYGONS "|" TU_RUNS);
+        has_key |= is_named(json, "key");
+        has_lists |= is_named(json, "images|annotations|categories");
+        if (!tu_json_next(json))
+            break;
+        const bool is_list = json->kind == TU_JSON_LIST;
+        if (is_list && !tu_json_next(json))
+            break;
+        if (is_list && json->kind == TU_JSON_OBJECT)
+            return COCO;
+        if (is_list && is_field && json->kind == TU_JSON_LIST)
+            return RECORDS;
+        while (json->depth > 1) {
+            if (!tu_json_next(json))
+                return UNDECIDED;
+        }
+    }
+    return UNDECIDED;
+}
+
+static verdict judge(tu_bytes head)
+{
+    TU_SCOPE;
     size_t at = 0;
     while (at < head.size && head.data[at] && strchr(" \t\r\n\xEF\xBB\xBF", head.data[at]))
         at++;
     /* A .safetensors file starts with a length, whose low byte may be a bracket. */
-    const bool is_text = at < head.size && !memchr(head.data, 0, head.size);
-    const bool names_a_field =
-        is_text &&
-        (mentions(head, "\"boxes\"") || mentions(head, "\"masks\"") || mentions(head, "\"key\""));
-    *is_coco = is_text && (head.data[at] == '[' || (head.data[at] == '{' && !names_a_field));
-    return true;
+    if (at == head.size || memchr(head.data, 0, (size_t)tu_min((int64_t)head.size, HEAD)))
+        return RECORDS;
+    if (head.data[at] != '{')
+        return head.data[at] == '[' ? COCO : RECORDS;
+    tu_json *json = tu_json_over((tu_bytes){head.data + at, head.size - at});
+    return json ? judge_object(json) : COCO;
+}
+
+bool tu_is_coco_json(tu_input *input, bool *is_coco)
+{
+    for (size_t wanted = HEAD;;) {
+        tu_bytes head;
+        if (!tu_input_peek(input, wanted, &head))
+            return false;
+        const verdict found = judge(head);
+        *is_coco = found != RECORDS;
+        if (found != UNDECIDED || head.size < wanted)
+            return true;
+        wanted = 2 * head.size;
+    }
 }
 
 /* `labels` gives the label of each category, unless they are the same. */

@@ -3,14 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/blanks.h"
 #include "format/npy_header.h"
+
+typedef TU_ARRAY(tu_tensor *) tensor_list;
 
 /* Where one field's rows collect: in a spool, or if they are text, whose width is known only at
  * the end, in memory. */
 typedef struct {
     tu_shape shape;
     tu_output *spool;
-    TU_ARRAY(tu_tensor *) texts;
+    tensor_list texts;
 } column;
 
 struct tu_stacker {
@@ -20,20 +23,27 @@ struct tu_stacker {
     const char *path;
     tu_record *first;
     column *columns;
+    tensor_list carried[TU_CARRIED_FIELDS]; /* In memory too; NULL where a record lacks one. */
     int64_t count;
     size_t header_size; /* Not 0 if the rows go straight into a .npy file. */
 };
+
+static void release_all(tensor_list *list)
+{
+    for (size_t row = 0; row < list->count; row++)
+        tu_release(list->items[row]);
+    free(list->items);
+}
 
 static void destroy(void *object)
 {
     tu_stacker *stacker = object;
     for (size_t i = 0; stacker->columns && i < stacker->first->fields.count; i++) {
-        column *done = &stacker->columns[i];
-        for (size_t row = 0; row < done->texts.count; row++)
-            tu_release(done->texts.items[row]);
-        free(done->texts.items);
-        tu_release(done->spool);
+        release_all(&stacker->columns[i].texts);
+        tu_release(stacker->columns[i].spool);
     }
+    for (int i = 0; i < TU_CARRIED_FIELDS; i++)
+        release_all(&stacker->carried[i]);
     free(stacker->columns);
     tu_release(stacker->first);
     tu_release(stacker->output);
@@ -83,7 +93,8 @@ static bool start(tu_stacker *stacker, const tu_record *record)
     if (!stacker->columns)
         return tu_out_of_memory(record->fields.count * sizeof(column));
     for (size_t i = 0; i < record->fields.count; i++) {
-        if (!start_column(stacker, &stacker->columns[i], record->fields.items[i].tensor)) {
+        if (!tu_carried_field(record, record->fields.items[i].name) &&
+            !start_column(stacker, &stacker->columns[i], record->fields.items[i].tensor)) {
             tu_last_error()->kind = TU_ERROR_FATAL;
             return false;
         }
@@ -94,12 +105,14 @@ static bool start(tu_stacker *stacker, const tu_record *record)
 static bool check_alike(const tu_stacker *stacker, const tu_record *record)
 {
     const tu_record *first = stacker->first;
-    if (record->fields.count != first->fields.count)
+    if (tu_count_uncarried(record) != tu_count_uncarried(first))
         return tu_fail("--stack needs the same fields throughout, but this record has %zu and "
                        "the first %zu",
                        record->fields.count, first->fields.count);
     for (size_t i = 0; i < first->fields.count; i++) {
         const tu_field *model = &first->fields.items[i];
+        if (tu_carried_field(first, model->name))
+            continue;
         const tu_tensor *tensor = tu_record_need(record, model->name);
         if (!tensor)
             return tu_fail_in("--stack needs the same fields throughout");
@@ -115,13 +128,30 @@ static bool check_alike(const tu_stacker *stacker, const tu_record *record)
     return true;
 }
 
+/* A copy lets go of the buffer that the whole record came in. */
+static bool hold(tensor_list *list, const tu_tensor *tensor)
+{
+    tu_tensor *copy = tu_tensor_copy(tensor);
+    return (copy || !tensor) && tu_array_push(list, tu_retain(copy));
+}
+
 static bool append(column *to, const tu_tensor *tensor)
 {
-    if (to->spool)
-        return tu_output_tensor(to->spool, tensor);
-    /* A copy lets go of the buffer that the whole record came in. */
-    tu_tensor *copy = tu_tensor_copy(tensor);
-    return copy && tu_array_push(&to->texts, tu_retain(copy));
+    return to->spool ? tu_output_tensor(to->spool, tensor) : hold(&to->texts, tensor);
+}
+
+/* A list is empty until some record has its field. */
+static bool hold_carried(tu_stacker *stacker, const tu_record *record)
+{
+    for (int i = 0; i < TU_CARRIED_FIELDS; i++) {
+        tensor_list *list = &stacker->carried[i];
+        const tu_tensor *tensor = tu_carried_field(record, tu_carried_name(i));
+        while ((tensor || list->count > 0) && list->count <= (size_t)stacker->count) {
+            if (!hold(list, list->count == (size_t)stacker->count ? tensor : NULL))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
@@ -135,11 +165,14 @@ bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
     }
     if (!(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
         return false;
-    for (size_t i = 0; i < record->fields.count; i++) {
+    for (size_t i = 0; i < stacker->first->fields.count; i++) {
         const char *name = stacker->first->fields.items[i].name;
-        if (!append(&stacker->columns[i], tu_record_get(record, name)))
+        if (!tu_carried_field(stacker->first, name) &&
+            !append(&stacker->columns[i], tu_record_get(record, name)))
             return false;
     }
+    if (!hold_carried(stacker, record))
+        return false;
     stacker->count += record->part.first_row == 0;
     return true;
 }
@@ -168,12 +201,26 @@ static tu_tensor *join(const column *rows, const tu_tensor *model, const tu_shap
                  : NULL;
 }
 
+static bool join_carried(const tu_stacker *stacker, tu_record *record)
+{
+    for (int i = 0; i < TU_CARRIED_FIELDS; i++) {
+        const tensor_list *list = &stacker->carried[i];
+        const char *name = tu_carried_name(i);
+        if (list->count > 0 &&
+            !tu_record_set(record, name, tu_stack_carried(name, list->items, stacker->count, 0)))
+            return false;
+    }
+    return true;
+}
+
 bool tu_stacker_finish(tu_stacker *stacker, tu_record **stacked)
 {
     *stacked = NULL;
-    tu_record *record = stacker->first;
-    for (size_t i = 0; i < record->fields.count; i++) {
+    tu_record *record = tu_record_copy(stacker->first);
+    for (size_t i = 0; record && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
+        if (tu_carried_field(record, field->name))
+            continue;
         tu_shape shape = stacker->columns[i].shape;
         tu_shape_insert(&shape, 0, stacker->count);
         if (stacker->header_size > 0) {
@@ -184,6 +231,8 @@ bool tu_stacker_finish(tu_stacker *stacker, tu_record **stacked)
         if (!tu_record_set(record, field->name, join(&stacker->columns[i], field->tensor, &shape)))
             return false;
     }
+    if (!record || !join_carried(stacker, record))
+        return false;
     record->part = (tu_part){0};
     *stacked = record;
     return true;

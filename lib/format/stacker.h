@@ -10,7 +10,8 @@ typedef struct tu_stacker tu_stacker;
 /* Stacks what the format holds of each record. `path` is the output's, or NULL if it is no file. */
 tu_stacker *tu_stacker_new(const tu_format *format, tu_output *output, const char *path);
 
-/* Takes a record or a part. One that differs from the first is refused, and changes nothing. */
+/* Takes a record or a part. One that differs from the first is refused, and changes nothing; but
+ * the fields of format/blanks.h are filled up. */
 bool tu_stacker_add(tu_stacker *stacker, const tu_record *record);
 
 /* Gives the stacked record to be written, or NULL if the output has it already. */

@@ -6,6 +6,7 @@
 #include "core/element.h"
 #include "core/loop.h"
 #include "core/threads.h"
+#include "format/blanks.h"
 #include "op/box/fields.h"
 
 #define SHAPE_FIELD "%s/shape"
@@ -27,18 +28,21 @@ static bool check_field(const tu_field *model, const tu_tensor *tensor, bool pad
 
 bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
 {
-    const bool has_more = record->fields.count > model->fields.count;
+    const bool has_more = tu_count_uncarried(record) > tu_count_uncarried(model);
     const tu_record *larger = has_more ? record : model;
+    const tu_record *other = has_more ? model : record;
     for (size_t i = 0; i < larger->fields.count; i++) {
         const char *name = larger->fields.items[i].name;
-        if (!tu_record_get(has_more ? model : record, name))
+        if (!tu_carried_field(larger, name) &&
+            (!tu_record_get(other, name) || tu_carried_field(other, name)))
             return tu_fail("only some records of the batch have the field %s; tfield --keep "
                            "makes them alike",
                            name);
     }
     for (size_t i = 0; i < model->fields.count; i++) {
         const tu_field *field = &model->fields.items[i];
-        if (!check_field(field, tu_record_get(record, field->name), pads))
+        if (!tu_carried_field(model, field->name) &&
+            !check_field(field, tu_record_get(record, field->name), pads))
             return false;
     }
     return true;
@@ -46,7 +50,7 @@ bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
 
 /* One field of every record. */
 typedef struct {
-    const tu_tensor **tensors;
+    tu_tensor **tensors; /* NULL where a carried one is missing. */
     int64_t count;
     tu_shape shape; /* The largest along each axis. */
     size_t item_size;
@@ -93,6 +97,7 @@ static bool fill_rows(void *context, tu_range rows)
 
 static tu_tensor *stack_column(column *field)
 {
+    measure(field);
     tu_shape shape = field->shape;
     if (!tu_shape_insert(&shape, 0, field->count))
         return NULL;
@@ -104,13 +109,48 @@ static tu_tensor *stack_column(column *field)
     return tu_parallel_ranges(field->count, grain, fill_rows, field) ? field->stacked : NULL;
 }
 
-static tu_tensor *list_shapes(const column *field)
+static int64_t count_boxes(const tu_record *record)
+{
+    const tu_tensor *boxes = tu_record_get(record, "boxes");
+    return boxes && boxes->shape.rank == 2 ? boxes->shape.dim[0] : 0;
+}
+
+/* A carried field that is missing has an empty row for each box. */
+static tu_shape shape_in(const column *field, const tu_record *record, const tu_tensor *tensor)
+{
+    if (tensor && tensor->shape.rank == field->shape.rank)
+        return tensor->shape;
+    tu_shape shape = field->shape;
+    shape.dim[0] = count_boxes(record);
+    shape.dim[1] = 0;
+    return shape;
+}
+
+static tu_tensor *stack_with_blanks(column *field, const char *name, tu_record *const *records)
+{
+    int64_t boxes = 0;
+    for (int64_t i = 0; i < field->count; i++)
+        boxes = tu_max(boxes, count_boxes(records[i]));
+    tu_tensor *stacked = tu_stack_carried(name, field->tensors, field->count, boxes);
+    const tu_tensor *first = tu_tensor_row(stacked, 0);
+    if (!first)
+        return NULL;
+    field->shape = first->shape;
+    for (int64_t i = 0; i < field->count; i++) {
+        const tu_shape own = shape_in(field, records[i], field->tensors[i]);
+        field->is_ragged |= !tu_shape_equal(&own, &field->shape);
+    }
+    return stacked;
+}
+
+static tu_tensor *list_shapes(const column *field, tu_record *const *records)
 {
     const int rank = field->shape.rank;
     tu_tensor *shapes = tu_tensor_new(TU_I64, TU_SHAPE(field->count, rank));
-    for (int64_t i = 0; shapes && i < field->count; i++)
-        memcpy((int64_t *)shapes->data + i * rank, field->tensors[i]->shape.dim,
-               (size_t)rank * sizeof(int64_t));
+    for (int64_t i = 0; shapes && i < field->count; i++) {
+        const tu_shape own = shape_in(field, records[i], field->tensors[i]);
+        memcpy((int64_t *)shapes->data + i * rank, own.dim, (size_t)rank * sizeof(int64_t));
+    }
     return shapes;
 }
 
@@ -121,10 +161,14 @@ static bool stack_field(tu_record *batch, const char *name, tu_record *const *re
     column field = {.tensors = tu_alloc((size_t)count, sizeof(tu_tensor *)), .count = count};
     if (!field.tensors)
         return false;
-    for (int64_t i = 0; i < count; i++)
+    bool is_carried = true;
+    for (int64_t i = 0; i < count; i++) {
         field.tensors[i] = tu_record_get(records[i], name);
-    measure(&field);
-    if (!tu_record_add(batch, name, stack_column(&field)))
+        is_carried &= field.tensors[i] == tu_carried_field(records[i], name);
+    }
+    if (!tu_record_add(batch, name,
+                       is_carried ? stack_with_blanks(&field, name, records)
+                                  : stack_column(&field)))
         return false;
     if (!ragged || field.shape.rank == 0)
         return true;
@@ -132,7 +176,7 @@ static bool stack_field(tu_record *batch, const char *name, tu_record *const *re
     if (!field.is_ragged && !is_per_box && !tu_table_find(ragged, name, strlen(name)))
         return true;
     return tu_table_put(ragged, name, strlen(name), 1) &&
-           tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field));
+           tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field, records));
 }
 
 tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged)
@@ -144,6 +188,14 @@ tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ra
     for (size_t i = 0; i < first->fields.count; i++) {
         if (!stack_field(batch, first->fields.items[i].name, records, count, ragged))
             return NULL;
+    }
+    for (int kind = 0; kind < TU_CARRIED_FIELDS; kind++) {
+        const char *name = tu_carried_name(kind);
+        for (int64_t i = 1; i < count && !tu_record_get(batch, name); i++) {
+            if (tu_record_get(records[i], name) &&
+                !stack_field(batch, name, records, count, ragged))
+                return NULL;
+        }
     }
     batch->is_bare = first->is_bare && batch->fields.count == 1;
     batch->from = first->from;
@@ -171,15 +223,6 @@ static bool is_shared(const tu_record *batch, const tu_field *field, const tu_fi
            ((lists_classes && !rows_are_classes) || tu_record_key(batch));
 }
 
-static bool is_among(const tu_words *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        if (strcmp(names->items[i], name) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* The field whose length is the number of rows. */
 static const tu_field *find_leader(const tu_record *batch, const tu_words *leaders)
 {
@@ -187,7 +230,7 @@ static const tu_field *find_leader(const tu_record *batch, const tu_words *leade
     for (size_t i = 0; i < batch->fields.count; i++) {
         const tu_field *field = &batch->fields.items[i];
         if (field->tensor->shape.rank > 0 &&
-            (leaders->count == 0 || is_among(leaders, field->name)) &&
+            (leaders->count == 0 || tu_words_have(leaders, field->name)) &&
             (!leader || (describes_sample(leader) && !describes_sample(field))))
             leader = field;
     }
@@ -219,7 +262,7 @@ bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_bat
         const tu_field *field = &batch->fields.items[i];
         const tu_shape *shape = &field->tensor->shape;
         const bool fits = shape->rank > 0 && shape->dim[0] == split->rows;
-        const bool leads = field == leader || is_among(leaders, field->name);
+        const bool leads = field == leader || tu_words_have(leaders, field->name);
         if (fits && (leads || !is_shared(batch, field, leader))) {
             if (!find_shapes(split, i))
                 return false;
@@ -270,6 +313,8 @@ tu_record *tu_batch_row(const tu_batch_split *split, int64_t row)
             plan->role == GIVES_ALL ? field->tensor : tu_tensor_row(field->tensor, row);
         if (tensor && plan->shapes)
             tensor = unpad(tensor, field->name, plan->shapes, row);
+        else if (plan->role == GIVES_ROWS)
+            tensor = tu_trim_carried(field->name, tensor);
         if (!tu_record_add(record, field->name, tensor))
             return NULL;
     }

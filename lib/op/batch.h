@@ -6,12 +6,14 @@
 #include "core/record.h"
 
 /* Fails unless the record can share a batch with the model: the same fields, of the same types,
- * and of the same shapes or, with `pads`, ranks. Text may differ in width. */
+ * and of the same shapes or, with `pads`, ranks. Text may differ in width, and the fields of
+ * format/blanks.h in any way. */
 bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads);
 
 /* Stacks each field of one or more records that passed that check. A ragged field is filled with
  * zeros and followed by NAME/shape. `ragged`, which is NULL without padding, remembers such fields
- * so that later batches have the same; per-box fields count as ragged from the start. */
+ * so that later batches have the same; per-box fields count as ragged from the start. Carried
+ * fields are filled with their blanks, even without padding. */
 tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged);
 
 /* How a record comes apart. The scope owns it; it borrows the record. */
@@ -25,7 +27,8 @@ typedef struct {
  * one length; but if `leaders` names any, only those must, and the misfits go to every row too. */
 bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split);
 
-/* One row as a record, with the padding that NAME/shape describes taken off. */
+/* One row as a record, with the padding that NAME/shape describes, or needless blanks, taken
+ * off. */
 tu_record *tu_batch_row(const tu_batch_split *split, int64_t row);
 
 #endif

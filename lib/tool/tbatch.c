@@ -226,6 +226,8 @@ static bool choose(const tu_call *call, tu_record *record)
         return tu_fail_in("--keep") || reject(call, record);
     if (!passes || !tu_shard_has(&self->shard, self->sharded++))
         return true;
+    if (self->shard.count > 1 && record->from.portion == TU_WHOLE_DATASET)
+        record->from.portion = TU_SHARD_OF_DATASET;
     if (++self->taken == self->head)
         tu_stop_input(call);
     return self->last < 0 ? repeat(call, record) : tu_held_add(&self->latest, record, self->last);

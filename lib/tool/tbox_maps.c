@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "op/box/carried.h"
 #include "op/box/fields.h"
+#include "op/box/outlined.h"
+#include "op/box/size.h"
 #include "op/cast.h"
-#include "op/layout.h"
 #include "tool/tbox.h"
 
 static bool choose_fields(const tu_call *call, const tu_record *record, const char *usual,
@@ -32,79 +34,13 @@ static bool add_result(const tu_call *call, tu_record *record, const char *usual
                            : tu_record_set_result(record, result, tensor);
 }
 
-/* From the shapes that a batch's pictures had before padding: a size for each, or one for all. */
-static tu_tensor *unpadded_size(const tu_tensor *batch, const tu_tensor *shapes,
-                                const tu_tensor *boxes)
-{
-    const int64_t count = shapes->shape.dim[0];
-    tu_tensor *sizes = tu_tensor_new(TU_I64, TU_SHAPE(count, 2));
-    if (!sizes)
-        return NULL;
-    int64_t *sides = sizes->data;
-    bool are_alike = true;
-    for (int64_t i = 0; i < 2 * count; i++) {
-        const double side = tu_real_at(shapes, i / 2 * shapes->shape.dim[1] + i % 2);
-        if (side < 0 || side > (double)batch->shape.dim[1 + i % 2])
-            return tu_fail_null("a picture had a side of %g before padding, but the batch is %s; "
-                                "give --size H,W",
-                                side, TU_SHAPE_TEXT(&batch->shape));
-        sides[i] = (int64_t)side;
-        are_alike &= sides[i] == sides[i % 2];
-    }
-    if (are_alike)
-        return tu_tensor_row(sizes, 0);
-    if (boxes->shape.rank != 3)
-        return tu_fail_null("the pictures differ in size, so boxes must be B,N,4, not %s",
-                            TU_SHAPE_TEXT(&boxes->shape));
-    return sizes;
-}
-
-/* Three axes are H,W,C, unless the boxes are a batch for as many pictures as the first is long, or
- * one list for pictures too wide to be channels. */
-static bool is_batch_of_planes(const tu_shape *picture, const tu_shape *boxes)
-{
-    return picture->rank == 3 && boxes->rank == 3 &&
-           (boxes->dim[0] == picture->dim[0] || (boxes->dim[0] == 1 && picture->dim[2] > 4));
-}
-
-static tu_tensor *size_of_picture(const tu_record *record, const char *name, const tu_tensor *boxes)
-{
-    const tu_tensor *picture = tu_record_get(record, name);
-    const char *shapes_name = tu_sprintf("%s/shape", name);
-    if (!shapes_name)
-        return NULL;
-    const tu_tensor *shapes = tu_record_get(record, shapes_name);
-    const int rank = picture->shape.rank;
-    if ((rank == 3 || rank == 4) && shapes && shapes->count > 0 && tu_is_integer(shapes->dtype) &&
-        tu_shape_equal(&shapes->shape, TU_SHAPE(picture->shape.dim[0], rank - 1)))
-        return unpadded_size(picture, shapes, boxes);
-    const int first = rank == 4 || is_batch_of_planes(&picture->shape, &boxes->shape);
-    if (rank < 2 || rank > 4)
-        return tu_fail_null("a picture of shape %s has no height and width; give --size H,W",
-                            TU_SHAPE_TEXT(&picture->shape));
-    return tu_tensor_from(TU_I64, TU_SHAPE(2), picture->shape.dim + first);
-}
-
 /* Height and width along the last axis. */
 static tu_tensor *image_size(const tu_call *call, const tu_record *record, const tu_tensor *boxes)
 {
     const tu_tbox *self = call->state;
     tu_tensor *size = NULL;
-    if (!tu_operand_get(call, record, &self->size, &size))
-        return NULL;
-    const tu_tensor *image = tu_record_get(record, "image");
-    const tu_tensor *mask = tu_record_get(record, "mask");
-    if (!size && !image)
-        size = tu_record_get(record, "size");
-    if (!size && (image || mask))
-        return size_of_picture(record, image ? "image" : "mask", boxes);
-    if (!size)
-        return tu_fail_null("the record has neither image nor size; give --size H,W");
-    if (size->shape.rank == 0)
-        return tu_broadcast_to(size, TU_SHAPE(2));
-    if (size->shape.dim[size->shape.rank - 1] != 2)
-        return tu_fail_null("a size is H,W, but this has shape %s", TU_SHAPE_TEXT(&size->shape));
-    return size;
+    return tu_operand_get(call, record, &self->size, &size) ? tu_size_for_boxes(record, size, boxes)
+                                                            : NULL;
 }
 
 static bool check_scale(const tu_tensor *boxes, bool wants_pixels)
@@ -162,6 +98,64 @@ static tu_tensor *compute_field(const tu_call *call, const tu_record *record, co
     }
 }
 
+/* A matrix; or else two sizes, from the one to the other. */
+typedef struct {
+    tu_tensor *matrix;
+    bool inverts;
+    tu_tensor *from;
+    tu_tensor *to;
+} movement;
+
+static tu_tensor *move_boxes(tu_tensor *boxes, const void *context)
+{
+    const movement *move = context;
+    if (move->matrix)
+        return tu_box_transform(boxes, move->matrix, move->inverts);
+    tu_tensor *fractions = tu_box_normalize(boxes, move->from);
+    return fractions ? tu_box_denormalize(fractions, move->to) : NULL;
+}
+
+static bool are_same_sizes(const tu_tensor *a, const tu_tensor *b)
+{
+    bool are_same = true;
+    for (int64_t i = 0; a->count > 0 && b->count > 0 && i < tu_max(a->count, b->count); i++)
+        are_same &= tu_real_at(a, i % a->count) == tu_real_at(b, i % b->count);
+    return are_same;
+}
+
+static bool has_carried(const tu_record *record)
+{
+    return tu_record_get(record, TU_POLYGONS) || tu_record_get(record, TU_RUNS) ||
+           tu_record_get(record, TU_BOX_PARTS);
+}
+
+/* Outlines and parts stay in pixels. Fractions stand for those of the record's picture, so that
+ * scaling by another size moves them. */
+static bool move_carried(const tu_call *call, tu_record *record, const tu_words *names)
+{
+    const tu_tbox *self = call->state;
+    const bool rescales = self->size.text && tu_tells_size(record);
+    if (!tu_words_have(names, "boxes") || !has_carried(record) ||
+        !(rescales || self->verb == TU_VERB_TRANSFORM))
+        return true;
+    const tu_tensor *boxes = tu_as_boxes(tu_record_get(record, "boxes"));
+    movement move = {.inverts = self->invert};
+    if (!boxes || !tu_operand_get(call, record, &self->matrix, &move.matrix))
+        return false;
+    if (rescales) {
+        tu_tensor *const sizes[] = {tu_size_for_boxes(record, NULL, boxes),
+                                    image_size(call, record, boxes)};
+        move.from = tu_convert(sizes[self->verb == TU_VERB_NORMALIZE], TU_F64);
+        move.to = tu_convert(sizes[self->verb != TU_VERB_NORMALIZE], TU_F64);
+        if (!move.from || !move.to || are_same_sizes(move.from, move.to))
+            return move.from && move.to;
+    }
+    return tu_trace_runs(record, boxes) &&
+           tu_move_carried(record, TU_POLYGONS, boxes, move_boxes, &move) &&
+           (tu_words_have(names, TU_BOX_PARTS) ||
+            tu_move_carried(record, TU_BOX_PARTS, boxes, move_boxes, &move));
+}
+
 /* FIELD/shape, if the field is B,N,4 in a padded batch and gave this axis of the result. */
 static const tu_tensor *shapes_behind(const tu_record *record, const char *field,
                                       const tu_shape *result, int axis)
@@ -209,7 +203,8 @@ bool tu_tbox_compute(const tu_call *call, tu_record *record)
     if (!choose_fields(call, record, "boxes", &names))
         return false;
     if (self->verb < TU_VERB_AREA)
-        return tu_map_named_fields(call, record, &names, compute_field);
+        return move_carried(call, record, &names) &&
+               tu_map_named_fields(call, record, &names, compute_field);
     const char *result = self->verb == TU_VERB_AREA ? "area" : "iou";
     return add_result(call, record, "boxes", result, compute_field) &&
            (record->is_bare || mark_padding(call, record, names.items[0], result));
@@ -268,8 +263,7 @@ static bool filter(const tu_call *call, const tu_record *record, tu_box_list *li
     return !tu_stage_has(call->stage, "top") || tu_box_list_keep_best(list, self->thinning.most);
 }
 
-static bool narrow_down(const tu_call *call, const tu_record *record, const char *name,
-                        tu_box_list *list)
+static bool narrow_down(const tu_call *call, tu_record *record, const char *name, tu_box_list *list)
 {
     const tu_tbox *self = call->state;
     const bool thins = self->verb >= TU_VERB_NMS;
@@ -289,13 +283,15 @@ static bool narrow_down(const tu_call *call, const tu_record *record, const char
     if (!find_window(call, record, list, window))
         return false;
     (self->verb == TU_VERB_CLIP ? tu_box_list_clip : tu_box_list_prune)(list, window);
-    return true;
+    return self->verb != TU_VERB_CLIP || strcmp(name, "boxes") != 0 ||
+           tu_clip_carried(record, list, window);
 }
 
 static tu_tensor *kept_rows(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     tu_box_list list;
-    return narrow_down(call, record, field->name, &list)
+    tu_record *copy = tu_record_copy(record);
+    return copy && narrow_down(call, copy, field->name, &list)
                ? tu_tensor_from(TU_I64, TU_SHAPE(list.count), list.rows)
                : NULL;
 }

@@ -34,7 +34,7 @@ def coco_gaps():
     put("c.json", coco_text(height=7, width=9))
     has(tu.one("tread c.json --no-images"), size=[7, 9])
     put("a.png", PNG)
-    says("tread c.json", 0, "annotation says 7 and 9")
+    says("tread c.json", 1, "annotation says 7 and 9")
     for stray in dict(image_id=2, category_id=4), dict(image_id=1, category_id=5):
         put("c.json", coco_text(dict(stray, bbox=[0, 0, 1, 1])))
         (got,) = tu.decode(says("tread c.json --masks", 0, "left out").stdout)

@@ -3,6 +3,8 @@
 #include "op/box/fields.h"
 #include "op/draw/colour.h"
 #include "op/draw/lettering.h"
+#include "op/mask/lookup.h"
+#include "op/mask/outlines.h"
 
 enum { UNLABELLED = 255, MOST_MASK_CLASSES = 24, MOST_TAGS = 300 };
 
@@ -41,6 +43,9 @@ bool tu_check_annotations(const tu_record *sample)
            check_field(sample, "mask", 2, any, "H,W") &&
            check_field(sample, "masks", 3, any, "N,H,W") &&
            check_field(sample, "keypoints", 3, (tu_range){2, 4}, "N,K,3") &&
+           check_field(sample, TU_POLYGONS, 3, (tu_range){2, 3}, "N,P,2") &&
+           check_field(sample, TU_RUNS, 2, any, "N,R") &&
+           check_field(sample, TU_BOX_PARTS, 3, (tu_range){4, 5}, "N,M,4") &&
            (!boxes || boxes->count == 0 || tu_check_box_fields(sample, boxes->shape.dim[0]));
 }
 
@@ -86,13 +91,18 @@ static tu_colour object_colour(const scene *self, int64_t row)
     return tu_distinct_colour(labels && labels->dtype != TU_TEXT ? class_at(labels, row) : row);
 }
 
-/* The flat position in an H,W mask that lies under a pixel, which may be just outside the area. */
+/* Which of a mask's `length` rows or columns lies under one of the `shown`, or just outside. */
+static int64_t index_under(int64_t pixel, int64_t shown, int64_t length)
+{
+    return (2 * tu_clamp(pixel, 0, shown - 1) + 1) * length / (2 * shown);
+}
+
+/* The flat position in an H,W mask that lies under a pixel. */
 static int64_t place_under(const scene *self, const tu_tensor *mask, int64_t x, int64_t y)
 {
     const int64_t *dim = mask->shape.dim;
-    const tu_rect *area = &self->area;
-    const int64_t row = (2 * tu_clamp(y, 0, area->height - 1) + 1) * dim[0] / (2 * area->height);
-    return row * dim[1] + (2 * tu_clamp(x, 0, area->width - 1) + 1) * dim[1] / (2 * area->width);
+    return index_under(y, self->area.height, dim[0]) * dim[1] +
+           index_under(x, self->area.width, dim[1]);
 }
 
 /* An instance's mask may be soft; a mask of classes gives 0 where nothing is to be drawn. */
@@ -141,6 +151,71 @@ static void draw_mask(scene *self, const tu_tensor *mask, int64_t row)
     }
 }
 
+/* Those of the shown rows or columns that may lie over a range of a mask's. */
+static tu_range pixels_over(tu_range range, int64_t shown, int64_t length)
+{
+    return (tu_range){range.begin * shown / length, tu_ceil_div(range.end * shown, length)};
+}
+
+/* As draw_mask, but only within the runs' bounds. */
+static bool draw_runs(const scene *self, const tu_rle *mask, tu_colour colour)
+{
+    const tu_rect *area = &self->area;
+    tu_rle_lookup runs;
+    if (!tu_rle_lookup_open(mask, &runs))
+        return false;
+    const tu_range rows = pixels_over(runs.bounds.rows, area->height, mask->height);
+    const tu_range columns = pixels_over(runs.bounds.columns, area->width, mask->width);
+    int64_t *under = tu_alloc((size_t)(columns.end - columns.begin) + 2, sizeof *under);
+    for (int64_t x = columns.begin - 1; under && x <= columns.end; x++)
+        under[x - columns.begin + 1] = index_under(x, area->width, mask->width);
+    for (int64_t y = rows.begin; under && y < rows.end; y++) {
+        const int64_t above = index_under(y - 1, area->height, mask->height);
+        const int64_t row = index_under(y, area->height, mask->height);
+        const int64_t below = index_under(y + 1, area->height, mask->height);
+        for (int64_t x = columns.begin; x < columns.end; x++) {
+            const int64_t *column = under + (x - columns.begin) + 1;
+            if (!tu_rle_has(&runs, *column, row))
+                continue;
+            const bool is_inner =
+                tu_is_terminal(&self->canvas) ||
+                (tu_rle_has(&runs, column[-1], row) && tu_rle_has(&runs, column[1], row) &&
+                 tu_rle_has(&runs, *column, above) && tu_rle_has(&runs, *column, below));
+            tu_draw_pixel(&self->canvas, area->x + x, area->y + y, colour,
+                          is_inner ? mask_opacity : 1);
+        }
+    }
+    return under;
+}
+
+/* An object's row of `masks`, or without that field its outline. */
+static bool draw_instances(scene *self, const tu_shape *shown)
+{
+    const tu_tensor *masks = tu_record_get(self->sample, "masks");
+    for (int64_t row = 0; row < rows_of(masks); row++) {
+        const tu_tensor *one = tu_tensor_row(masks, row);
+        if (!one)
+            return false;
+        draw_mask(self, one, row);
+    }
+    int64_t height = 0;
+    int64_t width = 0;
+    if (!tu_picture_size(self->sample, &height, &width) || height == 0 || width == 0) {
+        height = shown->dim[0];
+        width = shown->dim[1];
+    }
+    for (int64_t row = 0; rows_of(masks) == 0 && row < tu_outline_rows(self->sample); row++) {
+        TU_SCOPE;
+        tu_outline outline;
+        tu_rle mask;
+        if (!tu_outline_at(self->sample, row, height, width, &outline) ||
+            !tu_outline_mask(&outline, height, width, &mask) ||
+            !draw_runs(self, &mask, object_colour(self, row)))
+            return false;
+    }
+    return true;
+}
+
 /* The pixels that a box covers, at least one and kept near the area; none if it has a NaN. */
 static tu_rect box_rect(const scene *self, const tu_tensor *boxes, int64_t row)
 {
@@ -157,6 +232,14 @@ static tu_rect box_rect(const scene *self, const tu_tensor *boxes, int64_t row)
     }
     return (tu_rect){self->area.x + edges[0][0], self->area.y + edges[1][0],
                      edges[0][1] - edges[0][0], edges[1][1] - edges[1][0]};
+}
+
+/* Thinner than a box, in its colour. */
+static void draw_parts(const scene *self, const tu_tensor *parts)
+{
+    for (int64_t i = 0; i < parts->count / 4; i++)
+        tu_draw_frame(&self->canvas, box_rect(self, parts, i), tu_max(self->thickness / 2, 1),
+                      object_colour(self, i / parts->shape.dim[1]));
 }
 
 static void draw_keypoints(const scene *self, const tu_tensor *keypoints)
@@ -254,17 +337,15 @@ bool tu_draw_annotations(const tu_canvas *canvas, tu_rect area, const tu_panel *
         .zoom = {(double)area.width / (double)dim[1], (double)area.height / (double)dim[0]},
         .thickness = tu_max(lrint(1.2 * canvas->text_scale), 1)};
     const tu_tensor *mask = tu_record_get(self.sample, "mask");
-    const tu_tensor *masks = tu_record_get(self.sample, "masks");
+    const tu_tensor *parts = tu_record_get(self.sample, TU_BOX_PARTS);
     const tu_tensor *boxes = tu_record_get(self.sample, "boxes");
     const tu_tensor *keypoints = tu_record_get(self.sample, "keypoints");
     if (rows_of(mask) > 0)
         draw_mask(&self, mask, -1);
-    for (int64_t row = 0; row < rows_of(masks); row++) {
-        const tu_tensor *one = tu_tensor_row(masks, row);
-        if (!one)
-            return false;
-        draw_mask(&self, one, row);
-    }
+    if (!draw_instances(&self, &panel->values->shape))
+        return false;
+    if (rows_of(parts) > 0)
+        draw_parts(&self, parts);
     for (int64_t row = rows_of(boxes) - 1; row >= 0; row--)
         tu_draw_frame(&self.canvas, box_rect(&self, boxes, row), self.thickness,
                       object_colour(&self, row));

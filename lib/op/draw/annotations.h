@@ -1,4 +1,4 @@
-/* What a sample says about its image: masks, boxes, keypoints and names. */
+/* What a sample says about its image: masks, outlines, boxes, keypoints and names. */
 #ifndef TU_OP_DRAW_ANNOTATIONS_H
 #define TU_OP_DRAW_ANNOTATIONS_H
 

@@ -40,6 +40,15 @@ static bool has_changed(const batch_work *work, const char *name)
     return changed;
 }
 
+/* Blanks come off a carried field by themselves, but not its rows. */
+static bool differ(const tu_record *a, const tu_record *b, const char *name)
+{
+    const tu_tensor *first = tu_record_get(a, name);
+    const tu_tensor *second = tu_record_get(b, name);
+    return !tu_batch_check(a, b, false) ||
+           (first->shape.rank > 0 && first->shape.dim[0] != second->shape.dim[0]);
+}
+
 /* NAME/shape is kept up to date, and added where rows have come to differ. */
 static bool restack(const batch_work *work, const char *name, tu_record *batch)
 {
@@ -54,7 +63,7 @@ static bool restack(const batch_work *work, const char *name, tu_record *batch)
         column[i] = tu_record_new();
         if (!column[i] || !tu_record_add(column[i], name, tu_record_get(work->results[i], name)))
             return false;
-        is_ragged |= !tu_batch_check(column[0], column[i], false);
+        is_ragged |= differ(column[0], column[i], name);
     }
     if (is_ragged && !was_padded && strcmp(name, work->field) == 0)
         return tu_fail(

@@ -4,6 +4,7 @@ enum { MOST_ITERATIONS = 200 };
 
 struct tu_elastic {
     tu_size frame;
+    double amount;
     double density; /* Knots to a pixel. */
     int64_t columns;
     tu_point *shifts;
@@ -22,8 +23,13 @@ const tu_elastic *tu_elastic_new(tu_size frame, double amount, double spacing, t
         shifts[i].x = amount * (2 * tu_random_uniform(random) - 1);
         shifts[i].y = amount * (2 * tu_random_uniform(random) - 1);
     }
-    *elastic = (tu_elastic){frame, density, columns, shifts};
+    *elastic = (tu_elastic){frame, amount, density, columns, shifts};
     return elastic;
+}
+
+double tu_elastic_reach(const tu_elastic *elastic)
+{
+    return fabs(elastic->amount);
 }
 
 double tu_elastic_spacing(const tu_elastic *elastic)

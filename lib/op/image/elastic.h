@@ -23,6 +23,9 @@ const tu_elastic *tu_elastic_new(tu_size frame, double amount, double spacing, t
 tu_point tu_elastic_back(const tu_elastic *elastic, tu_point point);
 tu_point tu_elastic_forward(const tu_elastic *elastic, tu_point point);
 
+/* No point moves further along an axis. */
+double tu_elastic_reach(const tu_elastic *elastic);
+
 /* The distance between knots, in pixels. */
 double tu_elastic_spacing(const tu_elastic *elastic);
 

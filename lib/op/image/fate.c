@@ -1,21 +1,21 @@
 #include "op/image/fate.h"
 
-#include <string.h>
-
 #include "core/array.h"
-#include "op/mask/outlines.h"
 
 /* An ellipse of so many corners errs by under 2e-5 of its radius. */
 enum { ELLIPSE_CORNERS = 512, POINTS_PER_BENT_EDGE = 64, POINTS_PER_KNOT = 16 };
 
-typedef TU_ARRAY(tu_point) polygon;
+typedef TU_ARRAY(tu_point) point_list;
+
+/* Appends the new corners for the edge from a to b, without b. */
+typedef bool edge_function(point_list *list, tu_point a, tu_point b, const void *context);
 
 static double between(double a, double b, double t)
 {
     return a + (b - a) * t;
 }
 
-static bool add_rectangle(polygon *shape, tu_bounds box, int points_per_edge)
+static bool add_rectangle(point_list *shape, tu_bounds box, int points_per_edge)
 {
     const tu_point corners[] = {
         box.low, {box.high.x, box.low.y}, box.high, {box.low.x, box.high.y}, box.low};
@@ -29,7 +29,7 @@ static bool add_rectangle(polygon *shape, tu_bounds box, int points_per_edge)
     return true;
 }
 
-static bool add_ellipse(polygon *shape, tu_bounds box)
+static bool add_ellipse(point_list *shape, tu_bounds box)
 {
     for (int i = 0; i < ELLIPSE_CORNERS; i++) {
         const double angle = 2 * M_PI * i / ELLIPSE_CORNERS;
@@ -40,33 +40,11 @@ static bool add_ellipse(polygon *shape, tu_bounds box)
     return true;
 }
 
-static double area(const polygon *shape)
+static tu_bounds enclose(const tu_outline *shape)
 {
-    return tu_polygon_area(&(tu_polygon){(const double *)shape->items, shape->count});
-}
-
-static bool cut_to_frame(polygon *shape, tu_size frame, double *visible)
-{
-    const double before = area(shape);
-    const double box[4] = {0, 0, (double)frame.width, (double)frame.height};
-    tu_polygon left = {(const double *)shape->items, shape->count};
-    if (!tu_clip_polygon(&left, box, &left) || !tu_array_reserve(shape, left.count))
-        return false;
-    shape->count = left.count;
-    memmove(shape->items, left.corners, left.count * sizeof *shape->items);
-    *visible *= before > 0 ? area(shape) / before : 0;
-    return true;
-}
-
-static tu_bounds enclose(const polygon *shape)
-{
-    tu_bounds bounds = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
-    for (size_t i = 0; i < shape->count; i++) {
-        const tu_point p = shape->items[i];
-        bounds.low = (tu_point){fmin(bounds.low.x, p.x), fmin(bounds.low.y, p.y)};
-        bounds.high = (tu_point){fmax(bounds.high.x, p.x), fmax(bounds.high.y, p.y)};
-    }
-    return bounds;
+    double box[4];
+    tu_outline_bounds(shape, box);
+    return (tu_bounds){{box[0], box[1]}, {box[2], box[3]}};
 }
 
 static bool is_empty(tu_bounds box)
@@ -83,24 +61,83 @@ static bool bends_edges(const tu_path *path)
     return bends;
 }
 
-/* Only corners are moved, so an edge that is to bend needs some between any two knots. */
-static bool divide_edges(polygon *shape, polygon *spare, const tu_elastic *elastic)
+static bool map_edges(tu_outline *shape, edge_function *function, const void *context)
 {
-    const double longest = fmax(tu_elastic_spacing(elastic) / POINTS_PER_KNOT, 0.5);
-    spare->count = 0;
-    for (size_t i = 0; i < shape->count; i++) {
-        const tu_point a = shape->items[i];
-        const tu_point b = shape->items[(i + 1) % shape->count];
-        const int64_t pieces = 1 + (int64_t)(hypot(b.x - a.x, b.y - a.y) / longest);
-        for (int64_t k = 0; k < pieces; k++) {
-            const double t = (double)k / (double)pieces;
-            if (!tu_array_push(spare, (tu_point){between(a.x, b.x, t), between(a.y, b.y, t)}))
+    if (shape->polygon_count == 0)
+        return true;
+    tu_polygon *polygons = tu_alloc(shape->polygon_count, sizeof *polygons);
+    point_list *list = tu_alloc(1, sizeof *list);
+    if (!polygons || !list || !tu_array_scoped(list))
+        return false;
+    for (size_t n = 0; n < shape->polygon_count; n++) {
+        const tu_polygon *old = &shape->polygons[n];
+        const size_t first = list->count;
+        for (size_t i = 0; i < old->count; i++) {
+            const double *a = old->corners + 2 * i;
+            const double *b = old->corners + 2 * ((i + 1) % old->count);
+            if (!function(list, (tu_point){a[0], a[1]}, (tu_point){b[0], b[1]}, context))
                 return false;
         }
+        polygons[n].count = list->count - first;
     }
-    const polygon divided = *spare;
-    *spare = *shape;
-    *shape = divided;
+    for (size_t n = 0, at = 0; n < shape->polygon_count; at += polygons[n++].count)
+        polygons[n].corners = (const double *)list->items + 2 * at;
+    shape->polygons = polygons;
+    return true;
+}
+
+/* Only corners are moved, so an edge that is to bend needs some between any two knots. */
+static bool move_edge(point_list *list, tu_point a, tu_point b, const void *context)
+{
+    const tu_move *move = context;
+    int64_t pieces = 1;
+    if (move->elastic)
+        pieces += (int64_t)(hypot(b.x - a.x, b.y - a.y) /
+                            fmax(tu_elastic_spacing(move->elastic) / POINTS_PER_KNOT, 0.5));
+    for (int64_t k = 0; k < pieces; k++) {
+        const double t = (double)k / (double)pieces;
+        const tu_point point = {between(a.x, b.x, t), between(a.y, b.y, t)};
+        if (!tu_array_push(list, tu_move_point(move, point)))
+            return false;
+    }
+    return true;
+}
+
+bool tu_move_corners(tu_outline *outline, const tu_move *move)
+{
+    return map_edges(outline, move_edge, move);
+}
+
+/* Adding 0 turns -0 into 0. */
+static bool round_edge(point_list *list, tu_point a, tu_point b, const void *unused)
+{
+    (void)b;
+    (void)unused;
+    return tu_array_push(list, (tu_point){rint(a.x * 1e4) / 1e4 + 0, rint(a.y * 1e4) / 1e4 + 0});
+}
+
+bool tu_round_corners(tu_outline *outline)
+{
+    return map_edges(outline, round_edge, NULL);
+}
+
+static bool cut_to_frame(tu_outline *shape, tu_size frame, double *visible)
+{
+    const double before = tu_outline_area(shape);
+    if (!tu_clip_outline(shape, (double[]){0, 0, (double)frame.width, (double)frame.height}))
+        return false;
+    *visible *= before > 0 ? tu_outline_area(shape) / before : 0;
+    return true;
+}
+
+/* For polygons that lie in the first frame. */
+static bool carry(tu_outline *shape, const tu_path *path, double *visible)
+{
+    for (size_t i = 0; i < path->count; i++) {
+        if (!tu_move_corners(shape, &path->moves[i]) ||
+            !cut_to_frame(shape, path->moves[i].to, visible))
+            return false;
+    }
     return true;
 }
 
@@ -109,26 +146,70 @@ bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate
     *fate = (tu_box_fate){box, 0, 0};
     if (is_empty(box))
         return true;
-    polygon shape = {0};
-    polygon spare = {0};
+    point_list corners = {0};
     TU_SCOPE;
-    if (!tu_array_scoped(&shape) || !tu_array_scoped(&spare) ||
-        !(is_round ? add_ellipse(&shape, box)
-                   : add_rectangle(&shape, box, bends_edges(path) ? POINTS_PER_BENT_EDGE : 1)))
+    if (!tu_array_scoped(&corners) ||
+        !(is_round ? add_ellipse(&corners, box)
+                   : add_rectangle(&corners, box, bends_edges(path) ? POINTS_PER_BENT_EDGE : 1)))
         return false;
-    const double first_area = area(&shape);
+    tu_outline shape = {&(tu_polygon){(const double *)corners.items, corners.count}, 1};
+    const double first_area = tu_outline_area(&shape);
     double visible = 1;
-    for (size_t move = 0; move <= path->count; move++) {
-        const tu_elastic *elastic = move < path->count ? path->moves[move].elastic : NULL;
-        if (!cut_to_frame(&shape, tu_path_frame(path, move), &visible) ||
-            (elastic && !divide_edges(&shape, &spare, elastic)))
-            return false;
-        for (size_t i = 0; move < path->count && i < shape.count; i++)
-            shape.items[i] = tu_move_point(&path->moves[move], shape.items[i]);
-    }
-    const tu_bounds bounds = enclose(&shape);
+    if (!cut_to_frame(&shape, path->from, &visible) || !carry(&shape, path, &visible))
+        return false;
+    const tu_bounds bounds = tu_confine_bounds(enclose(&shape), tu_path_frame(path, path->count));
     if (!is_empty(bounds))
-        *fate = (tu_box_fate){bounds, visible, area(&shape) / first_area};
+        *fate = (tu_box_fate){bounds, visible, tu_outline_area(&shape) / first_area};
+    return true;
+}
+
+static bool is_whole(double visible)
+{
+    return visible > 1 - TU_PIXEL_EPSILON;
+}
+
+/* Pixels cannot be counted at each frame. What is missing of them at the end tells how much was
+ * cut, unless their bounds show that nothing was. */
+static bool carry_runs(tu_outline *shape, const tu_path *path, const tu_run_sampler *sampler,
+                       double *visible)
+{
+    const double before = tu_outline_area(shape);
+    tu_box_fate hull;
+    if (!tu_trace_box(enclose(shape), false, path, &hull) ||
+        !tu_resample_runs(sampler, &shape->runs))
+        return false;
+    if (hull.visible == 0)
+        *visible = 0;
+    else if (!is_whole(hull.visible))
+        *visible = fmin(tu_outline_area(shape) / (before * hull.growth / hull.visible),
+                        1 - TU_PIXEL_EPSILON);
+    return true;
+}
+
+static tu_box_fate fate_of(const tu_outline *left, double visible, double first_area)
+{
+    const double area = tu_outline_area(left);
+    return (tu_box_fate){enclose(left), area > 0 ? visible : 0, area / first_area};
+}
+
+bool tu_trace_outline(tu_outline *outline, const tu_path *path, const tu_run_sampler *sampler,
+                      tu_box_fate *fate)
+{
+    const bool has_runs = outline->runs.count > 0;
+    double in_frame = 1;
+    double visible = 1;
+    if (!has_runs && !cut_to_frame(outline, path->from, &in_frame))
+        return false;
+    const double area = tu_outline_area(outline);
+    if (!(has_runs ? carry_runs(outline, path, sampler, &visible)
+                   : carry(outline, path, &visible) && tu_round_corners(outline)))
+        return false;
+    if (area == 0)
+        return true;
+    if (is_whole(visible) && tu_path_aligned_moves(path) == path->count && fate->visible > 0)
+        *fate = (tu_box_fate){fate->bounds, in_frame, tu_path_growth(path)};
+    else
+        *fate = fate_of(outline, in_frame * visible, area);
     return true;
 }
 
@@ -153,4 +234,24 @@ tu_box_fate tu_cover_box(tu_bounds box, tu_bounds cover)
         trim(&box.low.y, &box.high.y, cover.low.y, cover.high.y);
     const double visible = is_empty(box) ? 0 : 1 - across * down / (width * height);
     return (tu_box_fate){box, visible, visible};
+}
+
+bool tu_hide_outline(tu_outline *outline, tu_bounds cover, tu_box_fate *fate)
+{
+    const double area = tu_outline_area(outline);
+    tu_outline left = *outline;
+    if (area == 0)
+        return true;
+    if (!tu_cover_outline(&left, (double[]){cover.low.x, cover.low.y, cover.high.x, cover.high.y}))
+        return false;
+    const double visible = tu_outline_area(&left) / area;
+    if (is_whole(visible)) {
+        *fate = (tu_box_fate){fate->visible > 0 ? fate->bounds : enclose(outline), 1, 1};
+        return true;
+    }
+    *outline = left;
+    if (!tu_round_corners(outline))
+        return false;
+    *fate = fate_of(outline, visible, area);
+    return true;
 }

@@ -1,9 +1,10 @@
-/* What becomes of a box along a path. Its outline is moved, and cut at each frame, so the new box
- * encloses just what is still seen of the old one. */
+/* What becomes of a box or an outline along a path. It is moved, and cut at each frame, so the new
+ * box encloses just what is still seen. */
 #ifndef TU_OP_IMAGE_FATE_H
 #define TU_OP_IMAGE_FATE_H
 
-#include "op/image/path.h"
+#include "op/image/resample.h"
+#include "op/mask/outlines.h"
 
 typedef struct {
     tu_bounds bounds;
@@ -16,5 +17,17 @@ bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate
 
 /* What is left of a box when a rectangle is laid over the image. */
 tu_box_fate tu_cover_box(tu_bounds box, tu_bounds cover);
+
+/* Moves an object's outline, and corrects the fate of its box by it. The box stays the annotator's
+ * where it is only flipped, shifted or stretched. The scope owns the new outline. */
+bool tu_trace_outline(tu_outline *outline, const tu_path *path, const tu_run_sampler *sampler,
+                      tu_box_fate *fate);
+
+/* The same for a rectangle that is laid over the image. */
+bool tu_hide_outline(tu_outline *outline, tu_bounds cover, tu_box_fate *fate);
+
+/* Moves the corners of its polygons and cuts nothing; and rounds them, to keep JSON short. */
+bool tu_move_corners(tu_outline *outline, const tu_move *move);
+bool tu_round_corners(tu_outline *outline);
 
 #endif

@@ -1,4 +1,4 @@
-/* Keeps a record's boxes, mask, masks, keypoints, area, size and trace true to its image. */
+/* Keeps a record's boxes, outlines, masks, keypoints, area, size and trace true to its image. */
 #ifndef TU_OP_IMAGE_FOLLOW_H
 #define TU_OP_IMAGE_FOLLOW_H
 
@@ -10,7 +10,7 @@ typedef struct {
     double mask_fill;
     bool tight;
     bool antialias;            /* As the image has it, which decides where masks tie. */
-    const int64_t *flip_pairs; /* Keypoint numbers, two by two. */
+    const int64_t *flip_pairs; /* Keypoint numbers, two by two; without any, box_flip_idx tells. */
     size_t flip_pair_count;
 } tu_following;
 
@@ -30,7 +30,15 @@ bool tu_begin_shares(tu_record *record);
 bool tu_end_shares(tu_record *record);
 
 /* For a region that something else now covers, in a record that has followed a path: takes it out
- * of boxes, masks, keypoints and area. */
-bool tu_follow_cover(tu_record *record, tu_region cover, const tu_following *how);
+ * of boxes, outlines, masks, keypoints and area. */
+bool tu_follow_cover(tu_record *record, tu_size frame, tu_region cover, const tu_following *how);
+
+/* Takes an annotation to another frame by a move that keeps edges parallel to the axes, and cuts
+ * and drops nothing. A mask that does not have the size `from` stays. */
+bool tu_refit_annotation(tu_record *record, tu_size from, const tu_move *move);
+
+/* Swaps the corners of boxes and parts that end before they start, and the sign of a negative
+ * area. */
+bool tu_order_corners(tu_record *record);
 
 #endif

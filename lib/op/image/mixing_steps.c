@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "format/blanks.h"
 #include "op/array/join.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
@@ -88,17 +89,53 @@ static bool join_field(tu_record *own, const tu_record *other, const char *name)
     return check_alike(own, other, name, 1) && tu_record_set(own, name, tu_concatenate(both, 2, 0));
 }
 
+static int64_t count_objects(const tu_record *record)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (tu_is_box_field(field->name) && field->tensor->shape.rank > 0)
+            count = tu_max(count, field->tensor->shape.dim[0]);
+    }
+    return count;
+}
+
+static bool join_carried(tu_record *own, const tu_record *other, const char *name,
+                         const int64_t counts[2])
+{
+    tu_tensor *const both[] = {tu_carried_field(own, name), tu_carried_field(other, name)};
+    const tu_tensor *stacked = tu_stack_carried(name, both, 2, tu_max(counts[0], counts[1]));
+    tu_tensor *parts[2];
+    for (int i = 0; i < 2; i++) {
+        parts[i] = tu_tensor_rows(tu_tensor_row(stacked, i), (tu_range){0, counts[i]});
+        if (!parts[i])
+            return false;
+    }
+    return tu_record_set(own, name, tu_concatenate(parts, 2, 0));
+}
+
+static bool are_carried(const tu_record *own, const tu_record *other, const char *name)
+{
+    return tu_record_get(own, name) == tu_carried_field(own, name) &&
+           tu_record_get(other, name) == tu_carried_field(other, name);
+}
+
 static bool join_boxes(tu_record *own, const tu_record *other)
 {
+    const int64_t counts[] = {count_objects(own), count_objects(other)};
     for (size_t i = 0; i < own->fields.count; i++) {
         const char *name = own->fields.items[i].name;
-        if (tu_is_box_field(name) && !join_field(own, other, name))
+        if (tu_is_box_field(name) &&
+            !(are_carried(own, other, name) ? join_carried(own, other, name, counts)
+                                            : join_field(own, other, name)))
             return false;
     }
     for (size_t i = 0; i < other->fields.count; i++) {
         const char *name = other->fields.items[i].name;
-        if (tu_is_box_field(name) && !tu_record_get(own, name))
-            return check_alike(own, other, name, 1);
+        if (tu_is_box_field(name) && !tu_record_get(own, name) &&
+            !(are_carried(own, other, name) ? join_carried(own, other, name, counts)
+                                            : check_alike(own, other, name, 1)))
+            return false;
     }
     return true;
 }
@@ -263,7 +300,7 @@ static bool cutmix(tu_draft *draft, tu_draft *partner, double weight, tu_random 
     const tu_range columns = draw_cut(size.width, sqrt(weight), random);
     const piece part = {rows.begin, columns.begin, {rows, columns}};
     return tu_draft_follow(draft) &&
-           tu_follow_cover(draft->record, part.region, &draft->plan->following) &&
+           tu_follow_cover(draft->record, size, part.region, &draft->plan->following) &&
            paste(draft, partner, &part,
                  region_area(part.region) / fmax((double)size.height * (double)size.width, 1));
 }

@@ -109,15 +109,35 @@ tu_homography tu_path_matrix(const tu_path *path)
     return product;
 }
 
-static tu_bounds carry(tu_bounds bounds, const tu_homography *aligned, tu_size frame)
+const tu_homography *tu_path_inverses(const tu_path *path)
 {
-    const tu_point a = project(aligned, bounds.low);
-    const tu_point b = project(aligned, bounds.high);
+    tu_homography *inverses = tu_alloc(path->count, sizeof *inverses);
+    for (size_t i = 0; inverses && i < path->count; i++)
+        inverses[i] = tu_homography_inverse(&path->moves[i].matrix);
+    return inverses;
+}
+
+double tu_path_growth(const tu_path *path)
+{
+    const tu_homography matrix = tu_path_matrix(path);
+    const double *m = matrix.at;
+    const double depth =
+        (m[6] * (double)path->from.width + m[7] * (double)path->from.height) / 2 + m[8];
+    return fabs(tu_homography_determinant(&matrix) / (depth * depth * depth));
+}
+
+tu_bounds tu_confine_bounds(tu_bounds bounds, tu_size frame)
+{
     const double width = (double)frame.width;
     const double height = (double)frame.height;
-    return (tu_bounds){
-        {tu_confine(fmin(a.x, b.x), 0, width), tu_confine(fmin(a.y, b.y), 0, height)},
-        {tu_confine(fmax(a.x, b.x), 0, width), tu_confine(fmax(a.y, b.y), 0, height)}};
+    return (tu_bounds){{tu_confine(bounds.low.x, 0, width), tu_confine(bounds.low.y, 0, height)},
+                       {tu_confine(bounds.high.x, 0, width), tu_confine(bounds.high.y, 0, height)}};
+}
+
+static tu_bounds carry(tu_bounds bounds, const tu_homography *aligned, tu_size frame)
+{
+    return tu_confine_bounds(
+        tu_bounds_between(project(aligned, bounds.low), project(aligned, bounds.high)), frame);
 }
 
 tu_bounds tu_path_visible(const tu_path *path)

@@ -29,6 +29,14 @@ typedef struct {
     tu_point high;
 } tu_bounds;
 
+tu_bounds tu_confine_bounds(tu_bounds bounds, tu_size frame);
+
+/* The smallest bounds around two points. */
+static inline tu_bounds tu_bounds_between(tu_point a, tu_point b)
+{
+    return (tu_bounds){{fmin(a.x, b.x), fmin(a.y, b.y)}, {fmax(a.x, b.x), fmax(a.y, b.y)}};
+}
+
 double tu_homography_determinant(const tu_homography *matrix);
 tu_homography tu_homography_inverse(const tu_homography *matrix);
 
@@ -57,6 +65,12 @@ size_t tu_path_aligned_moves(const tu_path *path);
 
 /* The product of its matrices. */
 tu_homography tu_path_matrix(const tu_path *path);
+
+/* The inverse of each move's matrix. The scope owns them. */
+const tu_homography *tu_path_inverses(const tu_path *path);
+
+/* How areas grow in the middle of the first frame. */
+double tu_path_growth(const tu_path *path);
 
 /* For a path of aligned moves: the part of the last frame that shows the first. It may be empty. */
 tu_bounds tu_path_visible(const tu_path *path);

@@ -40,6 +40,14 @@ static tu_point nudge_for(const tu_path *path)
                       (m.at[1] + m.at[4]) * TU_PIXEL_EPSILON};
 }
 
+tu_resample_job tu_resample_job_for(const tu_path *path, const tu_sampling *sampling)
+{
+    return (tu_resample_job){.path = *path,
+                             .sampling = *sampling,
+                             .readable = tu_path_readable(path),
+                             .nudge = nudge_for(path)};
+}
+
 static bool is_aligned(const tu_path *path)
 {
     return tu_path_aligned_moves(path) == path->count;
@@ -53,14 +61,11 @@ static tu_tensor *run_job(const tu_tensor *in, int64_t images, const tu_path *pa
     tu_tensor *out = tu_tensor_new(to, TU_SHAPE(images * size.height, size.width, channels));
     if (!out || out->count == 0)
         return out;
-    const tu_resample_job job = {in,
-                                 out,
-                                 images,
-                                 *path,
-                                 *sampling,
-                                 tu_path_readable(path),
-                                 nudge_for(path),
-                                 tu_colour_row(sampling->fill, to, size.width, channels)};
+    tu_resample_job job = tu_resample_job_for(path, sampling);
+    job.in = in;
+    job.out = out;
+    job.images = images;
+    job.fill = tu_colour_row(sampling->fill, to, size.width, channels);
     if (!job.fill)
         return NULL;
     if (tu_range_length(job.readable.rows) == 0 || tu_range_length(job.readable.columns) == 0) {

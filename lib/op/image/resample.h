@@ -5,6 +5,7 @@
 #define TU_OP_IMAGE_RESAMPLE_H
 
 #include "op/image/path.h"
+#include "op/mask/rle.h"
 
 typedef struct {
     tu_filter filter;
@@ -23,5 +24,11 @@ tu_region tu_resample_reads(const tu_path *path, const tu_sampling *sampling, bo
 
 /* Copies the nearest pixels of each image of N,H,W,C, whatever the filter. */
 tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, const tu_sampling *sampling);
+
+/* The same for run-length masks over the first frame, which get the very same pixels. The scope
+ * owns the sampler, which borrows the path's moves, and the new runs. */
+typedef struct tu_run_sampler tu_run_sampler;
+const tu_run_sampler *tu_run_sampler_new(const tu_path *path, bool antialias);
+bool tu_resample_runs(const tu_run_sampler *sampler, tu_rle *mask);
 
 #endif

@@ -13,10 +13,8 @@ enum { LONGEST_FORESEEN = 1 << 22 };
 
 typedef struct {
     const tu_resample_job *job;
-    tu_resample_axis rows;
-    tu_resample_axis columns;
-    const int64_t *row_offsets;
-    const int64_t *column_offsets;
+    tu_nearest_axis rows;
+    tu_nearest_axis columns;
     size_t pixel_size;
 } copying;
 
@@ -117,12 +115,11 @@ static void settle_edges(const tu_resample_job *job, const ties *known, double l
 }
 
 /* The image is seen from `low` to `high` along this axis of the output. */
-static const int64_t *offsets_along(const copying *work, double low, double high,
-                                    tu_resample_axis *axis)
+static const int64_t *offsets_along(const tu_resample_job *job, double low, double high,
+                                    const int64_t strides[2], tu_resample_axis *axis)
 {
-    const tu_resample_job *job = work->job;
     const tu_range readable = axis->runs_down ? job->readable.rows : job->readable.columns;
-    const int64_t stride = (int64_t)work->pixel_size * (axis->runs_down ? job->path.from.width : 1);
+    const int64_t stride = strides[axis->runs_down];
     ties known = {0};
     if (!foresee_ties(job, axis->runs_down, &known))
         return NULL;
@@ -137,23 +134,34 @@ static const int64_t *offsets_along(const copying *work, double low, double high
     return offsets;
 }
 
+bool tu_nearest_axes(const tu_resample_job *job, int64_t x_stride, int64_t y_stride,
+                     tu_nearest_axis *rows, tu_nearest_axis *columns)
+{
+    const int64_t strides[] = {x_stride, y_stride};
+    const tu_bounds seen = tu_path_visible(&job->path);
+    tu_resample_axes(&job->path, &rows->axis, &columns->axis);
+    rows->offsets = offsets_along(job, seen.low.y, seen.high.y, strides, &rows->axis);
+    columns->offsets = offsets_along(job, seen.low.x, seen.high.x, strides, &columns->axis);
+    return rows->offsets && columns->offsets;
+}
+
 static void copy_strip(const copying *work, tu_range band, tu_range columns)
 {
     const tu_resample_job *job = work->job;
     const int64_t height = job->out->shape.dim[0] / job->images;
-    const int64_t *offsets = work->column_offsets + columns.begin;
+    const int64_t *offsets = work->columns.offsets + columns.begin;
     const int64_t count = tu_range_length(columns);
     const int64_t size = (int64_t)work->pixel_size;
-    const bool is_run = !work->columns.runs_down && fabs(work->columns.step) == 1 &&
+    const bool is_run = !work->columns.axis.runs_down && fabs(work->columns.axis.step) == 1 &&
                         llabs(offsets[count - 1] - offsets[0]) == (count - 1) * size;
     for (int64_t row = band.begin; row < band.end; row++) {
         const int64_t y = row % height;
-        if (y < work->rows.visible.begin || y >= work->rows.visible.end)
+        if (y < work->rows.axis.visible.begin || y >= work->rows.axis.visible.end)
             continue;
         const unsigned char *in =
-            tu_pixel_at(job->in, row / height * job->path.from.height, 0) + work->row_offsets[y];
+            tu_pixel_at(job->in, row / height * job->path.from.height, 0) + work->rows.offsets[y];
         unsigned char *out = tu_pixel_at(job->out, row, columns.begin);
-        if (is_run && work->columns.step > 0)
+        if (is_run && work->columns.axis.step > 0)
             memcpy(out, in + offsets[0], (size_t)(count * size));
         else if (is_run)
             tu_image_kernel()->reverse(in + offsets[count - 1], size, out, count);
@@ -167,12 +175,12 @@ static bool copy_band(void *context, tu_range band)
     const copying *work = context;
     const tu_resample_job *job = work->job;
     const int64_t height = job->out->shape.dim[0] / job->images;
-    const tu_range rows = work->rows.visible;
-    const tu_range columns = work->columns.visible;
+    const tu_range rows = work->rows.axis.visible;
+    const tu_range columns = work->columns.axis.visible;
     for (int64_t row = band.begin; row < band.end; row++)
         tu_fill_margins(job->out, job->fill, row,
                         row % height >= rows.begin && row % height < rows.end, columns);
-    const int64_t strip = work->columns.runs_down ? STRIP : columns.end;
+    const int64_t strip = work->columns.axis.runs_down ? STRIP : columns.end;
     for (int64_t x = columns.begin; x < columns.end; x += strip)
         copy_strip(work, band, (tu_range){x, tu_min(x + strip, columns.end)});
     return true;
@@ -182,11 +190,8 @@ bool tu_resample_by_copying(const tu_resample_job *job)
 {
     const int64_t *dim = job->out->shape.dim;
     copying work = {.job = job, .pixel_size = (size_t)dim[2] * job->out->item_size};
-    tu_resample_axes(&job->path, &work.rows, &work.columns);
-    const tu_bounds seen = tu_path_visible(&job->path);
-    work.row_offsets = offsets_along(&work, seen.low.y, seen.high.y, &work.rows);
-    work.column_offsets = offsets_along(&work, seen.low.x, seen.high.x, &work.columns);
-    return work.row_offsets && work.column_offsets &&
+    const int64_t pixel = (int64_t)work.pixel_size;
+    return tu_nearest_axes(job, pixel, pixel * job->path.from.width, &work.rows, &work.columns) &&
            tu_parallel_ranges(dim[0], tu_max(STRIP, tu_rows_per_band(dim[1] * dim[2])), copy_band,
                               &work);
 }

@@ -5,17 +5,13 @@
 #include "core/threads.h"
 #include "op/image/resample_job.h"
 
-/* One more row and column of points give the last pixels their neighbours. */
 enum { STRIDE = TU_MOST_SAMPLES, SIDE = STRIDE - 1, POINTS = STRIDE * STRIDE };
 
 typedef struct {
     tu_region region; /* Of the result. */
-    double x[POINTS];
-    double y[POINTS];
+    tu_traced_tile from;
     double x_width[POINTS];
     double y_width[POINTS];
-    uint8_t inside[POINTS];
-    bool is_all_inside;
     tu_range shown[SIDE]; /* Of each row: from the first pixel that is inside to the last. */
 } tile;
 
@@ -23,11 +19,10 @@ typedef struct {
     const tu_resample_job *job;
     const tu_homography *inverses;
     tu_size size;
-    bool is_convex;     /* No move is elastic. */
     bool has_one_width; /* The filter is the same everywhere. */
 } tiling;
 
-static bool has_corners_within(const tile *t, int64_t rows, tu_size frame)
+static bool has_corners_within(const tu_traced_tile *t, int64_t rows, tu_size frame)
 {
     bool are_within = true;
     for (int corner = 0; corner < 4; corner++) {
@@ -38,30 +33,32 @@ static bool has_corners_within(const tile *t, int64_t rows, tu_size frame)
     return are_within;
 }
 
-static void trace_back(const tiling *work, tile *t)
+void tu_trace_tile(const tu_path *path, const tu_homography *inverses, tu_region region,
+                   tu_traced_tile *traced)
 {
     const tu_image_kernels *kernels = tu_image_kernel();
-    const tu_path *path = &work->job->path;
-    const int64_t rows = tu_range_length(t->region.rows) + 1;
-    const double corner[] = {(double)t->region.columns.begin + 0.5,
-                             (double)t->region.rows.begin + 0.5};
-    t->is_all_inside = work->is_convex;
-    memset(t->inside, 1, sizeof t->inside);
+    const int64_t rows = tu_range_length(region.rows) + 1;
+    const double corner[] = {(double)region.columns.begin + 0.5, (double)region.rows.begin + 0.5};
+    bool is_convex = true;
+    for (size_t move = 0; move < path->count; move++)
+        is_convex &= !path->moves[move].elastic;
+    traced->is_all_inside = is_convex;
+    memset(traced->inside, 1, sizeof traced->inside);
     for (size_t move = path->count; move-- > 0;) {
-        kernels->project(work->inverses[move].at, move + 1 == path->count ? corner : NULL, t->x,
-                         t->y, rows);
+        kernels->project(inverses[move].at, move + 1 == path->count ? corner : NULL, traced->x,
+                         traced->y, rows);
         const tu_elastic *elastic = path->moves[move].elastic;
         for (int64_t i = 0; elastic && i < rows * STRIDE; i++) {
-            const tu_point from = tu_elastic_back(elastic, (tu_point){t->x[i], t->y[i]});
-            t->x[i] = from.x;
-            t->y[i] = from.y;
+            const tu_point from = tu_elastic_back(elastic, (tu_point){traced->x[i], traced->y[i]});
+            traced->x[i] = from.x;
+            traced->y[i] = from.y;
         }
         const tu_size frame = tu_path_frame(path, move);
-        if (work->is_convex && has_corners_within(t, rows, frame))
+        if (is_convex && has_corners_within(traced, rows, frame))
             continue;
-        t->is_all_inside = false;
-        kernels->mark(t->x, t->y, (double)frame.width, (double)frame.height, t->inside,
-                      rows * STRIDE);
+        traced->is_all_inside = false;
+        kernels->mark(traced->x, traced->y, (double)frame.width, (double)frame.height,
+                      traced->inside, rows * STRIDE);
     }
 }
 
@@ -69,11 +66,11 @@ static void trace_back(const tiling *work, tile *t)
 static bool find_shown(tile *t)
 {
     const tu_size size = tu_region_size(t->region);
-    bool has_any = t->is_all_inside;
+    bool has_any = t->from.is_all_inside;
     for (int64_t y = 0; y < size.height; y++) {
-        t->shown[y] = (tu_range){0, t->is_all_inside ? size.width : 0};
-        const uint8_t *row = t->inside + y * STRIDE;
-        const uint8_t *first = t->is_all_inside ? NULL : memchr(row, 1, (size_t)size.width);
+        t->shown[y] = (tu_range){0, t->from.is_all_inside ? size.width : 0};
+        const uint8_t *row = t->from.inside + y * STRIDE;
+        const uint8_t *first = t->from.is_all_inside ? NULL : memchr(row, 1, (size_t)size.width);
         if (!first)
             continue;
         const uint8_t *last = memrchr(row, 1, (size_t)size.width);
@@ -85,10 +82,10 @@ static bool find_shown(tile *t)
 
 static void fill_outside(const tu_resample_job *job, const tile *t, int64_t y, unsigned char *out)
 {
-    if (t->is_all_inside)
+    if (t->from.is_all_inside)
         return;
     const size_t pixel = (size_t)job->out->shape.dim[2] * job->out->item_size;
-    const uint8_t *inside = t->inside + y * STRIDE;
+    const uint8_t *inside = t->from.inside + y * STRIDE;
     const uint8_t *end = inside + tu_range_length(t->region.columns);
     for (const uint8_t *gap = inside; (gap = memchr(gap, 0, (size_t)(end - gap)));) {
         const uint8_t *next = memchr(gap, 1, (size_t)(end - gap));
@@ -115,8 +112,8 @@ static void copy_nearest(const tiling *work, const tile *t)
     const tu_resample_job *job = work->job;
     const tu_size size = tu_region_size(t->region);
     const size_t pixel = (size_t)job->in->shape.dim[2] * job->in->item_size;
-    tu_lookup across = {t->x, job->nudge.x, job->readable.columns, (int64_t)pixel};
-    tu_lookup down = {t->y, job->nudge.y, job->readable.rows,
+    tu_lookup across = {t->from.x, job->nudge.x, job->readable.columns, (int64_t)pixel};
+    tu_lookup down = {t->from.y, job->nudge.y, job->readable.rows,
                       job->path.from.width * (int64_t)pixel};
     for (int64_t y = 0; y < size.height;
          y++, across.coordinates += STRIDE, down.coordinates += STRIDE) {
@@ -147,7 +144,7 @@ static tu_spread measure(const tiling *work, const tile *t, const double *centre
             kernels->widths(sampling->filter, sampling->antialias, row, STRIDE, row_widths, STRIDE);
         /* A convex tile reaches furthest at its corners. */
         const bool is_telling =
-            !work->has_one_width || !t->is_all_inside || y == 0 || y == size.height - 1;
+            !work->has_one_width || !t->from.is_all_inside || y == 0 || y == size.height - 1;
         if (is_telling && shown.begin < shown.end)
             kernels->spread(row + shown.begin, row_widths + shown.begin, tu_range_length(shown),
                             &all);
@@ -168,8 +165,8 @@ static bool interpolate(const tiling *work, tile *t)
     const tu_filter filter = job->sampling.filter;
     const tu_size size = tu_region_size(t->region);
     const int64_t channels = job->in->shape.dim[2];
-    const tu_spread across = measure(work, t, t->x, t->x_width);
-    const tu_spread down = measure(work, t, t->y, t->y_width);
+    const tu_spread across = measure(work, t, t->from.x, t->x_width);
+    const tu_spread down = measure(work, t, t->from.y, t->y_width);
     const tu_region source = {reached(filter, down, job->readable.rows),
                               reached(filter, across, job->readable.columns)};
     tu_image_patch patch = {tu_load_region(job->in, source),
@@ -187,11 +184,11 @@ static bool interpolate(const tiling *work, tile *t)
     patch.is_finite = !tu_is_float(job->in->dtype) || kernels->are_finite(patch.values, count);
     for (int64_t y = 0, i = 0; y < size.height; y++, i += STRIDE) {
         const tu_sample_row at = {t->shown[y],
-                                  t->x + i,
-                                  t->y + i,
+                                  t->from.x + i,
+                                  t->from.y + i,
                                   t->x_width + (work->has_one_width ? 0 : i),
                                   t->y_width + (work->has_one_width ? 0 : i),
-                                  t->inside + i,
+                                  t->from.inside + i,
                                   fmax(fmax(across.widest, down.widest), 1)};
         unsigned char *out =
             tu_pixel_at(job->out, t->region.rows.begin + y, t->region.columns.begin);
@@ -211,7 +208,7 @@ static bool resample_band(void *context, tu_range rows)
     for (int64_t x = 0; t && x < work->size.width; x += SIDE) {
         TU_SCOPE;
         t->region = (tu_region){rows, {x, tu_min(x + SIDE, work->size.width)}};
-        trace_back(work, t);
+        tu_trace_tile(&work->job->path, work->inverses, t->region, &t->from);
         if (!find_shown(t))
             fill_all(work, t);
         else if (work->job->sampling.filter == TU_FILTER_NEAREST)
@@ -224,14 +221,10 @@ static bool resample_band(void *context, tu_range rows)
 
 bool tu_resample_by_tiles(const tu_resample_job *job)
 {
-    tu_homography *inverses = tu_alloc(job->path.count, sizeof *inverses);
-    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count), true, true};
+    const tu_homography *inverses = tu_path_inverses(&job->path);
+    tiling work = {job, inverses, tu_path_frame(&job->path, job->path.count), true};
     const bool may_widen = job->sampling.antialias || job->sampling.filter == TU_FILTER_AREA;
-    for (size_t i = 0; inverses && i < job->path.count; i++) {
-        const tu_move *move = &job->path.moves[i];
-        inverses[i] = tu_homography_inverse(&move->matrix);
-        work.is_convex &= !move->elastic;
-        work.has_one_width &= !may_widen || tu_move_is_affine(move);
-    }
+    for (size_t i = 0; i < job->path.count; i++)
+        work.has_one_width &= !may_widen || tu_move_is_affine(&job->path.moves[i]);
     return inverses && tu_parallel_ranges(work.size.height, SIDE, resample_band, &work);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/element.h"
 #include "format/bounds.h"
 #include "op/cast.h"
 
@@ -110,6 +111,45 @@ bool tu_outline_mask(const tu_outline *outline, int64_t height, int64_t width, t
     return true;
 }
 
+double tu_polygon_area(const tu_polygon *polygon)
+{
+    const double *first = polygon->corners;
+    double twice = 0;
+    for (size_t i = 2; i < polygon->count; i++) {
+        const double *a = first + 2 * (i - 1);
+        const double *b = first + 2 * i;
+        twice += (a[0] - first[0]) * (b[1] - first[1]) - (b[0] - first[0]) * (a[1] - first[1]);
+    }
+    return fabs(twice) / 2;
+}
+
+double tu_outline_area(const tu_outline *outline)
+{
+    double area = (double)tu_rle_area(&outline->runs);
+    for (size_t i = 0; i < outline->polygon_count; i++)
+        area += tu_polygon_area(&outline->polygons[i]);
+    return area;
+}
+
+void tu_outline_bounds(const tu_outline *outline, double box[4])
+{
+    if (outline->polygon_count == 0) {
+        tu_rle_bounds(&outline->runs, box);
+        box[2] += box[0];
+        box[3] += box[1];
+        return;
+    }
+    box[0] = box[1] = INFINITY;
+    box[2] = box[3] = -INFINITY;
+    for (size_t i = 0; i < outline->polygon_count; i++) {
+        const tu_polygon *polygon = &outline->polygons[i];
+        for (size_t k = 0; k < 2 * polygon->count; k++) {
+            box[k % 2] = fmin(box[k % 2], polygon->corners[k]);
+            box[2 + k % 2] = fmax(box[2 + k % 2], polygon->corners[k]);
+        }
+    }
+}
+
 static int64_t polygon_rows(const tu_outline *outline)
 {
     int64_t rows = 0;
@@ -169,4 +209,55 @@ bool tu_set_runs(tu_record *record, const tu_outline *outlines, int64_t count)
                    mask->count * sizeof(uint32_t));
     }
     return tu_record_set(record, TU_RUNS, field);
+}
+
+int64_t tu_outline_rows(const tu_record *record)
+{
+    const tu_tensor *field = tu_record_get(record, TU_POLYGONS);
+    if (!field || field->count == 0)
+        field = tu_record_get(record, TU_RUNS);
+    return !field || field->count == 0 ? 0 : field->shape.rank > 0 ? field->shape.dim[0] : 1;
+}
+
+tu_outline *tu_read_outlines(const tu_record *record, int64_t count, int64_t height, int64_t width)
+{
+    tu_outline *outlines = tu_alloc((size_t)count, sizeof *outlines);
+    for (int64_t i = 0; outlines && i < count; i++) {
+        if (!tu_outline_at(record, i, height, width, &outlines[i]))
+            return NULL;
+    }
+    return outlines;
+}
+
+bool tu_store_outlines(tu_record *record, const tu_outline *outlines, int64_t count)
+{
+    return (!tu_record_get(record, TU_POLYGONS) || tu_set_polygons(record, outlines, count)) &&
+           (!tu_record_get(record, TU_RUNS) || tu_set_runs(record, outlines, count));
+}
+
+static bool read_sides(const tu_tensor *size, int64_t sides[2])
+{
+    if (!size || size->dtype == TU_TEXT || !tu_shape_equal(&size->shape, TU_SHAPE(2)))
+        return false;
+    for (int i = 0; i < 2; i++) {
+        if (!(tu_real_at(size, i) >= 0 && tu_real_at(size, i) <= INT32_MAX))
+            return false;
+        sides[i] = (int64_t)tu_real_at(size, i);
+    }
+    return true;
+}
+
+bool tu_picture_size(const tu_record *record, int64_t *height, int64_t *width)
+{
+    const tu_tensor *picture = tu_record_get(record, "image");
+    int64_t sides[2];
+    if (picture || !read_sides(tu_record_get(record, "size"), sides)) {
+        picture = picture ? picture : tu_record_get(record, "mask");
+        if (!picture || picture->shape.rank < 2 || picture->shape.rank > 3)
+            return false;
+        memcpy(sides, picture->shape.dim, sizeof sides);
+    }
+    *height = sides[0];
+    *width = sides[1];
+    return true;
 }

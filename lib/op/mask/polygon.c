@@ -4,16 +4,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/array.h"
 #include "op/mask/rle.h"
-#include "op/ranked.h"
 
 enum { FINE = 5, MIDDLE = 2, FARTHEST = 100000000 };
 
 typedef struct {
     int64_t height;
     int64_t width;
-    TU_ARRAY(tu_ranked) changes; /* Keyed by their positions among the pixels, column by column. */
+    tu_rle_changes changes;
 } outline;
 
 /* A line that takes `steps` steps along its longer axis, upward. */
@@ -88,31 +86,9 @@ static bool add_edge(outline *shape, const int32_t *from, const int32_t *to)
         const int64_t y =
             (is_steep ? steep_crossing : shallow_crossing)(&edge, column * FINE + MIDDLE);
         const int64_t row = tu_clamp(tu_ceil_div(y - MIDDLE, FINE), 0, shape->height);
-        if (!tu_array_push(&shape->changes, (tu_ranked){(uint64_t)(column * shape->height + row)}))
+        if (!tu_rle_change_at(&shape->changes, column * shape->height + row))
             return false;
     }
-    return true;
-}
-
-/* Two changes at one position cancel. */
-static bool make_runs(const outline *shape, tu_rle *mask)
-{
-    const uint32_t total = (uint32_t)(shape->height * shape->width);
-    tu_ranked *changes = shape->changes.items;
-    uint32_t *runs = tu_alloc(shape->changes.count + 1, sizeof *runs);
-    if (!runs || !tu_sort_ranked(changes, (int64_t)shape->changes.count))
-        return false;
-    size_t count = 0;
-    for (size_t i = 0; i < shape->changes.count && changes[i].key < total; i++) {
-        if (count > 0 && runs[count - 1] == changes[i].key)
-            count--;
-        else
-            runs[count++] = (uint32_t)changes[i].key;
-    }
-    runs[count] = total;
-    *mask = (tu_rle){shape->height, shape->width, runs, count + 1};
-    for (; count > 0; count--)
-        runs[count] -= runs[count - 1];
     return true;
 }
 
@@ -123,7 +99,7 @@ bool tu_rle_from_polygon(const int32_t *corners, size_t corner_count, int64_t he
     bool ok = tu_rle_check_size(height, width);
     for (size_t i = 0; ok && i < corner_count; i++)
         ok = add_edge(&shape, &corners[2 * i], &corners[2 * ((i + 1) % corner_count)]);
-    ok = ok && make_runs(&shape, mask);
+    ok = ok && tu_rle_from_changes(&shape.changes, height, width, mask);
     free(shape.changes.items);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "op/mask/rle.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/text.h"
 
@@ -90,6 +91,37 @@ const char *tu_rle_to_string(const tu_rle *mask)
         }
     }
     return text;
+}
+
+bool tu_rle_change_in(tu_rle_changes *changes, tu_range rows, tu_range columns, int64_t height)
+{
+    for (int64_t x = columns.begin; x < columns.end; x++) {
+        if (!tu_rle_change_at(changes, x * height + rows.begin) ||
+            !tu_rle_change_at(changes, x * height + rows.end))
+            return false;
+    }
+    return true;
+}
+
+bool tu_rle_from_changes(tu_rle_changes *changes, int64_t height, int64_t width, tu_rle *mask)
+{
+    const uint32_t total = (uint32_t)(height * width);
+    tu_ranked *items = changes->items;
+    uint32_t *runs = tu_alloc(changes->count + 1, sizeof *runs);
+    if (!runs || !tu_sort_ranked(items, (int64_t)changes->count))
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < changes->count && items[i].key < total; i++) {
+        if (count > 0 && runs[count - 1] == items[i].key)
+            count--;
+        else
+            runs[count++] = (uint32_t)items[i].key;
+    }
+    runs[count] = total;
+    *mask = (tu_rle){height, width, runs, count + 1};
+    for (; count > 0; count--)
+        runs[count] -= runs[count - 1];
+    return true;
 }
 
 /* Counts the runs, and stores them too unless `runs` is NULL. */
@@ -184,6 +216,44 @@ bool tu_rle_merge(const tu_rle *a, const tu_rle *b, tu_rle *merged)
         runs[count++] = (uint32_t)(a->height * a->width - done);
     *merged = (tu_rle){a->height, a->width, runs, count};
     return true;
+}
+
+static tu_range centres_between(double low, double high, int64_t length)
+{
+    const int64_t begin = (int64_t)fmin(fmax(ceil(low - 0.5), 0), (double)length);
+    return (tu_range){begin, (int64_t)fmin(fmax(ceil(high - 0.5), (double)begin), (double)length)};
+}
+
+/* Adds the changes of what is foreground in both. */
+static bool change_in_both(tu_rle_changes *changes, const tu_rle *a, const tu_rle *b)
+{
+    walker one = {.mask = a};
+    walker other = {.mask = b};
+    for (bool more = advance(&one) && advance(&other); more;) {
+        const tu_range both = {tu_max(one.run.begin, other.run.begin),
+                               tu_min(one.run.end, other.run.end)};
+        if (both.begin < both.end &&
+            !(tu_rle_change_at(changes, both.begin) && tu_rle_change_at(changes, both.end)))
+            return false;
+        more = advance(one.run.end < other.run.end ? &one : &other);
+    }
+    return true;
+}
+
+bool tu_rle_cut(tu_rle *mask, const double box[4], bool keeps_inside)
+{
+    const int64_t height = mask->height;
+    tu_rle_changes changes = {0};
+    tu_rle kept;
+    bool ok = (keeps_inside || tu_rle_change_at(&changes, 0)) &&
+              tu_rle_change_in(&changes, centres_between(box[1], box[3], height),
+                               centres_between(box[0], box[2], mask->width), height) &&
+              tu_rle_from_changes(&changes, height, mask->width, &kept);
+    changes.count = 0;
+    ok = ok && change_in_both(&changes, mask, &kept) &&
+         tu_rle_from_changes(&changes, height, mask->width, mask);
+    tu_array_free_items(&changes.items);
+    return ok;
 }
 
 int64_t tu_rle_area(const tu_rle *mask)

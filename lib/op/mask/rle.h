@@ -3,8 +3,9 @@
 #ifndef TU_OP_MASK_RLE_H
 #define TU_OP_MASK_RLE_H
 
-#include "core/error.h"
+#include "core/array.h"
 #include "core/util.h"
+#include "op/ranked.h"
 
 typedef struct {
     int64_t height;
@@ -32,6 +33,21 @@ bool tu_rle_snap(double coordinate, int32_t *snapped);
 bool tu_rle_from_polygon(const int32_t *corners, size_t corner_count, int64_t height, int64_t width,
                          tu_rle *mask);
 
+/* Positions among the pixels at which background turns to foreground or back, in any order. Two at
+ * one position cancel. */
+typedef TU_ARRAY(tu_ranked) tu_rle_changes;
+
+static inline bool tu_rle_change_at(tu_rle_changes *changes, int64_t position)
+{
+    return tu_array_push(changes, (tu_ranked){(uint64_t)position});
+}
+
+/* Adds those that invert a region, in a mask of this height. */
+bool tu_rle_change_in(tu_rle_changes *changes, tu_range rows, tu_range columns, int64_t height);
+
+/* It sorts them. */
+bool tu_rle_from_changes(tu_rle_changes *changes, int64_t height, int64_t width, tu_rle *mask);
+
 /* From height x width bytes in C order, where any but 0 is foreground. */
 bool tu_rle_from_dense(const uint8_t *pixels, int64_t height, int64_t width, tu_rle *mask);
 
@@ -40,6 +56,9 @@ void tu_rle_paint(const tu_rle *mask, uint8_t *pixels);
 
 /* The union of two masks of one size. `merged` may be either. */
 bool tu_rle_merge(const tu_rle *a, const tu_rle *b, tu_rle *merged);
+
+/* Keeps the pixels whose centres are inside x0, y0, x1, y1, or those that are outside. */
+bool tu_rle_cut(tu_rle *mask, const double box[4], bool keeps_inside);
 
 int64_t tu_rle_area(const tu_rle *mask);
 
