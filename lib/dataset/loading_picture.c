@@ -41,12 +41,17 @@ static tu_tensor *decode_picture(const tu_loading *loading, const tu_tensor *byt
                                  const tu_region *only)
 {
     const tu_dataset *dataset = loading->dataset;
-    tu_tensor *image = tu_picture_decode(
+    return tu_picture_decode(
         tu_tensor_bytes(bytes),
         &(tu_image_options){.channels = dataset->options->channels,
                             .only = only,
-                            .may_be_joined = dataset->kind == &tu_files_kind && dataset->pipe});
-    return tu_note_picture_source(image, bytes, loading->sample->path) ? image : NULL;
+                            .may_be_piped = dataset->kind == &tu_files_kind && dataset->pipe});
+}
+
+static bool set_image(const tu_loading *loading, tu_tensor *image, const tu_tensor *bytes)
+{
+    return tu_note_picture_source(image, bytes, loading->sample->path) &&
+           tu_record_set(loading->record, "image", image);
 }
 
 static tu_region used_pixels(const tu_loading *loading)
@@ -62,7 +67,7 @@ bool tu_confirm_picture(const tu_loading *loading)
         return true;
     const tu_region used = used_pixels(loading);
     return memcmp(&used, &loading->decoded, sizeof used) == 0 ||
-           tu_record_set(loading->record, "image", decode_picture(loading, loading->picture, NULL));
+           set_image(loading, decode_picture(loading, loading->picture, NULL), loading->picture);
 }
 
 /* Only an annotation makes a picture of pages. A tar file may have none, so it loses no page. */
@@ -103,5 +108,5 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
         image = tu_decode_array(bytes);
     else if (!image)
         image = decode_picture(loading, bytes, loading->picture ? &loading->decoded : NULL);
-    return tu_record_set(loading->record, "image", image);
+    return set_image(loading, image, bytes);
 }

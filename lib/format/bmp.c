@@ -162,10 +162,9 @@ static void read_fields(const bitmap *self, const unsigned char *in, uint8_t *ou
 static tu_tensor *read_rows(const bitmap *self, size_t *used)
 {
     const int64_t stride = row_size(self->width, self->bits);
-    const int64_t needed = stride * (self->height - 1) + tu_ceil_div(self->width * self->bits, 8);
-    if (needed > (int64_t)self->pixels.size)
+    *used = (size_t)(stride * self->height);
+    if (*used > self->pixels.size)
         return tu_fail_null(CUT_SHORT);
-    *used = (size_t)tu_min(stride * self->height, (int64_t)self->pixels.size);
     tu_tensor *image = tu_tensor_new(
         TU_U8, TU_SHAPE(self->height, self->width, self->bits <= 8 ? 1 : self->channels));
     for (int64_t y = 0; image && y < self->height; y++) {

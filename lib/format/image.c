@@ -131,7 +131,7 @@ tu_tensor *tu_picture_decode(tu_bytes file, const tu_image_options *options)
 tu_tensor *tu_image_decode(tu_bytes file, const tu_image_options *options)
 {
     tu_image_options chosen = options ? *options : (tu_image_options){0};
-    chosen.may_be_joined = true;
+    chosen.may_be_piped = true;
     return decode(file, chosen, tu_image_kind_of(file) != TU_IMAGE_PNG);
 }
 

@@ -32,8 +32,9 @@ typedef struct {
     bool indices;
     /* If not NULL, pixels outside it may be left unset. Damage is noticed wherever it is. */
     const tu_region *only;
-    /* The bytes may be several files end to end, so a second JPEG is an error, not a tail. */
-    bool may_be_joined;
+    /* The bytes may come from a pipe. A JPEG's tail is then no second JPEG, and no half of the end
+     * marker, which is what a failed writer leaves. */
+    bool may_be_piped;
 } tu_image_options;
 
 /* What tu_picture_decode with no options would give. */
@@ -64,7 +65,7 @@ const char *tu_image_foreign_format(tu_bytes file);
  * A file that is damaged or cut short fails. */
 tu_tensor *tu_picture_decode(tu_bytes file, const tu_image_options *options);
 
-/* The same, but as every tool reads a file: a PNG is not turned, and `may_be_joined` is implied. */
+/* The same, but as every tool reads a file: a PNG is not turned, and `may_be_piped` is implied. */
 tu_tensor *tu_image_decode(tu_bytes file, const tu_image_options *options);
 
 /* Decodes no pixels. */

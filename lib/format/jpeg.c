@@ -249,7 +249,7 @@ static void read_rows(codec *self, const tu_tensor *image, tu_range range, int64
 }
 
 /* `scan` is all that follows the header. */
-static bool finish_reading(codec *self, tu_bytes scan, bool may_be_joined)
+static bool finish_reading(codec *self, tu_bytes scan, bool may_be_piped)
 {
     struct jpeg_decompress_struct *in = &self->in;
     const bool has_several = lib.jpeg_has_multiple_scans(in);
@@ -261,7 +261,7 @@ static bool finish_reading(codec *self, tu_bytes scan, bool may_be_joined)
         end_scans(self);
     }
     return tu_jpeg_check_tail(in, has_several ? (tu_bytes){0} : scan, self->tail) &&
-           (!may_be_joined || tu_jpeg_check_alone(in, self->tail, self->source.size));
+           (!may_be_piped || tu_jpeg_check_piped(in, self->tail, self->source.size));
 }
 
 static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
@@ -290,7 +290,7 @@ static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options
         read_rows(self, image, region.rows, region.columns.begin);
     /* Skipping the last row too would leave the rest of the file unchecked. */
     read_rows(self, image, (tu_range){height - 1, height}, region.columns.begin);
-    if (!finish_reading(self, scan, options->may_be_joined))
+    if (!finish_reading(self, scan, options->may_be_piped))
         return NULL;
     return in->out_color_space == JCS_CMYK ? rgb_from_cmyk(image) : image;
 }

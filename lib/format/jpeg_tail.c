@@ -78,7 +78,7 @@ bool tu_jpeg_check_tail(j_decompress_ptr in, tu_bytes scan, tu_bytes tail)
 
 /* MPO files and phones' depth photos list the pictures after the first. Cameras may add a smaller
  * preview without saying so. */
-bool tu_jpeg_check_alone(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size)
+bool tu_jpeg_check_piped(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size)
 {
     static const char container[] = "Container:Directory";
     bool has_exif = false;
@@ -89,6 +89,8 @@ bool tu_jpeg_check_alone(const struct jpeg_decompress_struct *in, tu_bytes tail,
                       memmem(at->data, at->data_length, container, sizeof container - 1);
     }
     tu_bytes rest = from_boundary(tail);
+    if (rest.size == 0 && rest.data[-1] == 0xFF)
+        return tu_fail("unreadable JPEG: " TU_JPEG_CUT_SHORT);
     if (rest.size > 0 && rest.data[1] == JPEG_EOI)
         rest = tu_bytes_from(rest, 2);
     if (lists_more || tu_image_kind_of(rest) != TU_IMAGE_JPEG)

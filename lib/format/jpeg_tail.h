@@ -16,7 +16,8 @@ bool tu_jpeg_has_all_scans(const struct jpeg_decompress_struct *in);
  * header, if there is only one scan, and else empty. The decompressor cannot go on afterwards. */
 bool tu_jpeg_check_tail(j_decompress_ptr in, tu_bytes scan, tu_bytes tail);
 
-/* Fails if the tail holds a second picture that the markers do not account for. */
-bool tu_jpeg_check_alone(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size);
+/* Fails if the tail ends inside a marker, or holds a second picture that the header does not
+ * account for. */
+bool tu_jpeg_check_piped(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size);
 
 #endif

@@ -62,7 +62,7 @@ static bool parse_picture(const tu_tensor *input)
 {
     enum { MOST_SAMPLES = 1 << 20 };
     static const tu_image_options choices[] = {{0},
-                                               {.channels = 1, .may_be_joined = true},
+                                               {.channels = 1, .may_be_piped = true},
                                                {.channels = 3},
                                                {.channels = 4},
                                                {.indices = true}};

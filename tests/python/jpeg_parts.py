@@ -115,6 +115,7 @@ def false_tails():
     plain, progressive = (encoded(picture(5), "jpeg", progressive=p) for p in (False, True))
     rows = plain.index(b"\xff\xc0") + 5
     files = [plain[:rows] + b"\0\x10" + plain[rows + 2:], plain[:-3], progressive[:-3]]
+    files += [plain[:-1], progressive[:-1]]  # What a failed writer leaves in a pipe.
     files += [data[:-200] + bytes(9000) for data in (plain, progressive)]
     files += [progressive[:progressive.rindex(marker)] for marker in (b"\xff\xc4", b"\xff\xda")]
     for data in files:

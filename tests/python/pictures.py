@@ -40,6 +40,7 @@ def check_writing(kind):
         tu.assert_same(np.array(opened(data)), want)
         tu.assert_same(read(data), want)
     refuses_file(data * 2, "follows the first")
+    refuses_file(data[:-1], "cut short")
     refuses_record(kind, noise("u2", (4, 4)), "tcast u8")
     refuses_record(kind, RGBA[..., :2], "1, 3 or 4")
 
@@ -217,7 +218,8 @@ def colour_masks():
     put("v/m/a.png", encoded(colours[classes]))
     put("v/labelmap.txt", "a plain\nlist\n")
     says("tread d --mask-dir v/m", 1, "no labelmap.txt")
-    text = "# label:color_rgb:parts:actions\nground:0,0,0::\na: b:200, 40,10:x,y:\n\né:128,128,128\n"
+    text = "# label:color_rgb:parts:actions\n"
+    text += "ground:0,0,0::\na: b:200, 40,10:x,y:\n\né:128,128,128\n"
     put("v/labelmap.txt", text.replace("\n", "\r\n").encode("utf-8-sig"))
     has(tu.one("tread d --mask-dir v/m/"), classes=[b"ground", b"a: b", "é".encode()])
     images = [colours[classes], classes, with_palette(2 - classes, colours[::-1])]
