@@ -147,7 +147,7 @@ def boxes_go_by_outlines():
 
 def parts_and_sides():
     poses = ['{"pose":"Left","note":"\\"pose\\":\\"Left\\""}', '{"a": 1, "pose": "Right"}', ""]
-    parts = [[[10, 10, 20, 20], [40, 10, 50, 30]], [NAN4, [25, 0, 35, 5]], [NAN4, NAN4]]
+    parts = [[[10, 10, 20, 20], [40, 10, 50, 30]], [NAN4, [25, 0, 35, 5]], [[9] * 4, [31] * 4]]
     points = np.tile(np.array([[1, 2, 2], [3, 4, 2], [5, 6, 1]], "f4"), (3, 1, 1))
     record = sample(
         [U_SHAPE] * 3,
@@ -158,7 +158,8 @@ def parts_and_sides():
         box_flip_idx=[[0, 2, 1], [1, 0, 2], [0, 1, 2]],
     )
     got = tu.one("taugment --crop-at 0,0,60,30 --hflip", record)
-    close(got["box_parts"], [[[10, 10, 20, 20], NAN4], [NAN4, [0, 0, 5, 5]], [NAN4, NAN4]])
+    close(got["box_parts"], [[[10, 10, 20, 20], NAN4], [NAN4, [0, 0, 5, 5]], [[21, 9] * 2, NAN4]])
+    close(tu.one("tbox clip --window 0,0,30,60", record)["box_parts"][2], [[9] * 4, NAN4])
     assert [json.loads(t or "0") for t in got["box_attributes"]] == [
         {"pose": "Right", "note": '"pose":"Left"'},
         {"a": 1, "pose": "Left"},

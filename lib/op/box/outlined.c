@@ -108,9 +108,11 @@ static bool clip_parts(tu_record *record, const tu_tensor *boxes, const double w
         double *part = (double *)parts->data + 4 * i;
         if (!lies_at(part, boxes, i / given->shape.dim[1]))
             continue;
+        const bool is_point = part[0] == part[2] && part[1] == part[3];
         for (int side = 0; side < 4; side++)
-            part[side] = fmin(fmax(part[side], window[side % 2]), window[2 + side % 2]);
-        if (!(part[0] < part[2] && part[1] < part[3]))
+            part[side] = (side < 2 ? fmax : fmin)(part[side], window[side]);
+        if (is_point ? part[0] > part[2] || part[1] > part[3]
+                     : part[0] >= part[2] || part[1] >= part[3])
             part[0] = part[1] = part[2] = part[3] = NAN;
     }
     return tu_record_set(record, TU_BOX_PARTS, tu_convert(parts, tu_result_dtype(given->dtype)));

@@ -163,6 +163,22 @@ bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate
     return true;
 }
 
+static bool is_within(tu_point point, tu_size frame)
+{
+    return point.x >= -TU_PIXEL_EPSILON && point.x <= (double)frame.width + TU_PIXEL_EPSILON &&
+           point.y >= -TU_PIXEL_EPSILON && point.y <= (double)frame.height + TU_PIXEL_EPSILON;
+}
+
+bool tu_trace_point(tu_point *point, const tu_path *path)
+{
+    bool is_seen = is_within(*point, path->from);
+    for (size_t i = 0; i < path->count; i++) {
+        *point = tu_move_point(&path->moves[i], *point);
+        is_seen &= is_within(*point, path->moves[i].to);
+    }
+    return is_seen;
+}
+
 static bool is_whole(double visible)
 {
     return visible > 1 - TU_PIXEL_EPSILON;

@@ -15,6 +15,15 @@ typedef struct {
 /* With `is_round`, the object is taken to be the ellipse that the box holds. */
 bool tu_trace_box(tu_bounds box, bool is_round, const tu_path *path, tu_box_fate *fate);
 
+/* Moves a point, and tells whether it stayed in every frame. */
+bool tu_trace_point(tu_point *point, const tu_path *path);
+
+static inline bool tu_is_covered(tu_point point, tu_bounds cover)
+{
+    return point.x >= cover.low.x && point.x < cover.high.x && point.y >= cover.low.y &&
+           point.y < cover.high.y;
+}
+
 /* What is left of a box when a rectangle is laid over the image. */
 tu_box_fate tu_cover_box(tu_bounds box, tu_bounds cover);
 

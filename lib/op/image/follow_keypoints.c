@@ -7,24 +7,15 @@
 #include "op/cast.h"
 #include "op/image/follow_steps.h"
 
-static bool is_within(tu_point point, tu_size frame)
-{
-    return point.x >= -TU_PIXEL_EPSILON && point.x <= (double)frame.width + TU_PIXEL_EPSILON &&
-           point.y >= -TU_PIXEL_EPSILON && point.y <= (double)frame.height + TU_PIXEL_EPSILON;
-}
-
 /* A keypoint that is not there is 0, 0, 0, as in COCO. */
 static void move_keypoint(double *keypoint, bool has_flag, const tu_path *path)
 {
     tu_point point = {keypoint[0], keypoint[1]};
-    bool is_seen = !has_flag || point.x != 0 || point.y != 0 || keypoint[2] != 0;
-    for (size_t i = 0; i < path->count; i++) {
-        is_seen &= is_within(point, tu_path_frame(path, i));
-        point = tu_move_point(&path->moves[i], point);
-    }
+    const bool is_there = point.x != 0 || point.y != 0 || (has_flag && keypoint[2] != 0);
+    const bool is_seen = tu_trace_point(&point, path) && is_there;
     keypoint[0] = point.x;
     keypoint[1] = point.y;
-    if (has_flag && !(is_seen && is_within(point, tu_path_frame(path, path->count))))
+    if (has_flag && !is_seen)
         memset(keypoint, 0, 3 * sizeof *keypoint);
 }
 
@@ -152,8 +143,7 @@ bool tu_cover_keypoints(tu_record *record, tu_bounds cover)
     tu_tensor *points = tu_open_values(given);
     for (int64_t i = 0; points && i < points->count; i += 3) {
         double *point = (double *)points->data + i;
-        if (point[0] >= cover.low.x && point[0] < cover.high.x && point[1] >= cover.low.y &&
-            point[1] < cover.high.y)
+        if (tu_is_covered((tu_point){point[0], point[1]}, cover))
             memset(point, 0, 3 * sizeof *point);
     }
     return tu_store_reals(record, "keypoints", points);

@@ -124,6 +124,18 @@ static bool change_box(tu_bounds box, bool is_round, const tu_change *change, tu
     return change->cover || tu_trace_box(box, is_round, change->path, fate);
 }
 
+/* A part may be a mere point. */
+static bool change_part(tu_bounds part, const tu_change *change, tu_box_fate *fate)
+{
+    if (part.low.x != part.high.x || part.low.y != part.high.y)
+        return change_box(part, false, change, fate);
+    tu_point point = part.low;
+    const bool is_seen =
+        change->cover ? !tu_is_covered(point, *change->cover) : tu_trace_point(&point, change->path);
+    *fate = (tu_box_fate){{point, point}, is_seen, 1};
+    return true;
+}
+
 /* A part that is gone keeps its place, by which the attributes know it. */
 static bool follow_parts(tu_record *record, const tu_change *change)
 {
@@ -136,7 +148,7 @@ static bool follow_parts(tu_record *record, const tu_change *change)
     tu_tensor *parts = tu_open_values(given);
     for (int64_t i = 0; parts && i < parts->count / 4; i++) {
         tu_box_fate fate;
-        if (!change_box(box_at(parts, i), false, change, &fate))
+        if (!change_part(box_at(parts, i), change, &fate))
             return false;
         if (!(fate.visible > 0))
             fate.bounds = (tu_bounds){{NAN, NAN}, {NAN, NAN}};
