@@ -157,7 +157,17 @@ static tu_range pixels_over(tu_range range, int64_t shown, int64_t length)
     return (tu_range){range.begin * shown / length, tu_ceil_div(range.end * shown, length)};
 }
 
-/* As draw_mask, but only within the runs' bounds. */
+/* Which of the pixels that lie over these columns, in one shown row, are foreground. */
+static void look_up_row(const scene *self, const tu_rle_lookup *runs, const int64_t *columns,
+                        int64_t count, int64_t y, bool *flags)
+{
+    const int64_t row = index_under(y, self->area.height, runs->height);
+    for (int64_t i = 0; i < count; i++)
+        flags[i] = tu_rle_has(runs, columns[i], row);
+}
+
+/* As draw_mask, but only within the runs' bounds. Three rows are at hand, each with a pixel to
+ * spare at either end. */
 static bool draw_runs(const scene *self, const tu_rle *mask, tu_colour colour)
 {
     const tu_rect *area = &self->area;
@@ -165,27 +175,27 @@ static bool draw_runs(const scene *self, const tu_rle *mask, tu_colour colour)
     if (!tu_rle_lookup_open(mask, &runs))
         return false;
     const tu_range rows = pixels_over(runs.bounds.rows, area->height, mask->height);
-    const tu_range columns = pixels_over(runs.bounds.columns, area->width, mask->width);
-    int64_t *under = tu_alloc((size_t)(columns.end - columns.begin) + 2, sizeof *under);
-    for (int64_t x = columns.begin - 1; under && x <= columns.end; x++)
-        under[x - columns.begin + 1] = index_under(x, area->width, mask->width);
-    for (int64_t y = rows.begin; under && y < rows.end; y++) {
-        const int64_t above = index_under(y - 1, area->height, mask->height);
-        const int64_t row = index_under(y, area->height, mask->height);
-        const int64_t below = index_under(y + 1, area->height, mask->height);
-        for (int64_t x = columns.begin; x < columns.end; x++) {
-            const int64_t *column = under + (x - columns.begin) + 1;
-            if (!tu_rle_has(&runs, *column, row))
-                continue;
-            const bool is_inner =
-                tu_is_terminal(&self->canvas) ||
-                (tu_rle_has(&runs, column[-1], row) && tu_rle_has(&runs, column[1], row) &&
-                 tu_rle_has(&runs, *column, above) && tu_rle_has(&runs, *column, below));
-            tu_draw_pixel(&self->canvas, area->x + x, area->y + y, colour,
-                          is_inner ? mask_opacity : 1);
+    const tu_range across = pixels_over(runs.bounds.columns, area->width, mask->width);
+    const int64_t count = across.end - across.begin + 2;
+    int64_t *columns = tu_alloc((size_t)count, sizeof *columns);
+    bool *flags = tu_alloc(3 * (size_t)count, sizeof *flags);
+    if (!columns || !flags)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        columns[i] = index_under(across.begin + i - 1, area->width, mask->width);
+    for (int64_t y = rows.begin - 2; y < rows.end; y++) {
+        const bool *above = flags + (y + 2) % 3 * count;
+        const bool *row = flags + (y + 3) % 3 * count;
+        bool *below = flags + (y + 4) % 3 * count;
+        look_up_row(self, &runs, columns, count, y + 1, below);
+        for (int64_t i = 1; y >= rows.begin && i < count - 1; i++) {
+            const bool is_inner = row[i - 1] && row[i + 1] && above[i] && below[i];
+            if (row[i])
+                tu_draw_pixel(&self->canvas, area->x + across.begin + i - 1, area->y + y, colour,
+                              is_inner || tu_is_terminal(&self->canvas) ? mask_opacity : 1);
         }
     }
-    return under;
+    return true;
 }
 
 /* An object's row of `masks`, or without that field its outline. */

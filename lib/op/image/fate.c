@@ -181,7 +181,7 @@ bool tu_trace_point(tu_point *point, const tu_path *path)
 
 static bool is_whole(double visible)
 {
-    return visible > 1 - TU_PIXEL_EPSILON;
+    return fabs(visible - 1) < TU_PIXEL_EPSILON / 2;
 }
 
 /* Pixels cannot be counted at each frame. What is missing of them at the end tells how much was
@@ -202,10 +202,12 @@ static bool carry_runs(tu_outline *shape, const tu_path *path, const tu_run_samp
     return true;
 }
 
+/* Where edges cross, areas cancel, and a cut may seem to add some. */
 static tu_box_fate fate_of(const tu_outline *left, double visible, double first_area)
 {
     const double area = tu_outline_area(left);
-    return (tu_box_fate){enclose(left), area > 0 ? visible : 0, area / first_area};
+    return (tu_box_fate){enclose(left), area > 0 ? fmin(visible, 1) : 0,
+                         area / first_area / fmax(visible, 1)};
 }
 
 bool tu_trace_outline(tu_outline *outline, const tu_path *path, const tu_run_sampler *sampler,

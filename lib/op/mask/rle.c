@@ -103,24 +103,38 @@ bool tu_rle_change_in(tu_rle_changes *changes, tu_range rows, tu_range columns, 
     return true;
 }
 
-bool tu_rle_from_changes(tu_rle_changes *changes, int64_t height, int64_t width, tu_rle *mask)
+/* Leaves those that matter, in order. */
+static bool settle_changes(tu_rle_changes *changes, uint64_t total)
 {
-    const uint32_t total = (uint32_t)(height * width);
+    TU_SCOPE;
     tu_ranked *items = changes->items;
-    uint32_t *runs = tu_alloc(changes->count + 1, sizeof *runs);
-    if (!runs || !tu_sort_ranked(items, (int64_t)changes->count))
+    if (!tu_sort_ranked(items, (int64_t)changes->count))
         return false;
     size_t count = 0;
     for (size_t i = 0; i < changes->count && items[i].key < total; i++) {
-        if (count > 0 && runs[count - 1] == items[i].key)
+        if (count > 0 && items[count - 1].key == items[i].key)
             count--;
         else
-            runs[count++] = (uint32_t)items[i].key;
+            items[count++] = items[i];
     }
-    runs[count] = total;
-    *mask = (tu_rle){height, width, runs, count + 1};
-    for (; count > 0; count--)
-        runs[count] -= runs[count - 1];
+    changes->count = count;
+    return true;
+}
+
+bool tu_rle_from_changes(tu_rle_changes *changes, int64_t height, int64_t width, tu_rle *mask)
+{
+    const uint64_t total = (uint64_t)(height * width);
+    uint32_t *runs =
+        settle_changes(changes, total) ? tu_alloc(changes->count + 1, sizeof *runs) : NULL;
+    if (!runs)
+        return false;
+    uint64_t start = 0;
+    for (size_t i = 0; i <= changes->count; i++) {
+        const uint64_t end = i < changes->count ? changes->items[i].key : total;
+        runs[i] = (uint32_t)(end - start);
+        start = end;
+    }
+    *mask = (tu_rle){height, width, runs, changes->count + 1};
     return true;
 }
 
