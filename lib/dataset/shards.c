@@ -100,7 +100,7 @@ bool tu_shards_include(const tu_shards *shards, const char *name)
  * list them for the signal handler, so an interrupt must take the way of a failure. */
 static const char *keep_waiting(tu_shards *shards, const char *path)
 {
-    tu_atomic_file *empty = tu_atomic_file_new(path);
+    tu_atomic_file *empty = tu_atomic_file_new(path, true);
     if (!empty || !tu_array_reserve(&shards->waiting, shards->waiting.count + 1))
         return NULL;
     char *hidden = strdup(hide(empty->target).text);

@@ -134,9 +134,8 @@ static bool copy_acl(const tu_atomic_file *file)
     return got >= 0 && fsetxattr(file->fd, name, acl, (size_t)got, 0) == 0;
 }
 
-static bool start(tu_atomic_file *file, const char *path)
+static bool start(tu_atomic_file *file, const char *target)
 {
-    const char *target = follow_links(path);
     file->target = target ? strdup(target) : NULL;
     if (!file->target)
         return false;
@@ -152,13 +151,13 @@ static bool start(tu_atomic_file *file, const char *path)
     return copy_acl(file);
 }
 
-tu_atomic_file *tu_atomic_file_new(const char *path)
+tu_atomic_file *tu_atomic_file_new(const char *path, bool follows_link)
 {
     tu_atomic_file *file = tu_object_new(sizeof *file, destroy);
     if (!file)
         return NULL;
     file->fd = -1;
-    return start(file, path) || tu_fail_writing(path) ? file : NULL;
+    return start(file, follows_link ? follow_links(path) : path) || tu_fail_writing(path) ? file : NULL;
 }
 
 static bool give_name(const tu_atomic_file *file, const char *name)
@@ -168,10 +167,10 @@ static bool give_name(const tu_atomic_file *file, const char *name)
     return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static bool put_in_place(tu_atomic_file *file)
+static bool put_in_place(tu_atomic_file *file, const char *name)
 {
     if (!file->temporary) {
-        if (give_name(file, file->target))
+        if (give_name(file, name))
             return true;
         if (errno != EEXIST || !choose_temporary_name(file) || !give_name(file, file->temporary))
             return false;
@@ -179,7 +178,7 @@ static bool put_in_place(tu_atomic_file *file)
     /* Network file systems report a full disk only here. */
     const int closed = close(file->fd);
     file->fd = -1;
-    if (closed != 0 || rename(file->temporary, file->target) != 0)
+    if (closed != 0 || rename(file->temporary, name) != 0)
         return false;
     drop_temporary_name(file);
     return true;
@@ -189,7 +188,12 @@ bool tu_atomic_file_commit(tu_atomic_file *file, bool durable)
 {
     if (durable && fdatasync(file->fd) != 0 && errno != EINVAL)
         return tu_fail_writing(file->target);
-    return put_in_place(file) || tu_fail_writing(file->target);
+    return tu_atomic_file_commit_as(file, file->target);
+}
+
+bool tu_atomic_file_commit_as(tu_atomic_file *file, const char *name)
+{
+    return put_in_place(file, name) || tu_fail_writing(file->target);
 }
 
 bool tu_make_parent_folders(const char *path)

@@ -9,15 +9,19 @@
 typedef struct tu_atomic_file {
     tu_object object;
     int fd;          /* Open for reading and writing. */
-    char *target;    /* With symbolic links followed. */
+    char *target;    /* The path that it will get. */
     char *temporary; /* NULL while it has no name. */
 } tu_atomic_file;
 
-/* Starts a file that will become `path`, with the permissions of the one that is there. */
-tu_atomic_file *tu_atomic_file_new(const char *path);
+/* Starts a file that will become `path`, or what a symbolic link there leads to, with the
+ * permissions of the one that is there. */
+tu_atomic_file *tu_atomic_file_new(const char *path, bool follows_link);
 
 /* Puts it in place. With `durable`, it reaches the disk first. */
 bool tu_atomic_file_commit(tu_atomic_file *file, bool durable);
+
+/* Puts it under another name in the same folder instead. */
+bool tu_atomic_file_commit_as(tu_atomic_file *file, const char *name);
 
 /* Whether the path is like /dev/fd/3, or a link to such a one, as /dev/stderr is. The file that is
  * open there must not be replaced. */

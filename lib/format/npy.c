@@ -4,6 +4,7 @@
 #include "core/loop.h"
 #include "format/bytes.h"
 #include "format/npy_header.h"
+#include "format/npy_notes.h"
 #include "format/reader.h"
 
 enum { PART_SIZE = 1 << 20, LEAST_IN_PARTS = 8 << 20 };
@@ -165,9 +166,14 @@ static tu_record *read_whole(tu_reader *reader, const tu_npy_header *header)
         if (!tu_record_add(record, field->name, extract_field(header, field, data)))
             return NULL;
     }
-    if (record)
-        record->is_bare = !header->is_structured;
-    return record;
+    if (!record)
+        return NULL;
+    record->is_bare = !header->is_structured;
+    if (header->shape.rank > 0 || header->fields_end == header->data_size)
+        return record;
+    const tu_bytes padding = {(const unsigned char *)data->data + header->fields_end,
+                              (size_t)(header->data_size - header->fields_end)};
+    return tu_npy_read_notes(padding, record) ? record : NULL;
 }
 
 static tu_record *read_part(tu_reader *reader)

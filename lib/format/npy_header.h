@@ -26,6 +26,7 @@ typedef struct {
     bool is_fortran;
     tu_shape shape;
     int64_t element_size;
+    int64_t fields_end; /* Within an element; only padding follows. */
     int64_t data_size;
 } tu_npy_header;
 

@@ -159,6 +159,7 @@ static bool add_field(tu_npy_header *header, tu_npy_field field)
         return false;
     if (!*field.name)
         return true;
+    header->fields_end = header->element_size;
     if (header->fields.count == TU_MAX_FIELDS)
         return tu_fail("a record has at most %d fields", TU_MAX_FIELDS);
     if (!tu_array_reserve(&header->fields, header->fields.count + 1))

@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "format/npy.h"
 #include "format/npy_header.h"
+#include "format/npy_notes.h"
 
 enum { HEADER_ALIGNMENT = 64, FIELD_ALIGNMENT = 16 };
 
@@ -30,7 +31,7 @@ static bool is_ascii(const tu_text *text)
         if ((unsigned char)text->data[i] >= 0x80)
             return false;
     }
-    return true;
+    return tu_output_text(output, notes);
 }
 
 /* Ends the dict after its descr, and frames it in the lowest version that holds it. */
@@ -85,7 +86,7 @@ static void add_name(tu_text *dict, const char *name)
     }
 }
 
-static tu_text *record_header(const tu_record *record)
+static tu_text *record_header(const tu_record *record, const tu_text *notes)
 {
     tu_text *dict = tu_text_new();
     if (!dict)
@@ -103,6 +104,8 @@ static tu_text *record_header(const tu_record *record)
         if (padding_after(tensor) > 0)
             tu_text_printf(dict, ", ('', '|V%zu')", padding_after(tensor));
     }
+    if (notes->length > 0)
+        tu_text_printf(dict, "%s('', '|V%zu')", record->fields.count ? ", " : "", notes->length);
     add(dict, "]");
     return finish_header(dict, TU_SCALAR, 0);
 }
@@ -123,7 +126,8 @@ bool tu_npy_write_record(tu_output *output, const tu_record *record)
     static const char zeros[FIELD_ALIGNMENT];
     if (record->is_bare)
         return tu_npy_write_result(output, record);
-    if (!tu_output_text(output, record_header(record)))
+    const tu_text *notes = tu_npy_notes(record, FIELD_ALIGNMENT);
+    if (!notes || !tu_output_text(output, record_header(record, notes)))
         return false;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_tensor *tensor = record->fields.items[i].tensor;

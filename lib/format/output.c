@@ -68,9 +68,9 @@ static tu_output *new_output(const char *name)
     return output->name && output->buffer ? output : tu_out_of_memory(BUFFER_SIZE);
 }
 
-static bool use_new_file(tu_output *output, const char *path)
+static bool use_new_file(tu_output *output, const char *path, unsigned flags)
 {
-    output->file = tu_retain(tu_atomic_file_new(path));
+    output->file = tu_retain(tu_atomic_file_new(path, !(flags & TU_OUTPUT_REPLACE_LINK)));
     output->fd = output->file ? output->file->fd : -1;
     output->can_seek = true;
     return output->file;
@@ -102,19 +102,19 @@ bool tu_is_plain_file(const char *path)
     return stat(path, &status) != 0 || S_ISREG(status.st_mode);
 }
 
-static bool connect_to(tu_output *output, const char *path)
+static bool connect_to(tu_output *output, const char *path, unsigned flags)
 {
     if (tu_is_standard_output(path))
         return use_descriptor(output, STDOUT_FILENO);
     if (!tu_is_plain_file(path))
         return use_descriptor(output, open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
-    return use_new_file(output, path);
+    return use_new_file(output, path, flags);
 }
 
 tu_output *tu_output_open(const char *path, unsigned flags)
 {
     tu_output *output = new_output(tu_is_standard_output(path) ? "standard output" : path);
-    if (!output || !connect_to(output, path))
+    if (!output || !connect_to(output, path, flags))
         return NULL;
     if (flags & TU_OUTPUT_GZIP) {
         output->can_seek = false;
@@ -133,7 +133,7 @@ tu_output *tu_output_open(const char *path, unsigned flags)
 tu_output *tu_output_spool(const char *path)
 {
     tu_output *output = new_output(path ? path : "to memory");
-    if (!output || !(path ? use_new_file(output, path)
+    if (!output || !(path ? use_new_file(output, path, 0)
                           : use_descriptor(output, memfd_create("spool", MFD_CLOEXEC))))
         return NULL;
     output->can_seek = true;
@@ -281,6 +281,11 @@ static bool send_all(tu_output *output)
     if (output->flags & TU_OUTPUT_GZIP && !write_gzip(output, NULL, 0, Z_FINISH))
         return false;
     return send_buffer(output, 0);
+}
+
+bool tu_output_is_file(const tu_output *output)
+{
+    return output->file;
 }
 
 struct tu_atomic_file *tu_output_finish(tu_output *output)

@@ -14,6 +14,7 @@ typedef enum {
      * commit: so a reader can tell a writer that failed or was killed from one that finished. */
     TU_OUTPUT_HOLD_BACK = 2,
     TU_OUTPUT_DURABLE = 4, /* Reaches the disk before it replaces the old file. */
+    TU_OUTPUT_REPLACE_LINK = 8, /* Replaces a symbolic link, not what it leads to. */
 } tu_output_flag;
 
 /* The byte with which a writer that has failed spoils what a pipe carries, where that looks whole.
@@ -49,6 +50,8 @@ bool tu_output_flush(tu_output *output);
 
 /* Sends everything, and puts a file in place. */
 bool tu_output_commit(tu_output *output);
+
+bool tu_output_is_file(const tu_output *output);
 
 /* In place of a commit, for a plain file: writes everything, and lends the file to be committed
  * later. */

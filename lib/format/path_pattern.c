@@ -30,6 +30,12 @@ bool tu_is_path_pattern(const char *path)
     return strstr(path, "{key}");
 }
 
+const char *tu_pattern_folder(const char *pattern)
+{
+    const char *slash = memrchr(pattern, '/', strcspn(pattern, "{"));
+    return slash ? tu_sprintf("%.*s", (int)(slash - pattern) + 1, pattern) : ".";
+}
+
 static bool check_key(const char *key)
 {
     tu_words parts;

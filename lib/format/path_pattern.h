@@ -6,6 +6,9 @@
 
 bool tu_is_path_pattern(const char *path);
 
+/* The folder that all of a pattern's files are below. The scope owns it. */
+const char *tu_pattern_folder(const char *pattern);
+
 /* Fills in the pattern for the record with this number. Without a key field, {key} is the stem
  * of the record's file. The scope owns the result. */
 const char *tu_path_for_record(const char *pattern, const tu_record *record, int64_t number);

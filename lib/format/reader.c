@@ -82,7 +82,8 @@ bool tu_reader_next(tu_reader *reader, tu_record **record)
     }
     if (*record) {
         tu_input_mark_used(reader->input);
-        (*record)->from = (tu_provenance){reader->file, reader->records};
+        (*record)->from.file = reader->file;
+        (*record)->from.number = reader->records;
         reader->records += tu_record_ends_whole(*record);
     }
     return true;

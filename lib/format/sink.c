@@ -1,20 +1,14 @@
 #include "format/sink.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include "core/hash.h"
 #include "format/atomic_file.h"
 #include "format/formats.h"
 #include "format/path_pattern.h"
 #include "format/stacker.h"
-
-/* A finished file that is to replace an input, once that is no longer needed. */
-typedef struct {
-    tu_atomic_file *file;
-    const char *input; /* The one that its record came from. */
-} replacement;
+#include "format/transaction.h"
 
 struct tu_sink {
     tu_object object;
@@ -25,8 +19,8 @@ struct tu_sink {
     tu_output *output; /* With a pattern, only while a record is being written. */
     tu_stacker *stacker;
     tu_table *paths; /* Those written, where two records could share one. */
-    TU_ARRAY(replacement) waiting;
-    bool replaces_input; /* True of the record that is being written. */
+    tu_transaction *replacements;
+    bool must_wait; /* True of the file that is being written. */
     int64_t records;
     bool is_inside_record;
 };
@@ -37,9 +31,7 @@ static void destroy(void *object)
     tu_release(sink->stacker);
     tu_release(sink->output);
     tu_release(sink->paths);
-    for (size_t i = 0; i < sink->waiting.count; i++)
-        tu_release(sink->waiting.items[i].file);
-    free(sink->waiting.items);
+    tu_release(sink->replacements);
 }
 
 /* Takes a format's name or a path, either of which may end in .gz. */
@@ -118,6 +110,9 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
         return open_output(sink) ? sink : NULL;
     if (options->stack)
         return tu_fail_usage_null("--stack makes one file, so -o cannot hold {key} or {n}");
+    sink->replacements = tu_retain(tu_transaction_new(tu_pattern_folder(options->path)));
+    if (!sink->replacements)
+        return NULL;
     if (strstr(options->path, "{key}"))
         sink->paths = tu_retain(tu_table_new());
     return sink->paths || !strstr(options->path, "{key}") ? sink : NULL;
@@ -133,39 +128,6 @@ bool tu_sink_takes_parts(const tu_sink *sink)
     return sink->stacker || sink->format->takes_parts;
 }
 
-/* Each waiting file holds a descriptor. */
-static void allow_more_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
-static bool add_waiting(tu_sink *sink, const char *input)
-{
-    if (sink->waiting.count == 1)
-        allow_more_descriptors();
-    tu_atomic_file *file = tu_output_finish(sink->output);
-    return file && tu_array_push(&sink->waiting, (replacement){tu_retain(file), input});
-}
-
-static bool commit_last_waiting(tu_sink *sink)
-{
-    tu_atomic_file *file = sink->waiting.items[--sink->waiting.count].file;
-    const bool ok = tu_atomic_file_commit(file, true);
-    tu_release(file);
-    return ok;
-}
-
-static bool commit_if_spent(tu_sink *sink)
-{
-    const tu_sink_options *options = &sink->options;
-    const size_t count = sink->waiting.count;
-    return count == 0 || !options->is_spent ||
-           !options->is_spent(options->context, sink->waiting.items[count - 1].input) ||
-           commit_last_waiting(sink);
-}
-
 static bool is_own_input(const char *path, const tu_record *record)
 {
     return tu_is_same_path(record->from.file ? record->from.file : "/dev/stdin", path);
@@ -174,17 +136,15 @@ static bool is_own_input(const char *path, const tu_record *record)
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
     const tu_sink_options *options = &sink->options;
-    const char *path =
-        commit_if_spent(sink) ? tu_path_for_record(options->path, record, sink->records) : NULL;
-    bool is_input = false;
-    if (!path ||
-        (options->check_path && !options->check_path(options->context, path, record, &is_input)))
+    const char *path = tu_path_for_record(options->path, record, sink->records);
+    if (!path || (options->check_path && !options->check_path(options->context, path, record)))
         return false;
-    const bool is_own = is_own_input(path, record);
-    sink->replaces_input = (is_input || is_own) && tu_is_plain_file(path);
+    /* Any file that is there may be the input of an earlier stage. A coprocess cannot wait. */
+    sink->must_wait =
+        access(path, F_OK) == 0 && (!options->unbuffered || is_own_input(path, record));
     if (sink->paths && tu_table_find(sink->paths, path, strlen(path))) {
         /* Were this record skipped, it would be lost with its input. */
-        tu_error_set(is_own ? TU_ERROR_FATAL : TU_ERROR_DATA,
+        tu_error_set(is_own_input(path, record) ? TU_ERROR_FATAL : TU_ERROR_DATA,
                      "an earlier record went to %s too; add {n} to the path", path);
         return false;
     }
@@ -196,9 +156,9 @@ static bool start_file(tu_sink *sink, const tu_record *record)
            (!sink->paths || tu_table_put(sink->paths, path, strlen(path), 0));
 }
 
-static bool end_file(tu_sink *sink, const tu_record *record)
+static bool end_file(const tu_sink *sink)
 {
-    return sink->replaces_input ? add_waiting(sink, record->from.file)
+    return sink->must_wait ? tu_transaction_add(sink->replacements, sink->output)
                                 : tu_output_commit(sink->output);
 }
 
@@ -206,7 +166,7 @@ static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_
 {
     const bool ok =
         (sink->output ? sink->format->write(sink->output, record) : start_file(sink, record)) &&
-        (!is_last_part || end_file(sink, record));
+        (!is_last_part || end_file(sink));
     if (!ok || is_last_part) {
         tu_release(sink->output);
         sink->output = NULL;
@@ -248,12 +208,8 @@ bool tu_sink_flush(tu_sink *sink)
 
 bool tu_sink_commit(tu_sink *sink)
 {
-    while (sink->waiting.count > 0) {
-        if (!commit_last_waiting(sink))
-            return false;
-    }
     if (sink->is_pattern)
-        return true;
+        return tu_transaction_commit(sink->replacements);
     if (sink->records == 0 && (sink->stacker || !sink->format->holds_many))
         return tu_fail("there is no record to write to %s",
                        sink->options.path ? sink->options.path : "standard output");
@@ -270,7 +226,6 @@ void tu_sink_abandon(tu_sink *sink)
     const tu_failure_mark binary = sink->is_inside_record ? TU_NO_MARK : TU_BINARY_MARK;
     if (sink->output)
         tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : binary);
-    commit_if_spent(sink);
     *tu_last_error() = cause;
 }
 

@@ -12,15 +12,12 @@ typedef struct {
     bool unbuffered;
     bool durable;
 
-    /* If not NULL, it may refuse the path that a pattern gives a record, or set `is_input`. */
-    bool (*check_path)(void *context, const char *path, const tu_record *record, bool *is_input);
-    /* A file that replaces an input waits for the commit, unless this says that the
-     * input that its record came from can give nothing more. It may be NULL. */
-    bool (*is_spent)(void *context, const char *input);
+    /* If not NULL, it may refuse the path that a pattern gives a record. */
+    bool (*check_path)(void *context, const char *path, const tu_record *record);
     void *context;
 } tu_sink_options;
 
-/* A counted object. Released without a commit, it leaves no unfinished file. */
+/* A counted object. Released without a commit, it leaves no unfinished file, and replaces none. */
 typedef struct tu_sink tu_sink;
 
 tu_sink *tu_sink_open(const tu_sink_options *options);

@@ -112,22 +112,10 @@ static bool replaces_an_input(const tu_stage *stage, const char *path)
     return path && access(path, F_OK) == 0 && tu_stage_may_read(stage, path);
 }
 
-static bool check_path(void *context, const char *path, const tu_record *record, bool *is_input)
+static bool check_path(void *context, const char *path, const tu_record *record)
 {
     const tu_pipeline *pipeline = context;
-    return !pipeline->source ||
-           tu_source_check_replaceable(pipeline->source, path, record, is_input);
-}
-
-/* A stage that is no map may keep records back, or make several of one. */
-static bool is_spent(void *context, const char *input)
-{
-    const tu_pipeline *pipeline = context;
-    for (size_t i = 0; i < pipeline->stages.count; i++) {
-        if (pipeline->stages.items[i]->hooks.push)
-            return false;
-    }
-    return !pipeline->source || tu_source_had_one_record(pipeline->source, input);
+    return !pipeline->source || tu_source_check_replaceable(pipeline->source, path, record);
 }
 
 static bool open_output(tu_pipeline *pipeline)
@@ -136,7 +124,6 @@ static bool open_output(tu_pipeline *pipeline)
     tu_sink_options *output = &pipeline->output;
     if (last->hooks.output == TU_EMITS_RECORDS) {
         output->check_path = check_path;
-        output->is_spent = is_spent;
         output->context = pipeline;
         pipeline->sink = tu_sink_open(output);
         return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);

@@ -33,6 +33,11 @@ typedef struct {
 
 bool tu_parse_shard(const char *text, tu_shard *shard);
 
+static inline bool tu_shard_is_all(const tu_shard *shard)
+{
+    return shard->last - shard->first + 1 == shard->count;
+}
+
 static inline bool tu_shard_has(const tu_shard *shard, int64_t position)
 {
     return position % shard->count >= shard->first && position % shard->count <= shard->last;

@@ -11,7 +11,6 @@
 typedef struct {
     tu_reader *reader;
     bool is_done;
-    bool had_one_record;
 } file_state;
 
 struct tu_source {
@@ -48,9 +47,8 @@ tu_source *tu_source_new(const tu_source_options *options)
 static void close_current(tu_source *source)
 {
     file_state *file = &source->files[source->current];
-    const bool had_one_record = file->reader && file->reader->records <= 1;
     tu_release(file->reader);
-    *file = (file_state){.is_done = true, .had_one_record = had_one_record};
+    *file = (file_state){.is_done = true};
     source->done++;
 }
 
@@ -133,8 +131,7 @@ static tu_table *list_places(const tu_words *files)
     return places;
 }
 
-bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record,
-                                 bool *is_input)
+bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record)
 {
     identity file;
     if (!identify(path, &file))
@@ -146,16 +143,8 @@ bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_r
     const int64_t *target = tu_table_find(source->places, &file, sizeof file);
     const int64_t *own = tu_table_find(source->places, &record->from.file, sizeof(char *));
     const int64_t reached = tu_max((int64_t)source->done, (int64_t)source->current);
-    *is_input = target;
     return !target || *target <= (own ? *own : reached) ||
            tu_fail_usage("writing %s would destroy a later input; write to another folder", path);
-}
-
-bool tu_source_had_one_record(const tu_source *source, const char *file)
-{
-    const int64_t *place =
-        source->places ? tu_table_find(source->places, &file, sizeof file) : NULL;
-    return place && source->files[*place].had_one_record;
 }
 
 double tu_source_fraction(const tu_source *source)

@@ -23,13 +23,8 @@ tu_source *tu_source_new(const tu_source_options *options);
 bool tu_source_next(tu_source *source, tu_record **record);
 
 /* Fails if the path names one of the files that come after this record's, which writing there
- * would destroy unread. Sets `is_input` if it names any of the files. */
-bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record,
-                                 bool *is_input);
-
-/* Whether a file, named by a record's own pointer, has been read to its end and held no second
- * record. It knows only those that tu_source_check_replaceable has let be replaced. */
-bool tu_source_had_one_record(const tu_source *source, const char *file);
+ * would destroy unread. */
+bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record);
 
 /* How much has been read, from 0 to 1; negative if that is unknown. */
 double tu_source_fraction(const tu_source *source);

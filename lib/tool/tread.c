@@ -219,6 +219,13 @@ static bool next_in_pass(const tu_call *call, tu_record **record)
     return true;
 }
 
+static tu_portion portion_of(const tread *self)
+{
+    if (self->unless)
+        return TU_REST_OF_DATASET;
+    return tu_shard_is_all(&self->shard) ? TU_WHOLE_DATASET : TU_SHARD_OF_DATASET;
+}
+
 static bool next(const tu_call *call, tu_record **record)
 {
     tread *self = call->state;
@@ -229,6 +236,7 @@ static bool next(const tu_call *call, tu_record **record)
             return false;
         if (*record) {
             self->has_sample = true;
+            (*record)->from.portion = portion_of(self);
             return tu_set_int(*record, "(epoch)", self->epoch);
         }
         self->epoch = self->has_sample ? self->epoch + 1 : self->repeat;
