@@ -83,10 +83,14 @@ library_sources = \
 	lib/dataset/loading_fit.c \
 	lib/dataset/loading_mask.c \
 	lib/dataset/loading_picture.c \
+	lib/dataset/old_samples.c \
+	lib/dataset/old_samples.h \
 	lib/dataset/paths.c \
 	lib/dataset/paths.h \
 	lib/dataset/picture_source.c \
 	lib/dataset/picture_source.h \
+	lib/dataset/placing.c \
+	lib/dataset/placing.h \
 	lib/dataset/sample_list.c \
 	lib/dataset/sample_list.h \
 	lib/dataset/scoring.c \
@@ -116,12 +120,15 @@ library_sources = \
 	lib/dataset/tree_json.c \
 	lib/dataset/tree_xml.c \
 	lib/dataset/tree_yaml.c \
+	lib/dataset/voc_lists.c \
+	lib/dataset/voc_lists.h \
 	lib/dataset/voc_read.c \
 	lib/dataset/voc_write.c \
 	lib/dataset/voc_xml.c \
 	lib/dataset/voc_xml.h \
 	lib/dataset/writer.c \
 	lib/dataset/writer.h \
+	lib/dataset/writer_picture.c \
 	lib/dataset/writer_prepare.c \
 	lib/dataset/yolo.h \
 	lib/dataset/yolo_labels.c \
@@ -199,9 +206,13 @@ library_sources = \
 	lib/format/json_scan.h \
 	lib/format/json_text.h \
 	lib/format/json_write.c \
+	lib/format/ledger.c \
+	lib/format/ledger.h \
 	lib/format/npy.c \
 	lib/format/npy.h \
 	lib/format/npy_header.h \
+	lib/format/npy_notes.c \
+	lib/format/npy_notes.h \
 	lib/format/npy_parse.c \
 	lib/format/npy_write.c \
 	lib/format/npz.c \
@@ -231,6 +242,8 @@ library_sources = \
 	lib/format/tiff_pages.h \
 	lib/format/tiff_picture.c \
 	lib/format/tiff_write.c \
+	lib/format/transaction.c \
+	lib/format/transaction.h \
 	lib/format/unicode.c \
 	lib/format/unicode.h \
 	lib/format/wav.c \

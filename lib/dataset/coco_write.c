@@ -1,32 +1,166 @@
 /* COCO: where its annotation files and pictures go. */
 #include <string.h>
 
-#include "core/log.h"
 #include "dataset/coco.h"
 #include "dataset/coco_document.h"
-#include "dataset/files.h"
-#include "format/atomic_file.h"
+#include "dataset/coco_files.h"
+#include "dataset/old_samples.h"
+#include "dataset/placing.h"
 
-#define PART_PREFIX "instances_"
+#define PICTURES "images"
 
-typedef struct {
-    const char *path;
-    tu_coco_document *document;
-} coco_writer;
-
-static bool open_coco(tu_writer *writer)
+static const char *path_of(const tu_writer *writer, const char *part)
 {
-    const tu_write_options *options = writer->options;
-    coco_writer *self = tu_alloc(1, sizeof *self);
-    if (!self)
+    return tu_join_path(writer->options->path,
+                        *part ? tu_sprintf("annotations/instances_%s.json", part)
+                              : "annotations.json");
+}
+
+static const tu_coco_files *old_files(const tu_writer *writer)
+{
+    const tu_entries *entries = tu_list_folder(writer->options->path);
+    return entries ? tu_coco_files_in(writer->options->path, entries) : NULL;
+}
+
+static const char *part_of(const tu_coco_file *file)
+{
+    return file->part ? file->part : "";
+}
+
+static bool survey(const tu_writer *writer, tu_old_layout *old)
+{
+    const tu_coco_files *files = old_files(writer);
+    for (size_t i = 0; files && i < files->count; i++) {
+        const char *part = files->items[i].part;
+        old->is_flat |= !part;
+        if (part && tu_classes_intern(old->parts, part) < 0)
+            return false;
+    }
+    return files;
+}
+
+static void *new_document(const tu_writer *writer, const char *part)
+{
+    (void)part;
+    return tu_coco_document_new(path_of(writer, ""));
+}
+
+static tu_coco_document *document_of(tu_writer *writer, int64_t part)
+{
+    return tu_state_of_part(writer, part, new_document);
+}
+
+static bool put(tu_writer *writer, const tu_item *item)
+{
+    const char *name = tu_name_in_part(item->stem, tu_part_name(writer, item->part));
+    const char *file_name = tu_sprintf("%s.%s", name, item->extension);
+    tu_coco_document *document = document_of(writer, item->part);
+    return document && tu_check_old_masks(writer, item) &&
+           tu_coco_document_add(document, item, file_name) && tu_write_sample(writer, item, NULL);
+}
+
+/* A picture's path below its part's own folder; NULL if it lies elsewhere. */
+static const char *file_name_of(const tu_writer *writer, const char *part, const char *path)
+{
+    static const char detour[] = "annotations/../";
+    const char *folder = tu_join_path(tu_join_path(writer->options->path, PICTURES), part);
+    const char *at = path ? strstr(path, detour) : NULL;
+    path = at ? tu_sprintf("%.*s%s", (int)(at - path), path, at + strlen(detour)) : path;
+    return folder && path ? tu_path_below(folder, path) : NULL;
+}
+
+static const char *listing_of(const tu_coco_files *files, const char *part)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if (strcmp(part_of(&files->items[i]), part) == 0)
+            return files->items[i].path;
+    }
+    return NULL;
+}
+
+/* Without parts, the pictures' folder may well hold others' too, so none is removed. */
+static tu_old_samples *list_old(const tu_writer *writer, tu_collection *old,
+                                const tu_coco_files *files)
+{
+    tu_old_samples *samples = tu_old_samples_new();
+    for (tu_ticket ticket; samples && old;) {
+        if (!tu_collection_next(old, NULL, &ticket))
+            return NULL;
+        if (!ticket.dataset)
+            break;
+        const tu_sample *sample = ticket.sample;
+        const char *part = sample->split ? sample->split : "";
+        const bool is_own = file_name_of(writer, part, sample->path);
+        const bool is_rewritten = tu_table_find(writer->stems, sample->key, strlen(sample->key));
+        if (!tu_array_push(samples,
+                           (tu_old_sample){part, sample->key, sample->path, listing_of(files, part),
+                                           is_own && (*part || is_rewritten)}))
+            return NULL;
+    }
+    return samples;
+}
+
+static bool add_old_sample(tu_writer *writer, const tu_collection *old, const tu_ticket *ticket,
+                           int64_t part)
+{
+    TU_SCOPE;
+    const char *name = file_name_of(writer, tu_part_name(writer, part), ticket->sample->path);
+    if (!name && !writer->options->no_images)
+        return tu_fail("its picture is not in " PICTURES "/, where the new ones go; write to "
+                       "another folder");
+    tu_writer without_pictures = *writer;
+    without_pictures.options =
+        &(tu_write_options){.path = writer->options->path, .no_images = true};
+    tu_record *record = tu_ticket_stub(ticket);
+    tu_coco_document *document = document_of(writer, part);
+    tu_item item;
+    if (!record || !document || !tu_collection_load(old, record, NULL) ||
+        !tu_writer_prepare(&without_pictures, record, 0) ||
+        !tu_writer_describe(writer, record, &item))
         return false;
-    writer->state = self;
-    self->path = tu_join_path(options->path,
-                              options->split
-                                  ? tu_sprintf("annotations/" PART_PREFIX "%s.json", options->split)
-                                  : "annotations.json");
-    self->document = tu_coco_document_new(self->path);
-    return self->document;
+    if (!name)
+        name = tu_sprintf("%s.%s", tu_name_in_part(item.key, tu_part_name(writer, part)),
+                          item.extension);
+    return tu_coco_document_add(document, &item, name);
+}
+
+/* Each part that changes is written anew, with those of its old samples that stay. */
+static bool add_old_samples(tu_writer *writer, tu_collection *old, const tu_old_samples *samples)
+{
+    for (size_t i = 0; !writer->options->replaces && i < samples->count; i++) {
+        if (!samples->items[i].stays &&
+            tu_classes_intern(writer->parts, samples->items[i].part) < 0)
+            return false;
+    }
+    if (old)
+        tu_collection_rewind(old);
+    for (size_t i = 0; i < samples->count; i++) {
+        const tu_old_sample *sample = &samples->items[i];
+        const int64_t part = tu_classes_find(writer->parts, sample->part);
+        tu_ticket ticket;
+        if (!tu_collection_next(old, NULL, &ticket) ||
+            (sample->stays && part >= 0 && !add_old_sample(writer, old, &ticket, part)))
+            return tu_fail_in("the old sample %s", sample->stem);
+    }
+    return true;
+}
+
+static bool is_added_to(const tu_writer *writer, const tu_coco_file *file)
+{
+    return tu_writes_part(writer, part_of(file)) && !writer->options->replaces &&
+           (tu_adds_to_parts(writer) || tu_transaction_is_newer(writer->transaction, file->path));
+}
+
+/* A file that cannot be read may be replaced, but not added to. */
+static bool settle_old_samples(tu_writer *writer, const tu_coco_files *files)
+{
+    tu_collection *old = files->count > 0 ? tu_open_old_dataset(writer) : NULL;
+    for (size_t i = 0; !old && i < files->count; i++) {
+        if (tu_last_error()->kind != TU_ERROR_DATA || is_added_to(writer, &files->items[i]))
+            return tu_fail_in("the old samples cannot be kept");
+    }
+    tu_old_samples *samples = list_old(writer, old, files);
+    return tu_settle_old_samples(writer, samples) && add_old_samples(writer, old, samples);
 }
 
 static bool add_categories_of(tu_classes *classes, const char *path)
@@ -41,54 +175,54 @@ static bool add_categories_of(tu_classes *classes, const char *path)
     return own && tu_classes_merge(classes, own, NULL);
 }
 
-/* It keeps other jobs out until the scope ends, so that each sees the parts of those before it. */
-static tu_classes *categories_of_other_parts(const tu_writer *writer)
+/* Those of the old files whose samples stay, so that an id means one thing in all parts. */
+static const tu_classes *binding_categories(const tu_writer *writer, const tu_coco_files *files)
 {
-    const coco_writer *self = writer->state;
     tu_classes *classes = tu_classes_new();
-    if (!classes || !writer->options->split)
-        return classes;
-    const char *folder = tu_folder_of(self->path);
-    const tu_entries *entries =
-        folder && tu_lock_dataset(writer->options->path) ? tu_list_folder(folder) : NULL;
-    for (size_t i = 0; entries && i < entries->count; i++) {
-        const char *name = entries->items[i].name;
-        if (strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0 ||
-            !tu_has_extension(name, "json") || strcmp(name, tu_base_name(self->path)) == 0)
-            continue;
-        const char *path = tu_join_path(folder, name);
-        if (path && add_categories_of(classes, path))
-            continue;
-        if (tu_last_error()->kind != TU_ERROR_DATA)
-            return NULL;
-        tu_warn("the ids may not agree with another part's: %s", tu_last_error()->message);
+    for (size_t i = 0; classes && !writer->options->replaces && i < files->count; i++) {
+        const tu_coco_file *file = &files->items[i];
+        if ((!tu_writes_part(writer, part_of(file)) || is_added_to(writer, file)) &&
+            !add_categories_of(classes, file->path))
+            return tu_fail_in_null("the categories of all parts must agree");
     }
-    return entries ? classes : NULL;
+    return classes;
 }
 
-static bool put(tu_writer *writer, const tu_item *item)
+static bool write_document(tu_writer *writer, int64_t part, const tu_classes *others)
 {
-    const coco_writer *self = writer->state;
-    const char *name = tu_sprintf("%s.%s", item->key, item->extension);
-    return tu_coco_check_file_name(name) &&
-           tu_write_pictures(writer, item, "images", "masks", true) &&
-           tu_coco_document_add(self->document, item, name);
+    TU_SCOPE;
+    tu_coco_document *document = document_of(writer, part);
+    tu_output *output =
+        tu_transaction_open(writer->transaction, path_of(writer, tu_part_name(writer, part)), 0);
+    return document && tu_coco_document_write(document, output, writer->classes, others) &&
+           tu_transaction_add(writer->transaction, output);
 }
 
 static bool finish(tu_writer *writer)
 {
-    const coco_writer *self = writer->state;
-    if (!tu_make_item_folder(writer, "images", true) || !tu_make_parent_folders(self->path))
+    const tu_coco_files *files = old_files(writer);
+    const tu_classes *others = files ? binding_categories(writer, files) : NULL;
+    if (!others || !tu_make_part_folders(writer, PICTURES) || !settle_old_samples(writer, files))
         return false;
-    const tu_classes *others = categories_of_other_parts(writer);
-    tu_output *output = others ? tu_output_open(self->path, 0) : NULL;
-    return tu_coco_document_write(self->document, output, writer->classes, others) &&
-           tu_output_commit(output);
+    for (size_t i = 0; i < writer->parts->list.count; i++) {
+        if (!write_document(writer, (int64_t)i, others))
+            return false;
+    }
+    /* A part's old file may have another name than the new. */
+    for (size_t i = 0; i < files->count; i++) {
+        const tu_coco_file *file = &files->items[i];
+        if ((writer->options->replaces || tu_writes_part(writer, part_of(file))) &&
+            !tu_transaction_remove(writer->transaction, file->path))
+            return false;
+    }
+    return true;
 }
 
 const tu_writer_kind tu_coco_writer = {.name = "coco",
                                        .fields = TU_COCO_FIELDS,
-                                       .open = open_coco,
+                                       .picture_folder = PICTURES,
+                                       .mask_folder = "masks",
+                                       .survey = survey,
                                        .prepare = tu_coco_prepare,
                                        .put = put,
                                        .finish = finish};

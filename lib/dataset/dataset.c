@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "dataset/splits.h"
+#include "format/transaction.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
 
@@ -52,9 +53,21 @@ static int recognise(const tu_dataset *dataset)
     return kind;
 }
 
+/* The source may be a file or a folder inside the dataset that a killed run was writing. */
+static bool recover_around(const char *source)
+{
+    TU_SCOPE;
+    const char *folder = tu_is_folder(source) ? source : tu_folder_of(source);
+    const char *above = tu_join_path(folder, "..");
+    return tu_recover_folder(folder) && tu_recover_folder(above) &&
+           tu_recover_folder(tu_join_path(above, ".."));
+}
+
 static bool survey(tu_dataset *dataset)
 {
     struct stat status = {0};
+    if (strcmp(dataset->source, "-") != 0 && !recover_around(dataset->source))
+        return false;
     if (strcmp(dataset->source, "-") != 0 && stat(dataset->source, &status) != 0)
         return tu_fail("%s: %s", dataset->source, strerror(errno));
     if (S_ISDIR(status.st_mode)) {

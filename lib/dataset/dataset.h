@@ -74,6 +74,7 @@ typedef struct {
     bool has_fractions; /* Its boxes are fractions, so they fit a picture of any size. */
 
     tu_image_info info;          /* The picture's own; zeros until it has been loaded. */
+    const char *file;            /* The picture's own, if it has one. */
     const tu_picture_user *user; /* NULL if all pixels are needed. */
     const tu_tensor *picture;    /* The file, if only `decoded` of its `pixels` were. */
     tu_region pixels;

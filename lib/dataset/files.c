@@ -7,10 +7,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "format/transaction.h"
+
 typedef bool entry_visitor(void *context, const char *name, bool is_folder);
 
 static bool each_entry(const char *folder, entry_visitor *visit, void *context)
 {
+    if (!tu_recover_folder(folder))
+        return false;
     DIR *stream = opendir(folder);
     if (!stream)
         return tu_fail("%s: %s", folder, strerror(errno));

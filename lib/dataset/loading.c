@@ -71,6 +71,7 @@ static bool load_present(tu_loading *loading, const char *path)
     const bool is_picture = loading->dataset->kind != &tu_files_kind ||
                             tu_has_extension(path, TU_PICTURE_EXTENSIONS) ||
                             tu_image_kind_of(tu_tensor_bytes(bytes)) != TU_IMAGE_OTHER;
+    loading->file = path;
     return (is_picture ? tu_load_picture : load_tensors)(loading, bytes);
 }
 

@@ -10,4 +10,8 @@
  * The image may be NULL after a failure. */
 bool tu_note_picture_source(tu_tensor *image, const tu_tensor *bytes, const char *path);
 
+/* The bytes that lie at that place now, as a u8 vector, which need not be the picture's any more.
+ * NULL, and no error, if there are none. */
+tu_tensor *tu_read_picture_source(const tu_tensor *image);
+
 #endif

@@ -1,83 +1,76 @@
 #include "dataset/shards.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "core/interrupt.h"
-#include "core/log.h"
-#include "dataset/paths.h"
-#include "format/atomic_file.h"
+#include "dataset/splits.h"
+#include "dataset/tar.h"
+#include "dataset/tfrecord.h"
 
 enum { DIGITS = 5 };
 
-typedef struct {
-    char text[PATH_MAX + sizeof "..new"];
-} hidden_path;
-
-/* It is the same in every run, so that the next takes over what one that was killed has left. */
-static hidden_path hide(const char *path)
+static void destroy(void *object)
 {
-    hidden_path hidden;
-    const char *name = tu_base_name(path);
-    snprintf(hidden.text, sizeof hidden.text, "%.*s.%s.new", (int)(name - path), path, name);
-    return hidden;
-}
-
-static void forget_waiting(tu_shards *shards)
-{
-    while (shards->waiting.count > 0)
-        free(shards->waiting.items[--shards->waiting.count]);
-}
-
-static void release_files(void *state)
-{
-    tu_shards *shards = state;
+    tu_shards *shards = object;
     if (shards->output)
         tu_output_abandon(shards->output, TU_BINARY_MARK);
     tu_release(shards->output);
-    for (size_t i = 0; i < shards->waiting.count; i++)
-        unlink(hide(shards->waiting.items[i]).text);
-    forget_waiting(shards);
+    free(shards->prefix);
+    free(shards->suffix);
 }
 
-static bool name_files(tu_shards *shards, const tu_write_options *options, const char *extensions)
+bool tu_is_shard_folder(const char *path, const tu_writer_kind *kind)
 {
+    return tu_is_folder(path) || (!strstr(path, "{n}") && tu_is_plain_file(path) &&
+                                  !tu_has_extension(path, kind->extensions));
+}
+
+bool tu_shards_check(const tu_writer *writer)
+{
+    const tu_write_options *options = writer->options;
+    return writer->transaction || (!options->split && !options->per_file) ||
+           tu_fail_usage("--split and --per-file make several files, which %s cannot be",
+                         options->path);
+}
+
+static bool set_names(tu_shards *shards, const char *prefix, const char *suffix)
+{
+    if (!prefix || !suffix)
+        return false;
+    shards->prefix = strdup(prefix);
+    shards->suffix = strdup(suffix);
+    return (shards->prefix && shards->suffix) || tu_out_of_memory(strlen(prefix));
+}
+
+static bool name_files(tu_shards *shards, const char *part)
+{
+    const tu_write_options *options = shards->writer->options;
+    const char *extensions = shards->writer->kind->extensions;
     const char *path = options->path;
     const char *number = strstr(path, "{n}");
-    const char *split = options->split;
-    shards->is_folder = tu_is_folder(path) ||
-                        (!number && tu_is_plain_file(path) && !tu_has_extension(path, extensions));
-    if (shards->is_folder) {
-        shards->prefix = tu_join_path(path, tu_sprintf("%s-", split ? split : "data"));
-        shards->suffix = tu_sprintf(".%.*s", (int)strcspn(extensions, "|"), extensions);
+    const char *dash = *part ? "-" : "";
+    if (shards->writer->is_folder) {
         shards->digits = DIGITS;
-        return true;
+        return set_names(shards, tu_join_path(path, tu_sprintf("%s-", *part ? part : "data")),
+                         tu_sprintf(".%.*s", (int)strcspn(extensions, "|"), extensions));
     }
-    if (!tu_is_plain_file(path) && (split || options->per_file))
-        return tu_fail_usage("--split and --per-file make several files, which %s cannot be", path);
-    const char *stem = number ? tu_copy_string(path, (size_t)(number - path))
-                              : tu_without_extension(path, extensions);
-    if (!stem)
-        return false;
     shards->digits = number ? 1 : options->per_file ? DIGITS : 0;
-    shards->suffix = number ? number + strlen("{n}") : path + strlen(stem);
-    shards->prefix = number ? tu_sprintf("%s%s%s", stem, split ? split : "", split ? "-" : "")
-                            : tu_sprintf("%s%s%s%s", stem, split ? "-" : "", split ? split : "",
-                                         shards->digits ? "-" : "");
-    return true;
+    if (number)
+        return set_names(shards, tu_sprintf("%.*s%s%s", (int)(number - path), path, part, dash),
+                         number + strlen("{n}"));
+    const char *stem = tu_without_extension(path, extensions);
+    return stem &&
+           set_names(shards, tu_sprintf("%s%s%s%s", stem, dash, part, shards->digits ? "-" : ""),
+                     path + strlen(stem));
 }
 
-tu_shards *tu_shards_new(const tu_write_options *options, const char *extensions)
+static tu_shards *named_series(const tu_writer *writer, const char *part)
 {
-    tu_shards *shards = tu_alloc(1, sizeof *shards);
-    if (!shards || !name_files(shards, options, extensions) || !shards->prefix || !shards->suffix)
-        return NULL;
-    shards->per_file = options->per_file ? options->per_file : -1;
-    return tu_array_scoped(&shards->waiting) && tu_defer(release_files, shards) ? shards : NULL;
+    tu_shards *shards = tu_object_new(sizeof *shards, destroy);
+    if (shards)
+        shards->writer = writer;
+    return shards && name_files(shards, part) ? shards : NULL;
 }
 
 const char *tu_shard_path(const tu_shards *shards, int64_t number)
@@ -86,77 +79,144 @@ const char *tu_shard_path(const tu_shards *shards, int64_t number)
     return tu_sprintf("%s%.*" PRId64 "%s", shards->prefix, shards->digits, number, shards->suffix);
 }
 
-bool tu_shards_include(const tu_shards *shards, const char *name)
+/* The number of a file of the series, by its name; else -1. */
+static int64_t number_of(const tu_shards *shards, const char *name)
 {
     const char *prefix = tu_base_name(shards->prefix);
     if (strncmp(name, prefix, strlen(prefix)) != 0)
-        return false;
+        return -1;
     name += strlen(prefix);
     const size_t digits = shards->digits ? strspn(name, "0123456789") : 0;
-    return digits >= (size_t)shards->digits && strcmp(name + digits, shards->suffix) == 0;
+    if (digits < (size_t)shards->digits || strcmp(name + digits, shards->suffix) != 0)
+        return -1;
+    return digits ? strtoll(name, NULL, 10) : 0;
 }
 
-/* Gives the path to write meanwhile. There may be too many such files to keep them open, or to
- * list them for the signal handler, so an interrupt must take the way of a failure. */
-static const char *keep_waiting(tu_shards *shards, const char *path)
+bool tu_shards_replace(const tu_shards *shards, const char *name)
 {
-    tu_atomic_file *empty = tu_atomic_file_new(path, true);
-    if (!empty || !tu_array_reserve(&shards->waiting, shards->waiting.count + 1))
+    return number_of(shards, name) >= shards->first;
+}
+
+/* A shard's samples have no files of their own to be replaced, so doing it again replaces all. */
+static bool adds(const tu_writer *writer)
+{
+    return writer->options->adds ||
+           (writer->portion == TU_REST_OF_DATASET && !writer->options->replaces);
+}
+
+static bool has_file(const tu_shards *shards, int64_t number)
+{
+    TU_SCOPE;
+    return shards->writer->transaction && (shards->digits || number == 0) &&
+           tu_is_file(tu_shard_path(shards, number));
+}
+
+tu_shards *tu_shards_new(const tu_writer *writer, const char *part)
+{
+    tu_shards *shards = named_series(writer, part);
+    while (shards && adds(writer) && has_file(shards, shards->first))
+        shards->first++;
+    if (shards && shards->first > 0 && !shards->digits) {
+        tu_error_set(TU_ERROR_FATAL,
+                     "%s exists already, and one file cannot be added to; write to a folder, or "
+                     "say --replace",
+                     tu_shard_path(shards, 0));
         return NULL;
-    char *hidden = strdup(hide(empty->target).text);
-    if (!hidden)
-        return tu_out_of_memory(strlen(path));
-    tu_interrupt_defer();
-    shards->waiting.items[shards->waiting.count++] = empty->target;
-    /* It has the old file's permissions, and hands them on to the one that replaces it. */
-    empty->target = hidden;
-    return tu_atomic_file_commit(empty, false) ? hidden : NULL;
+    }
+    if (shards)
+        shards->next = shards->first;
+    return shards;
+}
+
+bool tu_shards_exist(const tu_writer *writer)
+{
+    const char *split = writer->options->split;
+    const tu_shards *shards = named_series(writer, split ? split : "");
+    return !shards || has_file(shards, 0);
+}
+
+/* All that tread would read in the folder, with their parts. */
+static const tu_samples *old_files(const tu_writer *writer)
+{
+    static const tu_read_options all = {0};
+    const char *path = writer->options->path;
+    tu_dataset old = {.options = &all,
+                      .source = path,
+                      .entries = tu_list_folder(path),
+                      .parts = tu_classes_new(),
+                      .samples = tu_samples_new()};
+    const bool ok =
+        old.entries && old.parts && old.samples &&
+        tu_dataset_list_shards(&old, writer->kind == &tu_tar_writer ? tu_is_tar_name
+                                                                    : tu_is_tfrecord_name);
+    return ok ? old.samples : NULL;
+}
+
+bool tu_shards_survey(const tu_writer *writer, tu_old_layout *old)
+{
+    const tu_shards *flat = named_series(writer, "");
+    const tu_samples *files = flat ? old_files(writer) : NULL;
+    for (size_t i = 0; files && i < files->count; i++) {
+        const tu_sample *file = &files->items[i];
+        const char *name = tu_base_name(file->path);
+        old->is_flat |= !file->split;
+        if ((file->split || number_of(flat, name) < 0) &&
+            tu_classes_intern(old->parts, file->split ? file->split : name) < 0)
+            return false;
+    }
+    return files;
 }
 
 bool tu_shards_begin(tu_shards *shards)
 {
-    const char *path = tu_shard_path(shards, shards->files++);
-    if (!path || !tu_make_parent_folders(path))
-        return false;
-    const char *dot = strrchr(path, '.');
+    tu_transaction *transaction = shards->writer->transaction;
+    const char *path = tu_shard_path(shards, shards->next++);
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    const unsigned flags =
+        TU_OUTPUT_HOLD_BACK | (dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0);
     shards->samples = 0;
-    const unsigned gzip = dot && tu_is_any_of(dot, ".gz|.tgz") ? TU_OUTPUT_GZIP : 0;
-    /* The old file may be an input, whose samples will then exist nowhere else. */
-    const unsigned durable = shards->waiting.count > 0 || tu_is_file(path) ? TU_OUTPUT_DURABLE : 0;
-    if (shards->per_file > 0 && durable && tu_is_plain_file(path))
-        path = keep_waiting(shards, path);
-    shards->output =
-        path ? tu_retain(tu_output_open(path, gzip | durable | TU_OUTPUT_HOLD_BACK)) : NULL;
+    shards->output = path ? tu_retain(transaction ? tu_transaction_open(transaction, path, flags)
+                                                  : tu_output_open(path, flags))
+                          : NULL;
     return shards->output;
 }
 
-bool tu_shards_commit(tu_shards *shards)
+bool tu_shards_end(tu_shards *shards)
 {
-    const bool ok = tu_output_commit(shards->output);
+    tu_transaction *transaction = shards->writer->transaction;
+    const bool ok = transaction ? tu_transaction_add(transaction, shards->output)
+                                : tu_output_commit(shards->output);
     tu_release(shards->output);
     shards->output = NULL;
     return ok;
 }
 
-static bool put_in_place(const char *path)
+static bool displace(const tu_writer *writer, const char *path)
 {
-    const hidden_path hidden = hide(path);
-    return rename(hidden.text, path) == 0 || tu_fail_writing(path) ||
-           tu_fail_in("%s and those after it are kept", hidden.text);
+    if (tu_transaction_is_newer(writer->transaction, path))
+        return tu_fail_fatal("another job has written %s in the meantime; give each job its own "
+                             "PATH or --split",
+                             path);
+    return path && tu_transaction_remove(writer->transaction, path);
 }
 
-bool tu_shards_finish(tu_shards *shards)
+bool tu_shards_finish(const tu_shards *shards, const char *part)
 {
-    const char *next = shards->digits ? tu_shard_path(shards, shards->files) : "";
-    /* An interrupt may be why the input ended. */
-    if (!next || !tu_interrupt_check())
-        return false;
-    bool ok = true;
-    for (size_t i = 0; ok && i < shards->waiting.count; i++)
-        ok = put_in_place(shards->waiting.items[i]);
-    /* Once an old file has gone, the hidden ones may be the only copy of its samples. */
-    forget_waiting(shards);
-    if (ok && tu_is_file(next))
-        tu_warn("%s and any after it are left from before, and would be read too", next);
-    return ok;
+    const tu_writer *writer = shards->writer;
+    for (int64_t i = shards->first; i < shards->next || has_file(shards, i); i++) {
+        TU_SCOPE;
+        if (has_file(shards, i) && !displace(writer, tu_shard_path(shards, i)))
+            return false;
+    }
+    if (!writer->is_folder || adds(writer))
+        return true;
+    const tu_samples *files = old_files(writer);
+    for (size_t i = 0; files && i < files->count; i++) {
+        const tu_sample *file = &files->items[i];
+        const bool is_own = tu_shards_replace(shards, tu_base_name(file->path)) ||
+                            (file->split && strcmp(file->split, part) == 0);
+        if ((is_own || writer->options->replaces) && !displace(writer, file->path))
+            return false;
+    }
+    return files;
 }

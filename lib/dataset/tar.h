@@ -35,6 +35,8 @@ static inline bool tu_tar_is_meta(const char *name)
            (top >= 4 && strncmp(name, "__", 2) == 0 && strncmp(name + top - 2, "__", 2) == 0);
 }
 
+bool tu_is_tar_name(const char *name);
+
 /* A copy of the first `length` bytes with the escapes undone, which the scope owns. */
 char *tu_tar_unescape(const char *text, size_t length);
 

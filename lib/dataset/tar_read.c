@@ -47,7 +47,7 @@ typedef struct {
     tu_record *classes;
 } cursor;
 
-static bool is_shard(const char *name)
+bool tu_is_tar_name(const char *name)
 {
     const char *packed = strstr(name, ".tar.");
     return tu_has_extension(name, TU_TAR_EXTENSIONS) ||
@@ -57,8 +57,8 @@ static bool is_shard(const char *name)
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries)
-        return tu_dataset_has_shards(dataset, is_shard);
-    return is_shard(dataset->source) ||
+        return tu_dataset_has_shards(dataset, tu_is_tar_name);
+    return tu_is_tar_name(dataset->source) ||
            (head.size > MAGIC_AT + 5 && memcmp(head.data + MAGIC_AT, "ustar", 5) == 0);
 }
 
@@ -299,7 +299,7 @@ static bool note_classes(tu_classes *classes, const char *path)
 static bool open_tar(tu_dataset *dataset)
 {
     tu_classes *classes = tu_classes_new();
-    if (!classes || !tu_dataset_list_shards(dataset, is_shard))
+    if (!classes || !tu_dataset_list_shards(dataset, tu_is_tar_name))
         return false;
     if (dataset->pipe || dataset->options->classes)
         return true;

@@ -4,10 +4,12 @@
 #include "core/element.h"
 #include "core/library.h"
 #include "dataset/loading.h"
+#include "dataset/placing.h"
 #include "dataset/shards.h"
 #include "dataset/tar.h"
 #include "format/npy.h"
 #include "format/unicode.h"
+#include "op/box/carried.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
     X(archive_write_new)                                                                           \
@@ -26,7 +28,9 @@
     X(archive_entry_set_size)
 TU_LIBRARY(tar, TU_SONAME_ARCHIVE, ARCHIVE_FUNCTIONS);
 
+/* The files of one part. A counted object. */
 typedef struct {
+    tu_object object;
     tu_shards *shards;
     struct archive *archive; /* NULL between files. */
     bool output_failed;
@@ -34,25 +38,35 @@ typedef struct {
 } tar_writer;
 
 /* An archive that is given up must not get its closing blocks. */
-static void release_archive(void *state)
+static void release_archive(tar_writer *self)
 {
-    tar_writer *self = state;
-    if (self->archive) {
-        self->output_failed = true;
+    self->output_failed = true;
+    if (self->archive)
         tar.archive_write_free(self->archive);
-    }
     tu_release(self->classes);
-    *self = (tar_writer){.shards = self->shards};
+    self->archive = NULL;
+    self->classes = NULL;
+    self->output_failed = false;
+}
+
+static void destroy(void *object)
+{
+    tar_writer *self = object;
+    release_archive(self);
+    tu_release(self->shards);
+}
+
+static void *new_part(const tu_writer *writer, const char *name)
+{
+    tar_writer *self = tu_object_new(sizeof *self, destroy);
+    if (self)
+        self->shards = tu_retain(tu_shards_new(writer, name));
+    return self && self->shards ? self : NULL;
 }
 
 static bool open_tar(tu_writer *writer)
 {
-    tar_writer *self = tu_alloc(1, sizeof *self);
-    if (!self)
-        return false;
-    writer->state = self;
-    self->shards = tu_shards_new(writer->options, TU_TAR_EXTENSIONS);
-    return self->shards && tu_library_load(&tar_library) && tu_defer(release_archive, self);
+    return tu_shards_check(writer) && tu_library_load(&tar_library);
 }
 
 static la_ssize_t send_bytes(struct archive *archive, void *state, const void *data, size_t size)
@@ -88,7 +102,7 @@ static bool end_file(tar_writer *self)
 {
     const bool ok = check(self, tar.archive_write_close(self->archive) == ARCHIVE_OK);
     release_archive(self);
-    return ok && tu_shards_commit(self->shards);
+    return ok && tu_shards_end(self->shards);
 }
 
 /* Members have no owner or time, so that the same records give the same bytes. */
@@ -143,9 +157,10 @@ static const char *member_name(const char *key, const char *field, const char *e
 }
 
 /* The others are in the members' names, the picture or the shard's classes. */
-static bool needs_member(const char *field)
+static bool needs_member(const tu_writer *writer, const tu_item *item, const char *field)
 {
-    return !tu_is_prepared_field(field) && tu_choice_index("key|classes|class_ids", field) < 0;
+    return !tu_is_prepared_field(field) && !tu_is_told_by_place(writer, item, field) &&
+           tu_choice_index("key|classes|class_ids|" TU_DATASET_ATTRIBUTES, field) < 0;
 }
 
 static bool add_field(const tar_writer *self, const tu_item *item, const tu_field *field)
@@ -153,7 +168,8 @@ static bool add_field(const tar_writer *self, const tu_item *item, const tu_fiel
     TU_SCOPE;
     const tu_tensor *tensor = field->tensor;
     const char *name = field->name;
-    if (!needs_member(name) || (strcmp(name, "size") == 0 && item->picture))
+    if (!needs_member(self->shards->writer, item, name) ||
+        (strcmp(name, "size") == 0 && item->picture))
         return true;
     if (tensor->shape.rank == 0 && tensor->dtype == TU_I64 && strcmp(name, "label") == 0)
         return add_member(self, member_name(item->key, NULL, "cls"),
@@ -166,13 +182,26 @@ static bool add_field(const tar_writer *self, const tu_item *item, const tu_fiel
                    tu_record_bare(field->tensor));
 }
 
+static bool has_same_attributes(const tu_record *record, const tu_record *other)
+{
+    const tu_tensor *a = tu_record_get(record, TU_DATASET_ATTRIBUTES);
+    const tu_tensor *b = other ? tu_record_get(other, TU_DATASET_ATTRIBUTES) : NULL;
+    return a && b ? tu_tensor_size(a) == tu_tensor_size(b) &&
+                        memcmp(a->data, b->data, tu_tensor_size(a)) == 0
+                  : a == b;
+}
+
 static bool add_classes(tar_writer *self, const tu_record *record)
 {
-    if (tu_has_same_classes(record, self->classes))
+    if (tu_has_same_classes(record, self->classes) && has_same_attributes(record, self->classes))
         return true;
+    const tu_tensor *attributes = tu_record_get(record, TU_DATASET_ATTRIBUTES);
     tu_release(self->classes);
     self->classes = tu_retain(tu_classes_in(record));
-    return add_npy(self, TU_TAR_CLASSES, self->classes);
+    return self->classes &&
+           (!attributes ||
+            tu_record_set(self->classes, TU_DATASET_ATTRIBUTES, tu_tensor_copy(attributes))) &&
+           add_npy(self, TU_TAR_CLASSES, self->classes);
 }
 
 /* A picture that is not written leaves its size. */
@@ -189,14 +218,14 @@ static bool add_picture(const tar_writer *self, const tu_item *item)
 
 static bool put(tu_writer *writer, const tu_item *item)
 {
-    tar_writer *self = writer->state;
+    tar_writer *self = tu_state_of_part(writer, item->part, new_part);
     size_t members = item->picture || item->height > 0;
     for (size_t i = 0; i < item->record->fields.count; i++)
-        members += needs_member(item->record->fields.items[i].name);
+        members += needs_member(writer, item, item->record->fields.items[i].name);
     if (members == 0 || (strchr(item->key, '/') && tu_tar_is_meta(item->key)))
         return tu_fail(members ? "readers of tar shards pass over such a key"
                                : "it has nothing to write");
-    if ((!self->archive && !begin_file(self)) || !add_classes(self, item->record) ||
+    if (!self || (!self->archive && !begin_file(self)) || !add_classes(self, item->record) ||
         !add_picture(self, item))
         return false;
     for (size_t i = 0; i < item->record->fields.count; i++) {
@@ -209,15 +238,25 @@ static bool put(tu_writer *writer, const tu_item *item)
 
 static bool finish(tu_writer *writer)
 {
-    tar_writer *self = writer->state;
-    if ((self->shards->files == 0 && !begin_file(self)) || (self->archive && !end_file(self)))
-        return false;
-    return tu_shards_finish(self->shards);
+    const int64_t count = (int64_t)writer->parts->list.count;
+    for (int64_t part = 0; part < count; part++) {
+        tar_writer *self = tu_state_of_part(writer, part, new_part);
+        if (!self || (tu_shards_are_empty(self->shards) && !begin_file(self)) ||
+            (self->archive && !end_file(self)))
+            return false;
+    }
+    for (int64_t part = 0; part < count; part++) {
+        const tar_writer *self = tu_state_of_part(writer, part, new_part);
+        if (!tu_shards_finish(self->shards, tu_part_name(writer, part)))
+            return false;
+    }
+    return true;
 }
 
 const tu_writer_kind tu_tar_writer = {.name = "tar",
-                                      .is_packed = true,
                                       .keeps_labels = true,
+                                      .extensions = TU_TAR_EXTENSIONS,
                                       .open = open_tar,
+                                      .survey = tu_shards_survey,
                                       .put = put,
                                       .finish = finish};

@@ -25,6 +25,9 @@
 /* Our own addition: the shape of a feature that is no vector is in NAME followed by this. */
 #define TU_TF_SHAPE_SUFFIX "/dims"
 
+/* Likewise ours: the third column of `keypoints`, if that holds more than visibilities. */
+#define TU_TF_KEYPOINT_SCORES "keypoints/scores"
+
 /* The features for the columns of `boxes`, and for the last axis of `keypoints`. */
 extern const char *const tu_tf_edges[4];
 extern const char *const tu_tf_keypoint_parts[3];

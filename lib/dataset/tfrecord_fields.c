@@ -244,6 +244,9 @@ static bool load_keypoints(const converter *self)
             !fill_column(self, name, part < 2 ? extent(self, part) : 0, part, points))
             return false;
     }
+    if (points && tu_example_find(self->features, TU_TF_KEYPOINT_SCORES) &&
+        !fill_column(self, TU_TF_KEYPOINT_SCORES, 0, 2, points))
+        return false;
     return tu_record_set(self->loading->record, "keypoints", points);
 }
 

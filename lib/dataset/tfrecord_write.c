@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/element.h"
+#include "dataset/placing.h"
 #include "dataset/shards.h"
 #include "dataset/text_file.h"
 #include "dataset/tfrecord.h"
@@ -14,9 +15,9 @@
 #define BOX_FIELDS "boxes|labels|masks|keypoints"
 
 typedef struct {
-    tu_shards *shards;
-    const char *map_path; /* NULL if there is nowhere to put it. */
-    int64_t id_shift;     /* Id 0 is the background's; -1 until the first record has classes. */
+    const tu_shards *usual; /* The series that the call itself names. */
+    const char *map_path;   /* NULL if there is nowhere to put it. */
+    int64_t id_shift;       /* Id 0 is the background's; -1 until the first record has classes. */
 } tfrecord_writer;
 
 /* Whether there is a label map that files other than ours go by, whose ids must keep their
@@ -25,46 +26,57 @@ static bool find_sharers(const tu_writer *writer, bool *is_shared)
 {
     TU_SCOPE;
     const tfrecord_writer *self = writer->state;
-    *is_shared = tu_is_file(self->map_path);
-    if (!*is_shared || writer->options->split)
+    const tu_write_options *options = writer->options;
+    *is_shared = tu_is_file(self->map_path) && !(options->replaces && writer->is_folder);
+    if (!*is_shared || options->split || options->adds || writer->portion == TU_REST_OF_DATASET)
         return true;
     const char *folder = tu_folder_of(self->map_path);
     const tu_entries *entries = folder ? tu_list_folder(folder) : NULL;
     *is_shared = false;
     for (size_t i = 0; entries && !*is_shared && i < entries->count; i++) {
         const char *name = entries->items[i].name;
-        if (!tu_is_tfrecord_name(name) || tu_shards_include(self->shards, name))
+        if (!tu_is_tfrecord_name(name) || tu_shards_replace(self->usual, name))
             continue;
         const char *own = tu_join_path(folder, tu_label_map_of(name));
         if (!own)
             return false;
-        *is_shared =
-            tu_is_file(own) ? tu_is_same_file(own, self->map_path) : self->shards->is_folder;
+        *is_shared = tu_is_file(own) ? tu_is_same_file(own, self->map_path) : writer->is_folder;
     }
     return entries;
 }
 
 static bool open_tfrecord(tu_writer *writer)
 {
-    tfrecord_writer *self = tu_alloc(1, sizeof *self);
-    tu_shards *shards = self ? tu_shards_new(writer->options, TU_TFRECORD_EXTENSIONS) : NULL;
-    const char *first = shards ? tu_shard_path(shards, 0) : NULL;
+    const char *split = writer->options->split;
+    tfrecord_writer *self = tu_shards_check(writer) ? tu_alloc(1, sizeof *self) : NULL;
+    const tu_shards *usual = self ? tu_shards_new(writer, split ? split : "") : NULL;
+    const char *first = usual ? tu_shard_path(usual, 0) : NULL;
     if (!first)
         return false;
-    *self = (tfrecord_writer){shards, NULL, -1};
+    *self = (tfrecord_writer){usual, NULL, -1};
     writer->state = self;
-    if (!tu_is_plain_file(first))
-        return true;
-    self->map_path = shards->is_folder ? tu_join_path(writer->options->path, TU_LABEL_MAP)
-                                       : tu_label_map_of(first);
+    if (writer->transaction)
+        self->map_path = writer->is_folder ? tu_join_path(writer->options->path, TU_LABEL_MAP)
+                                           : tu_label_map_of(first);
+    return self->map_path || !writer->transaction;
+}
+
+static bool start_tfrecord(tu_writer *writer)
+{
+    tfrecord_writer *self = writer->state;
     bool is_shared = false;
-    if (!self->map_path || !find_sharers(writer, &is_shared))
+    if (!find_sharers(writer, &is_shared))
         return false;
     if (!is_shared)
         return true;
     const tu_classes *old = tu_classes_load(self->map_path);
     self->id_shift = 0;
     return old && tu_classes_merge(writer->classes, old, NULL);
+}
+
+static void *new_part(const tu_writer *writer, const char *name)
+{
+    return tu_shards_new(writer, name);
 }
 
 static tu_tensor *as_tensor(const tu_text *text)
@@ -167,6 +179,25 @@ static bool add_column(tu_text *features, const char *name, const tu_tensor *tab
     return values;
 }
 
+/* TensorFlow's decoder takes only integers here.
+ */
+static bool add_visibility(tu_text *features, const tu_tensor *points)
+{
+    enum { VISIBLE = 2 };
+    const int64_t count = points->count / 3;
+    int64_t *flags = tu_alloc((size_t)count, sizeof *flags);
+    bool are_whole = true;
+    for (int64_t i = 0; flags && i < count; i++) {
+        const float value = ((const float *)points->data)[3 * i + 2];
+        const bool is_whole = value == 0 || value == 1 || value == VISIBLE;
+        flags[i] = is_whole ? (int64_t)value : value > 0 ? VISIBLE : 0;
+        are_whole &= is_whole;
+    }
+    if (flags)
+        tu_example_add_ints(features, tu_tf_keypoint_parts[2], flags, (size_t)count);
+    return flags && (are_whole || add_column(features, TU_TF_KEYPOINT_SCORES, points, 2, 1));
+}
+
 static bool add_shape(tu_text *features, const char *name, const tu_shape *shape)
 {
     const char *title = tu_sprintf("%s" TU_TF_SHAPE_SUFFIX, name);
@@ -179,26 +210,28 @@ static bool add_objects(const tu_writer *writer, tu_text *features, const tu_ite
 {
     const tu_tensor *boxes = tu_record_get(item->record, "boxes");
     const tu_tensor *points = tu_record_get(item->record, "keypoints");
-    const int64_t sizes[] = {item->width, item->height, 1};
+    const int64_t sizes[] = {item->width, item->height};
     if (!boxes)
         return true;
     if (item->height == 0)
         return tu_fail("tfrecord holds boxes as fractions, so it needs an image or a size");
     for (int i = 0; i < 4; i++) {
         if (!add_column(features, tu_tf_edges[i], boxes, i, sizes[i % 2]) ||
-            (points && i < 3 &&
+            (points && i < 2 &&
              !add_column(features, tu_tf_keypoint_parts[i], points, i, sizes[i])))
             return false;
     }
     if (item->encoded)
         tu_text_add(features, item->encoded->data, tu_tensor_size(item->encoded));
-    return (!points || add_shape(features, "keypoints", &points->shape)) &&
+    return (!points || (add_visibility(features, points) &&
+                        add_shape(features, "keypoints", &points->shape))) &&
            add_classes(writer, features, item->labels, item->count, true);
 }
 
 /* What a list of f32 or i64 would change goes in as a .npy file. */
 static bool add_as_npy(tu_text *features, const char *name, tu_tensor *tensor)
 {
+    TU_SCOPE;
     tu_output *spool = tu_output_spool(NULL);
     const tu_record *bare = spool ? tu_record_bare(tensor) : NULL;
     const tu_tensor *file =
@@ -235,7 +268,8 @@ static bool add_field(tu_writer *writer, tu_text *features, const tu_item *item,
 {
     const char *name = field->name;
     const bool has_boxes = tu_record_get(item->record, "boxes");
-    if (tu_is_prepared_field(name) || tu_choice_index(OWN_FIELDS, name) >= 0 ||
+    if (tu_is_prepared_field(name) || tu_is_told_by_place(writer, item, name) ||
+        tu_choice_index(OWN_FIELDS, name) >= 0 ||
         (has_boxes && tu_choice_index(BOX_FIELDS, name) >= 0))
         return true;
     if (strcmp(name, "label") == 0 && field->tensor->shape.rank == 0 &&
@@ -256,9 +290,10 @@ static bool add_field(tu_writer *writer, tu_text *features, const tu_item *item,
 
 static bool put(tu_writer *writer, const tu_item *item)
 {
-    tu_shards *shards = ((tfrecord_writer *)writer->state)->shards;
+    tu_shards *shards = tu_state_of_part(writer, item->part, new_part);
     tu_text *features = tu_text_new();
-    if (!features || !add_picture(features, item) || !add_objects(writer, features, item))
+    if (!shards || !features || !add_picture(features, item) ||
+        !add_objects(writer, features, item))
         return false;
     for (size_t i = 0; i < item->record->fields.count; i++) {
         const tu_field *field = &item->record->fields.items[i];
@@ -270,7 +305,7 @@ static bool put(tu_writer *writer, const tu_item *item)
         !tu_output_text(shards->output, frame))
         return false;
     shards->samples++;
-    return !tu_shard_is_full(shards) || tu_shards_commit(shards);
+    return !tu_shard_is_full(shards) || tu_shards_end(shards);
 }
 
 static void add_item(tu_text *map, int64_t id, const char *name)
@@ -313,20 +348,27 @@ static const tu_text *make_label_map(const tu_writer *writer)
 static bool finish(tu_writer *writer)
 {
     const tfrecord_writer *self = writer->state;
-    tu_shards *shards = self->shards;
-    const bool has_map = self->map_path && writer->classes->list.count > 0;
-    const tu_text *map =
-        has_map && tu_lock_dataset(tu_folder_of(self->map_path)) ? make_label_map(writer) : NULL;
-    if ((has_map && !map) || (shards->files == 0 && !tu_shards_begin(shards)) ||
-        (shards->output && !tu_shards_commit(shards)))
-        return false;
-    return tu_shards_finish(shards) && (!has_map || tu_write_text(self->map_path, map));
+    const int64_t count = (int64_t)writer->parts->list.count;
+    for (int64_t part = 0; part < count; part++) {
+        tu_shards *shards = tu_state_of_part(writer, part, new_part);
+        if (!shards || (tu_shards_are_empty(shards) && !tu_shards_begin(shards)) ||
+            (shards->output && !tu_shards_end(shards)))
+            return false;
+    }
+    for (int64_t part = 0; part < count; part++) {
+        if (!tu_shards_finish(tu_state_of_part(writer, part, new_part), tu_part_name(writer, part)))
+            return false;
+    }
+    return !self->map_path || writer->classes->list.count == 0 ||
+           tu_write_text(writer, self->map_path, make_label_map(writer));
 }
 
 const tu_writer_kind tu_tfrecord_writer = {.name = "tfrecord",
-                                           .is_packed = true,
                                            .takes_twins = true,
+                                           .extensions = TU_TFRECORD_EXTENSIONS,
                                            .open = open_tfrecord,
+                                           .survey = tu_shards_survey,
+                                           .start = start_tfrecord,
                                            .prepare = prepare,
                                            .put = put,
                                            .finish = finish};

@@ -1,28 +1,40 @@
 #include "dataset/writer.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "core/element.h"
 #include "core/log.h"
-#include "dataset/paths.h"
-#include "format/atomic_file.h"
-#include "format/output.h"
+#include "dataset/placing.h"
+#include "dataset/shards.h"
 #include "format/path_pattern.h"
 #include "format/unicode.h"
+#include "op/box/carried.h"
 
 /* What every kind holds, or what follows from the rest. */
-#define COMMON_FIELDS "key|size|boxes|labels|classes|class_ids|mask|id|ids|area|epoch"
+#define COMMON_FIELDS                                                                              \
+    "key|size|boxes|labels|classes|class_ids|mask|id|ids|area|epoch|" TU_SPLIT                     \
+    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX
 
 static const tu_writer_kind *const kinds[] = {&tu_coco_writer, &tu_yolo_writer, &tu_voc_writer,
                                               &tu_tfrecord_writer, &tu_tar_writer};
 
-static void release_last_classes(void *writer)
+static void release_writer(void *state)
 {
-    tu_release(((tu_writer *)writer)->last_classes);
+    tu_writer *writer = state;
+    for (size_t i = 0; i < writer->samples.count; i++) {
+        free(writer->samples.items[i].stem);
+        free(writer->samples.items[i].picture);
+    }
+    for (size_t i = 0; i < writer->part_states.count; i++)
+        tu_release(writer->part_states.items[i]);
+    free(writer->part_states.items);
+    free(writer->samples.items);
+    free(writer->places.items);
+    tu_release(writer->last_classes);
 }
 
 static bool check_options(const tu_write_options *options, const tu_writer_kind *kind)
@@ -30,16 +42,35 @@ static bool check_options(const tu_write_options *options, const tu_writer_kind 
     const char *split = options->split;
     if (!*options->path)
         return tu_fail_usage("PATH is empty");
-    if (options->per_file > 0 && !kind->is_packed)
+    if (options->per_file > 0 && !tu_is_packed(kind))
         return tu_fail_usage("--per-file is for tfrecord and tar");
     if (options->task >= 0 && kind != &tu_yolo_writer)
         return tu_fail_usage("--task is for yolo");
-    if (split && (!*split || *split == '.' || strpbrk(split, "/\\\n") ||
-                  !tu_is_utf8(tu_string_bytes(split))))
+    if (options->adds && options->replaces)
+        return tu_fail_usage("--add and --replace exclude each other");
+    if (split && !tu_is_part_name(split))
         return tu_fail_usage("--split needs a plain name, such as train or val");
-    if (!kind->is_packed && (tu_is_standard_output(options->path) || tu_is_file(options->path)))
+    if (!tu_is_packed(kind) && (tu_is_standard_output(options->path) || tu_is_file(options->path)))
         return tu_fail_usage("%s needs a folder, which %s is not", kind->name, options->path);
     return true;
+}
+
+static bool survey(const tu_writer *writer, tu_old_layout *old)
+{
+    *old = (tu_old_layout){.parts = tu_classes_new()};
+    return old->parts &&
+           (!tu_is_folder(writer->options->path) || writer->kind->survey(writer, old));
+}
+
+static bool open_place(tu_writer *writer)
+{
+    const char *path = writer->options->path;
+    writer->is_folder = !tu_is_packed(writer->kind) || tu_is_shard_folder(path, writer->kind);
+    if (!writer->is_folder && !tu_is_plain_file(path))
+        return true;
+    writer->transaction = tu_transaction_new(writer->is_folder ? path : tu_pattern_folder(path));
+    writer->is_new = access(path, F_OK) != 0;
+    return writer->transaction;
 }
 
 tu_writer *tu_writer_open(const tu_write_options *options)
@@ -50,13 +81,15 @@ tu_writer *tu_writer_open(const tu_write_options *options)
         return NULL;
     *writer = (tu_writer){.kind = kind,
                           .options = options,
+                          .parts = tu_classes_new(),
+                          .stems = tu_table_new(),
                           .classes = tu_classes_new(),
-                          .keys = tu_table_new(),
-                          .is_new = !tu_is_folder(options->path),
+                          .fields = kind->fields,
                           .lost_fields = tu_classes_new()};
-    const bool ok = writer->classes && writer->keys && writer->lost_fields &&
-                    tu_array_scoped(&writer->places) && tu_defer(release_last_classes, writer);
-    return ok && kind->open(writer) ? writer : NULL;
+    const bool ok = writer->parts && writer->stems && writer->classes && writer->lost_fields &&
+                    open_place(writer) && tu_defer(release_writer, writer) &&
+                    (!kind->open || kind->open(writer)) && survey(writer, &writer->old);
+    return ok ? writer : NULL;
 }
 
 static bool adopt_classes(tu_writer *writer, const tu_record *record)
@@ -110,7 +143,7 @@ int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t labe
     return tu_classes_extend(writer->classes, tu_min(label, INT64_MAX - 1) + 1) ? label : -1;
 }
 
-static bool describe(tu_writer *writer, const tu_record *record, tu_item *item)
+bool tu_writer_describe(tu_writer *writer, const tu_record *record, tu_item *item)
 {
     const tu_tensor *extension = tu_record_get(record, TU_PREPARED_EXTENSION);
     const tu_tensor *boxes = tu_record_get(record, "boxes");
@@ -132,20 +165,30 @@ static bool describe(tu_writer *writer, const tu_record *record, tu_item *item)
     return writer->kind->keeps_labels || item->labels;
 }
 
-/* Flags that are all false are no loss. */
-static bool says_something(const tu_tensor *tensor)
+/* Flags that are all false are no loss, and neither is a carried field that is blank. */
+static bool says_something(const tu_field *field)
 {
-    return tensor->count > 0 &&
-           (tensor->dtype != TU_BOOL || memchr(tensor->data, true, (size_t)tensor->count));
+    const tu_tensor *tensor = field->tensor;
+    const bool is_zero_blank =
+        tensor->dtype == TU_BOOL || tensor->dtype == TU_TEXT || strcmp(field->name, TU_RUNS) == 0;
+    for (size_t i = 0; is_zero_blank && i < tu_tensor_size(tensor); i++) {
+        if (((const unsigned char *)tensor->data)[i] != 0)
+            return true;
+    }
+    for (int64_t i = 0; !is_zero_blank && i < tensor->count; i++) {
+        if (!isnan(tu_real_at(tensor, i)))
+            return true;
+    }
+    return false;
 }
 
 static bool note_lost_fields(tu_writer *writer, const tu_record *record)
 {
-    for (size_t i = 0; writer->kind->fields && i < record->fields.count; i++) {
+    for (size_t i = 0; writer->fields && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (tu_choice_index(COMMON_FIELDS, field->name) < 0 &&
-            tu_choice_index(writer->kind->fields, field->name) < 0 &&
-            !tu_is_prepared_field(field->name) && says_something(field->tensor) &&
+            tu_choice_index(writer->fields, field->name) < 0 &&
+            !tu_is_prepared_field(field->name) && says_something(field) &&
             tu_classes_intern(writer->lost_fields, field->name) < 0)
             return false;
     }
@@ -155,109 +198,62 @@ static bool note_lost_fields(tu_writer *writer, const tu_record *record)
 bool tu_writer_put(tu_writer *writer, const tu_record *record)
 {
     tu_item item;
-    if (!describe(writer, record, &item))
+    if (record->from.portion > writer->portion)
+        writer->portion = record->from.portion;
+    if (!writer->has_started && writer->kind->start && !writer->kind->start(writer))
         return false;
-    const bool checks_keys = !writer->kind->takes_twins;
-    if (checks_keys && tu_table_find(writer->keys, item.key, strlen(item.key)))
-        return tu_fail("an earlier record has the same key, and would be overwritten; "
-                       "taugment --copies gives each copy its own");
-    return writer->kind->put(writer, &item) && note_lost_fields(writer, record) &&
-           (!checks_keys || tu_table_put(writer->keys, item.key, strlen(item.key), 0));
+    writer->has_started = true;
+    if (!tu_writer_describe(writer, record, &item) || !tu_place_item(writer, &item) ||
+        !writer->kind->put(writer, &item) || !note_lost_fields(writer, record))
+        return false;
+    /* The other kinds note their samples as they write them. */
+    return !tu_is_packed(writer->kind) || writer->kind->takes_twins ||
+           tu_table_put(writer->stems, item.stem, strlen(item.stem), 0);
 }
 
-bool tu_writer_finish(tu_writer *writer)
+static bool warn_of_lost_fields(const tu_writer *writer)
 {
     tu_text *names = tu_text_new();
-    if (!names || !writer->kind->finish(writer))
-        return false;
-    for (size_t i = 0; i < writer->lost_fields->list.count; i++)
+    for (size_t i = 0; names && i < writer->lost_fields->list.count; i++)
         tu_text_printf(names, "%s%s", i ? ", " : "", writer->lost_fields->list.items[i].name);
-    if (names->length > 0)
+    if (names && names->length > 0)
         tu_warn("%s cannot hold these fields, which were left out: %s", writer->kind->name,
                 names->data);
-    return true;
+    return names;
 }
 
-static bool write_bytes(const char *path, tu_bytes bytes)
+static bool has_contents(const tu_writer *writer)
 {
-    TU_SCOPE;
-    tu_output *output = path && tu_make_parent_folders(path) ? tu_output_open(path, 0) : NULL;
-    return output && tu_output_write(output, bytes.data, bytes.size) && tu_output_commit(output);
+    if (!writer->is_folder)
+        return writer->transaction && tu_shards_exist(writer);
+    const tu_entries *entries = tu_list_folder(writer->options->path);
+    return !entries || entries->count > 0;
 }
 
-bool tu_write_text(const char *path, const tu_text *text)
+bool tu_writer_finish(tu_writer *writer, bool has_skipped)
 {
-    const char *string = tu_text_string(text);
-    return string && write_bytes(path, (tu_bytes){(const unsigned char *)string, text->length});
-}
-
-const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_split,
-                         const char *key, const char *extension)
-{
-    const char *path = tu_join_path(writer->options->path, folder);
-    if (by_split && writer->options->split)
-        path = tu_join_path(path, writer->options->split);
-    const char *name = tu_path_for_key("{key}", key, 0);
-    return path && name ? tu_sprintf("%s/%s.%s", path, name, extension) : NULL;
-}
-
-bool tu_check_old_pictures(const tu_writer *writer, const tu_item *item, const char *folder,
-                           bool by_split)
-{
-    static const char *const extensions[] = {"jpg",  "jpeg", "jpe",  "jfif", "png",  "tif",
-                                             "tiff", "bmp",  "webp", "JPG",  "JPEG", "JPE",
-                                             "JFIF", "PNG",  "TIF",  "TIFF", "BMP",  "WEBP"};
-    if (writer->is_new || !item->picture)
-        return true;
-    TU_SCOPE;
-    const char *stem = tu_item_path(writer, folder, by_split, item->key, "");
-    const char *own = stem ? tu_sprintf("%s%s", stem, item->extension) : NULL;
-    for (size_t i = 0; own && i < TU_COUNT(extensions); i++) {
-        const char *other = tu_sprintf("%s%s", stem, extensions[i]);
-        if (!other)
-            return false;
-        if (tu_is_file(other) && !tu_is_same_file(other, own))
-            return tu_fail(
-                "%s would stay beside the new .%s and get its boxes; remove it, or write "
-                "to another folder",
-                other, item->extension);
-    }
-    return own;
-}
-
-bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,
-                       const char *mask_folder, bool by_split)
-{
-    return (!item->picture ||
-            write_bytes(tu_item_path(writer, picture_folder, by_split, item->key, item->extension),
-                        tu_tensor_bytes(item->picture))) &&
-           (!item->mask ||
-            write_bytes(tu_item_path(writer, mask_folder, by_split, item->key, "png"),
-                        tu_tensor_bytes(item->mask)));
-}
-
-bool tu_make_item_folder(const tu_writer *writer, const char *folder, bool by_split)
-{
-    const char *inside = tu_item_path(writer, folder, by_split, "key", "");
-    return inside && tu_make_parent_folders(inside);
-}
-
-static void unlock(void *descriptor)
-{
-    close(*(const int *)descriptor);
-}
-
-bool tu_lock_dataset(const char *folder)
-{
-    const char *inside = folder ? tu_sprintf("%s/", folder) : NULL;
-    int *descriptor = tu_alloc(1, sizeof *descriptor);
-    if (!inside || !descriptor || !tu_make_parent_folders(inside))
+    const char *split = writer->options->split;
+    const bool is_empty = writer->parts->list.count == 0;
+    if (has_skipped && writer->portion == TU_WHOLE_DATASET)
+        writer->portion = TU_SHARD_OF_DATASET;
+    if ((writer->transaction && !tu_transaction_lock(writer->transaction)) ||
+        (is_empty && tu_classes_intern(writer->parts, split ? split : "") < 0))
         return false;
-    *descriptor = open(inside, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (*descriptor < 0)
-        return tu_fail_writing(inside);
-    flock(*descriptor, LOCK_EX);
-    return tu_defer(unlock, descriptor);
+    if (is_empty && has_contents(writer)) {
+        tu_warn("there is no record, so %s is left as it was", writer->options->path);
+        return tu_transaction_commit(writer->transaction);
+    }
+    tu_old_layout now;
+    return survey(writer, &now) && tu_check_layout(writer, &now) && writer->kind->finish(writer) &&
+           warn_of_lost_fields(writer) &&
+           (!writer->transaction || tu_transaction_commit(writer->transaction));
+}
+
+bool tu_write_text(const tu_writer *writer, const char *path, const tu_text *text)
+{
+    const char *string = text ? tu_text_string(text) : NULL;
+    return string && tu_transaction_write(writer->transaction, path,
+                                          (tu_bytes){(const unsigned char *)string, text->length});
 }
 
 bool tu_item_flag(const tu_item *item, const char *field, int64_t row)

@@ -1,12 +1,14 @@
 /* Writing a dataset. Each kind is one constant, listed in dataset/writer.c.
  *
  * A record is first prepared, which checks and encodes it on any thread, and then put, in order.
- * A picture is always in place before anything that refers to it. */
+ * Every file goes through one transaction, so nothing shows before the end. */
 #ifndef TU_DATASET_WRITER_H
 #define TU_DATASET_WRITER_H
 
 #include "dataset/classes.h"
+#include "dataset/files.h"
 #include "format/image.h"
+#include "format/transaction.h"
 
 #define TU_WRITER_KINDS "coco|yolo|voc|tfrecord|tar"
 #define TU_YOLO_TASKS "detect|segment|obb|pose"
@@ -15,34 +17,63 @@ typedef struct {
     int kind; /* A position in TU_WRITER_KINDS. */
     const char *path;
     const char *split;          /* May be NULL. */
-    tu_image_kind image_format; /* TU_IMAGE_OTHER: JPEG, or PNG for what that cannot hold. */
+    tu_image_kind image_format; /* TU_IMAGE_OTHER to choose for each picture. */
     int task;                   /* A position in TU_YOLO_TASKS, or -1 if none was given. */
-    int64_t quality;
-    int64_t per_file; /* 0 for all in one. */
+    int64_t quality;            /* 0 if none was given. */
+    int64_t per_file;           /* 0 for all in one. */
     bool no_images;
+    bool adds;
+    bool replaces;
 } tu_write_options;
 
 typedef struct tu_writer_kind tu_writer_kind;
+
+/* What PATH holds already. */
+typedef struct {
+    bool is_flat;      /* It has samples that are in no part. */
+    tu_classes *parts; /* Their names. */
+} tu_old_layout;
+
+/* A sample that the run has put into a kind with a file for each. */
+typedef struct {
+    int64_t part; /* Among the writer's. */
+    char *stem;
+    char *picture; /* Its path; NULL if none was written. */
+} tu_new_sample;
 
 typedef struct {
     const tu_writer_kind *kind;
     const tu_write_options *options;
     void *state;
-    tu_classes *classes; /* Those of all records so far, matched by name. */
-    tu_table *keys;
-    bool is_new; /* PATH was no folder at first. */
+    tu_transaction *transaction; /* NULL if PATH is no plain file or folder. */
+    bool is_folder;              /* Else PATH names a file, or a numbered series. */
+    bool is_new;                 /* PATH was not there at first. */
+    tu_old_layout old;
+    const tu_samples *foreign; /* The old samples, if they are not where the kind puts its own. */
 
+    tu_classes *parts;            /* The names of those written; only "" if there are none. */
+    TU_ARRAY(void *) part_states; /* What the kind keeps for each: counted objects. */
+    bool has_started;
+    tu_portion portion; /* The largest that a record has claimed. */
+    tu_part_role role;  /* Of the last key that started with a part's name. */
+    tu_table *stems;    /* To positions in `samples`. */
+    TU_ARRAY(tu_new_sample) samples;
+
+    tu_classes *classes; /* Those of all records so far, matched by name. */
     /* The last record's own classes, and where each is in the list. */
     tu_record *last_classes;
     TU_ARRAY(int64_t) places;
 
-    tu_classes *lost_fields; /* The names of those that the kind cannot hold. */
+    const char *fields;      /* Those that the kind holds; at first its own list. */
+    tu_classes *lost_fields; /* The names of the others. */
 } tu_writer;
 
 /* A prepared record, as a kind is given it. */
 typedef struct {
     const tu_record *record; /* Its `boxes` and `keypoints` are f32. */
     const char *key;
+    int64_t part;             /* Among the writer's. */
+    const char *stem;         /* Where its files go below the kind's folders. */
     const char *extension;    /* Of its picture, even if that is not written; else NULL. */
     const tu_tensor *picture; /* These two are files' bytes, or NULL. */
     const tu_tensor *mask;
@@ -58,18 +89,33 @@ typedef struct {
 struct tu_writer_kind {
     const char *name;
     const char *fields; /* Those it holds besides a picture with boxes and labels; NULL for all. */
-    bool is_packed;     /* It holds samples inside its files, and they need no picture. */
     bool keeps_labels;  /* It stores each record's own labels and classes. */
     bool takes_twins;   /* Two samples may have one key. */
 
-    /* It changes no file. What it creates lasts as long as the writer. */
+    /* Of a packed kind, which holds samples inside its files, and whose samples need no picture. */
+    const char *extensions;
+
+    /* Of the others. Without a folder for annotations, one file describes all samples. */
+    const char *picture_folder;
+    const char *mask_folder;
+    const char *annotation_folder;
+    const char *annotation_extension;
+    bool shares_folders; /* Its parts have none of their own. */
+
+    /* These two change no file. `open` may be NULL; what it creates lasts as long as the writer. */
     bool (*open)(tu_writer *writer);
+    bool (*survey)(const tu_writer *writer, tu_old_layout *old);
+
+    /* May be NULL. It comes before the first record is put, once its portion is known. */
+    bool (*start)(tu_writer *writer);
 
     /* May be NULL. It runs on any thread, and may give anything costly as `encoded`. */
     bool (*prepare)(const tu_record *record, tu_tensor **encoded);
 
     /* It refuses an item before it writes any of it. */
     bool (*put)(tu_writer *writer, const tu_item *item);
+
+    /* Other jobs are locked out by then. */
     bool (*finish)(tu_writer *writer);
 };
 
@@ -79,13 +125,20 @@ extern const tu_writer_kind tu_voc_writer;
 extern const tu_writer_kind tu_tfrecord_writer;
 extern const tu_writer_kind tu_tar_writer;
 
+static inline bool tu_is_packed(const tu_writer_kind *kind)
+{
+    return kind->extensions;
+}
+
 /* The scope owns it. The options must outlive it. */
 tu_writer *tu_writer_open(const tu_write_options *options);
 
 /* `position` names a record that has no key. */
 bool tu_writer_prepare(const tu_writer *writer, tu_record *record, int64_t position);
 bool tu_writer_put(tu_writer *writer, const tu_record *record);
-bool tu_writer_finish(tu_writer *writer);
+
+/* `has_skipped` says that bad records were left out, whose old samples then stay. */
+bool tu_writer_finish(tu_writer *writer, bool has_skipped);
 
 /* The fields that preparing adds. No other field's name starts so. */
 #define TU_PREPARED "(prepared) "
@@ -97,27 +150,20 @@ bool tu_writer_finish(tu_writer *writer);
 
 bool tu_is_prepared_field(const char *name);
 
+/* A record's picture as a file. */
+typedef struct {
+    int64_t shape[3]; /* Zeros while unknown. */
+    const char *extension;
+    tu_tensor *bytes; /* NULL if it is not written. */
+} tu_picture_file;
+
+/* Takes `image` or `path` out of a record that has its key. */
+bool tu_prepare_picture(const tu_writer *writer, tu_record *record, tu_picture_file *file);
+
 /* The rest is for the kinds. */
 
-/* Writes a whole file, making its folders. The path may be NULL after a failure. */
-bool tu_write_text(const char *path, const tu_text *text);
-
-/* PATH/folder/KEY.extension, with the part's name before the key if `by_split`. */
-const char *tu_item_path(const tu_writer *writer, const char *folder, bool by_split,
-                         const char *key, const char *extension);
-
-/* Fails if an old picture would stay beside the item's, under another extension. Where annotations
- * are found by the key alone, it would get the item's. */
-bool tu_check_old_pictures(const tu_writer *writer, const tu_item *item, const char *folder,
-                           bool by_split);
-
-/* Writes the item's picture and its mask, if it has them, in those folders. */
-bool tu_write_pictures(const tu_writer *writer, const tu_item *item, const char *picture_folder,
-                       const char *mask_folder, bool by_split);
-
-/* Keeps other processes that ask likewise out of a folder until the scope ends, where the file
- * system can. They may be writing other parts or shards of the dataset. Accepts NULL. */
-bool tu_lock_dataset(const char *folder);
+/* All of an item but its part and its stem. */
+bool tu_writer_describe(tu_writer *writer, const tu_record *record, tu_item *item);
 
 /* Where one of the labels of the record being put is among the writer's classes; -1 on failure. */
 int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t label);
@@ -125,7 +171,7 @@ int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t labe
 /* Whether the row of a per-box flag is set; false if there is no such field. */
 bool tu_item_flag(const tu_item *item, const char *field, int64_t row);
 
-/* Makes the folder that tu_item_path's files go in: readers want it even if it has none. */
-bool tu_make_item_folder(const tu_writer *writer, const char *folder, bool by_split);
+/* Writes a whole file. The path and the text may be NULL after a failure. */
+bool tu_write_text(const tu_writer *writer, const char *path, const tu_text *text);
 
 #endif

@@ -14,9 +14,7 @@
 typedef struct {
     const tu_writer *writer;
     tu_record *record;
-    int64_t shape[3]; /* Of the picture; zeros while unknown. */
-    const char *extension;
-    tu_tensor *picture;
+    tu_picture_file picture;
 } preparation;
 
 bool tu_is_prepared_field(const char *name)
@@ -48,117 +46,16 @@ static bool settle_key(const tu_writer *writer, tu_record *record, int64_t posit
     return tu_record_set(record, "key", tu_tensor_string(key));
 }
 
-static bool keep_bytes(tu_bytes bytes, tu_tensor **tensor)
-{
-    *tensor = tu_copy_bytes(bytes);
-    return *tensor;
-}
-
-static bool encode_image(preparation *self, const tu_tensor *image)
-{
-    const tu_write_options *options = self->writer->options;
-    const tu_shape *shape = &image->shape;
-    if (shape->rank < 2 || shape->rank > 3)
-        return tu_fail("an image is H,W or H,W,C, not %s%s", TU_SHAPE_TEXT(shape),
-                       shape->rank > 3 ? "; tbatch --split takes a batch apart" : "");
-    self->shape[0] = shape->dim[0];
-    self->shape[1] = shape->dim[1];
-    self->shape[2] = shape->rank == 3 ? shape->dim[2] : 1;
-    tu_image_kind kind = options->image_format;
-    if (kind == TU_IMAGE_OTHER)
-        kind = image->dtype == TU_U16 || self->shape[2] % 2 == 0 ? TU_IMAGE_PNG : TU_IMAGE_JPEG;
-    self->extension = kind == TU_IMAGE_PNG ? "png" : "jpg";
-    tu_bytes file;
-    return options->no_images || (tu_image_encode(image, kind, (int)options->quality, &file) &&
-                                  keep_bytes(file, &self->picture));
-}
-
-static bool measure_file(preparation *self, const tu_tensor *bytes)
-{
-    tu_image_info info;
-    const tu_image_kind kind = tu_image_kind_of(tu_tensor_bytes(bytes));
-    if (kind == TU_IMAGE_OTHER)
-        return true;
-    if (!tu_image_probe(tu_tensor_bytes(bytes), &info))
-        return false;
-    if (self->shape[0] > 0 && (self->shape[0] != info.height || self->shape[1] != info.width))
-        return tu_fail("it is %" PRId64 " by %" PRId64 ", but the record's size is %" PRId64
-                       " by %" PRId64,
-                       info.height, info.width, self->shape[0], self->shape[1]);
-    /* TensorFlow's decoder ignores EXIF, and the size and the boxes are the upright picture's. */
-    if (self->picture && info.orientation > 1 && self->writer->kind == &tu_tfrecord_writer) {
-        const tu_tensor *upright = tu_image_decode(tu_tensor_bytes(bytes), NULL);
-        return upright && encode_image(self, upright);
-    }
-    self->shape[0] = info.height;
-    self->shape[1] = info.width;
-    self->shape[2] = info.channels;
-    if (self->writer->kind->is_packed || !tu_is_any_of(self->extension, TU_PICTURE_EXTENSIONS))
-        self->extension = kind == TU_IMAGE_PNG ? "png" : "jpg";
-    return true;
-}
-
-static bool copy_file(preparation *self, const tu_tensor *field)
-{
-    const char *path = field->count == 1 ? tu_string_at(field, 0) : tu_fail_null("path is a list");
-    const char *stem = path ? tu_path_stem(path) : NULL;
-    if (!stem)
-        return false;
-    /* Without any .gz, since that is undone in reading. */
-    const char *dot = tu_base_name(path) + strlen(stem);
-    const bool no_images = self->writer->options->no_images;
-    self->extension = *dot ? tu_copy_string(dot + 1, strcspn(dot + 1, ".")) : "jpg";
-    if (!self->extension)
-        return false;
-    if (no_images && !tu_is_file(path))
-        return true;
-    tu_tensor *bytes = tu_read_file(path);
-    self->picture = no_images ? NULL : bytes;
-    return bytes && (measure_file(self, bytes) || tu_fail_in("%s", path));
-}
-
-static bool read_size(preparation *self)
-{
-    tu_tensor *given = tu_record_get(self->record, "size");
-    const tu_tensor *size = given && given->count == 2 ? tu_convert_exactly(given, TU_I64) : NULL;
-    if (size)
-        memcpy(self->shape, size->data, 2 * sizeof(int64_t));
-    return !given || (size && self->shape[0] > 0 && self->shape[1] > 0) ||
-           tu_fail("size must be a height and a width");
-}
-
-static bool prepare_picture(preparation *self)
-{
-    tu_record *record = self->record;
-    const tu_writer *writer = self->writer;
-    const tu_tensor *path = tu_record_get(record, "path");
-    const bool takes_x = !writer->kind->is_packed && !path && !tu_record_get(record, "image");
-    const char *name = takes_x ? "x" : "image";
-    const tu_tensor *image = tu_record_get(record, name);
-    if (image)
-        return encode_image(self, image) && tu_record_remove(record, name) &&
-               (!path || tu_record_remove(record, "path"));
-    if (!read_size(self) || (path && !(copy_file(self, path) && tu_record_remove(record, "path"))))
-        return false;
-    if (!path && !writer->options->no_images && (!writer->kind->is_packed || self->shape[0] > 0))
-        return tu_fail("it has neither image nor path; --no-images writes annotations alone");
-    if (!writer->kind->is_packed && self->shape[0] == 0)
-        return tu_fail("%s needs the picture's size, but it has no size field", writer->kind->name);
-    if (!path && self->shape[0] > 0)
-        self->extension = writer->options->image_format == TU_IMAGE_PNG ? "png" : "jpg";
-    return true;
-}
-
 static bool check_plane(const preparation *self, const char *name, const tu_tensor *tensor,
                         int rank)
 {
     const int64_t *dim = tensor->shape.dim;
     if (tensor->shape.rank == rank &&
-        (self->shape[0] == 0 || tensor->count == 0 ||
-         (dim[rank - 2] == self->shape[0] && dim[rank - 1] == self->shape[1])))
+        (self->picture.shape[0] == 0 || tensor->count == 0 ||
+         (dim[rank - 2] == self->picture.shape[0] && dim[rank - 1] == self->picture.shape[1])))
         return true;
     return tu_fail("%s is %s, but the picture is %" PRId64 " by %" PRId64, name,
-                   TU_SHAPE_TEXT(&tensor->shape), self->shape[0], self->shape[1]);
+                   TU_SHAPE_TEXT(&tensor->shape), self->picture.shape[0], self->picture.shape[1]);
 }
 
 static bool prepare_mask(const preparation *self)
@@ -172,10 +69,9 @@ static bool prepare_mask(const preparation *self)
     if (!pixels)
         pixels = tu_convert_exactly(mask, TU_U16);
     tu_bytes file;
-    tu_tensor *bytes = NULL;
-    if (!pixels || !tu_image_encode(pixels, TU_IMAGE_PNG, 0, &file) || !keep_bytes(file, &bytes))
+    if (!pixels || !tu_image_encode(pixels, TU_IMAGE_PNG, 0, &file))
         return tu_fail_in("mask");
-    return tu_record_set(self->record, TU_PREPARED_MASK, bytes);
+    return tu_record_set(self->record, TU_PREPARED_MASK, tu_copy_bytes(file));
 }
 
 /* Gives a field, if it is there, the type that writers expect; f32 must be finite. */
@@ -210,12 +106,13 @@ static bool prepare_boxes(const preparation *self)
         return true;
     if (!restore_axes(record, "boxes", TU_SHAPE(0, 4)) ||
         !restore_axes(record, "keypoints", TU_SHAPE(0, 0, 3)) ||
-        !restore_axes(record, "masks", TU_SHAPE(0, self->shape[0], self->shape[1])))
+        !restore_axes(record, "masks", TU_SHAPE(0, self->picture.shape[0], self->picture.shape[1])))
         return false;
     const tu_tensor *boxes = tu_record_get(record, "boxes");
     const tu_tensor *labels = tu_record_get(record, "labels");
     const tu_tensor *masks = tu_record_get(record, "masks");
-    for (size_t i = 0; !boxes && !self->writer->kind->is_packed && i < record->fields.count; i++) {
+    for (size_t i = 0; !boxes && !tu_is_packed(self->writer->kind) && i < record->fields.count;
+         i++) {
         if (tu_is_box_field(record->fields.items[i].name))
             return tu_fail("it has %s but no boxes", record->fields.items[i].name);
     }
@@ -239,13 +136,15 @@ bool tu_writer_prepare(const tu_writer *writer, tu_record *record, int64_t posit
             return tu_fail("a field cannot be named '%s'", record->fields.items[i].name);
     }
     tu_tensor *encoded = NULL;
-    return settle_key(writer, record, position) && prepare_picture(&self) && prepare_mask(&self) &&
+    return settle_key(writer, record, position) &&
+           tu_prepare_picture(writer, record, &self.picture) && prepare_mask(&self) &&
            prepare_boxes(&self) &&
            (!writer->kind->prepare || writer->kind->prepare(record, &encoded)) &&
            tu_record_set(record, TU_PREPARED_SHAPE,
-                         tu_tensor_from(TU_I64, TU_SHAPE(3), self.shape)) &&
-           (!self.extension ||
-            tu_record_set(record, TU_PREPARED_EXTENSION, tu_tensor_string(self.extension))) &&
-           (!self.picture || tu_record_set(record, TU_PREPARED_PICTURE, self.picture)) &&
+                         tu_tensor_from(TU_I64, TU_SHAPE(3), self.picture.shape)) &&
+           (!self.picture.extension || tu_record_set(record, TU_PREPARED_EXTENSION,
+                                                     tu_tensor_string(self.picture.extension))) &&
+           (!self.picture.bytes ||
+            tu_record_set(record, TU_PREPARED_PICTURE, self.picture.bytes)) &&
            (!encoded || tu_record_set(record, TU_PREPARED_ENCODED, encoded));
 }

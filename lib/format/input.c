@@ -363,6 +363,17 @@ tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait)
     return unzipped(input);
 }
 
+bool tu_file_holds(const char *path, tu_bytes bytes)
+{
+    TU_SCOPE;
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size != (off_t)bytes.size)
+        return false;
+    const tu_tensor *own = tu_read_file(path);
+    return own && tu_tensor_size(own) == bytes.size &&
+           (bytes.size == 0 || memcmp(own->data, bytes.data, bytes.size) == 0);
+}
+
 tu_tensor *tu_read_file(const char *path)
 {
     TU_SCOPE;

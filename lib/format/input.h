@@ -26,6 +26,9 @@ tu_input *tu_input_through_zlib(tu_input *packed);
 /* All of a file, unzipped, as a u8 vector. An error names the path. */
 tu_tensor *tu_read_file(const char *path);
 
+/* Whether a plain file is there, with just these bytes. */
+bool tu_file_holds(const char *path, tu_bytes bytes);
+
 /* At least the next `wanted` bytes, or all that are left; valid until the input's next use. */
 bool tu_input_peek(tu_input *input, size_t wanted, tu_bytes *bytes);
 

@@ -31,7 +31,7 @@ static bool is_ascii(const tu_text *text)
         if ((unsigned char)text->data[i] >= 0x80)
             return false;
     }
-    return tu_output_text(output, notes);
+    return true;
 }
 
 /* Ends the dict after its descr, and frames it in the lowest version that holds it. */
@@ -135,5 +135,5 @@ bool tu_npy_write_record(tu_output *output, const tu_record *record)
             !tu_output_write(output, zeros, padding_after(tensor)))
             return false;
     }
-    return true;
+    return tu_output_text(output, notes);
 }

@@ -181,16 +181,6 @@ bool tu_transaction_add(tu_transaction *self, tu_output *output)
     return tu_atomic_file_commit_as(file, tu_ledger_hidden(self->ledger, index, TU_NEW_FILE).text);
 }
 
-static bool holds(const char *path, tu_bytes bytes)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size != (off_t)bytes.size)
-        return false;
-    const tu_tensor *old = tu_read_file(path);
-    return old && tu_tensor_size(old) == bytes.size &&
-           (bytes.size == 0 || memcmp(old->data, bytes.data, bytes.size) == 0);
-}
-
 static bool leave_unchanged(tu_transaction *self, const char *path)
 {
     if (!tu_array_push(&self->unchanged, strdup(path)))
@@ -203,7 +193,7 @@ static bool leave_unchanged(tu_transaction *self, const char *path)
 bool tu_transaction_write(tu_transaction *self, const char *path, tu_bytes bytes)
 {
     TU_SCOPE;
-    if (path && !place_of(self, path) && holds(path, bytes))
+    if (path && !place_of(self, path) && tu_file_holds(path, bytes))
         return leave_unchanged(self, path);
     tu_output *output = tu_transaction_open(self, path, TU_OUTPUT_REPLACE_LINK);
     return output && tu_output_write(output, bytes.data, bytes.size) &&
@@ -277,8 +267,9 @@ static bool flush_new_files(const tu_ledger *ledger)
         if (stat(path.text, &status) != 0 || (flushed.st_nlink && status.st_dev == flushed.st_dev))
             continue;
         const int fd = open(path.text, O_WRONLY | O_CLOEXEC);
-        const bool ok = (fd >= 0 && ((are_many ? syncfs : fdatasync)(fd) == 0 || errno == EINVAL)) ||
-                        tu_fail_writing(ledger->entries.items[i].path);
+        const bool ok =
+            (fd >= 0 && ((are_many ? syncfs : fdatasync)(fd) == 0 || errno == EINVAL)) ||
+            tu_fail_writing(ledger->entries.items[i].path);
         if (fd >= 0)
             close(fd);
         if (!ok)

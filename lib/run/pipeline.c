@@ -190,6 +190,11 @@ bool tu_skip_if_allowed(const tu_call *call)
     return tu_flow_fail(call->stage->pipeline, call->stage, call->stage->emits_to, true);
 }
 
+bool tu_has_skipped(const tu_call *call)
+{
+    return call->stage->pipeline->has_skipped;
+}
+
 bool tu_stage_is_first(const tu_call *call)
 {
     return call->stage->pipeline->stages.items[0] == call->stage;

@@ -26,6 +26,9 @@ bool tu_output_is_stopped(const tu_call *call);
  * that can go on after part of its work failed. */
 bool tu_skip_if_allowed(const tu_call *call);
 
+/* Whether any stage has left a bad record out so far. */
+bool tu_has_skipped(const tu_call *call);
+
 /* Whether the stage reads the run's input itself. In a shell, only then would it know a record's
  * file, so only then may that show in its output. */
 bool tu_stage_is_first(const tu_call *call);

@@ -51,7 +51,7 @@ static const tu_option options[] = {
     {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
      "Fix the classes and their order: a name per line, YOLO's YAML, or a label map (.pbtxt)."},
     {"channels", TU_OPTION_CHOICE, AT(channels), "1|3|4|keep",
-     "The channels of PNG and JPEG pictures.", "3"},
+     "The channels of pictures. Default: 3, but a TIFF keeps its own."},
     {"no-images", TU_OPTION_FLAG, AT(read.no_images), NULL,
      "Give size and path in place of image, and decode no picture."},
     {"split", TU_OPTION_TEXT, AT(read.split), "NAME", "Read only this part, such as train or val."},
@@ -93,7 +93,8 @@ static bool check_call(tu_stage *stage)
 {
     static const int channels[] = {1, 3, 4, 0};
     tread *self = stage->state;
-    self->read.channels = channels[self->channels];
+    self->read.channels =
+        tu_stage_has(stage, "channels") ? channels[self->channels] : TU_USUAL_CHANNELS;
     if (!tu_stage_has(stage, "from"))
         self->read.kind = -1;
     if (!tu_stage_has(stage, "repeat"))

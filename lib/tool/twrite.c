@@ -1,5 +1,5 @@
 #include "dataset/writer.h"
-#include "run/stage.h"
+#include "run/pipeline.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -19,13 +19,19 @@ static const tu_option arguments[] = {
 
 static const tu_option options[] = {
     {"split", TU_OPTION_TEXT, AT(write.split), "NAME",
-     "Write a part of this name, such as train or val, beside the others."},
+     "Write all records as the part of this name, such as train or val, beside the others."},
+    {"add", TU_OPTION_FLAG, AT(write.adds), NULL,
+     "Keep the old samples of the parts that are written."},
+    {"replace", TU_OPTION_FLAG, AT(write.replaces), NULL,
+     "Remove every old sample that is not written again, in any part."},
     {"task", TU_OPTION_CHOICE, AT(write.task), TU_YOLO_TASKS,
      "What YOLO's lines hold. Default: the task of a YOLO source, else pose if there are "
      "keypoints, else detect."},
     {"image-format", TU_OPTION_CHOICE, AT(image_format), "jpg|png",
-     "How to encode pictures. Default: jpg, but png for those with alpha or 16 bits."},
-    {"quality", TU_OPTION_POSITIVE, AT(write.quality), "Q", "Of JPEG, from 1 to 100.", "95"},
+     "How to encode pictures. Default: one that no stage changed keeps its pixels; else jpg, "
+     "but png for alpha or 16 bits, or in place of a lossless file."},
+    {"quality", TU_OPTION_POSITIVE, AT(write.quality), "Q",
+     "Encode as JPEG of this quality, from 1 to 100. Default: 95."},
     {"no-images", TU_OPTION_FLAG, AT(write.no_images), NULL,
      "Write the annotations alone, for pictures that are elsewhere."},
     {"per-file", TU_OPTION_POSITIVE, AT(write.per_file), "N",
@@ -73,7 +79,7 @@ static bool push(const tu_call *call, tu_record *record)
 
 static bool finish(const tu_call *call)
 {
-    return tu_writer_finish(((twrite *)call->state)->writer);
+    return tu_writer_finish(((twrite *)call->state)->writer, tu_has_skipped(call));
 }
 
 const tu_tool tu_twrite_tool = {

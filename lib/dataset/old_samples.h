@@ -1,0 +1,42 @@
+/* What becomes of the samples that a dataset had before a run, in the kinds that have a file for
+ * each. The scope owns what is made. */
+#ifndef TU_DATASET_OLD_SAMPLES_H
+#define TU_DATASET_OLD_SAMPLES_H
+
+#include "dataset/collection.h"
+#include "dataset/writer.h"
+
+/* The part of a sample that none of VOC's lists has. No run can write it. */
+#define TU_UNLISTED "."
+
+typedef struct {
+    const char *part; /* "" if it is in none. */
+    const char *stem;
+    const char *picture; /* NULL if it has none. */
+    const char *listing; /* The file whose age tells whether another job has just added it. */
+    bool owns_picture;   /* That goes with it. */
+    bool stays;          /* The result. */
+} tu_old_sample;
+
+typedef TU_ARRAY(tu_old_sample) tu_old_samples;
+
+tu_old_samples *tu_old_samples_new(void);
+
+/* Those of a kind with annotation files, in no part so far: every picture, and then every
+ * annotation that has none. */
+tu_old_samples *tu_list_old_samples(const tu_writer *writer);
+
+/* Whether the old samples of a part that the run writes stay, unless it gives them again. */
+bool tu_adds_to_parts(const tu_writer *writer);
+
+/* Decides which stay, and removes the files of the others. */
+bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples);
+
+/* The dataset at PATH, as tread --no-images opens it. NULL and an error if it does not. */
+tu_collection *tu_open_old_dataset(const tu_writer *writer);
+
+/* For a dataset at PATH that may not be laid out as the kind lays out its own: sets the writer's
+ * `foreign`, if it is of that kind and has samples. */
+bool tu_find_foreign_samples(tu_writer *writer, const tu_dataset_kind *kind);
+
+#endif

@@ -1,0 +1,264 @@
+/* A part's list is Main/PART.txt. The others cut across the parts: trainval, one for each class
+ * with a 1 or -1 after every key, and those of other tasks. */
+#include "dataset/voc_lists.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "dataset/attributes.h"
+#include "dataset/placing.h"
+#include "dataset/text_file.h"
+#include "dataset/voc_xml.h"
+#include "format/path_pattern.h"
+
+#define FOLDER "ImageSets"
+#define TRAINVAL "Main/trainval"
+
+struct tu_voc_lists {
+    const tu_writer *writer;
+    tu_classes *names;            /* Of the lists that get lines, as in Main/train. */
+    TU_ARRAY(tu_classes *) lines; /* Of each. */
+    tu_table *described;          /* The stems whose records say which lists have them. */
+};
+
+static void release_lines(void *state)
+{
+    tu_voc_lists *self = state;
+    for (size_t i = 0; i < self->lines.count; i++)
+        tu_release(self->lines.items[i]);
+    free(self->lines.items);
+}
+
+tu_voc_lists *tu_voc_lists_new(const tu_writer *writer)
+{
+    tu_voc_lists *self = tu_alloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    *self =
+        (tu_voc_lists){.writer = writer, .names = tu_classes_new(), .described = tu_table_new()};
+    return self->names && self->described && tu_defer(release_lines, self) ? self : NULL;
+}
+
+static tu_classes *lines_of(tu_voc_lists *self, const char *list)
+{
+    const int64_t index = list ? tu_classes_intern(self->names, list) : -1;
+    if (index == (int64_t)self->lines.count) {
+        tu_classes *lines = tu_classes_new();
+        if (!lines || !tu_array_push(&self->lines, tu_retain(lines)))
+            return NULL;
+    }
+    return index < 0 ? NULL : self->lines.items[index];
+}
+
+static bool add_line(tu_voc_lists *self, const char *list, const char *line)
+{
+    tu_classes *lines = line ? lines_of(self, list) : NULL;
+    return lines && tu_classes_intern(lines, line) >= 0;
+}
+
+static const char *list_of_part(const char *part)
+{
+    return tu_sprintf("Main/%s", *part ? part : "train");
+}
+
+/* With --split, the lists that the source had would contradict the new parts. */
+bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
+{
+    const tu_tree *attributes = NULL;
+    if (!tu_attributes_at(item->record, TU_IMAGE_ATTRIBUTES, 0, &attributes))
+        return false;
+    const tu_tree *sets =
+        self->writer->options->split ? NULL : tu_tree_get(attributes, "image_sets");
+    TU_EACH_CHILD(set, sets)
+    {
+        if (!tu_path_for_key("{key}", set->name, 0) || strpbrk(set->text, "\r\n"))
+            return tu_fail("image_sets cannot have the list '%s'", set->name);
+    }
+    TU_EACH_CHILD(set, sets)
+    {
+        if (!add_line(self, set->name, tu_sprintf("%s%s", item->stem, set->text)))
+            return false;
+    }
+    return (!sets || tu_table_put(self->described, item->stem, strlen(item->stem), 0)) &&
+           add_line(self, list_of_part(tu_part_name(self->writer, item->part)), item->stem);
+}
+
+static const tu_samples *old_lists(const tu_voc_lists *self)
+{
+    const char *folder = tu_join_path(self->writer->options->path, FOLDER);
+    return !folder                ? NULL
+           : tu_is_folder(folder) ? tu_samples_below(folder, "txt", NULL)
+                                  : tu_samples_new();
+}
+
+/* A line may have a number after its key, and a key may have blanks. */
+static const int64_t *find_key(const tu_table *keys, const char *line)
+{
+    const int64_t *found = tu_table_find(keys, line, strlen(line));
+    size_t length = strlen(line);
+    while (!found && length > 0 && strchr("0123456789-", line[length - 1]))
+        length--;
+    const size_t number_at = length;
+    while (!found && length > 0 && strchr(" \t", line[length - 1]))
+        length--;
+    return found || length == number_at ? found : tu_table_find(keys, line, length);
+}
+
+/* The part whose list this is, as the run names it; NULL if it is none's. */
+static const char *part_of_list(const tu_voc_lists *self, const char *list)
+{
+    const char *name = tu_path_below("Main", list);
+    if (!name || strchr(name, '/'))
+        return NULL;
+    if (strcmp(name, "train") == 0 && tu_writes_part(self->writer, ""))
+        return "";
+    if (tu_writes_part(self->writer, name))
+        return name;
+    return strcmp(list, TRAINVAL) == 0 || tu_writes_part(self->writer, "trainval") ? NULL : name;
+}
+
+static tu_table *index_by_stem(const tu_old_samples *samples)
+{
+    tu_table *table = samples ? tu_table_new() : NULL;
+    for (size_t i = samples ? samples->count : 0; table && i-- > 0;) {
+        const char *stem = samples->items[i].stem;
+        if (!tu_table_put(table, stem, strlen(stem), (int64_t)i))
+            return NULL;
+    }
+    return table;
+}
+
+static bool add_twins(tu_old_samples *assigned, const tu_old_samples *samples, size_t first,
+                      const char *part)
+{
+    for (size_t i = first; i < samples->count; i++) {
+        tu_old_sample sample = samples->items[i];
+        sample.part = part;
+        if (strcmp(sample.stem, samples->items[first].stem) != 0)
+            break;
+        if (!tu_array_push(assigned, sample))
+            return false;
+    }
+    return true;
+}
+
+tu_old_samples *tu_voc_lists_assign(const tu_voc_lists *self, const tu_old_samples *samples)
+{
+    const tu_table *stems = index_by_stem(samples);
+    const tu_samples *lists = stems ? old_lists(self) : NULL;
+    bool *is_listed = lists ? tu_alloc(samples->count, sizeof *is_listed) : NULL;
+    tu_old_samples *assigned = is_listed ? tu_old_samples_new() : NULL;
+    for (size_t i = 0; assigned && i < lists->count; i++) {
+        const char *part = part_of_list(self, lists->items[i].key);
+        char *text = part ? tu_read_text(lists->items[i].path) : NULL;
+        if (part && !text)
+            return NULL;
+        for (const char *line = NULL; (line = tu_next_line(&text));) {
+            const int64_t *index = tu_table_find(stems, line, strlen(line));
+            if (index && !add_twins(assigned, samples, (size_t)*index, part))
+                return NULL;
+            if (index)
+                is_listed[*index] = true;
+        }
+    }
+    for (size_t i = 0; assigned && i < samples->count; i++) {
+        const char *stem = samples->items[i].stem;
+        tu_old_sample sample = samples->items[i];
+        sample.part = TU_UNLISTED;
+        if (!is_listed[*tu_table_find(stems, stem, strlen(stem))] &&
+            !tu_array_push(assigned, sample))
+            return NULL;
+    }
+    return assigned;
+}
+
+/* Whether a line that cuts across the parts is still true of an old sample. */
+static bool is_still_true(const tu_voc_lists *self, const tu_old_sample *old)
+{
+    const tu_writer *writer = self->writer;
+    const int64_t *index = tu_table_find(writer->stems, old->stem, strlen(old->stem));
+    if (!index)
+        return old->stays;
+    return !tu_table_find(self->described, old->stem, strlen(old->stem)) &&
+           (strcmp(old->part, TU_UNLISTED) == 0 ||
+            strcmp(tu_part_name(writer, writer->samples.items[*index].part), old->part) == 0);
+}
+
+/* Each stem that the list may have, and whether it keeps its line. */
+static tu_table *verdicts_for(const tu_voc_lists *self, const tu_old_samples *samples,
+                              const char *part)
+{
+    tu_table *verdicts = tu_table_new();
+    for (int is_own = 0; verdicts && is_own < 2; is_own++) {
+        for (size_t i = 0; i < samples->count; i++) {
+            const tu_old_sample *old = &samples->items[i];
+            if ((part && strcmp(old->part, part) == 0) == is_own &&
+                !tu_table_put(verdicts, old->stem, strlen(old->stem),
+                              is_own ? old->stays : is_still_true(self, old)))
+                return NULL;
+        }
+    }
+    return verdicts;
+}
+
+/* A line that names no sample is dropped only from a list that gets new ones. */
+static bool keep_old_lines(tu_voc_lists *self, const tu_sample *list, const tu_table *verdicts)
+{
+    TU_SCOPE;
+    char *text = verdicts ? tu_read_text(list->path) : NULL;
+    tu_classes *kept = text ? tu_classes_new() : NULL;
+    const bool gets_lines = tu_classes_find(self->names, list->key) >= 0;
+    bool changes = gets_lines;
+    for (const char *line = NULL; kept && (line = tu_next_line(&text));) {
+        const int64_t *verdict = find_key(verdicts, line);
+        const bool stays = *line && (verdict ? *verdict : !gets_lines && !self->writer->foreign);
+        changes |= *line && !stays;
+        if (stays && tu_classes_intern(kept, line) < 0)
+            return false;
+    }
+    const tu_classes *lines = kept && changes ? lines_of(self, list->key) : kept;
+    for (size_t i = 0; lines && changes && i < kept->list.count; i++) {
+        if (!add_line(self, list->key, kept->list.items[i].name))
+            return false;
+    }
+    return lines;
+}
+
+static bool write_list(const tu_voc_lists *self, size_t index)
+{
+    TU_SCOPE;
+    const tu_writer *writer = self->writer;
+    const char *path = tu_sample_path(writer, FOLDER, self->names->list.items[index].name, "txt");
+    const tu_classes *lines = tu_classes_by_name(self->lines.items[index]);
+    if (path && lines && lines->list.count == 0 && writer->samples.count > 0)
+        return tu_transaction_remove(writer->transaction, path);
+    return tu_write_text(writer, path, tu_voc_list_text(lines));
+}
+
+bool tu_voc_lists_write(tu_voc_lists *self, const tu_old_samples *samples)
+{
+    const tu_samples *lists = old_lists(self);
+    const tu_table *across = lists ? verdicts_for(self, samples, NULL) : NULL;
+    if (!across || !lines_of(self, list_of_part(tu_part_name(self->writer, 0))))
+        return false;
+    for (size_t i = 0; i < lists->count; i++) {
+        TU_SCOPE;
+        const char *part = part_of_list(self, lists->items[i].key);
+        if (!keep_old_lines(self, &lists->items[i],
+                            part ? verdicts_for(self, samples, part) : across))
+            return false;
+    }
+    for (size_t i = 0; i < self->lines.count; i++) {
+        if (!write_list(self, i))
+            return false;
+    }
+    return true;
+}
+
+const tu_text *tu_voc_list_text(const tu_classes *lines)
+{
+    tu_text *text = lines ? tu_text_new() : NULL;
+    for (size_t i = 0; text && i < lines->list.count; i++)
+        tu_text_printf(text, "%s\n", lines->list.items[i].name);
+    return text;
+}
