@@ -40,9 +40,11 @@ typedef struct {
     size_t piece_start;
 } cutter;
 
+/* The index may go round once. */
 static corner corner_at(const tu_polygon *polygon, size_t index)
 {
-    const double *at = polygon->corners + 2 * (index % polygon->count);
+    const double *at =
+        polygon->corners + 2 * (index < polygon->count ? index : index - polygon->count);
     return (corner){{at[0], at[1]}};
 }
 
