@@ -52,6 +52,7 @@ library_sources = \
 	lib/dataset/classes.c \
 	lib/dataset/classes.h \
 	lib/dataset/classes_file.c \
+	lib/dataset/classes_namesakes.c \
 	lib/dataset/classes_twins.c \
 	lib/dataset/coco.c \
 	lib/dataset/coco.h \
@@ -75,6 +76,11 @@ library_sources = \
 	lib/dataset/files.c \
 	lib/dataset/files.h \
 	lib/dataset/files_read.c \
+	lib/dataset/folder_layout.c \
+	lib/dataset/folder_layout.h \
+	lib/dataset/imagefolder.h \
+	lib/dataset/imagefolder_objects.c \
+	lib/dataset/imagefolder_table.c \
 	lib/dataset/joint_classes.c \
 	lib/dataset/joint_classes.h \
 	lib/dataset/lines_read.c \
@@ -105,8 +111,13 @@ library_sources = \
 	lib/dataset/table.h \
 	lib/dataset/table_layout.c \
 	lib/dataset/table_read.c \
+	lib/dataset/table_rows.c \
+	lib/dataset/table_rows.h \
 	lib/dataset/tar.h \
+	lib/dataset/tar_archive.c \
+	lib/dataset/tar_archive.h \
 	lib/dataset/tar_fields.c \
+	lib/dataset/tar_links.c \
 	lib/dataset/tar_read.c \
 	lib/dataset/tar_write.c \
 	lib/dataset/text_file.c \
@@ -120,6 +131,10 @@ library_sources = \
 	lib/dataset/tree_json.c \
 	lib/dataset/tree_xml.c \
 	lib/dataset/tree_yaml.c \
+	lib/dataset/twins.c \
+	lib/dataset/twins.h \
+	lib/dataset/unread.c \
+	lib/dataset/unread.h \
 	lib/dataset/voc_lists.c \
 	lib/dataset/voc_lists.h \
 	lib/dataset/voc_read.c \

@@ -141,6 +141,7 @@ test_files = \
 	tests/python/conv_large.py \
 	tests/python/conv_padding.py \
 	tests/python/datasets_common.py \
+	tests/python/datasets_folders.py \
 	tests/python/datasets_layouts.py \
 	tests/python/datasets_parts.py \
 	tests/python/datasets_read.py \

@@ -79,6 +79,58 @@ load helpers
     check datasets_layouts class_lists
 }
 
+@test "tread: folders that are parts, classes or neither" {
+    check datasets_folders parts_and_classes
+}
+
+@test "tread: annotations that would go unread, and harmless files" {
+    check datasets_folders unread_annotations
+}
+
+@test "tread: a source without samples, and an empty shard" {
+    check datasets_folders no_samples
+}
+
+@test "tread: parts by the names and folders of shards" {
+    check datasets_folders parts_of_shards
+}
+
+@test "tread: parts by a packed sample's own field" {
+    check datasets_folders parts_in_fields
+}
+
+@test "tread: Hugging Face's metadata, and Roboflow's classes" {
+    check datasets_folders imagefolders
+}
+
+@test "tread: Hugging Face's objects" {
+    check datasets_folders imagefolder_objects
+}
+
+@test "tread: tables for each part, and their other columns" {
+    check datasets_folders tables_of_parts
+}
+
+@test "tread: pictures that would have one key" {
+    check datasets_folders twins
+}
+
+@test "tread: links in a tar file, and data after its end" {
+    check datasets_folders tar_links
+}
+
+@test "tread: classes that a tar file tells late" {
+    check datasets_folders late_classes
+}
+
+@test "tread: classes of one name, renamed so or the dataset's own" {
+    check datasets_folders namesakes
+}
+
+@test "tread: carried fields keep their types and shapes" {
+    check datasets_folders carried_types
+}
+
 @test "tread: wrong calls" {
     fails 2 'SOURCE' tread
     fails 2 '[{]key[}]' tread "$DATA/photos" --unless done.npy

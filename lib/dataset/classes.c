@@ -90,7 +90,9 @@ bool tu_classes_merge(tu_classes *classes, const tu_classes *others, int64_t *pl
         const bool is_in_place =
             i < classes->list.count && strcmp(classes->list.items[i].name, other->name) == 0;
         int64_t place = is_in_place ? (int64_t)i : tu_classes_find(classes, other->name);
-        if (place < 0 || is_taken[place]) {
+        if (other->is_repeat)
+            place = tu_classes_find(classes, other->name);
+        if (place < 0 || (is_taken[place] && !other->is_repeat)) {
             place = (int64_t)classes->list.count;
             if (!tu_classes_add(classes, other->name, others->has_ids ? other->id : TU_NO_CLASS_ID))
                 return false;
@@ -141,7 +143,7 @@ tu_classes *tu_classes_by_id(const tu_classes *classes)
     return sorted(classes, compare_ids);
 }
 
-tu_classes *tu_classes_of_record(const tu_record *record)
+tu_classes *tu_classes_as_listed(const tu_record *record)
 {
     const tu_tensor *names = tu_record_need(record, "classes");
     tu_tensor *ids = tu_record_get(record, "class_ids");

@@ -14,6 +14,7 @@ enum { TU_MOST_NUMBERED_CLASSES = 1 << 20 };
 typedef struct {
     char *name;
     int64_t id;
+    bool is_repeat; /* It is the same class as the first of its name. */
 } tu_class;
 
 /* A counted object. Two classes may share a name, but never an id. */
@@ -46,10 +47,19 @@ bool tu_classes_extend(tu_classes *classes, int64_t count);
 /* Appends those of `others` that are new. `places`, unless NULL, gets the index of each. */
 bool tu_classes_merge(tu_classes *classes, const tu_classes *others, int64_t *places);
 
-/* New lists: in another order, or from a record's `classes` and `class_ids`. */
+/* New lists, in another order. */
 tu_classes *tu_classes_by_name(const tu_classes *classes);
 tu_classes *tu_classes_by_id(const tu_classes *classes);
+
+/* The list in a record's `classes` and `class_ids`. In the second, classes of one name are one
+ * class, unless the record's dataset had them apart. */
+tu_classes *tu_classes_as_listed(const tu_record *record);
 tu_classes *tu_classes_of_record(const tu_record *record);
+
+/* The names that several classes have, as a JSON list, or ""; and the step that notes them in a
+ * record's dataset_attributes, as "namesakes", which keeps those classes apart. */
+const char *tu_classes_namesakes(const tu_classes *classes);
+bool tu_note_namesakes(tu_record *record, const char *namesakes);
 
 /* A record with `classes`, and `class_ids` if there are ids. */
 tu_record *tu_classes_record(const tu_classes *classes);

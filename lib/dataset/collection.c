@@ -329,8 +329,9 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record,
     const source *from = &collection->sources[place[0]];
     tu_loading loading = {from->dataset, &from->dataset->samples->items[place[1]], stub, record,
                           .user = user};
+    const char *mask_key = loading.sample->shared_key ? loading.sample->shared_key : key;
     return tu_record_remove(stub, PLACE) && from->dataset->kind->load(&loading) &&
-           (!collection->masks || tu_load_mask(collection->masks, &loading, key)) &&
+           (!collection->masks || tu_load_mask(collection->masks, &loading, mask_key)) &&
            tu_fit_annotation(&loading) &&
            tu_joint_classes_apply(collection->classes, from->class_names, record) &&
            tu_name_mask_classes(collection->masks, record) &&

@@ -7,6 +7,7 @@
 
 #include "core/log.h"
 #include "dataset/splits.h"
+#include "dataset/twins.h"
 #include "format/transaction.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
@@ -109,18 +110,6 @@ static bool choose_kind(tu_dataset *dataset)
     return check_options(dataset, names.items[kind]);
 }
 
-static void warn_of_twins(const tu_samples *samples)
-{
-    size_t count = 0;
-    const tu_sample *first = NULL;
-    for (size_t i = 1; i < samples->count; i++) {
-        if (strcmp(samples->items[i - 1].key, samples->items[i].key) == 0 && count++ == 0)
-            first = &samples->items[i];
-    }
-    if (first && first->path)
-        tu_warn("%zu samples have the key of the one before, such as %s", count, first->path);
-}
-
 tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
 {
     tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
@@ -137,8 +126,8 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
         return tu_fail_null(
             "%s has no samples%s", source,
             options->kind < 0 ? "; -v says what it is read as, and --from names another kind" : "");
-    if (!dataset->kind->unpack)
-        warn_of_twins(dataset->samples);
+    if (!dataset->kind->unpack && !tu_tell_twins_apart(dataset->samples))
+        return NULL;
     if (dataset->classes && dataset->classes->is_sorted &&
         !tu_classes_warn_of_twins(dataset->classes))
         return NULL;

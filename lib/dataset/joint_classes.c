@@ -13,6 +13,7 @@
 struct tu_joint_classes {
     const tu_classes *classes; /* NULL if no dataset has any. */
     const tu_record *fields;
+    const char *namesakes;
     bool is_fixed;
 
     /* Only for the thread that widens. */
@@ -67,13 +68,14 @@ tu_joint_classes *tu_joint_classes_new(const tu_classes *const *lists, size_t co
         return self->widened ? self : NULL;
     self->classes = fixed ? with_ids(fixed, all) : is_sorted ? tu_classes_by_name(all) : all;
     self->fields = self->classes ? tu_classes_record(self->classes) : NULL;
-    return self->fields && tu_classes_merge(self->widened, self->classes, NULL) ? self : NULL;
+    self->namesakes = self->fields ? tu_classes_namesakes(self->classes) : NULL;
+    return self->namesakes && tu_classes_merge(self->widened, self->classes, NULL) ? self : NULL;
 }
 
 static bool meet_list(tu_joint_classes *self, const tu_record *packed)
 {
     forget_last(self);
-    const tu_classes *own = tu_classes_of_record(packed);
+    const tu_classes *own = tu_classes_as_listed(packed);
     /* What is no list of classes is a field like any other. */
     if (!own)
         return tu_last_error()->kind == TU_ERROR_DATA;
@@ -155,7 +157,7 @@ static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record
     return labels;
 }
 
-bool tu_joint_classes_apply(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)
+static bool give_classes(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)
 {
     const tu_tensor *places = tu_record_get(record, PLACES);
     if (places)
@@ -167,4 +169,11 @@ bool tu_joint_classes_apply(const tu_joint_classes *self, const tu_tensor *names
         names = tu_record_get(record, "classes");
     return relabel(self->classes, names, record, "label") &&
            relabel(self->classes, names, record, "labels") && replace_classes(record, self->fields);
+}
+
+bool tu_joint_classes_apply(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)
+{
+    return give_classes(self, names, record) &&
+           (!self->namesakes || !tu_record_get(record, "classes") ||
+            tu_note_namesakes(record, self->namesakes));
 }

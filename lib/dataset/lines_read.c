@@ -1,19 +1,33 @@
 /* JSON lines: an object for each sample, whose members are its fields. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "core/element.h"
+#include "dataset/imagefolder.h"
 #include "dataset/loading.h"
+#include "dataset/splits.h"
 #include "dataset/text_file.h"
-#include "format/json_text.h"
+#include "dataset/twins.h"
 #include "format/unicode.h"
+#include "op/box/carried.h"
 
 #define PICTURE_MEMBERS "image|file_name|filename|file|image_path|path"
-#define METADATA "metadata.jsonl"
+#define USUAL_NAMES TU_METADATA_LINES "|" TU_METADATA_TABLE "|" TU_CLASS_TABLE
+
+/* What a first pass has shown. The dataset's state has one of these for each of its files. */
+typedef struct {
+    const char *picture_folder;
+    tu_classes *names;    /* Of the pictures of the lines that have no key. */
+    tu_samples *pictures; /* Their keys. NULL during the pass. */
+    bool names_parts;     /* They start with the folders of parts. */
+} listing;
 
 typedef struct {
     tu_object object;
     const char *path;
+    const listing *listing;
+    bool is_of_one_part;
     tu_input *input; /* NULL after it has failed. */
     int64_t line;
     int64_t number;
@@ -21,11 +35,18 @@ typedef struct {
 
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
-    if (dataset->entries)
-        return tu_entry_named(dataset->entries, METADATA);
+    if (dataset->entries) {
+        const tu_samples *files = tu_find_part_files(dataset, USUAL_NAMES);
+        return files && files->count > 0 && (!tu_has_extension(files->items->path, "csv") || tu_is_metadata_table(files->items->path));
+    }
     const char *text = tu_plain_text(head);
-    return tu_has_extension(dataset->source, "jsonl|ndjson") ||
+    return tu_has_extension(dataset->source, "jsonl|ndjson") || tu_is_metadata_table(dataset->source) ||
            (text && text[strspn(text, " \t\n")] == '{');
+}
+
+static listing *listing_of(const tu_dataset *dataset, const tu_sample *file)
+{
+    return (listing *)dataset->state + (file - dataset->samples->items);
 }
 
 static void destroy(void *object)
@@ -33,15 +54,22 @@ static void destroy(void *object)
     tu_release(((cursor *)object)->input);
 }
 
-static void *enter(const tu_dataset *dataset, const tu_sample *file, tu_input *input)
+static cursor *start(const tu_dataset *dataset, const tu_sample *file, tu_input *input, tu_classes *classes)
 {
-    (void)dataset;
     cursor *self = tu_object_new(sizeof *self, destroy);
     if (!self)
         return NULL;
     self->path = file->path;
-    self->input = tu_retain(tu_utf8_input(input));
+    self->listing = listing_of(dataset, file);
+    self->is_of_one_part = dataset->options->split;
+    const bool is_table = tu_is_any_of(tu_base_name(file->path), TU_METADATA_TABLE "|" TU_CLASS_TABLE);
+    self->input = tu_retain(is_table ? tu_metadata_table_as_lines(file->path, classes) : tu_utf8_input(input));
     return self->input ? self : NULL;
+}
+
+static void *enter(const tu_dataset *dataset, const tu_sample *file, tu_input *input)
+{
+    return start(dataset, file, input, NULL);
 }
 
 static bool is_one_text(const tu_tensor *tensor)
@@ -64,7 +92,19 @@ static const tu_field *picture_member(const tu_record *object)
     return best;
 }
 
-static const char *key_of(const cursor *self, const tu_record *object)
+/* A key that starts with a part's folder gives the part, and loses it if that is chosen. */
+static const char *take_part(const cursor *self, const char *key, tu_record *object)
+{
+    const char *slash = strchr(key, '/');
+    if (!self->listing->names_parts || !slash || tu_record_get(object, TU_SPLIT))
+        return key;
+    const char *folder = tu_copy_string(key, (size_t)(slash - key));
+    if (!folder || !tu_record_set(object, TU_SPLIT, tu_tensor_string(tu_part_of_folder(folder))))
+        return NULL;
+    return self->is_of_one_part ? slash + 1 : key;
+}
+
+static const char *key_of(const cursor *self, tu_record *object)
 {
     const tu_tensor *key = tu_record_get(object, "key");
     if (key)
@@ -73,6 +113,10 @@ static const char *key_of(const cursor *self, const tu_record *object)
     if (!picture)
         return tu_numbered_key(self->path, self->number - 1);
     const char *name = tu_string_at(picture->tensor, 0);
+    const tu_samples *known = self->listing->pictures;
+    const int64_t index = name && known ? tu_classes_find(self->listing->names, name) : -1;
+    if (index >= 0)
+        return take_part(self, known->items[index].key, object);
     return name ? tu_key_of_picture(name) : NULL;
 }
 
@@ -97,25 +141,48 @@ static bool next_line(cursor *self, const char **text)
     return true;
 }
 
-static bool unpack(void *state, tu_record **packed)
+static bool blame_line(const cursor *self)
 {
-    cursor *self = state;
+    tu_input_blame_writer(self->input);
+    return tu_fail_in("line %" PRId64, self->line);
+}
+
+/* Null or an empty text, as unlabelled samples have among those whose labels are names. */
+static bool is_blank(const tu_tensor *label)
+{
+    if (!label || label->shape.rank > 0)
+        return false;
+    return label->dtype == TU_TEXT ? tu_text_at(label, 0).size == 0 : isnan(tu_real_at(label, 0));
+}
+
+/* Gives NULL at the end. */
+static bool next_object(cursor *self, tu_record **object)
+{
     const char *text = NULL;
     if (!next_line(self, &text))
         return false;
     if (!text)
         return true;
     self->number++;
-    tu_record *object = tu_json_parse(tu_string_bytes(text));
-    if (!object && (*text == '[' || strcmp(text, "{") == 0))
+    *object = tu_parse_sample_line(text);
+    if (!*object && (*text == '[' || strcmp(text, "{") == 0))
         tu_error_prefix("JSON lines have a whole object on each line, and no list around them");
-    else if (!object && strstr(text, "}\r"))
+    else if (!*object && strstr(text, "}\r"))
         tu_error_prefix("JSON lines end in LF or CR LF, not in CR alone");
+    if (!*object)
+        return blame_line(self);
+    return !tu_record_get(*object, "file_name") || !is_blank(tu_record_get(*object, "label")) || tu_record_remove(*object, "label");
+}
+
+static bool unpack(void *state, tu_record **packed)
+{
+    cursor *self = state;
+    tu_record *object = NULL;
+    if (!next_object(self, &object))
+        return false;
     const char *key = object ? key_of(self, object) : NULL;
-    if (!key || !tu_record_set(object, "key", tu_tensor_string(key))) {
-        tu_input_blame_writer(self->input);
-        return tu_fail_in("line %" PRId64, self->line);
-    }
+    if (object && (!key || !tu_record_set(object, "key", tu_tensor_string(key))))
+        return blame_line(self);
     *packed = object;
     return true;
 }
@@ -130,14 +197,15 @@ static bool note_names(tu_classes *classes, const tu_tensor *labels)
     return true;
 }
 
-/* Collects the labels that are names, and the first picture's name. It stops as soon as it is
- * clear that the labels are none. Lines that are bad fail later, in their turn. */
+/* Collects the labels that are names, and the names of pictures. It stops as soon as it is clear
+ * that neither will be needed. Lines that are bad fail later, in their turn. */
 static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
 {
+    tu_classes *pictures = self->listing->names;
     while (self->input) {
         TU_SCOPE;
         tu_record *object = NULL;
-        if (!unpack(self, &object) && tu_last_error()->kind != TU_ERROR_DATA)
+        if (!next_object(self, &object) && tu_last_error()->kind != TU_ERROR_DATA)
             return false;
         if (!object)
             continue;
@@ -148,37 +216,83 @@ static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
         }
         const tu_tensor *label = tu_record_get(object, "label");
         const tu_tensor *labels = tu_record_get(object, "labels");
-        if (!note_names(classes, label) || !note_names(classes, labels))
+        if (!note_names(classes, label) || !note_names(classes, labels) ||
+            (picture && !tu_record_get(object, "key") && !note_names(pictures, picture->tensor)))
             return false;
-        if (classes->list.count == 0 && (label || (labels && labels->count > 0)))
+        if (classes->list.count == 0 && pictures->list.count == 0 && (label || (labels && labels->count > 0)))
             break;
     }
     return true;
 }
 
-static bool open_lines(tu_dataset *dataset)
+static bool start_with_parts(const tu_samples *pictures)
+{
+    TU_SCOPE;
+    tu_table *seen = tu_table_new();
+    tu_part_tally tally = {0};
+    for (size_t i = 0; seen && i < pictures->count; i++) {
+        const char *key = pictures->items[i].key;
+        const size_t length = strcspn(key, "/");
+        if (!key[length] || tu_table_find(seen, key, length))
+            continue;
+        const char *folder = tu_copy_string(key, length);
+        if (!folder || !tu_table_put(seen, key, length, 0))
+            return false;
+        tu_tally_folder(&tally, folder);
+    }
+    return tu_folders_are_parts(&tally);
+}
+
+static tu_samples *keys_for(const tu_classes *names)
+{
+    tu_samples *pictures = tu_samples_new();
+    for (size_t i = 0; pictures && i < names->list.count; i++) {
+        const char *name = names->list.items[i].name;
+        const tu_sample picture = {tu_key_of_picture(name), name};
+        if (!picture.key || !tu_array_push(pictures, picture))
+            return NULL;
+    }
+    return pictures && tu_tell_twins_apart(pictures) ? pictures : NULL;
+}
+
+static bool list_file(const tu_dataset *dataset, const tu_sample *file, tu_classes *classes)
 {
     static const char *const guesses[] = {".", "images", NULL};
-    const char *name = tu_entry_named(dataset->entries, METADATA);
-    if (dataset->entries && !name)
-        return tu_fail("%s has no " METADATA "; name the file", dataset->source);
-    const char *path = name ? tu_join_path(dataset->source, name) : dataset->source;
-    tu_classes *classes = tu_classes_new();
+    listing *self = listing_of(dataset, file);
     tu_text *picture = tu_text_new();
-    if (!path || !classes || !picture)
+    self->names = tu_classes_new();
+    if (!picture || !self->names)
         return false;
     if (!dataset->pipe) {
         TU_SCOPE;
-        tu_input *input = tu_dataset_input(dataset, path, NULL);
-        cursor *self = input ? enter(dataset, &(tu_sample){.path = path}, input) : NULL;
-        if (!self || !survey(self, classes, picture))
+        tu_input *input = tu_dataset_input(dataset, file->path, NULL);
+        cursor *lines = input ? start(dataset, file, input, classes) : NULL;
+        if (!lines || !survey(lines, classes, picture))
+            return false;
+    }
+    self->pictures = keys_for(self->names);
+    self->names_parts = self->pictures && dataset->entries && !file->split && start_with_parts(self->pictures);
+    self->picture_folder = tu_picture_folder(dataset, file->path, guesses, picture->data);
+    return self->pictures && self->picture_folder;
+}
+
+static bool open_lines(tu_dataset *dataset)
+{
+    dataset->samples = tu_find_part_files(dataset, USUAL_NAMES);
+    const tu_samples *files = dataset->samples;
+    if (files && files->count == 0)
+        return tu_fail("%s has no " TU_METADATA_LINES "; name the file", dataset->source);
+    tu_classes *classes = files && tu_check_part_files(dataset, files) ? tu_classes_new() : NULL;
+    dataset->state = classes ? tu_alloc(files->count, sizeof(listing)) : NULL;
+    if (!dataset->state)
+        return false;
+    for (size_t i = 0; i < files->count; i++) {
+        if (!list_file(dataset, &files->items[i], classes))
             return false;
     }
     dataset->choice = TU_BY_FIELD;
     dataset->classes = classes->list.count ? tu_classes_by_name(classes) : NULL;
-    dataset->picture_folder = tu_picture_folder(dataset, path, guesses, picture->data);
-    return (dataset->classes || classes->list.count == 0) && dataset->picture_folder &&
-           tu_array_push(dataset->samples, (tu_sample){tu_base_name(path), path});
+    return dataset->classes || classes->list.count == 0;
 }
 
 static bool load_picture(tu_loading *loading, const tu_field *member)
@@ -189,7 +303,8 @@ static bool load_picture(tu_loading *loading, const tu_field *member)
         loading->width = ((const int64_t *)size->data)[1];
     }
     const char *name = tu_string_at(member->tensor, 0);
-    const char *path = name ? tu_locate_picture(loading->dataset->picture_folder, name) : NULL;
+    const char *folder = listing_of(loading->dataset, loading->sample)->picture_folder;
+    const char *path = name ? tu_locate_picture(folder, name) : NULL;
     if (!path)
         return false;
     /* The paths of tread --no-images start from where it ran. */

@@ -21,6 +21,122 @@ const char *tu_part_of_folder(const char *name)
     return part ? part : name;
 }
 
+/* Hugging Face also takes these for the names of parts. */
+static tu_part_role role_of(const char *name)
+{
+    if (tu_is_any_of(name, "dev|eval|evaluation"))
+        return TU_VAL_PART;
+    const char *part = tu_part_in_name(name);
+    return part ? tu_role_of_part(part) : TU_NO_PART;
+}
+
+/* As train2017 and test_set are, but not train_station. */
+static bool is_surely_part(const char *name)
+{
+    const char *rest = name;
+    while (isalpha((unsigned char)*rest))
+        rest++;
+    if (!*rest)
+        return role_of(name) != TU_NO_PART;
+    rest += strspn(rest, "-_ 0123456789");
+    return tu_role_of_part(name) != TU_NO_PART &&
+           (!*rest || tu_is_any_of(rest, "set|data|split|dataset|images"));
+}
+
+void tu_tally_folder(tu_part_tally *tally, const char *name)
+{
+    const tu_part_role role = role_of(name);
+    tally->count++;
+    if (role == TU_NO_PART)
+        return;
+    tally->likely++;
+    tally->likely_roles |= 1U << role;
+    tally->sure += is_surely_part(name);
+    tally->sure_roles |= is_surely_part(name) ? 1U << role : 0;
+}
+
+/* One name alone proves nothing beside others: a train may be a class, and so may valid. */
+bool tu_folders_are_parts(const tu_part_tally *tally)
+{
+    return (tally->count > 0 && tally->sure == tally->count) ||
+           __builtin_popcount(tally->sure_roles) > 1 ||
+           (__builtin_popcount(tally->likely_roles) > 1 && 2 * tally->likely > tally->count);
+}
+
+/* `part` is the name of the folder if it is one. */
+static bool add_part_file(tu_samples *files, const char *folder, const char *part, const tu_words *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const tu_sample file = {tu_join_path(part, names->items[i]), tu_join_path(folder, names->items[i]), .split = tu_part_of_folder(part)};
+        if (!file.key || !file.path)
+            return false;
+        if (tu_is_file(file.path))
+            return tu_array_push(files, file);
+    }
+    return true;
+}
+
+static bool add_part_files(tu_samples *files, const char *folder, const tu_entries *entries, const tu_words *names)
+{
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const tu_entry *entry = &entries->items[i];
+        if (entry->is_folder && !add_part_file(files, tu_join_path(folder, entry->name), entry->name, names))
+            return false;
+    }
+    return entries;
+}
+
+tu_samples *tu_find_part_files(const tu_dataset *dataset, const char *names)
+{
+    const char *source = dataset->source;
+    const tu_entries *entries = dataset->entries;
+    tu_samples *files = tu_samples_new();
+    tu_words choices;
+    if (!files || !tu_split(names, '|', &choices))
+        return NULL;
+    const char *name = entries ? tu_entry_named(entries, names) : tu_base_name(source);
+    const tu_sample whole = {name, entries ? tu_join_path(source, name) : source};
+    if (name && (!whole.path || !tu_array_push(files, whole)))
+        return NULL;
+    if (!entries || (!name && tu_entry_with_extension(entries, TU_PICTURE_EXTENSIONS)))
+        return files;
+    if (!add_part_files(files, source, entries, &choices))
+        return NULL;
+    /* Hugging Face's repositories keep their parts in there. */
+    const char *data = files->count == 0 ? tu_join_path(source, "data") : NULL;
+    return !tu_is_folder(data) || add_part_files(files, data, tu_list_folder(data), &choices) ? files : NULL;
+}
+
+bool tu_check_part_files(const tu_dataset *dataset, const tu_samples *files)
+{
+    TU_SCOPE;
+    const tu_sample *first = files->items;
+    if (dataset->options->split || !first->split)
+        return true;
+    const char *parent = tu_folder_of(first->path);
+    parent = parent ? tu_folder_of(parent) : NULL;
+    const tu_entries *entries = tu_list_folder(parent);
+    size_t next = 0;
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (next < files->count && tu_path_below(name, files->items[next].key)) {
+            next++;
+            continue;
+        }
+        if (!entries->items[i].is_folder || (role_of(first->split) != TU_NO_PART && role_of(name) == TU_NO_PART))
+            continue;
+        const char *folder = tu_join_path(parent, name);
+        const tu_samples *pictures = folder ? tu_samples_below(folder, TU_PICTURE_EXTENSIONS, NULL) : NULL;
+        if (!pictures)
+            return false;
+        if (pictures->count > 0)
+            return tu_fail("%s has pictures but no %s; --split reads a part that has one, and "
+                           "--from files all pictures without their annotations",
+                           folder, tu_base_name(first->path));
+    }
+    return entries;
+}
+
 bool tu_fail_no_part(const char *source, const char *split, const tu_classes *parts)
 {
     tu_text *names = tu_text_new();

@@ -11,6 +11,25 @@ const char *tu_part_in_name(const char *name);
 /* The name of the part that a folder holds. */
 const char *tu_part_of_folder(const char *name);
 
+/* What the names of the folders that lie side by side say. It starts as zeros. */
+typedef struct {
+    size_t count;
+    size_t sure;   /* Named as only a part would be. */
+    size_t likely; /* With a part's word anywhere. */
+    unsigned sure_roles;
+    unsigned likely_roles;
+} tu_part_tally;
+
+void tu_tally_folder(tu_part_tally *tally, const char *name);
+bool tu_folders_are_parts(const tu_part_tally *tally);
+
+/* The annotation files with one of these names, in the source and in its folders, which are then
+ * parts; or the source itself if it is a file. A key has the part's folder. */
+tu_samples *tu_find_part_files(const tu_dataset *dataset, const char *names);
+
+/* Fails if a folder beside those of the files has pictures, which no file would list. */
+bool tu_check_part_files(const tu_dataset *dataset, const tu_samples *files);
+
 /* Fails because the source lacks the part of --split, and lists those that it has. */
 bool tu_fail_no_part(const char *source, const char *split, const tu_classes *parts);
 

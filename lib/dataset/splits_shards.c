@@ -73,7 +73,7 @@ static bool add_shard(tu_dataset *dataset, const char *folder, const char *path)
     if (folder && (tu_part_in_name(folder) || !shard.split)) {
         shard.key = tu_join_path(folder, name);
         shard.split = tu_part_of_folder(folder);
-    } else if (!shard.split && strcmp(series, "data") != 0) {
+    } else if (!shard.split && dataset->entries && strcmp(series, "data") != 0) {
         shard.split = series;
     }
     return shard.key && tu_array_push(dataset->samples, shard);

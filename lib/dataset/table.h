@@ -2,6 +2,7 @@
 #ifndef TU_DATASET_TABLE_H
 #define TU_DATASET_TABLE_H
 
+#include "core/text.h"
 #include "format/csv.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef enum {
     TU_COLUMN_HEIGHT, /* These two are the picture's. */
     TU_COLUMN_WIDTH,
     TU_COLUMN_SCORE,
+    TU_COLUMN_PART,
     TU_COLUMNS,
 } tu_column;
 
@@ -24,6 +26,7 @@ typedef struct {
     bool has_doubt;        /* Those columns may well be the picture's instead. */
     bool has_fractions;    /* Of the picture's size, as in Open Images. */
     char unused[256];      /* The names of the other columns. */
+    tu_csv_cursor header; /* At nothing if there is none. */
     tu_csv_cursor rows;    /* At the first row. It borrows the text. */
 } tu_table_layout;
 
@@ -33,6 +36,15 @@ bool tu_find_table_layout(const char *text, tu_table_layout *layout);
 
 /* Reads a row into a cell for each tu_column. Gives its length without empty cells at its end. */
 int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_csv_cell *cells);
+
+/* The names of a row's columns, with NULL for those that have none or that the layout uses. */
+const char *const *tu_other_columns(const tu_table_layout *layout);
+
+/* The cells of those columns in the row that starts there, as a JSON object; "" if all are empty. */
+const char *tu_other_cells(const tu_table_layout *layout, const char *const *names, const unsigned char *row);
+
+/* Whether JSON would spell a number so. Others, such as 007, lose something as numbers. */
+bool tu_is_json_number(const tu_csv_cell *cell);
 
 /* A cell's text, with its doubled quotes undone, which the scope owns. */
 char *tu_cell_string(const tu_csv_cell *cell);

@@ -4,6 +4,8 @@
 
 #include "dataset/paths.h"
 #include "dataset/table.h"
+#include "format/json_text.h"
+#include "format/unicode.h"
 
 enum { MOST_TITLE_ROWS = 30, MOST_COLUMNS = 256, LONGEST_NAME = 31 };
 enum { BOX_WIDTH = TU_COLUMNS, BOX_HEIGHT, MEANINGS };
@@ -21,6 +23,7 @@ static const char *const spellings[MEANINGS] = {
     [TU_COLUMN_HEIGHT] = "imageheight|imgheight|height|h",
     [TU_COLUMN_WIDTH] = "imagewidth|imgwidth|width|w",
     [TU_COLUMN_SCORE] = "score|confidence|conf",
+    [TU_COLUMN_PART] = "split|subset|set",
     [BOX_WIDTH] = "bboxwidth|bboxw|boxwidth|boxw|w|width",
     [BOX_HEIGHT] = "bboxheight|bboxh|boxheight|boxh|h|height",
 };
@@ -128,7 +131,7 @@ static bool is_sample(const header *row)
 
 static bool fits_plain_row(const header *row, tu_table_layout *layout)
 {
-    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1}};
+    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1, -1}};
     return row->count == 6 && has_box(row) && names_picture(row);
 }
 
@@ -149,6 +152,7 @@ bool tu_find_table_layout(const char *text, tu_table_layout *layout)
             const bool is_header = fits_header(row, layout);
             if (!is_header && !fits_plain_row(row, layout))
                 continue;
+            layout->header = is_header ? before : (tu_csv_cursor){0};
             layout->rows = is_header ? cursor : first_sample;
             layout->length = row->count;
             return true;
@@ -174,6 +178,63 @@ int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_c
         }
     }
     return length;
+}
+
+const char *const *tu_other_columns(const tu_table_layout *layout)
+{
+    const char **names = tu_alloc((size_t)layout->length, sizeof *names);
+    tu_csv_cursor cursor = layout->header;
+    for (int i = 0; names && cursor.at && i < layout->length; i++) {
+        tu_csv_cell cell;
+        tu_csv_next_cell(&cursor, &cell);
+        names[i] = cell.text.size ? tu_cell_string(&cell) : NULL;
+        if (cell.text.size && !names[i])
+            return NULL;
+    }
+    for (int column = 0; names && column < TU_COLUMNS; column++) {
+        if (layout->place[column] >= 0)
+            names[layout->place[column]] = NULL;
+    }
+    return names;
+}
+
+const char *tu_other_cells(const tu_table_layout *layout, const char *const *names,
+                           const unsigned char *row)
+{
+    tu_text *json = tu_text_new();
+    tu_csv_cursor cursor = layout->rows;
+    cursor.at = row;
+    cursor.ends_row = true;
+    for (int i = 0; json && i < layout->length && (i == 0 || !cursor.ends_row); i++) {
+        tu_csv_cell cell;
+        tu_csv_next_cell(&cursor, &cell);
+        if (!names[i] || cell.text.size == 0)
+            continue;
+        const char *text = tu_cell_string(&cell);
+        if (!text)
+            return NULL;
+        tu_text_add(json, json->length ? "," : "{", 1);
+        tu_json_add_string(json, tu_string_bytes(names[i]));
+        tu_text_printf(json, ":%s", tu_is_json_number(&cell) ? text : "");
+        if (!tu_is_json_number(&cell))
+            tu_json_add_string(json, tu_string_bytes(text));
+    }
+    if (json && json->length)
+        tu_text_add(json, "}", 1);
+    return json ? tu_text_string(json) : NULL;
+}
+
+bool tu_is_json_number(const tu_csv_cell *cell)
+{
+    const tu_bytes text = cell->text;
+    tu_decimal number;
+    if (text.size == 0 || tu_decimal_scan(text, '.', &number) != text.size)
+        return false;
+    const size_t first = text.data[0] == '-';
+    const unsigned char *point = memchr(text.data, '.', text.size);
+    return isdigit(text.data[first]) && isdigit(text.data[text.size - 1]) &&
+           (!point || isdigit(point[1])) &&
+           (text.data[first] != '0' || first + 1 == text.size || !isdigit(text.data[first + 1]));
 }
 
 char *tu_cell_string(const tu_csv_cell *cell)

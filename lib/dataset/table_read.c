@@ -1,41 +1,15 @@
 /* Box tables in CSV: a row for each box, which names its picture. */
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#include "core/log.h"
+#include "dataset/attributes.h"
+#include "dataset/imagefolder.h"
 #include "dataset/loading.h"
-#include "dataset/table.h"
+#include "dataset/splits.h"
+#include "dataset/table_rows.h"
 #include "dataset/text_file.h"
 
-#define USUAL_NAMES "_annotations.csv|annotations.csv"
-
-typedef struct {
-    double box[4];
-    float score;
-    int64_t label;
-    int64_t next; /* The picture's next row, or -1. */
-} row;
-
-typedef struct {
-    tu_range rows; /* The first and the last. */
-    int64_t count;
-    int64_t size[2];
-    const char *error; /* From the first of its rows that is bad. */
-    tu_csv_marks marks;
-} picture;
-
-typedef struct {
-    const char *path;
-    tu_table_layout layout;
-    tu_csv_cell cells[TU_COLUMNS]; /* Of the row being read. */
-    tu_csv_marks marks;
-    tu_classes *classes; /* In the order in which they appear. */
-    tu_tensor *class_names;
-    tu_table *by_name;
-    TU_ARRAY(row) rows;
-    TU_ARRAY(picture) pictures;
-} table;
+#define ROBOFLOW_TABLE "_annotations.csv"
+#define USUAL_NAMES ROBOFLOW_TABLE "|annotations.csv|" TU_METADATA_TABLE
 
 /* Such a table is no table of numbers, so a fault in its header is best told here. */
 static bool last_row_names_picture(char *text)
@@ -46,145 +20,27 @@ static bool last_row_names_picture(char *text)
             strcasestr(line_break, ".png"));
 }
 
+static bool folder_matches(const tu_dataset *dataset)
+{
+    const tu_samples *files = tu_find_part_files(dataset, USUAL_NAMES);
+    if (!files || files->count == 0)
+        return false;
+    if (!tu_is_any_of(tu_base_name(files->items->path), TU_METADATA_TABLE))
+        return true;
+    const char *text = tu_read_text(files->items->path);
+    tu_table_layout layout;
+    return text && tu_find_table_layout(text, &layout) && layout.place[TU_COLUMN_X0] >= 0;
+}
+
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries)
-        return tu_entry_named(dataset->entries, USUAL_NAMES);
-    char *text = tu_plain_text(head);
+        return folder_matches(dataset);
+    const char *source = dataset->source;
+    char *text = tu_is_any_of(tu_base_name(source), TU_CLASS_TABLE) ? NULL : tu_plain_text(head);
     tu_table_layout layout;
     return text && (tu_find_table_layout(text, &layout) ||
-                    (tu_has_extension(dataset->source, "csv|tsv") && last_row_names_picture(text)));
-}
-
-static bool has(const table *self, tu_column column)
-{
-    return self->layout.place[column] >= 0;
-}
-
-static bool read_number(const table *self, const tu_csv_cell *cells, tu_column column,
-                        double *value)
-{
-    const tu_csv_cell *cell = &cells[column];
-    *value = tu_decimal_real(cell->number);
-    const int size = (int)tu_min((int64_t)cell->text.size, 60);
-    if (cell->kind != TU_CELL_NUMBER || !isfinite(*value))
-        return tu_fail("column %d is '%.*s', not a number", self->layout.place[column] + 1, size,
-                       size ? (const char *)cell->text.data : "");
-    return true;
-}
-
-static bool read_box(const table *self, const tu_csv_cell *cells, row *entry)
-{
-    for (int i = 0; i < 4; i++) {
-        if (!read_number(self, cells, (tu_column)(TU_COLUMN_X0 + i), &entry->box[i]))
-            return false;
-    }
-    for (int axis = 0; self->layout.has_extents && axis < 2; axis++)
-        entry->box[axis + 2] += entry->box[axis];
-    double score = 0;
-    if (has(self, TU_COLUMN_SCORE) && !read_number(self, cells, TU_COLUMN_SCORE, &score))
-        return false;
-    entry->score = (float)score;
-    return true;
-}
-
-static bool add_row(table *self, picture *owner, const tu_csv_cell *cells)
-{
-    TU_SCOPE;
-    bool is_blank = has(self, TU_COLUMN_X0);
-    for (int i = 0; i < 4; i++)
-        is_blank &= cells[TU_COLUMN_X0 + i].kind == TU_CELL_EMPTY;
-    for (int axis = 0; axis < 2; axis++) {
-        const tu_csv_cell *cell = &cells[TU_COLUMN_HEIGHT + axis];
-        if (cell->kind == TU_CELL_NUMBER && cell->number.dtype == TU_I64)
-            owner->size[axis] = cell->number.as.i64;
-    }
-    if (is_blank)
-        return true;
-    row entry = {.next = -1};
-    const char *name =
-        has(self, TU_COLUMN_CLASS) ? tu_cell_string(&cells[TU_COLUMN_CLASS]) : "object";
-    if (!name || (has(self, TU_COLUMN_X0) && !read_box(self, cells, &entry)))
-        return false;
-    if (!*name || (!has(self, TU_COLUMN_X0) && owner->count > 0))
-        return tu_fail(*name ? "the picture has a class already" : "the class is missing");
-    entry.label = tu_classes_intern(self->classes, name);
-    const int64_t index = (int64_t)self->rows.count;
-    if (entry.label < 0 || !tu_array_push(&self->rows, entry))
-        return false;
-    if (owner->count++ == 0)
-        owner->rows.begin = index;
-    else
-        self->rows.items[owner->rows.end].next = index;
-    owner->rows.end = index;
-    return true;
-}
-
-static picture *picture_of(tu_dataset *dataset, table *self, const tu_csv_cell *cell)
-{
-    static const char *const guesses[] = {".", "images", "JPEGImages", "../images", NULL};
-    const int64_t *known = tu_table_find(self->by_name, cell->text.data, cell->text.size);
-    if (known)
-        return &self->pictures.items[*known];
-    const char *name = tu_cell_string(cell);
-    if (name && !dataset->picture_folder)
-        dataset->picture_folder = tu_picture_folder(dataset, self->path, guesses, name);
-    if (!name || !dataset->picture_folder)
-        return NULL;
-    const tu_sample sample = {tu_key_of_picture(name),
-                              tu_locate_picture(dataset->picture_folder, name), NULL,
-                              (int64_t)self->pictures.count};
-    if (!sample.key || !sample.path || !tu_array_push(dataset->samples, sample) ||
-        !tu_table_put(self->by_name, cell->text.data, cell->text.size, sample.number) ||
-        !tu_array_push(&self->pictures, (picture){0}))
-        return NULL;
-    return &self->pictures.items[sample.number];
-}
-
-static void note_marks(tu_csv_marks *marks, const tu_csv_cell *cells, int64_t line)
-{
-    for (int column = TU_COLUMN_X0; column <= TU_COLUMN_Y1; column++)
-        tu_csv_note_mark(marks, &cells[column], line);
-    tu_csv_note_mark(marks, &cells[TU_COLUMN_SCORE], line);
-}
-
-/* The whole table shows what the marks mean, but a number in doubt spoils only its picture. */
-static bool check_marks(const table *self, const picture *owner)
-{
-    const char delimiter = self->layout.rows.delimiter;
-    tu_csv_marks marks = owner->marks;
-    memcpy(marks.certain, self->marks.certain, sizeof marks.certain);
-    if (delimiter == ';' && self->marks.ambiguous[1].line)
-        marks.certain[1] = self->marks.ambiguous[1];
-    return tu_csv_check_marks(&marks, delimiter) || tu_fail_in("%s", self->path);
-}
-
-/* A row that is bad spoils only its picture, which then fails in its turn. */
-static bool read_rows(tu_dataset *dataset, table *self)
-{
-    for (tu_csv_cursor cursor = self->layout.rows; cursor.at < cursor.end;) {
-        const int64_t line = cursor.line;
-        tu_csv_cell *cells = self->cells;
-        const int length = tu_read_table_row(&self->layout, &cursor, cells);
-        if (length == 0)
-            continue;
-        if (cells[TU_COLUMN_FILE].kind == TU_CELL_EMPTY)
-            return tu_fail("%s: line %" PRId64 ": the row names no picture", self->path, line);
-        picture *owner = picture_of(dataset, self, &cells[TU_COLUMN_FILE]);
-        if (!owner)
-            return false;
-        note_marks(&self->marks, cells, line);
-        note_marks(&owner->marks, cells, line);
-        const bool ok = length <= self->layout.length
-                            ? add_row(self, owner, cells)
-                            : tu_fail("it has %d cells, not %d", length, self->layout.length);
-        if (!ok && !owner->error)
-            owner->error =
-                tu_sprintf("%s: line %" PRId64 ": %s", self->path, line, tu_last_error()->message);
-        if (!ok && (!owner->error || tu_last_error()->kind != TU_ERROR_DATA))
-            return false;
-    }
-    return true;
+                    (tu_has_extension(source, "csv|tsv") && last_row_names_picture(text) && !tu_is_metadata_table(source)));
 }
 
 static const char *read_whole(const tu_dataset *dataset, const char *path)
@@ -195,38 +51,98 @@ static const char *read_whole(const tu_dataset *dataset, const char *path)
     return bytes ? tu_plain_text(tu_tensor_bytes(bytes)) : NULL;
 }
 
+/* A column of that name may as well have the numbers of folds. */
+static bool column_names_parts(const tu_table_layout *layout)
+{
+    TU_SCOPE;
+    tu_csv_cell *cells = tu_alloc(TU_COLUMNS, sizeof *cells);
+    for (tu_csv_cursor cursor = layout->rows; cells && cursor.at < cursor.end;) {
+        TU_SCOPE;
+        tu_read_table_row(layout, &cursor, cells);
+        const char *name = tu_cell_string(&cells[TU_COLUMN_PART]);
+        if (name && tu_role_of_part(name) != TU_NO_PART)
+            return true;
+    }
+    return false;
+}
+
+/* Roboflow has no row for a picture without objects. */
+static bool add_unlisted(tu_dataset *dataset, tu_sheet *sheet)
+{
+    const tu_sample *file = sheet->file;
+    if (!file->split || strcmp(tu_base_name(file->path), ROBOFLOW_TABLE) != 0 || !tu_sheet_has(sheet, TU_COLUMN_X0))
+        return true;
+    const tu_entries *entries = tu_list_folder(tu_folder_of(file->path));
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (tu_has_extension(name, TU_PICTURE_EXTENSIONS) && tu_sheet_picture(dataset, sheet, name) < 0)
+            return false;
+    }
+    return entries;
+}
+
+static bool add_sheet(tu_dataset *dataset, const tu_sample *file)
+{
+    const char *text = read_whole(dataset, file->path);
+    tu_sheet *sheet = text ? tu_alloc(1, sizeof *sheet) : NULL;
+    if (!sheet)
+        return false;
+    *sheet = (tu_sheet){.file = file, .by_name = tu_table_new()};
+    tu_table_layout *layout = &sheet->layout;
+    if (!tu_find_table_layout(text, layout))
+        return tu_fail("%s has no header such as filename,class,xmin,ymin,xmax,ymax", file->path);
+    if (layout->has_doubt)
+        return tu_fail("%s: width and height come before the box's corner, and unknown columns "
+                       "after it (%s); name the box's size box_width and box_height",
+                       file->path, layout->unused);
+    const bool carries_folds = tu_sheet_has(sheet, TU_COLUMN_PART) && !column_names_parts(layout);
+    if (carries_folds)
+        layout->place[TU_COLUMN_PART] = -1;
+    if (carries_folds || *layout->unused) {
+        sheet->other_columns = tu_other_columns(layout);
+        if (!sheet->other_columns)
+            return false;
+    }
+    return sheet->by_name && tu_read_sheet(dataset, sheet) && add_unlisted(dataset, sheet);
+}
+
 static bool open_table(tu_dataset *dataset)
 {
-    const char *name = tu_entry_named(dataset->entries, USUAL_NAMES);
-    table *self = tu_alloc(1, sizeof *self);
+    const tu_samples *files = tu_find_part_files(dataset, USUAL_NAMES);
+    if (files && files->count == 0)
+        return tu_fail("%s has no annotations.csv; name the file", dataset->source);
+    tu_table_rows *self = files && tu_check_part_files(dataset, files) ? tu_alloc(1, sizeof *self) : NULL;
     if (!self || !tu_array_scoped(&self->rows) || !tu_array_scoped(&self->pictures))
         return false;
     dataset->state = self;
-    self->path = name ? tu_join_path(dataset->source, name) : dataset->source;
     self->classes = tu_classes_new();
-    self->by_name = tu_table_new();
-    const char *text = self->path ? read_whole(dataset, self->path) : NULL;
-    if (!text || !self->classes || !self->by_name)
-        return false;
-    if (!tu_find_table_layout(text, &self->layout))
-        return tu_fail("%s has no header such as filename,class,xmin,ymin,xmax,ymax", self->path);
-    if (self->layout.has_doubt)
-        return tu_fail("%s: width and height come before the box's corner, and unknown columns "
-                       "after it (%s); name the box's size box_width and box_height",
-                       self->path, self->layout.unused);
-    if (*self->layout.unused)
-        tu_warn("%s: these columns are not read: %s", self->path, self->layout.unused);
-    const tu_record *fields = read_rows(dataset, self) ? tu_classes_record(self->classes) : NULL;
+    for (size_t i = 0; self->classes && i < files->count; i++) {
+        if (!add_sheet(dataset, &files->items[i]))
+            return false;
+    }
+    const tu_record *fields = self->classes ? tu_classes_record(self->classes) : NULL;
     self->class_names = fields ? tu_record_get(fields, "classes") : NULL;
     dataset->classes = fields ? tu_classes_by_name(self->classes) : NULL;
-    return dataset->classes;
+    return dataset->classes && tu_choose_part(dataset);
 }
 
-static bool load_boxes(const tu_loading *loading, const table *self, const picture *owner)
+/* The whole table shows what the marks mean, but a number in doubt spoils only its picture. */
+static bool check_marks(const tu_table_picture *owner)
+{
+    const tu_sheet *sheet = owner->sheet;
+    const char delimiter = sheet->layout.rows.delimiter;
+    tu_csv_marks marks = owner->marks;
+    memcpy(marks.certain, sheet->marks.certain, sizeof marks.certain);
+    if (delimiter == ';' && sheet->marks.ambiguous[1].line)
+        marks.certain[1] = sheet->marks.ambiguous[1];
+    return tu_csv_check_marks(&marks, delimiter) || tu_fail_in("%s", sheet->file->path);
+}
+
+static bool load_boxes(const tu_loading *loading, const tu_table_rows *self, const tu_table_picture *owner)
 {
     tu_record *record = loading->record;
-    const bool is_scored = has(self, TU_COLUMN_SCORE);
-    const bool is_relative = self->layout.has_fractions;
+    const bool is_scored = tu_sheet_has(owner->sheet, TU_COLUMN_SCORE);
+    const bool is_relative = owner->sheet->layout.has_fractions;
     if (is_relative && owner->count > 0 && loading->height <= 0)
         return tu_fail("its boxes are fractions of the size of a picture that is missing");
     float *boxes = tu_add_zeros(record, "boxes", TU_F32, TU_SHAPE(owner->count, 4));
@@ -238,7 +154,7 @@ static bool load_boxes(const tu_loading *loading, const table *self, const pictu
     const double scale[] = {is_relative ? (double)loading->width : 1,
                             is_relative ? (double)loading->height : 1};
     for (int64_t i = 0, at = owner->rows.begin; i < owner->count; i++) {
-        const row *entry = &self->rows.items[at];
+        const tu_table_row *entry = &self->rows.items[at];
         for (int edge = 0; edge < 4; edge++)
             boxes[4 * i + edge] = (float)(entry->box[edge] * scale[edge % 2]);
         labels[i] = entry->label;
@@ -249,23 +165,43 @@ static bool load_boxes(const tu_loading *loading, const table *self, const pictu
     return true;
 }
 
+static bool load_attributes(tu_record *record, const tu_table_rows *self, const tu_table_picture *owner)
+{
+    const tu_sheet *sheet = owner->sheet;
+    if (!sheet->other_columns)
+        return true;
+    const bool has_boxes = tu_sheet_has(sheet, TU_COLUMN_X0);
+    const char *own = owner->own_row ? tu_other_cells(&sheet->layout, sheet->other_columns, owner->own_row) : "";
+    if (!own || ((*own || !has_boxes) && !tu_record_set(record, TU_IMAGE_ATTRIBUTES, tu_tensor_string(own))))
+        return false;
+    const char **texts = has_boxes ? tu_alloc((size_t)owner->count, sizeof *texts) : NULL;
+    for (int64_t i = 0, at = owner->rows.begin; texts && i < owner->count; i++) {
+        texts[i] = tu_other_cells(&sheet->layout, sheet->other_columns, self->rows.items[at].text);
+        if (!texts[i])
+            return false;
+        at = self->rows.items[at].next;
+    }
+    return !has_boxes || (texts && tu_set_box_attributes(record, texts, owner->count));
+}
+
 static bool load(tu_loading *loading)
 {
-    const table *self = loading->dataset->state;
-    const picture *owner = &self->pictures.items[loading->sample->number];
+    const tu_table_rows *self = loading->dataset->state;
+    const tu_table_picture *owner = &self->pictures.items[loading->sample->number];
     if (owner->error)
         return tu_fail("%s", owner->error);
-    if (!check_marks(self, owner))
+    if (!check_marks(owner))
         return false;
     loading->height = owner->size[0];
     loading->width = owner->size[1];
-    loading->has_fractions = self->layout.has_fractions;
+    loading->has_fractions = owner->sheet->layout.has_fractions;
     return tu_load_file(loading, loading->sample->path) &&
-           (has(self, TU_COLUMN_X0) ? load_boxes(loading, self, owner)
+           (tu_sheet_has(owner->sheet, TU_COLUMN_X0) ? load_boxes(loading, self, owner)
                                     : tu_set_int(loading->record, "label",
                                                  self->rows.items[owner->rows.begin].label)) &&
+           load_attributes(loading->record, self, owner) &&
            tu_record_set(loading->record, "classes", self->class_names);
 }
 
 const tu_dataset_kind tu_box_table_kind = {
-    .matches = matches, .open = open_table, .load = load, .takes_image_folder = true};
+    .matches = matches, .open = open_table, .load = load, .has_splits = true, .takes_image_folder = true};

@@ -9,8 +9,12 @@
 
 #define TU_TAR_EXTENSIONS "tar|tgz"
 
-/* A .npy record with the classes of the samples that follow. WebDataset passes over such names. */
+/* A .npy record with fields of all the samples that follow: their classes, and what is said of the
+ * dataset. WebDataset passes over such names. */
 #define TU_TAR_CLASSES "__classes__"
+
+/* The field of a packed sample that says why it cannot be loaded. */
+#define TU_TAR_FAULT "(fault)"
 
 /* In a name, these stand for the characters that would cut it elsewhere, and for a percent sign
  * that would be taken for the start of one. */

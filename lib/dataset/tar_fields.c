@@ -97,6 +97,9 @@ static bool load_member(tu_loading *loading, const char *extension, tu_tensor *b
 bool tu_tar_load(tu_loading *loading)
 {
     const tu_record *packed = loading->packed;
+    const tu_tensor *fault = tu_record_get(packed, TU_TAR_FAULT);
+    if (fault)
+        return tu_fail("%.*s", (int)tu_tensor_size(fault), (const char *)fault->data);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 1; i < packed->fields.count; i++) {
             const tu_field *member = &packed->fields.items[i];

@@ -41,13 +41,13 @@ def folders():
     put("t/v.npy", tu.encode([np.arange(3)]))
     has(tu.one("tread t"), key=b"v", x=[0, 1, 2])
     put("t/about.csv", "1,2\n")
-    assert len(tu.decode(says("tread t", 0, "about.csv").stdout)) == 1
+    assert len(tu.decode(says("tread t --from files", 0, "about.csv").stdout)) == 1
     put("only/rows.csv", "1,2\n")
     has(tu.one("tread only"), key=b"rows", x=[1, 2])
     put("results.json", '[{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}]')
     says("tread results.json", 1, "--detections")
     put("t/broken.png", PNG[:60])
-    assert len(tu.decode(says("tread t --skip-bad", 3, "broken.png").stdout)) == 1
+    assert len(tu.decode(says("tread t --from files --skip-bad", 3, "broken.png").stdout)) == 1
 
 
 def choosing():

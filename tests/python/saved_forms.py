@@ -56,8 +56,8 @@ def pipelines():
 def table_marks():
     put("a.png", PNG)
     head = "file;xmin;ymin;xmax;ymax\n"
-    put("t.csv", head + "a.png;1,5;2;1.300,25;1,125\n")
-    has(tu.one("tread t.csv"), boxes=[[1.5, 2, 1300.25, 1.125]])
+    put("t.csv", head + "a.png;1,5;2;1.300,25;2,125\n")
+    has(tu.one("tread t.csv"), boxes=[[1.5, 2, 1300.25, 2.125]])
     for row in "a.png;1,5;2;3;1.400\n", "a.png;1.5;2;3;1,400\n":
         put("t.csv", head + row)
         says("tread t.csv", 1, f"t.csv: line 2: '{row[-6:-1]}' may have decimals or thousands")

@@ -1,0 +1,159 @@
+#include "dataset/folder_layout.h"
+
+#include <string.h>
+
+#include "core/log.h"
+#include "dataset/splits.h"
+#include "format/atomic_file.h"
+
+#define PICTURE_FOLDERS "images|JPEGImages|PNGImages"
+#define MEANINGLESS_FOLDERS PICTURE_FOLDERS "|image|img|imgs|pictures|photos|data"
+
+/* A folder that has samples at some depth. They lie side by side, since they are sorted. */
+typedef struct {
+    const char *name;
+    tu_range rows;
+    size_t start; /* Of what follows the folder in their keys. */
+} folder;
+
+typedef struct {
+    folder at;
+    TU_ARRAY(folder) folders;
+    const tu_sample *loose; /* The first that is in none of them. */
+} contents;
+
+static const contents *look_into(const tu_dataset *dataset, const folder *at)
+{
+    contents *self = tu_alloc(1, sizeof *self);
+    if (!self || !tu_array_scoped(&self->folders))
+        return NULL;
+    self->at = *at;
+    const tu_sample *samples = dataset->samples->items;
+    for (int64_t i = at->rows.begin; i < at->rows.end;) {
+        const char *name = samples[i].key + at->start;
+        const size_t length = strcspn(name, "/");
+        if (!name[length]) {
+            self->loose = self->loose ? self->loose : &samples[i];
+            i++;
+            continue;
+        }
+        folder inner = {tu_copy_string(name, length), {i, i}, at->start + length + 1};
+        while (i < at->rows.end && strncmp(samples[i].key + at->start, name, length + 1) == 0)
+            inner.rows.end = ++i;
+        if (!inner.name || !tu_array_push(&self->folders, inner))
+            return NULL;
+    }
+    return self;
+}
+
+static bool are_parts(const tu_dataset *dataset, const contents *inside)
+{
+    const tu_classes *fixed = dataset->options->classes;
+    bool are_fixed_classes = fixed;
+    tu_part_tally tally = {0};
+    for (size_t i = 0; i < inside->folders.count; i++) {
+        const char *name = inside->folders.items[i].name;
+        are_fixed_classes = are_fixed_classes && tu_classes_find(fixed, name) >= 0;
+        tu_tally_folder(&tally, name);
+    }
+    return !are_fixed_classes && tu_folders_are_parts(&tally);
+}
+
+/* Passes through lone folders that only wrap what matters, as archives have them. */
+static const contents *unwrap(const tu_dataset *dataset, const folder *at, bool seeks_parts)
+{
+    const contents *outer = look_into(dataset, at);
+    while (outer && outer->folders.count == 1 && !(seeks_parts && are_parts(dataset, outer))) {
+        const folder *only = outer->folders.items;
+        const contents *inner = look_into(dataset, only);
+        if (inner && !tu_is_any_of(only->name, MEANINGLESS_FOLDERS) &&
+            strcmp(only->name, outer->at.name) != 0 && !(seeks_parts && are_parts(dataset, inner)))
+            break;
+        outer = inner;
+    }
+    return outer;
+}
+
+/* A class may have an empty folder. */
+static bool add_classes(const tu_dataset *dataset, const char *path, tu_classes *classes)
+{
+    TU_SCOPE;
+    const char *masks = dataset->options->mask_folder;
+    const tu_entries *entries = tu_list_folder(path);
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const tu_entry *entry = &entries->items[i];
+        if (entry->is_folder &&
+            !(masks && tu_is_same_file(tu_join_path(path, entry->name), masks)) &&
+            tu_classes_intern(classes, entry->name) < 0)
+            return false;
+    }
+    return entries;
+}
+
+static bool label_samples(const tu_dataset *dataset, const contents *inside, tu_classes *classes)
+{
+    if (inside->folders.count < (inside->loose ? 2U : 1U))
+        return true;
+    tu_sample *samples = dataset->samples->items;
+    const char *below = tu_copy_string(samples[inside->at.rows.begin].key, inside->at.start);
+    const char *path = below && !*below ? dataset->source : tu_join_path(dataset->source, below);
+    if (!path || !add_classes(dataset, path, classes))
+        return false;
+    for (size_t i = 0; i < inside->folders.count; i++) {
+        const folder *one = &inside->folders.items[i];
+        if (dataset->options->kind < 0 && tu_is_any_of(one->name, PICTURE_FOLDERS))
+            return tu_fail("%s has %s beside other folders, which are then hardly classes; make it "
+                           "the SOURCE, with --mask-dir for masks, or say --from files",
+                           path, one->name);
+        const int64_t label = tu_classes_find(classes, one->name);
+        for (int64_t row = one->rows.begin; row < one->rows.end; row++)
+            samples[row].number = label;
+    }
+    if (inside->loose)
+        tu_warn("%s is in no class's folder, so it has no label", inside->loose->path);
+    return true;
+}
+
+static bool read_part(const tu_dataset *dataset, const folder *part, tu_classes *classes)
+{
+    const contents *inside = unwrap(dataset, part, false);
+    if (!inside || !label_samples(dataset, inside, classes))
+        return false;
+    const char *split = dataset->options->split;
+    const char *name =
+        split && strcmp(split, part->name) == 0 ? split : tu_part_of_folder(part->name);
+    for (int64_t row = part->rows.begin; row < part->rows.end; row++) {
+        dataset->samples->items[row].split = name;
+        dataset->samples->items[row].key += split ? part->start : 0;
+    }
+    return true;
+}
+
+static bool sort_classes(tu_dataset *dataset, const tu_classes *classes)
+{
+    dataset->classes = tu_classes_by_name(classes);
+    for (size_t i = 0; dataset->classes && i < dataset->samples->count; i++) {
+        int64_t *label = &dataset->samples->items[i].number;
+        if (*label != TU_NO_LABEL)
+            *label = tu_classes_find(dataset->classes, classes->list.items[*label].name);
+    }
+    return dataset->classes;
+}
+
+bool tu_read_folder_layout(tu_dataset *dataset)
+{
+    for (size_t i = 0; i < dataset->samples->count; i++)
+        dataset->samples->items[i].number = TU_NO_LABEL;
+    const folder all = {"", {0, (int64_t)dataset->samples->count}, 0};
+    tu_classes *classes = tu_classes_new();
+    const contents *top = classes ? unwrap(dataset, &all, true) : NULL;
+    if (!top)
+        return false;
+    const bool has_parts = are_parts(dataset, top);
+    for (size_t i = 0; has_parts && i < top->folders.count; i++) {
+        if (!read_part(dataset, &top->folders.items[i], classes))
+            return false;
+    }
+    return (has_parts || label_samples(dataset, top, classes)) &&
+           (classes->list.count == 0 || sort_classes(dataset, classes));
+}

@@ -1,0 +1,13 @@
+/* What the folders of plain files stand for: parts, classes in those, or nothing. */
+#ifndef TU_DATASET_FOLDER_LAYOUT_H
+#define TU_DATASET_FOLDER_LAYOUT_H
+
+#include "dataset/dataset.h"
+
+enum { TU_NO_LABEL = -1 };
+
+/* Gives the dataset its classes, if it has any, and each of its samples, which must be sorted, its
+ * part, and its label as its number. */
+bool tu_read_folder_layout(tu_dataset *dataset);
+
+#endif

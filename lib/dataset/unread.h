@@ -1,0 +1,14 @@
+/* Annotation files among plain files, whose labels would be lost if nobody noticed them. */
+#ifndef TU_DATASET_UNREAD_H
+#define TU_DATASET_UNREAD_H
+
+#include "dataset/dataset.h"
+
+#define TU_ANNOTATION_EXTENSIONS                                                                   \
+    "xml|json|geojson|jsonl|ndjson|txt|names|pbtxt|parquet|arrow|xlsx|mat"
+
+/* Fails, naming it and the way out, if one of the other files of the dataset, whose samples must be
+ * sorted, may hold annotations. */
+bool tu_refuse_unread(const tu_dataset *dataset, const tu_samples *others);
+
+#endif
