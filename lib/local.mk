@@ -146,12 +146,23 @@ library_sources = \
 	lib/dataset/writer_picture.c \
 	lib/dataset/writer_prepare.c \
 	lib/dataset/yolo.h \
+	lib/dataset/yolo_carried.c \
+	lib/dataset/yolo_carried.h \
 	lib/dataset/yolo_labels.c \
+	lib/dataset/yolo_labels.h \
 	lib/dataset/yolo_lines.c \
 	lib/dataset/yolo_lines.h \
+	lib/dataset/yolo_members.c \
+	lib/dataset/yolo_members.h \
+	lib/dataset/yolo_object.c \
+	lib/dataset/yolo_object.h \
+	lib/dataset/yolo_pairs.c \
 	lib/dataset/yolo_parts.c \
 	lib/dataset/yolo_parts.h \
+	lib/dataset/yolo_paths.c \
 	lib/dataset/yolo_read.c \
+	lib/dataset/yolo_samples.c \
+	lib/dataset/yolo_survey.c \
 	lib/dataset/yolo_write.c \
 	lib/dataset/yolo_yaml.c \
 	lib/dataset/yolo_yaml.h \
@@ -531,8 +542,12 @@ library_sources = \
 	lib/op/mask/outlines.c \
 	lib/op/mask/outlines.h \
 	lib/op/mask/polygon.c \
+	lib/op/mask/rectangle.c \
+	lib/op/mask/rectangle.h \
 	lib/op/mask/rle.c \
 	lib/op/mask/rle.h \
+	lib/op/mask/trace.c \
+	lib/op/mask/trace.h \
 	lib/op/optim/algorithm.c \
 	lib/op/optim/algorithm.h \
 	lib/op/optim/gradients.c \

@@ -25,6 +25,11 @@ typedef struct {
     size_t count;      /* Of its children. */
     size_t span;       /* Itself and all its descendants. */
     tu_decimal number; /* Of a TU_TREE_NUMBER. */
+
+    /* Whether YAML has the text, and the name, without quotes, so that its spelling gives its type.
+     */
+    bool is_plain;
+    bool has_plain_name;
 } tu_tree;
 
 /* Visits a node's children; none if the node is NULL. */
@@ -52,6 +57,12 @@ bool tu_field_int(const char *text, const char *what, int64_t *value);
  * names are put in lower case. */
 const tu_tree *tu_tree_from_xml(const char *path);
 const tu_tree *tu_tree_from_yaml(const char *path);
+
+/* YAML that is no file, likewise. */
+const tu_tree *tu_tree_from_yaml_text(const char *text);
+
+/* A YAML document that is a map of these named nodes. The scope owns it. */
+const tu_text *tu_tree_yaml_of(const tu_tree *const *members, size_t count);
 
 /* One JSON value, as a tree that the scope owns. */
 const tu_tree *tu_tree_from_json(tu_bytes text);

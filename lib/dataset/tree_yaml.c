@@ -1,5 +1,6 @@
 #include <yaml.h>
 
+#include "core/hash.h"
 #include "core/library.h"
 #include "core/text.h"
 #include "dataset/text_file.h"
@@ -14,7 +15,14 @@
     X(yaml_parser_load)                                                                            \
     X(yaml_parser_delete)                                                                          \
     X(yaml_document_get_node)                                                                      \
-    X(yaml_document_delete)
+    X(yaml_document_delete)                                                                        \
+    X(yaml_emitter_initialize)                                                                     \
+    X(yaml_emitter_set_output)                                                                     \
+    X(yaml_emitter_set_unicode)                                                                    \
+    X(yaml_emitter_set_width)                                                                      \
+    X(yaml_emitter_emit)                                                                           \
+    X(yaml_emitter_delete)                                                                         \
+    X(yaml_scalar_event_initialize)
 TU_LIBRARY(yaml, TU_SONAME_YAML, YAML_FUNCTIONS);
 
 /* Aliases are copied, and so could multiply without end. */
@@ -24,13 +32,19 @@ enum { MOST_NODES = 1 << 22, MOST_TEXT = 64 << 20 };
 enum { MOST_DEPTH = 200, MOST_ANCHORS = 10000 };
 
 typedef struct {
+    bool is_plain;
+    bool has_plain_name;
+} style;
+
+typedef struct {
     yaml_document_t document;
     tu_tree_builder *builder;
-    size_t nodes;
+    TU_ARRAY(style) styles; /* Of each node so far. */
+    tu_table *strings;      /* Where the scalars tagged !!str start: a document tags all so. */
     size_t text_size;
 } converter;
 
-static bool convert(converter *self, int index);
+static bool convert(converter *self, int index, bool has_plain_name);
 
 static tu_bytes text_of(const yaml_node_t *node)
 {
@@ -39,12 +53,18 @@ static tu_bytes text_of(const yaml_node_t *node)
     return (tu_bytes){node->data.scalar.value, node->data.scalar.length};
 }
 
+static bool is_plain(const converter *self, const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           !tu_table_find(self->strings, &node->start_mark.index, sizeof(size_t));
+}
+
 static bool convert_children(converter *self, const yaml_node_t *node)
 {
     if (node->type == YAML_SEQUENCE_NODE) {
         for (const yaml_node_item_t *item = node->data.sequence.items.start;
              item < node->data.sequence.items.top; item++) {
-            if (!convert(self, *item))
+            if (!convert(self, *item, false))
                 return false;
         }
         return true;
@@ -53,25 +73,28 @@ static bool convert_children(converter *self, const yaml_node_t *node)
          pair < node->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = yaml.yaml_document_get_node(&self->document, pair->key);
         self->text_size += text_of(key).size;
-        if (!tu_tree_name(self->builder, text_of(key)) || !convert(self, pair->value))
+        if (!tu_tree_name(self->builder, text_of(key)) ||
+            !convert(self, pair->value, is_plain(self, key)))
             return false;
     }
     return true;
 }
 
-static bool convert(converter *self, int index)
+static bool convert(converter *self, int index, bool has_plain_name)
 {
     const yaml_node_t *node = yaml.yaml_document_get_node(&self->document, index);
     if (!node)
         return tu_fail("it is empty");
     self->text_size += text_of(node).size;
-    if (++self->nodes > MOST_NODES || self->text_size > MOST_TEXT)
+    if (!tu_array_push(&self->styles, (style){is_plain(self, node), has_plain_name}))
+        return false;
+    if (self->styles.count > MOST_NODES || self->text_size > MOST_TEXT)
         return tu_fail("with its aliases written out, it is past the limit of %d values or %d MiB",
                        MOST_NODES, MOST_TEXT >> 20);
     const uint32_t line = (uint32_t)node->start_mark.line + 1;
     if (node->type == YAML_SCALAR_NODE) {
         const bool is_null =
-            node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+            is_plain(self, node) &&
             tu_choice_index("|~|null|Null|NULL", (const char *)node->data.scalar.value) >= 0;
         return tu_tree_add(self->builder, is_null ? TU_TREE_NULL : TU_TREE_STRING, text_of(node),
                            line);
@@ -121,7 +144,7 @@ static bool fail_parsing(const yaml_parser_t *parser, const char *text)
     return tu_fail("line %zu: bad YAML: %s%s", line + 1, parser->problem, hint(text, line));
 }
 
-static bool check_outline(const char *text)
+static bool check_outline(const char *text, tu_table *strings)
 {
     yaml_parser_t *parser = new_parser(text);
     int depth = 0;
@@ -135,7 +158,12 @@ static bool check_outline(const char *text)
         depth += opens - (type == YAML_SEQUENCE_END_EVENT || type == YAML_MAPPING_END_EVENT);
         anchors += (opens || type == YAML_SCALAR_EVENT) && event.data.scalar.anchor;
         is_done = type == YAML_DOCUMENT_END_EVENT || type == YAML_STREAM_END_EVENT;
+        const char *tag = type == YAML_SCALAR_EVENT ? (const char *)event.data.scalar.tag : NULL;
+        const bool is_noted = !tag || strcmp(tag, YAML_STR_TAG) != 0 ||
+                              tu_table_put(strings, &event.start_mark.index, sizeof(size_t), 0);
         yaml.yaml_event_delete(&event);
+        if (!is_noted)
+            return false;
         if (depth > MOST_DEPTH)
             return tu_fail("it is nested more than %d deep", MOST_DEPTH);
         if (anchors > MOST_ANCHORS)
@@ -147,21 +175,139 @@ static bool check_outline(const char *text)
 static bool load(converter *self, const char *text)
 {
     TU_SCOPE;
-    yaml_parser_t *parser = check_outline(text) ? new_parser(text) : NULL;
+    yaml_parser_t *parser = check_outline(text, self->strings) ? new_parser(text) : NULL;
     if (!parser)
         return false;
     if (!yaml.yaml_parser_load(parser, &self->document))
         return fail_parsing(parser, text);
-    const bool ok = convert(self, 1);
+    const bool ok = convert(self, 1, false);
     yaml.yaml_document_delete(&self->document);
     return ok;
+}
+
+const tu_tree *tu_tree_from_yaml_text(const char *text)
+{
+    converter *self = tu_alloc(1, sizeof *self);
+    if (!self)
+        return NULL;
+    *self = (converter){.builder = tu_tree_builder_new(), .strings = tu_table_new()};
+    if (!self->builder || !self->strings || !tu_array_scoped(&self->styles) ||
+        !tu_library_load(&yaml_library) || !load(self, text))
+        return NULL;
+    const tu_tree *nodes = tu_tree_finish(self->builder);
+    tu_tree *styled = nodes ? tu_alloc(nodes->span, sizeof *styled) : NULL;
+    for (size_t i = 0; styled && i < nodes->span; i++) {
+        styled[i] = nodes[i];
+        styled[i].is_plain = self->styles.items[i].is_plain;
+        styled[i].has_plain_name = self->styles.items[i].has_plain_name;
+    }
+    return styled;
 }
 
 const tu_tree *tu_tree_from_yaml(const char *path)
 {
     const char *text = tu_read_text(path);
-    converter self = {.builder = tu_tree_builder_new()};
-    if (!text || !self.builder || !tu_library_load(&yaml_library))
+    const tu_tree *tree = text ? tu_tree_from_yaml_text(text) : NULL;
+    return tree || !text ? tree : tu_fail_in_null("%s", path);
+}
+
+/* The emitter takes over what the event holds. */
+static bool emit(yaml_emitter_t *emitter, yaml_event_t event)
+{
+    return yaml.yaml_emitter_emit(emitter, &event) || tu_fail_fatal("out of memory");
+}
+
+static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool is_plain)
+{
+    const yaml_scalar_style_t quoted =
+        strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    yaml_event_t event;
+    if (!tu_is_utf8(tu_string_bytes(text)))
+        return tu_fail("YAML needs UTF-8, which '%.60s' is not", text);
+    if (!yaml.yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, true,
+                                           true, is_plain ? YAML_PLAIN_SCALAR_STYLE : quoted))
+        return tu_fail_fatal("out of memory");
+    return emit(emitter, event);
+}
+
+/* Whether it is a string to every reader even without quotes. */
+static bool is_word(const char *text)
+{
+    return *text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz_")] &&
+           tu_choice_index("y|n|yes|no|on|off|true|false|null", text) < 0;
+}
+
+static bool is_list_of_numbers(const tu_tree *list)
+{
+    double number = 0;
+    TU_EACH_CHILD(item, list)
+    {
+        if (!item->is_plain || !tu_parse_real(item->text, &number))
+            return false;
+    }
+    return true;
+}
+
+static bool emit_value(yaml_emitter_t *emitter, const tu_tree *node);
+
+static bool emit_member(yaml_emitter_t *emitter, const tu_tree *member)
+{
+    return emit_scalar(emitter, member->name, member->has_plain_name || is_word(member->name)) &&
+           emit_value(emitter, member);
+}
+
+static bool emit_value(yaml_emitter_t *emitter, const tu_tree *node)
+{
+    const bool is_map = node->kind == TU_TREE_MAP;
+    if (node->kind == TU_TREE_NULL)
+        return emit_scalar(emitter, "null", true);
+    if (!is_map && node->kind != TU_TREE_LIST)
+        return emit_scalar(emitter, node->text, node->is_plain);
+    yaml_event_t start = {is_map ? YAML_MAPPING_START_EVENT : YAML_SEQUENCE_START_EVENT};
+    if (!is_map && is_list_of_numbers(node))
+        start.data.sequence_start.style = YAML_FLOW_SEQUENCE_STYLE;
+    if (!emit(emitter, start))
+        return false;
+    TU_EACH_CHILD(child, node)
+    {
+        if (!(is_map ? emit_member : emit_value)(emitter, child))
+            return false;
+    }
+    return emit(emitter, (yaml_event_t){is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT});
+}
+
+static int add_output(void *text, unsigned char *bytes, size_t size)
+{
+    tu_text_add(text, bytes, size);
+    return true;
+}
+
+static bool emit_document(yaml_emitter_t *emitter, const tu_tree *const *members, size_t count)
+{
+    bool ok = emit(emitter, (yaml_event_t){YAML_STREAM_START_EVENT}) &&
+              emit(emitter, (yaml_event_t){YAML_DOCUMENT_START_EVENT,
+                                           .data.document_start.implicit = true}) &&
+              emit(emitter, (yaml_event_t){YAML_MAPPING_START_EVENT});
+    for (size_t i = 0; ok && i < count; i++)
+        ok = emit_member(emitter, members[i]);
+    return ok && emit(emitter, (yaml_event_t){YAML_MAPPING_END_EVENT}) &&
+           emit(emitter,
+                (yaml_event_t){YAML_DOCUMENT_END_EVENT, .data.document_end.implicit = true}) &&
+           emit(emitter, (yaml_event_t){YAML_STREAM_END_EVENT});
+}
+
+const tu_text *tu_tree_yaml_of(const tu_tree *const *members, size_t count)
+{
+    tu_text *text = tu_text_new();
+    yaml_emitter_t emitter;
+    if (!text || !tu_library_load(&yaml_library))
         return NULL;
-    return load(&self, text) ? tu_tree_finish(self.builder) : tu_fail_in_null("%s", path);
+    if (!yaml.yaml_emitter_initialize(&emitter))
+        return tu_out_of_memory(sizeof emitter);
+    yaml.yaml_emitter_set_output(&emitter, add_output, text);
+    yaml.yaml_emitter_set_unicode(&emitter, true);
+    yaml.yaml_emitter_set_width(&emitter, -1);
+    const bool ok = emit_document(&emitter, members, count);
+    yaml.yaml_emitter_delete(&emitter);
+    return ok && tu_text_string(text) ? text : NULL;
 }

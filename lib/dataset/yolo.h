@@ -1,17 +1,14 @@
-/* YOLO's label files: a line for each object, with its class and then fractions of the size. */
+/* Where the files of a YOLO dataset are. The scope owns what is made. */
 #ifndef TU_DATASET_YOLO_H
 #define TU_DATASET_YOLO_H
 
 #include "dataset/dataset.h"
+#include "dataset/yolo_labels.h"
 
 /* The members of the YAML file that name a part's pictures. */
-#define TU_YOLO_SPLITS "train|val|test|valid|minival"
+#define TU_YOLO_SPLITS "train|val|test|valid|validation|minival"
 
-/* The dataset's kpt_shape: how many keypoints an object has, and how many numbers each. */
-typedef struct {
-    int64_t count;
-    int64_t numbers;
-} tu_yolo_keypoints;
+#define TU_YOLO_NAME_FILES "classes.txt|obj.names|classes.names|_darknet.labels"
 
 /* A folder's YAML file that names classes or parts, and its file of names; else NULL. */
 const char *tu_yolo_find_yaml(const char *folder, const tu_entries *entries);
@@ -25,20 +22,43 @@ const char *tu_yolo_find_part(const char *folder, const tu_tree *yaml, const cha
 /* Whether a member of the YAML file names a part. */
 bool tu_yolo_is_part(const tu_tree *member);
 
-/* Leaves the shape as it is if the YAML, which may be NULL, has none. */
-bool tu_yolo_read_keypoints(const tu_tree *yaml, const char *path, tu_yolo_keypoints *shape);
-
 /* Whether a folder has label files of its own, or has CVAT's folders of them. */
 bool tu_yolo_has_loose_labels(const char *folder, const tu_entries *entries);
 bool tu_yolo_is_cvat_export(const tu_entries *entries);
 
-/* Adds the fields of the sample's label file, once its picture is loaded. */
-bool tu_yolo_load_labels(const tu_loading *loading, const tu_yolo_keypoints *keypoints);
+/* The rest is for the reader's own files. */
 
-/* Whether a text starts with a class and at least four fractions. It is cut up in looking. */
-bool tu_yolo_is_label_text(char *text);
+typedef struct {
+    const char *folder; /* The source, or where its YAML is. */
+    const char *yaml_path;
+    const tu_tree *yaml; /* NULL if there is none. */
+} tu_yolo_source;
 
-/* One more than a file's largest class number, as far as it can be read. */
-int64_t tu_yolo_count_classes(const char *path);
+/* What a sample's number says. A misnamed one has an annotation that is nearly its label file. */
+enum { TU_YOLO_SOUND, TU_YOLO_MISNAMED };
+
+/* The pictures of the part that the options choose, or of all, with their label files. */
+tu_samples *tu_yolo_find_samples(const tu_yolo_source *source, const tu_read_options *options);
+
+/* The value of a setting in the folder's Darknet file, such as obj.data; else NULL. */
+const char *tu_yolo_darknet_setting(const char *folder, const char *name);
+
+/* Where a path that was written elsewhere leads within a folder: the longest end of it that is
+ * there. NULL if none is. */
+const char *tu_yolo_find_moved(const char *folder, const char *path);
+
+/* The last folder named images in a path, below the root if the path is there; else NULL. */
+const char *tu_yolo_images_in(const char *root, const char *path);
+
+/* The pictures that one folder or list gives. */
+typedef struct {
+    const char *root;
+    const char *folder; /* That one, or where the list is. */
+    bool is_list;
+    tu_samples *pictures;
+} tu_yolo_batch;
+
+/* Gives each its label file as its annotation. They are in `label_folder` unless that is NULL. */
+bool tu_yolo_pair_labels(const tu_yolo_batch *batch, const char *label_folder);
 
 #endif

@@ -1,176 +1,264 @@
-/* Ultralytics refuses a picture if any of its numbers is outside 0 to 1. */
+/* All lines of a dataset must have one form. A run writes plain boxes until something tells it
+ * otherwise, and those lines are widened at the end. */
 #include "dataset/yolo_lines.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/log.h"
 #include "dataset/text_file.h"
+#include "dataset/yolo_members.h"
+#include "dataset/yolo_object.h"
+#include "op/box/carried.h"
 
 struct tu_yolo_lines {
+    const tu_write_options *options;
     const tu_yolo_description *old;
-    int64_t keypoints; /* For each object; -1 until one has been seen. */
-    int64_t crowds;
-    int64_t outside;
-    int64_t clipped;
-    int64_t hidden_points;
-    int64_t occluded_points;
+    tu_yolo_form old_form; /* With what its label files show. */
+    tu_yolo_form form;     /* It has lines once an item has had objects. */
+    bool has_bare_boxes;
+    tu_yolo_members *members;
+    tu_yolo_losses losses;
 };
+
+static bool add_label_files(tu_samples *files, const char *folder)
+{
+    const tu_samples *texts =
+        tu_is_folder(folder) ? tu_samples_below(folder, "txt", NULL) : tu_samples_new();
+    for (size_t i = 0; texts && i < texts->count; i++) {
+        if (!tu_array_push(files, (tu_sample){.annotation = texts->items[i].path}))
+            return false;
+    }
+    return texts;
+}
+
+/* The form of the label files that are in the folder, where the run's own are not yet. */
+static bool survey_folder(const char *folder, const tu_yolo_description *description,
+                          tu_yolo_form *form)
+{
+    TU_SCOPE;
+    const tu_entries *entries = tu_is_folder(folder) ? tu_list_folder(folder) : NULL;
+    tu_samples *files = tu_samples_new();
+    if (!files || !add_label_files(files, tu_join_path(folder, "labels")))
+        return false;
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        if (tu_role_of_part(name) != TU_NO_PART &&
+            !add_label_files(files, tu_join_path(tu_join_path(folder, name), "labels")))
+            return false;
+    }
+    *form = description->form;
+    const bool ok = tu_yolo_survey(files, form);
+    form->doubt = NULL;
+    return ok;
+}
 
 tu_yolo_lines *tu_yolo_lines_new(const tu_write_options *options, const tu_yolo_description *old)
 {
-    (void)options;
     tu_yolo_lines *self = tu_alloc(1, sizeof *self);
-    if (self)
-        *self = (tu_yolo_lines){.old = old, .keypoints = -1};
-    return self;
+    if (!self)
+        return NULL;
+    *self = (tu_yolo_lines){options, old, .members = tu_yolo_members_new()};
+    if (options->task >= 0 && options->task != TU_YOLO_POSE)
+        self->form.task = (tu_yolo_task)options->task;
+    return self->members &&
+                   (options->replaces || survey_folder(options->path, old, &self->old_form))
+               ? self
+               : NULL;
 }
 
-/* Ten decimals bring every pixel coordinate back. */
-static void add_fraction(tu_text *line, double value)
+static int64_t keypoint_count(const tu_item *item)
 {
-    tu_text_printf(line, " %.10f", value);
-    while (!line->failed && line->data[line->length - 1] == '0')
-        line->length--;
-    if (!line->failed && line->data[line->length - 1] == '.')
-        line->length--;
+    const tu_tensor *points = tu_record_get(item->record, "keypoints");
+    return points ? points->shape.dim[1] : 0;
 }
 
-static void add_keypoints(tu_yolo_lines *self, tu_text *line, const tu_item *item, int64_t row)
+static tu_yolo_task wanted_task(const tu_yolo_lines *self, const tu_item *item,
+                                const tu_yolo_form *source)
 {
-    const tu_tensor *all = tu_record_get(item->record, "keypoints");
-    for (int64_t k = 0; all && k < self->keypoints; k++) {
-        const float *point = (const float *)all->data + 3 * (row * self->keypoints + k);
-        const double x = (double)point[0] / (double)item->width;
-        const double y = (double)point[1] / (double)item->height;
-        const bool is_inside = x >= 0 && x <= 1 && y >= 0 && y <= 1;
-        self->hidden_points += !is_inside && point[2] != 0;
-        /* Where there is no place for the visibility, zeros mean that a point is missing. */
-        const bool has_visibility = self->old->keypoints.numbers != 2;
-        const bool is_given = is_inside && (has_visibility || point[2] != 0);
-        self->occluded_points += !has_visibility && is_given && point[2] != 2;
-        add_fraction(line, is_given ? x : 0);
-        add_fraction(line, is_given ? y : 0);
-        if (has_visibility)
-            tu_text_printf(line, " %g", is_inside ? point[2] : 0);
-    }
+    const tu_record *record = item->record;
+    const bool has_outlines = tu_record_get(record, TU_POLYGONS) ||
+                              tu_record_get(record, TU_RUNS) || tu_record_get(record, "masks");
+    if (self->options->task >= 0 && self->options->task != TU_YOLO_POSE)
+        return self->form.task;
+    if (self->options->task < 0 && tu_yolo_has_outlines(source->task))
+        return source->task;
+    if (self->options->task < 0 && has_outlines && tu_yolo_has_outlines(self->old_form.task))
+        return self->old_form.task;
+    return keypoint_count(item) > 0 ? TU_YOLO_POSE : TU_YOLO_DETECT;
 }
 
-static void add_object(tu_yolo_lines *self, tu_text *lines, const tu_item *item, int64_t row,
-                       int64_t number)
+static bool settle_keypoints(tu_yolo_lines *self, int64_t count, const tu_yolo_form *source)
 {
-    double edges[4];
-    bool is_outside = false;
-    bool is_clipped = false;
-    for (int i = 0; i < 4; i++) {
-        const double edge = item->boxes[4 * row + i] / (double)(i % 2 ? item->height : item->width);
-        edges[i] = fmin(fmax(edge, 0), 1);
-        is_clipped |= edges[i] != edge;
-    }
-    for (int axis = 0; axis < 2; axis++) {
-        const float *box = item->boxes + 4 * row + axis;
-        const float extent = (float)(axis ? item->height : item->width);
-        /* A box of no size may lie on the picture's edge; another must reach inside. */
-        is_outside |=
-            box[0] == box[2] ? box[0] < 0 || box[0] > extent : edges[axis + 2] <= edges[axis];
-    }
-    const bool is_crowd = tu_item_flag(item, "crowd", row);
-    self->crowds += is_crowd;
-    self->outside += !is_crowd && is_outside;
-    if (is_crowd || is_outside)
-        return;
-    self->clipped += is_clipped;
-    tu_text_printf(lines, "%" PRId64, number);
-    add_fraction(lines, (edges[0] + edges[2]) / 2);
-    add_fraction(lines, (edges[1] + edges[3]) / 2);
-    add_fraction(lines, edges[2] - edges[0]);
-    add_fraction(lines, edges[3] - edges[1]);
-    add_keypoints(self, lines, item, row);
-    tu_text_add(lines, "\n", 1);
+    const tu_yolo_keypoints *old = &self->old_form.keypoints;
+    tu_yolo_keypoints *own = &self->form.keypoints;
+    if (old->count > 0 && count != old->count)
+        return tu_fail_fatal(
+            "the objects have %" PRId64 " keypoints, but kpt_shape in %s has %" PRId64
+            "; write to another folder",
+            count, self->old->path ? self->old->path : self->options->path, old->count);
+    if (own->count > 0 && count != own->count)
+        return tu_fail("its objects have %" PRId64 " keypoints, but earlier ones %" PRId64, count,
+                       own->count);
+    if (own->count == 0)
+        *own = (tu_yolo_keypoints){count,
+                                   (old->count ? old : &source->keypoints)->numbers == 2 ? 2 : 3};
+    return true;
 }
 
-static bool check_keypoints(int64_t each, const tu_yolo_description *old)
+static bool settle_task(tu_yolo_lines *self, const tu_item *item, const tu_yolo_form *source)
 {
-    return each <= 0 || old->keypoints.count == 0 || each == old->keypoints.count ||
-           tu_fail("the objects have %" PRId64 " keypoints, but kpt_shape in %s has %" PRId64
-                   "; write to another folder",
-                   each, old->path, old->keypoints.count);
+    const tu_yolo_task wanted = wanted_task(self, item, source);
+    const tu_yolo_task task = self->form.task;
+    if (wanted == TU_YOLO_DETECT || (item->count == 0 && task != TU_YOLO_DETECT))
+        return true;
+    if (task != TU_YOLO_DETECT && (wanted == TU_YOLO_POSE) != (task == TU_YOLO_POSE))
+        return tu_fail_fatal("it is for %s, but earlier records for %s; --task chooses one",
+                             tu_yolo_task_name(wanted), tu_yolo_task_name(task));
+    if (wanted == TU_YOLO_POSE && !settle_keypoints(self, keypoint_count(item), source))
+        return false;
+    self->form.task = task == TU_YOLO_SEGMENT ? task : wanted;
+    return true;
+}
+
+/* Only a copy keeps them: Ultralytics trains on no such lines. */
+static bool settle_columns(tu_yolo_lines *self, const tu_item *item, const tu_yolo_form *source)
+{
+    const bool is_copy = self->options->task < 0;
+    const bool has_scores = is_copy && source->has_scores && tu_record_get(item->record, "scores");
+    const bool has_tracks = is_copy && source->has_tracks && tu_record_get(item->record, TU_TRACKS);
+    tu_yolo_form *form = &self->form;
+    if (form->has_lines)
+        return item->count == 0 ||
+               (has_scores == form->has_scores && has_tracks == form->has_tracks) ||
+               tu_fail_fatal("it and earlier records differ in having scores or tracks; --task "
+                             "leaves those out");
+    form->has_scores = has_scores;
+    form->has_tracks = has_tracks;
+    return true;
 }
 
 const tu_text *tu_yolo_lines_of(tu_yolo_lines *self, const tu_item *item, const int64_t *numbers)
 {
-    const tu_tensor *points = tu_record_get(item->record, "keypoints");
-    const int64_t each = points && item->count > 0 ? points->shape.dim[1] : 0;
-    if (!check_keypoints(each, self->old))
-        return NULL;
-    if (item->count > 0 && self->keypoints >= 0 && each != self->keypoints)
-        return tu_fail_null("its objects have %" PRId64 " keypoints, but earlier ones %" PRId64,
-                            each, self->keypoints);
-    if (item->count > 0)
-        self->keypoints = each;
+    tu_yolo_form source;
     tu_text *lines = tu_text_new();
-    for (int64_t i = 0; lines && i < item->count; i++)
-        add_object(self, lines, item, i, numbers[item->labels[i]]);
+    if (!lines || !tu_yolo_members_note(self->members, item->record, &source) ||
+        !settle_task(self, item, &source) || !settle_columns(self, item, &source))
+        return NULL;
+    self->form.has_lines |= item->count > 0;
+    self->has_bare_boxes |= item->count > 0 && self->form.task == TU_YOLO_DETECT;
+    for (int64_t i = 0; i < item->count; i++) {
+        if (!tu_yolo_add_object(lines, &self->form, item, i, numbers[item->labels[i]],
+                                &self->losses))
+            return NULL;
+    }
     return lines;
 }
 
 const char *tu_yolo_lines_fields(const tu_yolo_lines *self)
 {
-    (void)self;
-    return "crowd|keypoints";
+#define WITH_COLUMNS(fields)                                                                       \
+    {                                                                                              \
+        fields, fields "|scores", fields "|" TU_TRACKS, fields "|scores|" TU_TRACKS                \
+    }
+#define ALWAYS "crowd|" TU_DATASET_ATTRIBUTES
+    static const char *const fields[][4] = {
+        WITH_COLUMNS(ALWAYS),
+        WITH_COLUMNS(ALWAYS "|masks|" TU_POLYGONS "|" TU_RUNS),
+        WITH_COLUMNS(ALWAYS "|masks|" TU_POLYGONS "|" TU_RUNS),
+        WITH_COLUMNS(ALWAYS "|keypoints|" TU_FLIP_INDEX),
+    };
+    return fields[self->form.task][self->form.has_scores + 2 * self->form.has_tracks];
+}
+
+/* Plain boxes can become anything, and an oriented box is a polygon like any other. */
+static bool can_become(const tu_yolo_lines *self, const tu_yolo_form *there)
+{
+    const tu_yolo_form *own = &self->form;
+    if (own->task == there->task)
+        return own->keypoints.count == there->keypoints.count &&
+               own->keypoints.numbers == there->keypoints.numbers;
+    if (self->options->task >= 0)
+        return (int)there->task == self->options->task;
+    return own->task == TU_YOLO_DETECT ||
+           (own->task == TU_YOLO_OBB && there->task == TU_YOLO_SEGMENT);
+}
+
+static bool join_form(tu_yolo_lines *self, const tu_yolo_description *now)
+{
+    const char *path = self->options->path;
+    tu_yolo_form *own = &self->form;
+    tu_yolo_form there;
+    if (!survey_folder(path, now, &there))
+        return false;
+    if (!there.has_lines && (own->has_lines || !there.declares_task))
+        return true;
+    /* Polygons that merely look like oriented boxes. */
+    if (own->task == TU_YOLO_SEGMENT && there.task == TU_YOLO_OBB && !there.declares_task)
+        there.task = TU_YOLO_SEGMENT;
+    if (own->has_lines && !can_become(self, &there))
+        return tu_fail("%s has label files for %s%s that would stay; write to another folder%s%s",
+                       path, tu_yolo_task_name(there.task),
+                       own->task == there.task ? " with another kpt_shape" : "",
+                       own->task == there.task ? "" : ", or with --task ",
+                       own->task == there.task ? "" : tu_yolo_task_name(there.task));
+    if (own->has_lines &&
+        (own->has_scores != there.has_scores || own->has_tracks != there.has_tracks))
+        return tu_fail(
+            "the new label files and those in %s differ in having scores or tracks; write to "
+            "another folder%s",
+            path,
+            there.has_scores || there.has_tracks ? "" : ", or with --task, which leaves them out");
+    *own = there;
+    return true;
 }
 
 bool tu_yolo_lines_settle(tu_yolo_lines *self, bool replaces_all, tu_yolo_description *now)
 {
-    if (!check_keypoints(self->keypoints, now))
+    tu_yolo_form *form = &self->form;
+    if (!replaces_all && !join_form(self, now))
         return false;
-    if (self->keypoints > 0)
-        now->keypoints =
-            (tu_yolo_keypoints){self->keypoints, self->old->keypoints.numbers == 2 ? 2 : 3};
-    if (self->keypoints != 0 || now->keypoints.count == 0)
-        return true;
-    if (replaces_all)
-        now->keypoints = (tu_yolo_keypoints){0};
-    else
-        tu_warn("the new objects lack the keypoints of kpt_shape in %s", now->path);
-    return true;
+    if (self->options->task == TU_YOLO_POSE && form->task != TU_YOLO_POSE && self->has_bare_boxes)
+        return tu_fail("--task pose needs keypoints, but no record has any");
+    if (tu_yolo_lines_are_stale(self) && (form->has_scores || form->has_tracks))
+        return tu_fail("the predictions are of different tasks; --task chooses one");
+    return tu_yolo_members_settle(self->members, form, replaces_all, now);
 }
 
 bool tu_yolo_lines_are_stale(const tu_yolo_lines *self)
 {
-    (void)self;
-    return false;
+    return self->has_bare_boxes && self->form.task != TU_YOLO_DETECT;
+}
+
+static bool read_bare_box(const char *text, double box[4])
+{
+    char *end = NULL;
+    for (int i = 0; i < 4; i++, text = end)
+        box[i] = strtod(text, &end);
+    return !*end;
 }
 
 const tu_text *tu_yolo_lines_revise(const tu_yolo_lines *self, char *text, const int64_t *changes,
                                     size_t count)
 {
-    (void)self;
     tu_text *lines = tu_text_new();
     for (const char *line = NULL; lines && (line = tu_next_line(&text));) {
         char *rest = NULL;
+        double box[4];
         const size_t number = strtoull(line, &rest, 10);
         if (number >= count)
             return tu_fail_null("it was changed by another program");
-        if (*line)
-            tu_text_printf(lines, "%" PRId64 "%s\n", changes[number], rest);
+        tu_text_printf(lines, "%" PRId64, changes[number]);
+        if (tu_yolo_lines_are_stale(self) && read_bare_box(rest, box))
+            tu_yolo_add_bare_box(lines, &self->form, box);
+        else
+            tu_text_add(lines, rest, strlen(rest));
+        tu_text_add(lines, "\n", 1);
     }
     return lines;
 }
 
 void tu_yolo_lines_report(const tu_yolo_lines *self)
 {
-    if (self->crowds > 0)
-        tu_warn("yolo cannot hold crowds: %" PRId64 " boxes were left out", self->crowds);
-    if (self->outside > 0)
-        tu_warn("%" PRId64 " boxes were left out, being outside their pictures or of negative size",
-                self->outside);
-    if (self->clipped > 0)
-        tu_warn("%" PRId64 " boxes were clipped to their pictures", self->clipped);
-    if (self->hidden_points > 0)
-        tu_warn("%" PRId64 " keypoints outside their pictures were left out", self->hidden_points);
-    if (self->occluded_points > 0)
-        tu_warn("%" PRId64 " keypoints became visible, as kpt_shape in %s has no visibility",
-                self->occluded_points, self->old->path);
+    tu_yolo_report_losses(&self->losses);
 }

@@ -1,6 +1,5 @@
 #include "dataset/yolo_yaml.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static bool find_classes(const char *folder, tu_yolo_description *old)
@@ -32,99 +31,79 @@ bool tu_yolo_describe(const tu_write_options *options, tu_yolo_description *old)
         return false;
     old->path = tu_yolo_find_yaml(options->path, entries);
     old->yaml = old->path ? tu_tree_from_yaml(old->path) : NULL;
-    return (!old->path || old->yaml) && find_classes(options->path, old) &&
-           tu_yolo_read_keypoints(old->yaml, old->path, &old->keypoints);
+    if ((old->path && !old->yaml) || !find_classes(options->path, old))
+        return false;
+    old->described = old->classes;
+    return tu_yolo_read_form(old->yaml, &old->form) || tu_fail_in("%s", old->path);
 }
 
-/* In double quotes, with escapes for what YAML forbids or takes for a line break. */
-static void add_quoted(tu_text *yaml, const char *text)
+const tu_tree *tu_yolo_numbered_map(const char *name, const tu_tree *const *values, size_t count)
 {
-    tu_text_add(yaml, "\"", 1);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        const bool is_separator =
-            at[0] == 0xE2 && at[1] == 0x80 && (at[2] == 0xA8 || at[2] == 0xA9);
-        if (*at < ' ' || *at == 0x7F || (at[0] == 0xC2 && at[1] < 0xA0)) {
-            at += *at == 0xC2;
-            tu_text_printf(yaml, "\\x%02x", *at);
-        } else if (is_separator || (at[0] == 0xEF && at[1] == 0xBF && at[2] >= 0xBE)) {
-            tu_text_printf(yaml, "\\u%04x",
-                           (at[0] & 0xF) << 12 | (at[1] & 0x3F) << 6 | (at[2] & 0x3F));
-            at += 2;
-        } else {
-            tu_text_printf(yaml, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-        }
+    size_t span = 1;
+    for (size_t i = 0; i < count; i++)
+        span += values[i] ? values[i]->span : 0;
+    tu_tree *map = tu_alloc(span, sizeof *map);
+    if (!map)
+        return NULL;
+    *map = (tu_tree){.kind = TU_TREE_MAP, .name = name, .text = "", .span = 1};
+    for (size_t i = 0; i < count; i++) {
+        if (!values[i])
+            continue;
+        tu_tree *value = memcpy(map + map->span, values[i], values[i]->span * sizeof *map);
+        value->name = tu_sprintf("%zu", i);
+        value->has_plain_name = true;
+        if (!value->name)
+            return NULL;
+        map->span += value->span;
+        map->count++;
     }
-    tu_text_add(yaml, "\"", 1);
+    return map;
 }
 
-static void add_node(tu_text *yaml, const tu_tree *node)
+static const tu_tree *names_of(const tu_classes *classes)
 {
-    int64_t number = 0;
-    if (node->kind == TU_TREE_NULL || tu_parse_int(node->text, &number)) {
-        tu_text_printf(yaml, "%s", node->kind == TU_TREE_NULL ? "null" : node->text);
-    } else if (node->kind == TU_TREE_STRING) {
-        add_quoted(yaml, node->text);
-    } else {
-        tu_text_add(yaml, node->kind == TU_TREE_MAP ? "{" : "[", 1);
-        TU_EACH_CHILD(child, node)
-        {
-            tu_text_printf(yaml, "%s", child == node + 1 ? "" : ", ");
-            if (node->kind == TU_TREE_MAP) {
-                add_quoted(yaml, child->name);
-                tu_text_add(yaml, ": ", 2);
-            }
-            add_node(yaml, child);
-        }
-        tu_text_add(yaml, node->kind == TU_TREE_MAP ? "}" : "]", 1);
+    static const tu_tree none = {.kind = TU_TREE_LIST, .name = "names", .text = "", .span = 1};
+    const size_t count = classes->list.count;
+    tu_tree *names = tu_alloc(count, sizeof *names);
+    const tu_tree **values = names ? tu_alloc(count, sizeof(const tu_tree *)) : NULL;
+    for (size_t i = 0; values && i < count; i++) {
+        names[i] =
+            (tu_tree){.kind = TU_TREE_STRING, .text = classes->list.items[i].name, .span = 1};
+        values[i] = &names[i];
     }
+    return count == 0 ? &none : values ? tu_yolo_numbered_map("names", values, count) : NULL;
 }
 
-static void add_member(tu_text *yaml, const char *name, const tu_tree *value)
-{
-    if (tu_choice_index(TU_YOLO_SPLITS, name) >= 0)
-        tu_text_printf(yaml, "%s", name);
-    else
-        add_quoted(yaml, name);
-    tu_text_add(yaml, ": ", 2);
-    add_node(yaml, value);
-    tu_text_add(yaml, "\n", 1);
-}
-
-static bool is_kept(const tu_yolo_description *description, const tu_tree *member,
-                    const tu_tree *const *parts, size_t count)
+static bool is_among(const char *name, const tu_tree *const *nodes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(parts[i]->name, member->name) == 0)
-            return false;
+        if (strcmp(nodes[i]->name, name) == 0)
+            return true;
     }
-    if (strcmp(member->name, "flip_idx") == 0)
-        return description->keypoints.count > 0;
-    return tu_choice_index("path|names|nc|kpt_shape", member->name) < 0 && !tu_yolo_is_part(member);
+    return false;
 }
 
 const tu_text *tu_yolo_yaml_text(const tu_yolo_description *description,
                                  const tu_tree *const *parts, size_t count)
 {
-    const tu_yolo_keypoints *keypoints = &description->keypoints;
-    tu_text *yaml = tu_text_new();
-    if (!yaml)
+    const tu_tree class_count = {.kind = TU_TREE_STRING,
+                                 .name = "nc",
+                                 .text = tu_sprintf("%zu", description->classes->list.count),
+                                 .span = 1,
+                                 .is_plain = true};
+    const tu_tree *names = names_of(description->classes);
+    const tu_tree **members =
+        tu_alloc(count + description->member_count + 2, sizeof(const tu_tree *));
+    if (!class_count.text || !names || !members)
         return NULL;
-    for (size_t i = 0; i < count; i++)
-        add_member(yaml, parts[i]->name, parts[i]);
-    TU_EACH_CHILD(member, description->yaml)
-    {
-        if (is_kept(description, member, parts, count))
-            add_member(yaml, member->name, member);
+    size_t used = 0;
+    for (; used < count; used++)
+        members[used] = parts[used];
+    for (size_t i = 0; i < description->member_count; i++) {
+        if (!is_among(description->members[i]->name, parts, count))
+            members[used++] = description->members[i];
     }
-    if (keypoints->count > 0)
-        tu_text_printf(yaml, "kpt_shape: [%" PRId64 ", %" PRId64 "]\n", keypoints->count,
-                       keypoints->numbers);
-    const size_t classes = description->classes->list.count;
-    tu_text_printf(yaml, "nc: %zu\nnames:%s\n", classes, classes ? "" : " []");
-    for (size_t i = 0; i < classes; i++) {
-        tu_text_printf(yaml, "  %zu: ", i);
-        add_quoted(yaml, description->classes->list.items[i].name);
-        tu_text_add(yaml, "\n", 1);
-    }
-    return yaml;
+    members[used++] = &class_count;
+    members[used++] = names;
+    return tu_tree_yaml_of(members, used);
 }
