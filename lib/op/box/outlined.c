@@ -5,7 +5,7 @@
 
 #include "core/element.h"
 #include "op/cast.h"
-#include "op/mask/outlines.h"
+#include "op/mask/trace.h"
 
 /* The field, if it is not empty, and has the boxes' axes and `axes` of its own. */
 static tu_tensor *find_beside(const tu_record *record, const char *name, const tu_tensor *boxes,
@@ -81,7 +81,22 @@ bool tu_trace_runs(tu_record *record, const tu_tensor *boxes)
 {
     if (!has_runs(find_beside(record, TU_RUNS, boxes, 1)))
         return true;
-    return tu_fail(TU_RUNS " cannot be moved; tfield --drop sets it aside");
+    if (boxes->shape.rank > 2)
+        return tu_fail(TU_RUNS " cannot be moved in a batch; tbatch --split takes it apart, and "
+                               "tfield --drop sets the field aside");
+    const int64_t count = boxes->shape.dim[0];
+    tu_outline *outlines = read_outlines(record, count);
+    tu_polygon *traced = outlines ? tu_alloc((size_t)count, sizeof *traced) : NULL;
+    for (int64_t i = 0; traced && i < count; i++) {
+        const tu_rle *runs = &outlines[i].runs;
+        if (runs->count == 0)
+            continue;
+        if (!tu_single_polygon(&outlines[i], runs->height, runs->width, &traced[i]))
+            return false;
+        outlines[i] = (tu_outline){&traced[i], traced[i].count > 0};
+    }
+    return traced && tu_set_polygons(record, outlines, count) &&
+           tu_set_runs(record, outlines, count);
 }
 
 /* A box may be in other units than pixels. Then it is nowhere near its outline and parts, and a
