@@ -127,10 +127,18 @@ bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old)
     const tu_write_options *options = writer->options;
     if (options->replaces || writer->foreign)
         return true;
-    if (tu_writes_part(writer, "") && old->parts->list.count > 0 && !writer->kind->shares_folders)
-        return tu_fail_fatal("%s has the part %s, but the records are in none; --split names "
-                             "theirs, and --replace replaces the whole dataset",
-                             options->path, old->parts->list.items[0].name);
+    for (size_t i = 0; tu_writes_part(writer, "") && i < old->parts->list.count; i++) {
+        const char *name = old->parts->list.items[i].name;
+        if (writer->kind == &tu_yolo_writer ||
+            (tu_role_of_part(name) != TU_NO_PART && !writer->kind->shares_folders))
+            return tu_fail_fatal("%s has the part %s, but the records are in none; --split names "
+                                 "theirs, and --replace replaces the whole dataset",
+                                 options->path, name);
+    }
+    if (old->stranger && !options->split && !options->adds)
+        return tu_fail_fatal("%s would be read beside the new files; --replace removes it, and "
+                             "--add keeps it",
+                             old->stranger);
     /* Where a file of its own describes a part, that can stand beside the rest. */
     const bool may_stand_beside = options->split && !writer->kind->annotation_folder;
     if (!tu_writes_part(writer, "") && old->is_flat && !may_stand_beside)

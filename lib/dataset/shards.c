@@ -154,15 +154,16 @@ static const tu_samples *old_files(const tu_writer *writer)
 
 bool tu_shards_survey(const tu_writer *writer, tu_old_layout *old)
 {
-    const tu_shards *flat = named_series(writer, "");
-    const tu_samples *files = flat ? old_files(writer) : NULL;
+    const tu_samples *files = old_files(writer);
     for (size_t i = 0; files && i < files->count; i++) {
         const tu_sample *file = &files->items[i];
-        const char *name = tu_base_name(file->path);
-        old->is_flat |= !file->split;
-        if ((file->split || number_of(flat, name) < 0) &&
-            tu_classes_intern(old->parts, file->split ? file->split : name) < 0)
+        const tu_shards *own = named_series(writer, file->split ? file->split : "");
+        if (!own || (file->split && tu_classes_intern(old->parts, file->split) < 0))
             return false;
+        if (number_of(own, tu_base_name(file->path)) >= 0)
+            old->is_flat |= !file->split;
+        else if (!file->split || tu_role_of_part(file->split) == TU_NO_PART)
+            old->stranger = file->path;
     }
     return files;
 }

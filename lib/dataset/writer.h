@@ -32,6 +32,7 @@ typedef struct tu_writer_kind tu_writer_kind;
 typedef struct {
     bool is_flat;      /* It has samples that are in no part. */
     tu_classes *parts; /* Their names. */
+    const char *stranger; /* A packed file that is no part's, and not named as twrite would. */
 } tu_old_layout;
 
 /* A sample that the run has put into a kind with a file for each. */

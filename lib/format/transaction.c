@@ -17,7 +17,16 @@
 #include "format/ledger.h"
 
 /* Beyond so many files, flushing the file system once is quicker than flushing each. */
-enum { MOST_SINGLE_FLUSHES = 32, UNCHANGED = -1 };
+enum { MOST_SINGLE_FLUSHES = 32 };
+
+/* The places of paths that have no entry. One that is open may be a link to a file that has. */
+enum { UNCHANGED = -1, OPEN = -2 };
+
+/* A file that was found to hold what it should. */
+typedef struct {
+    char *path;
+    struct timespec changed;
+} unchanged_file;
 
 struct tu_transaction {
     tu_object object;
@@ -25,8 +34,8 @@ struct tu_transaction {
     struct timespec began;
     int lock;          /* -1 while it is not held. */
     tu_ledger *ledger; /* NULL before the first change. */
-    tu_table *places;  /* Of each path among the ledger's entries, or UNCHANGED. */
-    TU_ARRAY(char *) unchanged;
+    tu_table *places;  /* Of each path among the ledger's entries. */
+    TU_ARRAY(unchanged_file) unchanged;
 };
 
 /* The holder of a folder's lock lists that folder too, and must not wait for itself. */
@@ -84,7 +93,7 @@ static void destroy(void *object)
     tu_transaction *self = object;
     end(self);
     for (size_t i = 0; i < self->unchanged.count; i++)
-        free(self->unchanged.items[i]);
+        free(self->unchanged.items[i].path);
     free(self->unchanged.items);
     tu_release(self->places);
     free(self->folder);
@@ -145,16 +154,17 @@ bool tu_transaction_make_parents(tu_transaction *self, const char *path)
            (mkdir(folder, 0777) == 0 || errno == EEXIST || tu_fail_writing(folder));
 }
 
-tu_output *tu_transaction_open(tu_transaction *self, const char *path, unsigned flags)
-{
-    if (!path || (tu_is_plain_file(path) && !tu_transaction_make_parents(self, path)))
-        return NULL;
-    return tu_output_open(path, flags);
-}
-
 static int64_t *place_of(const tu_transaction *self, const char *path)
 {
     return tu_table_find(self->places, path, strlen(path));
+}
+
+tu_output *tu_transaction_open(tu_transaction *self, const char *path, unsigned flags)
+{
+    if (!path || (tu_is_plain_file(path) && !tu_transaction_make_parents(self, path)) ||
+        (!place_of(self, path) && !tu_table_put(self->places, path, strlen(path), OPEN)))
+        return NULL;
+    return tu_output_open(path, flags);
 }
 
 static bool add_entry(tu_transaction *self, tu_entry_kind kind, const char *path)
@@ -165,7 +175,7 @@ static bool add_entry(tu_transaction *self, tu_entry_kind kind, const char *path
 
 static bool is_staged(const tu_transaction *self, const int64_t *place)
 {
-    return place && *place != UNCHANGED &&
+    return place && *place >= 0 &&
            self->ledger->entries.items[*place].kind == TU_ENTRY_FILE;
 }
 
@@ -181,13 +191,20 @@ bool tu_transaction_add(tu_transaction *self, tu_output *output)
     return tu_atomic_file_commit_as(file, tu_ledger_hidden(self->ledger, index, TU_NEW_FILE).text);
 }
 
+/* Zero for a file that is not there. */
+static struct timespec last_change(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_ctim : (struct timespec){0};
+}
+
 static bool leave_unchanged(tu_transaction *self, const char *path)
 {
-    if (!tu_array_push(&self->unchanged, strdup(path)))
+    if (!tu_array_push(&self->unchanged, (unchanged_file){strdup(path), last_change(path)}))
         return false;
-    return self->unchanged.items[self->unchanged.count - 1]
-               ? tu_table_put(self->places, path, strlen(path), UNCHANGED)
-               : tu_out_of_memory(strlen(path)) != NULL;
+    if (!self->unchanged.items[self->unchanged.count - 1].path)
+        return tu_out_of_memory(strlen(path));
+    return tu_table_put(self->places, path, strlen(path), UNCHANGED);
 }
 
 bool tu_transaction_write(tu_transaction *self, const char *path, tu_bytes bytes)
@@ -228,20 +245,21 @@ static bool is_later(struct timespec a, struct timespec b)
 /* A time in the future comes from a clock that is wrong, and shows nothing. */
 bool tu_transaction_is_newer(const tu_transaction *self, const char *path)
 {
-    struct stat status;
+    const struct timespec changed = path ? last_change(path) : self->began;
     struct timespec now;
-    return path && lstat(path, &status) == 0 && is_later(status.st_ctim, self->began) &&
-           clock_gettime(CLOCK_REALTIME, &now) == 0 && !is_later(status.st_ctim, now);
+    return is_later(changed, self->began) && clock_gettime(CLOCK_REALTIME, &now) == 0 &&
+           !is_later(changed, now);
 }
 
 static bool check_unchanged(const tu_transaction *self)
 {
     for (size_t i = 0; i < self->unchanged.count; i++) {
-        const char *path = self->unchanged.items[i];
-        if (*place_of(self, path) == UNCHANGED &&
-            (!exists(path) || tu_transaction_is_newer(self, path)))
+        const unchanged_file *file = &self->unchanged.items[i];
+        const struct timespec now = last_change(file->path);
+        if (*place_of(self, file->path) == UNCHANGED &&
+            (is_later(now, file->changed) || is_later(file->changed, now)))
             return tu_fail_fatal("another job has changed %s in the meantime; run this one again",
-                                 path);
+                                 file->path);
     }
     return true;
 }

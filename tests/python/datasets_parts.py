@@ -59,7 +59,7 @@ def failed_rewrite():
         says(command, 1, "gone.jpg", *records, dict(key="k", path="gone.jpg"))
         assert files(kind) == before
         job = start(command, *records)
-        process.wait_until(Path(f"{kind}/.data-00070.{kind}.new").exists)
+        process.wait_until(lambda: len(os.listdir(kind)) > 70)
         job.terminate()
         job.communicate()
         assert job.returncode == -signal.SIGTERM and files(kind) == before
@@ -85,13 +85,13 @@ def label_map_written_meanwhile():
     for folder, ids, status in ("clash", {}, 1), ("apart", dict(class_ids=[2]), 0):
         command = f"twrite -j1 tfrecord {folder} --split val --per-file 1"
         job = start(command, *[animal("dog", **ids)] * 2)
-        process.wait_until(Path(f"{folder}/val-00000.tfrecord").exists)
+        process.wait_until(lambda: list(Path(folder).glob(".tu-*.new")))
         tu.run(f"twrite tfrecord {folder} --split train", animal("cat"))
         message = job.communicate()[1]
         assert job.returncode == status, message
         if status:
             assert b"another job" in message
-            says(f"tread {folder}", 1, "'dog' (id 1) is not in clash/label_map.pbtxt")
+            assert names_in(f"tread {folder}") == ["cat"]
             tu.run(command, *[animal("dog")] * 2)
         assert names_in(f"tread {folder}") == ["cat", "dog", "dog"]
 
@@ -122,7 +122,6 @@ def tar_classes():
         has(cat, labels=[0], classes=[b"cat", b"dog"])
         has(dog, labels=[1], classes=[b"cat", b"dog"])
     tu.run("twrite tar mixed.tar", animal("cat"), animal("dog"))
-    says("tread mixed.tar", 0, "no tar file starts with its class 'dog'")
     assert names_in("tread mixed.tar") == ["cat", "dog"]
     tu.run("twrite tar soft.tar", dict(label=[0.25, 0.75], classes=np.array(["a", "b"], "S9")))
     has(tu.one("tread soft.tar"), label=[0.25, 0.75])

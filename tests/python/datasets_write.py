@@ -123,7 +123,7 @@ def voc_details():
     assert [root.findtext(f"size/{side}") for side in ("height", "width")] == ["20", "40"]
     assert Path("out/ImageSets/Main/train.txt").read_text() == "a\n"
     tu.assert_same(np.asarray(Image.open("out/SegmentationClass/a.png")), more["mask"])
-    says("twrite voc out --split val", 1, "another part has a sample of this key", sample("a"))
+    says("twrite voc out --split val", 1, "the part train has a sample a too", sample("a"))
 
 
 def defaults():
@@ -173,7 +173,9 @@ def parts_from_keys():
         for part, name in zip(("test", "train", "val"), names):
             assert f"{found[part]}/a" == f"images/{name}"
         assert keys(f"tread {folder}") == names
-    tu.run("twrite yolo whole", *map(sample, ["loose", *names]))
+    says("twrite yolo whole", 1, "several parts' names", *map(sample, ["loose", *names]))
+    says("twrite yolo whole", 1, "only some records", *map(sample, [*names, "loose"]))
+    tu.run("twrite yolo whole --split train", *map(sample, ["loose", *names]))
     assert keys("tread whole --split train") == ["loose", *names]
 
 
@@ -216,7 +218,7 @@ def refusals():
         (dict(key="k", size=[2, 2]), "--no-images"),
     ):
         says("twrite coco out", 1, text, sample("a"), bad)
-        assert list(files("out")) == ["images/a.jpg"]
+        assert not list(Path("out").iterdir())
         shutil.rmtree("out")
     says("twrite tar out.tar", 1, "same key", sample(), sample())
     assert not Path("out.tar").exists()

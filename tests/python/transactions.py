@@ -1,0 +1,257 @@
+"""A dataset is the old one or the new one, whatever happens to the run that writes it."""
+
+import collections
+import io
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import process
+import tu
+from datasets_common import KINDS, files, keys, put, says
+from datasets_parts import start
+from file_bytes import encoded, oriented_jpeg
+from process import shell
+
+CHANGES = ("open,openat,creat,mkdir,mkdirat,rmdir,link,linkat,unlink,unlinkat,rename,renameat,"
+           "renameat2,write,pwrite64,fdatasync")
+
+
+def picture(seed):
+    return np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
+
+
+def sample(key, seed=None, classes=("cat", "dog"), **more):
+    image = picture(ord(key[-1]) if seed is None else seed)
+    box = [1, 1, 3 + (seed or 0) % 3, 5]
+    return dict(key=key, image=image, boxes=np.float32([box]), labels=[0], classes=classes, **more)
+
+
+def names(command):
+    return sorted(key.split("/")[-1] for key in keys(command))
+
+
+def visible(folder):
+    return {name: data for name, data in files(folder).items() if "/." not in f"/{name}"}
+
+
+def traced(command, *options):
+    return subprocess.run(["strace", "-o", "calls", *options, *command.split()],
+                          capture_output=True, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"})
+
+
+def calls_that_change(command):
+    """Each call that changes a file or a folder, as its name and its number among such calls."""
+    assert traced(command, "-e", "trace=?" + CHANGES.replace(",", ",?")).returncode == 0
+    counts, found = collections.Counter(), []
+    for line in Path("calls").read_text().splitlines():
+        name = line.split("(")[0]
+        counts[name] += 1
+        if name in CHANGES.split(",") and not re.search(r"O_RDONLY|= -1 ", line):
+            found.append((name, counts[name]))
+    return found
+
+
+def break_everywhere(command, read):
+    """`command` changes the folder d, of which old is a copy. `read` is run after each kill."""
+    def reset():
+        shutil.rmtree("d", ignore_errors=True)
+        shutil.copytree("old", "d")
+
+    reset()
+    old, calls = files("old"), calls_that_change(command)
+    new, seen = files("d"), set()
+    assert new != old and len(calls) > 8
+    for name, number in calls:
+        reset()
+        assert traced(command, "-e", f"inject={name}:signal=KILL:when={number}").returncode == -9
+        seen.add("old" if visible("d") == old else "new" if visible("d") == new else "mixed")
+        if number % 2:
+            os.rename("d", "moved")
+            tu.run(f"{read} moved")
+            os.rename("moved", "d")
+            assert files("d") in (old, new), (command, name, number)
+        if files("d") != new and visible("d") != new:
+            tu.run(command)
+            assert files("d") == new, (command, name, number)
+        if name not in ("unlink", "unlinkat", "rmdir"):
+            reset()
+            done = traced(command, "-e", f"inject={name}:error=ENOSPC:when={number}")
+            assert files("d") == (old if done.returncode else new), (command, name, number)
+    assert seen == {"old", "mixed", "new"}, seen
+
+
+def killed_writers():
+    """The new run replaces a sample, drops one, adds a part, and reorders the classes."""
+    tu.save("new.npys", sample("a", 1, ("dog", "cat"), split="train"),
+            sample("c", 2, ("dog", "cat"), split="val"))
+    for kind in KINDS:
+        shutil.rmtree("old", ignore_errors=True)
+        shards = " --per-file 1" * (kind in ("tfrecord", "tar"))
+        tu.run(f"twrite {kind} old --split train{shards}", sample("a"), sample("b"))
+        break_everywhere(f"twrite -j1 {kind} d{shards} new.npys", "tread --no-images")
+
+
+def killed_rewrites_of_files():
+    for name in "abc":
+        put(f"old/{name}.png", encoded(picture(ord(name))))
+    break_everywhere("taugment -j1 --hflip d/a.png d/b.png d/c.png -o d/{key}.png", "tread")
+
+
+def failures_in_place():
+    for kind in KINDS:
+        tu.run(f"twrite {kind} {kind} --image-format png", *map(sample, "abc"))
+        before = files(kind)
+        for last in f"twrite {kind} {kind}", f"tfield -o '{kind}/images/{{key}}.png'":
+            script = f"""tread {kind} | taugment --hflip | tmath 'assert(key != "c")' | {last}"""
+            assert subprocess.run(script, shell=True, capture_output=True).returncode == 1
+            assert {name: files(kind).get(name) for name in before} == before, (kind, last)
+        says(f"twrite {kind} {kind}", 0, "left as it was")
+        assert names(f"tread {kind}") == list("abc")
+
+
+def foreign_journals():
+    """A journal that came with a dataset touches nothing that it did not bring."""
+    tu.run("twrite yolo d", sample("a"))
+    put("precious", "kept")
+    paths = ["../precious", os.path.abspath("precious"), "data.yaml"]
+    put("d/.tu-journal/0", "C" + "".join(f"{kind}{path}\0" for path in paths for kind in "fr"))
+    assert keys("tread d") == ["a"] and Path("precious").read_text() == "kept"
+
+
+def parts_are_replaced():
+    for kind in KINDS:
+        write = f"twrite {kind} {kind}" + " --per-file 1" * (kind in ("tfrecord", "tar"))
+        for val, train in ("a", "bcd"), ("cd", "a"):
+            tu.run(f"{write} --split val", *map(sample, val))
+            tu.run(f"{write} --split train", *map(sample, train))
+            assert names(f"tread {kind} --split val") == list(val), kind
+            assert names(f"tread {kind} --split train") == list(train), kind
+        assert names(f"tread {kind}") == list("acd")
+        assert not [name for name in files(kind) if "/b." in name], kind
+        tu.run(f"{write} --split train --add", sample("e"))
+        assert names(f"tread {kind} --split train") == list("ae"), kind
+        tu.run(f"{write} --split test --replace", sample("f"))
+        assert names(f"tread {kind}") == ["f"], kind
+
+
+def pictures_change_parts():
+    """Shards add to a part, so only the pictures show that the division is new."""
+    tu.run("twrite voc all --image-format png", *map(sample, "abcdef"))
+    for kind in "coco", "yolo", "voc":
+        for val, train in ("0", "1-2"), ("2", "0-1"):
+            shell(f"tread all --shard {val}/3 | twrite {kind} {kind} --split val")
+            assert not set(names(f"tread {kind} --split val")) & set(
+                names(f"tread {kind} --split train") if val == "2" else "")
+            shell(f"tread all --shard {train}/3 | twrite {kind} {kind} --split train")
+        assert names(f"tread {kind} --split val") == list("cf"), kind
+        assert names(f"tread {kind} --split train") == list("abde"), kind
+        shell("tread all --shard 0/3 | taugment --hflip -o changed.npys")
+        says(f"twrite {kind} {kind} --split val changed.npys", 1, "has a sample")
+
+
+def namesakes_stay():
+    for kind in "coco", "yolo":
+        for seed, part in enumerate(("train", "val", "train", "val")):
+            tu.run(f"twrite {kind} {kind} --split {part}", *[sample(k, seed) for k in "ab"[:seed]])
+        assert keys(f"tread {kind}") == ["train/a", "train/b", "val/a", "val/b"]
+
+
+def resumed_runs():
+    tu.run("twrite voc all", *map(sample, "abc"))
+    put("done/a", "")
+    for kind in KINDS:
+        for split in "", "--split val":
+            write = f"twrite {kind} '{kind}{split}' {split}"
+            shell(f"tread all | tbatch --head 1 | {write}")
+            shell(f"tread all --unless 'done/{{key}}' | taugment --hflip | {write}")
+            assert names(f"tread '{kind}{split}' {split}") == list("abc"), (kind, split)
+    says("twrite tar one.tar", 0, "", sample("a"))
+    shell("tread all --unless 'done/{key}' -o rest.npys")
+    says("twrite tar one.tar rest.npys", 1, "exists already")
+
+
+def two_writers():
+    for kind in KINDS:
+        for split in "", " --split train":
+            folder = kind + split[-5:]
+            slow = start(f"twrite -j1 {kind} {folder}{split}", sample("a"))
+            process.wait_until(Path(folder, ".tu-journal").exists)
+            tu.run(f"twrite {kind} {folder}{split}", sample("b"))
+            message = slow.communicate()[1]
+            is_packed = kind in ("tfrecord", "tar")
+            assert slow.returncode == is_packed and (b"another job" in message) == is_packed
+            assert names(f"tread {folder}") == list("b" if is_packed else "ab"), kind
+
+
+def layouts_do_not_mix():
+    for kind in "coco", "yolo", "tfrecord", "tar":
+        tu.run(f"twrite {kind} {kind}", sample("a"))
+        says(f"twrite {kind} {kind}", 1, "without parts", sample("b", split="val"))
+        tu.run(f"twrite {kind} {kind} --replace", sample("b", split="val"))
+        says(f"twrite {kind} {kind}", 1, "has the part val", sample("c"))
+        assert names(f"tread {kind}") == ["b"], kind
+    tu.run("twrite tar other/shard-000000.tar", sample("a"))
+    says("twrite tar other", 1, "shard-000000.tar would be read", sample("a"))
+
+
+def other_layouts_in_place():
+    for part in "train", "valid":
+        put(f"d/{part}/images/a.png", encoded(picture(1)))
+        put(f"d/{part}/labels/a.txt", "0 .25 .5 .25 .5\n")
+    put("d/data.yaml", "train: ../train/images\nval: ../valid/images\nnames: [cat]\n")
+    shell("tread d | tbatch --head 1 -o one.npys")
+    says("twrite yolo d one.npys", 1, "would lose the sample valid/a")
+    shell("tread d | taugment --hflip | twrite yolo d")
+    assert [(r["key"], r["boxes"].tolist()) for r in tu.run("tread d")] == [
+        (key, [[5, 1.5, 7, 4.5]]) for key in (b"train/a", b"valid/a")]
+
+
+def what_was_not_read_stays():
+    tu.run("twrite yolo d --split train", *map(sample, "ab"))
+    put("d/labels/train/b.txt", "0 .5 .5\n")
+    assert tu.call("tread --skip-bad d -o good.npys").returncode == 3
+    says("twrite yolo d good.npys", 1, "train/b cannot be read")
+    tu.run("twrite yolo d --replace good.npys")
+    assert keys("tread d") == ["train/a"]
+    tu.run("twrite voc masked --image-format png", sample("a", mask=picture(3)[..., 0]))
+    shell("tread masked | twrite voc masked && tread masked | taugment --hflip -o flipped.npys")
+    says("twrite voc masked flipped.npys", 1, "--mask-dir")
+    os.rename("d/images/train/a.jpg", "original.jpg")
+    os.symlink("../../../original.jpg", "d/images/train/a.jpg")
+    original = Path("original.jpg").read_bytes()
+    shell("tread d | taugment --hflip | twrite yolo d")
+    assert Path("original.jpg").read_bytes() == original != files("d")["images/train/a.jpg"]
+
+
+def unchanged_pictures():
+    pixels = picture(0)
+    jpeg = encoded(pixels, "jpeg", quality=60)
+    put("set/a.jpg", jpeg)
+    put("set/b.png", encoded(pixels))
+    put("set/c.jpg", oriented_jpeg(pixels, 6))
+    put("set/d.jfif", encoded(pixels, "jpeg", quality=50))
+    put("set/e.bmp", encoded(pixels, "bmp"))
+    want = [r["image"] for r in tu.run("tread set")]
+    shell("tread --no-images set | twrite tar set.tar")
+    for kind in KINDS:
+        for number, source in enumerate(("tread set", "tread --no-images set", "tread set.tar",
+                                         "tread set | tbatch --head 9 | taugment --prob 0 --hflip",
+                                         "gzip <set.tar | tread -")):
+            shell(f"{source} | twrite {kind} {kind}{number}")
+            tu.assert_records([r["image"] for r in tu.run(f"tread {kind}{number}")], want)
+            is_copied = any(jpeg in data for data in files(f"{kind}{number}").values())
+            assert is_copied == (number < 4), (kind, source)
+    assert sorted(os.listdir("yolo1/images")) == "a.jpg b.png c.jpg d.jpg e.bmp".split()
+    assert Image.open("coco0/images/c.png").size == (6, 8)
+    shell("tread set | tmath 'image = 255 - image' | twrite coco changed")
+    assert sorted(os.listdir("changed/images")) == [f"{key}.jpg" for key in "abcde"]
+    record = np.load(io.BytesIO(shell("tread set")))
+    record["image"][0, 0] ^= 255
+    tu.run("twrite coco edited", record)
+    tu.assert_same(tu.one("tread edited")["image"], record["image"])

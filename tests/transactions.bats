@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# Writing over what is there.
+
+load helpers
+
+@test "transactions: twrite is killed, or finds the disk full, at every call that changes the folder" {
+    strace -o calls true || skip "strace does not work here"
+    check transactions killed_writers
+}
+
+@test "transactions: so is -o {key} over its inputs" {
+    strace -o calls true || skip "strace does not work here"
+    check transactions killed_rewrites_of_files
+}
+
+@test "transactions: a failed stage or an empty input changes nothing" {
+    check transactions failures_in_place
+}
+
+@test "transactions: a journal from elsewhere removes nothing" {
+    check transactions foreign_journals
+}
+
+@test "transactions: a part that is written again is replaced" {
+    check transactions parts_are_replaced
+}
+
+@test "transactions: a picture that enters one part leaves the other" {
+    check transactions pictures_change_parts
+}
+
+@test "transactions: parts may have different pictures of one name" {
+    check transactions namesakes_stay
+}
+
+@test "transactions: a run that --unless resumes lists every sample" {
+    check transactions resumed_runs
+}
+
+@test "transactions: of two writers, both count or one is refused" {
+    check transactions two_writers
+}
+
+@test "transactions: a dataset has parts or none" {
+    check transactions layouts_do_not_mix
+}
+
+@test "transactions: another tool's layout is replaced whole or not at all" {
+    check transactions other_layouts_in_place
+}
+
+@test "transactions: bad samples, masks and linked files are not lost" {
+    check transactions what_was_not_read_stays
+}
+
+@test "transactions: a picture that no stage changed keeps its pixels" {
+    check transactions unchanged_pictures
+}
