@@ -195,6 +195,7 @@ test_files = \
 	tests/python/scoring.py \
 	tests/python/show.py \
 	tests/python/tfrecord_bytes.py \
+	tests/python/transactions.py \
 	tests/python/tu.py \
 	tests/recipes.bats \
 	tests/run \
@@ -217,6 +218,7 @@ test_files = \
 	tests/toptim.bats \
 	tests/tpipe.bats \
 	tests/tpool.bats \
+	tests/transactions.bats \
 	tests/tread.bats \
 	tests/tshow.bats \
 	tests/twrite.bats \

@@ -87,7 +87,8 @@ static int64_t number_of(const tu_shards *shards, const char *name)
         return -1;
     name += strlen(prefix);
     const size_t digits = shards->digits ? strspn(name, "0123456789") : 0;
-    if (digits < (size_t)shards->digits || strcmp(name + digits, shards->suffix) != 0)
+    const bool is_padded_otherwise = digits > (size_t)shards->digits && *name == '0';
+    if (digits < (size_t)shards->digits || is_padded_otherwise || strcmp(name + digits, shards->suffix) != 0)
         return -1;
     return digits ? strtoll(name, NULL, 10) : 0;
 }

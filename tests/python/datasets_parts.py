@@ -136,7 +136,7 @@ def joined_tars():
         assert keys("tread both.tar") == ["cat", "dog"]
         assert len(tu.decode(shell("cat both.tar | tread -"))) == 2
     put("tail.tar", cat + b"x" * 512)
-    assert len(tu.decode(says("tread tail.tar", 0, "follows the end").stdout)) == 1
+    assert len(tu.decode(says("tread tail.tar", 1, "follows the end").stdout)) == 1
     damaged = bytearray(gzip.compress(cat + dog + bytes(3 << 20), 0))
     damaged[5000] ^= 77
     put("damaged.tar.gz", bytes(damaged))

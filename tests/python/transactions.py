@@ -106,11 +106,11 @@ def killed_rewrites_of_files():
 def failures_in_place():
     for kind in KINDS:
         tu.run(f"twrite {kind} {kind} --image-format png", *map(sample, "abc"))
-        before = files(kind)
-        for last in f"twrite {kind} {kind}", f"tfield -o '{kind}/images/{{key}}.png'":
+        before = files(".")
+        for last in f"twrite {kind} {kind}", "tfield -o 'coco/images/{key}.png'":
             script = f"""tread {kind} | taugment --hflip | tmath 'assert(key != "c")' | {last}"""
             assert subprocess.run(script, shell=True, capture_output=True).returncode == 1
-            assert {name: files(kind).get(name) for name in before} == before, (kind, last)
+            assert files(".") == before, (kind, last)
         says(f"twrite {kind} {kind}", 0, "left as it was")
         assert names(f"tread {kind}") == list("abc")
 
@@ -249,7 +249,7 @@ def unchanged_pictures():
             assert is_copied == (number < 4), (kind, source)
     assert sorted(os.listdir("yolo1/images")) == "a.jpg b.png c.jpg d.jpg e.bmp".split()
     assert Image.open("coco0/images/c.png").size == (6, 8)
-    shell("tread set | tmath 'image = 255 - image' | twrite coco changed")
+    shell("tread set | taugment --hflip | twrite coco changed")
     assert sorted(os.listdir("changed/images")) == [f"{key}.jpg" for key in "abcde"]
     record = np.load(io.BytesIO(shell("tread set")))
     record["image"][0, 0] ^= 255
