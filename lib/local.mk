@@ -56,10 +56,21 @@ library_sources = \
 	lib/dataset/classes_twins.c \
 	lib/dataset/coco.c \
 	lib/dataset/coco.h \
+	lib/dataset/coco_annotation.c \
+	lib/dataset/coco_arrange.c \
 	lib/dataset/coco_document.c \
 	lib/dataset/coco_document.h \
+	lib/dataset/coco_fields.c \
+	lib/dataset/coco_fields.h \
 	lib/dataset/coco_files.c \
 	lib/dataset/coco_files.h \
+	lib/dataset/coco_head.c \
+	lib/dataset/coco_head.h \
+	lib/dataset/coco_members.c \
+	lib/dataset/coco_members.h \
+	lib/dataset/coco_object.c \
+	lib/dataset/coco_object.h \
+	lib/dataset/coco_parse.h \
 	lib/dataset/coco_read.c \
 	lib/dataset/coco_shape.c \
 	lib/dataset/coco_shape.h \
@@ -131,13 +142,26 @@ library_sources = \
 	lib/dataset/tree_json.c \
 	lib/dataset/tree_xml.c \
 	lib/dataset/tree_yaml.c \
+	lib/dataset/turned_box.c \
+	lib/dataset/turned_box.h \
 	lib/dataset/twins.c \
 	lib/dataset/twins.h \
 	lib/dataset/unread.c \
 	lib/dataset/unread.h \
+	lib/dataset/voc_annotation.c \
+	lib/dataset/voc_annotation.h \
+	lib/dataset/voc_fields.c \
+	lib/dataset/voc_fields.h \
 	lib/dataset/voc_lists.c \
 	lib/dataset/voc_lists.h \
+	lib/dataset/voc_members.c \
+	lib/dataset/voc_members.h \
+	lib/dataset/voc_members_print.c \
 	lib/dataset/voc_read.c \
+	lib/dataset/voc_sets.c \
+	lib/dataset/voc_sets.h \
+	lib/dataset/voc_shape.c \
+	lib/dataset/voc_shape.h \
 	lib/dataset/voc_write.c \
 	lib/dataset/voc_xml.c \
 	lib/dataset/voc_xml.h \

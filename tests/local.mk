@@ -24,6 +24,7 @@ test_files = \
 	tests/bench/run \
 	tests/bench/sweep.py \
 	tests/bench/training.py \
+	tests/coco.bats \
 	tests/contract.bats \
 	tests/core.bats \
 	tests/distribution \
@@ -38,6 +39,7 @@ test_files = \
 	tests/fuzz/corpus/box-table/good-bare \
 	tests/fuzz/corpus/box-table/good-header \
 	tests/fuzz/corpus/call/good-add \
+	tests/fuzz/corpus/coco/good-carried \
 	tests/fuzz/corpus/coco/good-masks \
 	tests/fuzz/corpus/coco/good-turned \
 	tests/fuzz/corpus/colour-map/bad-colour \
@@ -94,6 +96,7 @@ test_files = \
 	tests/fuzz/corpus/tiff/good-planar \
 	tests/fuzz/corpus/tiff/good-tiled-pages \
 	tests/fuzz/corpus/tiff/good-ycbcr \
+	tests/fuzz/corpus/voc/good-carried \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
 	tests/fuzz/corpus/yolo/bad-no-numbers \
@@ -134,6 +137,7 @@ test_files = \
 	tests/python/batching.py \
 	tests/python/boxes.py \
 	tests/python/cast.py \
+	tests/python/coco.py \
 	tests/python/comparing.py \
 	tests/python/contract.py \
 	tests/python/conv.py \
@@ -197,6 +201,7 @@ test_files = \
 	tests/python/tfrecord_bytes.py \
 	tests/python/transactions.py \
 	tests/python/tu.py \
+	tests/python/voc.py \
 	tests/recipes.bats \
 	tests/run \
 	tests/saved.bats \
@@ -223,4 +228,5 @@ test_files = \
 	tests/tshow.bats \
 	tests/twrite.bats \
 	tests/unit/check.h \
+	tests/voc.bats \
 	tests/yolo.bats

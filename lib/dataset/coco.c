@@ -4,29 +4,81 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/hash.h"
 #include "core/log.h"
-#include "core/text.h"
-#include "dataset/coco_shape.h"
+#include "dataset/coco_parse.h"
 #include "dataset/paths.h"
 
-typedef struct {
-    tu_coco *coco;
-    const char *path;
-    bool is_results;
-    bool with_masks;
-    int64_t items; /* Of any list that means something here. */
-} loader;
+uint32_t tu_coco_keep(tu_coco *coco, const char *text)
+{
+    if (!text || (coco->strings.count == UINT32_MAX && !tu_fail("it has too many items")) ||
+        !tu_array_push(&coco->strings, strdup(text)))
+        return 0;
+    if (coco->strings.items[coco->strings.count - 1])
+        return (uint32_t)coco->strings.count - 1;
+    tu_out_of_memory(strlen(text));
+    return 0;
+}
 
-/* An id that is text, or too long for 64 bits, stands for its hash. */
-static bool read_id(const tu_tree *item, const char *name, int64_t *id, bool *is_text)
+static const char *copy_of(tu_coco *coco, const char *text)
+{
+    const uint32_t place = tu_coco_keep(coco, text);
+    return coco->strings.items[place];
+}
+
+uint32_t tu_coco_keep_error(const tu_coco_parser *self)
+{
+    if (!self->keeps_all || tu_last_error()->kind != TU_ERROR_DATA)
+        return 0;
+    tu_error_prefix("%s", self->path);
+    return tu_coco_keep(self->coco, tu_last_error()->message);
+}
+
+void tu_coco_start_attributes(const tu_coco_parser *self, const tu_tree *id)
+{
+    self->attributes->length = 0;
+    tu_text_add(self->attributes, "{", 1);
+    bool is_hash = false;
+    if (id && id->kind == TU_TREE_NUMBER)
+        tu_coco_id(id, &is_hash);
+    if (is_hash || (id && id->kind == TU_TREE_STRING)) {
+        tu_tree_print_name(self->attributes, "id");
+        tu_tree_print_json(self->attributes, id);
+    }
+}
+
+bool tu_coco_keep_attributes(const tu_coco_parser *self, uint32_t *place)
+{
+    tu_coco *coco = self->coco;
+    const char *text = tu_text_string(self->attributes);
+    *place = 0;
+    if (!text || !text[1])
+        return text;
+    /* An exporter gives most annotations the same. */
+    const char *last = coco->strings.items[coco->strings.count - 1];
+    *place = last && strcmp(last, text + 1) == 0 ? (uint32_t)coco->strings.count - 1
+                                                 : tu_coco_keep(coco, text + 1);
+    return *place;
+}
+
+static bool carry_members(const tu_coco_parser *self, const tu_tree *item, const char *except,
+                          const char **attributes)
+{
+    uint32_t place = 0;
+    if (!self->keeps_all)
+        return true;
+    tu_coco_start_attributes(self, tu_tree_get(item, "id"));
+    tu_tree_print_members(self->attributes, item, except);
+    const bool ok = tu_coco_keep_attributes(self, &place);
+    *attributes = self->coco->strings.items[place];
+    return ok;
+}
+
+bool tu_coco_read_id(const tu_tree *item, const char *name, int64_t *id, bool *is_hash)
 {
     const tu_tree *node = tu_tree_get(item, name);
     if (!node || !*node->text)
         return tu_fail("%s is missing", name);
-    *is_text = !tu_tree_int(node, name, id);
-    if (*is_text)
-        *id = (int64_t)(tu_hash_string(0, node->text) >> 1);
+    *id = tu_coco_id(node, is_hash);
     return true;
 }
 
@@ -36,14 +88,6 @@ static bool read_extent(const tu_tree *item, const char *name, int64_t *extent)
     if (node && !tu_tree_int(node, name, extent))
         return false;
     return *extent >= 0 || tu_fail("%s is %" PRId64, name, *extent);
-}
-
-static const char *copy_of(tu_coco *coco, const char *text)
-{
-    if (!tu_array_push(&coco->strings, strdup(text)))
-        return NULL;
-    const char *copy = coco->strings.items[coco->strings.count - 1];
-    return copy ? copy : tu_out_of_memory(strlen(text));
 }
 
 /* LVIS gives only an address. */
@@ -56,241 +100,73 @@ static const char *file_name_of(const tu_tree *item)
     return name ? name : "";
 }
 
-static bool add_image(tu_coco *coco, const tu_tree *item)
+static bool add_image(const tu_coco_parser *self, const tu_tree *item)
 {
+    tu_coco *coco = self->coco;
     tu_coco_image image = {.file_name = copy_of(coco, file_name_of(item))};
     bool is_text = false;
-    if (!image.file_name || !read_id(item, "id", &image.id, &is_text) ||
-        !read_extent(item, "height", &image.height) || !read_extent(item, "width", &image.width))
+    if (!image.file_name || !tu_coco_read_id(item, "id", &image.id, &is_text))
         return tu_fail_in("image number %zu", coco->images.count + 1);
+    if (!read_extent(item, "height", &image.height) || !read_extent(item, "width", &image.width)) {
+        tu_error_prefix("image number %zu", coco->images.count + 1);
+        const uint32_t place = tu_coco_keep_error(self);
+        if (!place)
+            return false;
+        image.error = coco->strings.items[place];
+    }
     image.id_text = is_text ? copy_of(coco, tu_tree_text(item, "id")) : NULL;
-    return (!is_text || image.id_text) && tu_array_push(&coco->images, image);
+    if ((is_text && !image.id_text) ||
+        !carry_members(self, item, TU_COCO_IMAGE_MEMBERS, &image.attributes))
+        return false;
+    coco->has.image_attributes |= image.attributes != NULL;
+    return tu_array_push(&coco->images, image);
 }
 
-static bool add_category(tu_coco *coco, const tu_tree *item)
+static bool add_category(const tu_coco_parser *self, const tu_tree *item)
 {
+    tu_coco *coco = self->coco;
     tu_coco_category category = {0};
     bool is_text = false;
-    if (!read_id(item, "id", &category.id, &is_text))
+    if (!tu_coco_read_id(item, "id", &category.id, &is_text))
         return tu_fail_in("category number %zu", coco->categories.count + 1);
     category.name = copy_of(coco, tu_tree_text(item, tu_tree_get(item, "name") ? "name" : "id"));
-    return category.name && tu_array_push(&coco->categories, category);
+    const tu_tree *above = tu_tree_get(item, "supercategory");
+    const bool is_blank = above && above->kind == TU_TREE_STRING && !*above->text;
+    return category.name &&
+           carry_members(self, item,
+                         is_blank ? TU_COCO_CATEGORY_MEMBERS "|supercategory"
+                                  : TU_COCO_CATEGORY_MEMBERS,
+                         &category.attributes) &&
+           tu_array_push(&coco->categories, category);
 }
 
-static bool read_box(const tu_tree *box, tu_coco_annotation *annotation)
+static bool add_other_member(const tu_coco_parser *self, const tu_tree *member)
 {
-    if (!box || (box->kind == TU_TREE_LIST && box->count == 0))
-        return true;
-    if (box->count != 4)
-        return tu_fail("bbox has %zu numbers, not 4", box->count);
-    annotation->has_box = true;
-    double *value = annotation->box;
-    TU_EACH_CHILD(node, box)
-    {
-        if (!tu_tree_real(node, "bbox", value++))
-            return false;
+    const bool is_empty = member->count == 0 && !*member->text;
+    if (tu_choice_index(TU_COCO_LISTS, member->name) >= 0)
+        return is_empty || tu_fail("%s is not a list", member->name);
+    if (!is_empty || tu_choice_index("info|licenses", member->name) < 0) {
+        tu_tree_print_name(self->others, member->name);
+        tu_tree_print_json(self->others, member);
     }
     return true;
-}
-
-static bool read_numbers(const loader *self, const tu_tree *item, tu_coco_annotation *annotation)
-{
-    const tu_tree *score = tu_tree_get(item, "score");
-    self->coco->has_scores |= score != NULL;
-    if ((score || self->is_results) && !tu_tree_real(score, "score", &annotation->score))
-        return false;
-    if (self->is_results)
-        return true;
-    const tu_tree *area = tu_tree_get(item, "area");
-    const tu_tree *crowd = tu_tree_get(item, "iscrowd");
-    int64_t is_crowd = 0;
-    bool is_text = false;
-    if ((area && !tu_tree_real(area, "area", &annotation->area)) ||
-        (crowd && !tu_tree_int(crowd, "iscrowd", &is_crowd)) ||
-        (tu_tree_get(item, "id") && !read_id(item, "id", &annotation->id, &is_text)))
-        return false;
-    annotation->has_area = area;
-    annotation->is_crowd = is_crowd != 0;
-    return true;
-}
-
-/* Until `resolve`, its image and category are ids. */
-static bool read_annotation(const loader *self, const tu_tree *item, tu_coco_annotation *annotation)
-{
-    bool is_text = false;
-    if (!read_id(item, "image_id", &annotation->image, &is_text) ||
-        !read_id(item, "category_id", &annotation->category, &is_text) ||
-        !read_box(tu_tree_get(item, "bbox"), annotation) || !read_numbers(self, item, annotation) ||
-        !tu_coco_pack_keypoints(self->coco, tu_tree_get(item, "keypoints"), &annotation->keypoints))
-        return false;
-    if ((self->with_masks || !annotation->has_box) &&
-        !tu_coco_pack_mask(self->coco, tu_tree_get(item, "segmentation"), &annotation->mask))
-        return false;
-    return annotation->has_box || annotation->mask || annotation->keypoints ||
-           tu_fail("it has no bbox, segmentation or keypoints");
 }
 
 static bool visit(void *context, const char *list, const tu_tree *item)
 {
     enum { IMAGES, CATEGORIES, ANNOTATIONS, BARE };
-    loader *self = context;
-    tu_coco *coco = self->coco;
-    const int which = *list ? tu_choice_index("images|categories|annotations", list) : BARE;
+    tu_coco_parser *self = context;
+    if (!list)
+        return add_other_member(self, item);
+    const int which = *list ? tu_choice_index(TU_COCO_LISTS, list) : BARE;
     self->items += which >= 0;
     if (which == BARE && !self->is_results)
         return tu_fail("this is a list, as COCO's results are, and no annotation file; tread takes "
                        "those by --detections");
-    if (which < ANNOTATIONS)
-        return which < 0 || self->is_results ||
-               (which == IMAGES ? add_image : add_category)(coco, item);
-    tu_coco_annotation annotation = {.id = (int64_t)coco->annotations.count + 1};
-    if (!read_annotation(self, item, &annotation))
-        return tu_fail_in("annotation number %zu", coco->annotations.count + 1);
-    return tu_array_push(&coco->annotations, annotation);
-}
-
-static int compare_categories(const void *a, const void *b)
-{
-    const int64_t first = ((const tu_coco_category *)a)->id;
-    const int64_t second = ((const tu_coco_category *)b)->id;
-    return (first > second) - (first < second);
-}
-
-/* A file that lists no categories has those that its annotations use. */
-static bool infer_categories(tu_coco *coco)
-{
-    tu_table *seen = tu_table_new();
-    for (size_t i = 0; seen && i < coco->annotations.count; i++) {
-        const int64_t id = coco->annotations.items[i].category;
-        if (tu_table_find(seen, &id, sizeof id))
-            continue;
-        const tu_coco_category category = {id, tu_sprintf("%" PRId64, id)};
-        if (!category.name || !tu_table_put(seen, &id, sizeof id, 0) ||
-            !tu_array_push(&coco->categories, category))
-            return false;
-    }
-    return seen;
-}
-
-static bool sort_categories(tu_coco *coco)
-{
-    if (coco->categories.count == 0 && !infer_categories(coco))
-        return false;
-    tu_coco_category *items = coco->categories.items;
-    if (coco->categories.count > 1)
-        qsort(items, coco->categories.count, sizeof *items, compare_categories);
-    size_t kept = 0;
-    for (size_t i = 0; i < coco->categories.count; i++) {
-        if (kept == 0 || items[i].id != items[kept - 1].id)
-            items[kept++] = items[i];
-        else if (strcmp(items[i].name, items[kept - 1].name) != 0)
-            return tu_fail("the categories '%s' and '%s' both have the id %" PRId64,
-                           items[kept - 1].name, items[i].name, items[i].id);
-    }
-    coco->categories.count = kept;
-    return true;
-}
-
-/* An image that is listed again under its id is kept once. */
-static tu_table *index_images(tu_coco *coco)
-{
-    tu_table *table = tu_table_new();
-    size_t kept = 0;
-    for (size_t i = 0; table && i < coco->images.count; i++) {
-        const tu_coco_image image = coco->images.items[i];
-        const int64_t *earlier = tu_table_find(table, &image.id, sizeof image.id);
-        if (earlier && strcmp(coco->images.items[*earlier].file_name, image.file_name) != 0)
-            return tu_fail_null("the images '%s' and '%s' both have the id %" PRId64,
-                                coco->images.items[*earlier].file_name, image.file_name, image.id);
-        if (earlier)
-            continue;
-        if (!tu_table_put(table, &image.id, sizeof image.id, (int64_t)kept))
-            return NULL;
-        coco->images.items[kept] = image;
-        coco->images.items[kept++].annotations = (tu_range){0, 0};
-    }
-    coco->images.count = kept;
-    return table;
-}
-
-/* A binary search without branches, as categories come in no order. */
-static const tu_coco_category *find_category(const tu_coco *coco, int64_t id)
-{
-    const tu_coco_category *found = coco->categories.items;
-    for (size_t left = coco->categories.count; left > 1; left -= left / 2)
-        found += (found[left / 2].id <= id) * (left / 2);
-    return coco->categories.count > 0 && found->id == id ? found : NULL;
-}
-
-/* Turns ids into indices, and counts each image's annotations in the end of its range. */
-static bool resolve(const loader *self)
-{
-    TU_SCOPE;
-    tu_coco *coco = self->coco;
-    const tu_table *images = index_images(coco);
-    size_t kept = 0;
-    tu_coco_annotation stray = {0};
-    const int64_t *image = NULL;
-    for (size_t i = 0; images && i < coco->annotations.count; i++) {
-        tu_coco_annotation annotation = coco->annotations.items[i];
-        if (!image || coco->images.items[*image].id != annotation.image)
-            image = tu_table_find(images, &annotation.image, sizeof annotation.image);
-        const tu_coco_category *category = find_category(coco, annotation.category);
-        if (!image && self->is_results)
-            return tu_fail("detection number %zu is in the image %" PRId64
-                           ", which the annotations do not list",
-                           i + 1, annotation.image);
-        if (!image || !category) {
-            stray = kept == i ? annotation : stray;
-            continue;
-        }
-        annotation.image = *image;
-        annotation.category = category - coco->categories.items;
-        if (!tu_coco_complete(coco, &annotation))
-            return false;
-        coco->images.items[*image].annotations.end++;
-        coco->annotations.items[kept++] = annotation;
-    }
-    if (images && kept < coco->annotations.count)
-        tu_warn("%s: left out %zu annotations whose image or category is not listed; the first has "
-                "image_id %" PRId64 " and category_id %" PRId64,
-                self->path, coco->annotations.count - kept, stray.image, stray.category);
-    coco->annotations.count = kept;
-    return images;
-}
-
-/* Moves each annotation to its place, round the cycles of `places`, so as to need no copy. */
-static void permute(tu_coco_annotation *items, size_t *places, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        while (places[i] != i) {
-            const size_t to = places[i];
-            const tu_coco_annotation displaced = items[to];
-            items[to] = items[i];
-            items[i] = displaced;
-            places[i] = places[to];
-            places[to] = to;
-        }
-    }
-}
-
-static bool group_by_image(tu_coco *coco)
-{
-    TU_SCOPE;
-    int64_t total = 0;
-    for (size_t i = 0; i < coco->images.count; i++) {
-        tu_range *range = &coco->images.items[i].annotations;
-        const int64_t count = range->end;
-        *range = (tu_range){total, total};
-        total += count;
-    }
-    size_t *places = tu_scratch(coco->annotations.count * sizeof *places);
-    if (!places)
-        return false;
-    for (size_t i = 0; i < coco->annotations.count; i++)
-        places[i] = (size_t)coco->images.items[coco->annotations.items[i].image].annotations.end++;
-    permute(coco->annotations.items, places, coco->annotations.count);
-    return true;
+    if (which >= ANNOTATIONS)
+        return tu_coco_add_annotation(self, item);
+    return which < 0 || self->is_results ||
+           (which == IMAGES ? add_image : add_category)(self, item);
 }
 
 static void free_strings(void *data)
@@ -306,7 +182,8 @@ static tu_coco *new_coco(const tu_coco *truth)
     tu_coco *coco = tu_alloc(1, sizeof *coco);
     if (!coco || !tu_array_scoped(&coco->images) || !tu_array_scoped(&coco->categories) ||
         !tu_array_scoped(&coco->annotations) || !tu_array_scoped(&coco->words) ||
-        !tu_defer(free_strings, coco) || !tu_array_push(&coco->words, 0))
+        !tu_defer(free_strings, coco) || !tu_array_push(&coco->words, 0) ||
+        !tu_array_push(&coco->strings, NULL))
         return NULL;
     for (size_t i = 0; truth && i < truth->images.count; i++) {
         if (!tu_array_push(&coco->images, truth->images.items[i]))
@@ -317,19 +194,46 @@ static tu_coco *new_coco(const tu_coco *truth)
             return NULL;
     }
     coco->has_scores = truth;
+    coco->has.image_attributes = truth && truth->has.image_attributes;
+    coco->attributes = truth ? truth->attributes : NULL;
     return coco;
+}
+
+static bool stream(tu_coco_parser *self, tu_input *input)
+{
+    if (!self->keeps_all || self->is_results)
+        return tu_tree_stream_json(input, visit, self);
+    tu_text_add(self->others, "{", 1);
+    if (!tu_tree_stream_members(input, TU_COCO_LISTS, visit, self) || !tu_text_string(self->others))
+        return false;
+    self->coco->attributes = self->others->length > 1 ? self->others->data + 1 : NULL;
+    return true;
+}
+
+static const tu_coco *parse(tu_coco_parser *self, tu_input *input, const tu_coco *truth)
+{
+    self->coco = input ? new_coco(truth) : NULL;
+    self->is_results = truth;
+    self->attributes = tu_text_new();
+    self->others = tu_text_new();
+    if (!self->coco || !self->attributes || !self->others || !stream(self, input) ||
+        !tu_coco_arrange(self))
+        return tu_fail_in_null("%s", self->path);
+    if (!truth && !self->keeps_all && self->items == 0)
+        tu_warn("%s: it lists no images, categories or annotations", self->path);
+    return self->coco;
 }
 
 const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *truth,
                             bool with_masks)
 {
-    loader self = {input ? new_coco(truth) : NULL, path, truth, with_masks, 0};
-    if (!self.coco || !tu_tree_stream_json(input, visit, &self) ||
-        (!truth && !sort_categories(self.coco)) || !resolve(&self) || !group_by_image(self.coco))
-        return tu_fail_in_null("%s", path);
-    if (!truth && self.items == 0)
-        tu_warn("%s: it lists no images, categories or annotations", path);
-    return self.coco;
+    return parse(&(tu_coco_parser){.path = path, .with_masks = with_masks}, input, truth);
+}
+
+const tu_coco *tu_coco_read_all(tu_input *input, const char *path, const tu_coco *truth)
+{
+    return parse(&(tu_coco_parser){.path = path, .with_masks = true, .keeps_all = true}, input,
+                 truth);
 }
 
 const char *tu_coco_key(const tu_coco_image *image)

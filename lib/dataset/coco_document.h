@@ -4,9 +4,12 @@
 
 #include "dataset/writer.h"
 #include "format/output.h"
+#include "op/box/carried.h"
 
 /* Those that it holds besides a picture with boxes and labels. */
-#define TU_COCO_FIELDS "crowd|scores|masks|keypoints"
+#define TU_COCO_FIELDS                                                                             \
+    "crowd|scores|masks|keypoints|" TU_POLYGONS "|" TU_RUNS "|" TU_FLIP_INDEX                      \
+    "|" TU_BOX_ATTRIBUTES "|" TU_IMAGE_ATTRIBUTES "|" TU_DATASET_ATTRIBUTES
 
 /* A counted object. From its first item on, it spools in the folder of the file `beside`, which it
  * makes if need be. The path may be NULL after a failure. */

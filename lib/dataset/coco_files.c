@@ -1,37 +1,111 @@
 #include "dataset/coco_files.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/text.h"
+#include "dataset/text_file.h"
 
 #define WHOLE_FILES "annotations.json|_annotations.coco.json|instances.json"
-#define PART_PREFIX "instances_"
+#define LABEL_STUDIO_FILE "result.json"
+#define FIFTYONE_FILE "labels.json"
+
+enum { HEAD_SIZE = 64 << 10 };
+
+/* The better first: COCO's own layout has the keypoints of one class beside the instances. */
+static const char *const part_prefixes[] = {"instances_", "", "person_keypoints_"};
+
+/* One object, rather than one on each line, that has a member which COCO's files have; or a list of
+ * results, so that the refusal can say what to do with it. */
+bool tu_starts_like_coco(tu_bytes head)
+{
+    static const char *const members[] = {"\"images\"", "\"annotations\"", "\"categories\"",
+                                          "\"licenses\"", "\"info\""};
+    const char *text = tu_plain_text(head);
+    if (text && text[strspn(text, " \t\n")] == '[')
+        return strstr(text, "\"image_id\"") && strstr(text, "\"category_id\"");
+    if (!text || text[strspn(text, " \t\n")] != '{' || strstr(text, "}\n{"))
+        return false;
+    for (size_t i = 0; i < TU_COUNT(members); i++) {
+        if (strstr(text, members[i]))
+            return true;
+    }
+    return false;
+}
+
+static const char *after_prefix(const char *name, const char *prefix)
+{
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
 
 const char *tu_coco_part_name(const char *path)
 {
     const char *stem = tu_path_stem(path);
-    const bool has_prefix = stem && strncmp(stem, PART_PREFIX, strlen(PART_PREFIX)) == 0;
-    return has_prefix ? stem + strlen(PART_PREFIX) : stem;
+    for (size_t i = 0; stem && i < TU_COUNT(part_prefixes); i++) {
+        if (*part_prefixes[i] && after_prefix(stem, part_prefixes[i]))
+            return after_prefix(stem, part_prefixes[i]);
+    }
+    return stem;
 }
 
-/* COCO's own layout, which also has captions and keypoints beside the instances. */
 static bool find_in_annotations(const char *folder, tu_coco_files *found)
 {
     const tu_entries *entries = tu_list_folder(folder);
     const size_t before = found->count;
-    for (int pass = 0; entries && pass < 2 && found->count == before; pass++) {
+    for (size_t k = 0; entries && k < TU_COUNT(part_prefixes) && found->count == before; k++) {
         for (size_t i = 0; i < entries->count; i++) {
             const char *name = entries->items[i].name;
-            if (!tu_has_extension(name, "json") ||
-                (pass == 0 ? strncmp(name, PART_PREFIX, strlen(PART_PREFIX)) != 0
-                           : !tu_is_any_of(tu_path_stem(name), "train|val|valid|test")))
+            if (!tu_has_extension(name, "json") || !after_prefix(name, part_prefixes[k]))
                 continue;
             const tu_coco_file one = {tu_join_path(folder, name), tu_coco_part_name(name)};
-            if (!one.path || !one.part || !tu_array_push(found, one))
+            if (!one.path || !one.part)
+                return false;
+            if ((*part_prefixes[k] || tu_is_any_of(one.part, "train|val|valid|test")) &&
+                !tu_array_push(found, one))
                 return false;
         }
     }
     return entries;
+}
+
+static bool holds_annotations(const char *path)
+{
+    TU_SCOPE;
+    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
+    tu_bytes head;
+    if (!input || !tu_input_peek(input, HEAD_SIZE, &head))
+        return false;
+    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
+    const char *text = tu_plain_text(head);
+    return text && text[strspn(text, " \t\n")] == '{' && tu_starts_like_coco(head) &&
+           (strstr(text, "\"images\"") || strstr(text, "\"categories\"") ||
+            strstr(text, "\"annotations\""));
+}
+
+static bool find_by_content(const char *folder, const char *part, tu_coco_files *found)
+{
+    static const char *const names[] = {LABEL_STUDIO_FILE, FIFTYONE_FILE, "annotations.json"};
+    for (size_t i = 0; i < TU_COUNT(names); i++) {
+        const tu_coco_file one = {tu_join_path(folder, names[i]), part, true};
+        if (holds_annotations(one.path))
+            return tu_array_push(found, one);
+    }
+    return folder;
+}
+
+/* The exports of Label Studio and FiftyOne, also with a folder for each part. */
+static bool find_exports(const char *source, const tu_entries *entries, tu_coco_files *found)
+{
+    if (!find_by_content(source, NULL, found))
+        return false;
+    for (size_t i = 0; i < entries->count; i++) {
+        const tu_entry *entry = &entries->items[i];
+        if (entry->is_folder && tu_role_of_part(entry->name) != TU_NO_PART &&
+            !find_by_content(tu_join_path(source, entry->name), entry->name, found))
+            return false;
+    }
+    return true;
 }
 
 const tu_coco_files *tu_coco_files_in(const char *source, const tu_entries *entries)
@@ -55,5 +129,37 @@ const tu_coco_files *tu_coco_files_in(const char *source, const tu_entries *entr
             (tu_is_any_of(entry->name, "annotations") && !find_in_annotations(folder, found)))
             return NULL;
     }
-    return found;
+    return !entries || found->count > 0 || find_exports(source, entries, found) ? found : NULL;
+}
+
+static char *without_percent_escapes(const char *text)
+{
+    char *plain = tu_alloc(strlen(text) + 1, 1);
+    for (char *end = plain; plain && *text; text++) {
+        const bool is_escape =
+            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
+        *end++ = (char)(is_escape ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text);
+        text += is_escape ? 2 : 0;
+    }
+    return plain;
+}
+
+/* Label Studio names a picture by its path or address on the server, or puts the project's number
+ * in the path, but exports them all side by side. */
+const char *tu_coco_locate_picture(const char *path, const char *folder, const char *name)
+{
+    const char *named = tu_locate_picture(folder, name);
+    if (!named || strcmp(tu_base_name(path), LABEL_STUDIO_FILE) != 0 || tu_is_file(named))
+        return named;
+    const char *query = strstr(name, "?d=");
+    const char *spellings[] = {
+        tu_tidy_path(tu_copy_string(name, strlen(name))),
+        tu_tidy_path(without_percent_escapes(query ? query + strlen("?d=") : name))};
+    for (size_t i = 0; i < TU_COUNT(spellings); i++) {
+        const char *exported =
+            spellings[i] ? tu_join_path(folder, tu_base_name(spellings[i])) : NULL;
+        if (!exported || tu_is_file(exported))
+            return exported;
+    }
+    return named;
 }

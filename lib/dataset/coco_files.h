@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *path;
-    const char *part; /* NULL for a file that is no part's. */
+    const char *part;     /* NULL for a file that is no part's. */
+    bool has_common_name; /* It is taken for COCO's only by how it starts. */
 } tu_coco_file;
 
 typedef TU_ARRAY(tu_coco_file) tu_coco_files;
@@ -16,5 +17,11 @@ const tu_coco_files *tu_coco_files_in(const char *source, const tu_entries *entr
 
 /* The part that a file's name speaks of, else its stem. */
 const char *tu_coco_part_name(const char *path);
+
+/* Whether a file that starts so is COCO's annotations or results. */
+bool tu_starts_like_coco(tu_bytes head);
+
+/* As tu_locate_picture, for a picture that the annotation file at `path` names. */
+const char *tu_coco_locate_picture(const char *path, const char *folder, const char *name);
 
 #endif

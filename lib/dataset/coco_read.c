@@ -1,45 +1,34 @@
 /* COCO as a dataset: an annotation file, or a folder with one for each part. */
 #include <string.h>
 
-#include "dataset/coco.h"
+#include "dataset/coco_fields.h"
 #include "dataset/coco_files.h"
 #include "dataset/loading.h"
-#include "dataset/text_file.h"
 
 typedef struct {
     const char *path;
     const char *name; /* NULL for a dataset that has no parts. */
     const tu_coco *coco;
-    tu_tensor *class_names;
+    const tu_coco_fields *fields;
     int64_t first_sample;
 } part;
 
-typedef TU_ARRAY(part) parts;
-
-/* One object, rather than one on each line, that has a member which COCO's files have; or a list of
- * results, so that the refusal can say what to do with it. */
-static bool starts_like_coco(tu_bytes head)
-{
-    static const char *const members[] = {"\"images\"", "\"annotations\"", "\"categories\"",
-                                          "\"licenses\"", "\"info\""};
-    const char *text = tu_plain_text(head);
-    if (text && text[strspn(text, " \t\n")] == '[')
-        return strstr(text, "\"image_id\"") && strstr(text, "\"category_id\"");
-    if (!text || text[strspn(text, " \t\n")] != '{' || strstr(text, "}\n{"))
-        return false;
-    for (size_t i = 0; i < TU_COUNT(members); i++) {
-        if (strstr(text, members[i]))
-            return true;
-    }
-    return false;
-}
+typedef struct {
+    TU_ARRAY(part) parts;
+    tu_coco_contents has; /* In any part. */
+} coco_dataset;
 
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (!dataset->entries)
-        return !tu_has_extension(dataset->source, "jsonl|ndjson") && starts_like_coco(head);
+        return !tu_has_extension(dataset->source, "jsonl|ndjson") && tu_starts_like_coco(head);
     const tu_coco_files *found = tu_coco_files_in(dataset->source, dataset->entries);
-    return found && found->count > 0;
+    if (!found || found->count == 0)
+        return false;
+    /* A file with a name that anything may have does not outweigh the signs of YOLO or VOC. */
+    return !found->items->has_common_name ||
+           (!tu_entry_named(dataset->entries, "labels|Annotations") &&
+            !tu_entry_named(dataset->entries, "data.yaml|dataset.yaml"));
 }
 
 static const char *folder_of_pictures(const tu_dataset *dataset, const part *self)
@@ -55,6 +44,7 @@ static const char *folder_of_pictures(const tu_dataset *dataset, const part *sel
                                    tu_join_path("images", name),
                                    name,
                                    "../images",
+                                   "data",
                                    NULL};
     /* The first two go with COCO's own layout alone. */
     const char *folder = tu_folder_of(self->path);
@@ -69,10 +59,12 @@ static bool add_samples(tu_dataset *dataset, const part *self)
     const char *prefix = self->name && !dataset->options->split ? self->name : ".";
     for (size_t i = 0; folder && i < self->coco->images.count; i++) {
         const tu_coco_image *image = &self->coco->images.items[i];
-        tu_sample sample = {.key = tu_coco_key(image), .number = (int64_t)dataset->samples->count};
+        tu_sample sample = {.key = tu_coco_key(image),
+                            .number = (int64_t)dataset->samples->count,
+                            .split = self->name};
         if (*image->file_name) {
             sample.key = tu_join_path(prefix, sample.key);
-            sample.path = tu_locate_picture(folder, image->file_name);
+            sample.path = tu_coco_locate_picture(self->path, folder, image->file_name);
         }
         if (!sample.key || (*image->file_name && !sample.path) ||
             !tu_array_push(dataset->samples, sample))
@@ -89,9 +81,9 @@ static bool add_classes(tu_dataset *dataset, part *self)
         if (!tu_classes_add(classes, category->name, category->id))
             return false;
     }
-    const tu_record *fields = classes ? tu_classes_record(classes) : NULL;
-    self->class_names = fields ? tu_record_get(fields, "classes") : NULL;
-    return fields && tu_classes_merge(dataset->classes, classes, NULL);
+    self->fields = classes ? tu_coco_fields_new(self->coco, classes) : NULL;
+    return (self->fields || tu_fail_in("%s", self->path)) &&
+           tu_classes_merge(dataset->classes, classes, NULL);
 }
 
 static bool open_part(tu_dataset *dataset, part *self)
@@ -99,119 +91,68 @@ static bool open_part(tu_dataset *dataset, part *self)
     const tu_read_options *options = dataset->options;
     tu_input *input = tu_dataset_input(dataset, self->path, NULL);
     self->first_sample = (int64_t)dataset->samples->count;
-    self->coco = input
-                     ? tu_coco_read(input, self->path, NULL, options->masks && !options->detections)
-                     : NULL;
+    self->coco = input ? tu_coco_read_all(input, self->path, NULL) : NULL;
     if (self->coco && options->detections)
-        self->coco = tu_coco_read(tu_input_open(options->detections, NULL), options->detections,
-                                  self->coco, options->masks);
+        self->coco = tu_coco_read_all(tu_input_open(options->detections, NULL), options->detections,
+                                      self->coco);
     return self->coco && add_classes(dataset, self) && add_samples(dataset, self);
+}
+
+static bool choose_parts(const tu_dataset *dataset, coco_dataset *self)
+{
+    const char *split = dataset->options->split;
+    const tu_coco_files *files = tu_coco_files_in(dataset->source, dataset->entries);
+    if (!files || !tu_array_scoped(&self->parts))
+        return false;
+    for (size_t i = 0; i < files->count; i++) {
+        const part one = {files->items[i].path, files->items[i].part};
+        if ((!split || (one.name && strcmp(one.name, split) == 0)) &&
+            !tu_array_push(&self->parts, one))
+            return false;
+    }
+    if (self->parts.count == 0)
+        return split ? tu_fail("%s has no part named '%s'", dataset->source, split)
+                     : tu_fail("%s has no annotations.json; name the JSON file", dataset->source);
+    return self->parts.count == 1 || !dataset->options->detections ||
+           tu_fail_usage("%s has several parts; --split says which the detections are for",
+                         dataset->source);
 }
 
 static bool open_coco(tu_dataset *dataset)
 {
-    const char *split = dataset->options->split;
-    const tu_coco_files *files = tu_coco_files_in(dataset->source, dataset->entries);
-    parts *found = tu_alloc(1, sizeof *found);
-    dataset->state = found;
+    coco_dataset *self = tu_alloc(1, sizeof *self);
+    dataset->state = self;
     dataset->classes = tu_classes_new();
-    if (!files || !found || !tu_array_scoped(found) || !dataset->classes)
+    if (!self || !dataset->classes || !choose_parts(dataset, self))
         return false;
-    for (size_t i = 0; i < files->count; i++) {
-        const part one = {files->items[i].path, files->items[i].part};
-        if ((!split || (one.name && strcmp(one.name, split) == 0)) && !tu_array_push(found, one))
+    for (size_t i = 0; i < self->parts.count; i++) {
+        if (!open_part(dataset, &self->parts.items[i]))
             return false;
-    }
-    const size_t kept = found->count;
-    if (kept == 0)
-        return split ? tu_fail("%s has no part named '%s'", dataset->source, split)
-                     : tu_fail("%s has no annotations.json; name the JSON file", dataset->source);
-    if (kept > 1 && dataset->options->detections)
-        return tu_fail_usage("%s has several parts; --split says which the detections are for",
-                             dataset->source);
-    for (size_t i = 0; i < kept; i++) {
-        if (!open_part(dataset, &found->items[i]))
-            return false;
+        const tu_coco_contents *has = &self->parts.items[i].coco->has;
+        self->has.polygons |= has->polygons;
+        self->has.runs |= has->runs;
+        self->has.box_attributes |= has->box_attributes;
+        self->has.image_attributes |= has->image_attributes;
     }
     return true;
-}
-
-static bool load_boxes(tu_record *record, const tu_coco *coco, tu_range rows)
-{
-    const int64_t count = rows.end - rows.begin;
-    float *boxes = tu_add_zeros(record, "boxes", TU_F32, TU_SHAPE(count, 4));
-    int64_t *labels = tu_add_zeros(record, "labels", TU_I64, TU_SHAPE(count));
-    float *scores =
-        coco->has_scores ? tu_add_zeros(record, "scores", TU_F32, TU_SHAPE(count)) : NULL;
-    float *area = tu_add_zeros(record, "area", TU_F32, TU_SHAPE(count));
-    bool *crowd = tu_add_zeros(record, "crowd", TU_BOOL, TU_SHAPE(count));
-    int64_t *ids = tu_add_zeros(record, "ids", TU_I64, TU_SHAPE(count));
-    if (!boxes || !labels || (coco->has_scores && !scores) || !area || !crowd || !ids)
-        return false;
-    for (int64_t i = 0; i < count; i++) {
-        const tu_coco_annotation *annotation = &coco->annotations.items[rows.begin + i];
-        for (int axis = 0; axis < 2; axis++) {
-            boxes[4 * i + axis] = (float)annotation->box[axis];
-            boxes[4 * i + axis + 2] = (float)(annotation->box[axis] + annotation->box[axis + 2]);
-        }
-        labels[i] = annotation->category;
-        area[i] = (float)annotation->area;
-        crowd[i] = annotation->is_crowd;
-        ids[i] = annotation->id;
-        if (scores)
-            scores[i] = (float)annotation->score;
-    }
-    return true;
-}
-
-static bool load_masks(const tu_loading *loading, const tu_coco *coco, tu_range rows)
-{
-    const int64_t height = loading->height;
-    const int64_t width = loading->width;
-    if (height <= 0 || width <= 0)
-        return tu_fail("masks need the image's width and height, which are missing");
-    uint8_t *masks = tu_rle_check_size(height, width)
-                         ? tu_add_zeros(loading->record, "masks", TU_U8,
-                                        TU_SHAPE(rows.end - rows.begin, height, width))
-                         : NULL;
-    for (int64_t i = rows.begin; masks && i < rows.end; i++) {
-        TU_SCOPE;
-        tu_rle mask;
-        if (!tu_coco_mask(coco, &coco->annotations.items[i], height, width, &mask))
-            return false;
-        tu_rle_paint(&mask, masks + (i - rows.begin) * height * width);
-    }
-    return masks;
-}
-
-static bool load_keypoints(tu_record *record, const tu_coco *coco, tu_range rows)
-{
-    const int64_t count = coco->keypoint_count;
-    float *points =
-        tu_add_zeros(record, "keypoints", TU_F32, TU_SHAPE(rows.end - rows.begin, count, 3));
-    for (int64_t i = rows.begin; points && i < rows.end; i++)
-        tu_coco_keypoints(coco, &coco->annotations.items[i], points + (i - rows.begin) * count * 3);
-    return points;
 }
 
 static bool load(tu_loading *loading)
 {
-    const parts *all = loading->dataset->state;
-    const part *self = &all->items[all->count - 1];
-    while (self->first_sample > loading->sample->number)
-        self--;
-    const tu_coco *coco = self->coco;
-    const tu_coco_image *image = &coco->images.items[loading->sample->number - self->first_sample];
-    tu_record *record = loading->record;
+    const coco_dataset *self = loading->dataset->state;
+    const part *own = &self->parts.items[self->parts.count - 1];
+    while (own->first_sample > loading->sample->number)
+        own--;
+    const tu_coco_image *image =
+        &own->coco->images.items[loading->sample->number - own->first_sample];
+    if (image->error)
+        return tu_fail("%s", image->error);
     loading->height = image->height;
     loading->width = image->width;
-    return (image->id_text ? tu_record_set(record, "id", tu_tensor_string(image->id_text))
-                           : tu_set_int(record, "id", image->id)) &&
+    return (image->id_text ? tu_record_set(loading->record, "id", tu_tensor_string(image->id_text))
+                           : tu_set_int(loading->record, "id", image->id)) &&
            tu_load_file(loading, loading->sample->path) &&
-           load_boxes(record, coco, image->annotations) &&
-           (!loading->dataset->options->masks || load_masks(loading, coco, image->annotations)) &&
-           (coco->keypoint_count == 0 || load_keypoints(record, coco, image->annotations)) &&
-           tu_record_set(record, "classes", self->class_names);
+           tu_coco_load_fields(own->fields, image, &self->has, loading);
 }
 
 const tu_dataset_kind tu_coco_kind = {.matches = matches,

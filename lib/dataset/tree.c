@@ -136,6 +136,16 @@ const char *tu_tree_text(const tu_tree *parent, const char *name)
     return child ? child->text : NULL;
 }
 
+bool tu_tree_has_null(const tu_tree *map, const char *name)
+{
+    TU_EACH_CHILD(member, map)
+    {
+        if (strcmp(member->name, name) == 0)
+            return member->kind == TU_TREE_NULL;
+    }
+    return false;
+}
+
 static bool scan_whole(const char *text, tu_decimal *number)
 {
     const tu_bytes bytes = {(const unsigned char *)text, strlen(text)};

@@ -43,6 +43,9 @@ const tu_tree *tu_tree_get(const tu_tree *parent, const char *name);
 /* That child's text, or NULL. */
 const char *tu_tree_text(const tu_tree *parent, const char *name);
 
+/* Whether a map, which may be NULL, has a member of this name that is null. */
+bool tu_tree_has_null(const tu_tree *map, const char *name);
+
 /* A finite number, or a whole one, whether or not it was in quotes. `what` is for the message if
  * the node is NULL or something else. */
 bool tu_tree_real(const tu_tree *node, const char *what, double *value);
@@ -53,8 +56,8 @@ bool tu_field_real(const char *text, const char *what, double *value);
 bool tu_field_int(const char *text, const char *what, int64_t *value);
 
 /* Whole files, as trees that the scope owns; errors name the path and the line. An XML element is
- * a map of its children, or else a string without its outer blanks; attributes are left out, and
- * names are put in lower case. */
+ * its text, without outer blanks unless xml:space says so, or null; or else a map of its
+ * "@attributes", its children and any "#text" among them. */
 const tu_tree *tu_tree_from_xml(const char *path);
 const tu_tree *tu_tree_from_yaml(const char *path);
 
@@ -64,11 +67,21 @@ const tu_tree *tu_tree_from_yaml_text(const char *text);
 /* A YAML document that is a map of these named nodes. The scope owns it. */
 const tu_text *tu_tree_yaml_of(const tu_tree *const *members, size_t count);
 
+/* An element's first child of this name in any case, even if it is empty; and an element's text, if
+ * it has any. Both take and give NULL. */
+const tu_tree *tu_xml_get(const tu_tree *parent, const char *name);
+const char *tu_xml_text(const tu_tree *element);
+
+bool tu_is_xml_name(const char *name);
+
 /* One JSON value, as a tree that the scope owns. */
 const tu_tree *tu_tree_from_json(tu_bytes text);
 
 /* Appends a node's value as JSON without blanks. Numbers keep their spelling. */
 void tu_tree_print_json(tu_text *json, const tu_tree *node);
+
+/* Appends a member's name, after a comma unless the text ends in an opening brace. */
+void tu_tree_print_name(tu_text *json, const char *name);
 
 /* Appends the members of a map, which may be NULL, but not those among "a|b|c". Each gets a comma
  * before it, unless the text ends in an opening brace. */
@@ -80,6 +93,11 @@ void tu_tree_print_members(tu_text *json, const tu_tree *map, const char *except
  * time, but on any thread and in any scope. */
 typedef bool tu_tree_visitor(void *context, const char *list, const tu_tree *item);
 bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context);
+
+/* The same, but only for the lists among "a|b|c". Any other member of the document's object is
+ * handed over whole, under its name, with NULL for `list`. */
+bool tu_tree_stream_members(tu_input *input, const char *lists, tu_tree_visitor *visit,
+                            void *context);
 
 /* For the parsers. The scope owns a builder, and the tree that it makes. */
 typedef struct tu_tree_builder tu_tree_builder;

@@ -25,6 +25,7 @@ typedef struct {
     tu_tree_builder *builders[MOST_THREADS];
     tu_tree_visitor *visit;
     void *context;
+    const char *lists; /* NULL for all, and for nothing else. */
     char list[LONGEST_LIST_NAME + 1];
 } streaming;
 
@@ -186,6 +187,31 @@ static bool visit_value(streaming *self)
     return self->json->kind == TU_JSON_LIST ? visit_items(self) : tu_json_skip(self->json);
 }
 
+/* The builder has its name already. */
+static bool visit_whole(const streaming *self, int depth)
+{
+    while (add_token(self->builders[0], self->json)) {
+        if (self->json->depth == depth)
+            return self->visit(self->context, NULL, tu_tree_finish(self->builders[0]));
+        if (!tu_json_next(self->json))
+            break;
+    }
+    return false;
+}
+
+static bool visit_member(streaming *self)
+{
+    tu_json *json = self->json;
+    const int depth = json->depth;
+    if (!self->lists)
+        return tu_json_next(json) && visit_value(self);
+    if (!tu_tree_name(self->builders[0], json->text) || !tu_json_next(json))
+        return false;
+    if (json->kind != TU_JSON_LIST || tu_choice_index(self->lists, self->list) < 0)
+        return visit_whole(self, depth);
+    return tu_tree_name(self->builders[0], (tu_bytes){0}) && visit_items(self);
+}
+
 static bool visit_members(streaming *self)
 {
     tu_json *json = self->json;
@@ -195,7 +221,7 @@ static bool visit_members(streaming *self)
         snprintf(self->list, sizeof self->list, "%.*s",
                  (int)tu_min((int64_t)json->text.size, LONGEST_LIST_NAME),
                  (const char *)json->text.data);
-        if (!tu_json_next(json) || !visit_value(self))
+        if (!visit_member(self))
             break;
     }
     return false;
@@ -203,9 +229,15 @@ static bool visit_members(streaming *self)
 
 bool tu_tree_stream_json(tu_input *input, tu_tree_visitor *visit, void *context)
 {
+    return tu_tree_stream_members(input, NULL, visit, context);
+}
+
+bool tu_tree_stream_members(tu_input *input, const char *lists, tu_tree_visitor *visit,
+                            void *context)
+{
     TU_SCOPE;
     tu_json *json = tu_json_from(tu_utf8_input(input));
-    streaming self = {json, {tu_tree_builder_new()}, visit, context, ""};
+    streaming self = {json, {tu_tree_builder_new()}, visit, context, lists, ""};
     if (!json || !self.builders[0])
         return false;
     json->allows_comments = true;
@@ -228,15 +260,20 @@ const tu_tree *tu_tree_from_json(tu_bytes text)
     return NULL;
 }
 
+void tu_tree_print_name(tu_text *json, const char *name)
+{
+    tu_text_add(json, ",", json->length == 0 || json->data[json->length - 1] != '{');
+    tu_json_add_string(json, tu_string_bytes(name));
+    tu_text_add(json, ":", 1);
+}
+
 void tu_tree_print_members(tu_text *json, const tu_tree *map, const char *except)
 {
     TU_EACH_CHILD(member, map)
     {
         if (*except && tu_choice_index(except, member->name) >= 0)
             continue;
-        tu_text_add(json, ",", json->length == 0 || json->data[json->length - 1] != '{');
-        tu_json_add_string(json, tu_string_bytes(member->name));
-        tu_text_add(json, ":", 1);
+        tu_tree_print_name(json, member->name);
         tu_tree_print_json(json, member);
     }
 }
