@@ -79,8 +79,11 @@ library_sources = \
 	lib/dataset/collection.h \
 	lib/dataset/colour_map.c \
 	lib/dataset/colour_map.h \
+	lib/dataset/cvat_read.c \
 	lib/dataset/dataset.c \
 	lib/dataset/dataset.h \
+	lib/dataset/drawings.c \
+	lib/dataset/drawings.h \
 	lib/dataset/example.h \
 	lib/dataset/example_build.c \
 	lib/dataset/example_parse.c \
@@ -94,11 +97,13 @@ library_sources = \
 	lib/dataset/imagefolder_table.c \
 	lib/dataset/joint_classes.c \
 	lib/dataset/joint_classes.h \
+	lib/dataset/label_studio_read.c \
 	lib/dataset/lines_read.c \
 	lib/dataset/loading.c \
 	lib/dataset/loading.h \
 	lib/dataset/loading_fit.c \
 	lib/dataset/loading_mask.c \
+	lib/dataset/loading_paint.c \
 	lib/dataset/loading_picture.c \
 	lib/dataset/old_samples.c \
 	lib/dataset/old_samples.h \

@@ -38,6 +38,7 @@ test_files = \
 	tests/fuzz.bats \
 	tests/fuzz/corpus/box-table/good-bare \
 	tests/fuzz/corpus/box-table/good-header \
+	tests/fuzz/corpus/box-table/good-other-columns \
 	tests/fuzz/corpus/call/good-add \
 	tests/fuzz/corpus/coco/good-carried \
 	tests/fuzz/corpus/coco/good-masks \
@@ -46,6 +47,7 @@ test_files = \
 	tests/fuzz/corpus/colour-map/good-cvat \
 	tests/fuzz/corpus/csv/good-spreadsheet \
 	tests/fuzz/corpus/csv/good-utf16 \
+	tests/fuzz/corpus/cvat/good-figures \
 	tests/fuzz/corpus/example/good-detection \
 	tests/fuzz/corpus/exif/good-bands-tiff \
 	tests/fuzz/corpus/exif/good-big-endian \
@@ -69,10 +71,14 @@ test_files = \
 	tests/fuzz/corpus/expression/good-shapes \
 	tests/fuzz/corpus/idx/good-i16 \
 	tests/fuzz/corpus/json-lines/good-labels \
+	tests/fuzz/corpus/json-lines/good-objects \
 	tests/fuzz/corpus/json-list/bad-for-the-visitor \
 	tests/fuzz/corpus/json-list/good-false-cuts \
 	tests/fuzz/corpus/json/good-lines \
 	tests/fuzz/corpus/label-map/good-items \
+	tests/fuzz/corpus/label-studio/good-regions \
+	tests/fuzz/corpus/metadata-table/good-classes \
+	tests/fuzz/corpus/metadata-table/good-columns \
 	tests/fuzz/corpus/npy/good-structured \
 	tests/fuzz/corpus/npz/good-deflated \
 	tests/fuzz/corpus/npz/good-dos-name \
@@ -145,6 +151,7 @@ test_files = \
 	tests/python/conv_large.py \
 	tests/python/conv_padding.py \
 	tests/python/datasets_common.py \
+	tests/python/datasets_exports.py \
 	tests/python/datasets_folders.py \
 	tests/python/datasets_layouts.py \
 	tests/python/datasets_parts.py \

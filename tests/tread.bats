@@ -131,6 +131,14 @@ load helpers
     check datasets_folders carried_types
 }
 
+@test "tread: Label Studio's own export" {
+    check datasets_exports label_studio
+}
+
+@test "tread: CVAT's own export" {
+    check datasets_exports cvat
+}
+
 @test "tread: wrong calls" {
     fails 2 'SOURCE' tread
     fails 2 '[{]key[}]' tread "$DATA/photos" --unless done.npy

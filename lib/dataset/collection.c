@@ -329,10 +329,10 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record,
     const source *from = &collection->sources[place[0]];
     tu_loading loading = {from->dataset, &from->dataset->samples->items[place[1]], stub, record,
                           .user = user};
-    const char *mask_key = loading.sample->shared_key ? loading.sample->shared_key : key;
+    const char *mask_key = loading.sample->mask_key ? loading.sample->mask_key : key;
     return tu_record_remove(stub, PLACE) && from->dataset->kind->load(&loading) &&
            (!collection->masks || tu_load_mask(collection->masks, &loading, mask_key)) &&
-           tu_fit_annotation(&loading) &&
+           tu_fit_annotation(&loading) && tu_paint_masks(&loading) &&
            tu_joint_classes_apply(collection->classes, from->class_names, record) &&
            tu_name_mask_classes(collection->masks, record) &&
            set_part(from, loading.sample, record) && tu_confirm_picture(&loading);

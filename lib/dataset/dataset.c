@@ -13,8 +13,8 @@
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
 
 static const tu_dataset_kind *const kinds[] = {
-    &tu_coco_kind, &tu_yolo_kind,      &tu_voc_kind,   &tu_tfrecord_kind,
-    &tu_tar_kind,  &tu_box_table_kind, &tu_lines_kind, &tu_files_kind,
+    &tu_coco_kind,      &tu_yolo_kind,  &tu_voc_kind,          &tu_tfrecord_kind, &tu_tar_kind,
+    &tu_box_table_kind, &tu_lines_kind, &tu_label_studio_kind, &tu_cvat_kind,     &tu_files_kind,
 };
 
 tu_input *tu_dataset_input(const tu_dataset *dataset, const char *path,

@@ -10,7 +10,7 @@
 #include "format/image.h"
 
 /* In the order in which they are tried. */
-#define TU_DATASET_KINDS "coco|yolo|voc|tfrecord|tar|csv|jsonl|files"
+#define TU_DATASET_KINDS "coco|yolo|voc|tfrecord|tar|csv|jsonl|labelstudio|cvat|files"
 
 /* The strings may be NULL. */
 typedef struct {
@@ -107,6 +107,8 @@ extern const tu_dataset_kind tu_tfrecord_kind;
 extern const tu_dataset_kind tu_tar_kind;
 extern const tu_dataset_kind tu_box_table_kind;
 extern const tu_dataset_kind tu_lines_kind;
+extern const tu_dataset_kind tu_label_studio_kind;
+extern const tu_dataset_kind tu_cvat_kind;
 extern const tu_dataset_kind tu_files_kind;
 
 /* The scope owns it. The arguments must outlive it. */

@@ -26,8 +26,8 @@ typedef struct {
     const char *path;
     const char *annotation; /* The file that has it, if each sample has its own. */
     int64_t number;
-    const char *split;      /* The name of the part that it is in; NULL if the dataset has none. */
-    const char *shared_key; /* NULL, or the key that it had before it was told from a twin. */
+    const char *split;    /* The name of the part that it is in; NULL if the dataset has none. */
+    const char *mask_key; /* NULL if its mask has its own key. */
 } tu_sample;
 
 typedef TU_ARRAY(tu_sample) tu_samples;

@@ -129,6 +129,20 @@ static bool read_part(const tu_dataset *dataset, const folder *part, tu_classes 
     return true;
 }
 
+/* A folder of masks mirrors that of the pictures, unless it has the same wrapper. */
+static void name_masks(const tu_dataset *dataset, const folder *inside)
+{
+    TU_SCOPE;
+    const char *masks = dataset->options->mask_folder;
+    tu_sample *samples = dataset->samples->items;
+    if (!masks || inside->start == 0 ||
+        tu_is_folder(
+            tu_join_path(masks, tu_copy_string(samples[inside->rows.begin].key, inside->start))))
+        return;
+    for (int64_t row = inside->rows.begin; row < inside->rows.end; row++)
+        samples[row].mask_key = samples[row].key + inside->start;
+}
+
 static bool sort_classes(tu_dataset *dataset, const tu_classes *classes)
 {
     dataset->classes = tu_classes_by_name(classes);
@@ -149,6 +163,7 @@ bool tu_read_folder_layout(tu_dataset *dataset)
     const contents *top = classes ? unwrap(dataset, &all, true) : NULL;
     if (!top)
         return false;
+    name_masks(dataset, &top->at);
     const bool has_parts = are_parts(dataset, top);
     for (size_t i = 0; has_parts && i < top->folders.count; i++) {
         if (!read_part(dataset, &top->folders.items[i], classes))

@@ -71,9 +71,7 @@ static const tu_tree *rows_of_lists(const tu_tree *lists, size_t count)
             if (list->kind != TU_TREE_LIST || list->count != count)
                 return tu_fail_null("%s is no list with an item for each box", list->name);
             const tu_tree *item = row ? next[column] : list + 1;
-            tu_text_add(json, ",", column > 0);
-            tu_json_add_string(json, tu_string_bytes(list->name));
-            tu_text_add(json, ":", 1);
+            tu_tree_print_name(json, list->name);
             tu_tree_print_json(json, item);
             next[column++] = item + item->span;
         }

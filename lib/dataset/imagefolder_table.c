@@ -103,9 +103,7 @@ static bool add_members(const table *self, tu_text *json)
             return false;
         if (!*one->name)
             continue;
-        tu_text_add(json, ",", json->data[json->length - 1] != '{');
-        tu_json_add_string(json, tu_string_bytes(one->name));
-        tu_text_add(json, ":", 1);
+        tu_tree_print_name(json, one->name);
         if (one->is_text && strcmp(one->name, "objects") != 0)
             tu_json_add_string(json, tu_string_bytes(text));
         else
@@ -133,7 +131,7 @@ static bool add_label(const table *self, tu_text *json)
     const char *list = names ? tu_text_string(names) : NULL;
     if (!list)
         return false;
-    tu_text_printf(json, "\"file_name\":");
+    tu_tree_print_name(json, "file_name");
     tu_json_add_string(json, tu_string_bytes(picture));
     tu_text_printf(json, count == 1 ? ",\"label\":%s" : ",\"label\":[%s]", list);
     return true;

@@ -37,11 +37,13 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (dataset->entries) {
         const tu_samples *files = tu_find_part_files(dataset, USUAL_NAMES);
-        return files && files->count > 0 && (!tu_has_extension(files->items->path, "csv") || tu_is_metadata_table(files->items->path));
+        return files && files->count > 0 &&
+               (!tu_has_extension(files->items->path, "csv") ||
+                tu_is_metadata_table(files->items->path));
     }
     const char *text = tu_plain_text(head);
-    return tu_has_extension(dataset->source, "jsonl|ndjson") || tu_is_metadata_table(dataset->source) ||
-           (text && text[strspn(text, " \t\n")] == '{');
+    return tu_has_extension(dataset->source, "jsonl|ndjson") ||
+           tu_is_metadata_table(dataset->source) || (text && text[strspn(text, " \t\n")] == '{');
 }
 
 static listing *listing_of(const tu_dataset *dataset, const tu_sample *file)
@@ -54,7 +56,8 @@ static void destroy(void *object)
     tu_release(((cursor *)object)->input);
 }
 
-static cursor *start(const tu_dataset *dataset, const tu_sample *file, tu_input *input, tu_classes *classes)
+static cursor *start(const tu_dataset *dataset, const tu_sample *file, tu_input *input,
+                     tu_classes *classes)
 {
     cursor *self = tu_object_new(sizeof *self, destroy);
     if (!self)
@@ -62,8 +65,10 @@ static cursor *start(const tu_dataset *dataset, const tu_sample *file, tu_input 
     self->path = file->path;
     self->listing = listing_of(dataset, file);
     self->is_of_one_part = dataset->options->split;
-    const bool is_table = tu_is_any_of(tu_base_name(file->path), TU_METADATA_TABLE "|" TU_CLASS_TABLE);
-    self->input = tu_retain(is_table ? tu_metadata_table_as_lines(file->path, classes) : tu_utf8_input(input));
+    const bool is_table =
+        tu_is_any_of(tu_base_name(file->path), TU_METADATA_TABLE "|" TU_CLASS_TABLE);
+    self->input = tu_retain(is_table ? tu_metadata_table_as_lines(file->path, classes)
+                                     : tu_utf8_input(input));
     return self->input ? self : NULL;
 }
 
@@ -171,7 +176,8 @@ static bool next_object(cursor *self, tu_record **object)
         tu_error_prefix("JSON lines end in LF or CR LF, not in CR alone");
     if (!*object)
         return blame_line(self);
-    return !tu_record_get(*object, "file_name") || !is_blank(tu_record_get(*object, "label")) || tu_record_remove(*object, "label");
+    return !tu_record_get(*object, "file_name") || !is_blank(tu_record_get(*object, "label")) ||
+           tu_record_remove(*object, "label");
 }
 
 static bool unpack(void *state, tu_record **packed)
@@ -219,7 +225,8 @@ static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
         if (!note_names(classes, label) || !note_names(classes, labels) ||
             (picture && !tu_record_get(object, "key") && !note_names(pictures, picture->tensor)))
             return false;
-        if (classes->list.count == 0 && pictures->list.count == 0 && (label || (labels && labels->count > 0)))
+        if (classes->list.count == 0 && pictures->list.count == 0 &&
+            (label || (labels && labels->count > 0)))
             break;
     }
     return true;
@@ -271,7 +278,8 @@ static bool list_file(const tu_dataset *dataset, const tu_sample *file, tu_class
             return false;
     }
     self->pictures = keys_for(self->names);
-    self->names_parts = self->pictures && dataset->entries && !file->split && start_with_parts(self->pictures);
+    self->names_parts =
+        self->pictures && dataset->entries && !file->split && start_with_parts(self->pictures);
     self->picture_folder = tu_picture_folder(dataset, file->path, guesses, picture->data);
     return self->pictures && self->picture_folder;
 }
@@ -334,4 +342,5 @@ const tu_dataset_kind tu_lines_kind = {.matches = matches,
                                        .unpack = unpack,
                                        .load = load,
                                        .has_splits = true,
+                                       .has_masks = true,
                                        .takes_image_folder = true};

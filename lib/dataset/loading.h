@@ -46,6 +46,10 @@ bool tu_settle_box_types(tu_record *record);
 /* The part of that which gives the fields of op/box/carried.h their types and lost axes. */
 bool tu_settle_carried_types(tu_record *record);
 
+/* With --masks, paints `masks` for boxes that lack them: each one's outline, or else the box. A
+ * packed sample without outlines is left as it was stored. */
+bool tu_paint_masks(const tu_loading *loading);
+
 /* Decodes a class per pixel: a palette's indices, grey values, or alpha where that alone tells. */
 tu_tensor *tu_decode_mask(const tu_tensor *bytes);
 

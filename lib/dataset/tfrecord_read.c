@@ -305,9 +305,9 @@ static bool open_tfrecord(tu_dataset *dataset)
     if (!dataset->classes || !tu_dataset_list_shards(dataset, tu_is_tfrecord_name) ||
         !find_own_maps(dataset))
         return false;
-    const tu_sample *first = dataset->samples->count > 0 ? dataset->samples->items : NULL;
-    if (first && (is_told || first->annotation) && !dataset->pipe &&
-        !survey_file(dataset, NULL, first->path, GLANCE))
+    const tu_sample *files = dataset->samples->items;
+    if (dataset->samples->count > 0 && (is_told || files->annotation) && !dataset->pipe &&
+        !survey_file(dataset, NULL, files->path, GLANCE))
         return false;
     const tu_classes *classes = path      ? tu_classes_load(path)
                                 : is_told ? fixed

@@ -50,7 +50,7 @@ static bool rename_twins(tu_sample *const *twins, size_t count, tu_table *taken)
         extensions_differ |= strcmp(extension_of(twins[0]), extension_of(twins[i])) != 0;
     for (size_t i = extensions_differ ? 0 : 1; i < count; i++) {
         tu_sample *twin = twins[i];
-        twin->shared_key = twin->key;
+        twin->mask_key = twin->mask_key ? twin->mask_key : twin->key;
         twin->key = free_key(
             taken, tu_sprintf("%s%s", twin->key, extensions_differ ? extension_of(twin) : ""));
         if (!twin->key)

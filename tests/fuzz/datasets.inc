@@ -81,7 +81,7 @@ static bool read_dataset(const fuzz_target *target, const char *source)
     const tu_read_options options = {
         .kind = tu_choice_index(TU_DATASET_KINDS, target->kind),
         .channels = 3,
-        .masks = tu_choice_index("coco|yolo", target->kind) >= 0,
+        .masks = tu_choice_index("coco|yolo|jsonl|labelstudio|cvat", target->kind) >= 0,
     };
     /* What tells the kinds apart sees the source too. --detections makes it stop there. */
     (void)tu_dataset_open(source, &(tu_read_options){.kind = -1, .detections = ""});

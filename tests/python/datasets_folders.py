@@ -62,6 +62,8 @@ def parts_and_classes():
     assert summary("5 --classes names") == "extra/a:-:extra test/a:-:test train/a:-:train"
     pictures("pair", "images/a masks/a")
     says("tread pair", 1, "--mask-dir")
+    put("pair/masks/a.png", encoded(PIXELS[..., 0]))
+    has(tu.one("tread pair --mask-dir pair/masks"), key=b"images/a", mask=PIXELS[..., 0].tolist())
 
 
 def unread_annotations():
@@ -106,7 +108,8 @@ def parts_of_shards():
     assert summary("d --split val") == "val:-:-"
     says("tread d --split dev", 1, "it has val, extra, train")
     both = "d/train.record d/coco_val.record-00000-of-00010"
-    assert summary(both) == "train:train:- val:val:-" and keys(f"tread {both} --split val") == ["val"]
+    assert summary(both) == "train:train:- val:val:-"
+    assert keys(f"tread {both} --split val") == ["val"]
     assert summary("d/train.record") == summary("d/train.record --split val") == "train:-:-"
     for part, names in ("train", "cat dog"), ("valid", "dog cat"):
         items = (f"item {{ id: {i + 1} name: '{name}' }}" for i, name in enumerate(names.split()))
@@ -214,7 +217,8 @@ def tar_links():
     def archive(mode, kind, picture):
         data = io.BytesIO()
         with tarfile.open(fileobj=data, mode=mode) as out:
-            for name, content in ("a.png", picture), ("b.png", None), ("b.cls", b"1"), ("c.cls", b"2"):
+            members = {"a.png": picture, "b.png": None, "b.cls": b"1", "c.cls": b"2"}
+            for name, content in members.items():
                 member = tarfile.TarInfo("./" + name)
                 if content is None:
                     member.type, member.linkname = kind, "./a.png"
@@ -223,7 +227,8 @@ def tar_links():
         return data.getvalue()
 
     for mode in "w", "w:gz":
-        put("d.tar", b"".join(archive(mode, tarfile.LNKTYPE, encoded(p)) for p in (PIXELS, ~PIXELS)))
+        first, second = (archive(mode, tarfile.LNKTYPE, encoded(p)) for p in (PIXELS, ~PIXELS))
+        put("d.tar", first + second)
         records = tu.run("tread d.tar")
         has(records[1], image=PIXELS.tolist(), label=1)
         has(records[4], image=(~PIXELS).tolist())
@@ -274,7 +279,8 @@ def carried_types():
             image_attributes=np.array(b""), dataset_attributes=np.array(b'{"coco":{}}'))
 
     samples = [sample(0, 0), sample(1, 1), sample(2, 0), sample(2, 3)]
-    for command in "twrite tar --no-images d.tar", "twrite tfrecord --no-images d.record", "tfield -o d.jsonl":
+    writers = "twrite tar --no-images d.tar", "twrite tfrecord --no-images d.record"
+    for command in *writers, "tfield -o d.jsonl":
         tu.run(command, *samples)
         for got, want in zip(tu.run(f"tread {command.split()[-1]}"), samples, strict=True):
             for name in list(want)[2:]:

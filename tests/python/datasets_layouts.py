@@ -37,9 +37,11 @@ def coco_gaps():
     says("tread c.json", 1, "annotation says 7 and 9")
     for stray in dict(image_id=2, category_id=4), dict(image_id=1, category_id=5):
         put("c.json", coco_text(dict(stray, bbox=[0, 0, 1, 1])))
-        (got,) = tu.decode(says("tread c.json --masks", 0, "left out").stdout)
-        has(got, boxes=[[1, 2, 4, 6]], area=[12])
-        assert got["masks"].sum() == got["masks"][0, 2:6, 1:4].sum() == 12
+        says("tread c.json", 1, "not listed")
+    put("c.json", coco_text())
+    got = tu.one("tread c.json --masks")
+    has(got, boxes=[[1, 2, 4, 6]], area=[12])
+    assert got["masks"].sum() == got["masks"][0, 2:6, 1:4].sum() == 12
 
 
 def yolo_extras():

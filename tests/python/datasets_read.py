@@ -124,11 +124,11 @@ def yolo():
     has(tu.one("tread loose"), boxes=[[10, 5, 30, 15]], labels=[1])
     put("unlabelled/images/a.png", PNG)
     Path("unlabelled/labels").mkdir()
-    has(tu.one("tread unlabelled"), key=b"a", boxes=[])
+    has(tu.one("tread unlabelled --from yolo"), key=b"a", boxes=[])
     put("listed/data.yaml", "train: t.txt\nnames: [a]\n")
     put("listed/t.txt", "images\n")
     put("listed/images", PNG)
-    assert keys("tread listed") == ["images"]
+    assert keys("tread listed --from yolo") == ["images"]
 
 
 def voc():
@@ -144,7 +144,7 @@ def voc():
     put("d/Annotations/a.xml", xml("", "z &amp; é").encode("latin-1"))
     put("d/Annotations/b.XML", xml("<size><width>40</width><height>20</height></size>", "cat"))
     put("d/Annotations/gone.xml", xml("", "cat"))
-    a, b, c = tu.decode(says("tread d", 0, "gone.xml").stdout)
+    a, b, c = tu.decode(says("tread d --skip-bad", 3, "gone: its picture is missing").stdout)
     has(a, boxes=[[1.5, 2, 6, 8]], labels=[1], classes=[b"cat", "z & é".encode()])
     has(b, boxes=[[12, 1.5, 18, 6]], box_difficult=[True])
     assert b["image"].shape == (40, 20, 3) and c["boxes"].shape == (0, 4)
