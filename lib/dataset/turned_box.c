@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+enum { DECIMALS = 9 };
+
 /* Sines leave noise in the last digits of numbers that were round. */
-static double rounded(double value, double steps)
+static double rounded(double value, int decimals)
 {
+    const double steps = pow(10, decimals);
     return fabs(value) < 1e6 ? round(value * steps) / steps + 0.0 : value;
 }
 
@@ -16,9 +19,30 @@ void tu_turned_corners(const tu_turned_box *turned, double corners[8])
     for (int i = 0; i < 4; i++) {
         const double x = (i == 1 || i == 2 ? box[2] : -box[2]) / 2;
         const double y = (i >= 2 ? box[3] : -box[3]) / 2;
-        corners[2 * i] = rounded(box[0] + box[2] / 2 + x * cosine - y * sine, 1e9);
-        corners[2 * i + 1] = rounded(box[1] + box[3] / 2 + x * sine + y * cosine, 1e9);
+        corners[2 * i] = rounded(box[0] + box[2] / 2 + x * cosine - y * sine, DECIMALS);
+        corners[2 * i + 1] = rounded(box[1] + box[3] / 2 + x * sine + y * cosine, DECIMALS);
     }
+}
+
+/* The number with the fewest decimals that is as near as this. */
+static double roundest(double value, double tolerance)
+{
+    for (int decimals = 0; decimals < DECIMALS; decimals++) {
+        const double near = rounded(value, decimals);
+        if (fabs(near - value) <= tolerance)
+            return near;
+    }
+    return value;
+}
+
+/* How far a length may be off. Corners that were moved have only four decimals. */
+static double noise_of(const double corners[8])
+{
+    for (int i = 0; i < 8; i++) {
+        if (rounded(corners[i], 4) != corners[i])
+            return 2e-9;
+    }
+    return 2e-4;
 }
 
 static double distance(const double *a, const double *b)
@@ -43,9 +67,11 @@ bool tu_is_turned_box(const tu_outline *outline, tu_turned_box *turned)
         return false;
     const bool is_mirrored = (b[0] - a[0]) * (c[1] - b[1]) < (b[1] - a[1]) * (c[0] - b[0]);
     const double degrees = atan2(b[1] - a[1], b[0] - a[0]) * 180 / M_PI + (is_mirrored ? 180 : 0);
-    *turned = (tu_turned_box){{rounded((a[0] + c[0] - width) / 2, 1e6),
-                               rounded((a[1] + c[1] - height) / 2, 1e6), rounded(width, 1e6),
-                               rounded(height, 1e6)},
-                              rounded(fmod(rounded(degrees, 1e6) + 360, 360), 1e6)};
+    const double noise = noise_of(a);
+    const double box[] = {(a[0] + c[0] - width) / 2, (a[1] + c[1] - height) / 2, width, height};
+    for (size_t i = 0; i < TU_COUNT(box); i++)
+        turned->box[i] = roundest(box[i], noise);
+    turned->degrees =
+        fmod(roundest(degrees < 0 ? degrees + 360 : degrees, noise / width * 180 / M_PI), 360);
     return true;
 }

@@ -158,7 +158,7 @@ def rotation():
     assert (mirrored["bbox"], mirrored["attributes"]["rotation"]) == ([14, 8, 16, 4], 329.5)
     skewed = copy("d", "taugment --resize 20,80", "")["annotations"][0]
     assert skewed["attributes"]["rotation"] == 0
-    tu.assert_close(np.array(skewed["segmentation"]), [(corners * [2, 1]).ravel()], 1e-6)
+    tu.assert_close(np.array(skewed["segmentation"]), [(corners * [2, 1]).ravel()], 1e-5)
 
 
 def bad_annotations():

@@ -129,7 +129,7 @@ def turned_boxes():
         tu.assert_close(record["box_polygons"], [corners], 1e-9)
         tu.assert_close(record["boxes"], [[*corners.min(0), *corners.max(0)]], 1e-6)
         skewed = copy(source, "taugment --resize 20,80", "").find("object")
-        tu.assert_close(np.array(numbers(skewed.find("polygon"))), (corners * [2, 1]).ravel(), 1e-6)
+        tu.assert_close(np.array(numbers(skewed.find("polygon"))), (corners * [2, 1]).ravel(), 1e-5)
         assert skewed.findtext(".//value", "0") == "0" and skewed.find("type") is None
     assert_copied("cvat")
     mirrored = copy("ro", "taugment --hflip", "").find("object/robndbox")
