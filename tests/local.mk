@@ -158,6 +158,8 @@ test_files = \
 	tests/python/datasets_read.py \
 	tests/python/datasets_write.py \
 	tests/python/datasets_yolo.py \
+	tests/python/datasets_yolo_paths.py \
+	tests/python/datasets_yolo_tasks.py \
 	tests/python/describing.py \
 	tests/python/distributions.py \
 	tests/python/faults.py \

@@ -46,3 +46,59 @@ load helpers
 @test "yolo: exporters' folders are recognised, or there is a warning" {
     check datasets_yolo exports
 }
+
+@test "yolo: polygons and oriented boxes outlast a copy, also in place" {
+    check datasets_yolo_tasks copies
+}
+
+@test "yolo: traced masks keep every pixel" {
+    check datasets_yolo_tasks traced_masks
+}
+
+@test "yolo: an object's polygons are joined and clipped" {
+    check datasets_yolo_tasks joined_polygons
+}
+
+@test "yolo: oriented boxes are the smallest rectangles" {
+    check datasets_yolo_tasks smallest_rectangles
+}
+
+@test "yolo: keypoints keep their shape, sides and names" {
+    check datasets_yolo_tasks poses
+}
+
+@test "yolo: label files of two tasks never meet" {
+    check datasets_yolo_tasks one_form
+}
+
+@test "yolo: saved predictions of each task, with scores and tracks" {
+    check datasets_yolo_tasks predictions
+}
+
+@test "yolo: lines that have two readings are refused" {
+    check datasets_yolo_tasks two_readings
+}
+
+@test "yolo: the YAML file's other members keep their types" {
+    check datasets_yolo_tasks other_members
+}
+
+@test "yolo: the names of parts, and parts that are missing" {
+    check datasets_yolo_paths part_names
+}
+
+@test "yolo: Darknet's folders" {
+    check datasets_yolo_paths darknet
+}
+
+@test "yolo: lists of pictures, wherever they were written" {
+    check datasets_yolo_paths lists
+}
+
+@test "yolo: labels are those that Ultralytics would read" {
+    check datasets_yolo_paths as_ultralytics
+}
+
+@test "yolo: labels that were missed make no backgrounds" {
+    check datasets_yolo_paths missing_labels
+}

@@ -29,7 +29,8 @@ bool tu_yolo_is_cvat_export(const tu_entries *entries);
 /* The rest is for the reader's own files. */
 
 typedef struct {
-    const char *folder; /* The source, or where its YAML is. */
+    const char *folder;        /* The source, or where its YAML is. */
+    const tu_entries *entries; /* NULL if the YAML file is the source. */
     const char *yaml_path;
     const tu_tree *yaml; /* NULL if there is none. */
 } tu_yolo_source;
@@ -41,7 +42,8 @@ enum { TU_YOLO_SOUND, TU_YOLO_MISNAMED };
 tu_samples *tu_yolo_find_samples(const tu_yolo_source *source, const tu_read_options *options);
 
 /* The value of a setting in the folder's Darknet file, such as obj.data; else NULL. */
-const char *tu_yolo_darknet_setting(const char *folder, const char *name);
+const char *tu_yolo_darknet_setting(const char *folder, const tu_entries *entries,
+                                    const char *name);
 
 /* Where a path that was written elsewhere leads within a folder: the longest end of it that is
  * there. NULL if none is. */

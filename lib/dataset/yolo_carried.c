@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/element.h"
+#include "dataset/attributes.h"
 #include "dataset/loading.h"
 #include "dataset/yolo.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 
 bool tu_yolo_is_other_member(const tu_tree *member)
 {
@@ -97,44 +98,58 @@ static bool find_attributes(const tu_tree *yaml, const tu_yolo_form *form,
     return *attributes;
 }
 
-static const tu_tensor *read_flip_index(const tu_tree *given, int64_t count)
+/* By flip_idx, else by the names of each class's keypoints. */
+static bool find_sides(const tu_tree *yaml, int64_t keypoints, const tu_classes *classes,
+                       tu_yolo_carried *carried)
 {
-    tu_tensor *index = tu_tensor_new(TU_I64, TU_SHAPE(count));
-    bool fits = (int64_t)given->count == count;
-    for (int64_t k = 0; index && fits && k < count; k++) {
-        int64_t *partner = (int64_t *)index->data + k;
-        fits = tu_tree_int(given + 1 + k, "flip_idx", partner) && *partner >= 0 && *partner < count;
+    const tu_tree *given = tu_tree_get(yaml, "flip_idx");
+    const tu_tree *attributes = tu_tree_from_json(tu_text_at(carried->attributes, 0));
+    const tu_tree *described = tu_tree_get(attributes, "classes");
+    tu_coco_sides *sides = tu_alloc(classes->list.count, sizeof *sides);
+    tu_coco_sides common = {0};
+    if (!attributes || !sides)
+        return false;
+    if (given && given->count > 0 && (int64_t)given->count != keypoints)
+        return tu_fail("line %u: flip_idx has %zu numbers, but kpt_shape %" PRId64 " keypoints",
+                       given->line, given->count, keypoints);
+    if (given && !tu_coco_sides_of(yaml, &common))
+        return tu_fail_in("line %u", given->line);
+    for (size_t i = 0; common.count > 0 && i < classes->list.count; i++)
+        sides[i] = common;
+    carried->sides = common.count > 0 ? sides : NULL;
+    TU_EACH_CHILD(each, described)
+    {
+        const int64_t number = common.count > 0 ? -1 : tu_classes_find(classes, each->name);
+        if (number >= 0 && !tu_coco_sides_of(each, &sides[number]))
+            return false;
+        if (number >= 0 && sides[number].count > 0)
+            carried->sides = sides;
     }
-    return fits ? index
-                : tu_fail_null("line %u: flip_idx is not a number, from 0, for each of the %" PRId64
-                               " keypoints",
-                               given->line, count);
+    return true;
 }
 
 bool tu_yolo_carry(const tu_tree *yaml, const tu_yolo_form *form, const tu_classes *classes,
                    tu_yolo_carried *carried)
 {
-    const tu_tree *given = tu_tree_get(yaml, "flip_idx");
     *carried = (tu_yolo_carried){0};
-    if (given && given->count > 0 && form->task == TU_YOLO_POSE) {
-        carried->flip_index = read_flip_index(given, form->keypoints.count);
-        if (!carried->flip_index)
-            return false;
-    }
-    return find_attributes(yaml, form, classes, &carried->attributes);
+    return find_attributes(yaml, form, classes, &carried->attributes) &&
+           (form->task != TU_YOLO_POSE ||
+            find_sides(yaml, form->keypoints.count, classes, carried));
+}
+
+static bool add_flip_index(tu_record *record, const tu_coco_sides *sides)
+{
+    const int64_t *labels = tu_record_get(record, "labels")->data;
+    const int64_t *dim = tu_record_get(record, "keypoints")->shape.dim;
+    int64_t *rows = tu_add_zeros(record, TU_FLIP_INDEX, TU_I64, TU_SHAPE(dim[0], dim[1]));
+    for (int64_t i = 0; rows && i < dim[0]; i++)
+        tu_coco_fill_sides(&sides[labels[i]], rows + i * dim[1], dim[1]);
+    return rows;
 }
 
 bool tu_yolo_add_carried(tu_record *record, const tu_yolo_carried *carried)
 {
-    const tu_tensor *index = carried->flip_index;
-    if (index) {
-        const int64_t count = tu_record_get(record, "labels")->count;
-        int64_t *rows = tu_add_zeros(record, TU_FLIP_INDEX, TU_I64, TU_SHAPE(count, index->count));
-        if (!rows)
-            return false;
-        for (int64_t i = 0; i < count; i++)
-            memcpy(rows + i * index->count, index->data, (size_t)index->count * sizeof *rows);
-    }
-    return !carried->attributes ||
-           tu_record_set(record, TU_DATASET_ATTRIBUTES, carried->attributes);
+    return (!carried->sides || add_flip_index(record, carried->sides)) &&
+           (!carried->attributes ||
+            tu_record_set(record, TU_DATASET_ATTRIBUTES, carried->attributes));
 }

@@ -5,19 +5,20 @@
 #ifndef TU_DATASET_YOLO_CARRIED_H
 #define TU_DATASET_YOLO_CARRIED_H
 
+#include "dataset/coco_members.h"
 #include "dataset/yolo_labels.h"
 
 /* The scope owns what it points to. Either may be NULL. */
 typedef struct {
     tu_tensor *attributes;
-    const tu_tensor *flip_index;
+    const tu_coco_sides *sides; /* Of each class. */
 } tu_yolo_carried;
 
 /* The YAML may be NULL. */
 bool tu_yolo_carry(const tu_tree *yaml, const tu_yolo_form *form, const tu_classes *classes,
                    tu_yolo_carried *carried);
 
-/* For a record that has its boxes. */
+/* For a record that has its labels and keypoints. */
 bool tu_yolo_add_carried(tu_record *record, const tu_yolo_carried *carried);
 
 /* Whether a member says nothing of where the pictures are or what the classes are. */

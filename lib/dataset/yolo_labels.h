@@ -25,7 +25,8 @@ typedef struct {
     bool has_scores;
     bool has_tracks;
 
-    /* Whether the YAML file has `task` or `kpt_shape`, and `extra_columns`. */
+    /* Whether there is a YAML file, and it has `task` or `kpt_shape`, and `extra_columns`. */
+    bool is_described;
     bool declares_task;
     bool declares_columns;
 

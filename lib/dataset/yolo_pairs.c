@@ -135,7 +135,6 @@ typedef struct {
 static bool apply(const pairing *self, rule *place_of, label_files *found)
 {
     const tu_samples *pictures = self->batch->pictures;
-    const char *label_folder = NULL;
     tu_table *visited = tu_table_new();
     tu_samples *folders = tu_samples_new();
     *found = (label_files){tu_alloc(pictures->count, sizeof *found->paths)};
@@ -146,7 +145,9 @@ static bool apply(const pairing *self, rule *place_of, label_files *found)
         const size_t length = (size_t)(tu_base_name(path) - path);
         const int64_t *known = tu_table_find(visited, path, length);
         const char *folder = known ? NULL : tu_folder_of(path);
-        label_folder = folder ? place_of(self, folder) : known ? folders->items[*known].path : NULL;
+        const char *label_folder = folder  ? place_of(self, folder)
+                                   : known ? folders->items[*known].path
+                                           : NULL;
         if (!known && ((label_folder && !list_texts(self, label_folder)) ||
                        !tu_table_put(visited, path, length, (int64_t)folders->count) ||
                        !tu_array_push(folders, (tu_sample){folder, label_folder})))

@@ -55,20 +55,19 @@ const char *tu_yolo_find_names(const char *folder)
 {
     /* Roboflow's Darknet export has them in each part. */
     static const char *const places[] = {"labels", "train", "valid", "test"};
-    const char *path = names_in(folder);
-    const char *setting = path ? NULL : tu_yolo_darknet_setting(folder, "names");
+    const tu_entries *entries = tu_is_folder(folder) ? tu_list_folder(folder) : NULL;
+    const char *path = tu_join_path(folder, tu_entry_named(entries, TU_YOLO_NAME_FILES));
+    const char *setting = path ? NULL : tu_yolo_darknet_setting(folder, entries, "names");
     path = setting ? tu_yolo_find_moved(folder, setting) : path;
     for (size_t i = 0; !path && i < TU_COUNT(places); i++)
         path = names_in(tu_join_path(folder, places[i]));
-    return path ? path
-                : tu_join_path(folder, tu_entry_with_extension(tu_list_folder(folder), "names"));
+    return path ? path : tu_join_path(folder, tu_entry_with_extension(entries, "names"));
 }
 
-const char *tu_yolo_darknet_setting(const char *folder, const char *name)
+const char *tu_yolo_darknet_setting(const char *folder, const tu_entries *entries, const char *name)
 {
     enum { LARGEST = 1 << 16 }; /* Tables have this extension too. */
-    const char *path =
-        tu_join_path(folder, tu_entry_with_extension(tu_list_folder(folder), "data"));
+    const char *path = tu_join_path(folder, tu_entry_with_extension(entries, "data"));
     struct stat status;
     const bool is_small = tu_is_file(path) && stat(path, &status) == 0 && status.st_size < LARGEST;
     char *text = is_small ? tu_read_text(path) : NULL;

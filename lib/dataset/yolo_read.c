@@ -33,15 +33,14 @@ static bool is_darknets(const char *folder, const tu_entries *entries)
 {
     return !tu_entry_named(entries, "Annotations") &&
            ((tu_entry_named(entries, "train.txt") && tu_entry_with_extension(entries, "names")) ||
-            tu_yolo_darknet_setting(folder, "train") ||
+            tu_yolo_darknet_setting(folder, entries, "train") ||
             (has_pair_of_folders(folder, "JPEGImages") &&
              has_texts_or_nothing(tu_join_path(folder, "labels"))));
 }
 
 /* The labels are beside the pictures, or as Ultralytics saves predictions, in a folder there. */
-static bool has_loose_pictures(const char *folder)
+static bool has_loose_pictures(const char *folder, const tu_entries *entries)
 {
-    const tu_entries *entries = tu_is_folder(folder) ? tu_list_folder(folder) : NULL;
     return tu_entry_with_extension(entries, TU_PICTURE_EXTENSIONS) &&
            !tu_entry_with_extension(entries, "xml") &&
            (tu_entry_named(entries, TU_YOLO_NAME_FILES) ||
@@ -65,7 +64,8 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     if (dataset->options->images && !tu_entry_named(dataset->entries, "Annotations") &&
         (has_labels_in(labels) || has_labels_in(folder)))
         return true;
-    return has_loose_pictures(folder) || (has_labels_in(train) && has_loose_pictures(train));
+    return has_loose_pictures(folder, dataset->entries) ||
+           (has_labels_in(train) && has_loose_pictures(train, tu_list_folder(train)));
 }
 
 static tu_classes *find_classes(const tu_yolo_source *source, const tu_classes *fixed,
@@ -102,7 +102,7 @@ static bool check_only_yaml(const char *folder, const tu_entries *entries, const
 
 static bool find_source(const tu_dataset *dataset, tu_yolo_source *source)
 {
-    *source = (tu_yolo_source){dataset->source, dataset->source};
+    *source = (tu_yolo_source){dataset->source, dataset->entries, dataset->source};
     if (dataset->entries)
         source->yaml_path = tu_yolo_find_yaml(dataset->source, dataset->entries);
     else

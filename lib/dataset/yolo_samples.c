@@ -261,9 +261,10 @@ static bool add_parts(finder *self)
 }
 
 /* Darknet's list for a part, or NULL. A file of that name may as well be a picture's labels. */
-static const char *darknet_list(const char *folder, const char *part)
+static const char *darknet_list(const tu_yolo_source *source, const char *part)
 {
-    const char *setting = tu_yolo_darknet_setting(folder, part);
+    const char *folder = source->folder;
+    const char *setting = tu_yolo_darknet_setting(folder, source->entries, part);
     const char *path = setting ? tu_yolo_find_moved(folder, setting) : NULL;
     path = path ? path : tu_join_path(folder, tu_sprintf("%s.txt", part));
     char *text = tu_is_file(path) ? tu_read_text(path) : NULL;
@@ -272,26 +273,26 @@ static const char *darknet_list(const char *folder, const char *part)
 }
 
 /* The folder or list of a part that no YAML file names; else NULL. */
-static const char *unlisted_part(const char *root, const char *part)
+static const char *unlisted_part(const tu_yolo_source *source, const char *part)
 {
     static const char *const around[][2] = {
         {"images/", ""}, {"", "/images"}, {"", ""}, {"obj_", "_data"}};
     for (size_t i = 0; i < TU_COUNT(around); i++) {
         const char *folder =
-            tu_join_path(root, tu_sprintf("%s%s%s", around[i][0], part, around[i][1]));
+            tu_join_path(source->folder, tu_sprintf("%s%s%s", around[i][0], part, around[i][1]));
         if (tu_is_folder(folder))
             return folder;
     }
-    return darknet_list(root, part);
+    return darknet_list(source, part);
 }
 
 static bool add_chosen_part(finder *self)
 {
     const char *root = self->source->folder;
     const char *split = self->options->split;
-    const char *path = unlisted_part(root, split);
+    const char *path = unlisted_part(self->source, split);
     if (!path && tu_is_any_of(split, "val|valid"))
-        path = unlisted_part(root, strcmp(split, "val") == 0 ? "valid" : "val");
+        path = unlisted_part(self->source, strcmp(split, "val") == 0 ? "valid" : "val");
     self->part = split;
     return path ? add_place(self, root, path) : tu_fail("%s has no part named '%s'", root, split);
 }
@@ -301,7 +302,7 @@ static bool add_whole_folder(finder *self)
     static const char *const parts[] = {"train", "valid", "val", "test"};
     const char *root = self->source->folder;
     for (size_t i = 0; !self->source->yaml && i < TU_COUNT(parts); i++) {
-        const char *list = darknet_list(root, parts[i]);
+        const char *list = darknet_list(self->source, parts[i]);
         self->part = parts[i];
         if (list && !add_place(self, root, list))
             return false;

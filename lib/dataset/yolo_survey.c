@@ -16,7 +16,7 @@ enum {
     BOX_LINE = 5,
     QUAD_LINE = 9,
     HUMAN_KEYPOINTS = 17,
-    MOST_VALUES = 64, /* Of a line, that are looked at. */
+    MOST_VALUES = 128, /* Longer lines are taken for polygons. */
 };
 
 /* Lines with nothing after the object; with one number after a box or pose, or after a polygon; and
@@ -28,9 +28,9 @@ typedef enum { FRACTION, LARGE, WHOLE, REAL_ONE, ONE, FRACTION_AND_ONE, ENDINGS 
 
 typedef struct {
     int64_t lines[LINE_KINDS][ENDINGS];
-    int64_t with_corners[MOST_VALUES + 1]; /* By their length, or that limit. */
-    int64_t parallelograms[3];             /* By how much longer than QUAD_LINE they are. */
-    int64_t like_poses[2];                 /* With two numbers for each keypoint, and three. */
+    int64_t with_corners[QUAD_LINE + 4]; /* By their length; the last has all longer ones. */
+    int64_t parallelograms[3];           /* By how much longer than QUAD_LINE they are. */
+    int64_t like_poses[2];               /* With two numbers for each keypoint, and three. */
     int64_t shortest;
     int64_t longest;
     int64_t classes;
@@ -72,7 +72,8 @@ bool tu_yolo_read_form(const tu_tree *map, tu_yolo_form *form)
     const int task = name ? tu_choice_index(TU_YOLO_TASKS, name) : -1;
     const tu_tree *shape = tu_tree_get(map, "kpt_shape");
     const tu_tree *columns = tu_tree_get(map, "extra_columns");
-    *form = (tu_yolo_form){.declares_task = shape || task >= 0, .declares_columns = columns};
+    *form = (tu_yolo_form){
+        .is_described = map, .declares_task = shape || task >= 0, .declares_columns = columns};
     if (shape)
         form->task = TU_YOLO_POSE;
     else if (task >= 0 && task != TU_YOLO_POSE)
@@ -112,10 +113,13 @@ static double side_of(const double *from, const double *to, const double *point)
 
 static bool crosses_itself(const double *corners, size_t count)
 {
-    for (const double *a = corners; a + 3 < corners + count; a += 2) {
-        for (const double *b = a + 4; b + 3 < corners + count; b += 2) {
-            if (side_of(a, a + 2, b) * side_of(a, a + 2, b + 2) < 0 &&
-                side_of(b, b + 2, a) * side_of(b, b + 2, a + 2) < 0)
+    for (size_t i = 0; i < count; i++) {
+        const double *a = corners + 2 * i;
+        for (size_t k = i + 2; k < count; k++) {
+            const double *b = corners + 2 * k;
+            const double *c = corners + 2 * ((k + 1) % count);
+            if (side_of(a, a + 2, b) * side_of(a, a + 2, c) < 0 &&
+                side_of(b, c, a) * side_of(b, c, a + 2) < 0)
                 return true;
         }
     }
@@ -137,22 +141,28 @@ static bool is_like_pose(const double *values, size_t count, size_t numbers)
 /* Keypoints are all of one length, so few lines of a set of polygons need parsing. */
 static void count_shape(const tu_yolo_words *words, tally *self)
 {
-    const size_t count = (size_t)tu_min((int64_t)words->count, MOST_VALUES) - 1;
+    const size_t count = words->count - 1;
     const size_t extra = words->count - QUAD_LINE;
     const bool may_be_quad = words->count >= QUAD_LINE && extra < TU_COUNT(self->parallelograms);
-    const bool may_be_pose = words->count > QUAD_LINE + 1 && self->longest - self->shortest <= 1;
+    const bool may_be_pose =
+        count > QUAD_LINE && count < MOST_VALUES && self->longest - self->shortest <= 1;
+    self->with_corners[tu_min((int64_t)words->count, TU_COUNT(self->with_corners) - 1)]++;
+    if (!may_be_quad && !may_be_pose)
+        return;
     double values[MOST_VALUES] = {0};
-    self->with_corners[count + 1]++;
-    for (size_t i = 0; (may_be_quad || may_be_pose) && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (!tu_field_real(words->items[i + 1], "", &values[i]))
             return;
     }
     if (may_be_quad)
         self->parallelograms[extra] += is_parallelogram(values);
-    /* The last two may be no corner. */
-    if (may_be_pose && crosses_itself(values, count - 2)) {
-        self->like_poses[0] += is_like_pose(values, count - 2, 2);
-        self->like_poses[1] += is_like_pose(values, count, 3);
+    const bool may_be_tracked = count % 2 == 0 && values[count - 1] >= 1;
+    const bool are_pairs = is_like_pose(values, count - 2, 2);
+    const bool are_triples = is_like_pose(values, count, 3);
+    if (may_be_pose && (are_pairs || are_triples) &&
+        crosses_itself(values, count / 2 - may_be_tracked)) {
+        self->like_poses[0] += are_pairs;
+        self->like_poses[1] += are_triples;
     }
 }
 
@@ -258,7 +268,8 @@ static void settle_columns(const tally *all, tu_yolo_form *form)
     const int64_t count = sum(odd, ENDINGS);
     /* A tracker that follows one object ends every line with 1; polygons seldom all do. */
     const bool has_one_track = count > 0 && odd[FRACTION_AND_ONE] == count &&
-                               !form->declares_task && (all->longest == BOX_LINE + 2 || count > 2);
+                               !form->declares_task &&
+                               (all->longest == BOX_LINE + 2 || !form->is_described);
     if (count > 0 && (form->task == TU_YOLO_POSE || (odd[WHOLE] && !odd[FRACTION] && !odd[LARGE])))
         form->has_scores = form->has_tracks = true;
     else if (has_one_track)

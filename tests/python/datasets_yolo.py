@@ -63,7 +63,8 @@ def keypoint_shapes():
     ]
     has(tu.run("tread d")[0], boxes=BOX, keypoints=points)
     refused("twrite yolo d", "kpt_shape", sample("c", keypoints=np.ones((1, 3, 3))))
-    says("twrite yolo d", 0, "lack the keypoints", sample("b"))
+    quiet("twrite yolo d", sample("b"))
+    assert Path("d/labels/b.txt").read_text() == "0 0.5 0.5 0.5 0.5" + " 0" * 6 + "\n"
     quiet("twrite yolo d", sample("a"), sample("b"))
     assert not {"kpt_shape", "flip_idx"} & set(described("d"))
 
