@@ -105,6 +105,8 @@ library_sources = \
 	lib/dataset/loading_mask.c \
 	lib/dataset/loading_paint.c \
 	lib/dataset/loading_picture.c \
+	lib/dataset/loose_coordinates.c \
+	lib/dataset/loose_coordinates.h \
 	lib/dataset/old_samples.c \
 	lib/dataset/old_samples.h \
 	lib/dataset/paths.c \

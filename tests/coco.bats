@@ -11,6 +11,10 @@ load helpers
     check coco members
 }
 
+@test "coco: coordinates that cannot move are not written beside a box that has" {
+    check coco loose_coordinates
+}
+
 @test "coco: joined sources keep their licences" {
     check coco licences
 }

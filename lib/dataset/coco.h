@@ -36,10 +36,11 @@ typedef struct {
     size_t mask;      /* Where these two lie in `words`; 0 if there is none, or the mask */
     size_t keypoints; /* was not asked for. */
     uint32_t text;    /* Where in `strings` its attributes are, or what is bad about it. */
-    bool is_bad;      /* Only while the file is being read. */
-    bool is_crowd;
-    bool has_box; /* Whether the file gave these. */
-    bool has_area;
+    bool is_bad : 1;  /* Only while the file is being read. */
+    bool is_crowd : 1;
+    bool has_loose_coordinates : 1;
+    bool has_box : 1; /* Whether the file gave these. */
+    bool has_area : 1;
 } tu_coco_annotation;
 
 /* Whether any annotation or image has such. */

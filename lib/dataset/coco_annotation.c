@@ -4,6 +4,7 @@
 
 #include "dataset/coco_parse.h"
 #include "dataset/coco_shape.h"
+#include "dataset/loose_coordinates.h"
 #include "dataset/turned_box.h"
 
 static bool read_box(const tu_tree *box, tu_coco_annotation *annotation)
@@ -82,6 +83,17 @@ static bool turn_box(tu_coco *coco, const tu_tree *item, tu_coco_annotation *ann
     return tu_coco_pack_polygon(coco, &polygon, &annotation->mask);
 }
 
+static bool has_loose_coordinates(const tu_tree *item)
+{
+    TU_EACH_CHILD(member, item)
+    {
+        if (tu_choice_index(TU_COCO_ANNOTATION_MEMBERS, member->name) < 0 &&
+            tu_may_be_coordinates(member->name, member))
+            return true;
+    }
+    return false;
+}
+
 static bool carry_members(const tu_coco_parser *self, const tu_tree *item,
                           tu_coco_annotation *annotation)
 {
@@ -93,7 +105,8 @@ static bool carry_members(const tu_coco_parser *self, const tu_tree *item,
     if (!turn_box(self->coco, item, annotation, &is_turned))
         return false;
     tu_coco_start_attributes(self, self->is_results ? NULL : tu_tree_get(item, "id"));
-    tu_coco_print_carried(json, item, is_turned ? "null" : NULL);
+    tu_coco_print_carried(json, item, is_turned ? "null" : NULL, false);
+    annotation->has_loose_coordinates = json->length > 1 && has_loose_coordinates(item);
     if (counts && annotation->mask && (counts->kind == TU_TREE_LIST) != annotation->is_crowd) {
         tu_tree_print_name(json, "segmentation");
         tu_text_printf(json, annotation->is_crowd ? "\"string\"" : "\"list\"");

@@ -5,6 +5,7 @@
 #include "dataset/attributes.h"
 #include "dataset/coco_members.h"
 #include "dataset/loading.h"
+#include "dataset/loose_coordinates.h"
 #include "format/unicode.h"
 
 struct tu_coco_fields {
@@ -182,23 +183,35 @@ static bool load_outlines(const tu_loading *loading, const tu_coco *coco, tu_ran
            (!has->runs || tu_set_runs(loading->record, outlines, count));
 }
 
-static const char *attributes_of(const tu_coco *coco, const tu_coco_annotation *annotation)
+static const char *attributes_of(const tu_coco *coco, const tu_coco_annotation *annotation,
+                                 const float box[4])
 {
     const char *members = coco->strings.items[annotation->text];
     const int64_t count = tu_coco_keypoint_count(coco, annotation);
-    if (count == coco->keypoint_count)
-        return in_braces(members);
-    return tu_sprintf("{%s%s\"keypoints\":%" PRId64 "}", members ? members : "", members ? "," : "",
-                      count);
+    if (!members && count == coco->keypoint_count)
+        return "";
+    tu_text *json = tu_text_new();
+    if (!json)
+        return NULL;
+    tu_text_printf(json, "{%s", members ? members : "");
+    if (count < coco->keypoint_count) {
+        tu_tree_print_name(json, "keypoints");
+        tu_text_printf(json, "%" PRId64, count);
+    }
+    if (annotation->has_loose_coordinates)
+        tu_note_box(json, box);
+    tu_text_add(json, "}", 1);
+    return tu_text_string(json);
 }
 
 static bool load_attributes(tu_record *record, const tu_coco *coco, tu_range rows)
 {
     TU_SCOPE;
     const int64_t count = rows.end - rows.begin;
+    const float *boxes = tu_record_get(record, "boxes")->data;
     const char **texts = tu_alloc((size_t)count, sizeof *texts);
     for (int64_t i = 0; texts && i < count; i++) {
-        texts[i] = attributes_of(coco, &coco->annotations.items[rows.begin + i]);
+        texts[i] = attributes_of(coco, &coco->annotations.items[rows.begin + i], boxes + 4 * i);
         if (!texts[i])
             return false;
     }

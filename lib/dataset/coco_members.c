@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/hash.h"
+#include "dataset/loose_coordinates.h"
 
 enum { LONGEST_KEYPOINT_NAME = 100 };
 
@@ -32,11 +33,18 @@ const char *tu_coco_twin_name(const char *name, int64_t id)
     return tu_sprintf("%s#%" PRId64, name, id);
 }
 
-void tu_coco_print_carried(tu_text *json, const tu_tree *annotation, const char *rotation)
+void tu_coco_print_carried(tu_text *json, const tu_tree *annotation, const char *rotation,
+                           bool has_moved)
 {
-    tu_tree_print_members(json, annotation,
-                          rotation ? TU_COCO_ANNOTATION_MEMBERS "|attributes"
-                                   : TU_COCO_ANNOTATION_MEMBERS);
+    TU_EACH_CHILD(member, annotation)
+    {
+        if (tu_choice_index(TU_COCO_ANNOTATION_MEMBERS "|" TU_NOTED_BOX, member->name) >= 0 ||
+            (rotation && strcmp(member->name, "attributes") == 0) ||
+            (has_moved && tu_is_stale(member->name, member)))
+            continue;
+        tu_tree_print_name(json, member->name);
+        tu_tree_print_json(json, member);
+    }
     if (!rotation)
         return;
     tu_tree_print_name(json, "attributes");

@@ -26,9 +26,10 @@ const char *tu_coco_spell_id(const tu_tree *attributes, int64_t id);
  * one has too. The scope owns it. */
 const char *tu_coco_twin_name(const char *name, int64_t id);
 
-/* Appends an annotation's members that no field holds. Unless `rotation` is NULL, it is the JSON to
- * put for CVAT's attributes.rotation. */
-void tu_coco_print_carried(tu_text *json, const tu_tree *annotation, const char *rotation);
+/* Appends an annotation's members that no field holds, but no loose coordinates if it has moved.
+ * Unless `rotation` is NULL, it is the JSON to put for CVAT's attributes.rotation. */
+void tu_coco_print_carried(tu_text *json, const tu_tree *annotation, const char *rotation,
+                           bool has_moved);
 
 /* For each keypoint, the one that takes its place in a mirror. There are none if it is not known.
  */

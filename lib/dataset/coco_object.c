@@ -9,6 +9,7 @@
 #include "core/element.h"
 #include "dataset/attributes.h"
 #include "dataset/coco_members.h"
+#include "dataset/loose_coordinates.h"
 #include "dataset/turned_box.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
@@ -183,6 +184,7 @@ bool tu_coco_print_object(tu_text *json, const tu_record *record, int64_t row, i
         tu_text_printf(json, ",\"score\":%s", tu_number_at(scores, row).text);
     print_keypoints(json, &self);
     tu_coco_print_carried(json, self.attributes,
-                          was_turned ? tu_number_format(turned.degrees, TU_F64).text : NULL);
+                          was_turned ? tu_number_format(turned.degrees, TU_F64).text : NULL,
+                          tu_has_moved(self.attributes, self.box));
     return true;
 }

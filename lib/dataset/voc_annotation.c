@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "dataset/loose_coordinates.h"
 #include "dataset/voc_shape.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
@@ -149,9 +150,8 @@ static const char *carry_object(tu_voc_carrier *self, const tu_tree *element, co
     tu_text_add(json, "{", 1);
     if (!tu_voc_carry(self, json, element, TU_VOC_OBJECT_ELEMENTS "|part|attributes"))
         return NULL;
-    const char *beside = self->has_loose_coordinates ? tu_voc_box_text(box) : NULL;
-    if (beside)
-        tu_text_printf(json, ",\"#beside\":\"%s\"", beside);
+    if (self->has_loose_coordinates)
+        tu_note_box(json, box);
     tu_text_add(json, "}", 1);
     return json->length == strlen("{}") ? "" : tu_text_string(json);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/hash.h"
+#include "dataset/loose_coordinates.h"
 #include "dataset/paths.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
@@ -26,25 +27,6 @@ typedef struct {
 bool tu_voc_is_set(const char *flag)
 {
     return flag && tu_is_any_of(flag, "1|1.0|true|yes");
-}
-
-bool tu_voc_may_be_coordinates(const char *name, const char *text)
-{
-    static const char *const words[] = {"point", "poly", "segm", "landmark", "box", "coord"};
-    const char *after_first = text + strspn(text, "[( ");
-    after_first += strspn(after_first, DIGITS ".-");
-    if (text[strspn(text, DIGITS ".-,;[]() \t\n")] || !strpbrk(after_first, DIGITS))
-        return false;
-    for (size_t i = 0; i < TU_COUNT(words); i++) {
-        if (strcasestr(name, words[i]))
-            return true;
-    }
-    return false;
-}
-
-const char *tu_voc_box_text(const float box[4])
-{
-    return tu_sprintf("%.6g %.6g %.6g %.6g", box[0], box[1], box[2], box[3]);
 }
 
 /* Programs that follow their locale write a decimal comma. */
@@ -142,7 +124,7 @@ static bool is_point(const members *self, const tu_tree *x, tu_voc_box *point)
 static bool print_value(tu_voc_carrier *self, tu_text *json, const tu_tree *element)
 {
     if (element->kind != TU_TREE_MAP) {
-        self->has_loose_coordinates |= tu_voc_may_be_coordinates(element->name, element->text);
+        self->has_loose_coordinates |= tu_may_be_coordinates(element->name, element);
         tu_json_add_string(json, tu_string_bytes(element->text));
         return true;
     }

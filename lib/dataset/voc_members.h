@@ -3,8 +3,7 @@
  * An element is its text, or an object of its "@attributes", "#text" and children. Neighbours of
  * one name are a list, and a name that is taken gets a suffix such as "#2". Coordinates are in
  * box_parts: the first rows are the boxes of the list "part", and others are named by "#box":ROW,
- * or for x and y, x1 and y1 and so on by "#point":ROW, "#point1":ROW. Text that may be coordinates
- * in some other form holds only while its object has the box that is in "#beside". */
+ * or for x and y, x1 and y1 and so on by "#point":ROW, "#point1":ROW. */
 #ifndef TU_DATASET_VOC_MEMBERS_H
 #define TU_DATASET_VOC_MEMBERS_H
 
@@ -17,10 +16,6 @@
 extern const char *const tu_voc_edges[4];
 
 bool tu_voc_is_set(const char *flag);
-bool tu_voc_may_be_coordinates(const char *name, const char *text);
-
-/* The value of "#beside". The scope owns it. */
-const char *tu_voc_box_text(const float box[4]);
 
 /* Reading. */
 
@@ -56,7 +51,7 @@ typedef struct {
     const float *parts; /* The object's rows of box_parts. */
     int64_t part_count;
     bool is_in_object;
-    bool has_moved; /* Its box is not that of "#beside". */
+    bool has_moved; /* Since its loose coordinates were read. */
     bool has_namespaces;
 } tu_voc_printer;
 

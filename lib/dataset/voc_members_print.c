@@ -5,6 +5,7 @@
 #include "core/element.h"
 #include "core/hash.h"
 #include "core/log.h"
+#include "dataset/loose_coordinates.h"
 #include "dataset/paths.h"
 #include "dataset/voc_members.h"
 #include "format/unicode.h"
@@ -175,8 +176,9 @@ static bool has_elements(const tu_tree *members)
 static bool print_value(const tu_voc_printer *self, int depth, const char *name,
                         const tu_tree *value)
 {
+    if (self->has_moved && value->kind != TU_TREE_MAP && tu_is_stale(name, value))
+        return true;
     if (value->kind == TU_TREE_LIST ||
-        (self->has_moved && tu_voc_may_be_coordinates(name, value->text)) ||
         (!self->is_in_object && tu_xml_get(value, "xmin") && tu_xml_get(value, "ymax")))
         return tu_voc_leave_out(name);
     if (!has_elements(value)) {
@@ -215,7 +217,7 @@ bool tu_voc_print_member(const tu_voc_printer *self, int depth, const tu_tree *m
 {
     TU_SCOPE;
     const char *name = plain_name(member);
-    if (!name || *name == '@' || strcmp(name, "#beside") == 0)
+    if (!name || *name == '@' || strcmp(name, TU_NOTED_BOX) == 0)
         return name;
     if (strcmp(name, "#text") == 0) {
         indent(self->xml, depth);
@@ -231,6 +233,9 @@ bool tu_voc_print_member(const tu_voc_printer *self, int depth, const tu_tree *m
         return tu_voc_leave_out(member->name);
     if (member->kind != TU_TREE_LIST)
         return print_value(self, depth, name, member);
+    if (self->has_moved && member->count > 0 && member[1].kind != TU_TREE_MAP &&
+        tu_is_stale(name, member))
+        return true;
     TU_EACH_CHILD(item, member)
     {
         if (!print_value(self, depth, name, item))

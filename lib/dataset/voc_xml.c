@@ -7,6 +7,7 @@
 
 #include "core/element.h"
 #include "dataset/attributes.h"
+#include "dataset/loose_coordinates.h"
 #include "dataset/paths.h"
 #include "dataset/turned_box.h"
 #include "dataset/voc_members.h"
@@ -29,7 +30,7 @@ bool tu_voc_fits_a_line(const char *text)
            !isspace((unsigned char)text[strlen(text) - 1]) && strncmp(text, "\xEF\xBB\xBF", 3) != 0;
 }
 
-bool tu_voc_check_class(const char *name)
+static bool check_class(const char *name)
 {
     if (!tu_voc_fits_a_line(name))
         return tu_fail("VOC cannot hold the class name '%s': it is empty, or has a line break or "
@@ -235,14 +236,12 @@ static bool describe(object *self, const tu_item *item, int64_t row)
         (tu_record_get(item->record, TU_POLYGONS) &&
          !tu_object_outline(item->record, row, item->height, item->width, &self->outline)))
         return false;
-    const char *beside = tu_tree_text(self->members, "#beside");
-    const char *box = beside ? tu_voc_box_text(item->boxes + 4 * row) : NULL;
     const bool is_rectangle = tu_is_turned_box(&self->outline, &self->turned);
     self->is_robndbox = is_rectangle && tu_tree_has_null(self->members, "robndbox");
     self->has_rotation = is_rectangle && !self->is_robndbox &&
                          tu_tree_has_null(tu_tree_get(self->members, "attributes"), "rotation");
     self->printer.is_in_object = true;
-    self->printer.has_moved = box && strcmp(box, beside) != 0;
+    self->printer.has_moved = tu_has_moved(self->members, item->boxes + 4 * row);
     self->printer.has_namespaces |= has_namespaces(self->members);
     return true;
 }
@@ -253,7 +252,7 @@ static bool print_object(const tu_voc_printer *outer, const tu_item *item, int64
     TU_SCOPE;
     object self = {*outer};
     const tu_voc_printer *printer = &self.printer;
-    if (!tu_voc_check_class(name) || !describe(&self, item, row) ||
+    if (!check_class(name) || !describe(&self, item, row) ||
         !tu_voc_print_start(printer, IN_ROOT, "object", self.members) ||
         !tu_voc_print_text(printer, IN_OBJECT, "name", name, tu_tree_get(self.members, "name")) ||
         !print_usual(printer, IN_OBJECT, self.members, "pose", "Unspecified") ||

@@ -17,7 +17,4 @@ const tu_text *tu_voc_xml(const tu_item *item, const tu_classes *classes, const 
 /* Whether a line of a list, of keys or of classes, reads back as this text. */
 bool tu_voc_fits_a_line(const char *text);
 
-/* Fails unless both the XML and classes.txt can hold a class of this name. */
-bool tu_voc_check_class(const char *name);
-
 #endif

@@ -107,6 +107,13 @@ def members():
     assert written("clash")["images"][0]["width"] == 40
 
 
+def loose_coordinates():
+    source = dataset("d", [annotation(1, face_box=[3, 4, 2, 2], colour=[1, 2, 3], bbox_mode=1)])
+    assert copy("d") == source
+    (mirrored,) = copy("d", "taugment --hflip", "")["annotations"]
+    assert mirrored == annotation(1, bbox=[28, 3, 10, 5], colour=[1, 2, 3], bbox_mode=1)
+
+
 def licences():
     sources = {"a": [(1, "BY"), (2, "NC")], "b": [(1, "NC"), (2, "NC"), (3, "SA")]}
     for name, listed in sources.items():
