@@ -204,6 +204,7 @@ test_files = \
 	tests/python/process.py \
 	tests/python/recipes_detection.py \
 	tests/python/recipes_numeric.py \
+	tests/python/round_trips.py \
 	tests/python/saved_forms.py \
 	tests/python/scoring.py \
 	tests/python/show.py \
@@ -212,6 +213,7 @@ test_files = \
 	tests/python/tu.py \
 	tests/python/voc.py \
 	tests/recipes.bats \
+	tests/round_trips.bats \
 	tests/run \
 	tests/saved.bats \
 	tests/taugment.bats \

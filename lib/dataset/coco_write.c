@@ -59,11 +59,16 @@ static bool put(tu_writer *writer, const tu_item *item)
            tu_coco_document_add(document, item, file_name) && tu_write_sample(writer, item, NULL);
 }
 
+static const char *folder_of(const tu_writer *writer, const char *part)
+{
+    return tu_join_path(tu_join_path(writer->options->path, PICTURES), part);
+}
+
 /* A picture's path below its part's own folder; NULL if it lies elsewhere. */
 static const char *file_name_of(const tu_writer *writer, const char *part, const char *path)
 {
     static const char detour[] = "annotations/../";
-    const char *folder = tu_join_path(tu_join_path(writer->options->path, PICTURES), part);
+    const char *folder = folder_of(writer, part);
     const char *at = path ? strstr(path, detour) : NULL;
     path = at ? tu_sprintf("%.*s%s", (int)(at - path), path, at + strlen(detour)) : path;
     return folder && path ? tu_path_below(folder, path) : NULL;
@@ -90,11 +95,12 @@ static tu_old_samples *list_old(const tu_writer *writer, tu_collection *old,
             break;
         const tu_sample *sample = ticket.sample;
         const char *part = sample->split ? sample->split : "";
-        const bool is_own = file_name_of(writer, part, sample->path);
+        const char *name = file_name_of(writer, part, sample->path);
+        const char *path = name ? tu_join_path(folder_of(writer, part), name) : sample->path;
         const bool is_rewritten = tu_table_find(writer->stems, sample->key, strlen(sample->key));
         if (!tu_array_push(samples,
-                           (tu_old_sample){part, sample->key, sample->path, listing_of(files, part),
-                                           is_own && (*part || is_rewritten)}))
+                           (tu_old_sample){part, sample->key, path, listing_of(files, part),
+                                           name && (*part || is_rewritten)}))
             return NULL;
     }
     return samples;

@@ -175,8 +175,7 @@ static bool add_entry(tu_transaction *self, tu_entry_kind kind, const char *path
 
 static bool is_staged(const tu_transaction *self, const int64_t *place)
 {
-    return place && *place >= 0 &&
-           self->ledger->entries.items[*place].kind == TU_ENTRY_FILE;
+    return place && *place >= 0 && self->ledger->entries.items[*place].kind == TU_ENTRY_FILE;
 }
 
 bool tu_transaction_add(tu_transaction *self, tu_output *output)
@@ -326,21 +325,33 @@ static bool apply(const tu_ledger *ledger, tu_entry_kind kind)
     return true;
 }
 
-/* Removals come first, for file systems on which a.JPG and a.jpg are one name. An interrupt may be
- * why the input ended. */
-static bool apply_all(tu_ledger *ledger)
+/* Under another spelling, or where a.JPG and a.jpg are one name, a removal may have hit one. */
+static bool check_still_there(const tu_transaction *self)
 {
+    for (size_t i = 0; i < self->unchanged.count; i++) {
+        const char *path = self->unchanged.items[i].path;
+        if (*place_of(self, path) == UNCHANGED && !exists(path))
+            return tu_fail_fatal("%s has another name, which is to be removed", path);
+    }
+    return true;
+}
+
+/* Removals come first, for the same reason. An interrupt may be why the input ended. */
+static bool apply_all(const tu_transaction *self)
+{
+    tu_ledger *ledger = self->ledger;
     const bool is_durable = displaces_any(ledger);
     return tu_interrupt_check() && (!is_durable || flush_new_files(ledger)) &&
            tu_ledger_set_state(ledger, TU_LEDGER_COMMITTING, is_durable) &&
-           apply(ledger, TU_ENTRY_REMOVAL) && apply(ledger, TU_ENTRY_FILE) &&
-           tu_interrupt_check() && tu_ledger_set_state(ledger, TU_LEDGER_DONE, is_durable);
+           apply(ledger, TU_ENTRY_REMOVAL) && check_still_there(self) &&
+           apply(ledger, TU_ENTRY_FILE) && tu_interrupt_check() &&
+           tu_ledger_set_state(ledger, TU_LEDGER_DONE, is_durable);
 }
 
 bool tu_transaction_commit(tu_transaction *self)
 {
     const bool ok = (!self->ledger || tu_transaction_lock(self)) && check_unchanged(self) &&
-                    (!self->ledger || apply_all(self->ledger));
+                    (!self->ledger || apply_all(self));
     end(self);
     return ok;
 }
