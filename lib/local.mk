@@ -5,6 +5,7 @@ library_sources = \
 	lib/core/buffer.h \
 	lib/core/c_locale.c \
 	lib/core/c_locale.h \
+	lib/core/carried.h \
 	lib/core/cpu.c \
 	lib/core/cpu.h \
 	lib/core/dtype.c \
@@ -370,7 +371,6 @@ library_sources = \
 	lib/op/blas.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
-	lib/op/box/carried.h \
 	lib/op/box/evaluate.c \
 	lib/op/box/evaluate.h \
 	lib/op/box/fields.c \

@@ -1,10 +1,10 @@
-/* What a dataset says and no tool computes with, as JSON in the text fields of op/box/carried.h. */
+/* What a dataset says and no tool computes with, as JSON in the text fields of core/carried.h. */
 #ifndef TU_DATASET_ATTRIBUTES_H
 #define TU_DATASET_ATTRIBUTES_H
 
+#include "core/carried.h"
 #include "core/record.h"
 #include "dataset/tree.h"
-#include "op/box/carried.h"
 
 /* The object in a row of such a field, 0 for a scalar, as a tree that the scope owns. It is NULL if
  * the field is missing or blank there; anything else but a JSON object is an error. */

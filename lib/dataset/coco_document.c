@@ -213,19 +213,21 @@ static bool settle_ids(section *part)
     return taken;
 }
 
-static void warn_of_clash(const tu_classes *own, const tu_classes *others)
+/* Programs take an id to mean one class in all parts. */
+static bool keeps_own_ids(const tu_classes *own, const tu_classes *others)
 {
-    for (size_t i = 0; i < own->list.count; i++) {
+    for (size_t i = 0; own->has_ids && i < own->list.count; i++) {
         const tu_class *category = &own->list.items[i];
         const int64_t index = tu_classes_find_id(others, category->id);
         if (index < 0 ? tu_classes_find(others, category->name) >= 0
                       : strcmp(others->list.items[index].name, category->name) != 0) {
-            tu_warn("class_ids makes '%s' category %" PRId64 ", unlike another part; "
-                    "tfield --drop class_ids lets them agree",
+            tu_warn("class_ids makes '%s' category %" PRId64 ", unlike another part, so the ids "
+                    "follow that part's",
                     category->name, category->id);
-            return;
+            return false;
         }
     }
+    return own->has_ids;
 }
 
 /* Prints the categories, gives the id of each as JSON, and turns the labels into places there. */
@@ -233,9 +235,8 @@ static const char **settle_categories(const tu_coco_document *self, tu_text *jso
                                       const tu_classes *own, const tu_classes *others)
 {
     tu_classes *classes = tu_classes_new();
-    if (others && own->has_ids)
-        warn_of_clash(own, others);
-    else if (others && classes && !tu_classes_merge(classes, others, NULL))
+    if (others && classes && !keeps_own_ids(own, others) &&
+        !tu_classes_merge(classes, others, NULL))
         return NULL;
     int64_t *places = classes ? tu_alloc(own->list.count, sizeof *places) : NULL;
     if (!places || !tu_classes_merge(classes, own, places))

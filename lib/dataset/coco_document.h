@@ -2,9 +2,9 @@
 #ifndef TU_DATASET_COCO_DOCUMENT_H
 #define TU_DATASET_COCO_DOCUMENT_H
 
+#include "core/carried.h"
 #include "dataset/writer.h"
 #include "format/output.h"
-#include "op/box/carried.h"
 
 /* Those that it holds besides a picture with boxes and labels. */
 #define TU_COCO_FIELDS                                                                             \

@@ -194,6 +194,33 @@ static const tu_classes *binding_categories(const tu_writer *writer, const tu_co
     return classes;
 }
 
+static bool changes_pictures(const tu_writer *writer, const char *part)
+{
+    for (size_t i = 0; i < writer->samples.count; i++) {
+        TU_SCOPE;
+        const tu_new_sample *sample = &writer->samples.items[i];
+        if (strcmp(tu_part_name(writer, sample->part), part) == 0 && tu_is_file(sample->picture) &&
+            tu_transaction_pending(writer->transaction, sample->picture) != sample->picture)
+            return true;
+    }
+    return false;
+}
+
+/* COCO's own layout has further files about a part's pictures, which tread does not read. */
+static bool check_companions(const tu_writer *writer, const char *part)
+{
+    static const char *const tasks[] = {"person_keypoints", "stuff", "panoptic"};
+    TU_SCOPE;
+    for (size_t i = 0; i < TU_COUNT(tasks); i++) {
+        const char *path = tu_join_path(writer->options->path,
+                                        tu_sprintf("annotations/%s_%s.json", tasks[i], part));
+        if (tu_is_file(path) && tu_is_file(path_of(writer, part)) && changes_pictures(writer, part))
+            return tu_fail("%s would stay, though its pictures change; write to another folder",
+                           path);
+    }
+    return true;
+}
+
 static bool write_document(tu_writer *writer, int64_t part, const tu_classes *others)
 {
     TU_SCOPE;
@@ -211,7 +238,8 @@ static bool finish(tu_writer *writer)
     if (!others || !tu_make_part_folders(writer, PICTURES) || !settle_old_samples(writer, files))
         return false;
     for (size_t i = 0; i < writer->parts->list.count; i++) {
-        if (!write_document(writer, (int64_t)i, others))
+        if (!check_companions(writer, tu_part_name(writer, (int64_t)i)) ||
+            !write_document(writer, (int64_t)i, others))
             return false;
     }
     /* A part's old file may have another name than the new. */

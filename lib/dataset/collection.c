@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "dataset/joint_classes.h"
 #include "dataset/loading.h"
 #include "dataset/splits.h"
-#include "op/box/carried.h"
 
 /* The field of a stub that has the numbers of its source and its sample. */
 #define PLACE "(place)"
@@ -85,8 +85,8 @@ static bool names_tell_parts(const tu_collection *self)
         const tu_dataset *dataset = self->sources[i].dataset;
         if (!dataset)
             continue;
-        const char *part = dataset->samples->items[0].split;
-        part = is_shard(dataset) && part ? part : "";
+        const char *part = is_shard(dataset) ? dataset->samples->items[0].split : NULL;
+        part = part ? part : "";
         first = first ? first : part;
         differ |= strcmp(first, part) != 0;
         any_has_role |= tu_role_of_part(part) != TU_NO_PART;
@@ -237,7 +237,8 @@ static bool leave_source(tu_collection *self, const source *from)
         return true;
     if (self->options->split && dataset->choice != TU_CHOSEN && !from->is_taken_whole)
         return tu_fail_no_part(dataset->source, self->options->split, dataset->parts);
-    return dataset->pipe || tu_fail("%s has no samples", dataset->source);
+    const bool has_empty_shards = dataset->entries && dataset->kind != &tu_lines_kind;
+    return dataset->pipe || has_empty_shards || tu_fail("%s has no samples", dataset->source);
 }
 
 /* Gives no ticket if it only moves on. */

@@ -110,6 +110,15 @@ static bool choose_kind(tu_dataset *dataset)
     return check_options(dataset, names.items[kind]);
 }
 
+/* What twrite makes of an empty shard: it describes itself, and names no class. */
+static bool is_empty_shard(const tu_dataset *dataset)
+{
+    return (!dataset->classes || dataset->classes->list.count == 0) &&
+           (dataset->kind != &tu_files_kind || tu_entry_named(dataset->entries, "ImageSets")) &&
+           tu_entry_named(dataset->entries, "annotations.json|annotations|data.yaml") &&
+           tu_entry_named(dataset->entries, "images|JPEGImages");
+}
+
 tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
 {
     tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
@@ -122,7 +131,7 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
     if (!dataset->samples || !dataset->parts || !survey(dataset) || !choose_kind(dataset) ||
         !dataset->kind->open(dataset) || !tu_note_parts(dataset))
         return NULL;
-    if (dataset->samples->count == 0)
+    if (dataset->samples->count == 0 && !is_empty_shard(dataset))
         return tu_fail_null(
             "%s has no samples%s", source,
             options->kind < 0 ? "; -v says what it is read as, and --from names another kind" : "");

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "dataset/imagefolder.h"
 #include "dataset/loading.h"
@@ -10,7 +11,6 @@
 #include "dataset/text_file.h"
 #include "dataset/twins.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 
 #define PICTURE_MEMBERS "image|file_name|filename|file|image_path|path"
 #define USUAL_NAMES TU_METADATA_LINES "|" TU_METADATA_TABLE "|" TU_CLASS_TABLE

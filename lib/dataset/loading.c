@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "format/image.h"
 #include "format/reader.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 #include "op/cast.h"
 
 void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu_shape *shape)

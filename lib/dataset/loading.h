@@ -43,7 +43,7 @@ bool tu_load_file(tu_loading *loading, const char *path);
 /* For fields that came without types: makes `boxes` f32 and N,4, and empty `labels` i64. */
 bool tu_settle_box_types(tu_record *record);
 
-/* The part of that which gives the fields of op/box/carried.h their types and lost axes. */
+/* The part of that which gives the fields of core/carried.h their types and lost axes. */
 bool tu_settle_carried_types(tu_record *record);
 
 /* With --masks, paints `masks` for boxes that lack them: each one's outline, or else the box. A

@@ -1,10 +1,10 @@
 /* Making a sample's annotation fit its picture. */
 #include <inttypes.h>
 
+#include "core/carried.h"
 #include "core/log.h"
 #include "dataset/loading.h"
 #include "format/exif.h"
-#include "op/box/carried.h"
 #include "op/image/follow.h"
 
 /* Whether one size may be the other, scaled and rounded either way. Between tiny sizes, rounding
@@ -89,7 +89,9 @@ bool tu_fit_annotation(const tu_loading *loading)
 {
     const bool fits = loading->info.height == 0 || (loading->height == loading->info.height &&
                                                     loading->width == loading->info.width);
-    /* A file of tensors is no annotation: its boxes may be in any form. */
-    return (loading->dataset->kind == &tu_files_kind || tu_order_corners(loading->record)) &&
+    /* Files of tensors and tar hold fields as they were given, so their boxes may be in any form.
+     */
+    const tu_dataset_kind *kind = loading->dataset->kind;
+    return (kind == &tu_files_kind || kind == &tu_tar_kind || tu_order_corners(loading->record)) &&
            ((fits && !loading->turn) || fit_to_picture(loading));
 }

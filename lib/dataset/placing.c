@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "format/input.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 
 enum { MOST_PARTS = 256 };
 

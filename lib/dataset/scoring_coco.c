@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "dataset/scoring_state.h"
 #include "format/json_scan.h"
-#include "op/box/carried.h"
 #include "op/box/order.h"
 
 enum { HEAD = 4096 };

@@ -1,12 +1,12 @@
 /* Gathers the members of tar shards into samples. */
 #include <string.h>
 
+#include "core/carried.h"
 #include "dataset/loading.h"
 #include "dataset/splits.h"
 #include "dataset/tar.h"
 #include "dataset/tar_archive.h"
 #include "format/reader.h"
-#include "op/box/carried.h"
 
 enum { MAGIC_AT = 257 };
 

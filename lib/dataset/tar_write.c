@@ -1,6 +1,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "core/library.h"
 #include "dataset/loading.h"
@@ -9,7 +10,6 @@
 #include "dataset/tar.h"
 #include "format/npy.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
     X(archive_write_new)                                                                           \

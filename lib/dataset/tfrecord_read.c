@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "dataset/loading.h"
 #include "dataset/splits.h"
 #include "dataset/tfrecord.h"
 #include "format/bytes.h"
-#include "op/box/carried.h"
 #include "op/cast.h"
 
 /* The field of a packed sample: its example, and then that example's checksum. */

@@ -71,13 +71,19 @@ bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
         self->writer->options->split ? NULL : tu_tree_get(attributes, "image_sets");
     TU_EACH_CHILD(set, sets)
     {
-        if (!tu_path_for_key("{key}", set->name, 0) || strpbrk(set->text, "\r\n"))
+        bool fits = tu_path_for_key("{key}", set->name, 0);
+        for (const tu_tree *rest = set; rest < set + set->span; rest++)
+            fits &= !strpbrk(rest->text, "\r\n");
+        if (!fits)
             return tu_fail("image_sets cannot have the list '%s'", set->name);
     }
     TU_EACH_CHILD(set, sets)
     {
-        if (!add_line(self, set->name, tu_sprintf("%s%s", item->stem, set->text)))
-            return false;
+        /* A list may have a key on several lines. */
+        for (const tu_tree *rest = set + (set->count > 0); rest < set + set->span; rest++) {
+            if (!add_line(self, set->name, tu_sprintf("%s%s", item->stem, rest->text)))
+                return false;
+        }
     }
     return (!sets || tu_table_put(self->described, item->stem, strlen(item->stem), 0)) &&
            add_line(self, list_of_part(tu_part_name(self->writer, item->part)), item->stem);
@@ -91,17 +97,14 @@ static const tu_samples *old_lists(const tu_voc_lists *self)
                                   : tu_samples_new();
 }
 
-/* A line may have a number after its key, and a key may have blanks. */
+/* A line may have numbers after its key, and a key may have blanks. */
 static const int64_t *find_key(const tu_table *keys, const char *line)
 {
-    const int64_t *found = tu_table_find(keys, line, strlen(line));
     size_t length = strlen(line);
-    while (!found && length > 0 && strchr("0123456789-", line[length - 1]))
-        length--;
-    const size_t number_at = length;
-    while (!found && length > 0 && strchr(" \t", line[length - 1]))
-        length--;
-    return found || length == number_at ? found : tu_table_find(keys, line, length);
+    const int64_t *found = tu_table_find(keys, line, length);
+    while (!found && length > 0 && strchr("0123456789- \t", line[--length]))
+        found = strchr(" \t", line[length]) ? tu_table_find(keys, line, length) : NULL;
+    return found;
 }
 
 /* The part whose list this is, as the run names it; NULL if it is none's. */

@@ -65,10 +65,15 @@ static bool write_classes(const tu_writer *writer)
     if (!classes || !tu_classes_merge(classes, writer->classes, NULL))
         return false;
     for (size_t i = 0; i < classes->list.count; i++) {
-        if (!tu_voc_fits_a_line(classes->list.items[i].name))
+        const char *name = classes->list.items[i].name;
+        if (!tu_voc_fits_a_line(name))
             return tu_fail("classes.txt cannot hold the class '%s', as its name is empty, or has "
                            "a line break or blanks around it",
-                           classes->list.items[i].name);
+                           name);
+        if (tu_classes_find(classes, name) != (int64_t)i)
+            return tu_fail("two classes are named '%s', and VOC knows a class only by its name; "
+                           "tfield --drop " TU_DATASET_ATTRIBUTES " makes them one",
+                           name);
     }
     return tu_write_text(writer, path, tu_voc_list_text(classes));
 }

@@ -2,8 +2,8 @@
 #ifndef TU_DATASET_VOC_XML_H
 #define TU_DATASET_VOC_XML_H
 
+#include "core/carried.h"
 #include "dataset/writer.h"
-#include "op/box/carried.h"
 
 /* Those that it holds besides a picture with boxes and labels. */
 #define TU_VOC_FIELDS                                                                              \

@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "core/log.h"
 #include "dataset/placing.h"
 #include "dataset/shards.h"
 #include "format/path_pattern.h"
 #include "format/unicode.h"
-#include "op/box/carried.h"
 
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "dataset/text_file.h"
 #include "dataset/yolo_members.h"
 #include "dataset/yolo_object.h"
-#include "op/box/carried.h"
 
 struct tu_yolo_lines {
     const tu_write_options *options;

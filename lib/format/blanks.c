@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "core/loop.h"
 #include "kernel/cast.h"
@@ -17,14 +18,14 @@ typedef struct {
 } carried;
 
 static const carried table[TU_CARRIED_FIELDS] = {
-    {"box_polygons", TU_F64, 3, BLANK_NAN},
-    {"box_runs", TU_U32, 2, BLANK_ZERO},
-    {"box_parts", TU_F32, 3, BLANK_NAN},
-    {"box_flip_idx", TU_I64, 2, BLANK_POSITION},
-    {"box_attributes", TU_TEXT, 1, BLANK_ZERO},
-    {"image_attributes", TU_TEXT, 0, BLANK_ZERO},
-    {"dataset_attributes", TU_TEXT, 0, BLANK_ZERO},
-    {"split", TU_TEXT, 0, BLANK_ZERO},
+    {TU_POLYGONS, TU_F64, 3, BLANK_NAN},
+    {TU_RUNS, TU_U32, 2, BLANK_ZERO},
+    {TU_BOX_PARTS, TU_F32, 3, BLANK_NAN},
+    {TU_FLIP_INDEX, TU_I64, 2, BLANK_POSITION},
+    {TU_BOX_ATTRIBUTES, TU_TEXT, 1, BLANK_ZERO},
+    {TU_IMAGE_ATTRIBUTES, TU_TEXT, 0, BLANK_ZERO},
+    {TU_DATASET_ATTRIBUTES, TU_TEXT, 0, BLANK_ZERO},
+    {TU_SPLIT, TU_TEXT, 0, BLANK_ZERO},
 };
 
 static const carried *find(const char *name)

@@ -1,4 +1,4 @@
-/* The carried fields of op/box/carried.h, which mean the same with more blanks at the end of an
+/* The carried fields of core/carried.h, which mean the same with more blanks at the end of an
  * axis, or missing. So records that differ in them can still be stacked. */
 #ifndef TU_FORMAT_BLANKS_H
 #define TU_FORMAT_BLANKS_H

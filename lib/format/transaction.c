@@ -183,11 +183,15 @@ bool tu_transaction_add(tu_transaction *self, tu_output *output)
     if (!output || !tu_output_is_file(output))
         return output && tu_output_commit(output);
     tu_atomic_file *file = tu_output_finish(output);
-    if (!file || (!is_staged(self, place_of(self, file->target)) &&
-                  !add_entry(self, TU_ENTRY_FILE, file->target)))
+    const bool is_again = file && is_staged(self, place_of(self, file->target));
+    if (!file || (!is_again && !add_entry(self, TU_ENTRY_FILE, file->target)))
         return false;
-    const size_t index = (size_t)*place_of(self, file->target);
-    return tu_atomic_file_commit_as(file, tu_ledger_hidden(self->ledger, index, TU_NEW_FILE).text);
+    const tu_hidden_path name =
+        tu_ledger_hidden(self->ledger, (size_t)*place_of(self, file->target), TU_NEW_FILE);
+    /* Replacing it would need a temporary name, which the journal does not know. */
+    if (is_again)
+        unlink(name.text);
+    return tu_atomic_file_commit_as(file, name.text);
 }
 
 /* Zero for a file that is not there. */

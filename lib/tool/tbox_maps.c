@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
-#include "op/box/carried.h"
 #include "op/box/fields.h"
 #include "op/box/outlined.h"
 #include "op/box/size.h"

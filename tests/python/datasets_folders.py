@@ -90,8 +90,9 @@ def no_samples():
     put("shards/data-00000.tar", tar_file({}))
     put("none.tfrecord", "")
     put("none.jsonl", "\n")
-    for source in "notes", "shards", "none.tfrecord", "none.jsonl", "none.jsonl none.tfrecord":
+    for source in "notes", "none.tfrecord", "none.jsonl", "none.jsonl none.tfrecord":
         says(f"tread {source}", 1, "has no samples")
+    assert keys("tread shards") == []
     put("shards/data-00001.tar", tar_file({"a.cls": b"1"}))
     assert keys("tread shards") == keys("tread none.tfrecord shards/data-00001.tar") == ["a"]
     assert keys("tread shards --shard 1/2") == []

@@ -136,7 +136,7 @@ def joined_tars():
         assert keys("tread both.tar") == ["cat", "dog"]
         assert len(tu.decode(shell("cat both.tar | tread -"))) == 2
     put("tail.tar", cat + b"x" * 512)
-    assert len(tu.decode(says("tread tail.tar", 1, "follows the end").stdout)) == 1
+    assert len(tu.decode(says("tread --skip-bad tail.tar", 3, "follows the end").stdout)) == 1
     damaged = bytearray(gzip.compress(cat + dog + bytes(3 << 20), 0))
     damaged[5000] ^= 77
     put("damaged.tar.gz", bytes(damaged))
@@ -168,7 +168,7 @@ def coco_categories():
     assert categories("train") == ({1: "cat"}, 1)
     assert categories("val") == ({1: "cat", 2: "dog"}, 2)
     says("twrite coco d --split test", 0, "unlike another part", animal("owl", class_ids=[1]))
-    assert categories("test") == ({1: "owl"}, 1)
+    assert categories("test") == ({1: "cat", 2: "dog", 3: "owl"}, 3)
 
 
 def first_rows_of_tables():

@@ -63,7 +63,7 @@ def random_dataset(seed, folder):
     rng = np.random.default_rng(seed)
     has_points = seed % 2 == 1
     pose = dict(keypoints=POINTS, skeleton=[[1, 2], [1, 3]]) if has_points else {}
-    categories = [dict(id=id, name=name, supercategory="animal", **pose)
+    categories = [dict(id=id, name=str(name), supercategory="animal", **pose)
                   for id, name in zip((3, 7), rng.choice(WORDS, 2, replace=False))]
     parts = {}
     for part in ["train", "val", "test"][:rng.integers(2, 4)]:
@@ -104,7 +104,9 @@ def by_way_of(kind, source, options=""):
     way = f"{source}-{kind}{options[-4:].strip()}"
     shell(f"tread {source} | twrite -q {kind} {way} {options}")
     shell(f"tread {way} | twrite -q {kind} {way}-copy")
-    assert files(f"{way}-copy") == files(way), way
+    shell(f"tread {way}-copy | tcmp - <(tread {way})")
+    if kind != "tfrecord":  # Its features have no order.
+        assert files(f"{way}-copy") == files(way), way
     shell(f"tread {way} | twrite -q coco {way}-back")
     tu.assert_records(*([r["image"] for r in sorted(tu.run(f"tread {d}"), key=place)]
                         for d in (f"{way}-back", source)))

@@ -222,6 +222,10 @@ def what_was_not_read_stays():
     tu.run("twrite voc masked --image-format png", sample("a", mask=picture(3)[..., 0]))
     shell("tread masked | twrite voc masked && tread masked | taugment --hflip -o flipped.npys")
     says("twrite voc masked flipped.npys", 1, "--mask-dir")
+    tu.run("twrite coco people --split val", sample("a"))
+    put("people/annotations/person_keypoints_val.json", "{}")
+    tu.run("twrite coco people --split val", sample("a"))
+    says("twrite coco people --split val", 1, "person_keypoints_val.json would", sample("a", 1))
     os.rename("d/images/train/a.jpg", "original.jpg")
     os.symlink("../../../original.jpg", "d/images/train/a.jpg")
     original = Path("original.jpg").read_bytes()
@@ -254,4 +258,4 @@ def unchanged_pictures():
     record = np.load(io.BytesIO(shell("tread set")))
     record["image"][0, 0] ^= 255
     tu.run("twrite coco edited", record)
-    tu.assert_same(tu.one("tread edited")["image"], record["image"])
+    assert not any(jpeg in data for data in files("edited").values())

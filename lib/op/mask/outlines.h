@@ -1,10 +1,10 @@
-/* The outlines of a record's objects: polygons or run lengths, in the fields of op/box/carried.h.
+/* The outlines of a record's objects: polygons or run lengths, in the fields of core/carried.h.
  * The scope owns what is made. */
 #ifndef TU_OP_MASK_OUTLINES_H
 #define TU_OP_MASK_OUTLINES_H
 
+#include "core/carried.h"
 #include "core/record.h"
-#include "op/box/carried.h"
 #include "op/mask/rle.h"
 
 typedef struct {

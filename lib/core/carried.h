@@ -1,7 +1,7 @@
 /* The fields that carry what a dataset says besides boxes and labels. A record that lacks one means
  * the same as one whose field is blank. */
-#ifndef TU_OP_BOX_CARRIED_H
-#define TU_OP_BOX_CARRIED_H
+#ifndef TU_CORE_CARRIED_H
+#define TU_CORE_CARRIED_H
 
 /* f64, N,P,2: the x, y of each object's polygons, in pixels. A row of NaN stands between two
  * polygons, and such rows fill the rest. An oriented box is a polygon of four corners. */
