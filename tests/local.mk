@@ -106,10 +106,13 @@ test_files = \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
 	tests/fuzz/corpus/yolo/bad-no-numbers \
+	tests/fuzz/corpus/yolo/bad-score-or-track \
 	tests/fuzz/corpus/yolo/bad-stray-class-number \
 	tests/fuzz/corpus/yolo/good-keypoints \
 	tests/fuzz/corpus/yolo/good-list \
+	tests/fuzz/corpus/yolo/good-members \
 	tests/fuzz/corpus/yolo/good-polygon \
+	tests/fuzz/corpus/yolo/good-tracks \
 	tests/fuzz/datasets.inc \
 	tests/fuzz/dictionary \
 	tests/fuzz/formats.inc \

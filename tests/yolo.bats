@@ -102,3 +102,7 @@ load helpers
 @test "yolo: labels that were missed make no backgrounds" {
     check datasets_yolo_paths missing_labels
 }
+
+@test "yolo: Label Studio's export" {
+    check datasets_yolo_paths label_studio
+}

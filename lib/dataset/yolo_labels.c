@@ -45,12 +45,12 @@ bool tu_yolo_split_line(char *line, tu_yolo_words *words)
 {
     const bool has_blanks = strpbrk(line, " \t");
     words->count = 0;
-    if (*line == '#')
-        return true;
     for (char *comma = line; (comma = strchr(comma, ','));)
         *comma = (char)(has_blanks && comma[1] >= '0' && comma[1] <= '9' ? '.' : ' ');
-    for (const char *word = NULL; (word = strsep(&line, " \t"));) {
-        if (*word && !tu_array_push(words, word))
+    for (char *at = line; *at; at++) {
+        if (*at == ' ' || *at == '\t')
+            *at = '\0';
+        else if ((at == line || !at[-1]) && !tu_array_push(words, at))
             return false;
     }
     return true;
@@ -145,11 +145,11 @@ static bool parse(labels *self, char *text)
     size_t number = 0;
     for (char *line = NULL; (line = tu_next_line(&text));) {
         number++;
+        if (!*line || *line == '#')
+            continue;
         const size_t first = self->numbers.count;
         const bool is_split = split_numbers(self, line);
         row entry = {.first = first, .count = self->numbers.count - first};
-        if (is_split && entry.count == 0)
-            continue;
         if (!is_split || !classify(self, &entry) || !check_row(self, &entry) ||
             !tu_array_push(&self->rows, entry))
             return tu_fail_in("line %zu", number);

@@ -49,7 +49,7 @@ bool tu_yolo_read_form(const tu_tree *map, tu_yolo_form *form);
 /* Completes that by the samples' annotation files. Lines that cannot be read are passed over. */
 bool tu_yolo_survey(const tu_samples *samples, tu_yolo_form *form);
 
-/* Cuts a line into its words, which replace those in the array. A comment has none. */
+/* Cuts a line into its words, which replace those in the array. */
 typedef TU_ARRAY(const char *) tu_yolo_words;
 bool tu_yolo_split_line(char *line, tu_yolo_words *words);
 

@@ -196,12 +196,14 @@ static bool join_form(tu_yolo_lines *self, const tu_yolo_description *now)
     /* Polygons that merely look like oriented boxes. */
     if (own->task == TU_YOLO_SEGMENT && there.task == TU_YOLO_OBB && !there.declares_task)
         there.task = TU_YOLO_SEGMENT;
+    const char *task = tu_yolo_task_name(there.task);
     if (own->has_lines && !can_become(self, &there))
-        return tu_fail("%s has label files for %s%s that would stay; write to another folder%s%s",
-                       path, tu_yolo_task_name(there.task),
-                       own->task == there.task ? " with another kpt_shape" : "",
-                       own->task == there.task ? "" : ", or with --task ",
-                       own->task == there.task ? "" : tu_yolo_task_name(there.task));
+        return own->task == there.task ? tu_fail("%s has label files of another kpt_shape that "
+                                                 "would stay; write to another folder",
+                                                 path)
+                                       : tu_fail("%s has label files for %s that would stay; write "
+                                                 "to another folder, or with --task %s",
+                                                 path, task, task);
     if (own->has_lines &&
         (own->has_scores != there.has_scores || own->has_tracks != there.has_tracks))
         return tu_fail(

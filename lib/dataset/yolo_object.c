@@ -9,6 +9,9 @@
 #include "op/mask/rectangle.h"
 #include "op/mask/trace.h"
 
+/* Which of x0, y0, x1, y1 each number of a box's polygon is. */
+static const int BOX_CORNERS[] = {0, 1, 2, 1, 2, 3, 0, 3};
+
 /* Ten decimals bring every pixel coordinate back. */
 static void add_fraction(tu_text *line, double value)
 {
@@ -54,12 +57,11 @@ static void add_keypoints(tu_text *line, const tu_yolo_form *form, const tu_item
 /* The edges are fractions. */
 static void add_edges(tu_text *line, const tu_yolo_form *form, const double edges[4])
 {
-    static const int corners[] = {0, 1, 2, 1, 2, 3, 0, 3};
     const double box[] = {(edges[0] + edges[2]) / 2, (edges[1] + edges[3]) / 2, edges[2] - edges[0],
                           edges[3] - edges[1]};
     const bool is_polygon = tu_yolo_has_outlines(form->task);
-    for (size_t i = 0; i < (is_polygon ? TU_COUNT(corners) : TU_COUNT(box)); i++)
-        add_fraction(line, is_polygon ? edges[corners[i]] : box[i]);
+    for (size_t i = 0; i < (is_polygon ? TU_COUNT(BOX_CORNERS) : TU_COUNT(box)); i++)
+        add_fraction(line, is_polygon ? edges[BOX_CORNERS[i]] : box[i]);
 }
 
 void tu_yolo_add_bare_box(tu_text *lines, const tu_yolo_form *form, const double box[4])
@@ -89,6 +91,18 @@ static bool is_accepted(const double corners[8], const tu_item *item)
     return true;
 }
 
+/* For a rectangle that sticks out too far. The upright one holds all of the object, but says little
+ * of a slender one, which loses only its tips if the corners are moved in. */
+static void shrink_rectangle(const tu_item *item, const tu_polygon *object, double corners[8])
+{
+    double box[4];
+    tu_outline_bounds(&(tu_outline){object, 1}, box);
+    const bool is_slender =
+        (box[2] - box[0]) * (box[3] - box[1]) > 2 * tu_polygon_area(&(tu_polygon){corners, 4});
+    for (size_t i = 0; i < 8; i++)
+        corners[i] = is_slender ? fmin(fmax(corners[i], 0), extent(item, i)) : box[BOX_CORNERS[i]];
+}
+
 /* The polygon for the line; it has no corner if the box must do. */
 static bool find_polygon(const tu_yolo_form *form, const tu_item *item, const tu_outline *outline,
                          tu_polygon *polygon)
@@ -106,10 +120,8 @@ static bool find_polygon(const tu_yolo_form *form, const tu_item *item, const tu
     double *corners = tu_alloc(8, sizeof *corners);
     if (!corners || !tu_smallest_rectangle(polygon, corners))
         return false;
-    /* What is too large for the picture keeps its direction best with its corners moved in. */
-    const bool fits = is_accepted(corners, item);
-    for (size_t i = 0; !fits && i < 8; i++)
-        corners[i] = fmin(fmax(corners[i], 0), extent(item, i));
+    if (!is_accepted(corners, item))
+        shrink_rectangle(item, polygon, corners);
     *polygon = (tu_polygon){corners, 4};
     return true;
 }

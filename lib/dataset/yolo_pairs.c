@@ -1,6 +1,7 @@
 /* Which label file belongs to which picture. Programs differ in where they look, so each folder or
  * list of pictures goes by the first rule that finds any. */
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -132,27 +133,44 @@ typedef struct {
     size_t count;
 } label_files;
 
+/* The folders of pictures that have been met, and where a rule has their labels. */
+typedef struct {
+    rule *place_of;
+    tu_table *places;
+    TU_ARRAY(const char *) folders;
+} label_folders;
+
+static bool find_label_folder(const pairing *self, label_folders *known, const char *picture,
+                              const char **found)
+{
+    const size_t length = (size_t)(tu_base_name(picture) - picture);
+    const int64_t *place = tu_table_find(known->places, picture, length);
+    if (place) {
+        *found = known->folders.items[*place];
+        return true;
+    }
+    const char *folder = tu_folder_of(picture);
+    *found = folder ? known->place_of(self, folder) : NULL;
+    return folder && (!*found || list_texts(self, *found)) &&
+           tu_table_put(known->places, picture, length, (int64_t)known->folders.count) &&
+           tu_array_push(&known->folders, *found);
+}
+
 static bool apply(const pairing *self, rule *place_of, label_files *found)
 {
     const tu_samples *pictures = self->batch->pictures;
-    tu_table *visited = tu_table_new();
-    tu_samples *folders = tu_samples_new();
+    label_folders *known = tu_alloc(1, sizeof *known);
     *found = (label_files){tu_alloc(pictures->count, sizeof *found->paths)};
-    if (!visited || !folders || !found->paths)
+    if (!known || !found->paths)
+        return false;
+    *known = (label_folders){place_of, tu_table_new()};
+    if (!known->places || !tu_array_scoped(&known->folders))
         return false;
     for (size_t i = 0; i < pictures->count; i++) {
-        const char *path = pictures->items[i].path;
-        const size_t length = (size_t)(tu_base_name(path) - path);
-        const int64_t *known = tu_table_find(visited, path, length);
-        const char *folder = known ? NULL : tu_folder_of(path);
-        const char *label_folder = folder  ? place_of(self, folder)
-                                   : known ? folders->items[*known].path
-                                           : NULL;
-        if (!known && ((label_folder && !list_texts(self, label_folder)) ||
-                       !tu_table_put(visited, path, length, (int64_t)folders->count) ||
-                       !tu_array_push(folders, (tu_sample){folder, label_folder})))
+        const char *folder = NULL;
+        if (!find_label_folder(self, known, pictures->items[i].path, &folder))
             return false;
-        found->paths[i] = text_for(self, label_folder, path);
+        found->paths[i] = text_for(self, folder, pictures->items[i].path);
         found->count += found->paths[i] != NULL;
     }
     return true;
@@ -268,6 +286,9 @@ bool tu_yolo_pair_labels(const tu_yolo_batch *batch, const char *label_folder)
     static rule *const rules[] = {within_root, as_ultralytics, mirrored,
                                   as_darknet,  as_predicted,   beside};
     char *real_folder = realpath(batch->folder, NULL);
+    if (!real_folder)
+        return errno == ENOMEM ? tu_fail_fatal("out of memory")
+                               : tu_fail("%s: %s", batch->folder, strerror(errno));
     const pairing self = {batch,          real_folder,    label_folder,
                           tu_table_new(), tu_table_new(), tu_samples_new()};
     if (!tu_defer(free, real_folder) || !self.listed || !self.places || !self.texts)

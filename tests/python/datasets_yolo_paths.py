@@ -100,3 +100,11 @@ def missing_labels():
     says("tread d", 0, "deleted.txt")
     put("d/labels/val/B.png.txt", ROW)
     says("tread d", 1, "B.png.txt has no picture")
+
+
+def label_studio():
+    put("d/classes.txt", "ant\ncat\n")
+    put("d/notes.json", '{"categories": [{"id": 0, "name": "ant"}, {"id": 1, "name": "cat"}], '
+        '"info": {"year": 2025, "version": "1.0", "contributor": "Label Studio"}}')
+    labelled("d/images/0a1b-a", "1" + ROW[1:])
+    assert names("d") == {"0a1b-a": "cat"}
