@@ -43,7 +43,7 @@ load helpers
     check datasets_yolo label_places
 }
 
-@test "yolo: exporters' folders are recognised, or there is a warning" {
+@test "yolo: exporters' folders are recognised, or refused" {
     check datasets_yolo exports
 }
 

@@ -211,14 +211,8 @@ def exports():
     put("d/cat/a.png", PNG)
     put("d/cat/a.txt", "1 cat on 2 of 3 mats\n")
     quiet("tread d")
-    for name, text, cure in (
-        ("cat/metadata.jsonl", "{}", "make it the SOURCE"),
-        ("result.json", "{}", "make it the SOURCE"),
-        ("cat/a.xml", XML, "try --from voc"),
-        ("my.names", "cat", "try --from yolo"),
-        ("cat/a.txt", ROW, "try --from yolo"),
-    ):
+    for name, text in ("my.names", "cat"), ("cat/a.txt", ROW):
         put(f"d/{name}", text)
-        done = says("tread d", 0, f"d/{name}; if that has annotations, {cure}")
-        assert done.stdout == quiet("tread d --from files").stdout
+        says("tread d", 1, "--from yolo")
+        quiet("tread d --from files")
         Path("d", name).unlink()

@@ -150,7 +150,7 @@ static bool join_rings(stop *stops, size_t count)
     bridges *found = tu_alloc(1, sizeof *found);
     if (!found || !tu_array_scoped(found) || !find_bridges(stops, count, found))
         return false;
-    for (size_t i = 0, used = count; i < found->count; i++) {
+    for (size_t i = 0, used = count; count > 0 && i < found->count; i++) {
         const size_t a = (size_t)found->items[i].row / count;
         const size_t b = (size_t)found->items[i].row % count;
         const size_t leader = leader_of(stops, a);
