@@ -15,6 +15,8 @@ AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
 LDADD = libtensorutils.a
 
+dist_doc_DATA = NEWS
+
 EXTRA_DIST = bootstrap .ci/run .clang-format .clang-tidy .flake8 $(test_files) \
 	debian/changelog debian/control debian/copyright debian/rules debian/source \
 	debian/tensorutils.install debian/libtensorutils-dev.install

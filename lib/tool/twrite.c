@@ -46,6 +46,8 @@ static const tu_example examples[] = {
      "tread --no-images --shard 0/3 detection | twrite yolo yolo --split val"},
     {"And the rest for training",
      "tread --no-images --shard 1-2/3 detection | twrite yolo yolo --split train"},
+    {"Mirror a dataset in place; its parts stay apart",
+     "tread yolo | taugment --hflip | twrite yolo yolo"},
     {"Pack shuffled WebDataset shards of two samples each",
      "tread --no-images --shuffle coco | twrite tar shards --per-file 2"},
     {"Write parts, as separate jobs would, and join them",
