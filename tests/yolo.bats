@@ -27,7 +27,7 @@ load helpers
     check datasets_yolo keys_with_images
 }
 
-@test "yolo: parts stay apart, or there is a warning" {
+@test "yolo: parts stay apart" {
     check datasets_yolo part_names
 }
 

@@ -244,47 +244,12 @@ static const tu_outline *find_outlines(const labels *self)
     return outlines;
 }
 
-/* An object that has no polygon gets its box, filled. */
-static bool paint_mask(const labels *self, const row *entry, const tu_outline *outline,
-                       uint8_t *pixels)
-{
-    TU_SCOPE;
-    float box[4];
-    find_box(self, entry, box);
-    const double corners[] = {box[0], box[1], box[2], box[1], box[2], box[3], box[0], box[3]};
-    const tu_outline whole_box = {&(tu_polygon){corners, 4}, 1};
-    tu_rle mask;
-    if (!tu_outline_mask(tu_has_outline(outline) ? outline : &whole_box, self->loading->height,
-                         self->loading->width, &mask))
-        return false;
-    tu_rle_paint(&mask, pixels);
-    return true;
-}
-
-static bool add_masks(const labels *self, const tu_outline *outlines)
-{
-    const tu_loading *loading = self->loading;
-    const int64_t count = (int64_t)self->rows.count;
-    uint8_t *masks = tu_add_zeros(loading->record, "masks", TU_U8,
-                                  TU_SHAPE(count, loading->height, loading->width));
-    for (int64_t i = 0; masks && i < count; i++) {
-        if (!paint_mask(self, &self->rows.items[i], &outlines[i],
-                        masks + i * loading->height * loading->width))
-            return false;
-    }
-    return masks;
-}
-
 static bool add_outlines(const labels *self)
 {
-    const bool has_polygons = tu_yolo_has_outlines(self->form->task);
-    const bool has_masks = self->loading->dataset->options->masks;
-    if (!has_polygons && !has_masks)
+    if (!tu_yolo_has_outlines(self->form->task))
         return true;
     const tu_outline *outlines = find_outlines(self);
-    return outlines && (!has_masks || add_masks(self, outlines)) &&
-           (!has_polygons ||
-            tu_set_polygons(self->loading->record, outlines, (int64_t)self->rows.count));
+    return outlines && tu_set_polygons(self->loading->record, outlines, (int64_t)self->rows.count);
 }
 
 /* Where there is no visibility, Ultralytics marks a missing point by a negative number, and other

@@ -49,8 +49,12 @@ static tu_ledger *new_ledger(const char *folder, const char *name)
 
 static bool append(const tu_ledger *ledger, const char *bytes, size_t size)
 {
-    errno = ENOSPC;
-    return write(ledger->fd, bytes, size) == (ssize_t)size || tu_fail_writing(ledger->path);
+    for (ssize_t sent = 0; size > 0; bytes += sent, size -= (size_t)sent) {
+        sent = write(ledger->fd, bytes, size);
+        if (sent < 0)
+            return tu_fail_writing(ledger->path);
+    }
+    return true;
 }
 
 tu_ledger *tu_ledger_start(const char *folder)

@@ -12,6 +12,7 @@
 
 #include "core/hash.h"
 #include "core/interrupt.h"
+#include "core/shortage.h"
 #include "format/atomic_file.h"
 #include "format/input.h"
 #include "format/ledger.h"
@@ -161,7 +162,12 @@ static int64_t *place_of(const tu_transaction *self, const char *path)
 
 tu_output *tu_transaction_open(tu_transaction *self, const char *path, unsigned flags)
 {
-    if (!path || (tu_is_plain_file(path) && !tu_transaction_make_parents(self, path)) ||
+    /* A file in the folder itself has no name so far, and needs no journal before it gets one. */
+    const size_t length = strlen(self->folder);
+    const char *name = path && strncmp(path, self->folder, length) == 0 ? path + length : path;
+    const bool needs_folder = name && (strchr(name, '/') || access(self->folder, F_OK) != 0);
+    if (!path ||
+        (needs_folder && tu_is_plain_file(path) && !tu_transaction_make_parents(self, path)) ||
         (!place_of(self, path) && !tu_table_put(self->places, path, strlen(path), OPEN)))
         return NULL;
     return tu_output_open(path, flags);
@@ -345,7 +351,8 @@ static bool apply_all(const tu_transaction *self)
 {
     tu_ledger *ledger = self->ledger;
     const bool is_durable = displaces_any(ledger);
-    return tu_interrupt_check() && (!is_durable || flush_new_files(ledger)) &&
+    return tu_shortage_check() && tu_interrupt_check() &&
+           (!is_durable || flush_new_files(ledger)) &&
            tu_ledger_set_state(ledger, TU_LEDGER_COMMITTING, is_durable) &&
            apply(ledger, TU_ENTRY_REMOVAL) && check_still_there(self) &&
            apply(ledger, TU_ENTRY_FILE) && tu_interrupt_check() &&

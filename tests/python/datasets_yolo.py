@@ -81,10 +81,10 @@ def class_numbers():
     quiet("twrite yolo d --split train", sample("a", "cat"))
     quiet("twrite yolo d --split val", sample("b", "dog"))
     order = ["bird", "dog", "cat"]
-    want = {"train/a": "cat", "val/b": "dog", "train/c": "cat"}
+    want = {"train/a": "cat", "val/b": "dog"}
     says("twrite yolo d", 1, "inside", sample("train/c", "cat", order), sample("../up"))
     assert names("d") == want
-    quiet("twrite yolo d", sample("val/d", "bird", order))
+    quiet("twrite yolo d --add", sample("val/d", "bird", order))
     assert names("d") == want | {"val/d": "bird"}
     assert described("d")["names"] == {0: "cat", 1: "dog", 2: "bird"}
     assert keys("tread d --split val") == ["b", "d"]
@@ -105,7 +105,7 @@ def racing_jobs():
     with subprocess.Popen("twrite yolo d --split val".split(), stdin=subprocess.PIPE) as slow:
         slow.stdin.write(tu.encode([sample("b", "dog")]))
         slow.stdin.flush()
-        process.wait_until(Path("d/labels/val/b.txt").exists)
+        process.wait_until(lambda: list(Path("d").glob("labels/val/.tu-*")))
         quiet("twrite yolo d --split train", sample("a", "cat"))
     assert slow.returncode == 0 and names("d") == {"train/a": "cat", "val/b": "dog"}
 
@@ -124,7 +124,7 @@ def other_descriptions():
         assert keys(f"tread {folder} --split train") == ["a"]
         assert keys(f"tread {folder} --split val") == ["b"]
     refused("twrite yolo r --split train", "../train/images", dog)
-    says("tpipe 'tread r | twrite yolo r'", 0, "../train/images")
+    quiet("tpipe 'tread r | twrite yolo r'")
     assert names("r") == {"train/a": "cat", "val/b": "dog"}
     labelled("whole/images/a")
     labelled("loose/a")
@@ -138,7 +138,7 @@ def keys_with_images():
     quiet("twrite yolo d", *map(sample, ["images/a", "x/images/images/b", "my-images/images"]))
     assert list(names("d")) == ["a", "my-images/images", "x/b"]
     assert {"images/a.jpg", "labels/a.txt", "images/x/b.jpg", "labels/x/b.txt"} < set(files("d"))
-    says("twrite yolo twins", 1, "also written as a", sample("a"), sample("images/a"))
+    says("twrite yolo twins", 1, "the same key but for", sample("a"), sample("images/a"))
     says("twrite yolo d --split images", 2, "cannot be named")
     put("nested/images/images/a.png", PNG)
     put("nested/labels/images/a.txt", ROW)
@@ -158,8 +158,9 @@ def part_names():
     ]
     quiet("twrite yolo once", sample("train2014/c"))
     assert keys("tread once --split train") == ["a", "c"]
-    says("twrite yolo once", 0, "both have all pictures", sample("loose"))
-    says("twrite voc merged", 0, "several parts", *both)
+    refused("twrite yolo once", "the records are in none", sample("loose"))
+    quiet("twrite voc apart", *both)
+    assert keys("tread apart --split val2017") == ["val2017/b"]
     for part in "train", "val":
         quiet(f"twrite voc v --split {part}", sample(part[0]))
     assert names("v") == {"t": "cat", "v": "cat"}
@@ -169,10 +170,10 @@ def part_names():
 def old_pictures():
     for kind in "yolo", "voc":
         quiet(f"twrite {kind} {kind} --image-format png", sample("a"))
-        refused(f"twrite {kind} {kind}", "a.png would stay", sample("a", "dog"))
-        quiet(f"twrite {kind} {kind} --no-images", sample("a", "dog"))
-        quiet(f"twrite {kind} {kind} --image-format png", sample("a", "dog"))
-        assert names(kind) == {"a": "dog"}
+        for options, extension in ("--no-images", "png"), ("", "png"), ("--quality 90", "jpg"):
+            quiet(f"twrite {kind} {kind} {options}", sample("a", "dog"))
+            assert names(kind) == {"a": "dog"}
+            assert [path.name for path in Path(kind).glob("*mages/*.*")] == [f"a.{extension}"]
 
 
 def poses_and_polygons():

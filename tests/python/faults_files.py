@@ -95,7 +95,7 @@ def pattern_over_many_inputs():
     Path("bad.npy").write_bytes(b"\x93NUMPY")
     for call, status, want in [
         ("tbatch --size 1 {}", 0, np.int64([[1]])),
-        ("tcast f32 {} bad.npy", 1, np.float32([[1]])),
+        ("tcast f32 {} bad.npy", 1, np.int64([[1]])),
     ]:
         line = f"ulimit -Sn 20; exec {call.format(' '.join(names))} -o {{key}}.npy"
         assert tu.call(["bash", "-c", line]).returncode == status, call

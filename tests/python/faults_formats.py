@@ -109,7 +109,7 @@ def full_disk():
 
 
 def full_disk_under_datasets():
-    """Whichever file is the first not to fit, those that are left are whole."""
+    """Whichever file is the first not to fit, none is left."""
     save_small_dataset()
     for kind in KINDS:
         path = pathlib.Path(kind)
@@ -119,7 +119,7 @@ def full_disk_under_datasets():
         for size in {len(data) for data in wanted.values()}:
             shutil.rmtree(path)
             assert_failed(process.run(words, file_limit=size - 1), b"too large", (kind, size))
-            assert files(path).items() < wanted.items(), (kind, size)
+            assert not list(path.iterdir()), (kind, size)
 
 
 def failed_allocations():

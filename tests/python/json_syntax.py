@@ -40,7 +40,7 @@ def grammar():
             line = b"line %d: not valid JSON" % getattr(error, "lineno", 1)
             assert done.returncode == 1 and line in done.stderr, (text, done.stderr)
         else:
-            assert done.returncode == 0, (text, done.stderr)
+            assert done.stderr.endswith(b"c.json has no samples\n"), (text, done.stderr)
 
 
 def values():
@@ -66,20 +66,21 @@ def long_lists():
     decoys = [{}, {"parts": [{"a": 1}, {"a": 2}]}, {"note": "}, {" * 9}, {"note": "é\n" * 400000}]
     for decoy, indent in zip(decoys, (1, None, 0, None)):
         rows = [dict(image_id=i % 3, category_id=1, bbox=[i, 0.25, 1, 1]) for i in range(9000)]
-        for row in rows[3000::1 if len(str(decoy)) < 99 else len(rows)]:
+        for row in rows[3000:] * (len(str(decoy)) < 99):
             row.update(decoy)
-        images = [{"id": i, "file_name": f"{i}.jpg"} for i in range(3)]
+        rows.insert(3000, {**rows[0], "image_id": 3, **decoy})
+        images = [{"id": i, "file_name": f"{i}.jpg"} for i in range(4)]
         text = json.dumps({"annotations": rows, "images": images}, indent=indent)
         text = text.replace("7000,", "7000, /* }, { */ // }, {\n")
         Path("c.json").write_text(text)
         Path("c.gz").write_bytes(gzip.compress(text.encode(), 1))
         for call in ("c.json -j 1", "c.json -j 3", "c.gz -j 3"):
-            got = [r["boxes"][:, 0] for r in tu.run(f"tread --from coco --no-images {call}")]
+            got = [r["boxes"][:, 0] for r in tu.run(f"tread --from coco --no-images {call}")][:3]
             tu.assert_same(np.array(got), np.arange(9000, dtype="f4").reshape(-1, 3).T, call)
         at = text.index("2500,")
         for wrong, seen_at in (("2500,,", at), ("2500, 1,", text.index("}", at))):
             Path("c.json").write_text(text.replace("2500,", wrong))
             for threads in (1, 3):
-                done = tu.call(f"tread --no-images c.json -j {threads}")
+                done = tu.call(f"tbox eval --truth c.json c.json -j {threads}")
                 line = b"line %d:" % (text.count("\n", 0, seen_at) + 1)
                 assert done.returncode == 1 and line in done.stderr, (line, done.stderr)

@@ -181,7 +181,7 @@ def two_writers():
         for split in "", " --split train":
             folder = kind + split[-5:]
             slow = start(f"twrite -j1 {kind} {folder}{split}", sample("a"))
-            process.wait_until(Path(folder, ".tu-journal").exists)
+            process.wait_until(Path(folder).exists)
             tu.run(f"twrite {kind} {folder}{split}", sample("b"))
             message = slow.communicate()[1]
             is_packed = kind in ("tfrecord", "tar")
