@@ -108,8 +108,14 @@ library_sources = \
 	lib/dataset/loading_picture.c \
 	lib/dataset/loose_coordinates.c \
 	lib/dataset/loose_coordinates.h \
+	lib/dataset/neighbours.c \
+	lib/dataset/neighbours.h \
+	lib/dataset/old_review.c \
+	lib/dataset/old_review.h \
 	lib/dataset/old_samples.c \
 	lib/dataset/old_samples.h \
+	lib/dataset/old_shards.c \
+	lib/dataset/old_shards.h \
 	lib/dataset/paths.c \
 	lib/dataset/paths.h \
 	lib/dataset/picture_source.c \

@@ -56,3 +56,31 @@ load helpers
 @test "transactions: a picture that no stage changed keeps its pixels" {
     check transactions unchanged_pictures
 }
+
+@test "transactions: a piece of a dataset neither replaces nor doubles packed samples" {
+    check transactions pieces_do_not_replace_shards
+}
+
+@test "transactions: a picture that tread skipped is not removed" {
+    check transactions broken_pictures_stay
+}
+
+@test "transactions: pictures that other annotations describe are not changed" {
+    check transactions shared_pictures
+}
+
+@test "transactions: a shard of train that becomes val takes its masks and lists along" {
+    check transactions val_is_taken_from_train
+}
+
+@test "transactions: a copy of VOC has its masks" {
+    check transactions copies_of_voc_have_its_masks
+}
+
+@test "transactions: alpha and bands are not lost" {
+    check transactions alpha_and_bands_stay
+}
+
+@test "transactions: keys that would not read back are refused" {
+    check transactions keys_that_would_not_read_back
+}

@@ -4,8 +4,10 @@
 #include "dataset/coco.h"
 #include "dataset/coco_document.h"
 #include "dataset/coco_files.h"
+#include "dataset/old_review.h"
 #include "dataset/old_samples.h"
 #include "dataset/placing.h"
+#include "format/atomic_file.h"
 
 #define PICTURES "images"
 
@@ -157,16 +159,40 @@ static bool is_added_to(const tu_writer *writer, const tu_coco_file *file)
            (tu_adds_to_parts(writer) || tu_transaction_is_newer(writer->transaction, file->path));
 }
 
+/* COCO's own layout has further files about a part's pictures, which tread does not read. */
+static bool check_companions(const tu_writer *writer, const tu_old_samples *samples)
+{
+    static const char *const tasks[] = {"person_keypoints", "stuff", "panoptic"};
+    const char *checked = "";
+    for (size_t i = 0; i < samples->count; i++) {
+        TU_SCOPE;
+        const tu_old_sample *old = &samples->items[i];
+        if (!old->changes_picture || strcmp(old->part, checked) == 0)
+            continue;
+        checked = old->part;
+        for (size_t k = 0; k < TU_COUNT(tasks); k++) {
+            const char *path = tu_join_path(
+                writer->options->path, tu_sprintf("annotations/%s_%s.json", tasks[k], old->part));
+            if (tu_is_file(path) && !tu_is_same_file(path, old->listing))
+                return tu_fail("%s would stay, though its pictures change; write to another folder",
+                               path);
+        }
+    }
+    return true;
+}
+
 /* A file that cannot be read may be replaced, but not added to. */
 static bool settle_old_samples(tu_writer *writer, const tu_coco_files *files)
 {
-    tu_collection *old = files->count > 0 ? tu_open_old_dataset(writer) : NULL;
+    tu_collection *old =
+        files->count > 0 ? tu_open_old_dataset(writer, writer->options->path, true) : NULL;
     for (size_t i = 0; !old && i < files->count; i++) {
         if (tu_last_error()->kind != TU_ERROR_DATA || is_added_to(writer, &files->items[i]))
             return tu_fail_in("the old samples cannot be kept");
     }
     tu_old_samples *samples = list_old(writer, old, files);
-    return tu_settle_old_samples(writer, samples) && add_old_samples(writer, old, samples);
+    return tu_settle_old_samples(writer, samples) && check_companions(writer, samples) &&
+           add_old_samples(writer, old, samples);
 }
 
 static bool add_categories_of(tu_classes *classes, const char *path)
@@ -194,39 +220,12 @@ static const tu_classes *binding_categories(const tu_writer *writer, const tu_co
     return classes;
 }
 
-static bool changes_pictures(const tu_writer *writer, const char *part)
-{
-    for (size_t i = 0; i < writer->samples.count; i++) {
-        TU_SCOPE;
-        const tu_new_sample *sample = &writer->samples.items[i];
-        if (strcmp(tu_part_name(writer, sample->part), part) == 0 && tu_is_file(sample->picture) &&
-            tu_transaction_pending(writer->transaction, sample->picture) != sample->picture)
-            return true;
-    }
-    return false;
-}
-
-/* COCO's own layout has further files about a part's pictures, which tread does not read. */
-static bool check_companions(const tu_writer *writer, const char *part)
-{
-    static const char *const tasks[] = {"person_keypoints", "stuff", "panoptic"};
-    TU_SCOPE;
-    for (size_t i = 0; i < TU_COUNT(tasks); i++) {
-        const char *path = tu_join_path(writer->options->path,
-                                        tu_sprintf("annotations/%s_%s.json", tasks[i], part));
-        if (tu_is_file(path) && tu_is_file(path_of(writer, part)) && changes_pictures(writer, part))
-            return tu_fail("%s would stay, though its pictures change; write to another folder",
-                           path);
-    }
-    return true;
-}
-
 static bool write_document(tu_writer *writer, int64_t part, const tu_classes *others)
 {
     TU_SCOPE;
     tu_coco_document *document = document_of(writer, part);
-    tu_output *output =
-        tu_transaction_open(writer->transaction, path_of(writer, tu_part_name(writer, part)), 0);
+    tu_output *output = tu_transaction_open(
+        writer->transaction, path_of(writer, tu_part_name(writer, part)), TU_OUTPUT_REPLACE_LINK);
     return document && tu_coco_document_write(document, output, writer->classes, others) &&
            tu_transaction_add(writer->transaction, output);
 }
@@ -238,8 +237,7 @@ static bool finish(tu_writer *writer)
     if (!others || !tu_make_part_folders(writer, PICTURES) || !settle_old_samples(writer, files))
         return false;
     for (size_t i = 0; i < writer->parts->list.count; i++) {
-        if (!check_companions(writer, tu_part_name(writer, (int64_t)i)) ||
-            !write_document(writer, (int64_t)i, others))
+        if (!write_document(writer, (int64_t)i, others))
             return false;
     }
     /* A part's old file may have another name than the new. */

@@ -166,3 +166,39 @@ tu_samples *tu_samples_below(const char *folder, const char *extensions, const c
     tu_samples_sort(self.found);
     return self.found;
 }
+
+typedef struct {
+    uint64_t device;
+    uint64_t inode;
+} file_identity;
+
+static bool identify(const char *path, file_identity *identity)
+{
+    struct stat status;
+    if (!path || lstat(path, &status) != 0)
+        return false;
+    *identity = (file_identity){(uint64_t)status.st_dev, (uint64_t)status.st_ino};
+    return true;
+}
+
+tu_file_set *tu_file_set_new(void)
+{
+    tu_file_set *set = tu_alloc(1, sizeof *set);
+    if (set)
+        set->identities = tu_table_new();
+    return set && set->identities && tu_array_scoped(&set->paths) ? set : NULL;
+}
+
+bool tu_file_set_add(tu_file_set *set, const char *path)
+{
+    file_identity identity;
+    return !identify(path, &identity) ||
+           (tu_table_put(set->identities, &identity, sizeof identity, 0) &&
+            tu_array_push(&set->paths, path));
+}
+
+bool tu_file_set_has(const tu_file_set *set, const char *path)
+{
+    file_identity identity;
+    return identify(path, &identity) && tu_table_find(set->identities, &identity, sizeof identity);
+}

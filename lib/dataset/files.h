@@ -3,6 +3,7 @@
 #define TU_DATASET_FILES_H
 
 #include "core/array.h"
+#include "core/hash.h"
 #include "core/util.h"
 #include "dataset/paths.h"
 
@@ -41,5 +42,17 @@ tu_sample *tu_samples_find(const tu_samples *samples, const char *key);
 /* The files with these extensions anywhere below a folder, sorted, but not those in the folder
  * `except`, which may be NULL. */
 tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except);
+
+/* Files, by whichever path they are named. A path that is NULL or leads nowhere is in none. */
+typedef struct {
+    tu_table *identities;
+    TU_ARRAY(const char *) paths;
+} tu_file_set;
+
+tu_file_set *tu_file_set_new(void);
+
+/* The path must outlive the set. */
+bool tu_file_set_add(tu_file_set *set, const char *path);
+bool tu_file_set_has(const tu_file_set *set, const char *path);
 
 #endif

@@ -51,7 +51,8 @@ static tu_tensor *decode_picture(const tu_loading *loading, const tu_tensor *byt
 static bool set_image(const tu_loading *loading, tu_tensor *image, const tu_tensor *bytes)
 {
     const char *path = loading->file ? loading->file : loading->sample->path;
-    return tu_note_picture_source(image, bytes, loading->dataset->pipe ? loading->file : path) &&
+    return tu_note_picture_source(image, bytes, loading->info.channels,
+                                  loading->dataset->pipe ? loading->file : path) &&
            tu_record_set(loading->record, "image", image);
 }
 

@@ -1,9 +1,10 @@
 #include "dataset/old_samples.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/log.h"
+#include "dataset/neighbours.h"
+#include "dataset/old_review.h"
 #include "dataset/placing.h"
 #include "format/input.h"
 
@@ -12,9 +13,10 @@ typedef enum { STAYS, REWRITTEN, MOVED, DROPPED } fate;
 typedef struct {
     const tu_writer *writer;
     tu_table *old_parts;
-    tu_table *arrivals; /* The new samples that enter an old part, by their names in it. */
-    tu_table *foreign;  /* The identities of those pictures. */
-    tu_table *dropped;  /* Likewise. */
+    tu_table *arrivals; /* The new samples that enter a part, by their stems and their names. */
+    tu_file_set *foreign;
+    tu_file_set *dropped;
+    tu_file_set *changed; /* The pictures that are overwritten or removed. */
     size_t counts[DROPPED + 1];
 } settling;
 
@@ -26,22 +28,6 @@ static int64_t *find(const tu_table *table, const char *text)
 static bool put(tu_table *table, const char *text, int64_t value)
 {
     return text && tu_table_put(table, text, strlen(text), value);
-}
-
-/* One file can have many paths. Gives "" for one that is not there. */
-static const char *identity_of(const char *path)
-{
-    struct stat status;
-    return path && lstat(path, &status) == 0
-               ? tu_sprintf("%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino)
-               : "";
-}
-
-static bool has_file(const tu_table *identities, const char *path)
-{
-    TU_SCOPE;
-    const char *identity = identity_of(path);
-    return identity && *identity && find(identities, identity);
 }
 
 tu_old_samples *tu_old_samples_new(void)
@@ -82,36 +68,14 @@ tu_old_samples *tu_list_old_samples(const tu_writer *writer)
     return all;
 }
 
-static tu_read_options *reading_options(const tu_writer *writer)
-{
-    tu_read_options *options = tu_alloc(1, sizeof *options);
-    if (options)
-        *options = (tu_read_options){.kind = tu_choice_index(TU_DATASET_KINDS, writer->kind->name),
-                                     .no_images = true};
-    return options;
-}
-
-tu_collection *tu_open_old_dataset(const tu_writer *writer)
-{
-    const tu_read_options *options = reading_options(writer);
-    const char *path = writer->options->path;
-    return options ? tu_collection_open(&(tu_words){&path, 1}, options, false) : NULL;
-}
-
 bool tu_find_foreign_samples(tu_writer *writer, const tu_dataset_kind *kind)
 {
-    const char *path = writer->options->path;
-    if (writer->is_new)
-        return true;
-    const tu_dataset probe = {kind, reading_options(writer), path, tu_list_folder(path)};
-    if (!probe.options || !probe.entries)
+    const tu_dataset *old = NULL;
+    if (!writer->is_new && !tu_probe_old_dataset(writer, writer->kind->name, kind, &old))
         return false;
-    if (!kind->matches(&probe, (tu_bytes){(const unsigned char *)"", 0}))
-        return true;
-    const tu_dataset *old = tu_dataset_open(path, probe.options);
     if (old && old->samples->count > 0)
         writer->foreign = old->samples;
-    return old || tu_last_error()->kind == TU_ERROR_DATA;
+    return true;
 }
 
 bool tu_adds_to_parts(const tu_writer *writer)
@@ -121,13 +85,6 @@ bool tu_adds_to_parts(const tu_writer *writer)
     return !options->replaces && (options->adds || writer->portion != TU_WHOLE_DATASET || is_loose);
 }
 
-static bool is_written(const tu_writer *writer, const tu_sample *sample)
-{
-    TU_SCOPE;
-    const char *longer = tu_join_path(sample->split ? sample->split : "", sample->key);
-    return find(writer->stems, sample->key) || (longer && find(writer->stems, longer));
-}
-
 /* The new files will hide those of another layout, so the run must give all of them again. */
 static bool note_foreign(const settling *self)
 {
@@ -135,11 +92,11 @@ static bool note_foreign(const settling *self)
     for (size_t i = 0; writer->foreign && i < writer->foreign->count; i++) {
         TU_SCOPE;
         const tu_sample *sample = &writer->foreign->items[i];
-        if (!writer->options->replaces && !is_written(writer, sample))
+        if (!writer->options->replaces && !tu_new_sample_for(writer, sample))
             return tu_fail("%s is not laid out as twrite does it, and would lose the sample %s; "
                            "write to another folder, or say --replace",
                            writer->options->path, sample->key);
-        if (!put(self->foreign, identity_of(sample->path), 0))
+        if (!tu_file_set_add(self->foreign, sample->path))
             return false;
     }
     return true;
@@ -162,39 +119,50 @@ static bool note_arrivals(const settling *self, const tu_old_samples *olds)
     for (size_t i = 0; was_there && i < writer->samples.count; i++) {
         const tu_new_sample *sample = &writer->samples.items[i];
         const char *part = tu_part_name(writer, sample->part);
-        if (!was_there[i] && *part && find(self->old_parts, part) &&
-            !put(self->arrivals, tu_name_in_part(sample->stem, part), (int64_t)i))
+        if (!was_there[i] && *part &&
+            !(put(self->arrivals, sample->stem, (int64_t)i) &&
+              put(self->arrivals, tu_name_in_part(sample->stem, part), (int64_t)i)))
             return false;
     }
     return was_there;
 }
 
+/* The new sample of the same name that comes into another part; else NULL. */
+static const tu_new_sample *find_arrival(const settling *self, const tu_old_sample *old)
+{
+    const int64_t *index = find(self->arrivals, tu_name_in_part(old->stem, old->part));
+    index = index ? index : find(self->arrivals, old->stem);
+    const tu_new_sample *arrival = index ? &self->writer->samples.items[*index] : NULL;
+    return arrival && strcmp(tu_part_name(self->writer, arrival->part), old->part) != 0 ? arrival
+                                                                                        : NULL;
+}
+
 static bool has_same_picture(const tu_writer *writer, const tu_new_sample *sample,
                              const tu_old_sample *old)
 {
-    TU_SCOPE;
-    if (!sample->picture || !old->picture)
-        return strcmp(sample->stem, old->stem) == 0;
-    const char *pending = tu_transaction_pending(writer->transaction, sample->picture);
-    const tu_tensor *bytes = pending ? tu_read_file(pending) : NULL;
-    return bytes && tu_file_holds(old->picture, tu_tensor_bytes(bytes));
+    return sample->picture && old->picture ? tu_has_picture(writer, sample, old->picture)
+                                           : strcmp(sample->stem, old->stem) == 0;
 }
 
-/* A picture that comes into a part leaves the one that it was in, or training would see it. */
+/* A picture that comes into a part leaves the one that it was in, or training would see it. A new
+ * part may be meant as a copy, unless --shard divides the dataset into train, val and test. */
 static bool follow_picture(const settling *self, const tu_old_sample *old, fate *result)
 {
     const tu_writer *writer = self->writer;
-    const int64_t *index = find(self->arrivals, tu_name_in_part(old->stem, old->part));
-    index = index ? index : find(self->arrivals, old->stem);
-    const tu_new_sample *arrival = index ? &writer->samples.items[*index] : NULL;
-    const bool is_elsewhere =
-        arrival && strcmp(tu_part_name(writer, arrival->part), old->part) != 0;
-    *result = is_elsewhere && has_same_picture(writer, arrival, old) ? MOVED : STAYS;
+    const tu_new_sample *arrival = find_arrival(self, old);
+    const char *part = arrival ? tu_part_name(writer, arrival->part) : NULL;
+    const bool enters_old_part = part && find(self->old_parts, part);
+    const bool divides = writer->options->split && writer->portion == TU_SHARD_OF_DATASET;
+    const bool takes_away =
+        enters_old_part || (part && divides && tu_role_of_part(part) != TU_NO_PART &&
+                            tu_role_of_part(old->part) != TU_NO_PART &&
+                            tu_role_of_part(part) != tu_role_of_part(old->part));
+    *result = takes_away && has_same_picture(writer, arrival, old) ? MOVED : STAYS;
     if (*result == STAYS && find(writer->stems, old->stem))
-        return tu_fail("the part %s has a sample %s too, and VOC's parts share their files",
+        return tu_fail("the part %s has a sample %s too, and VOC's parts share their files; give "
+                       "it another key, or write to another folder",
                        *old->part ? old->part : "train", old->stem);
-    if (*result == STAYS && is_elsewhere && writer->options->split && !writer->options->adds &&
-        writer->portion == TU_SHARD_OF_DATASET)
+    if (*result == STAYS && enters_old_part && divides && !writer->options->adds)
         return tu_fail("%s has a sample %s, which may be the one that now comes into %s; remove "
                        "the dataset to divide it anew, or say --add if they differ",
                        writer->options->path, old->stem, writer->options->split);
@@ -216,7 +184,7 @@ static bool choose_fate(const settling *self, const tu_old_sample *old, fate *re
     if (new_part && (is_replaced || strcmp(old->part, TU_UNLISTED) == 0 ||
                      strcmp(new_part, old->part) == 0 || !writer->kind->shares_folders))
         return true;
-    if (has_file(self->foreign, old->picture) && !options->replaces)
+    if (tu_file_set_has(self->foreign, old->picture) && !options->replaces)
         return true;
     if (writer->foreign && !options->replaces)
         return tu_fail("%s is in none of the dataset's parts, but would come into one; write to "
@@ -226,44 +194,54 @@ static bool choose_fate(const settling *self, const tu_old_sample *old, fate *re
     return (is_replaced && !is_bound) || follow_picture(self, old, result);
 }
 
-static bool remove_files(const tu_writer *writer, const tu_old_sample *old)
+/* tread gives masks only when asked to, so a sample may change its part without its own. */
+static bool remove_mask(const settling *self, const tu_old_sample *old)
+{
+    const tu_writer *writer = self->writer;
+    const char *folder = writer->kind->mask_folder;
+    const char *mask = tu_sample_path(writer, folder, old->stem, "png");
+    const tu_new_sample *arrival = tu_is_file(mask) ? find_arrival(self, old) : NULL;
+    const char *place = arrival ? tu_sample_path(writer, folder, arrival->stem, "png") : NULL;
+    if (place && !tu_is_file(tu_transaction_pending(writer->transaction, place))) {
+        const bool fits = has_same_picture(writer, arrival, old);
+        const tu_tensor *bytes = fits ? tu_read_file(mask) : NULL;
+        if (fits &&
+            !(bytes && tu_transaction_write(writer->transaction, place, tu_tensor_bytes(bytes))))
+            return false;
+        if (!fits && !writer->options->replaces)
+            return tu_fail("%s would be lost; tread --mask-dir brings it along, and --replace "
+                           "removes it",
+                           mask);
+    }
+    return mask && tu_transaction_remove(writer->transaction, mask);
+}
+
+static bool remove_files(const settling *self, tu_old_sample *old)
 {
     TU_SCOPE;
+    const tu_writer *writer = self->writer;
     const tu_writer_kind *kind = writer->kind;
     tu_transaction *transaction = writer->transaction;
     const int64_t *index = find(writer->stems, old->stem);
-    const bool has_pictures =
-        index ? writer->samples.items[*index].picture != NULL : !writer->options->no_images;
+    const tu_new_sample *again = index ? &writer->samples.items[*index] : NULL;
+    const bool has_pictures = again ? again->picture != NULL : !writer->options->no_images;
     if (has_pictures && old->owns_picture && !tu_transaction_remove(transaction, old->picture))
         return false;
-    if (index || (!kind->annotation_folder && !old->owns_picture))
+    if (has_pictures && old->picture)
+        old->changes_picture =
+            again ? !tu_has_picture(writer, again, old->picture) : old->owns_picture;
+    if (old->changes_picture && old->owns_picture && !tu_file_set_add(self->changed, old->picture))
+        return false;
+    if (again || (!kind->annotation_folder && !old->owns_picture))
         return true;
     return (!kind->annotation_folder || tu_transaction_remove(transaction, old->listing)) &&
-           tu_transaction_remove(transaction,
-                                 tu_sample_path(writer, kind->mask_folder, old->stem, "png"));
+           remove_mask(self, old);
 }
 
-/* A sample may be missing from the run only because tread --skip-bad could not read it. */
-static bool check_dropped(const settling *self)
+static bool judge(const void *dropped, const tu_ticket *ticket, tu_verdict *verdict)
 {
-    TU_SCOPE;
-    tu_collection *old = tu_open_old_dataset(self->writer);
-    if (!old)
-        return tu_last_error()->kind == TU_ERROR_DATA;
-    for (;;) {
-        TU_SCOPE;
-        tu_ticket ticket;
-        if (!tu_collection_next(old, NULL, &ticket))
-            return false;
-        if (!ticket.dataset)
-            return true;
-        if (!has_file(self->dropped, ticket.sample->path))
-            continue;
-        tu_record *record = tu_ticket_stub(&ticket);
-        if (!record || !tu_collection_load(old, record, NULL))
-            return tu_fail_in("the old sample %s cannot be read, so only --replace removes it",
-                              ticket.sample->key);
-    }
+    *verdict = tu_file_set_has(dropped, ticket->sample->path) ? TU_IS_DROPPED : TU_IS_KEPT;
+    return true;
 }
 
 static bool settle_all(settling *self, tu_old_samples *samples)
@@ -274,14 +252,13 @@ static bool settle_all(settling *self, tu_old_samples *samples)
         tu_old_sample *old = &samples->items[i];
         fate result = STAYS;
         if (!choose_fate(self, old, &result) || (result == STAYS && !put(staying, old->stem, 0)) ||
-            (result == DROPPED && !put(self->dropped, identity_of(old->picture), 0)))
+            (result == DROPPED && !tu_file_set_add(self->dropped, old->picture)))
             return false;
         old->stays = result == STAYS;
         self->counts[result] += result != DROPPED || !find(self->writer->stems, old->stem);
     }
     for (size_t i = 0; staying && i < samples->count; i++) {
-        if (!find(staying, samples->items[i].stem) &&
-            !remove_files(self->writer, &samples->items[i]))
+        if (!find(staying, samples->items[i].stem) && !remove_files(self, &samples->items[i]))
             return false;
     }
     return staying;
@@ -290,10 +267,15 @@ static bool settle_all(settling *self, tu_old_samples *samples)
 bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples)
 {
     TU_SCOPE;
-    settling self = {writer, tu_table_new(), tu_table_new(), tu_table_new(), tu_table_new()};
+    settling self = {
+        writer,           tu_table_new(), tu_table_new(), tu_file_set_new(), tu_file_set_new(),
+        tu_file_set_new()};
     if (!samples || !self.old_parts || !self.arrivals || !self.foreign || !self.dropped ||
-        !note_foreign(&self) || !note_arrivals(&self, samples) || !settle_all(&self, samples) ||
-        (self.counts[DROPPED] > 0 && !writer->options->replaces && !check_dropped(&self)))
+        !self.changed || !note_foreign(&self) || !note_arrivals(&self, samples) ||
+        !settle_all(&self, samples) || !tu_check_neighbours(writer, self.changed))
+        return false;
+    if (self.counts[DROPPED] > 0 && !writer->options->replaces &&
+        !tu_review_old_samples(writer, writer->options->path, judge, self.dropped, &(int64_t){0}))
         return false;
     tu_explain("of the old samples, %zu stay, %zu are written again, %zu change their part, and "
                "%zu are removed",

@@ -12,10 +12,11 @@
 typedef struct {
     const char *part; /* "" if it is in none. */
     const char *stem;
-    const char *picture; /* NULL if it has none. */
-    const char *listing; /* The file whose age tells whether another job has just added it. */
-    bool owns_picture;   /* That goes with it. */
-    bool stays;          /* The result. */
+    const char *picture;  /* NULL if it has none. */
+    const char *listing;  /* The file whose age tells whether another job has just added it. */
+    bool owns_picture;    /* That goes with it. */
+    bool stays;           /* This and the next are the result. */
+    bool changes_picture; /* It is removed, or the sample gets another. */
 } tu_old_sample;
 
 typedef TU_ARRAY(tu_old_sample) tu_old_samples;
@@ -31,9 +32,6 @@ bool tu_adds_to_parts(const tu_writer *writer);
 
 /* Decides which stay, and removes the files of the others. */
 bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples);
-
-/* The dataset at PATH, as tread --no-images opens it. NULL and an error if it does not. */
-tu_collection *tu_open_old_dataset(const tu_writer *writer);
 
 /* For a dataset at PATH that may not be laid out as the kind lays out its own: sets the writer's
  * `foreign`, if it is of that kind and has samples. */

@@ -5,6 +5,7 @@
 
 #include "core/carried.h"
 #include "core/element.h"
+#include "format/atomic_file.h"
 #include "format/input.h"
 #include "format/unicode.h"
 
@@ -42,8 +43,7 @@ static const tu_tensor *split_field(const tu_record *record)
 bool tu_is_told_by_place(const tu_writer *writer, const tu_item *item, const char *field)
 {
     return strcmp(field, TU_SPLIT) == 0 && split_field(item->record) &&
-           (writer->options->split ||
-            tu_role_of_part(tu_part_name(writer, item->part)) != TU_NO_PART);
+           tu_role_of_part(tu_part_name(writer, item->part)) != TU_NO_PART;
 }
 
 /* The name that the call or the record gives; "" if neither does. */
@@ -84,7 +84,7 @@ const char *tu_stem_of_record(const tu_writer *writer, const tu_record *record)
     const char *part = key ? given_part(writer, record) : NULL;
     if (!part || writer->kind->shares_folders)
         return part ? key : NULL;
-    return tu_join_path(part, writer->options->split ? key : tu_name_in_part(key, part));
+    return tu_join_path(part, tu_name_in_part(key, part));
 }
 
 static bool is_of_class(const tu_record *record, const char *name)
@@ -184,7 +184,7 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
     const int64_t *twin = writer->kind->shares_folders ? find_stem(writer, item->stem) : NULL;
     if (twin && writer->samples.items[*twin].part != item->part)
         item->stem = tu_join_path(part, item->stem);
-    if (item->stem && find_stem(writer, item->stem))
+    if (item->stem && !writer->kind->takes_twins && find_stem(writer, item->stem))
         return tu_fail("an earlier record has the same key%s, and would be overwritten; "
                        "taugment --copies gives each copy its own",
                        writer->kind == &tu_yolo_writer ? " but for any folder named images" : "");
@@ -210,6 +210,25 @@ const char *tu_old_picture(const tu_writer *writer, const char *stem)
             return path;
     }
     return NULL;
+}
+
+const tu_new_sample *tu_new_sample_for(const tu_writer *writer, const tu_sample *sample)
+{
+    TU_SCOPE;
+    const char *longer = tu_join_path(sample->split ? sample->split : "", sample->key);
+    const int64_t *index = find_stem(writer, sample->key);
+    index = index || !longer ? index : find_stem(writer, longer);
+    return index ? &writer->samples.items[*index] : NULL;
+}
+
+bool tu_has_picture(const tu_writer *writer, const tu_new_sample *sample, const char *path)
+{
+    TU_SCOPE;
+    const char *pending = tu_transaction_pending(writer->transaction, sample->picture);
+    if (!pending || tu_is_same_file(pending, path))
+        return pending;
+    const tu_tensor *bytes = tu_read_file(pending);
+    return bytes && tu_file_holds(path, tu_tensor_bytes(bytes));
 }
 
 bool tu_check_old_masks(const tu_writer *writer, const tu_item *item)

@@ -42,6 +42,12 @@ const char *tu_sample_path(const tu_writer *writer, const char *folder, const ch
 /* The picture that the dataset has at a stem; else NULL. */
 const char *tu_old_picture(const tu_writer *writer, const char *stem);
 
+/* The one that the run has written under the key of a sample that was read; else NULL. */
+const tu_new_sample *tu_new_sample_for(const tu_writer *writer, const tu_sample *sample);
+
+/* Whether a new sample's picture has the bytes that the file at `path` has so far. */
+bool tu_has_picture(const tu_writer *writer, const tu_new_sample *sample, const char *path);
+
 /* Fails if the item would change a picture whose mask stays. tread gives masks only when asked to,
  * so a record may well lack one. */
 bool tu_check_old_masks(const tu_writer *writer, const tu_item *item);

@@ -88,7 +88,8 @@ static int64_t number_of(const tu_shards *shards, const char *name)
     name += strlen(prefix);
     const size_t digits = shards->digits ? strspn(name, "0123456789") : 0;
     const bool is_padded_otherwise = digits > (size_t)shards->digits && *name == '0';
-    if (digits < (size_t)shards->digits || is_padded_otherwise || strcmp(name + digits, shards->suffix) != 0)
+    if (digits < (size_t)shards->digits || is_padded_otherwise ||
+        strcmp(name + digits, shards->suffix) != 0)
         return -1;
     return digits ? strtoll(name, NULL, 10) : 0;
 }
@@ -98,8 +99,7 @@ bool tu_shards_replace(const tu_shards *shards, const char *name)
     return number_of(shards, name) >= shards->first;
 }
 
-/* A shard's samples have no files of their own to be replaced, so doing it again replaces all. */
-static bool adds(const tu_writer *writer)
+bool tu_adds_shards(const tu_writer *writer)
 {
     return writer->options->adds ||
            (writer->portion == TU_REST_OF_DATASET && !writer->options->replaces);
@@ -115,7 +115,7 @@ static bool has_file(const tu_shards *shards, int64_t number)
 tu_shards *tu_shards_new(const tu_writer *writer, const char *part)
 {
     tu_shards *shards = named_series(writer, part);
-    while (shards && adds(writer) && has_file(shards, shards->first))
+    while (shards && tu_adds_shards(writer) && has_file(shards, shards->first))
         shards->first++;
     if (shards && shards->first > 0 && !shards->digits) {
         tu_error_set(TU_ERROR_FATAL,
@@ -136,8 +136,7 @@ bool tu_shards_exist(const tu_writer *writer)
     return !shards || has_file(shards, 0);
 }
 
-/* All that tread would read in the folder, with their parts. */
-static const tu_samples *old_files(const tu_writer *writer)
+const tu_samples *tu_old_shards(const tu_writer *writer)
 {
     static const tu_read_options all = {0};
     const char *path = writer->options->path;
@@ -155,9 +154,13 @@ static const tu_samples *old_files(const tu_writer *writer)
 
 bool tu_shards_survey(const tu_writer *writer, tu_old_layout *old)
 {
-    const tu_samples *files = old_files(writer);
+    const tu_samples *files = tu_old_shards(writer);
     for (size_t i = 0; files && i < files->count; i++) {
         const tu_sample *file = &files->items[i];
+        if (strchr(file->key, '/'))
+            return tu_fail_fatal("%s would be hidden by shards outside its folder; write to "
+                                 "another folder",
+                                 file->path);
         const tu_shards *own = named_series(writer, file->split ? file->split : "");
         if (!own || (file->split && tu_classes_intern(old->parts, file->split) < 0))
             return false;
@@ -210,9 +213,9 @@ bool tu_shards_finish(const tu_shards *shards, const char *part)
         if (has_file(shards, i) && !displace(writer, tu_shard_path(shards, i)))
             return false;
     }
-    if (!writer->is_folder || adds(writer))
+    if (!writer->is_folder || tu_adds_shards(writer))
         return true;
-    const tu_samples *files = old_files(writer);
+    const tu_samples *files = tu_old_shards(writer);
     for (size_t i = 0; files && i < files->count; i++) {
         const tu_sample *file = &files->items[i];
         const bool is_own = tu_shards_replace(shards, tu_base_name(file->path)) ||

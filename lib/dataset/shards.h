@@ -31,6 +31,12 @@ tu_shards *tu_shards_new(const tu_writer *writer, const char *part);
 bool tu_shards_survey(const tu_writer *writer, tu_old_layout *old);
 bool tu_shards_exist(const tu_writer *writer);
 
+/* All that tread would read in the folder, with their parts. */
+const tu_samples *tu_old_shards(const tu_writer *writer);
+
+/* Whether a part's old files stay. Those of a --shard would have the same samples again. */
+bool tu_adds_shards(const tu_writer *writer);
+
 const char *tu_shard_path(const tu_shards *shards, int64_t number);
 
 bool tu_shards_begin(tu_shards *shards);

@@ -64,10 +64,13 @@ bool tu_folders_are_parts(const tu_part_tally *tally)
 }
 
 /* `part` is the name of the folder if it is one. */
-static bool add_part_file(tu_samples *files, const char *folder, const char *part, const tu_words *names)
+static bool add_part_file(tu_samples *files, const char *folder, const char *part,
+                          const tu_words *names)
 {
     for (size_t i = 0; i < names->count; i++) {
-        const tu_sample file = {tu_join_path(part, names->items[i]), tu_join_path(folder, names->items[i]), .split = tu_part_of_folder(part)};
+        const tu_sample file = {tu_join_path(part, names->items[i]),
+                                tu_join_path(folder, names->items[i]),
+                                .split = tu_part_of_folder(part)};
         if (!file.key || !file.path)
             return false;
         if (tu_is_file(file.path))
@@ -76,11 +79,13 @@ static bool add_part_file(tu_samples *files, const char *folder, const char *par
     return true;
 }
 
-static bool add_part_files(tu_samples *files, const char *folder, const tu_entries *entries, const tu_words *names)
+static bool add_part_files(tu_samples *files, const char *folder, const tu_entries *entries,
+                           const tu_words *names)
 {
     for (size_t i = 0; entries && i < entries->count; i++) {
         const tu_entry *entry = &entries->items[i];
-        if (entry->is_folder && !add_part_file(files, tu_join_path(folder, entry->name), entry->name, names))
+        if (entry->is_folder &&
+            !add_part_file(files, tu_join_path(folder, entry->name), entry->name, names))
             return false;
     }
     return entries;
@@ -104,7 +109,9 @@ tu_samples *tu_find_part_files(const tu_dataset *dataset, const char *names)
         return NULL;
     /* Hugging Face's repositories keep their parts in there. */
     const char *data = files->count == 0 ? tu_join_path(source, "data") : NULL;
-    return !tu_is_folder(data) || add_part_files(files, data, tu_list_folder(data), &choices) ? files : NULL;
+    return !tu_is_folder(data) || add_part_files(files, data, tu_list_folder(data), &choices)
+               ? files
+               : NULL;
 }
 
 bool tu_check_part_files(const tu_dataset *dataset, const tu_samples *files)
@@ -123,10 +130,12 @@ bool tu_check_part_files(const tu_dataset *dataset, const tu_samples *files)
             next++;
             continue;
         }
-        if (!entries->items[i].is_folder || (role_of(first->split) != TU_NO_PART && role_of(name) == TU_NO_PART))
+        if (!entries->items[i].is_folder ||
+            (role_of(first->split) != TU_NO_PART && role_of(name) == TU_NO_PART))
             continue;
         const char *folder = tu_join_path(parent, name);
-        const tu_samples *pictures = folder ? tu_samples_below(folder, TU_PICTURE_EXTENSIONS, NULL) : NULL;
+        const tu_samples *pictures =
+            folder ? tu_samples_below(folder, TU_PICTURE_EXTENSIONS, NULL) : NULL;
         if (!pictures)
             return false;
         if (pictures->count > 0)

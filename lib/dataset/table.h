@@ -26,7 +26,7 @@ typedef struct {
     bool has_doubt;        /* Those columns may well be the picture's instead. */
     bool has_fractions;    /* Of the picture's size, as in Open Images. */
     char unused[256];      /* The names of the other columns. */
-    tu_csv_cursor header; /* At nothing if there is none. */
+    tu_csv_cursor header;  /* At nothing if there is none. */
     tu_csv_cursor rows;    /* At the first row. It borrows the text. */
 } tu_table_layout;
 
@@ -40,8 +40,10 @@ int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_c
 /* The names of a row's columns, with NULL for those that have none or that the layout uses. */
 const char *const *tu_other_columns(const tu_table_layout *layout);
 
-/* The cells of those columns in the row that starts there, as a JSON object; "" if all are empty. */
-const char *tu_other_cells(const tu_table_layout *layout, const char *const *names, const unsigned char *row);
+/* The cells of those columns in the row that starts there, as a JSON object; "" if all are empty.
+ */
+const char *tu_other_cells(const tu_table_layout *layout, const char *const *names,
+                           const unsigned char *row);
 
 /* Whether JSON would spell a number so. Others, such as 007, lose something as numbers. */
 bool tu_is_json_number(const tu_csv_cell *cell);

@@ -40,7 +40,8 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     char *text = tu_is_any_of(tu_base_name(source), TU_CLASS_TABLE) ? NULL : tu_plain_text(head);
     tu_table_layout layout;
     return text && (tu_find_table_layout(text, &layout) ||
-                    (tu_has_extension(source, "csv|tsv") && last_row_names_picture(text) && !tu_is_metadata_table(source)));
+                    (tu_has_extension(source, "csv|tsv") && last_row_names_picture(text) &&
+                     !tu_is_metadata_table(source)));
 }
 
 static const char *read_whole(const tu_dataset *dataset, const char *path)
@@ -70,12 +71,14 @@ static bool column_names_parts(const tu_table_layout *layout)
 static bool add_unlisted(tu_dataset *dataset, tu_sheet *sheet)
 {
     const tu_sample *file = sheet->file;
-    if (!file->split || strcmp(tu_base_name(file->path), ROBOFLOW_TABLE) != 0 || !tu_sheet_has(sheet, TU_COLUMN_X0))
+    if (!file->split || strcmp(tu_base_name(file->path), ROBOFLOW_TABLE) != 0 ||
+        !tu_sheet_has(sheet, TU_COLUMN_X0))
         return true;
     const tu_entries *entries = tu_list_folder(tu_folder_of(file->path));
     for (size_t i = 0; entries && i < entries->count; i++) {
         const char *name = entries->items[i].name;
-        if (tu_has_extension(name, TU_PICTURE_EXTENSIONS) && tu_sheet_picture(dataset, sheet, name) < 0)
+        if (tu_has_extension(name, TU_PICTURE_EXTENSIONS) &&
+            tu_sheet_picture(dataset, sheet, name) < 0)
             return false;
     }
     return entries;
@@ -111,7 +114,8 @@ static bool open_table(tu_dataset *dataset)
     const tu_samples *files = tu_find_part_files(dataset, USUAL_NAMES);
     if (files && files->count == 0)
         return tu_fail("%s has no annotations.csv; name the file", dataset->source);
-    tu_table_rows *self = files && tu_check_part_files(dataset, files) ? tu_alloc(1, sizeof *self) : NULL;
+    tu_table_rows *self =
+        files && tu_check_part_files(dataset, files) ? tu_alloc(1, sizeof *self) : NULL;
     if (!self || !tu_array_scoped(&self->rows) || !tu_array_scoped(&self->pictures))
         return false;
     dataset->state = self;
@@ -138,7 +142,8 @@ static bool check_marks(const tu_table_picture *owner)
     return tu_csv_check_marks(&marks, delimiter) || tu_fail_in("%s", sheet->file->path);
 }
 
-static bool load_boxes(const tu_loading *loading, const tu_table_rows *self, const tu_table_picture *owner)
+static bool load_boxes(const tu_loading *loading, const tu_table_rows *self,
+                       const tu_table_picture *owner)
 {
     tu_record *record = loading->record;
     const bool is_scored = tu_sheet_has(owner->sheet, TU_COLUMN_SCORE);
@@ -165,14 +170,17 @@ static bool load_boxes(const tu_loading *loading, const tu_table_rows *self, con
     return true;
 }
 
-static bool load_attributes(tu_record *record, const tu_table_rows *self, const tu_table_picture *owner)
+static bool load_attributes(tu_record *record, const tu_table_rows *self,
+                            const tu_table_picture *owner)
 {
     const tu_sheet *sheet = owner->sheet;
     if (!sheet->other_columns)
         return true;
     const bool has_boxes = tu_sheet_has(sheet, TU_COLUMN_X0);
-    const char *own = owner->own_row ? tu_other_cells(&sheet->layout, sheet->other_columns, owner->own_row) : "";
-    if (!own || ((*own || !has_boxes) && !tu_record_set(record, TU_IMAGE_ATTRIBUTES, tu_tensor_string(own))))
+    const char *own =
+        owner->own_row ? tu_other_cells(&sheet->layout, sheet->other_columns, owner->own_row) : "";
+    if (!own || ((*own || !has_boxes) &&
+                 !tu_record_set(record, TU_IMAGE_ATTRIBUTES, tu_tensor_string(own))))
         return false;
     const char **texts = has_boxes ? tu_alloc((size_t)owner->count, sizeof *texts) : NULL;
     for (int64_t i = 0, at = owner->rows.begin; texts && i < owner->count; i++) {
@@ -196,12 +204,16 @@ static bool load(tu_loading *loading)
     loading->width = owner->size[1];
     loading->has_fractions = owner->sheet->layout.has_fractions;
     return tu_load_file(loading, loading->sample->path) &&
-           (tu_sheet_has(owner->sheet, TU_COLUMN_X0) ? load_boxes(loading, self, owner)
-                                    : tu_set_int(loading->record, "label",
-                                                 self->rows.items[owner->rows.begin].label)) &&
+           (tu_sheet_has(owner->sheet, TU_COLUMN_X0)
+                ? load_boxes(loading, self, owner)
+                : tu_set_int(loading->record, "label",
+                             self->rows.items[owner->rows.begin].label)) &&
            load_attributes(loading->record, self, owner) &&
            tu_record_set(loading->record, "classes", self->class_names);
 }
 
-const tu_dataset_kind tu_box_table_kind = {
-    .matches = matches, .open = open_table, .load = load, .has_splits = true, .takes_image_folder = true};
+const tu_dataset_kind tu_box_table_kind = {.matches = matches,
+                                           .open = open_table,
+                                           .load = load,
+                                           .has_splits = true,
+                                           .takes_image_folder = true};

@@ -31,7 +31,8 @@ static bool read_box(const tu_sheet *self, const tu_csv_cell *cells, tu_table_ro
     return true;
 }
 
-static bool add_row(tu_table_rows *self, tu_table_picture *owner, const tu_csv_cell *cells, const unsigned char *text)
+static bool add_row(tu_table_rows *self, tu_table_picture *owner, const tu_csv_cell *cells,
+                    const unsigned char *text)
 {
     TU_SCOPE;
     const tu_sheet *sheet = owner->sheet;
@@ -107,7 +108,8 @@ static bool note_part(tu_sample *sample, const tu_csv_cell *cell, bool is_first_
     }
     TU_SCOPE;
     const char *part = tu_cell_string(cell);
-    return part && (strcmp(part, sample->split) == 0 || tu_fail("the picture is in the part '%s' already", sample->split));
+    return part && (strcmp(part, sample->split) == 0 ||
+                    tu_fail("the picture is in the part '%s' already", sample->split));
 }
 
 static void note_marks(tu_csv_marks *marks, const tu_csv_cell *cells, int64_t line)
@@ -135,11 +137,14 @@ bool tu_read_sheet(tu_dataset *dataset, tu_sheet *sheet)
         tu_table_picture *owner = &self->pictures.items[number];
         note_marks(&sheet->marks, cells, start.line);
         note_marks(&owner->marks, cells, start.line);
-        const bool ok = (length <= sheet->layout.length || tu_fail("it has %d cells, not %d", length, sheet->layout.length)) &&
-                        note_part(&dataset->samples->items[number], &cells[TU_COLUMN_PART], owner->count == 0) &&
+        const bool ok = (length <= sheet->layout.length ||
+                         tu_fail("it has %d cells, not %d", length, sheet->layout.length)) &&
+                        note_part(&dataset->samples->items[number], &cells[TU_COLUMN_PART],
+                                  owner->count == 0) &&
                         add_row(self, owner, cells, start.at);
         if (!ok && !owner->error)
-            owner->error = tu_sprintf("%s: line %" PRId64 ": %s", path, start.line, tu_last_error()->message);
+            owner->error =
+                tu_sprintf("%s: line %" PRId64 ": %s", path, start.line, tu_last_error()->message);
         if (!ok && (!owner->error || tu_last_error()->kind != TU_ERROR_DATA))
             return false;
     }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/element.h"
 #include "dataset/attributes.h"
 #include "dataset/placing.h"
 #include "dataset/text_file.h"
@@ -61,14 +62,31 @@ static const char *list_of_part(const char *part)
     return tu_sprintf("Main/%s", *part ? part : "train");
 }
 
-/* With --split, the lists that the source had would contradict the new parts. */
+/* Where a line of Main/dog_train or Segmentation/train goes when its sample comes into a part; ""
+ * if nowhere. */
+static const char *list_after_move(const char *list, const char *part)
+{
+    const char *name = tu_base_name(list);
+    const char *end = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+    if (tu_choice_index("train|val|test", part) < 0)
+        return "";
+    if (strcmp(end, "trainval") == 0 && strcmp(part, "test") != 0)
+        return list;
+    return tu_choice_index("train|val|test|trainval", end) < 0
+               ? ""
+               : tu_sprintf("%.*s%s", (int)(end - list), list, part);
+}
+
 bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
 {
+    const char *split = self->writer->options->split;
+    const tu_tensor *field = tu_record_get(item->record, TU_SPLIT);
+    const char *own = field && field->count == 1 ? tu_string_at(field, 0) : NULL;
+    const bool moves = split && !(own && strcmp(own, split) == 0);
     const tu_tree *attributes = NULL;
     if (!tu_attributes_at(item->record, TU_IMAGE_ATTRIBUTES, 0, &attributes))
         return false;
-    const tu_tree *sets =
-        self->writer->options->split ? NULL : tu_tree_get(attributes, "image_sets");
+    const tu_tree *sets = tu_tree_get(attributes, "image_sets");
     TU_EACH_CHILD(set, sets)
     {
         bool fits = tu_path_for_key("{key}", set->name, 0);
@@ -79,9 +97,11 @@ bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
     }
     TU_EACH_CHILD(set, sets)
     {
+        const char *list = moves ? list_after_move(set->name, split) : set->name;
         /* A list may have a key on several lines. */
         for (const tu_tree *rest = set + (set->count > 0); rest < set + set->span; rest++) {
-            if (!add_line(self, set->name, tu_sprintf("%s%s", item->stem, rest->text)))
+            if (!list ||
+                (*list && !add_line(self, list, tu_sprintf("%s%s", item->stem, rest->text))))
                 return false;
         }
     }

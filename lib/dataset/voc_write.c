@@ -2,13 +2,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/element.h"
 #include "core/log.h"
 #include "dataset/placing.h"
 #include "dataset/voc_lists.h"
 #include "dataset/voc_xml.h"
+#include "format/input.h"
 
 #define PICTURES "JPEGImages"
 #define ANNOTATIONS "Annotations"
+#define CLASS_MASKS "SegmentationClass"
+#define OBJECT_MASKS "SegmentationObject"
 
 typedef struct {
     tu_voc_lists *lists;
@@ -41,19 +45,39 @@ static bool survey(const tu_writer *writer, tu_old_layout *old)
     return lists;
 }
 
+/* tread gives no masks unless it is asked to, but a copied picture shows where its own are. */
+static bool copy_mask(const tu_writer *writer, const tu_item *item, const char *folder)
+{
+    TU_SCOPE;
+    const tu_tensor *field = tu_record_get(item->record, TU_PREPARED_ORIGIN);
+    const char *origin = field ? tu_string_at(field, 0) : NULL;
+    const char *at = origin ? strstr(origin, PICTURES "/") : NULL;
+    if (!at)
+        return true;
+    const char *stem = tu_without_extension(at + strlen(PICTURES), TU_PICTURE_EXTENSIONS);
+    const char *mask =
+        stem ? tu_sprintf("%.*s%s%s.png", (int)(at - origin), origin, folder, stem) : NULL;
+    if (!tu_is_file(mask))
+        return mask;
+    const tu_tensor *bytes = tu_read_file(mask);
+    return bytes && tu_transaction_write(writer->transaction,
+                                         tu_sample_path(writer, folder, item->stem, "png"),
+                                         tu_tensor_bytes(bytes));
+}
+
 static bool put(tu_writer *writer, const tu_item *item)
 {
     voc_writer *self = writer->state;
-    if (!tu_voc_fits_a_line(item->stem) || strchr(item->stem, '\\'))
-        return tu_fail("VOC's lists cannot hold a key with a line break, a backslash, or blanks "
-                       "around it");
+    if (!tu_voc_fits_a_line(item->stem))
+        return tu_fail("VOC's lists cannot hold a key with a line break, or blanks around it");
     const tu_text *xml =
         tu_voc_xml(item, writer->classes, tu_sprintf("%s.%s", item->stem, item->extension));
     if (!xml || !tu_check_old_masks(writer, item) || !tu_voc_lists_add(self->lists, item))
         return false;
     for (int64_t i = 0; i < item->count; i++)
         self->crowds += tu_item_flag(item, "crowd", i);
-    return tu_write_sample(writer, item, xml);
+    return (item->mask || copy_mask(writer, item, CLASS_MASKS)) &&
+           copy_mask(writer, item, OBJECT_MASKS) && tu_write_sample(writer, item, xml);
 }
 
 /* The order of the old classes stays. */
@@ -92,7 +116,7 @@ static bool finish(tu_writer *writer)
 const tu_writer_kind tu_voc_writer = {.name = "voc",
                                       .fields = TU_VOC_FIELDS,
                                       .picture_folder = PICTURES,
-                                      .mask_folder = "SegmentationClass",
+                                      .mask_folder = CLASS_MASKS,
                                       .annotation_folder = ANNOTATIONS,
                                       .annotation_extension = "xml",
                                       .shares_folders = true,

@@ -9,6 +9,7 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "core/log.h"
+#include "dataset/old_shards.h"
 #include "dataset/placing.h"
 #include "dataset/shards.h"
 #include "format/path_pattern.h"
@@ -206,8 +207,10 @@ bool tu_writer_put(tu_writer *writer, const tu_record *record)
     if (!tu_writer_describe(writer, record, &item) || !tu_place_item(writer, &item) ||
         !writer->kind->put(writer, &item) || !note_lost_fields(writer, record))
         return false;
+    writer->count++;
     /* The other kinds note their samples as they write them. */
-    return !tu_is_packed(writer->kind) || writer->kind->takes_twins ||
+    const bool is_needed = !writer->kind->takes_twins || (writer->is_folder && !writer->is_new);
+    return !tu_is_packed(writer->kind) || !is_needed ||
            tu_table_put(writer->stems, item.stem, strlen(item.stem), 0);
 }
 
@@ -244,8 +247,9 @@ bool tu_writer_finish(tu_writer *writer, bool has_skipped)
         return tu_transaction_commit(writer->transaction);
     }
     tu_old_layout now;
-    return survey(writer, &now) && tu_check_layout(writer, &now) && writer->kind->finish(writer) &&
-           warn_of_lost_fields(writer) &&
+    return survey(writer, &now) && tu_check_layout(writer, &now) &&
+           (!tu_is_packed(writer->kind) || tu_check_old_shards(writer)) &&
+           writer->kind->finish(writer) && warn_of_lost_fields(writer) &&
            (!writer->transaction || tu_transaction_commit(writer->transaction));
 }
 

@@ -30,8 +30,8 @@ typedef struct tu_writer_kind tu_writer_kind;
 
 /* What PATH holds already. */
 typedef struct {
-    bool is_flat;      /* It has samples that are in no part. */
-    tu_classes *parts; /* Their names. */
+    bool is_flat;         /* It has samples that are in no part. */
+    tu_classes *parts;    /* Their names. */
     const char *stranger; /* A packed file that is no part's, and not named as twrite would. */
 } tu_old_layout;
 
@@ -55,6 +55,7 @@ typedef struct {
     tu_classes *parts;            /* The names of those written; only "" if there are none. */
     TU_ARRAY(void *) part_states; /* What the kind keeps for each: counted objects. */
     bool has_started;
+    int64_t count;      /* Of the records that have been put. */
     tu_portion portion; /* The largest that a record has claimed. */
     tu_part_role role;  /* Of the last key that started with a part's name. */
     tu_table *stems;    /* To positions in `samples`. */
@@ -145,6 +146,7 @@ bool tu_writer_finish(tu_writer *writer, bool has_skipped);
 #define TU_PREPARED "(prepared) "
 #define TU_PREPARED_PICTURE TU_PREPARED "picture"
 #define TU_PREPARED_EXTENSION TU_PREPARED "extension"
+#define TU_PREPARED_ORIGIN TU_PREPARED "origin"
 #define TU_PREPARED_SHAPE TU_PREPARED "shape"
 #define TU_PREPARED_MASK TU_PREPARED "mask"
 #define TU_PREPARED_ENCODED TU_PREPARED "encoded"
@@ -155,7 +157,8 @@ bool tu_is_prepared_field(const char *name);
 typedef struct {
     int64_t shape[3]; /* Zeros while unknown. */
     const char *extension;
-    tu_tensor *bytes; /* NULL if it is not written. */
+    const char *origin; /* The file that it is a copy of; may be NULL. */
+    tu_tensor *bytes;   /* NULL if it is not written. */
 } tu_picture_file;
 
 /* Takes `image` or `path` out of a record that has its key. */

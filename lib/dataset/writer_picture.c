@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "dataset/attributes.h"
 #include "dataset/picture_source.h"
 #include "dataset/placing.h"
 #include "format/bytes.h"
@@ -13,6 +14,7 @@ typedef struct {
     const tu_writer *writer;
     tu_record *record;
     tu_picture_file *file;
+    bool has_bands; /* Two or four channels are then not colours and alpha. */
 } choosing;
 
 /* TensorFlow decodes no others, and ignores their orientation. */
@@ -43,7 +45,8 @@ static tu_image_kind kind_for(const choosing *self, const tu_tensor *image, bool
     const bool is_plain = image->dtype == TU_U8 || image->dtype == TU_U16;
     if (options->image_format != TU_IMAGE_OTHER)
         return options->image_format;
-    if (self->writer->kind != &tu_tfrecord_writer && (is_plain ? channels > 4 : keeps_pixels))
+    if (self->writer->kind != &tu_tfrecord_writer &&
+        (is_plain ? channels > 4 || (self->has_bands && channels % 2 == 0) : keeps_pixels))
         return TU_IMAGE_TIFF;
     return (keeps_pixels && options->quality == 0) || image->dtype == TU_U16 || channels % 2 == 0
                ? TU_IMAGE_PNG
@@ -111,18 +114,40 @@ static tu_tensor *stored_picture(const tu_record *record, const tu_tensor *image
                : NULL;
 }
 
-static bool prepare_image(const choosing *self, const tu_tensor *image)
+static bool is_of_bands(const tu_tensor *bytes)
+{
+    tu_image_info info;
+    return bytes && tu_image_kind_of(tu_tensor_bytes(bytes)) == TU_IMAGE_TIFF &&
+           tu_image_probe(tu_tensor_bytes(bytes), &info) && info.has_bands;
+}
+
+/* Ultralytics would drop a PNG's fourth channel, though the YAML file counts it. */
+static bool counts_channels(const choosing *self)
+{
+    TU_SCOPE;
+    const tu_tree *attributes = NULL;
+    if (self->file->shape[2] % 2 != 0 ||
+        !tu_attributes_at(self->record, TU_DATASET_ATTRIBUTES, 0, &attributes))
+        return false;
+    const char *yaml = tu_tree_text(tu_tree_get(attributes, "yolo"), "yaml");
+    return yaml && tu_tree_get(tu_tree_from_yaml_text(yaml), "channels");
+}
+
+static bool prepare_image(choosing *self, const tu_tensor *image)
 {
     const char *stem = tu_stem_of_record(self->writer, self->record);
     if (!stem || !measure_image(self, image))
         return false;
     const char *old_path = tu_old_picture(self->writer, stem);
     tu_tensor *old = old_path ? tu_read_file(old_path) : NULL;
+    self->file->origin = tu_picture_source_path(image);
     if (image->source && shows(self, old, image, true))
         return use_file(self, old, old_path);
     tu_tensor *stored = stored_picture(self->record, image);
     if (shows(self, stored, image, false))
         return use_file(self, stored, NULL);
+    self->file->origin = NULL;
+    self->has_bands = is_of_bands(old) || is_of_bands(stored) || counts_channels(self);
     const bool replaces_lossless = old && !tu_image_is_lossy(tu_tensor_bytes(old));
     return encode(self, image, image->source || replaces_lossless);
 }
@@ -172,6 +197,7 @@ static bool copy_picture(const choosing *self, tu_tensor *bytes, const char *pat
 static bool copy_file(const choosing *self, const tu_tensor *field)
 {
     const char *path = field->count == 1 ? tu_string_at(field, 0) : tu_fail_null("path is a list");
+    self->file->origin = path;
     self->file->extension = path ? own_extension(path) : NULL;
     if (!self->file->extension)
         return false;
@@ -193,7 +219,7 @@ static bool read_size(const tu_record *record, int64_t *shape)
 
 bool tu_prepare_picture(const tu_writer *writer, tu_record *record, tu_picture_file *file)
 {
-    const choosing self = {writer, record, file};
+    choosing self = {writer, record, file};
     const bool is_packed = tu_is_packed(writer->kind);
     const tu_tensor *path = tu_record_get(record, "path");
     const char *name = !is_packed && !path && !tu_record_get(record, "image") ? "x" : "image";
@@ -205,7 +231,8 @@ bool tu_prepare_picture(const tu_writer *writer, tu_record *record, tu_picture_f
         (path && !(copy_file(&self, path) && tu_record_remove(record, "path"))))
         return false;
     if (!path && !writer->options->no_images && (!is_packed || file->shape[0] > 0))
-        return tu_fail("it has neither image nor path; --no-images writes annotations alone");
+        return tu_fail("it has neither image nor path; read it with its picture, or say "
+                       "--no-images for annotations alone");
     if (!is_packed && file->shape[0] == 0)
         return tu_fail("%s needs the picture's size, but it has no size field", writer->kind->name);
     if (!path && file->shape[0] > 0)

@@ -41,6 +41,9 @@ static bool settle_key(const tu_writer *writer, tu_record *record, int64_t posit
     const char *key = given ? tu_string_at(given, 0) : default_key(record, position);
     if (!key || (!writer->kind->takes_twins && !tu_path_for_key("{key}", key, 0)))
         return false;
+    if (!tu_is_packed(writer->kind) && (strchr(key, '\\') || strstr(key, "__MACOSX/")))
+        return tu_fail("its key has a backslash or a folder __MACOSX, which readers would not "
+                       "find again");
     if (!writer->kind->takes_twins && (*key == '.' || strstr(key, "/.")))
         return tu_fail("its key would make a dot-file, which readers pass over");
     return tu_record_set(record, "key", tu_tensor_string(key));
@@ -144,6 +147,8 @@ bool tu_writer_prepare(const tu_writer *writer, tu_record *record, int64_t posit
                          tu_tensor_from(TU_I64, TU_SHAPE(3), self.picture.shape)) &&
            (!self.picture.extension || tu_record_set(record, TU_PREPARED_EXTENSION,
                                                      tu_tensor_string(self.picture.extension))) &&
+           (!self.picture.origin ||
+            tu_record_set(record, TU_PREPARED_ORIGIN, tu_tensor_string(self.picture.origin))) &&
            (!self.picture.bytes ||
             tu_record_set(record, TU_PREPARED_PICTURE, self.picture.bytes)) &&
            (!encoded || tu_record_set(record, TU_PREPARED_ENCODED, encoded));

@@ -45,13 +45,22 @@ static bool is_usual(const char *dataset, const tu_tree *yaml, const tu_tree *pa
            (is_own && names_folder(dataset, yaml, entry->text, name));
 }
 
+/* As in "val: ../valid/images" for the part valid. */
+static bool is_member_for(const tu_tree *part, const char *split)
+{
+    TU_SCOPE;
+    const char *path = tu_sprintf("/%s/", part->text);
+    const char *folder = tu_sprintf("/%s/", split);
+    return strcmp(part->name, split) == 0 ||
+           (path && folder && tu_yolo_is_part(part) && strstr(path, folder));
+}
+
 /* The first entry of any part, or of that of --split, that is not where a run would put it. */
 static const tu_tree *unusual_entry(const char *dataset, const tu_tree *yaml, const char *split)
 {
     TU_EACH_CHILD(part, yaml)
     {
-        if (split ? strcmp(part->name, split) != 0 || stands_in(yaml, part)
-                  : !tu_yolo_is_part(part))
+        if (split ? !is_member_for(part, split) || stands_in(yaml, part) : !tu_yolo_is_part(part))
             continue;
         for (const tu_tree *entry = part; entry < part + part->span; entry++) {
             if (entry->kind == TU_TREE_STRING &&
@@ -98,7 +107,9 @@ bool tu_yolo_check_parts(tu_writer *writer, const tu_yolo_description *old)
         return is_plain || tu_find_foreign_samples(writer, &tu_yolo_kind);
     }
     if (!names_parts(old->yaml) && has_loose_labels(path))
-        return tu_fail("%s is a dataset without parts, so none can be added", path);
+        return tu_fail("%s has its labels beside its pictures, so no part can be written there "
+                       "alone; write it whole, or to another folder",
+                       path);
     if (has_other_root(path, old->yaml))
         return tu_fail("%s has its parts in %s; write there, or to another folder", old->path,
                        tu_tree_text(old->yaml, "path"));

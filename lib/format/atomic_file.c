@@ -157,7 +157,8 @@ tu_atomic_file *tu_atomic_file_new(const char *path, bool follows_link)
     if (!file)
         return NULL;
     file->fd = -1;
-    return start(file, follows_link ? follow_links(path) : path) || tu_fail_writing(path) ? file : NULL;
+    return start(file, follows_link ? follow_links(path) : path) || tu_fail_writing(path) ? file
+                                                                                          : NULL;
 }
 
 static bool give_name(const tu_atomic_file *file, const char *name)

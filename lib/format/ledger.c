@@ -221,8 +221,9 @@ static bool recover(const char *folder, const char *name)
         return false;
     const tu_ledger_state state = ledger->state;
     if (!refusal && tu_ledger_close(ledger)) {
-        if (state != TU_LEDGER_DONE)
-            tu_warn("%s: an unfinished run was undone, and can be run again", folder);
+        tu_warn("%s: %s", folder,
+                state == TU_LEDGER_DONE ? "the last run was killed, but had written everything"
+                                        : "an unfinished run was undone, and can be run again");
         return true;
     }
     return state != TU_LEDGER_COMMITTING ||

@@ -13,7 +13,7 @@ typedef enum {
     /* For binary data. In a pipe, what has been sent never ends where a write call ended, until the
      * commit: so a reader can tell a writer that failed or was killed from one that finished. */
     TU_OUTPUT_HOLD_BACK = 2,
-    TU_OUTPUT_DURABLE = 4, /* Reaches the disk before it replaces the old file. */
+    TU_OUTPUT_DURABLE = 4,      /* Reaches the disk before it replaces the old file. */
     TU_OUTPUT_REPLACE_LINK = 8, /* Replaces a symbolic link, not what it leads to. */
 } tu_output_flag;
 

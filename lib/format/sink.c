@@ -159,7 +159,7 @@ static bool start_file(tu_sink *sink, const tu_record *record)
 static bool end_file(const tu_sink *sink)
 {
     return sink->must_wait ? tu_transaction_add(sink->replacements, sink->output)
-                                : tu_output_commit(sink->output);
+                           : tu_output_commit(sink->output);
 }
 
 static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_part)

@@ -22,7 +22,8 @@ tu_transaction *tu_transaction_new(const char *folder);
 bool tu_transaction_make_parents(tu_transaction *self, const char *path);
 
 /* An output for the path, and the step that ends it. A later file for a path replaces an earlier.
- * What is no plain file is written directly. The path and the output may be NULL after a failure. */
+ * What is no plain file is written directly. The path and the output may be NULL after a failure.
+ */
 tu_output *tu_transaction_open(tu_transaction *self, const char *path, unsigned flags);
 bool tu_transaction_add(tu_transaction *self, tu_output *output);
 

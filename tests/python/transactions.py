@@ -207,6 +207,7 @@ def other_layouts_in_place():
     put("d/data.yaml", "train: ../train/images\nval: ../valid/images\nnames: [cat]\n")
     shell("tread d | tbatch --head 1 -o one.npys")
     says("twrite yolo d one.npys", 1, "would lose the sample valid/a")
+    says("twrite yolo d --split valid one.npys", 1, "../valid/images, which would be lost")
     shell("tread d | taugment --hflip | twrite yolo d")
     assert [(r["key"], r["boxes"].tolist()) for r in tu.run("tread d")] == [
         (key, [[5, 1.5, 7, 4.5]]) for key in (b"train/a", b"valid/a")]
@@ -259,3 +260,113 @@ def unchanged_pictures():
     record["image"][0, 0] ^= 255
     tu.run("twrite coco edited", record)
     assert not any(jpeg in data for data in files("edited").values())
+
+
+def pieces_do_not_replace_shards():
+    tu.run("twrite voc all --image-format png", *map(sample, "abcdef"))
+    put("done/a", "")
+    for kind in "tfrecord", "tar":
+        shell(f"tread all | twrite {kind} {kind}")
+        before = files(kind)
+        for source, option, message in (
+                (f"{kind} --shard 0/3", "", "samples that this piece"),
+                ("all --unless 'done/{key}'", "", "there twice"),
+                (f"{kind} --no-images", "--no-images", "would lose its picture")):
+            shell(f"tread {source} -o piece.npys")
+            says(f"twrite {kind} {kind} {option} piece.npys", 1, message)
+        assert files(kind) == before
+        for val, train in ("0", "1-2"), ("2", "0-1"):
+            shell(f"tread all --shard {val}/3 | twrite {kind} {kind}2 --split val")
+            shell(f"tread all --shard {train}/3 | twrite {kind} {kind}2 --split train")
+        assert names(f"tread {kind}2 --split val") == list("cf"), kind
+        assert names(f"tread {kind}2 --split train") == list("abde"), kind
+        for job, part in enumerate(("train", "val")):
+            tu.run(f"twrite {kind} {kind}3 --split {job}", sample(part, split=part))
+        assert [r["split"] for r in tu.run(f"tread {kind}3")] == [b"train", b"val"]
+        says(f"twrite {kind} {kind}3", 1, "there twice", sample("val", split="val"))
+        shell(f"mkdir {kind}4 && mv {kind} {kind}4/train")
+        says(f"twrite {kind} {kind}4 --split val", 1, "would be hidden", sample("a"))
+    says("twrite tar tar2 --split val --add", 1, "there twice", sample("c"))
+
+
+def broken_pictures_stay():
+    whole = encoded(np.tile(picture(0), (9, 9, 1)), "jpeg")
+    put("set/a.jpg", whole)
+    put("set/b.jpg", whole[:-900])
+    for kind in KINDS:
+        shell(f"tread --no-images set | twrite {kind} {kind} --split val")
+        assert tu.call(f"tread --skip-bad {kind} -o good.npys").returncode == 3
+        says(f"twrite {kind} {kind} good.npys", 1, "b cannot be read")
+
+
+def shared_pictures():
+    for kind, other in ("coco", "yolo"), ("yolo", "coco"):
+        for form in "jpg", "png":
+            tu.run(f"twrite {kind} {kind} --split val --image-format {form}", *map(sample, "ab"))
+            before = files(kind)
+            shell(f"tread {kind} | taugment --hflip -o flipped.npys")
+            says(f"twrite {other} {kind} flipped.npys", 1, f"also has {kind} annotations")
+            assert files(kind) == before
+        shutil.copytree(kind, "linked", copy_function=lambda a, b: os.symlink(f"{os.getcwd()}/{a}", b))
+        tu.run(f"twrite {kind} linked flipped.npys")
+        shutil.rmtree("linked/images")
+        os.symlink(f"../{kind}/images", "linked/images")
+        says(f"twrite {kind} linked flipped.npys", 1, "is a link")
+        shutil.rmtree("linked")
+        assert files(kind) == before
+        shell(f"tread {kind} | twrite {other} {kind}")
+        says(f"twrite {other} {kind} --split val", 1, f"also has {kind}", sample("z"))
+    tu.run("twrite coco own --split val2017", sample("a"))
+    os.rename("own/images/val2017", "own/val2017")
+    put("own/annotations/person_keypoints_val2017.json", "{}")
+    says("twrite coco own --split val2017", 1, "person_keypoints_val2017.json", sample("a", 1))
+
+
+def val_is_taken_from_train():
+    samples = [sample(key, mask=picture(ord(key))[..., 0]) for key in "abcd"]
+    for kind, masks in ("coco", "masks/val"), ("yolo", "masks/val"), ("voc", "SegmentationClass"):
+        tu.run(f"twrite {kind} {kind} --split train", *samples)
+        put(f"{kind}/ImageSets/Main/cat_train.txt", "a  1\nb  1\nc -1\nd  1\n")
+        put(f"{kind}/ImageSets/Main/trainval.txt", "a\nb\nc\nd\n")
+        for part, rest in [("mini", "abcd")] * (kind != "voc") + [("val", "bd")]:
+            shell(f"tread {kind} --split train --shard 0/2 | twrite {kind} {kind} --split {part}")
+            assert names(f"tread {kind} --split train") == list(rest), kind
+        assert names(f"tread {kind} --split val") == list("ac"), kind
+        assert np.array_equal(Image.open(f"{kind}/{masks}/c.png"), samples[2]["mask"])
+    lists = {name: text.split() for name, text in files("voc/ImageSets/Main").items()}
+    assert lists["cat_val.txt"] == b"a 1 c -1".split() and lists["train.txt"] == [b"b", b"d"]
+    assert lists["trainval.txt"] == b"a b c d".split()
+    tu.run("twrite yolo yolo --split val", sample("val/a"))
+    assert keys("tread yolo --split val") == ["a"]
+
+
+def copies_of_voc_have_its_masks():
+    tu.run("twrite voc voc", sample("a", mask=picture(3)[..., 0]))
+    put("voc/SegmentationObject/a.png", encoded(picture(4)[..., 0]))
+    for number, options in enumerate(("", "--no-images")):
+        shell(f"tread voc {options} | twrite voc copy{number}")
+        assert files(f"copy{number}") == files("voc")
+    shell("tread voc | taugment --hflip | twrite voc flipped")
+    assert not [name for name in files("flipped") if name.startswith("Segmentation")]
+
+
+def alpha_and_bands_stay():
+    pixels = np.dstack([picture(1), picture(2)[..., :1]])
+    put("set/a.png", encoded(pixels))
+    shell("tread set | twrite coco copy")
+    assert np.array_equal(Image.open("copy/images/a.png"), pixels)
+    first, *rest = [Image.fromarray(pixels[..., band]) for band in range(4)]
+    put("d/labels/train/a.txt", "0 .25 .5 .25 .5\n")
+    put("d/data.yaml", "train: images/train\nval: images/train\nchannels: 4\nnames: [cat]\n")
+    os.makedirs("d/images/train")
+    first.save("d/images/train/a.tiff", save_all=True, append_images=rest)
+    for out, stage, want in ("same", "tfield", pixels), ("new", "taugment --hflip", pixels[:, ::-1]):
+        shell(f"tread d | {stage} | twrite yolo {out}")
+        assert np.array_equal(tu.run(f"tread {out}")[0]["image"], want)
+        assert Image.open(next(Path(out).rglob("a.tif*"))).n_frames == 4
+
+
+def keys_that_would_not_read_back():
+    for kind in "coco", "yolo", "voc":
+        for key in "__MACOSX/a", "a\\b":
+            says(f"twrite {kind} {kind}", 1, "would not find again", sample(key))

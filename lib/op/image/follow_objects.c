@@ -130,8 +130,8 @@ static bool change_part(tu_bounds part, const tu_change *change, tu_box_fate *fa
     if (part.low.x != part.high.x || part.low.y != part.high.y)
         return change_box(part, false, change, fate);
     tu_point point = part.low;
-    const bool is_seen =
-        change->cover ? !tu_is_covered(point, *change->cover) : tu_trace_point(&point, change->path);
+    const bool is_seen = change->cover ? !tu_is_covered(point, *change->cover)
+                                       : tu_trace_point(&point, change->path);
     *fate = (tu_box_fate){{point, point}, is_seen, 1};
     return true;
 }
