@@ -211,6 +211,10 @@ EOF
     check augment_labels classes_must_agree
 }
 
+@test "taugment: partners come from the record's own part" {
+    check augment_labels parts_stay_apart
+}
+
 @test "taugment: a record whose boxes are [] mixes with others" {
     check augment_labels empty_lists_mix
 }

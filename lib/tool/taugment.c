@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "core/element.h"
 #include "op/image/augment.h"
 #include "op/image/bundle.h"
@@ -239,7 +240,7 @@ static tu_record *augment_field(const tu_call *call, tu_record *const *sources, 
 /* Copies with what a further image needs: no boxes or masks, which follow the first. */
 static bool isolate(tu_record *const *sources, int64_t count, const char *name, tu_record **copies)
 {
-    const char *kept[] = {"key", "epoch", name, tu_sprintf("%s/shape", name)};
+    const char *kept[] = {"key", "epoch", name, tu_sprintf("%s/shape", name), TU_SPLIT};
     for (int64_t i = 0; kept[3] && i < count; i++) {
         copies[i] = tu_record_new();
         for (size_t k = 0; k < TU_COUNT(kept); k++) {
@@ -313,15 +314,19 @@ static bool number_keys(tu_record *record, int64_t copy)
                          tu_tensor_view(tu_tensor_strings(keys, key->count), 0, &key->shape));
 }
 
-/* Emits each copy of one candidate, with partners from among the others. */
+/* Emits each copy of one candidate, with partners from among the others of its part. */
 static bool send(const tu_call *call, tu_record *const *candidates, int64_t count, int64_t own)
 {
+    TU_SCOPE;
     taugment *self = call->state;
+    const tu_candidates *by_part = tu_candidates_by_part(candidates, count);
+    if (!by_part)
+        return false;
     for (int64_t copy = 0; copy < tu_max(self->copies, 1) && !tu_output_is_stopped(call); copy++) {
         TU_SCOPE;
         tu_record *sources[TU_MOST_SOURCES];
         const tu_random random = tu_call_random(call, candidates[own]);
-        tu_choose_sources(&self->plan, candidates, count, own,
+        tu_choose_sources(&self->plan, by_part[own],
                           tu_random_fork(&random, ~(uint64_t)(own + POOL_SIZE * copy)), sources);
         sources[0] = tu_record_copy(sources[0]);
         if (!sources[0] || (self->copies && !number_keys(sources[0], copy)) ||

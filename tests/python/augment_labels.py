@@ -24,6 +24,22 @@ def mixup_keeps_a_lone_mask():
     tu.assert_records(tu.run("taugment --seed 3 --mixup", *records), records)
 
 
+def parts_stay_apart():
+    parts = np.array([b"train", b"val", b"", b"train", b"train", b"val", b""] * 3 + [b"test"])
+    values = np.eye(len(parts), dtype="f4")
+    images = np.tile(values[:, None, None], (1, 8, 8, 1))
+    batch = dict(image=images, depth=images, split=parts)
+    records = [{name: rows[i] for name, rows in batch.items()} for i in range(len(parts))]
+    for step in "--mosaic", "--mixup", "--cutmix 9":
+        command = f"taugment --seed 1 --fields image,depth {step}"
+        whole, single = tu.one(command, batch), tu.run(command, *records)
+        for name in "image", "depth":
+            for got in whole[name], np.stack([r[name] for r in single]):
+                has_share = got.any((1, 2))
+                assert not (has_share & (parts[:, None] != parts)).any(), (step, name)
+                assert (has_share.sum(1) > 1).sum() > 15
+
+
 def classes_must_agree():
     image = np.zeros((4, 4))
     for rest in {"label": 0}, {"boxes": [[0, 0, 4, 4]], "labels": [0]}, {"mask": image}:

@@ -1,5 +1,10 @@
 #include "op/image/augment.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/carried.h"
+#include "core/element.h"
 #include "op/image/draft.h"
 
 int64_t tu_plan_sources(const tu_plan *plan)
@@ -10,14 +15,64 @@ int64_t tu_plan_sources(const tu_plan *plan)
     return count;
 }
 
-void tu_choose_sources(const tu_plan *plan, tu_record *const *candidates, int64_t count,
-                       int64_t own, tu_random random, tu_record **chosen)
+typedef struct {
+    tu_bytes part;
+    int64_t index;
+} member;
+
+static tu_bytes part_of(const tu_record *record)
 {
-    const int64_t others = count - 1;
+    const tu_tensor *split = tu_record_get(record, TU_SPLIT);
+    if (!split || split->count != 1)
+        return (tu_bytes){0};
+    return split->dtype == TU_TEXT ? tu_text_at(split, 0) : tu_tensor_bytes(split);
+}
+
+static int compare_parts(tu_bytes a, tu_bytes b)
+{
+    if (a.size != b.size)
+        return a.size < b.size ? -1 : 1;
+    return a.size ? memcmp(a.data, b.data, a.size) : 0;
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    const member *first = a;
+    const member *second = b;
+    const int order = compare_parts(first->part, second->part);
+    return order ? order : (first->index > second->index) - (first->index < second->index);
+}
+
+const tu_candidates *tu_candidates_by_part(tu_record *const *records, int64_t count)
+{
+    member *members = tu_alloc((size_t)count, sizeof *members);
+    tu_record **sorted = tu_alloc((size_t)count, sizeof(tu_record *));
+    tu_candidates *result = tu_alloc((size_t)count, sizeof *result);
+    if (!members || !sorted || !result)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        members[i] = (member){part_of(records[i]), i};
+    qsort(members, (size_t)count, sizeof *members, compare_members);
+    for (int64_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_parts(members[first].part, members[end].part) == 0)
+            end++;
+        for (int64_t i = first; i < end; i++) {
+            sorted[i] = records[members[i].index];
+            result[members[i].index] = (tu_candidates){sorted + first, end - first, i - first};
+        }
+    }
+    return result;
+}
+
+void tu_choose_sources(const tu_plan *plan, tu_candidates from, tu_random random,
+                       tu_record **chosen)
+{
+    const int64_t others = from.count - 1;
     const int64_t start = tu_random_below(&random, tu_max(others, 1));
-    chosen[0] = candidates[own];
+    chosen[0] = from.records[from.own];
     for (int64_t i = 1; i < tu_plan_sources(plan); i++)
-        chosen[i] = candidates[others ? (own + 1 + (start + i) % others) % count : own];
+        chosen[i] =
+            from.records[others ? (from.own + 1 + (start + i) % others) % from.count : from.own];
 }
 
 const tu_tensor *tu_need_images(const tu_record *record, const char *field)

@@ -10,9 +10,19 @@ enum { TU_MOST_SOURCES = 64 };
  * some larger number. */
 int64_t tu_plan_sources(const tu_plan *plan);
 
-/* Fills `chosen` with that many of the `count` candidates: number `own`, and then others. */
-void tu_choose_sources(const tu_plan *plan, tu_record *const *candidates, int64_t count,
-                       int64_t own, tu_random random, tu_record **chosen);
+/* The records from which number `own` of them may take partners. */
+typedef struct {
+    tu_record *const *records;
+    int64_t count;
+    int64_t own;
+} tu_candidates;
+
+/* For each record, those that have its `split`, in their order. The scope owns the result. */
+const tu_candidates *tu_candidates_by_part(tu_record *const *records, int64_t count);
+
+/* Fills `chosen` with as many as the plan takes: the own record, and then others. */
+void tu_choose_sources(const tu_plan *plan, tu_candidates from, tu_random random,
+                       tu_record **chosen);
 
 /* The field, if it is an image or a batch of them. */
 const tu_tensor *tu_need_images(const tu_record *record, const char *field);

@@ -12,6 +12,7 @@ typedef struct {
     const void *context;
     int64_t count;
     tu_record **rows;
+    const tu_candidates *candidates;
     tu_record **results; /* Retained. */
 } batch_work;
 
@@ -20,7 +21,7 @@ static bool augment_row(void *context, int64_t index)
     const batch_work *work = context;
     const tu_random random = work->random(work->context, work->rows[index], index);
     tu_record *sources[TU_MOST_SOURCES];
-    tu_choose_sources(work->plan, work->rows, work->count, index, random, sources);
+    tu_choose_sources(work->plan, work->candidates[index], random, sources);
     work->results[index] = tu_retain(tu_augment(work->plan, sources, work->field, random));
     return work->results[index] || tu_fail_in("image %" PRId64, index);
 }
@@ -91,7 +92,7 @@ static bool resize_empty(const batch_work *work, tu_record *batch)
         return false;
     tu_record *sources[TU_MOST_SOURCES];
     const tu_random random = work->random(work->context, model, 0);
-    tu_choose_sources(work->plan, &model, 1, 0, random, sources);
+    tu_choose_sources(work->plan, (tu_candidates){&model, 1, 0}, random, sources);
     const tu_record *result = tu_augment(work->plan, sources, work->field, random);
     if (!result)
         return false;
@@ -114,7 +115,8 @@ static bool split_rows(batch_work *work, const tu_record *batch)
         if (!work->rows[i] || (shares_size && !tu_record_set(work->rows[i], "size", size)))
             return false;
     }
-    return true;
+    work->candidates = tu_candidates_by_part(work->rows, work->count);
+    return work->candidates;
 }
 
 tu_record *tu_augment_batch(const tu_plan *plan, const tu_record *batch, const char *field,
