@@ -99,7 +99,19 @@ load helpers
     check datasets_folders parts_in_fields
 }
 
-@test "tread: Hugging Face's metadata, and Roboflow's classes" {
+@test "tread: a lone class may be a wrapper" {
+    check datasets_folders wrappers
+}
+
+@test "tread: advice on unread annotations works" {
+    check datasets_folders advice
+}
+
+@test "tread: samples of several classes" {
+    check datasets_folders several_classes
+}
+
+@test "tread: Hugging Face's metadata" {
     check datasets_folders imagefolders
 }
 

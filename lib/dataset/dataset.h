@@ -48,6 +48,7 @@ typedef struct {
     tu_part_choice choice;
     tu_classes *classes; /* NULL if it has none. */
     bool has_boxes;      /* Then a sample that does not speak of boxes has none. */
+    bool is_multi_label; /* Some sample is of several classes. */
     const char *picture_folder;
     void *state;
 } tu_dataset;

@@ -106,6 +106,18 @@ static const char *class_of(const tu_figure *figure)
     return figure->class ? figure->class : "object";
 }
 
+static bool has_several_tags(const tu_drawings *self)
+{
+    for (size_t i = 0; i < self->drawings.count; i++) {
+        const tu_range tags = self->drawings.items[i].tags;
+        for (int64_t tag = tags.begin + 1; tag < tags.end; tag++) {
+            if (strcmp(self->tags.items[tag], self->tags.items[tags.begin]) != 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Beside figures, tags are no classes, but attributes. */
 bool tu_drawings_finish(tu_dataset *dataset)
 {
@@ -122,6 +134,7 @@ bool tu_drawings_finish(tu_dataset *dataset)
     }
     used = tu_classes_by_name(used);
     dataset->has_boxes = self->figures.count > 0 || self->tags.count == 0;
+    dataset->is_multi_label = !dataset->has_boxes && has_several_tags(self);
     dataset->classes = self->listed->list.count > 0 ? self->listed : used;
     return used && (dataset->classes == used || tu_classes_merge(self->listed, used, NULL)) &&
            tu_choose_part(dataset);
@@ -219,19 +232,11 @@ static bool load_figures(const tu_loading *loading, const tu_drawing *drawing)
            tu_settle_box_types(loading->record);
 }
 
-/* One class is a scalar, and more are a vector. */
 static bool load_label(const tu_loading *loading, const tu_drawing *drawing)
 {
     const tu_drawings *self = loading->dataset->state;
-    const int64_t count = drawing->tags.end - drawing->tags.begin;
-    if (count == 0)
-        return true;
-    int64_t *labels =
-        tu_add_zeros(loading->record, "label", TU_I64, count == 1 ? TU_SCALAR : TU_SHAPE(count));
-    for (int64_t i = 0; labels && i < count; i++)
-        labels[i] =
-            tu_classes_find(loading->dataset->classes, self->tags.items[drawing->tags.begin + i]);
-    return labels;
+    return tu_set_label(loading, self->tags.items + drawing->tags.begin,
+                        drawing->tags.end - drawing->tags.begin);
 }
 
 static bool load_picture_attributes(const tu_loading *loading, const tu_drawing *drawing)

@@ -20,9 +20,10 @@ typedef struct {
     folder at;
     TU_ARRAY(folder) folders;
     const tu_sample *loose; /* The first that is in none of them. */
+    bool has_parts;         /* False unless they were sought. */
 } contents;
 
-static const contents *look_into(const tu_dataset *dataset, const folder *at)
+static contents *look_into(const tu_dataset *dataset, const folder *at)
 {
     contents *self = tu_alloc(1, sizeof *self);
     if (!self || !tu_array_scoped(&self->folders))
@@ -46,32 +47,55 @@ static const contents *look_into(const tu_dataset *dataset, const folder *at)
     return self;
 }
 
-static bool are_parts(const tu_dataset *dataset, const contents *inside)
+static const contents *unwrap(const tu_dataset *dataset, const folder *at, bool seeks_parts);
+
+/* A class named train has samples of its own. A part so named that has none vouches for the rest.
+ */
+static const contents *look_for_parts(const tu_dataset *dataset, const folder *at)
 {
+    contents *self = look_into(dataset, at);
+    if (!self)
+        return NULL;
     const tu_classes *fixed = dataset->options->classes;
     bool are_fixed_classes = fixed;
     tu_part_tally tally = {0};
-    for (size_t i = 0; i < inside->folders.count; i++) {
-        const char *name = inside->folders.items[i].name;
-        are_fixed_classes = are_fixed_classes && tu_classes_find(fixed, name) >= 0;
-        tu_tally_folder(&tally, name);
+    for (size_t i = 0; i < self->folders.count; i++) {
+        const folder *one = &self->folders.items[i];
+        are_fixed_classes = are_fixed_classes && tu_classes_find(fixed, one->name) >= 0;
+        tu_tally_folder(&tally, one->name);
+        if (!tu_is_surely_part(one->name))
+            continue;
+        const contents *inside = unwrap(dataset, one, false);
+        if (!inside)
+            return NULL;
+        self->has_parts |= !inside->loose;
     }
-    return !are_fixed_classes && tu_folders_are_parts(&tally);
+    self->has_parts = !are_fixed_classes && (self->has_parts || tu_folders_are_parts(&tally));
+    return self;
 }
 
 /* Passes through lone folders that only wrap what matters, as archives have them. */
 static const contents *unwrap(const tu_dataset *dataset, const folder *at, bool seeks_parts)
 {
-    const contents *outer = look_into(dataset, at);
-    while (outer && outer->folders.count == 1 && !(seeks_parts && are_parts(dataset, outer))) {
+    const contents *outer = seeks_parts ? look_for_parts(dataset, at) : look_into(dataset, at);
+    while (outer && outer->folders.count == 1 && !outer->has_parts) {
         const folder *only = outer->folders.items;
-        const contents *inner = look_into(dataset, only);
+        const contents *inner =
+            seeks_parts ? look_for_parts(dataset, only) : look_into(dataset, only);
         if (inner && !tu_is_any_of(only->name, MEANINGLESS_FOLDERS) &&
-            strcmp(only->name, outer->at.name) != 0 && !(seeks_parts && are_parts(dataset, inner)))
+            strcmp(only->name, outer->at.name) != 0 && !inner->has_parts)
             break;
         outer = inner;
     }
     return outer;
+}
+
+static const char *path_of(const tu_dataset *dataset, const folder *at)
+{
+    if (at->start == 0)
+        return dataset->source;
+    const char *key = dataset->samples->items[at->rows.begin].key;
+    return tu_join_path(dataset->source, tu_copy_string(key, at->start - 1));
 }
 
 /* A class may have an empty folder. */
@@ -95,8 +119,7 @@ static bool label_samples(const tu_dataset *dataset, const contents *inside, tu_
     if (inside->folders.count < (inside->loose ? 2U : 1U))
         return true;
     tu_sample *samples = dataset->samples->items;
-    const char *below = tu_copy_string(samples[inside->at.rows.begin].key, inside->at.start);
-    const char *path = below && !*below ? dataset->source : tu_join_path(dataset->source, below);
+    const char *path = path_of(dataset, &inside->at);
     if (!path || !add_classes(dataset, path, classes))
         return false;
     for (size_t i = 0; i < inside->folders.count; i++) {
@@ -122,11 +145,46 @@ static bool read_part(const tu_dataset *dataset, const folder *part, tu_classes 
     const char *split = dataset->options->split;
     const char *name =
         split && strcmp(split, part->name) == 0 ? split : tu_part_of_folder(part->name);
-    for (int64_t row = part->rows.begin; row < part->rows.end; row++) {
+    for (int64_t row = part->rows.begin; row < part->rows.end; row++)
         dataset->samples->items[row].split = name;
-        dataset->samples->items[row].key += split ? part->start : 0;
-    }
     return true;
+}
+
+static void take_part_from_keys(const tu_dataset *dataset, const folder *part)
+{
+    for (int64_t row = part->rows.begin; row < part->rows.end; row++)
+        dataset->samples->items[row].key += part->start;
+}
+
+static bool has_one_class(const tu_samples *samples)
+{
+    int64_t only = TU_NO_LABEL;
+    for (size_t i = 0; i < samples->count; i++) {
+        const int64_t label = samples->items[i].number;
+        if (label != TU_NO_LABEL && only != TU_NO_LABEL && label != only)
+            return false;
+        only = label == TU_NO_LABEL ? only : label;
+    }
+    return only != TU_NO_LABEL;
+}
+
+/* The only class may as well be a wrapper around the real ones. `at` is the source, or a part. */
+static bool refuse_wrapper(const tu_dataset *dataset, const folder *at)
+{
+    const tu_classes *fixed = dataset->options->classes;
+    const contents *inside = unwrap(dataset, at, false);
+    if (!inside || inside->loose || inside->folders.count != 1)
+        return inside;
+    const char *class = inside->folders.items->name;
+    while (inside && inside->folders.count == 1)
+        inside = look_into(dataset, inside->folders.items);
+    if (!inside || inside->folders.count == 0 || (fixed && tu_classes_find(fixed, class) >= 0))
+        return inside;
+    const char *path = path_of(dataset, &inside->at);
+    return path &&
+           tu_fail("all samples would be of the class '%s', but %s has several folders; make it "
+                   "the SOURCE if they are the classes, or say --from files",
+                   class, path);
 }
 
 /* A folder of masks mirrors that of the pictures, unless it has the same wrapper. */
@@ -164,11 +222,20 @@ bool tu_read_folder_layout(tu_dataset *dataset)
     if (!top)
         return false;
     name_masks(dataset, &top->at);
-    const bool has_parts = are_parts(dataset, top);
-    for (size_t i = 0; has_parts && i < top->folders.count; i++) {
+    if (!top->has_parts && !label_samples(dataset, top, classes))
+        return false;
+    const size_t parts = top->has_parts ? top->folders.count : 0;
+    for (size_t i = 0; i < parts; i++) {
         if (!read_part(dataset, &top->folders.items[i], classes))
             return false;
     }
-    return (has_parts || label_samples(dataset, top, classes)) &&
+    const bool is_in_doubt = dataset->options->kind < 0 && has_one_class(dataset->samples);
+    for (size_t i = 0; i < parts; i++) {
+        if (is_in_doubt && !refuse_wrapper(dataset, &top->folders.items[i]))
+            return false;
+        if (dataset->options->split)
+            take_part_from_keys(dataset, &top->folders.items[i]);
+    }
+    return (!is_in_doubt || top->has_parts || refuse_wrapper(dataset, &top->at)) &&
            (classes->list.count == 0 || sort_classes(dataset, classes));
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/carried.h"
 #include "dataset/imagefolder.h"
 #include "dataset/paths.h"
 #include "dataset/table.h"
@@ -44,8 +45,22 @@ static bool read_header(table *self, const char *text, char delimiter)
     return true;
 }
 
+/* A column that has a meaning gets the spelling of JSON lines, unless another has that already. */
+static void respell_column(const table *self, const char *name)
+{
+    column *found = NULL;
+    for (size_t i = 0; i < self->columns.count; i++) {
+        column *one = &self->columns.items[i];
+        if (strcmp(one->name, name) == 0 || (!found && tu_is_any_of(one->name, name)))
+            found = one;
+    }
+    if (found)
+        found->name = name;
+}
+
 static table *open_table(const char *path)
 {
+    static const char *const meanings[] = {"label", "objects", "width", "height", TU_SPLIT};
     const char *text = tu_read_text(path);
     table *self = text ? tu_alloc(1, sizeof *self) : NULL;
     if (!self || !tu_array_scoped(&self->columns))
@@ -56,6 +71,8 @@ static table *open_table(const char *path)
             return NULL;
         if (self->picture_column == SIZE_MAX)
             continue;
+        for (size_t i = 0; !self->is_of_classes && i < TU_COUNT(meanings); i++)
+            respell_column(self, meanings[i]);
         self->cells = tu_alloc(self->columns.count, sizeof *self->cells);
         return self->cells ? self : NULL;
     }
@@ -112,7 +129,7 @@ static bool add_members(const table *self, tu_text *json)
     return true;
 }
 
-/* One class is a scalar, and any other number of them a list. */
+/* The names of the row's classes, as a list. */
 static bool add_label(const table *self, tu_text *json)
 {
     const char *picture = tu_cell_string(&self->cells[self->picture_column]);
@@ -133,7 +150,7 @@ static bool add_label(const table *self, tu_text *json)
         return false;
     tu_tree_print_name(json, "file_name");
     tu_json_add_string(json, tu_string_bytes(picture));
-    tu_text_printf(json, count == 1 ? ",\"label\":%s" : ",\"label\":[%s]", list);
+    tu_text_printf(json, ",\"label\":[%s]", list);
     return true;
 }
 

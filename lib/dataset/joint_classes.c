@@ -115,60 +115,88 @@ static bool check_label(int64_t label, int64_t count)
            tu_fail("it has the label %" PRId64 ", but %" PRId64 " classes", label, count);
 }
 
-static bool move_labels(const tu_tensor *places, tu_record *record, const char *field)
+/* How a sample's own classes lie among the joint ones: by their places, or else by their names. */
+typedef struct {
+    const tu_classes *joint;
+    const tu_tensor *names;
+    const tu_tensor *places;
+    int64_t count; /* Of the joint ones. */
+} mapping;
+
+static int64_t own_count(const mapping *map)
+{
+    return (map->places ? map->places : map->names)->count;
+}
+
+/* Both give -1 on failure. */
+static int64_t place_of_name(const tu_classes *joint, const char *name)
+{
+    const int64_t place = name ? tu_classes_find(joint, name) : -1;
+    if (name && place < 0)
+        tu_error_set(TU_ERROR_DATA, "its class '%s' is not among those of --classes", name);
+    return place;
+}
+
+static int64_t place_of_index(const mapping *map, int64_t index)
+{
+    if (!check_label(index, own_count(map)))
+        return -1;
+    if (map->places)
+        return ((const int64_t *)map->places->data)[index];
+    const char *name = tu_string_at(map->names, index);
+    const bool stays =
+        name && index < map->count && strcmp(map->joint->list.items[index].name, name) == 0;
+    return stays ? index : place_of_name(map->joint, name);
+}
+
+/* Turns a field's indices, or its own names, into indices into the joint classes. */
+static bool move_indices(const mapping *map, tu_record *record, const char *field)
 {
     tu_tensor *given = tu_record_get(record, field);
-    if (!given || given->dtype == TU_TEXT)
+    const bool is_text = given && given->dtype == TU_TEXT;
+    if (!given || (is_text ? map->places != NULL : !map->places && !map->names))
         return true;
-    const tu_tensor *old = tu_convert_exactly(given, TU_I64);
+    const tu_tensor *old = is_text ? given : tu_convert_exactly(given, TU_I64);
     int64_t *labels = old ? tu_add_zeros(record, field, TU_I64, &old->shape) : NULL;
     for (int64_t i = 0; labels && i < old->count; i++) {
-        const int64_t label = ((const int64_t *)old->data)[i];
-        if (!check_label(label, places->count))
+        labels[i] = is_text ? place_of_name(map->joint, tu_string_at(given, i))
+                            : place_of_index(map, ((const int64_t *)old->data)[i]);
+        if (labels[i] < 0)
             return false;
-        labels[i] = ((const int64_t *)places->data)[label];
     }
     return labels;
 }
 
-/* Turns a field's indices into `names`, or its own names, into indices into the classes. */
-static bool relabel(const tu_classes *classes, const tu_tensor *names, tu_record *record,
-                    const char *field)
+/* A float for each class is no list of indices: the values move, and stay as they are. */
+static bool move_label(const mapping *map, tu_record *record)
 {
-    tu_tensor *given = tu_record_get(record, field);
-    if (!given || (!names && given->dtype != TU_TEXT))
-        return true;
-    const bool is_text = given->dtype == TU_TEXT;
-    const tu_tensor *old = is_text ? given : tu_convert_exactly(given, TU_I64);
-    int64_t *labels = old ? tu_add_zeros(record, field, TU_I64, &old->shape) : NULL;
-    for (int64_t i = 0; labels && i < old->count; i++) {
-        const int64_t index = is_text ? i : ((const int64_t *)old->data)[i];
-        if (!is_text && !check_label(index, names->count))
+    const tu_tensor *old = tu_record_get(record, "label");
+    if (!old || !tu_is_float(old->dtype) || (!map->places && !map->names) ||
+        !tu_shape_equal(&old->shape, TU_SHAPE(own_count(map))))
+        return move_indices(map, record, "label");
+    tu_tensor *moved = tu_tensor_zeros(TU_F64, TU_SHAPE(map->count));
+    for (int64_t i = 0; moved && i < old->count; i++) {
+        const double weight = tu_real_at(old, i);
+        if (weight == 0)
+            continue;
+        const int64_t place = place_of_index(map, i);
+        if (place < 0)
             return false;
-        const char *name = tu_string_at(is_text ? given : names, index);
-        if (!name)
-            return false;
-        const bool stays = !is_text && index < (int64_t)classes->list.count &&
-                           strcmp(classes->list.items[index].name, name) == 0;
-        labels[i] = stays ? index : tu_classes_find(classes, name);
-        if (labels[i] < 0)
-            return tu_fail("its class '%s' is not among those of --classes", name);
+        ((double *)moved->data)[place] += weight;
     }
-    return labels;
+    return moved && tu_record_set(record, "label", tu_convert(moved, old->dtype));
 }
 
 static bool give_classes(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)
 {
     const tu_tensor *places = tu_record_get(record, PLACES);
-    if (places)
-        return move_labels(places, record, "label") && move_labels(places, record, "labels") &&
-               tu_record_remove(record, PLACES);
-    if (!self->is_fixed && !names)
+    if (!places && !self->is_fixed && !names)
         return true;
-    if (tu_record_get(record, "classes"))
-        names = tu_record_get(record, "classes");
-    return relabel(self->classes, names, record, "label") &&
-           relabel(self->classes, names, record, "labels") && replace_classes(record, self->fields);
+    const tu_tensor *own = tu_record_get(record, "classes");
+    const mapping map = {self->classes, own ? own : names, places,
+                         places && own ? own->count : (int64_t)self->classes->list.count};
+    return move_label(&map, record) && move_indices(&map, record, "labels") &&
+           (places ? tu_record_remove(record, PLACES) : replace_classes(record, self->fields));
 }
 
 bool tu_joint_classes_apply(const tu_joint_classes *self, const tu_tensor *names, tu_record *record)

@@ -20,7 +20,8 @@ typedef struct {
     const char *picture_folder;
     tu_classes *names;    /* Of the pictures of the lines that have no key. */
     tu_samples *pictures; /* Their keys. NULL during the pass. */
-    bool names_parts;     /* They start with the folders of parts. */
+    int64_t part_start;   /* Where they have the folders of parts; else -1. */
+    bool is_of_classes;   /* It is a table with a column for each. */
 } listing;
 
 typedef struct {
@@ -97,13 +98,16 @@ static const tu_field *picture_member(const tu_record *object)
     return best;
 }
 
-/* A key that starts with a part's folder gives the part, and loses it if that is chosen. */
+/* A key that has a part's folder gives the part, and loses it if that is chosen. */
 static const char *take_part(const cursor *self, const char *key, tu_record *object)
 {
-    const char *slash = strchr(key, '/');
-    if (!self->listing->names_parts || !slash || tu_record_get(object, TU_SPLIT))
+    if (self->listing->part_start < 0 || tu_record_get(object, TU_SPLIT))
         return key;
-    const char *folder = tu_copy_string(key, (size_t)(slash - key));
+    const char *name = key + self->listing->part_start;
+    const char *slash = strchr(name, '/');
+    if (!slash)
+        return key;
+    const char *folder = tu_copy_string(name, (size_t)(slash - name));
     if (!folder || !tu_record_set(object, TU_SPLIT, tu_tensor_string(tu_part_of_folder(folder))))
         return NULL;
     return self->is_of_one_part ? slash + 1 : key;
@@ -205,7 +209,7 @@ static bool note_names(tu_classes *classes, const tu_tensor *labels)
 
 /* Collects the labels that are names, and the names of pictures. It stops as soon as it is clear
  * that neither will be needed. Lines that are bad fail later, in their turn. */
-static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
+static bool survey(tu_dataset *dataset, cursor *self, tu_classes *classes, tu_text *first_picture)
 {
     tu_classes *pictures = self->listing->names;
     while (self->input) {
@@ -222,6 +226,7 @@ static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
         }
         const tu_tensor *label = tu_record_get(object, "label");
         const tu_tensor *labels = tu_record_get(object, "labels");
+        dataset->is_multi_label |= self->listing->is_of_classes && label && label->count > 1;
         if (!note_names(classes, label) || !note_names(classes, labels) ||
             (picture && !tu_record_get(object, "key") && !note_names(pictures, picture->tensor)))
             return false;
@@ -230,24 +235,6 @@ static bool survey(cursor *self, tu_classes *classes, tu_text *first_picture)
             break;
     }
     return true;
-}
-
-static bool start_with_parts(const tu_samples *pictures)
-{
-    TU_SCOPE;
-    tu_table *seen = tu_table_new();
-    tu_part_tally tally = {0};
-    for (size_t i = 0; seen && i < pictures->count; i++) {
-        const char *key = pictures->items[i].key;
-        const size_t length = strcspn(key, "/");
-        if (!key[length] || tu_table_find(seen, key, length))
-            continue;
-        const char *folder = tu_copy_string(key, length);
-        if (!folder || !tu_table_put(seen, key, length, 0))
-            return false;
-        tu_tally_folder(&tally, folder);
-    }
-    return tu_folders_are_parts(&tally);
 }
 
 static tu_samples *keys_for(const tu_classes *names)
@@ -262,24 +249,26 @@ static tu_samples *keys_for(const tu_classes *names)
     return pictures && tu_tell_twins_apart(pictures) ? pictures : NULL;
 }
 
-static bool list_file(const tu_dataset *dataset, const tu_sample *file, tu_classes *classes)
+static bool list_file(tu_dataset *dataset, const tu_sample *file, tu_classes *classes)
 {
     static const char *const guesses[] = {".", "images", NULL};
     listing *self = listing_of(dataset, file);
     tu_text *picture = tu_text_new();
     self->names = tu_classes_new();
+    self->is_of_classes = tu_is_any_of(tu_base_name(file->path), TU_CLASS_TABLE);
     if (!picture || !self->names)
         return false;
     if (!dataset->pipe) {
         TU_SCOPE;
         tu_input *input = tu_dataset_input(dataset, file->path, NULL);
         cursor *lines = input ? start(dataset, file, input, classes) : NULL;
-        if (!lines || !survey(lines, classes, picture))
+        if (!lines || !survey(dataset, lines, classes, picture))
             return false;
     }
     self->pictures = keys_for(self->names);
-    self->names_parts =
-        self->pictures && dataset->entries && !file->split && start_with_parts(self->pictures);
+    self->part_start = self->pictures && dataset->entries && !file->split
+                           ? tu_find_parts_in_keys(self->pictures)
+                           : -1;
     self->picture_folder = tu_picture_folder(dataset, file->path, guesses, picture->data);
     return self->pictures && self->picture_folder;
 }
@@ -303,12 +292,24 @@ static bool open_lines(tu_dataset *dataset)
     return dataset->classes || classes->list.count == 0;
 }
 
+/* 0 unless the member is a number that a picture's side can be. */
+static int64_t declared_side(const tu_record *object, const char *name)
+{
+    const tu_tensor *side = tu_record_get(object, name);
+    const double length =
+        side && side->shape.rank == 0 && side->dtype != TU_TEXT ? tu_real_at(side, 0) : 0;
+    return length >= 1 && length <= INT32_MAX ? (int64_t)length : 0;
+}
+
 static bool load_picture(tu_loading *loading, const tu_field *member)
 {
     const tu_tensor *size = tu_record_get(loading->packed, "size");
     if (size && size->count == 2 && size->dtype == TU_I64) {
         loading->height = ((const int64_t *)size->data)[0];
         loading->width = ((const int64_t *)size->data)[1];
+    } else if (strcmp(member->name, "file_name") == 0) {
+        loading->height = declared_side(loading->packed, "height");
+        loading->width = declared_side(loading->packed, "width");
     }
     const char *name = tu_string_at(member->tensor, 0);
     const char *folder = listing_of(loading->dataset, loading->sample)->picture_folder;
@@ -320,15 +321,32 @@ static bool load_picture(tu_loading *loading, const tu_field *member)
     return tu_load_file(loading, is_from_here && tu_is_file(name) ? name : path);
 }
 
+static bool load_listed_classes(const tu_loading *loading, const tu_tensor *list)
+{
+    const char **names = tu_alloc((size_t)list->count, sizeof *names);
+    for (int64_t i = 0; names && i < list->count; i++) {
+        names[i] = tu_string_at(list, i);
+        if (!names[i])
+            return false;
+    }
+    return names && tu_set_label(loading, names, list->count);
+}
+
 static bool load(tu_loading *loading)
 {
     const tu_record *object = loading->packed;
     const tu_field *picture = picture_member(object);
     if (picture && !load_picture(loading, picture))
         return false;
+    const tu_tensor *label = tu_record_get(object, "label");
+    const bool lists_classes =
+        label && listing_of(loading->dataset, loading->sample)->is_of_classes;
+    if (lists_classes && !load_listed_classes(loading, label))
+        return false;
     for (size_t i = 0; i < object->fields.count; i++) {
         const tu_field *field = &object->fields.items[i];
-        const bool is_replaced = field == picture || (picture && strcmp(field->name, "size") == 0);
+        const bool is_replaced = field == picture || (lists_classes && field->tensor == label) ||
+                                 (picture && strcmp(field->name, "size") == 0);
         if (!is_replaced && !tu_record_get(loading->record, field->name) &&
             !tu_record_set(loading->record, field->name, field->tensor))
             return false;

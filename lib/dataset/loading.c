@@ -27,6 +27,22 @@ bool tu_set_int(tu_record *record, const char *name, int64_t value)
     return tu_record_set(record, name, tu_tensor_from(TU_I64, TU_SCALAR, &value));
 }
 
+bool tu_set_label(const tu_loading *loading, const char *const *names, int64_t count)
+{
+    const tu_classes *classes = loading->dataset->classes;
+    if (!loading->dataset->is_multi_label)
+        return count == 0 || tu_set_int(loading->record, "label", tu_classes_find(classes, *names));
+    float *flags =
+        tu_add_zeros(loading->record, "label", TU_F32, TU_SHAPE((int64_t)classes->list.count));
+    for (int64_t i = 0; flags && i < count; i++) {
+        const int64_t index = tu_classes_find(classes, names[i]);
+        if (index < 0)
+            return tu_fail("its class '%s' was not there when the dataset was opened", names[i]);
+        flags[index] = 1;
+    }
+    return flags;
+}
+
 bool tu_add_fields(tu_record *record, const tu_record *others)
 {
     for (size_t i = 0; others && i < others->fields.count; i++) {
@@ -45,8 +61,11 @@ bool tu_is_plain_text(tu_bytes bytes)
 
 static bool load_tensors(tu_loading *loading, const tu_tensor *bytes)
 {
-    return loading->dataset->options->no_images ||
-           tu_add_fields(loading->record, tu_decode_record(bytes));
+    const tu_dataset *dataset = loading->dataset;
+    /* A lone file may be an annotation that no kind reads, which only decoding shows. */
+    if (dataset->options->no_images)
+        return dataset->entries || tu_decode_record(bytes);
+    return tu_add_fields(loading->record, tu_decode_record(bytes));
 }
 
 static bool load_missing(const tu_loading *loading, const char *path)

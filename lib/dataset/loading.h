@@ -10,6 +10,10 @@ void *tu_add_zeros(tu_record *record, const char *name, tu_dtype dtype, const tu
 
 bool tu_set_int(tu_record *record, const char *name, int64_t value);
 
+/* Adds the `label` of a sample of these classes, all of which the dataset has. If that is
+ * multi-label, it is a 0 or 1 for each class, in floats so that nothing takes them for indices. */
+bool tu_set_label(const tu_loading *loading, const char *const *names, int64_t count);
+
 /* Adds the fields of another record that this one lacks. */
 bool tu_add_fields(tu_record *record, const tu_record *others);
 

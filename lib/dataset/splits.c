@@ -30,8 +30,7 @@ static tu_part_role role_of(const char *name)
     return part ? tu_role_of_part(part) : TU_NO_PART;
 }
 
-/* As train2017 and test_set are, but not train_station. */
-static bool is_surely_part(const char *name)
+bool tu_is_surely_part(const char *name)
 {
     const char *rest = name;
     while (isalpha((unsigned char)*rest))
@@ -51,8 +50,8 @@ void tu_tally_folder(tu_part_tally *tally, const char *name)
         return;
     tally->likely++;
     tally->likely_roles |= 1U << role;
-    tally->sure += is_surely_part(name);
-    tally->sure_roles |= is_surely_part(name) ? 1U << role : 0;
+    tally->sure += tu_is_surely_part(name);
+    tally->sure_roles |= tu_is_surely_part(name) ? 1U << role : 0;
 }
 
 /* One name alone proves nothing beside others: a train may be a class, and so may valid. */
@@ -61,6 +60,40 @@ bool tu_folders_are_parts(const tu_part_tally *tally)
     return (tally->count > 0 && tally->sure == tally->count) ||
            __builtin_popcount(tally->sure_roles) > 1 ||
            (__builtin_popcount(tally->likely_roles) > 1 && 2 * tally->likely > tally->count);
+}
+
+/* Counts the folders that start at this place in the keys. */
+static bool tally_keys(const tu_samples *samples, size_t start, tu_part_tally *tally,
+                       bool *has_loose)
+{
+    TU_SCOPE;
+    tu_table *seen = tu_table_new();
+    for (size_t i = 0; seen && i < samples->count; i++) {
+        const char *name = samples->items[i].key + start;
+        const size_t length = strcspn(name, "/");
+        *has_loose |= !name[length];
+        if (!name[length] || tu_table_find(seen, name, length))
+            continue;
+        const char *folder = tu_copy_string(name, length);
+        if (!folder || !tu_table_put(seen, name, length, 0))
+            return false;
+        tu_tally_folder(tally, folder);
+    }
+    return seen;
+}
+
+int64_t tu_find_parts_in_keys(const tu_samples *samples)
+{
+    for (size_t start = 0;; start += strcspn(samples->items->key + start, "/") + 1) {
+        tu_part_tally tally = {0};
+        bool has_loose = false;
+        if (!tally_keys(samples, start, &tally, &has_loose))
+            return -1;
+        if (tu_folders_are_parts(&tally))
+            return (int64_t)start;
+        if (tally.count != 1 || has_loose)
+            return -1;
+    }
 }
 
 /* `part` is the name of the folder if it is one. */

@@ -11,6 +11,9 @@ const char *tu_part_in_name(const char *name);
 /* The name of the part that a folder holds. */
 const char *tu_part_of_folder(const char *name);
 
+/* As train2017 and test_set are, but not train_station. */
+bool tu_is_surely_part(const char *name);
+
 /* What the names of the folders that lie side by side say. It starts as zeros. */
 typedef struct {
     size_t count;
@@ -22,6 +25,9 @@ typedef struct {
 
 void tu_tally_folder(tu_part_tally *tally, const char *name);
 bool tu_folders_are_parts(const tu_part_tally *tally);
+
+/* Where in these keys the folders of parts start, after any that wrap them all; else -1. */
+int64_t tu_find_parts_in_keys(const tu_samples *samples);
 
 /* The annotation files with one of these names, in the source and in its folders, which are then
  * parts; or the source itself if it is a file. A key has the part's folder. */

@@ -42,6 +42,9 @@ def label_studio():
     has(c, key=b"c", boxes=[])
     put("d/project-1.json", json.dumps([task("c.png", region("1", choices=["owl"]))]))
     has(tu.one("tread d/project-1.json"), label=0, classes=[b"owl"])
+    tasks = [task("c.png", region("1", choices=names)) for names in (["owl", "bat"], ["owl"])]
+    put("d/project-1.json", json.dumps(tasks))
+    assert [r["label"].tolist() for r in tu.run("tread d")] == [[1, 1], [0, 1]]
     twice = task("c.png")
     twice["annotations"] *= 2
     for bad, cause in (
@@ -91,6 +94,8 @@ def cvat():
     tu.assert_same(tu.one("tread d.tar --masks")["masks"], a["masks"])
     export(image("Test", '<tag label="eel"/>'))
     has(tu.one("tread d"), label=1)
+    export(image("Test", '<tag label="cat"/><tag label="dog"/>'), image("Train"))
+    assert [r["label"].tolist() for r in tu.run("tread d")] == [[1, 0, 1], [0, 0, 0]]
     corner = 'left="0" top="0"'
     for element, cause in (
         (image("Test", '<polyline label="eel" points="1,2;3,4"/>'), "not polyline"),

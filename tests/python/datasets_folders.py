@@ -51,6 +51,12 @@ def parts_and_classes():
         "images/cat/a:-:cat images/dog/a:-:dog",
         "cat/a:-:cat dog/a:-:dog preview:-:-",
         "a:-:- old/a:-:-",
+        "holdout/cat/a:holdout:cat train/cat/a:train:cat train/dog/a:train:dog",
+        "pets/predict/a:predict:- pets/train/cat/a:train:cat pets/train/dog/a:train:dog",
+        "bus/a:-:bus train/a:-:train train/old/a:-:train",
+        "bus/images/a:-:bus train/images/a:-:train",
+        "cat/x/a:-:cat cat/y/a:-:cat dog/a:-:dog",
+        "cat/x/a:-:cat",
     ]):
         pictures(number, " ".join(word.split(":")[0] for word in want.split()))
         assert summary(number) == want
@@ -64,6 +70,50 @@ def parts_and_classes():
     says("tread pair", 1, "--mask-dir")
     put("pair/masks/a.png", encoded(PIXELS[..., 0]))
     has(tu.one("tread pair --mask-dir pair/masks"), key=b"images/a", mask=PIXELS[..., 0].tolist())
+
+
+def wrappers():
+    pictures("d", "archive/Pets/Cat/a archive/Pets/Dog/a")
+    says("tread d", 1, "d/archive/Pets has several folders; make it the SOURCE")
+    assert summary("d/archive/Pets") == "Cat/a:-:Cat Dog/a:-:Dog"
+    put("names", "archive\n")
+    for option in "--from files", "--classes names":
+        assert summary(f"d {option}") == "archive/Pets/Cat/a:-:archive archive/Pets/Dog/a:-:archive"
+    pictures("e", "train/Pets/Cat/a train/Pets/Dog/a val/Pets/Cat/a")
+    says("tread e --split val", 1, "e/train/Pets has several folders")
+
+
+def advice():
+    box = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox>"
+    voc = f"<annotation><object><name>cat</name>{box}</object></annotation>"
+    shapes = dict(imagePath="a.png", shapes=[dict(label="cat", points=[[1, 2], [3, 4]])])
+    unread = "that is not read"
+    for number, (name, text, way) in enumerate([
+        ("t.csv", "file,label\na.png,cat\n", "make it the SOURCE"),
+        ("t.jsonl", lines(dict(file_name="a.png", label="cat")), "make it the SOURCE"),
+        ("a.txt", "0 .5 .5 .5 .5\n", "--from yolo"),
+        ("a.xml", voc, "--from voc"),
+        ("a.txt", "1 1 9 1 9 9 1 9 plane 0\n", unread),
+        ("a.json", json.dumps(shapes), unread),
+        ("_annotations.txt", "a.png 10,10,30,15,0\n", unread),
+        ("createml.json", json.dumps([dict(image="a.png", annotations=[dict(label="x")])]), unread),
+        ("labels.csv", "id,breed\na,cat\n", unread),
+        ("_classes.csv", "Pixel Value, Class\n0, background\n", unread),
+        ("run.json", "", unread), ("run.json", "[]", unread), ("run.json", '{"info": {', unread),
+    ]):
+        pictures(f"{number}/x/y", "a")
+        put(f"{number}/x/y/{name}", text)
+        message = says(f"tread {number}", 1, way).stderr.decode()
+        assert message.count("\n") == 1, message
+        if way.startswith("--from"):
+            source = message.split("make ")[1].split()[0] if "make " in message else number
+            assert len(tu.one(f"tread {source} {way}")["boxes"]) == 1
+        elif way != unread:
+            has(tu.one(f"tread {number}/x/y/{name}"), label=0, image=PIXELS.tolist())
+        elif text not in ("", "[]") and name != "a.txt":
+            says(f"tread --no-images {number}/x/y/{name}", 1, name)
+    put("numbers.csv", "1,2\n3,4\n")
+    has(tu.one("tread --no-images numbers.csv"), path=b"numbers.csv")
 
 
 def unread_annotations():
@@ -137,7 +187,7 @@ def parts_in_fields():
 
 
 def imagefolders():
-    for folder in "lines", "table", "top", "hot":
+    for folder in "lines", "table", "top":
         pictures(folder, "train/a train/b test/a")
     put("lines/train/metadata.jsonl",
         lines(dict(file_name="a.png", label="dog"), dict(file_name="b.png", label=None)))
@@ -150,10 +200,40 @@ def imagefolders():
         assert summary(folder) == "test/a:test:cat train/a:train:dog train/b:train:-"
         has(tu.run(f"tread {folder} --split train")[0], key=b"a", label=1, image=PIXELS.tolist())
     has(tu.run("tread table")[2], text=b"1", n=3)
-    put("hot/train/_classes.csv", "filename, cat, dog, eel\na.png, 0, 1, 0\nb.png, 1, 1, 0\n")
+    pictures("wrapped", "data/train/a data/test/a")
+    put("wrapped/metadata.csv", "FILE_NAME,LABEL\ndata/test/a.png,cat\ndata/train/a.png,dog\n")
+    assert summary("wrapped") == "data/test/a:test:cat data/train/a:train:dog"
+    assert summary("wrapped --split train") == "a:-:dog"
+
+
+def several_classes():
+    def labels(source):
+        return [r["label"].tolist() if "label" in r else None for r in tu.run(f"tread {source}")]
+
+    pictures("hot", "train/a train/b test/a")
     put("hot/test/_classes.csv", "filename, dog, cat\na.png, 0, 1\n")
-    assert [r["label"].tolist() for r in tu.run("tread hot")] == [0, 1, [0, 1]]
-    has(tu.one("tread hot --split test"), classes=[b"cat", b"dog", b"eel"])
+    put("hot/train/_classes.csv", "filename, cat, dog, eel\na.png, 0, 0, 0\nb.png, 0, 1, 0\n")
+    assert labels("hot") == [0, None, 1]
+    put("hot/train/_classes.csv", "filename, cat, dog, eel\na.png, 0, 0, 0\nb.png, 1, 1, 0\n")
+    want = [[1, 0, 0], [0, 0, 0], [1, 1, 0]]
+    assert labels("hot") == want
+    has(tu.one("tread hot --split test"), label=want[0], classes=[b"cat", b"dog", b"eel"])
+    has(tu.one("tpipe 'tread hot | tbatch --size 3'"), label=want)
+    has(tu.one("tpipe 'tread hot --split test | taugment --mixup'"), label=want[0])
+    pictures("ants", "ant/a bee/a")
+    assert labels("hot ants") == [[0, 0] + row for row in want] + [0, 1]
+    put("names", "dog\nowl\nfox\ncat\n")
+    put("few", "cat\n")
+    for copy in "twrite tar d.tar", "twrite tfrecord d.record", "tfield -o d.jsonl":
+        tu.run(f"tpipe 'tread hot | {copy}'")
+    for source in "hot", "d.tar", "d.record", "d.jsonl":
+        assert labels(source) == want, source
+        assert labels(f"{source} --classes names") == [[0, 0, 0, 1], [0] * 4, [1, 0, 0, 1]], source
+        says(f"tread {source} --classes few", 1, "'dog' is not among")
+    tu.run("tpipe 'tread ants | twrite tar ants.tar'")
+    assert labels("ants.tar d.tar")[2:] == [[0, 0] + row for row in want]
+    put("own.jsonl", lines(dict(label=["dog", "cat"]), dict(label="dog")))
+    assert labels("own.jsonl") == [[1, 0], 1]
     put("hot/test/_classes.csv", "filename, dog, cat\na.png, 0, 2\n")
     says("tread hot", 1, "line 2: column 3 is neither")
 
@@ -174,6 +254,11 @@ def imagefolder_objects():
         has(a, classes=[b"cat", b"dog"], box_attributes=[b'{"tame":true}', b'{"tame":false}'])
         assert a["box_polygons"][1].tolist() == [[1, 2], [4, 2], [4, 6]]
         assert b["boxes"].shape == (0, 4) and b["labels"].dtype == np.int64
+    row = dict(file_name="a.png", width=80, height=40, objects=dict(bbox=[[50, 20, 20, 10]]))
+    put("d/metadata.jsonl", lines(row))
+    has(tu.one("tread d"), boxes=[[25, 10, 35, 15]])
+    put("d/metadata.jsonl", lines(dict(row, height=80)))
+    says("tread d", 1, "another shape")
     for objects, cause in (
         (dict(bbox=[[1, 2, 3, 4]], categories=[0, 1]), "an item for each box"),
         (dict(bbox=[[0.5, 0.5, 0.1, 0.1]]), "fractions"),
