@@ -75,6 +75,7 @@ library_sources = \
 	lib/dataset/coco_read.c \
 	lib/dataset/coco_shape.c \
 	lib/dataset/coco_shape.h \
+	lib/dataset/coco_strays.c \
 	lib/dataset/coco_write.c \
 	lib/dataset/collection.c \
 	lib/dataset/collection.h \
@@ -133,6 +134,8 @@ library_sources = \
 	lib/dataset/splits.c \
 	lib/dataset/splits.h \
 	lib/dataset/splits_shards.c \
+	lib/dataset/strays.c \
+	lib/dataset/strays.h \
 	lib/dataset/table.h \
 	lib/dataset/table_layout.c \
 	lib/dataset/table_read.c \

@@ -38,3 +38,15 @@ load helpers
 @test "coco: keys and parts are read back, or refused" {
     check coco names
 }
+
+@test "coco: a part is read or refused, whatever its file is called" {
+    check coco other_files
+}
+
+@test "coco: Label Studio's addresses lead to the right one of two pictures" {
+    check coco served_pictures
+}
+
+@test "coco: a copy has the same widths and heights" {
+    check coco extents
+}

@@ -106,3 +106,11 @@ load helpers
 @test "yolo: Label Studio's export" {
     check datasets_yolo_paths label_studio
 }
+
+@test "yolo: annotation files of pictures without labels are not passed over" {
+    check datasets_yolo_paths unread_labels
+}
+
+@test "yolo: channels is true of the pictures, and a class needs a name" {
+    check datasets_yolo channels
+}

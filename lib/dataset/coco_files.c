@@ -6,8 +6,10 @@
 
 #include "core/text.h"
 #include "dataset/text_file.h"
+#include "dataset/yolo.h"
 
 #define WHOLE_FILES "annotations.json|_annotations.coco.json|instances.json"
+#define PLAIN_PARTS "train|val|valid|test"
 #define LABEL_STUDIO_FILE "result.json"
 #define FIFTYONE_FILE "labels.json"
 
@@ -49,11 +51,47 @@ const char *tu_coco_part_name(const char *path)
     return stem;
 }
 
+const char *tu_coco_head_of(const char *path)
+{
+    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
+    tu_bytes head;
+    if (!input || !tu_input_peek(input, HEAD_SIZE, &head))
+        return NULL;
+    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
+    const char *text = tu_plain_text(head);
+    return text && text[strspn(text, " \t\n")] == '{' && tu_starts_like_coco(head) &&
+                   (strstr(text, "\"images\"") || strstr(text, "\"categories\"") ||
+                    strstr(text, "\"annotations\""))
+               ? text
+               : NULL;
+}
+
+static bool holds_annotations(const char *path)
+{
+    TU_SCOPE;
+    return tu_coco_head_of(path);
+}
+
+/* A plain val also stands for val2017. */
+static bool is_among(const char *part, const tu_coco_files *files, tu_range places)
+{
+    for (int64_t i = places.begin; i < places.end; i++) {
+        const char *other = files->items[i].part;
+        if (strcmp(part, other) == 0 ||
+            (tu_role_of_part(part) == tu_role_of_part(other) &&
+             (tu_is_any_of(part, PLAIN_PARTS) || tu_is_any_of(other, PLAIN_PARTS))))
+            return true;
+    }
+    return false;
+}
+
+/* Each part is read from the file that has the best name. */
 static bool find_in_annotations(const char *folder, tu_coco_files *found)
 {
     const tu_entries *entries = tu_list_folder(folder);
-    const size_t before = found->count;
-    for (size_t k = 0; entries && k < TU_COUNT(part_prefixes) && found->count == before; k++) {
+    tu_range better = {(int64_t)found->count};
+    for (size_t k = 0; entries && k < TU_COUNT(part_prefixes); k++) {
+        better.end = (int64_t)found->count;
         for (size_t i = 0; i < entries->count; i++) {
             const char *name = entries->items[i].name;
             if (!tu_has_extension(name, "json") || !after_prefix(name, part_prefixes[k]))
@@ -61,26 +99,15 @@ static bool find_in_annotations(const char *folder, tu_coco_files *found)
             const tu_coco_file one = {tu_join_path(folder, name), tu_coco_part_name(name)};
             if (!one.path || !one.part)
                 return false;
-            if ((*part_prefixes[k] || tu_is_any_of(one.part, "train|val|valid|test")) &&
+            if ((*part_prefixes[k] ||
+                 (tu_is_any_of(one.part, PLAIN_PARTS) && after_prefix(name, one.part))) &&
+                (better.begin == better.end ||
+                 (!is_among(one.part, found, better) && holds_annotations(one.path))) &&
                 !tu_array_push(found, one))
                 return false;
         }
     }
     return entries;
-}
-
-static bool holds_annotations(const char *path)
-{
-    TU_SCOPE;
-    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
-    tu_bytes head;
-    if (!input || !tu_input_peek(input, HEAD_SIZE, &head))
-        return false;
-    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
-    const char *text = tu_plain_text(head);
-    return text && text[strspn(text, " \t\n")] == '{' && tu_starts_like_coco(head) &&
-           (strstr(text, "\"images\"") || strstr(text, "\"categories\"") ||
-            strstr(text, "\"annotations\""));
 }
 
 static bool find_by_content(const char *folder, const char *part, tu_coco_files *found)
@@ -132,34 +159,38 @@ const tu_coco_files *tu_coco_files_in(const char *source, const tu_entries *entr
     return !entries || found->count > 0 || find_exports(source, entries, found) ? found : NULL;
 }
 
-static char *without_percent_escapes(const char *text)
+char *tu_path_in_address(const char *address)
 {
-    char *plain = tu_alloc(strlen(text) + 1, 1);
-    for (char *end = plain; plain && *text; text++) {
+    const char *local = strstr(address, "?d=");
+    const char *start = local ? local + strlen("?d=") : address;
+    char *path = tu_copy_string(start, strcspn(start, local ? "&" : "?"));
+    char *end = path;
+    for (const char *at = path; at && *at;) {
         const bool is_escape =
-            *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-        *end++ = (char)(is_escape ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : *text);
-        text += is_escape ? 2 : 0;
+            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        *end++ = (char)(is_escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += is_escape ? 3 : 1;
     }
-    return plain;
+    if (end)
+        *end = '\0';
+    return path;
+}
+
+const char *tu_longest_tail_in(const char *folder, const char *path)
+{
+    const char *found = folder && path ? tu_yolo_find_moved(folder, path) : NULL;
+    return tu_is_file(found) ? tu_path_below(folder, found) : NULL;
 }
 
 /* Label Studio names a picture by its path or address on the server, or puts the project's number
  * in the path, but exports them all side by side. */
 const char *tu_coco_locate_picture(const char *path, const char *folder, const char *name)
 {
-    const char *named = tu_locate_picture(folder, name);
-    if (!named || strcmp(tu_base_name(path), LABEL_STUDIO_FILE) != 0 || tu_is_file(named))
-        return named;
-    const char *query = strstr(name, "?d=");
-    const char *spellings[] = {
-        tu_tidy_path(tu_copy_string(name, strlen(name))),
-        tu_tidy_path(without_percent_escapes(query ? query + strlen("?d=") : name))};
-    for (size_t i = 0; i < TU_COUNT(spellings); i++) {
-        const char *exported =
-            spellings[i] ? tu_join_path(folder, tu_base_name(spellings[i])) : NULL;
-        if (!exported || tu_is_file(exported))
-            return exported;
-    }
-    return named;
+    if (strcmp(tu_base_name(path), LABEL_STUDIO_FILE) != 0 ||
+        tu_is_file(tu_join_path(folder, name)))
+        return tu_locate_picture(folder, name);
+    const char *plain = tu_longest_tail_in(folder, name);
+    const char *served = tu_longest_tail_in(folder, tu_path_in_address(name));
+    const char *tail = served && (!plain || strstr(name, "?d=")) ? served : plain;
+    return tu_locate_picture(folder, tail ? tail : name);
 }

@@ -2,7 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,13 +32,14 @@ static tu_number_text shortest(float value)
 static tu_number_text extent_between(const char *near, float far)
 {
     const double start = strtod(near, NULL);
-    tu_number_text extent;
-    for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(extent.text, sizeof extent.text, "%.*g", digits, far - start);
-        if ((float)(start + strtod(extent.text, NULL)) == far)
-            break;
+    double scale = 1;
+    for (int decimals = 0; decimals <= DBL_DIG; decimals++) {
+        const double extent = round((far - start) * scale) / scale;
+        if ((float)(start + extent) == far)
+            return tu_number_format(extent == 0 ? 0 : extent, TU_F64);
+        scale *= 10;
     }
-    return extent;
+    return tu_number_format(far - start, TU_F64);
 }
 
 static void print_box(tu_text *json, const float *box)

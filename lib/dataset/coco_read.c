@@ -134,7 +134,7 @@ static bool open_coco(tu_dataset *dataset)
         self->has.box_attributes |= has->box_attributes;
         self->has.image_attributes |= has->image_attributes;
     }
-    return true;
+    return tu_coco_refuse_strays(dataset);
 }
 
 static bool load(tu_loading *loading)

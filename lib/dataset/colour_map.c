@@ -40,6 +40,19 @@ static bool take_colour(char *line, uint8_t colour[RGB])
     return false;
 }
 
+/* Whether three numbers follow each other, with any marks between them. */
+static bool has_three_numbers(const char *line)
+{
+    static const char marks[] = " \t,;:\"'()[]|";
+    int run = 0;
+    while (run < RGB && *(line += strspn(line, marks))) {
+        const size_t length = strcspn(line, marks);
+        run = strspn(line, "0123456789") == length ? run + 1 : 0;
+        line += length;
+    }
+    return run == RGB;
+}
+
 bool tu_colour_map_parse(char *text, const char *path, tu_colour_map *map)
 {
     *map = (tu_colour_map){path, NULL, tu_table_new()};
@@ -51,7 +64,13 @@ bool tu_colour_map_parse(char *text, const char *path, tu_colour_map *map)
         uint8_t colour[RGB];
         if (!*line || *line == '#')
             continue;
-        if (!take_colour(line, colour)) {
+        const bool has_numbers = has_three_numbers(line);
+        const bool has_colour = take_colour(line, colour);
+        /* A spreadsheet may have saved it. */
+        if (has_numbers && (!has_colour || *line == '"'))
+            return tu_fail("%s: write the line of '%s' as NAME:R,G,B::, without quotes", path,
+                           line);
+        if (!has_colour) {
             colourless = colourless ? colourless : line;
             continue;
         }

@@ -1,8 +1,8 @@
 /* Label Studio's own JSON export: a list of tasks, whose regions are in percent of the size. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "dataset/coco_files.h"
 #include "dataset/drawings.h"
 #include "dataset/text_file.h"
 #include "format/unicode.h"
@@ -61,47 +61,36 @@ static const char *find_export(const tu_dataset *dataset)
     return path;
 }
 
-/* The path in the address from which the picture was served. */
-static char *path_in(const char *address)
-{
-    const char *local = strstr(address, "?d=");
-    const char *start = local ? local + strlen("?d=") : address;
-    char *path = tu_copy_string(start, strcspn(start, local ? "&" : "?"));
-    char *end = path;
-    for (const char *at = path; at && *at;) {
-        const bool is_escape =
-            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
-        *end++ = (char)(is_escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
-        at += is_escape ? 3 : 1;
-    }
-    if (end)
-        *end = '\0';
-    return path;
-}
-
 static const char *picture_name(const tu_tree *data)
 {
     TU_EACH_CHILD(member, data)
     {
-        const char *path = member->kind == TU_TREE_STRING ? path_in(member->text) : NULL;
+        const char *path = member->kind == TU_TREE_STRING ? tu_path_in_address(member->text) : NULL;
         if (path && tu_has_extension(path, TU_PICTURE_EXTENSIONS))
             return path;
     }
     return tu_fail_null("its data names no picture");
 }
 
-/* A picture may still be as it was before it was uploaded, and got a mark before its name. */
-static tu_sample find_picture(tu_dataset *dataset, const char *name)
+/* By the longest tail of its path that is in either folder. A picture may still be as it was before
+ * it was uploaded, and got a mark before its name. */
+static tu_sample find_picture(const tu_dataset *dataset, const char *name)
 {
     static const char *const guesses[] = {".", "images", NULL};
+    const char *export = ((const tu_drawings *)dataset->state)->path;
     const char *base = tu_base_name(name);
     const bool is_marked =
         strspn(base, "0123456789abcdef") == UPLOAD_MARK_LENGTH && base[UPLOAD_MARK_LENGTH] == '-';
-    const char *const names[] = {name, base, is_marked ? base + UPLOAD_MARK_LENGTH + 1 : base};
+    const char *beside = tu_picture_folder(dataset, export, guesses, NULL);
+    const char *near = tu_longest_tail_in(beside, name);
+    const char *below =
+        dataset->options->images ? NULL : tu_longest_tail_in(tu_join_path(beside, "images"), name);
+    const char *tail = below && (!near || strlen(below) > strlen(near)) ? below : near;
+    const char *const names[] = {tail && !tu_is_file(tu_join_path(beside, name)) ? tail : name,
+                                 is_marked ? base + UPLOAD_MARK_LENGTH + 1 : base};
     tu_sample first = {0};
     for (size_t i = 0; i < TU_COUNT(names); i++) {
-        const char *folder = tu_picture_folder(dataset, ((const tu_drawings *)dataset->state)->path,
-                                               guesses, names[i]);
+        const char *folder = tu_picture_folder(dataset, export, guesses, names[i]);
         const tu_sample sample = {tu_key_of_picture(names[i]),
                                   folder ? tu_locate_picture(folder, names[i]) : NULL};
         if (!sample.path || tu_is_file(sample.path))

@@ -6,6 +6,7 @@
 #include "dataset/colour_map.h"
 #include "dataset/loading.h"
 #include "dataset/sample_list.h"
+#include "dataset/strays.h"
 #include "dataset/text_file.h"
 #include "dataset/voc_fields.h"
 #include "dataset/voc_sets.h"
@@ -295,6 +296,7 @@ static bool open_voc(tu_dataset *dataset)
     const bool has_part_folders = dataset->samples && has_annotated_parts(self);
     return dataset->samples && pair_files(dataset->samples, annotations) &&
            find_parts(self, dataset->samples, has_part_folders) && find_classes(dataset) &&
+           tu_refuse_strays(dataset, dataset->samples, self->root, "voc") &&
            (!options->split || keep_split(dataset, has_part_folders));
 }
 

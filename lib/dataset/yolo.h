@@ -29,10 +29,12 @@ bool tu_yolo_is_cvat_export(const tu_entries *entries);
 /* The rest is for the reader's own files. */
 
 typedef struct {
-    const char *folder;        /* The source, or where its YAML is. */
-    const tu_entries *entries; /* NULL if the YAML file is the source. */
+    const char *folder;        /* The source, or where its paths start. */
+    const tu_entries *entries; /* NULL if a file is the source. */
     const char *yaml_path;
     const tu_tree *yaml; /* NULL if there is none. */
+    const char *darknet; /* Darknet's .data file, or NULL. */
+    bool is_listed;      /* Only the pictures in its lists count. */
 } tu_yolo_source;
 
 /* What a sample's number says. A misnamed one has an annotation that is nearly its label file. */
@@ -41,9 +43,15 @@ enum { TU_YOLO_SOUND, TU_YOLO_MISNAMED };
 /* The pictures of the part that the options choose, or of all, with their label files. */
 tu_samples *tu_yolo_find_samples(const tu_yolo_source *source, const tu_read_options *options);
 
-/* The value of a setting in the folder's Darknet file, such as obj.data; else NULL. */
-const char *tu_yolo_darknet_setting(const char *folder, const tu_entries *entries,
-                                    const char *name);
+/* The value of a setting in Darknet's .data file, and the file that it names; else NULL. */
+const char *tu_yolo_darknet_setting(const char *path, const char *name);
+const char *tu_yolo_darknet_file(const char *path, const char *name);
+
+/* The first such file among a folder's entries; else NULL. */
+const char *tu_yolo_find_darknet(const char *folder, const tu_entries *entries);
+
+/* The folder from which its paths start: the one above data or cfg, else its own. */
+const char *tu_yolo_darknet_root(const char *path);
 
 /* Where a path that was written elsewhere leads within a folder: the longest end of it that is
  * there. NULL if none is. */
@@ -58,6 +66,7 @@ typedef struct {
     const char *folder; /* That one, or where the list is. */
     bool is_list;
     tu_samples *pictures;
+    bool is_for_ultralytics; /* Labels that it would not find are an error. */
 } tu_yolo_batch;
 
 /* Gives each its label file as its annotation. They are in `label_folder` unless that is NULL. */

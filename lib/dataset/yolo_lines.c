@@ -142,7 +142,7 @@ const tu_text *tu_yolo_lines_of(tu_yolo_lines *self, const tu_item *item, const 
 {
     tu_yolo_form source;
     tu_text *lines = tu_text_new();
-    if (!lines || !tu_yolo_members_note(self->members, item->record, &source) ||
+    if (!lines || !tu_yolo_members_note(self->members, item, &source) ||
         !settle_task(self, item, &source) || !settle_columns(self, item, &source))
         return NULL;
     self->form.has_lines |= item->count > 0;

@@ -10,12 +10,17 @@
 #include "format/unicode.h"
 #include "op/cast.h"
 
+/* Unless it is told otherwise, Ultralytics reads any picture up to RGBA as RGB. */
+enum { RGB = 3, RGBA = 4 };
+
 struct tu_yolo_members {
     tu_text *texts;   /* Each different dataset_attributes, and a zero byte. */
     tu_table *places; /* Of those among the forms. */
     TU_ARRAY(tu_yolo_form) forms;
     TU_ARRAY(int64_t) flip_index;
     bool has_several_flips;
+    int64_t least_channels; /* Of the pictures; 0 while none is known. */
+    int64_t most_channels;
 };
 
 tu_yolo_members *tu_yolo_members_new(void)
@@ -100,10 +105,13 @@ static bool note_flips(tu_yolo_members *self, const tu_record *record)
     return true;
 }
 
-bool tu_yolo_members_note(tu_yolo_members *self, const tu_record *record, tu_yolo_form *source)
+bool tu_yolo_members_note(tu_yolo_members *self, const tu_item *item, tu_yolo_form *source)
 {
     TU_SCOPE;
-    return note_attributes(self, record, source) && note_flips(self, record);
+    if (item->channels > 0 && (self->least_channels == 0 || item->channels < self->least_channels))
+        self->least_channels = item->channels;
+    self->most_channels = tu_max(self->most_channels, item->channels);
+    return note_attributes(self, item->record, source) && note_flips(self, item->record);
 }
 
 /* The members so far. Of those with one name, the first counts. */
@@ -114,6 +122,7 @@ typedef struct {
     tu_table *names;
     const tu_tree **keypoint_names; /* Of each class. */
     bool has_no_flip;
+    bool keeps_channels; /* Pictures stay that the records' own `channels` does not tell of. */
 } joining;
 
 static bool has_member(const joining *self, const char *name)
@@ -201,7 +210,8 @@ static bool add_from_attributes(joining *self, const char *json)
     }
     TU_EACH_CHILD(member, yaml)
     {
-        if (!add_other(self, member))
+        if (!(self->keeps_channels && strcmp(member->name, "channels") == 0) &&
+            !add_other(self, member))
             return false;
     }
     return yaml;
@@ -232,22 +242,79 @@ static bool add_form(joining *self)
             add_from_text(self, tu_sprintf("extra_columns: [%s]", columns)));
 }
 
+/* What `channels` must say of the run's pictures, where it said `stated`; 0 if nothing is true. */
+static int64_t true_channels(const tu_yolo_members *run, int64_t stated)
+{
+    const bool are_alike = run->least_channels == run->most_channels;
+    if (run->most_channels <= RGBA && (stated == RGB || !are_alike))
+        return RGB;
+    return are_alike ? run->most_channels : 0;
+}
+
+static int64_t stated_channels(const tu_tree *member)
+{
+    int64_t count = 0;
+    return member && tu_parse_int(member->text, &count) ? count : RGB;
+}
+
+/* `kept` is the member that tells of the pictures that stay in the dataset, or NULL. */
+static bool settle_channels(joining *self, const tu_yolo_members *run, const tu_tree *kept)
+{
+    size_t at = 0;
+    while (at < self->members.count && strcmp(self->members.items[at]->name, "channels") != 0)
+        at++;
+    const bool is_stated = at < self->members.count;
+    const int64_t stated = stated_channels(is_stated ? self->members.items[at] : NULL);
+    int64_t channels = true_channels(run, stated);
+    if (run->most_channels == 0 || channels == stated)
+        return true;
+    if (kept && tu_max(stated, run->most_channels) > RGBA)
+        return tu_fail("pictures of %" PRId64 " channels would stay beside new ones of %" PRId64
+                       "; write to another folder",
+                       stated,
+                       run->least_channels == stated ? run->most_channels : run->least_channels);
+    if (channels == 0)
+        tu_warn("the pictures have from %" PRId64 " to %" PRId64
+                " channels, but Ultralytics needs them alike",
+                run->least_channels, run->most_channels);
+    channels = kept || channels == 0 ? RGB : channels;
+    const char *text = tu_sprintf("channels: %" PRId64, channels);
+    const tu_tree *map = text ? tu_tree_from_yaml_text(text) : NULL;
+    if (map && is_stated)
+        self->members.items[at] = map + 1;
+    return map && (is_stated || channels == RGB || add_member(self, map + 1));
+}
+
+static bool check_names(const tu_classes *classes)
+{
+    for (size_t i = 0; i < classes->list.count; i++) {
+        if (!*classes->list.items[i].name)
+            return tu_fail("class %zu has an empty name, which would be read back as its number",
+                           i);
+    }
+    return true;
+}
+
 bool tu_yolo_members_settle(const tu_yolo_members *self, const tu_yolo_form *form,
                             bool replaces_all, tu_yolo_description *now)
 {
     const size_t count = now->classes->list.count;
     joining *all = tu_alloc(1, sizeof *all);
-    if (!all)
+    if (!all || !check_names(now->classes))
         return false;
-    *all = (joining){form, now->classes, .names = tu_table_new(),
+    *all = (joining){form,
+                     now->classes,
+                     .names = tu_table_new(),
                      .keypoint_names = tu_alloc(count, sizeof(const tu_tree *)),
-                     .has_no_flip = self->has_several_flips};
+                     .has_no_flip = self->has_several_flips,
+                     .keeps_channels = !replaces_all && now->yaml};
     if (all->has_no_flip && form->task == TU_YOLO_POSE)
         tu_warn("flip_idx is left out, as the objects pair their keypoints in different ways; "
                 "Ultralytics then flips none");
     if (!all->names || !all->keypoint_names || !tu_array_scoped(&all->members) || !add_form(all) ||
         (replaces_all && !add_from_run(all, self)) || !add_from_file(all, now) ||
-        (!replaces_all && !add_from_run(all, self)))
+        (!replaces_all && !add_from_run(all, self)) ||
+        !settle_channels(all, self, replaces_all ? NULL : tu_tree_get(now->yaml, "channels")))
         return false;
     const tu_tree *names = tu_yolo_numbered_map("kpt_names", all->keypoint_names, count);
     if (!names || (names->count > 0 && !add_member(all, names)))

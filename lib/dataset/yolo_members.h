@@ -9,8 +9,8 @@ typedef struct tu_yolo_members tu_yolo_members;
 /* The scope owns it. */
 tu_yolo_members *tu_yolo_members_new(void);
 
-/* Gives the form of the YOLO dataset that the record came from, or else that of plain boxes. */
-bool tu_yolo_members_note(tu_yolo_members *self, const tu_record *record, tu_yolo_form *source);
+/* Gives the form of the YOLO dataset that the item came from, or else that of plain boxes. */
+bool tu_yolo_members_note(tu_yolo_members *self, const tu_item *item, tu_yolo_form *source);
 
 /* Sets the description's members, for lines of this form and its final classes. Where the run and
  * the file differ, the run counts only if it replaces all label files. */

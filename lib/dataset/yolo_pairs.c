@@ -303,7 +303,14 @@ bool tu_yolo_pair_labels(const tu_yolo_batch *batch, const char *label_folder)
             return false;
         chosen = found.count > 0 ? rules[i] : chosen;
     }
-    for (size_t i = 0; i < batch->pictures->count; i++)
+    /* JPEGImages shows that the dataset is Darknet's, whatever describes it. */
+    const bool differs = chosen == mirrored || chosen == as_predicted || chosen == beside;
+    for (size_t i = 0; i < batch->pictures->count; i++) {
         batch->pictures->items[i].annotation = found.paths[i];
+        if (found.paths[i] && differs && batch->is_for_ultralytics)
+            return tu_fail("Ultralytics would not find %s, and take its picture for a background; "
+                           "--from yolo reads it",
+                           found.paths[i]);
+    }
     return batch->is_list || check_orphans(&self, chosen(&self, batch->folder));
 }

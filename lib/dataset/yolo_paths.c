@@ -57,24 +57,50 @@ const char *tu_yolo_find_names(const char *folder)
     static const char *const places[] = {"labels", "train", "valid", "test"};
     const tu_entries *entries = tu_is_folder(folder) ? tu_list_folder(folder) : NULL;
     const char *path = tu_join_path(folder, tu_entry_named(entries, TU_YOLO_NAME_FILES));
-    const char *setting = path ? NULL : tu_yolo_darknet_setting(folder, entries, "names");
-    path = setting ? tu_yolo_find_moved(folder, setting) : path;
+    path = path ? path : tu_yolo_darknet_file(tu_yolo_find_darknet(folder, entries), "names");
     for (size_t i = 0; !path && i < TU_COUNT(places); i++)
         path = names_in(tu_join_path(folder, places[i]));
     return path ? path : tu_join_path(folder, tu_entry_with_extension(entries, "names"));
 }
 
-const char *tu_yolo_darknet_setting(const char *folder, const tu_entries *entries, const char *name)
+const char *tu_yolo_darknet_setting(const char *path, const char *name)
 {
     enum { LARGEST = 1 << 16 }; /* Tables have this extension too. */
-    const char *path = tu_join_path(folder, tu_entry_with_extension(entries, "data"));
     struct stat status;
-    const bool is_small = tu_is_file(path) && stat(path, &status) == 0 && status.st_size < LARGEST;
+    const bool is_small =
+        path && tu_is_file(path) && stat(path, &status) == 0 && status.st_size < LARGEST;
     char *text = is_small ? tu_read_text(path) : NULL;
     for (char *line = NULL; (line = tu_next_line(&text));) {
         const char *setting = tu_trim(strsep(&line, "="));
         if (line && strcmp(setting, name) == 0)
             return tu_trim(line);
+    }
+    return NULL;
+}
+
+const char *tu_yolo_darknet_root(const char *path)
+{
+    const char *folder = tu_folder_of(path);
+    return folder && tu_is_any_of(tu_base_name(folder), "data|cfg") ? tu_folder_of(folder) : folder;
+}
+
+const char *tu_yolo_darknet_file(const char *path, const char *name)
+{
+    const char *setting = tu_yolo_darknet_setting(path, name);
+    if (!setting)
+        return NULL;
+    const char *found = tu_yolo_find_moved(tu_folder_of(path), setting);
+    found = found ? found : tu_yolo_find_moved(tu_yolo_darknet_root(path), setting);
+    return !found && *setting == '/' && tu_is_file(setting) ? setting : found;
+}
+
+const char *tu_yolo_find_darknet(const char *folder, const tu_entries *entries)
+{
+    for (size_t i = 0; entries && i < entries->count; i++) {
+        const char *name = entries->items[i].name;
+        const char *path = tu_has_extension(name, "data") ? tu_join_path(folder, name) : NULL;
+        if (tu_yolo_darknet_setting(path, "train") || tu_yolo_darknet_setting(path, "names"))
+            return path;
     }
     return NULL;
 }
@@ -93,7 +119,7 @@ static bool is_below(const char *folder, const char *end)
 const char *tu_yolo_find_moved(const char *folder, const char *path)
 {
     const char *whole = tu_tidy_path(tu_copy_string(path, strnlen(path, PATH_MAX)));
-    for (const char *end = whole; end;) {
+    for (const char *end = folder ? whole : NULL; end;) {
         /* Alone, that name would stand for the pictures of any part. */
         if ((end == whole || strcmp(end, "images") != 0) && is_below(folder, end))
             return tu_join_path(folder, end);

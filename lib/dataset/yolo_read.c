@@ -2,12 +2,14 @@
 #include <string.h>
 
 #include "dataset/loading.h"
+#include "dataset/strays.h"
 #include "dataset/yolo.h"
 #include "dataset/yolo_carried.h"
 
 typedef struct {
     tu_yolo_form form;
     tu_yolo_carried carried;
+    tu_read_options options;
 } yolo_reader;
 
 static bool has_labels_in(const char *folder)
@@ -29,11 +31,18 @@ static bool has_texts_or_nothing(const char *folder)
     return all ? all->count == 0 : texts != NULL;
 }
 
+/* Darknet is run in the folder above data. */
+static const char *darknet_below(const char *folder)
+{
+    const char *data = tu_join_path(folder, "data");
+    return tu_is_folder(data) ? tu_yolo_find_darknet(data, tu_list_folder(data)) : NULL;
+}
+
 static bool is_darknets(const char *folder, const tu_entries *entries)
 {
     return !tu_entry_named(entries, "Annotations") &&
            ((tu_entry_named(entries, "train.txt") && tu_entry_with_extension(entries, "names")) ||
-            tu_yolo_darknet_setting(folder, entries, "train") ||
+            tu_yolo_find_darknet(folder, entries) || darknet_below(folder) ||
             (has_pair_of_folders(folder, "JPEGImages") &&
              has_texts_or_nothing(tu_join_path(folder, "labels"))));
 }
@@ -53,7 +62,9 @@ static bool matches(const tu_dataset *dataset, tu_bytes head)
     (void)head;
     const char *folder = dataset->source;
     if (!dataset->entries)
-        return tu_has_extension(folder, "yaml|yml");
+        return tu_has_extension(folder, "yaml|yml") ||
+               (tu_has_extension(folder, "data") && (tu_yolo_darknet_setting(folder, "train") ||
+                                                     tu_yolo_darknet_setting(folder, "names")));
     const char *train = tu_join_path(folder, "train");
     const char *labels = tu_join_path(folder, "labels");
     if (tu_yolo_find_yaml(folder, dataset->entries) || tu_yolo_is_cvat_export(dataset->entries) ||
@@ -76,7 +87,9 @@ static tu_classes *find_classes(const tu_yolo_source *source, const tu_classes *
         tu_classes *classes = tu_classes_from_yaml(names);
         return classes ? classes : tu_fail_in_null("%s", source->yaml_path);
     }
-    const char *file = tu_yolo_find_names(source->folder);
+    const char *file = source->is_listed ? NULL : tu_yolo_find_names(source->folder);
+    file = file ? file : tu_yolo_darknet_file(source->darknet, "names");
+    file = !file && source->darknet ? tu_yolo_find_names(tu_folder_of(source->darknet)) : file;
     if (file)
         return tu_classes_load(file);
     tu_classes *classes = tu_classes_new();
@@ -88,27 +101,48 @@ static tu_classes *find_classes(const tu_yolo_source *source, const tu_classes *
     return tu_classes_extend(classes, count) ? classes : NULL;
 }
 
+typedef const char *description_finder(const char *folder, const tu_entries *entries);
+
 /* Of several descriptions, only a usual name says which one is meant. */
-static bool check_only_yaml(const char *folder, const tu_entries *entries, const char *path)
+static bool check_only(const char *path, description_finder *find)
 {
     if (!path || tu_is_any_of(tu_base_name(path), "data.yaml|dataset.yaml"))
         return true;
+    const char *folder = tu_folder_of(path);
+    const tu_entries *entries = tu_list_folder(folder);
+    if (!entries)
+        return false;
     tu_entries later = *entries;
     while (later.count > 0 && strcmp(later.items->name, tu_base_name(path)) <= 0)
         later = (tu_entries){later.items + 1, later.count - 1};
-    const char *other = tu_yolo_find_yaml(folder, &later);
+    const char *other = find(folder, &later);
     return !other || tu_fail("%s and %s both describe a dataset; make one the SOURCE", path, other);
+}
+
+static bool find_in_folder(tu_yolo_source *source)
+{
+    source->yaml_path = tu_yolo_find_yaml(source->folder, source->entries);
+    source->darknet = tu_yolo_find_darknet(source->folder, source->entries);
+    if (source->yaml_path)
+        return check_only(source->yaml_path, tu_yolo_find_yaml);
+    if (!source->darknet) {
+        source->darknet = darknet_below(source->folder);
+        source->is_listed =
+            source->darknet && !tu_entry_named(source->entries, "images|JPEGImages");
+    }
+    return check_only(source->darknet, tu_yolo_find_darknet);
 }
 
 static bool find_source(const tu_dataset *dataset, tu_yolo_source *source)
 {
-    *source = (tu_yolo_source){dataset->source, dataset->entries, dataset->source};
+    const char *path = dataset->source;
     if (dataset->entries)
-        source->yaml_path = tu_yolo_find_yaml(dataset->source, dataset->entries);
+        *source = (tu_yolo_source){path, dataset->entries};
+    else if (tu_has_extension(path, "data"))
+        *source = (tu_yolo_source){tu_yolo_darknet_root(path), .darknet = path, .is_listed = true};
     else
-        source->folder = tu_folder_of(dataset->source);
-    if (!source->folder ||
-        (dataset->entries && !check_only_yaml(source->folder, dataset->entries, source->yaml_path)))
+        *source = (tu_yolo_source){tu_folder_of(path), .yaml_path = path};
+    if (!source->folder || (dataset->entries && !find_in_folder(source)))
         return false;
     source->yaml = source->yaml_path ? tu_tree_from_yaml(source->yaml_path) : NULL;
     return !source->yaml_path || source->yaml;
@@ -123,15 +157,31 @@ static bool has_annotation(const tu_samples *samples)
     return false;
 }
 
+static const tu_samples *all_parts(const tu_dataset *dataset, const tu_yolo_source *source)
+{
+    tu_read_options whole = *dataset->options;
+    whole.split = NULL;
+    const tu_samples *all = dataset->options->split ? tu_yolo_find_samples(source, &whole) : NULL;
+    return all ? all : dataset->samples;
+}
+
+/* What seems unused may be another part's, and those are sought only then. */
+static bool check_strays(const tu_dataset *dataset, const tu_yolo_source *source)
+{
+    TU_SCOPE;
+    const char *root = source->folder;
+    tu_yolo_find_part(source->folder, source->yaml, ".", &root);
+    return tu_refuse_strays(dataset, dataset->samples, root, "yolo") ||
+           (dataset->options->split &&
+            tu_refuse_strays(dataset, all_parts(dataset, source), root, "yolo"));
+}
+
 /* Labels that are nowhere have most likely been missed. One part may well have none. */
 static bool check_labelled(const tu_dataset *dataset, const tu_yolo_source *source)
 {
     TU_SCOPE;
-    tu_read_options whole = *dataset->options;
-    whole.split = NULL;
     if (dataset->options->kind >= 0 || dataset->samples->count == 0 ||
-        has_annotation(dataset->samples) ||
-        (dataset->options->split && has_annotation(tu_yolo_find_samples(source, &whole))))
+        has_annotation(dataset->samples) || has_annotation(all_parts(dataset, source)))
         return true;
     return tu_fail(
         "%s: no picture has a label file, such as %s; if none has objects, use --from yolo, "
@@ -148,8 +198,15 @@ static bool open_yolo(tu_dataset *dataset)
     if (!tu_yolo_read_form(source.yaml, &self->form))
         return tu_fail_in("%s", source.yaml_path);
     dataset->state = self;
+    const char *channels = tu_tree_text(source.yaml, "channels");
+    if (channels && *channels && strcmp(channels, "3") != 0 &&
+        dataset->options->channels == TU_USUAL_CHANNELS) {
+        self->options = *dataset->options;
+        self->options.channels = 0;
+        dataset->options = &self->options;
+    }
     dataset->samples = tu_yolo_find_samples(&source, dataset->options);
-    if (!dataset->samples || !check_labelled(dataset, &source) ||
+    if (!dataset->samples || !check_labelled(dataset, &source) || !check_strays(dataset, &source) ||
         !tu_yolo_survey(dataset->samples, &self->form))
         return false;
     dataset->classes = find_classes(&source, dataset->options->classes, self->form.classes);

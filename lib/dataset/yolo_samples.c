@@ -10,7 +10,9 @@ typedef struct {
     const tu_yolo_source *source;
     const tu_read_options *options;
     tu_samples *samples;
-    tu_table *seen; /* The folders, lists and pictures so far: two parts may be the same. */
+    tu_table *seen;     /* The folders and lists so far, and the pictures with their places. */
+    tu_samples *shared; /* Train's pictures that this part has too; their numbers are the places. */
+    size_t train_count;
 
     /* Of the part being added. Without a name, the pictures' folders say what parts they are in. */
     const char *part;
@@ -53,33 +55,45 @@ static const char *split_of(const finder *self, const char *key)
                : self->part;
 }
 
-static bool is_seen(const finder *self, const char *path)
+static bool add_batch(const finder *self, tu_yolo_batch batch, const char *label_folder)
 {
-    return tu_table_find(self->seen, path, strlen(path));
-}
-
-static bool mark_seen(const finder *self, const char *path)
-{
-    return tu_table_put(self->seen, path, strlen(path), 0);
-}
-
-static bool add_batch(const finder *self, const tu_yolo_batch *batch, const char *label_folder)
-{
-    if (!batch->pictures || !tu_yolo_pair_labels(batch, label_folder))
+    const tu_part_role role = self->part ? tu_role_of_part(self->part) : TU_NO_PART;
+    batch.is_for_ultralytics = self->options->kind < 0 && tu_tree_get(self->source->yaml, "train");
+    if (!batch.pictures || !tu_yolo_pair_labels(&batch, label_folder))
         return false;
-    for (size_t i = 0; i < batch->pictures->count; i++) {
-        tu_sample picture = batch->pictures->items[i];
-        if (is_seen(self, picture.path))
+    for (size_t i = 0; i < batch.pictures->count; i++) {
+        tu_sample picture = batch.pictures->items[i];
+        const int64_t *place = tu_table_find(self->seen, picture.path, strlen(picture.path));
+        if (place &&
+            (role == TU_NO_PART || role == TU_TRAIN_PART || *place >= (int64_t)self->train_count))
             continue;
-        const char *key = key_of(batch->root, picture.path);
+        const char *key = key_of(batch.root, picture.path);
         if (!key)
             return false;
-        picture.key = self->options->split && !batch->is_list ? picture.key : key;
+        picture.key = self->options->split && !batch.is_list ? picture.key : key;
         picture.split = split_of(self, key);
-        if (!mark_seen(self, picture.path) || !tu_array_push(self->samples, picture))
+        if (place)
+            picture.number = *place;
+        else if (!tu_table_put(self->seen, picture.path, strlen(picture.path),
+                               (int64_t)self->samples->count))
+            return false;
+        if (!tu_array_push(place ? self->shared : self->samples, picture))
             return false;
     }
     return true;
+}
+
+/* A part takes its pictures from train, unless it has them all and so only stands in for one. */
+static void end_part(finder *self)
+{
+    for (size_t i = 0; self->shared->count < self->train_count && i < self->shared->count; i++) {
+        tu_sample *picture = &self->samples->items[self->shared->items[i].number];
+        if (tu_role_of_part(picture->split) == TU_TRAIN_PART)
+            picture->split = self->shared->items[i].split;
+    }
+    self->shared->count = 0;
+    if (self->part && tu_role_of_part(self->part) == TU_TRAIN_PART)
+        self->train_count = self->samples->count;
 }
 
 static bool add_folder(const finder *self, const char *root, const char *folder,
@@ -88,7 +102,7 @@ static bool add_folder(const finder *self, const char *root, const char *folder,
     const tu_yolo_batch batch = {
         root, folder, false,
         tu_samples_below(folder, TU_PICTURE_EXTENSIONS, self->options->mask_folder)};
-    return add_batch(self, &batch, label_folder);
+    return add_batch(self, batch, label_folder);
 }
 
 static bool fail_differing(const char *name, const char *ours, const char *why)
@@ -134,14 +148,16 @@ static bool add_list(const finder *self, const char *root, const char *list)
         if (!picture.path || !tu_array_push(batch.pictures, picture))
             return tu_fail_in("%s", list);
     }
-    return add_batch(self, &batch, NULL);
+    return add_batch(self, batch, NULL);
 }
 
 static bool add_place(const finder *self, const char *root, const char *path)
 {
-    if (is_seen(self, path))
+    if (tu_table_find(self->seen, path, strlen(path)))
         return true;
-    return mark_seen(self, path) &&
+    /* Another part may yet take the pictures of one of train's. */
+    const bool is_trains = self->part && tu_role_of_part(self->part) == TU_TRAIN_PART;
+    return (is_trains || tu_table_put(self->seen, path, strlen(path), INT64_MAX)) &&
            (tu_is_folder(path) ? add_folder(self, root, path, NULL) : add_list(self, root, path));
 }
 
@@ -174,12 +190,13 @@ static bool add_entry(const finder *self, const tu_tree *member, const tu_tree *
     return add_place(self, root, path);
 }
 
-static bool add_member(const finder *self, const tu_tree *member)
+static bool add_member(finder *self, const tu_tree *member)
 {
     for (const tu_tree *entry = member; entry < member + member->span; entry++) {
         if (entry->kind == TU_TREE_STRING && *entry->text && !add_entry(self, member, entry))
             return false;
     }
+    end_part(self);
     return true;
 }
 
@@ -240,7 +257,13 @@ static bool has_one_place(const tu_tree *yaml)
     return count > 1;
 }
 
-/* A picture is in the first part that has it: train, val, test, and then the others. */
+static bool repeats_train(const finder *self, const tu_tree *member)
+{
+    const char *train = tu_tree_text(self->source->yaml, "train");
+    return self->train_count > 0 && train && *train && strcmp(train, member->text) == 0;
+}
+
+/* A picture of several parts is in the first of val, test, train and the others. */
 static bool add_parts(finder *self)
 {
     static const tu_part_role order[] = {TU_TRAIN_PART, TU_VAL_PART, TU_TEST_PART, TU_NO_PART};
@@ -253,7 +276,8 @@ static bool add_parts(finder *self)
         {
             self->part = is_one ? NULL : member->name;
             if (is_chosen(self, member) && tu_role_of_part(member->name) == order[i] &&
-                !(is_whole && stands_in(yaml, member)) && !add_member(self, member))
+                !(is_whole && stands_in(yaml, member)) && !repeats_train(self, member) &&
+                !add_member(self, member))
                 return false;
         }
     }
@@ -263,10 +287,10 @@ static bool add_parts(finder *self)
 /* Darknet's list for a part, or NULL. A file of that name may as well be a picture's labels. */
 static const char *darknet_list(const tu_yolo_source *source, const char *part)
 {
-    const char *folder = source->folder;
-    const char *setting = tu_yolo_darknet_setting(folder, source->entries, part);
-    const char *path = setting ? tu_yolo_find_moved(folder, setting) : NULL;
-    path = path ? path : tu_join_path(folder, tu_sprintf("%s.txt", part));
+    const char *path = tu_yolo_darknet_file(source->darknet, part);
+    if (path && source->is_listed)
+        return path;
+    path = path ? path : tu_join_path(source->folder, tu_sprintf("%s.txt", part));
     char *text = tu_is_file(path) ? tu_read_text(path) : NULL;
     const char *line = tu_next_line(&text);
     return line && tu_has_extension(line, TU_PICTURE_EXTENSIONS) ? path : NULL;
@@ -277,7 +301,7 @@ static const char *unlisted_part(const tu_yolo_source *source, const char *part)
 {
     static const char *const around[][2] = {
         {"images/", ""}, {"", "/images"}, {"", ""}, {"obj_", "_data"}};
-    for (size_t i = 0; i < TU_COUNT(around); i++) {
+    for (size_t i = 0; !source->is_listed && i < TU_COUNT(around); i++) {
         const char *folder =
             tu_join_path(source->folder, tu_sprintf("%s%s%s", around[i][0], part, around[i][1]));
         if (tu_is_folder(folder))
@@ -304,9 +328,16 @@ static bool add_whole_folder(finder *self)
     for (size_t i = 0; !self->source->yaml && i < TU_COUNT(parts); i++) {
         const char *list = darknet_list(self->source, parts[i]);
         self->part = parts[i];
+        const char *setting = tu_yolo_darknet_setting(self->source->darknet, parts[i]);
+        if (!list && setting && self->source->is_listed)
+            return tu_fail("%s: there is no %s; --split reads one of the other parts",
+                           self->source->darknet, setting);
         if (list && !add_place(self, root, list))
             return false;
+        end_part(self);
     }
+    if (self->source->is_listed)
+        return true;
     self->part = NULL;
     const char *folder = tu_join_path(root, "images");
     if (!tu_is_folder(folder))
@@ -338,8 +369,8 @@ static bool add_samples(finder *self)
 
 tu_samples *tu_yolo_find_samples(const tu_yolo_source *source, const tu_read_options *options)
 {
-    finder self = {source, options, tu_samples_new(), tu_table_new()};
-    if (!self.samples || !self.seen || !add_samples(&self))
+    finder self = {source, options, tu_samples_new(), tu_table_new(), tu_samples_new()};
+    if (!self.samples || !self.seen || !self.shared || !add_samples(&self))
         return NULL;
     tu_samples_sort(self.samples);
     return self.samples;

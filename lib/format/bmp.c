@@ -150,10 +150,10 @@ static void read_fields(const bitmap *self, const unsigned char *in, uint8_t *ou
         const bool is_byte = most == UINT8_MAX && shift % 8 == 0 && shift < self->bits;
         for (size_t x = 0; x < (size_t)self->width; x++) {
             const unsigned char *pixel = in + x * size;
-            out[x * (size_t)self->channels + (size_t)c] =
+            const uint64_t value =
                 is_byte ? pixel[shift / 8]
-                        : (uint8_t)(((tu_load_number(pixel, size, false) & mask) >> shift) *
-                                    UINT8_MAX / most);
+                        : ((tu_load_number(pixel, size, false) & mask) >> shift) * UINT8_MAX / most;
+            out[x * (size_t)self->channels + (size_t)c] = (uint8_t)value;
         }
     }
 }

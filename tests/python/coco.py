@@ -221,3 +221,47 @@ def names():
     for n, part in enumerate(("images", "annotations", "a.json", "x y", "instances_b")):
         tu.run(["twrite", "coco", f"d{n}", "--split", part], {**record, "key": "k.png/é.jpg"})
         assert keys(f"tread d{n} --split '{part}'") == ["k.png/é.jpg"]
+
+
+def other_files():
+    def describe(path, name):
+        put(path, json.dumps({"images": [image(1, file_name=name)], "annotations": [annotation(1)],
+                              "categories": [category(1, "cat")]}))
+
+    for path in "d/images/train/a.png", "d/images/val/b.png", "r/train/a.png", "r/valid/b.png":
+        put(path, PNG)
+    for name in "instances_train", "person_keypoints_train", "stuff_train", "train", "tiny":
+        describe(f"d/annotations/{name}.json", "a.png")
+    describe("d/annotations/captions_val.json", "b.png")
+    assert keys("tread d") == ["train/a"]
+    for name in "val", "person_keypoints_val", "lvis_val", "more":
+        describe(f"d/annotations/{name}.json", "b.png")
+        if name in ("val", "person_keypoints_val"):
+            assert keys("tread d") == ["train/a", "val/b"]
+        else:
+            tu.fails(1, f"{name}.json.*--from coco", "tread d")
+            assert keys("tread d --from coco") == ["train/a"]
+        Path(f"d/annotations/{name}.json").unlink()
+    describe("r/train/_annotations.coco.json", "a.png")
+    describe("r/valid/valid.json", "b.png")
+    tu.fails(1, "valid.json.*--from coco", "tread r")
+    assert keys("tread r --from coco") == ["train/a"]
+
+
+def served_pictures():
+    address = "/data/local-files/?d=set/b/a.png"
+    put("d/result.json", json.dumps({"images": [image(1, file_name=address)], "annotations": []}))
+    put("d/own.json", json.dumps([{"data": {"image": address}, "annotations": [{"result": []}]}]))
+    for path in "d/a.png", "d/b/a.png":
+        put(path, PNG)
+        for source in "d/result.json", "d/own.json":
+            has(tu.one(f"tread --no-images {source}"), path=path.encode())
+
+
+def extents():
+    boxes = np.random.default_rng(0).integers(0, 64000, (200, 4)) / 100
+    boxes = [[473.07, 395.93, 9.19, 100]] + boxes.tolist()
+    dataset("d", [annotation(n + 1, bbox=box) for n, box in enumerate(boxes)])
+    shell("tread d --no-images | twrite coco copy")
+    copy = json.loads(Path("copy/annotations.json").read_text())
+    assert [each["bbox"] for each in copy["annotations"]] == boxes

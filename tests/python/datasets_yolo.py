@@ -143,6 +143,9 @@ def keys_with_images():
     put("nested/images/images/a.png", PNG)
     put("nested/labels/images/a.txt", ROW)
     assert names("nested") == {"images/a": "0"}
+    put("nested/data.yaml", "train: images\nval: images\nnames: [cat]\n")
+    says("tread nested", 1, "Ultralytics would not find")
+    assert len(names("nested --from yolo")) == 1
 
 
 def part_names():
@@ -217,3 +220,24 @@ def exports():
         says("tread d", 1, "--from yolo")
         quiet("tread d --from files")
         Path("d", name).unlink()
+
+
+def channels():
+    def bands(key, count):
+        return sample(key) | {"image": np.dstack([PIXELS] * 2)[..., :count]}
+
+    for count, want in (1, None), (3, None), (4, None), (6, 6):
+        quiet(f"twrite yolo d{count}{'' if want else ' --image-format png'}", bands("a", count))
+        assert described(f"d{count}").get("channels") == want
+    says("twrite yolo d6 --add", 1, "6 channels would stay", bands("b", 3))
+    for count in 1, 4:
+        put(f"d{count}/data.yaml", f"train: images\nval: images\nchannels: {count}\nnames: [cat]")
+        record = tu.one(f"tread d{count}")
+        assert np.array_equal(np.atleast_3d(record["image"]), bands("a", count)["image"])
+        quiet(f"twrite yolo copy{count}", record)
+        assert described(f"copy{count}")["channels"] == count
+        quiet(f"twrite yolo copy{count}", tu.one(f"tread d{count} --channels 3"))
+        assert described(f"copy{count}")["channels"] == 3
+        quiet("twrite yolo d3 --add", record | {"key": f"b{count}"})
+        assert "channels" not in described("d3")
+    says("twrite yolo unnamed", 1, "empty name", sample("a", classes=["", "cat"]))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tu
 from datasets_common import PNG, has, keys, put, says
-from datasets_yolo import ROW, labelled, names
+from datasets_yolo import ROW, XML, labelled, names
 
 OTHER_ROW = "0 .25 .25 .5 .5\n"
 
@@ -22,6 +22,9 @@ def part_names():
     for members, want in (
         ("train: images/train2017\nval: ../valid/images", ["train2017", "valid"]),
         ("val: images/x\ntrain: [images/y, images/test]", ["train", "val", "train"]),
+        ("train: [images/x, images/y]\nval: images/y", ["train", "val"]),
+        ("train: images\nval: images/x\ntest: images/test", ["test", "train2017", "val", "train"]),
+        ("train: [images/x, images/y]\nval: [images/y, images/x]", ["train", "train"]),
         ("val: images/train2017\ntrain: images/train2017", ["train2017"]),
         ("train: images/test\nval: images/x\ntest: images/test", ["test", "val"]),
         ("train: images/x\nvalidation: /content/set/images/y", ["train", "validation"]),
@@ -51,6 +54,15 @@ def darknet():
     put("data/my.list", "cat\n")
     assert parts("data") == {"obj/a": "train", "obj/b": "valid"}
     assert names("data --split val") == {"obj/b": "cat"}
+    put("chart.png", PNG)
+    for source in ".", "data/obj.data":
+        assert parts(source) == {"data/obj/a": "train", "data/obj/b": "valid"}
+        assert names(f"{source} --split val") == {"data/obj/b": "cat"}
+    put("data/one.txt", "data/obj/a.png\ndata/obj/b.png\n")
+    assert parts(".") == {"data/obj/a": "train", "data/obj/b": "valid"}
+    put("data/other.data", "train = data/gone.txt\n")
+    says("tread .", 1, "make one the SOURCE")
+    says("tread data/other.data", 1, "there is no data/gone.txt")
     put("roboflow/train/_darknet.labels", "cat\n")
     assert names("roboflow") == {"train/a": "cat", "valid/b": "cat"}
     assert parts("roboflow") == {"train/a": "train", "valid/b": "valid"}
@@ -108,3 +120,36 @@ def label_studio():
         '"info": {"year": 2025, "version": "1.0", "contributor": "Label Studio"}}')
     labelled("d/images/0a1b-a", "1" + ROW[1:])
     assert names("d") == {"0a1b-a": "cat"}
+
+
+def unread_labels():
+    put("d/data.yaml", "train: images/train\nval: images/val\nnames: [cat]\n")
+    for key in "train/a", "train/c":
+        labelled(f"d/images/{key}")
+    for key in "train/b", "val/c":
+        put(f"d/images/{key}.png", PNG)
+    put("d/images/train/b.txt", "A caption.")
+    put("d/labels/train/a.xml", XML)
+    put("d/runs/predict/labels/c.txt", ROW)
+    whole = ["train/a", "train/b", "train/c", "val/c"]
+    assert keys("tread d") == whole and keys("tread d --split val") == ["c"]
+    for path, text in (
+        ("labels/valid/c.txt", ROW),
+        ("images/val/c.txt", ROW),
+        ("images/val/all.json", '{"annotations": []}'),
+        ("images/train/b.json", '{"shapes": []}'),
+        ("labels/train/b.xml", XML),
+    ):
+        put(f"d/{path}", text)
+        for part in "", "--split " + ("train" if "train" in path else "val"):
+            tu.fails(1, f"d/{path}.*--from yolo", f"tread d {part}")
+        assert keys("tread d --from yolo") == whole
+        Path("d", path).unlink()
+    put("v/a.xml", XML)
+    for key in "ab":
+        put(f"v/{key}.png", PNG)
+    put("v/a.txt", ROW)
+    assert keys("tread v") == ["a", "b"]
+    put("v/b.txt", ROW)
+    tu.fails(1, "v/b.txt.*--from voc", "tread v")
+    assert keys("tread v --from voc") == ["a", "b"]

@@ -194,6 +194,10 @@ def exports():
     assert splits("tread roboflow") == ["train", "valid"]
     assert keys("tread roboflow --split valid") == ["a"]
     sample("cvat", thing())
+    for line in "cat\t1\t2\t3", "cat:1;2;3::", '"cat:1,2,3::"', '"cat:1","2","3::"':
+        sample("saved", thing())
+        put("saved/labelmap.txt", line)
+        says("tread saved", 1, "NAME:R,G,B::")
     put("cvat/labelmap.txt", "# label:color_rgb:parts:actions\nzebra:0,0,0::\ncat:1,2,3::\n")
     put("cvat/ImageSets/Main/default.txt", "a\n")
     has(tu.one("tread cvat"), classes=[b"zebra", b"cat"], labels=[1],
