@@ -14,11 +14,14 @@ bool tu_fail_stray(const char *path, const char *kind)
 static bool check_file(const char *path, bool is_named_after_picture, const char *kind)
 {
     TU_SCOPE;
-    tu_sample file = {tu_without_extension(path, TU_STRAY_EXTENSIONS), path};
+    tu_sample file = {tu_without_extension(tu_base_name(path), TU_STRAY_EXTENSIONS), path};
     const tu_samples files = {&file, 1};
     tu_samples pictures = {&file, is_named_after_picture};
-    return file.key && (tu_refuse_unread(&(tu_dataset){.samples = &pictures}, &files) ||
-                        (tu_last_error()->kind == TU_ERROR_DATA && tu_fail_stray(path, kind)));
+    /* Its advice is for plain files, so it gets a source that cannot be opened to try that on. */
+    const tu_dataset alone = {.source = tu_sprintf("%s/", path), .samples = &pictures};
+    return file.key && alone.source &&
+           (tu_refuse_unread(&alone, &files) ||
+            (tu_last_error()->kind == TU_ERROR_DATA && tu_fail_stray(path, kind)));
 }
 
 bool tu_refuse_stray(const char *path, const char *kind)

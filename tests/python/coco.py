@@ -216,8 +216,8 @@ def exports():
 
 def names():
     record = {"image": np.zeros((4, 4, 3), np.uint8)}
-    for key in "a\\b", "c:/a":
-        says("twrite coco refused", 1, "would be read back as", {**record, "key": key})
+    for key, why in ("a\\b", "backslash"), ("c:/a", "would be read back as"):
+        says("twrite coco refused", 1, why, {**record, "key": key})
     for n, part in enumerate(("images", "annotations", "a.json", "x y", "instances_b")):
         tu.run(["twrite", "coco", f"d{n}", "--split", part], {**record, "key": "k.png/é.jpg"})
         assert keys(f"tread d{n} --split '{part}'") == ["k.png/é.jpg"]

@@ -128,8 +128,8 @@ def other_descriptions():
     assert names("r") == {"train/a": "cat", "val/b": "dog"}
     labelled("whole/images/a")
     labelled("loose/a")
-    for folder in "whole", "loose":
-        refused(f"twrite yolo {folder} --split val", "without parts", dog)
+    for folder, why in ("whole", "without parts"), ("loose", "beside its pictures"):
+        refused(f"twrite yolo {folder} --split val", why, dog)
     put("broken/data.yaml", "names: [cat\n")
     refused("twrite yolo broken", "data.yaml", dog)
 
@@ -215,6 +215,7 @@ def exports():
     put("d/cat/a.png", PNG)
     put("d/cat/a.txt", "1 cat on 2 of 3 mats\n")
     quiet("tread d")
+    Path("d/cat/a.txt").unlink()
     for name, text in ("my.names", "cat"), ("cat/a.txt", ROW):
         put(f"d/{name}", text)
         says("tread d", 1, "--from yolo")
