@@ -127,14 +127,12 @@ static bool note_arrivals(const settling *self, const tu_old_samples *olds)
     return was_there;
 }
 
-/* The new sample of the same name that comes into another part; else NULL. */
+/* The new sample of the same name, but for a part's folder; else NULL. */
 static const tu_new_sample *find_arrival(const settling *self, const tu_old_sample *old)
 {
     const int64_t *index = find(self->arrivals, tu_name_in_part(old->stem, old->part));
     index = index ? index : find(self->arrivals, old->stem);
-    const tu_new_sample *arrival = index ? &self->writer->samples.items[*index] : NULL;
-    return arrival && strcmp(tu_part_name(self->writer, arrival->part), old->part) != 0 ? arrival
-                                                                                        : NULL;
+    return index ? &self->writer->samples.items[*index] : NULL;
 }
 
 static bool has_same_picture(const tu_writer *writer, const tu_new_sample *sample,

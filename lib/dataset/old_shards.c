@@ -19,7 +19,8 @@ static bool is_written(const tu_writer *writer, const char *key)
     TU_SCOPE;
     for (size_t i = 0; i < writer->parts->list.count; i++) {
         const char *part = tu_part_name(writer, (int64_t)i);
-        const char *stem = tu_join_path(part, tu_name_in_part(key, part));
+        const char *stem =
+            tu_join_path(part, writer->options->split ? key : tu_name_in_part(key, part));
         if (stem && tu_table_find(writer->stems, stem, strlen(stem)))
             return true;
     }

@@ -84,7 +84,7 @@ const char *tu_stem_of_record(const tu_writer *writer, const tu_record *record)
     const char *part = key ? given_part(writer, record) : NULL;
     if (!part || writer->kind->shares_folders)
         return part ? key : NULL;
-    return tu_join_path(part, tu_name_in_part(key, part));
+    return tu_join_path(part, writer->options->split ? key : tu_name_in_part(key, part));
 }
 
 static bool is_of_class(const tu_record *record, const char *name)

@@ -15,13 +15,8 @@ static bool check_file(const char *path, bool is_named_after_picture, const char
 {
     TU_SCOPE;
     tu_sample file = {tu_without_extension(tu_base_name(path), TU_STRAY_EXTENSIONS), path};
-    const tu_samples files = {&file, 1};
-    tu_samples pictures = {&file, is_named_after_picture};
-    /* Its advice is for plain files, so it gets a source that cannot be opened to try that on. */
-    const tu_dataset alone = {.source = tu_sprintf("%s/", path), .samples = &pictures};
-    return file.key && alone.source &&
-           (tu_refuse_unread(&alone, &files) ||
-            (tu_last_error()->kind == TU_ERROR_DATA && tu_fail_stray(path, kind)));
+    const tu_samples pictures = {&file, is_named_after_picture};
+    return file.key && (!tu_may_annotate(&pictures, &file, &(int){0}) || tu_fail_stray(path, kind));
 }
 
 bool tu_refuse_stray(const char *path, const char *kind)

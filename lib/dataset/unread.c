@@ -99,7 +99,7 @@ static bool is_about_samples(const tu_samples *samples, const tu_sample *file)
     return false;
 }
 
-static bool may_annotate(const tu_samples *samples, const tu_sample *file, int *looks)
+bool tu_may_annotate(const tu_samples *samples, const tu_sample *file, int *looks)
 {
     TU_SCOPE;
     const char *path = file->path;
@@ -181,7 +181,7 @@ bool tu_refuse_unread(const tu_dataset *dataset, const tu_samples *others)
         const tu_sample *file = &others->items[i];
         if (i > 0 && !is_in_same_folder(file->key, file[-1].key))
             looks = 0;
-        if (!may_annotate(dataset->samples, file, &looks))
+        if (!tu_may_annotate(dataset->samples, file, &looks))
             continue;
         const char *way = way_to_read(dataset, file);
         return way && tu_fail("%s may have annotations, which would not be read: %s; --from files "

@@ -336,8 +336,9 @@ def val_is_taken_from_train():
     lists = {name: text.split() for name, text in files("voc/ImageSets/Main").items()}
     assert lists["cat_val.txt"] == b"a 1 c -1".split() and lists["train.txt"] == [b"b", b"d"]
     assert lists["trainval.txt"] == b"a b c d".split()
-    tu.run("twrite yolo yolo --split val", sample("val/a"))
-    assert keys("tread yolo --split val") == ["a"]
+    tu.run("twrite yolo two", sample("a", split="train"), sample("b", split="val"))
+    shell("tread two --shard 1/2 | twrite yolo two --split val")
+    assert names("tread two") == list("ab")
 
 
 def copies_of_voc_have_its_masks():
