@@ -84,3 +84,19 @@ load helpers
 @test "transactions: keys that would not read back are refused" {
     check transactions keys_that_would_not_read_back
 }
+
+@test "transactions: shards in place change each sample once, or are refused" {
+    check transactions shards_in_place
+}
+
+@test "transactions: a sample that a stage skipped is not removed" {
+    check transactions what_a_stage_skipped_stays
+}
+
+@test "transactions: the files that other programs go by stay true" {
+    check transactions own_layouts_stay_true
+}
+
+@test "transactions: a new division leaves no copy of val in train" {
+    check transactions copies_do_not_leak
+}

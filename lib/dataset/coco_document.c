@@ -14,6 +14,7 @@
 #include "dataset/coco_object.h"
 #include "dataset/paths.h"
 #include "format/atomic_file.h"
+#include "format/binary.h"
 #include "format/json_text.h"
 #include "format/unicode.h"
 #include "op/cast.h"
@@ -37,6 +38,7 @@ struct tu_coco_document {
     tu_coco_head *head;
     section images;
     section annotations;
+    TU_ARRAY(int64_t) order;      /* The images that come first, by position. */
     TU_ARRAY(int64_t) owners;     /* Each annotation's image, by position. */
     TU_ARRAY(int64_t) categories; /* Each annotation's label, and at the end its category. */
 };
@@ -55,6 +57,7 @@ static void destroy(void *object)
     tu_release(self->head);
     free_section(&self->images);
     free_section(&self->annotations);
+    free(self->order.items);
     free(self->owners.items);
     free(self->categories.items);
     free(self->beside);
@@ -189,6 +192,16 @@ bool tu_coco_document_add(tu_coco_document *self, const tu_item *item, const cha
            (item->count == 0 || spool(self, &self->annotations, annotations));
 }
 
+int64_t tu_coco_document_count(const tu_coco_document *self)
+{
+    return (int64_t)self->images.ids.count;
+}
+
+bool tu_coco_document_put_next(tu_coco_document *self, int64_t position)
+{
+    return tu_array_push(&self->order, position);
+}
+
 static bool settle_ids(section *part)
 {
     TU_SCOPE;
@@ -254,26 +267,57 @@ static void print_id(tu_text *json, const char *before, const identity *own)
         tu_text_printf(json, "%s%" PRId64 ",", before, own->id);
 }
 
-/* `category_ids` is NULL for the images. */
-static bool write_section(const tu_coco_document *self, const section *part,
-                          const char **category_ids, tu_output *output)
+/* The spooled line at `at`, without its end. */
+static tu_bytes next_line(const tu_tensor *lines, size_t *at)
+{
+    const tu_bytes rest = tu_bytes_from(tu_tensor_bytes(lines), *at);
+    const unsigned char *end = memchr(rest.data, '\n', rest.size);
+    const tu_bytes line = {rest.data, end ? (size_t)(end - rest.data) : rest.size};
+    *at += line.size + (end != NULL);
+    return line;
+}
+
+static bool write_images(const tu_coco_document *self, tu_output *output)
 {
     TU_SCOPE;
-    tu_input *lines = part->spool ? tu_input_from_bytes(tu_output_contents(part->spool)) : NULL;
-    tu_text *start = tu_text_new();
-    for (size_t i = 0; start && i < part->ids.count; i++) {
+    const size_t count = self->images.ids.count;
+    const tu_tensor *spooled = count ? tu_output_contents(self->images.spool) : NULL;
+    tu_bytes *lines = spooled ? tu_alloc(count, sizeof *lines) : NULL;
+    tu_text *start = lines ? tu_text_new() : NULL;
+    for (size_t i = 0, at = 0; start && i < count; i++)
+        lines[i] = next_line(spooled, &at);
+    for (size_t k = 0; start && k < self->order.count + count; k++) {
+        const size_t i =
+            k < self->order.count ? (size_t)self->order.items[k] : k - self->order.count;
+        if (!lines[i].data)
+            continue;
         start->length = 0;
-        print_id(start, i ? ",\n{\"id\":" : "\n{\"id\":", &part->ids.items[i]);
-        if (category_ids) {
-            print_id(start, "\"image_id\":", &self->images.ids.items[self->owners.items[i]]);
-            tu_text_printf(start, "\"category_id\":%s,", category_ids[self->categories.items[i]]);
-        }
-        tu_bytes line;
-        if (!lines || !tu_input_line(lines, &line) || !tu_output_text(output, start) ||
-            !tu_output_write(output, line.data, line.size - 1))
+        print_id(start, k ? ",\n{\"id\":" : "\n{\"id\":", &self->images.ids.items[i]);
+        if (!tu_output_text(output, start) ||
+            !tu_output_write(output, lines[i].data, lines[i].size))
+            return false;
+        lines[i].data = NULL;
+    }
+    return start || count == 0;
+}
+
+static bool write_annotations(const tu_coco_document *self, const char **category_ids,
+                              tu_output *output)
+{
+    TU_SCOPE;
+    const size_t count = self->annotations.ids.count;
+    const tu_tensor *spooled = count ? tu_output_contents(self->annotations.spool) : NULL;
+    tu_text *start = spooled ? tu_text_new() : NULL;
+    for (size_t i = 0, at = 0; start && i < count; i++) {
+        const tu_bytes line = next_line(spooled, &at);
+        start->length = 0;
+        print_id(start, i ? ",\n{\"id\":" : "\n{\"id\":", &self->annotations.ids.items[i]);
+        print_id(start, "\"image_id\":", &self->images.ids.items[self->owners.items[i]]);
+        tu_text_printf(start, "\"category_id\":%s,", category_ids[self->categories.items[i]]);
+        if (!tu_output_text(output, start) || !tu_output_write(output, line.data, line.size))
             return false;
     }
-    return start;
+    return start || count == 0;
 }
 
 static bool write_string(tu_output *output, const char *text)
@@ -289,10 +333,8 @@ bool tu_coco_document_write(tu_coco_document *self, tu_output *output, const tu_
         return false;
     const char **category_ids = settle_categories(self, head, own, others);
     if (!category_ids || !tu_output_text(output, head) || !write_string(output, ",\"images\":[") ||
-        !write_section(self, &self->images, NULL, output) ||
-        !write_string(output, "\n],\"annotations\":[") ||
-        !write_section(self, &self->annotations, category_ids, output) ||
-        !write_string(output, "\n]}\n"))
+        !write_images(self, output) || !write_string(output, "\n],\"annotations\":[") ||
+        !write_annotations(self, category_ids, output) || !write_string(output, "\n]}\n"))
         return false;
     if (self->images.changed + self->annotations.changed > 0)
         tu_warn("%zu images and %zu annotations got new ids, as theirs were taken or no integers",

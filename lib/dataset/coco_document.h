@@ -24,6 +24,11 @@ bool tu_coco_check_file_name(const char *name);
 
 /* An item that is refused leaves no trace. */
 bool tu_coco_document_add(tu_coco_document *self, const tu_item *item, const char *name);
+int64_t tu_coco_document_count(const tu_coco_document *self);
+
+/* The file has first the images at these positions, in the order of the calls, and then the rest.
+ */
+bool tu_coco_document_put_next(tu_coco_document *self, int64_t position);
 
 /* Writes it, once, and does not commit. The items' labels are indices into `own`. Unless those have
  * ids, they follow `others`: the categories of the dataset's other parts, or NULL. The output may

@@ -41,6 +41,21 @@ static bool survey(const tu_writer *writer, tu_old_layout *old)
     return files;
 }
 
+/* In COCO's own layout, programs look for the pictures in train2017/ and its like. */
+static bool open_coco(tu_writer *writer)
+{
+    const char *path = writer->options->path;
+    if (!tu_is_folder(path) || tu_is_folder(tu_join_path(path, PICTURES)))
+        return true;
+    const tu_coco_files *files = old_files(writer);
+    for (size_t i = 0; files && i < files->count; i++) {
+        const char *part = files->items[i].part;
+        if (part && tu_is_file(path_of(writer, part)) && tu_is_folder(tu_join_path(path, part)))
+            writer->picture_folder = "";
+    }
+    return files;
+}
+
 static void *new_document(const tu_writer *writer, const char *part)
 {
     (void)part;
@@ -63,7 +78,7 @@ static bool put(tu_writer *writer, const tu_item *item)
 
 static const char *folder_of(const tu_writer *writer, const char *part)
 {
-    return tu_join_path(tu_join_path(writer->options->path, PICTURES), part);
+    return tu_join_path(tu_join_path(writer->options->path, writer->picture_folder), part);
 }
 
 /* A picture's path below its part's own folder; NULL if it lies elsewhere. */
@@ -132,6 +147,29 @@ static bool add_old_sample(tu_writer *writer, const tu_collection *old, const tu
     return tu_coco_document_add(document, &item, name);
 }
 
+/* Each new sample's position in its part's document. */
+static const int64_t *new_positions(const tu_writer *writer)
+{
+    int64_t *positions = tu_alloc(writer->samples.count, sizeof *positions);
+    int64_t *counts = positions ? tu_alloc(writer->parts->list.count, sizeof *counts) : NULL;
+    for (size_t i = 0; counts && i < writer->samples.count; i++)
+        positions[i] = counts[writer->samples.items[i].part]++;
+    return counts ? positions : NULL;
+}
+
+/* The next job's --shard goes by the order. An old sample that stays has just been added. */
+static bool keep_place(tu_writer *writer, const tu_old_sample *old, int64_t part,
+                       const int64_t *positions)
+{
+    tu_coco_document *document = document_of(writer, part);
+    const int64_t *index = tu_table_find(writer->stems, old->stem, strlen(old->stem));
+    if (!document || old->stays)
+        return document &&
+               tu_coco_document_put_next(document, tu_coco_document_count(document) - 1);
+    return !index || writer->samples.items[*index].part != part || !tu_adds_to_parts(writer) ||
+           tu_coco_document_put_next(document, positions[*index]);
+}
+
 /* Each part that changes is written anew, with those of its old samples that stay. */
 static bool add_old_samples(tu_writer *writer, tu_collection *old, const tu_old_samples *samples)
 {
@@ -142,15 +180,17 @@ static bool add_old_samples(tu_writer *writer, tu_collection *old, const tu_old_
     }
     if (old)
         tu_collection_rewind(old);
-    for (size_t i = 0; i < samples->count; i++) {
+    const int64_t *positions = new_positions(writer);
+    for (size_t i = 0; positions && i < samples->count; i++) {
         const tu_old_sample *sample = &samples->items[i];
         const int64_t part = tu_classes_find(writer->parts, sample->part);
         tu_ticket ticket;
         if (!tu_collection_next(old, NULL, &ticket) ||
-            (sample->stays && part >= 0 && !add_old_sample(writer, old, &ticket, part)))
+            (sample->stays && part >= 0 && !add_old_sample(writer, old, &ticket, part)) ||
+            (part >= 0 && !keep_place(writer, sample, part, positions)))
             return tu_fail_in("the old sample %s", sample->stem);
     }
-    return true;
+    return positions;
 }
 
 static bool is_added_to(const tu_writer *writer, const tu_coco_file *file)
@@ -234,7 +274,8 @@ static bool finish(tu_writer *writer)
 {
     const tu_coco_files *files = old_files(writer);
     const tu_classes *others = files ? binding_categories(writer, files) : NULL;
-    if (!others || !tu_make_part_folders(writer, PICTURES) || !settle_old_samples(writer, files))
+    if (!others || !tu_make_part_folders(writer, writer->picture_folder) ||
+        !settle_old_samples(writer, files))
         return false;
     for (size_t i = 0; i < writer->parts->list.count; i++) {
         if (!write_document(writer, (int64_t)i, others))
@@ -254,6 +295,7 @@ const tu_writer_kind tu_coco_writer = {.name = "coco",
                                        .fields = TU_COCO_FIELDS,
                                        .picture_folder = PICTURES,
                                        .mask_folder = "masks",
+                                       .open = open_coco,
                                        .survey = survey,
                                        .prepare = tu_coco_prepare,
                                        .put = put,

@@ -13,7 +13,8 @@ typedef enum { STAYS, REWRITTEN, MOVED, DROPPED } fate;
 typedef struct {
     const tu_writer *writer;
     tu_table *old_parts;
-    tu_table *arrivals; /* The new samples that enter a part, by their stems and their names. */
+    tu_table *arrivals;  /* The new samples that enter a part, by their stems and their names. */
+    tu_table *originals; /* The names of which those may be copies. */
     tu_file_set *foreign;
     tu_file_set *dropped;
     tu_file_set *changed; /* The pictures that are overwritten or removed. */
@@ -102,6 +103,22 @@ static bool note_foreign(const settling *self)
     return true;
 }
 
+/* The length without a number such as taugment --copies adds; 0 if there is none. */
+static size_t original_length(const char *name)
+{
+    const char *dash = strrchr(name, '-');
+    return dash && dash[1] && !dash[1 + strspn(dash + 1, "0123456789")] ? (size_t)(dash - name) : 0;
+}
+
+static bool note_arrival(const settling *self, size_t index)
+{
+    const tu_new_sample *sample = &self->writer->samples.items[index];
+    const char *name = tu_name_in_part(sample->stem, tu_part_name(self->writer, sample->part));
+    return put(self->arrivals, sample->stem, (int64_t)index) &&
+           put(self->arrivals, name, (int64_t)index) &&
+           tu_table_put(self->originals, name, original_length(name), 0);
+}
+
 static bool note_arrivals(const settling *self, const tu_old_samples *olds)
 {
     TU_SCOPE;
@@ -117,11 +134,8 @@ static bool note_arrivals(const settling *self, const tu_old_samples *olds)
             return false;
     }
     for (size_t i = 0; was_there && i < writer->samples.count; i++) {
-        const tu_new_sample *sample = &writer->samples.items[i];
-        const char *part = tu_part_name(writer, sample->part);
-        if (!was_there[i] && *part &&
-            !(put(self->arrivals, sample->stem, (int64_t)i) &&
-              put(self->arrivals, tu_name_in_part(sample->stem, part), (int64_t)i)))
+        if (!was_there[i] && *tu_part_name(writer, writer->samples.items[i].part) &&
+            !note_arrival(self, i))
             return false;
     }
     return was_there;
@@ -133,6 +147,17 @@ static const tu_new_sample *find_arrival(const settling *self, const tu_old_samp
     const int64_t *index = find(self->arrivals, tu_name_in_part(old->stem, old->part));
     index = index ? index : find(self->arrivals, old->stem);
     return index ? &self->writer->samples.items[*index] : NULL;
+}
+
+/* Whether an old sample is a copy of one that comes into the old part of --split, or the other way
+ * round. */
+static bool is_related_to_arrival(const settling *self, const tu_old_sample *old)
+{
+    const char *split = self->writer->options->split;
+    const char *name = tu_name_in_part(old->stem, old->part);
+    return split && find(self->old_parts, split) && strcmp(split, old->part) != 0 &&
+           (find(self->originals, name) ||
+            tu_table_find(self->arrivals, name, original_length(name)));
 }
 
 static bool has_same_picture(const tu_writer *writer, const tu_new_sample *sample,
@@ -160,7 +185,8 @@ static bool follow_picture(const settling *self, const tu_old_sample *old, fate 
         return tu_fail("the part %s has a sample %s too, and VOC's parts share their files; give "
                        "it another key, or write to another folder",
                        *old->part ? old->part : "train", old->stem);
-    if (*result == STAYS && enters_old_part && divides && !writer->options->adds)
+    if (*result == STAYS && divides && !writer->options->adds &&
+        (enters_old_part || is_related_to_arrival(self, old)))
         return tu_fail("%s has a sample %s, which may be the one that now comes into %s; remove "
                        "the dataset to divide it anew, or say --add if they differ",
                        writer->options->path, old->stem, writer->options->split);
@@ -265,11 +291,15 @@ static bool settle_all(settling *self, tu_old_samples *samples)
 bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples)
 {
     TU_SCOPE;
-    settling self = {
-        writer,           tu_table_new(), tu_table_new(), tu_file_set_new(), tu_file_set_new(),
-        tu_file_set_new()};
-    if (!samples || !self.old_parts || !self.arrivals || !self.foreign || !self.dropped ||
-        !self.changed || !note_foreign(&self) || !note_arrivals(&self, samples) ||
+    settling self = {.writer = writer,
+                     .old_parts = tu_table_new(),
+                     .arrivals = tu_table_new(),
+                     .originals = tu_table_new(),
+                     .foreign = tu_file_set_new(),
+                     .dropped = tu_file_set_new(),
+                     .changed = tu_file_set_new()};
+    if (!samples || !self.old_parts || !self.arrivals || !self.originals || !self.foreign ||
+        !self.dropped || !self.changed || !note_foreign(&self) || !note_arrivals(&self, samples) ||
         !settle_all(&self, samples) || !tu_check_neighbours(writer, self.changed))
         return false;
     if (self.counts[DROPPED] > 0 && !writer->options->replaces &&

@@ -19,7 +19,7 @@ bool tu_note_picture_source(tu_tensor *image, const tu_tensor *bytes, int channe
     const tu_bytes file = tu_tensor_bytes(bytes);
     const bool is_converted = image->shape.rank == 3 && image->shape.dim[2] != channels;
     const bool is_worth_finding =
-        path && (tu_image_is_lossy(file) || tu_image_kind_of(file) == TU_IMAGE_TIFF ||
+        path && (offset > 0 || tu_image_is_lossy(file) || tu_image_kind_of(file) == TU_IMAGE_TIFF ||
                  (is_converted && channels > 0));
     image->source = tu_retain(tu_tensor_string(
         is_worth_finding ? tu_sprintf("%td %zu %s", offset, tu_tensor_size(bytes), path) : ""));

@@ -1,6 +1,7 @@
 /* A picture that tread decodes remembers where it was stored, for as long as no stage changes it,
  * so that twrite can keep its pixels without storing them anew. A tensor's `source` is
- * "OFFSET SIZE PATH" for a file that storing the pixels would not equal, and else empty. */
+ * "OFFSET SIZE PATH" for a file that storing the pixels would not equal or that lies in another,
+ * and else empty. */
 #ifndef TU_DATASET_PICTURE_SOURCE_H
 #define TU_DATASET_PICTURE_SOURCE_H
 

@@ -130,11 +130,15 @@ bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old)
     for (size_t i = 0; tu_writes_part(writer, "") && i < old->parts->list.count; i++) {
         const char *name = old->parts->list.items[i].name;
         if (writer->kind == &tu_yolo_writer ||
-            (tu_role_of_part(name) != TU_NO_PART && !writer->kind->shares_folders))
+            (tu_role_of_part(name) != TU_NO_PART && !writer->kind->shares_folders && !old->is_flat))
             return tu_fail_fatal("%s has the part %s, but the records are in none; --split names "
                                  "theirs, and --replace replaces the whole dataset",
                                  options->path, name);
     }
+    /* The samples could not leave the files that they are in. */
+    if (writer->reads_itself && !options->no_images && (tu_is_packed(writer->kind) || old->is_flat))
+        return tu_fail_fatal("%s cannot be divided in place; write the parts to another folder",
+                             options->path);
     if (old->stranger && !options->split && !options->adds)
         return tu_fail_fatal("%s would be read beside the new files; --replace removes it, and "
                              "--add keeps it",
@@ -194,8 +198,9 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
 const char *tu_sample_path(const tu_writer *writer, const char *folder, const char *stem,
                            const char *extension)
 {
-    const char *path = tu_join_path(writer->options->path, folder);
-    return path && stem ? tu_sprintf("%s/%s.%s", path, stem, extension) : NULL;
+    return stem ? tu_join_path(tu_join_path(writer->options->path, folder),
+                               tu_sprintf("%s.%s", stem, extension))
+                : NULL;
 }
 
 const char *tu_old_picture(const tu_writer *writer, const char *stem)
@@ -203,7 +208,7 @@ const char *tu_old_picture(const tu_writer *writer, const char *stem)
     static const char *const extensions[] = {"jpg",  "png", "jpeg", "jpe",  "jfif", "mpo",  "tif",
                                              "tiff", "bmp", "webp", "JPG",  "PNG",  "JPEG", "JPE",
                                              "JFIF", "MPO", "TIF",  "TIFF", "BMP",  "WEBP"};
-    const char *folder = writer->kind->picture_folder;
+    const char *folder = writer->picture_folder;
     for (size_t i = 0; folder && !writer->is_new && i < TU_COUNT(extensions); i++) {
         const char *path = tu_sample_path(writer, folder, stem, extensions[i]);
         if (tu_is_file(path))
@@ -264,7 +269,8 @@ static bool note_sample(tu_writer *writer, const tu_item *item, const char *pict
 bool tu_write_sample(tu_writer *writer, const tu_item *item, const tu_text *annotation)
 {
     const tu_writer_kind *kind = writer->kind;
-    const char *picture = tu_sample_path(writer, kind->picture_folder, item->stem, item->extension);
+    const char *picture =
+        tu_sample_path(writer, writer->picture_folder, item->stem, item->extension);
     if (!picture)
         return false;
     return (!item->picture ||

@@ -258,11 +258,38 @@ static bool write_list(const tu_voc_lists *self, size_t index)
     return tu_write_text(writer, path, tu_voc_list_text(lines));
 }
 
+/* Without any list, all samples were for training. */
+static bool list_unlisted(tu_voc_lists *self, const tu_old_samples *samples)
+{
+    const tu_writer *writer = self->writer;
+    const bool adds_part = !tu_writes_part(writer, "") && !tu_writes_part(writer, "train");
+    for (size_t i = 0; adds_part && i < samples->count; i++) {
+        if (samples->items[i].stays && !add_line(self, "Main/train", samples->items[i].stem))
+            return false;
+    }
+    return true;
+}
+
+static bool extend_trainval(tu_voc_lists *self)
+{
+    const tu_writer *writer = self->writer;
+    for (size_t i = 0; i < writer->samples.count; i++) {
+        const tu_new_sample *sample = &writer->samples.items[i];
+        if (tu_choice_index("train|val", tu_part_name(writer, sample->part)) >= 0 &&
+            !tu_table_find(self->described, sample->stem, strlen(sample->stem)) &&
+            !add_line(self, TRAINVAL, sample->stem))
+            return false;
+    }
+    return true;
+}
+
 bool tu_voc_lists_write(tu_voc_lists *self, const tu_old_samples *samples)
 {
     const tu_samples *lists = old_lists(self);
     const tu_table *across = lists ? verdicts_for(self, samples, NULL) : NULL;
-    if (!across || !lines_of(self, list_of_part(tu_part_name(self->writer, 0))))
+    if (!across || !lines_of(self, list_of_part(tu_part_name(self->writer, 0))) ||
+        (lists->count == 0 && !list_unlisted(self, samples)) ||
+        (tu_samples_find(lists, TRAINVAL) && !extend_trainval(self)))
         return false;
     for (size_t i = 0; i < lists->count; i++) {
         TU_SCOPE;

@@ -1,6 +1,7 @@
 #include "dataset/writer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,7 @@ tu_writer *tu_writer_open(const tu_write_options *options)
         return NULL;
     *writer = (tu_writer){.kind = kind,
                           .options = options,
+                          .picture_folder = kind->picture_folder,
                           .parts = tu_classes_new(),
                           .stems = tu_table_new(),
                           .classes = tu_classes_new(),
@@ -196,6 +198,23 @@ static bool note_lost_fields(tu_writer *writer, const tu_record *record)
     return true;
 }
 
+/* Only a division of the dataset needs to know. */
+static bool is_from_path(const tu_writer *writer, const tu_record *record)
+{
+    TU_SCOPE;
+    const tu_tensor *origin = tu_record_get(record, TU_PREPARED_ORIGIN);
+    char root[PATH_MAX];
+    char place[PATH_MAX];
+    if (!origin || writer->is_new || !writer->options->split ||
+        writer->portion != TU_SHARD_OF_DATASET)
+        return false;
+    const char *path = tu_string_at(origin, 0);
+    return path &&
+           (!tu_is_packed(writer->kind) || tu_has_extension(path, writer->kind->extensions)) &&
+           realpath(writer->options->path, root) && realpath(path, place) &&
+           tu_path_below(root, place);
+}
+
 bool tu_writer_put(tu_writer *writer, const tu_record *record)
 {
     tu_item item;
@@ -208,6 +227,7 @@ bool tu_writer_put(tu_writer *writer, const tu_record *record)
         !writer->kind->put(writer, &item) || !note_lost_fields(writer, record))
         return false;
     writer->count++;
+    writer->reads_itself = writer->reads_itself || is_from_path(writer, record);
     /* The other kinds note their samples as they write them. */
     const bool is_needed = !writer->kind->takes_twins || (writer->is_folder && !writer->is_new);
     return !tu_is_packed(writer->kind) || !is_needed ||

@@ -49,6 +49,8 @@ typedef struct {
     tu_transaction *transaction; /* NULL if PATH is no plain file or folder. */
     bool is_folder;              /* Else PATH names a file, or a numbered series. */
     bool is_new;                 /* PATH was not there at first. */
+    const char *picture_folder;  /* At first the kind's. */
+    bool reads_itself;           /* A picture was copied from PATH. */
     tu_old_layout old;
     const tu_samples *foreign; /* The old samples, if they are not where the kind puts its own. */
 

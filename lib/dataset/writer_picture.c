@@ -80,7 +80,7 @@ static bool measure_image(const choosing *self, const tu_tensor *image)
     return true;
 }
 
-/* Whether a file, which may be NULL, can stand for the image. A new file must be upright and have
+/* Whether a file can stand for the image. A new file must be upright and have
  * no channel that the image has lost; `is_there` says that the dataset has it already. */
 static bool shows(const choosing *self, const tu_tensor *bytes, const tu_tensor *image,
                   bool is_there)
@@ -88,7 +88,7 @@ static bool shows(const choosing *self, const tu_tensor *bytes, const tu_tensor 
     TU_SCOPE;
     const tu_write_options *options = self->writer->options;
     const int64_t *shape = self->file->shape;
-    const tu_bytes file = bytes ? tu_tensor_bytes(bytes) : (tu_bytes){0};
+    const tu_bytes file = tu_tensor_bytes(bytes);
     const tu_image_kind kind = tu_image_kind_of(file);
     tu_image_info info;
     if (kind == TU_IMAGE_OTHER || options->quality > 0 ||
@@ -141,10 +141,10 @@ static bool prepare_image(choosing *self, const tu_tensor *image)
     const char *old_path = tu_old_picture(self->writer, stem);
     tu_tensor *old = old_path ? tu_read_file(old_path) : NULL;
     self->file->origin = tu_picture_source_path(image);
-    if (image->source && shows(self, old, image, true))
+    if (old && image->source && shows(self, old, image, true))
         return use_file(self, old, old_path);
     tu_tensor *stored = stored_picture(self->record, image);
-    if (shows(self, stored, image, false))
+    if (stored && shows(self, stored, image, false))
         return use_file(self, stored, NULL);
     self->file->origin = NULL;
     self->has_bands = is_of_bands(old) || is_of_bands(stored) || counts_channels(self);

@@ -130,8 +130,21 @@ static bool renumber(const tu_writer *writer, const int64_t *numbers)
     return changes;
 }
 
+/* A file of names must not go on telling the old numbers. */
+static bool rewrite_names(const tu_writer *writer, const char *path, const tu_classes *classes)
+{
+    tu_text *text = tu_text_new();
+    for (size_t i = 0; text && i < classes->list.count; i++) {
+        const char *name = classes->list.items[i].name;
+        if (strpbrk(name, "\r\n"))
+            return tu_fail("%s cannot hold the class '%s'", path, name);
+        tu_text_printf(text, "%s\n", name);
+    }
+    return tu_write_text(writer, path, text);
+}
+
 /* The classes that are there by now, perhaps from another job, keep their numbers for as long as
- * any label file but this run's does, or a file of names tells them. */
+ * any label file but this run's does, or another layout's file of names tells them. */
 static bool settle(const tu_writer *writer, tu_yolo_description *now, bool is_whole)
 {
     const yolo_writer *self = writer->state;
@@ -141,8 +154,12 @@ static bool settle(const tu_writer *writer, tu_yolo_description *now, bool is_wh
     bool is_moved = writer->options->replaces;
     for (size_t i = 0; now->classes && i < count; i++)
         is_moved |= numbers[i] != (int64_t)i;
-    if (now->classes && is_moved && is_whole && !tu_yolo_find_names(writer->options->path))
+    const char *names = tu_yolo_find_names(writer->options->path);
+    if (now->classes && is_moved && is_whole && !(names && writer->foreign)) {
         now->classes = after_old_classes(writer, NULL, numbers);
+        if (now->classes && names && !rewrite_names(writer, names, now->classes))
+            return false;
+    }
     return now->classes && tu_yolo_lines_settle(self->lines, is_whole, now) &&
            renumber(writer, numbers);
 }
@@ -167,7 +184,7 @@ static bool finish(tu_writer *writer)
     tu_yolo_description now = {0};
     tu_old_samples *old =
         tu_yolo_describe(writer->options, &now) ? tu_yolo_old_samples(writer, &now) : NULL;
-    if (!tu_settle_old_samples(writer, old) || !tu_make_part_folders(writer, "images") ||
+    if (!old || !tu_settle_old_samples(writer, old) || !tu_make_part_folders(writer, "images") ||
         !tu_make_part_folders(writer, "labels") ||
         !settle(writer, &now, replaces_all(writer, &now, old)))
         return false;

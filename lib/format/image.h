@@ -25,13 +25,13 @@ typedef struct {
 } tu_region;
 
 typedef struct {
+    /* If not NULL, pixels outside it may be left unset. Damage is noticed wherever it is. */
+    const tu_region *only;
     /* 0 keeps the file's own: H,W for grey, else H,W,C. 1, 3 or 4 gives H,W,1, H,W,3 or H,W,4,
      * converted as Pillow does; a TIFF with bands, or of a type but u8 and u16, keeps its own. */
     int channels;
     /* For masks: a palette gives its indices, and grey its values as they are stored. */
     bool indices;
-    /* If not NULL, pixels outside it may be left unset. Damage is noticed wherever it is. */
-    const tu_region *only;
     /* The bytes may come from a pipe. A JPEG's tail is then no second JPEG, and no half of the end
      * marker, which is what a failed writer leaves. */
     bool may_be_piped;

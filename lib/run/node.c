@@ -41,6 +41,18 @@ static bool decode_if_deferred(const tu_call *call, tu_record *record)
         record, tu_image_decode(tu_tensor_bytes(file), &(tu_image_options){.only = &region}));
 }
 
+/* A sample that a stage may have skipped must not be removed from a dataset for being absent. The
+ * writer itself looks into those that a source could not read. */
+static void note_gaps(const tu_pipeline *pipeline, tu_record *record)
+{
+    for (size_t i = 0; record->from.portion == TU_WHOLE_DATASET && i < pipeline->stages.count;
+         i++) {
+        const tu_stage *stage = pipeline->stages.items[i];
+        if (tu_stage_skips_bad(stage) && !stage->hooks.next && tu_record_get(record, "key"))
+            record->from.portion = TU_SHARD_OF_DATASET;
+    }
+}
+
 bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
                  tu_record *record)
 {
@@ -49,6 +61,8 @@ bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call
         return tu_record_blame(record);
     if (node->starts_stage)
         forget_earlier_stage(pipeline, node, record);
+    if (node->kind == TU_NODE_SINK)
+        note_gaps(pipeline, record);
     const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
                                                      tu_sink_write(pipeline->sink, record)
                                                : node->hook(call, record);

@@ -307,7 +307,7 @@ def shared_pictures():
             shell(f"tread {kind} | taugment --hflip -o flipped.npys")
             says(f"twrite {other} {kind} flipped.npys", 1, f"also has {kind} annotations")
             assert files(kind) == before
-        shutil.copytree(kind, "linked", copy_function=lambda a, b: os.symlink(f"{os.getcwd()}/{a}", b))
+        shell(f'cp -as "$PWD/{kind}" linked')
         tu.run(f"twrite {kind} linked flipped.npys")
         shutil.rmtree("linked/images")
         os.symlink(f"../{kind}/images", "linked/images")
@@ -361,7 +361,7 @@ def alpha_and_bands_stay():
     put("d/data.yaml", "train: images/train\nval: images/train\nchannels: 4\nnames: [cat]\n")
     os.makedirs("d/images/train")
     first.save("d/images/train/a.tiff", save_all=True, append_images=rest)
-    for out, stage, want in ("same", "tfield", pixels), ("new", "taugment --hflip", pixels[:, ::-1]):
+    for out, stage, want in ("a", "tfield", pixels), ("b", "taugment --hflip", pixels[:, ::-1]):
         shell(f"tread d | {stage} | twrite yolo {out}")
         assert np.array_equal(tu.run(f"tread {out}")[0]["image"], want)
         assert Image.open(next(Path(out).rglob("a.tif*"))).n_frames == 4
@@ -371,3 +371,63 @@ def keys_that_would_not_read_back():
     for kind in "coco", "yolo", "voc":
         for key in "__MACOSX/a", "a\\b":
             says(f"twrite {kind} {kind}", 1, "would not find again", sample(key))
+
+
+def mirrored(folder):
+    return {r["key"].item()[-1:].decode(): r["boxes"][0, 0] > 1 for r in tu.run(f"tread {folder}")}
+
+
+def shards_in_place():
+    for kind in "coco", "yolo", "voc":
+        tu.run(f"twrite {kind} {kind} --split val", *map(sample, "abcdefg"))
+        for shard in 1, 0, 2:
+            shell(f"tread {kind} --shard {shard}/3 | taugment --hflip | twrite {kind} {kind}")
+        assert list(mirrored(kind).items()) == [(key, True) for key in "abcdefg"], kind
+    for kind, part in ("coco", ""), ("tfrecord", "--split train"), ("tar", "--split train"):
+        tu.run(f"twrite {kind} {kind}2 {part}", *map(sample, "abc"))
+        shell(f"tread {kind}2 --shard 0/3 -o val.npys")
+        says(f"twrite {kind} {kind}2 --split val val.npys", 1, "divided in place")
+
+
+def what_a_stage_skipped_stays():
+    script = """tread d | tmath --skip-bad 'assert(key != "val/c")' | taugment --hflip"""
+    for kind in "coco", "yolo":
+        tu.run(f"twrite {kind} d --split val", *map(sample, "abc"))
+        subprocess.run(f"{script} | twrite {kind} d", shell=True, check=True, capture_output=True)
+        assert mirrored("d") == {"a": True, "b": True, "c": False}
+        shutil.rmtree("d")
+
+
+def own_layouts_stay_true():
+    tu.run("twrite coco coco --split val2017 --image-format png", sample("a"))
+    shell("mv coco/images/val2017 coco && rmdir coco/images")
+    shell("tread coco | taugment --hflip | twrite coco coco")
+    assert sorted(files("coco")) == ["annotations/instances_val2017.json", "val2017/a.png"]
+    assert np.array_equal(Image.open("coco/val2017/a.png"), sample("a")["image"][:, ::-1])
+    tu.run("twrite yolo yolo", sample("a"))
+    put("yolo/classes.txt", "cat\ndog\n")
+    put("new.txt", "dog\ncat\n")
+    shell("tread yolo --classes new.txt | twrite yolo yolo")
+    assert files("yolo")["classes.txt"] == b"dog\ncat\n"
+    assert files("yolo")["labels/a.txt"].startswith(b"1 ")
+    tu.run("twrite voc voc", sample("a"))
+    shutil.rmtree("voc/ImageSets")
+    tu.run("twrite voc voc --split val", sample("b"))
+    put("voc/ImageSets/Main/trainval.txt", "a\nb\n")
+    tu.run("twrite voc voc --split val --add", sample("c"))
+    assert files("voc/ImageSets/Main") == {"train.txt": b"a\n", "val.txt": b"b\nc\n",
+                                           "trainval.txt": b"a\nb\nc\n"}
+    for _ in range(2):
+        tu.run("twrite coco mixed", sample("a"))
+        tu.run("twrite coco mixed --split val", sample("b"))
+    assert keys("tread mixed") == ["a", "val/b"]
+
+
+def copies_do_not_leak():
+    tu.run("twrite voc all", *map(sample, "abc"))
+    shell("tread all --shard 0/3 | twrite yolo d --split val")
+    shell("tread all --shard 1-2/3 | taugment --hflip --copies 2 | twrite yolo d --split train")
+    shell("tread all --shard 1/3 -o val.npys")
+    says("twrite yolo d --split val val.npys", 1, "has a sample train/b-")
+    shell("tread all --shard 0/3 | taugment --hflip --copies 2 -o train.npys")
+    says("twrite yolo d --split train train.npys", 1, "has a sample val/a")

@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     const tu_tensor *plain = tu_picture_decode(tu_tensor_bytes(file), NULL);
     CHECK(plain && plain->shape.dim[0] == info.height && plain->shape.dim[1] == info.width);
     CHECK(plain->count == info.height * info.width * info.channels);
-    const tu_image_options options = {argv[2][0] - '0', argv[3][0] == '1'};
+    const tu_image_options options = {.channels = argv[2][0] - '0', .indices = argv[3][0] == '1'};
     tu_tensor *image = tu_picture_decode(tu_tensor_bytes(file), &options);
     CHECK(tu_write_record(&(tu_sink_options){0}, tu_record_bare(image)));
     return 0;
