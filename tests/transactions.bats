@@ -100,3 +100,7 @@ load helpers
 @test "transactions: a new division leaves no copy of val in train" {
     check transactions copies_do_not_leak
 }
+
+@test "transactions: shards that went through JSON lines all count" {
+    check transactions shards_through_text
+}

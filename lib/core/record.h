@@ -17,6 +17,7 @@ typedef struct {
 
 /* How much of a dataset a stream holds, which tells a writer what it may replace. */
 typedef enum {
+    TU_UNKNOWN_PORTION,
     TU_WHOLE_DATASET,
     TU_SHARD_OF_DATASET, /* Other jobs have the other samples. */
     TU_REST_OF_DATASET,  /* An earlier run has done them. */

@@ -290,6 +290,16 @@ bool tu_collection_is_packed(const tu_collection *collection)
     return false;
 }
 
+bool tu_collection_has_lines(const tu_collection *collection)
+{
+    for (size_t i = 0; i < collection->count; i++) {
+        const tu_dataset *dataset = collection->sources[i].dataset;
+        if (dataset && dataset->kind == &tu_lines_kind && !dataset->entries)
+            return true;
+    }
+    return false;
+}
+
 bool tu_collection_has_pipe(const tu_collection *collection)
 {
     for (size_t i = 0; i < collection->count; i++) {

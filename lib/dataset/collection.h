@@ -23,8 +23,10 @@ bool tu_collection_next(tu_collection *collection, const tu_before_wait *before_
                         tu_ticket *ticket);
 void tu_collection_rewind(tu_collection *collection);
 
-/* Whether a source is packed, so that counting its samples means reading it; or is a pipe. */
+/* Whether a source is packed, so that counting its samples means reading it; is JSON lines; or is
+ * a pipe. */
 bool tu_collection_is_packed(const tu_collection *collection);
+bool tu_collection_has_lines(const tu_collection *collection);
 bool tu_collection_has_pipe(const tu_collection *collection);
 
 /* A cheap record for the ticket, and the step that turns it into the sample, on any thread.

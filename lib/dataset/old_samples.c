@@ -18,6 +18,7 @@ typedef struct {
     tu_file_set *foreign;
     tu_file_set *dropped;
     tu_file_set *changed; /* The pictures that are overwritten or removed. */
+    bool adds;            /* The old samples of the parts that are written stay. */
     size_t counts[DROPPED + 1];
 } settling;
 
@@ -83,7 +84,8 @@ bool tu_adds_to_parts(const tu_writer *writer)
 {
     const tu_write_options *options = writer->options;
     const bool is_loose = writer->kind->annotation_folder && tu_writes_part(writer, "");
-    return !options->replaces && (options->adds || writer->portion != TU_WHOLE_DATASET || is_loose);
+    return !options->replaces &&
+           (options->adds || writer->portion >= TU_SHARD_OF_DATASET || is_loose);
 }
 
 /* The new files will hide those of another layout, so the run must give all of them again. */
@@ -200,7 +202,7 @@ static bool choose_fate(const settling *self, const tu_old_sample *old, fate *re
     const int64_t *index = find(writer->stems, old->stem);
     const char *new_part = index ? tu_part_name(writer, writer->samples.items[*index].part) : NULL;
     const bool is_replaced =
-        options->replaces || (tu_writes_part(writer, old->part) && !tu_adds_to_parts(writer) &&
+        options->replaces || (tu_writes_part(writer, old->part) && !self->adds &&
                               !tu_transaction_is_newer(writer->transaction, old->listing));
     /* Without its annotation, a picture that has to stay would say that it shows nothing. */
     const bool is_bound = options->no_images && old->picture && writer->kind->annotation_folder;
@@ -268,8 +270,23 @@ static bool judge(const void *dropped, const tu_ticket *ticket, tu_verdict *verd
     return true;
 }
 
+/* Jobs may share a folder with a file for each sample, and their records may have passed through a
+ * program that does not tell of --shard. One that meets no old sample is taken for such a job. */
+static bool may_be_shard(const settling *self, const tu_old_samples *samples)
+{
+    const tu_writer *writer = self->writer;
+    if (writer->portion != TU_UNKNOWN_PORTION || !writer->kind->annotation_folder)
+        return false;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (find(writer->stems, samples->items[i].stem) || find_arrival(self, &samples->items[i]))
+            return false;
+    }
+    return true;
+}
+
 static bool settle_all(settling *self, tu_old_samples *samples)
 {
+    self->adds = tu_adds_to_parts(self->writer) || may_be_shard(self, samples);
     tu_table *staying = tu_table_new();
     for (size_t i = 0; staying && i < samples->count; i++) {
         TU_SCOPE;

@@ -89,7 +89,7 @@ static bool check_replaced(const search *self)
     const char *partner = NULL;
     if (!search_files(*self, REPLACED, &loser))
         return false;
-    if (!loser || self->writer->portion == TU_WHOLE_DATASET)
+    if (!loser || self->writer->portion < TU_SHARD_OF_DATASET)
         return true;
     if (self->writer->options->split && !search_files(*self, OTHER_PART, &partner))
         return false;

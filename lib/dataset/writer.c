@@ -257,7 +257,7 @@ bool tu_writer_finish(tu_writer *writer, bool has_skipped)
 {
     const char *split = writer->options->split;
     const bool is_empty = writer->parts->list.count == 0;
-    if (has_skipped && writer->portion == TU_WHOLE_DATASET)
+    if (has_skipped && writer->portion < TU_SHARD_OF_DATASET)
         writer->portion = TU_SHARD_OF_DATASET;
     if ((writer->transaction && !tu_transaction_lock(writer->transaction)) ||
         (is_empty && tu_classes_intern(writer->parts, split ? split : "") < 0))

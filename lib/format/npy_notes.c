@@ -8,7 +8,7 @@
 
 #define MAGIC "\x93NOTES"
 
-static const char *const portions[] = {"", "shard", "rest"};
+static const char *const portions[] = {"", "whole", "shard", "rest"};
 
 static void add_note(tu_text *notes, const char *name, tu_bytes value)
 {

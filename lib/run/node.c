@@ -45,7 +45,7 @@ static bool decode_if_deferred(const tu_call *call, tu_record *record)
  * writer itself looks into those that a source could not read. */
 static void note_gaps(const tu_pipeline *pipeline, tu_record *record)
 {
-    for (size_t i = 0; record->from.portion == TU_WHOLE_DATASET && i < pipeline->stages.count;
+    for (size_t i = 0; record->from.portion < TU_SHARD_OF_DATASET && i < pipeline->stages.count;
          i++) {
         const tu_stage *stage = pipeline->stages.items[i];
         if (tu_stage_skips_bad(stage) && !stage->hooks.next && tu_record_get(record, "key"))

@@ -226,7 +226,7 @@ static bool choose(const tu_call *call, tu_record *record)
         return tu_fail_in("--keep") || reject(call, record);
     if (!passes || !tu_shard_has(&self->shard, self->sharded++))
         return true;
-    if (self->shard.count > 1 && record->from.portion == TU_WHOLE_DATASET)
+    if (self->shard.count > 1 && record->from.portion < TU_SHARD_OF_DATASET)
         record->from.portion = TU_SHARD_OF_DATASET;
     if (++self->taken == self->head)
         tu_stop_input(call);

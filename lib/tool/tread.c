@@ -30,6 +30,7 @@ typedef struct {
     bool has_chosen;
     TU_ARRAY(tu_ticket) held;
     TU_ARRAY(bool) choices;
+    bool has_lines;
     bool has_sample;
     size_t position;
     int64_t epoch;
@@ -120,6 +121,7 @@ static bool setup(tu_stage *stage)
     self->collection = tu_collection_open(&stage->files, &self->read, tu_stage_skips_bad(stage));
     if (!self->collection)
         return false;
+    self->has_lines = tu_collection_has_lines(self->collection);
     self->holds = self->shuffle || !tu_collection_is_packed(self->collection) ||
                   (self->repeat > 1 && tu_collection_has_pipe(self->collection));
     return tu_defer(release_tickets, self);
@@ -223,7 +225,10 @@ static tu_portion portion_of(const tread *self)
 {
     if (self->unless)
         return TU_REST_OF_DATASET;
-    return tu_shard_is_all(&self->shard) ? TU_WHOLE_DATASET : TU_SHARD_OF_DATASET;
+    if (!tu_shard_is_all(&self->shard))
+        return TU_SHARD_OF_DATASET;
+    /* Those may be what a --shard has left. */
+    return self->has_lines ? TU_UNKNOWN_PORTION : TU_WHOLE_DATASET;
 }
 
 static bool next(const tu_call *call, tu_record **record)

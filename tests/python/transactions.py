@@ -127,15 +127,15 @@ def foreign_journals():
 def parts_are_replaced():
     for kind in KINDS:
         write = f"twrite {kind} {kind}" + " --per-file 1" * (kind in ("tfrecord", "tar"))
-        for val, train in ("a", "bcd"), ("cd", "a"):
+        for val, train in ("a", "bcde"), ("cd", "ae"):
             tu.run(f"{write} --split val", *map(sample, val))
             tu.run(f"{write} --split train", *map(sample, train))
             assert names(f"tread {kind} --split val") == list(val), kind
             assert names(f"tread {kind} --split train") == list(train), kind
-        assert names(f"tread {kind}") == list("acd")
+        assert names(f"tread {kind}") == list("acde")
         assert not [name for name in files(kind) if "/b." in name], kind
-        tu.run(f"{write} --split train --add", sample("e"))
-        assert names(f"tread {kind} --split train") == list("ae"), kind
+        tu.run(f"{write} --split train --add", sample("g"))
+        assert names(f"tread {kind} --split train") == list("aeg"), kind
         tu.run(f"{write} --split test --replace", sample("f"))
         assert names(f"tread {kind}") == ["f"], kind
 
@@ -315,7 +315,8 @@ def shared_pictures():
         shutil.rmtree("linked")
         assert files(kind) == before
         shell(f"tread {kind} | twrite {other} {kind}")
-        says(f"twrite {other} {kind} --split val", 1, f"also has {kind}", sample("z"))
+        shell(f"tread {kind} | tbatch --head 1 -o first.npys")
+        says(f"twrite {other} {kind} first.npys", 1, f"also has {kind}")
     tu.run("twrite coco own --split val2017", sample("a"))
     os.rename("own/images/val2017", "own/val2017")
     put("own/annotations/person_keypoints_val2017.json", "{}")
@@ -431,3 +432,15 @@ def copies_do_not_leak():
     says("twrite yolo d --split val val.npys", 1, "has a sample train/b-")
     shell("tread all --shard 0/3 | taugment --hflip --copies 2 -o train.npys")
     says("twrite yolo d --split train train.npys", 1, "has a sample val/a")
+
+
+def shards_through_text():
+    tu.run("twrite voc all --split val", *map(sample, "abcd"))
+    tu.run("twrite voc other --split val", sample("z"))
+    for kind in "yolo", "voc":
+        for shard, reader in enumerate(("cat", "tread -")):
+            shell(f"tread all --no-images --shard {shard}/2 --format jsonl | {reader} | "
+                  f"twrite {kind} {kind}")
+        assert names(f"tread {kind}") == list("abcd")
+        shell(f"tread other | taugment --hflip | twrite {kind} {kind}")
+        assert names(f"tread {kind}") == ["z"]
