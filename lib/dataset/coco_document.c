@@ -210,7 +210,8 @@ static bool settle_ids(section *part)
         identity *own = &part->ids.items[i];
         if (own->id != NO_ID && tu_table_find(taken, &own->id, sizeof own->id)) {
             free(own->spelling);
-            *own = (identity){NO_ID};
+            own->spelling = NULL;
+            own->id = NO_ID;
             part->changed++;
         }
         if (own->id != NO_ID && !tu_table_put(taken, &own->id, sizeof own->id, 0))
