@@ -128,7 +128,8 @@ static bool add_image_id(section *images, const tu_record *record, const tu_tree
     return add_id(images, id ? *(const int64_t *)id->data : NO_ID, attributes);
 }
 
-bool tu_coco_check_file_name(const char *name)
+/* Whether a picture's name would read back the same. It may be NULL after a failure. */
+static bool check_file_name(const char *name)
 {
     const char *key = name ? tu_key_of_picture(name) : NULL;
     if (!key)
@@ -176,8 +177,7 @@ bool tu_coco_document_add(tu_coco_document *self, const tu_item *item, const cha
     tu_text *image = tu_text_new();
     tu_text *annotations = tu_text_new();
     const tu_tree *attributes = NULL;
-    if (!image || !annotations || !tu_coco_check_file_name(name) ||
-        !print_annotations(annotations, item) ||
+    if (!image || !annotations || !check_file_name(name) || !print_annotations(annotations, item) ||
         !tu_attributes_at(item->record, TU_IMAGE_ATTRIBUTES, 0, &attributes))
         return false;
     tu_text_printf(image, "\"file_name\":");

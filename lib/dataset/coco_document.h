@@ -19,9 +19,6 @@ tu_coco_document *tu_coco_document_new(const char *beside);
 /* A writer's `prepare`, which each item's record must have been through. */
 bool tu_coco_prepare(const tu_record *record, tu_tensor **encoded);
 
-/* Whether a picture's name would read back the same. It may be NULL after a failure. */
-bool tu_coco_check_file_name(const char *name);
-
 /* An item that is refused leaves no trace. */
 bool tu_coco_document_add(tu_coco_document *self, const tu_item *item, const char *name);
 int64_t tu_coco_document_count(const tu_coco_document *self);

@@ -13,18 +13,15 @@
 #define LABEL_STUDIO_FILE "result.json"
 #define FIFTYONE_FILE "labels.json"
 
-enum { HEAD_SIZE = 64 << 10 };
-
 /* The better first: COCO's own layout has the keypoints of one class beside the instances. */
 static const char *const part_prefixes[] = {"instances_", "", "person_keypoints_"};
 
 /* One object, rather than one on each line, that has a member which COCO's files have; or a list of
  * results, so that the refusal can say what to do with it. */
-bool tu_starts_like_coco(tu_bytes head)
+bool tu_starts_like_coco(const char *text)
 {
     static const char *const members[] = {"\"images\"", "\"annotations\"", "\"categories\"",
                                           "\"licenses\"", "\"info\""};
-    const char *text = tu_plain_text(head);
     if (text && text[strspn(text, " \t\n")] == '[')
         return strstr(text, "\"image_id\"") && strstr(text, "\"category_id\"");
     if (!text || text[strspn(text, " \t\n")] != '{' || strstr(text, "}\n{"))
@@ -53,13 +50,8 @@ const char *tu_coco_part_name(const char *path)
 
 const char *tu_coco_head_of(const char *path)
 {
-    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
-    tu_bytes head;
-    if (!input || !tu_input_peek(input, HEAD_SIZE, &head))
-        return NULL;
-    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
-    const char *text = tu_plain_text(head);
-    return text && text[strspn(text, " \t\n")] == '{' && tu_starts_like_coco(head) &&
+    const char *text = tu_read_head(path);
+    return text && text[strspn(text, " \t\n")] == '{' && tu_starts_like_coco(text) &&
                    (strstr(text, "\"images\"") || strstr(text, "\"categories\"") ||
                     strstr(text, "\"annotations\""))
                ? text

@@ -21,8 +21,8 @@ bool tu_coco_refuse_strays(const tu_dataset *dataset);
 /* The part that a file's name speaks of, else its stem. */
 const char *tu_coco_part_name(const char *path);
 
-/* Whether a file that starts so is COCO's annotations or results. */
-bool tu_starts_like_coco(tu_bytes head);
+/* Whether a file that starts so is COCO's annotations or results. False for NULL. */
+bool tu_starts_like_coco(const char *text);
 
 /* As tu_locate_picture, for a picture that the annotation file at `path` names. */
 const char *tu_coco_locate_picture(const char *path, const char *folder, const char *name);

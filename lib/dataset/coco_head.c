@@ -71,14 +71,6 @@ static bool put(const tu_coco_head *self, table which, const char *name, int64_t
     return tu_table_put(self->tables[which], name, strlen(name), value);
 }
 
-static const char *json_of(const tu_tree *node)
-{
-    tu_text *json = tu_text_new();
-    if (json)
-        tu_tree_print_json(json, node);
-    return json ? tu_text_string(json) : NULL;
-}
-
 /* Finds the id here for a source's own, by the licence's JSON. It stays the same if it is free. */
 static bool place_licence(tu_coco_head *self, const int64_t source_and_id[2], const char *text,
                           int64_t *id)
@@ -95,7 +87,7 @@ static bool place_licence(tu_coco_head *self, const int64_t source_and_id[2], co
 static bool add_licence(tu_coco_head *self, int64_t source, const tu_tree *licence)
 {
     TU_SCOPE;
-    const char *text = json_of(licence);
+    const char *text = tu_tree_json_of(licence);
     if (!text)
         return false;
     const tu_tree *given = tu_tree_get(licence, "id");
@@ -144,7 +136,7 @@ static bool add_member(tu_coco_head *self, int64_t source, const tu_tree *member
         }
         return true;
     }
-    const char *text = json_of(member);
+    const char *text = tu_tree_json_of(member);
     if (!text || tu_choice_index(TU_COCO_LISTS, member->name) >= 0)
         return text;
     const int64_t hash = (int64_t)tu_hash_string(0, text);

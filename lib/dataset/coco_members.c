@@ -22,10 +22,7 @@ const char *tu_coco_spell_id(const tu_tree *attributes, int64_t id)
     bool is_hash = false;
     if (!given || !*given->text || tu_coco_id(given, &is_hash) != id)
         return tu_sprintf("%" PRId64, id);
-    tu_text *json = tu_text_new();
-    if (json)
-        tu_tree_print_json(json, given);
-    return json ? tu_text_string(json) : NULL;
+    return tu_tree_json_of(given);
 }
 
 const char *tu_coco_twin_name(const char *name, int64_t id)

@@ -4,6 +4,7 @@
 #include "dataset/coco_fields.h"
 #include "dataset/coco_files.h"
 #include "dataset/loading.h"
+#include "dataset/text_file.h"
 
 typedef struct {
     const char *path;
@@ -21,7 +22,8 @@ typedef struct {
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
     if (!dataset->entries)
-        return !tu_has_extension(dataset->source, "jsonl|ndjson") && tu_starts_like_coco(head);
+        return !tu_has_extension(dataset->source, "jsonl|ndjson") &&
+               tu_starts_like_coco(tu_plain_text(head));
     const tu_coco_files *found = tu_coco_files_in(dataset->source, dataset->entries);
     if (!found || found->count == 0)
         return false;

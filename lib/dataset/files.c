@@ -167,6 +167,13 @@ tu_samples *tu_samples_below(const char *folder, const char *extensions, const c
     return self.found;
 }
 
+tu_samples *tu_samples_if_any(const char *folder, const char *extensions)
+{
+    if (!folder)
+        return NULL;
+    return tu_is_folder(folder) ? tu_samples_below(folder, extensions, NULL) : tu_samples_new();
+}
+
 typedef struct {
     uint64_t device;
     uint64_t inode;

@@ -43,6 +43,9 @@ tu_sample *tu_samples_find(const tu_samples *samples, const char *key);
  * `except`, which may be NULL. */
 tu_samples *tu_samples_below(const char *folder, const char *extensions, const char *except);
 
+/* The same, but none if the folder is missing. It may be NULL after a failure. */
+tu_samples *tu_samples_if_any(const char *folder, const char *extensions);
+
 /* Files, by whichever path they are named. A path that is NULL or leads nowhere is in none. */
 typedef struct {
     tu_table *identities;

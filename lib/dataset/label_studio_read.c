@@ -9,12 +9,10 @@
 
 #define PLACE_MEMBERS "x|y|width|height|rotation|points|closed"
 
-enum { MOST_LOOKS = 8, HEAD_SIZE = 64 << 10, UPLOAD_MARK_LENGTH = 8 };
+enum { MOST_LOOKS = 8, UPLOAD_MARK_LENGTH = 8 };
 
-static bool starts_like_export(tu_bytes head)
+static bool starts_like_export(const char *text)
 {
-    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
-    const char *text = tu_plain_text(head);
     if (!text || text[strspn(text, " \t\n")] != '[')
         return false;
     return (strstr(text, "\"result\"") &&
@@ -25,9 +23,7 @@ static bool starts_like_export(tu_bytes head)
 static bool is_export(const char *path)
 {
     TU_SCOPE;
-    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
-    tu_bytes head;
-    return input && tu_input_peek(input, HEAD_SIZE, &head) && starts_like_export(head);
+    return starts_like_export(tu_read_head(path));
 }
 
 /* The next among a folder's first few JSON files, from that position on. */
@@ -46,7 +42,10 @@ static const char *next_export(const tu_dataset *dataset, size_t *position)
 
 static bool matches(const tu_dataset *dataset, tu_bytes head)
 {
-    return dataset->entries ? next_export(dataset, &(size_t){0}) != NULL : starts_like_export(head);
+    if (dataset->entries)
+        return next_export(dataset, &(size_t){0});
+    head.size = (size_t)tu_min((int64_t)head.size, TU_HEAD_SIZE);
+    return starts_like_export(tu_plain_text(head));
 }
 
 static const char *find_export(const tu_dataset *dataset)

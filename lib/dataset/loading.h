@@ -66,7 +66,7 @@ bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const c
 bool tu_name_mask_classes(const tu_mask_folder *self, tu_record *record);
 
 /* Holds the size that the annotation declares against the picture's. */
-bool tu_settle_size(tu_loading *loading, const tu_image_info *info);
+void tu_settle_size(tu_loading *loading, const tu_image_info *info);
 
 /* Turns and scales the annotation from the size that it was made for to the picture's, and puts
  * swapped corners in order. It fails if the two sizes differ in shape. */

@@ -27,7 +27,7 @@ static bool is_unturned(tu_size declared, const tu_image_info *info)
              stored.height != stored.width));
 }
 
-bool tu_settle_size(tu_loading *loading, const tu_image_info *info)
+void tu_settle_size(tu_loading *loading, const tu_image_info *info)
 {
     const bool is_declared = loading->height > 0 && loading->width > 0;
     if (is_declared && is_unturned((tu_size){loading->height, loading->width}, info))
@@ -36,7 +36,6 @@ bool tu_settle_size(tu_loading *loading, const tu_image_info *info)
         loading->height = loading->turn ? info->width : info->height;
         loading->width = loading->turn ? info->height : info->width;
     }
-    return true;
 }
 
 /* From the annotation's frame to the picture's. */

@@ -97,8 +97,7 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
         return false;
     }
     loading->info = info;
-    if (!tu_settle_size(loading, &info))
-        return false;
+    tu_settle_size(loading, &info);
     if (options->no_images)
         return set_size(loading->record, info.height, info.width);
     if (loading->user && tu_image_kind_of(file) == TU_IMAGE_JPEG) {

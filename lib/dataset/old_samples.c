@@ -40,10 +40,7 @@ tu_old_samples *tu_old_samples_new(void)
 
 static const tu_samples *files_in(const tu_writer *writer, const char *name, const char *extensions)
 {
-    const char *folder = tu_join_path(writer->options->path, name);
-    if (!folder)
-        return NULL;
-    return tu_is_folder(folder) ? tu_samples_below(folder, extensions, NULL) : tu_samples_new();
+    return tu_samples_if_any(tu_join_path(writer->options->path, name), extensions);
 }
 
 tu_old_samples *tu_list_old_samples(const tu_writer *writer)

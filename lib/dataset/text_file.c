@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/text.h"
+#include "dataset/paths.h"
 #include "format/unicode.h"
 
 /* Windows-1252 is Latin-1 but for these, from 0x80 on. */
@@ -60,6 +61,16 @@ char *tu_trim(char *text)
     while (isspace((unsigned char)*text))
         text++;
     return text;
+}
+
+char *tu_read_head(const char *path)
+{
+    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
+    tu_bytes head;
+    if (!input || !tu_input_peek(input, TU_HEAD_SIZE, &head))
+        return NULL;
+    head.size = (size_t)tu_min((int64_t)head.size, TU_HEAD_SIZE);
+    return tu_plain_text(head);
 }
 
 char *tu_next_line(char **text)

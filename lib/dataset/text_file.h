@@ -11,6 +11,10 @@ char *tu_plain_text(tu_bytes bytes);
 /* The same for a file. An error names the path. */
 char *tu_read_text(const char *path);
 
+/* The start of a plain file, likewise, to tell its kind by; NULL if it is none, or no text. */
+enum { TU_HEAD_SIZE = 64 << 10 };
+char *tu_read_head(const char *path);
+
 /* Cuts the next line off such a text, without its outer blanks; NULL at the end. */
 char *tu_next_line(char **text);
 

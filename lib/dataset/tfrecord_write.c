@@ -179,8 +179,7 @@ static bool add_column(tu_text *features, const char *name, const tu_tensor *tab
     return values;
 }
 
-/* TensorFlow's decoder takes only integers here.
- */
+/* TensorFlow's decoder takes only integers here. */
 static bool add_visibility(tu_text *features, const tu_tensor *points)
 {
     enum { VISIBLE = 2 };

@@ -80,6 +80,9 @@ const tu_tree *tu_tree_from_json(tu_bytes text);
 /* Appends a node's value as JSON without blanks. Numbers keep their spelling. */
 void tu_tree_print_json(tu_text *json, const tu_tree *node);
 
+/* The same as a string that the scope owns. */
+const char *tu_tree_json_of(const tu_tree *node);
+
 /* Appends a member's name, after a comma unless the text ends in an opening brace. */
 void tu_tree_print_name(tu_text *json, const char *name);
 

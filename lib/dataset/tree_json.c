@@ -314,3 +314,11 @@ void tu_tree_print_json(tu_text *json, const tu_tree *node)
         break;
     }
 }
+
+const char *tu_tree_json_of(const tu_tree *node)
+{
+    tu_text *json = tu_text_new();
+    if (json)
+        tu_tree_print_json(json, node);
+    return json ? tu_text_string(json) : NULL;
+}

@@ -13,7 +13,7 @@
 #define TELLING_WORDS                                                                              \
     "annot|label|class|categor|truth|box|polygon|points|objects|region|.jp|.png|.tif|.bmp|.webp"
 
-enum { HEAD_SIZE = 64 << 10, TEXTS_PER_FOLDER = 16, LINES_PER_TEXT = 3, SAMPLES_TRIED = 1000 };
+enum { TEXTS_PER_FOLDER = 16, LINES_PER_TEXT = 3, SAMPLES_TRIED = 1000 };
 
 static bool mentions(const char *text, const char *words)
 {
@@ -25,17 +25,6 @@ static bool mentions(const char *text, const char *words)
             return true;
     }
     return false;
-}
-
-/* NULL if it is no text. */
-static char *head_of(const char *path)
-{
-    tu_input *input = tu_is_file(path) ? tu_input_open(path, NULL) : NULL;
-    tu_bytes head;
-    if (!input || !tu_input_peek(input, HEAD_SIZE, &head))
-        return NULL;
-    head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
-    return tu_plain_text(head);
 }
 
 /* A shape's numbers with a class, or a picture's name with more. A caption has mostly words. */
@@ -57,7 +46,7 @@ static bool is_label_line(char *line)
 
 static bool has_label_lines(const char *path, int *looks)
 {
-    char *text = *looks < TEXTS_PER_FOLDER ? head_of(path) : NULL;
+    char *text = *looks < TEXTS_PER_FOLDER ? tu_read_head(path) : NULL;
     *looks += text && *text;
     char *line = NULL;
     for (int i = 0; i < LINES_PER_TEXT && (line = tu_next_line(&text)); i++) {
@@ -73,7 +62,8 @@ static bool is_empty_or_broken(const char *path, const char *head)
     if (!head[strspn(head, " \t\n")])
         return true;
     struct stat status;
-    if (!tu_has_extension(path, "json") || stat(path, &status) != 0 || status.st_size > HEAD_SIZE)
+    if (!tu_has_extension(path, "json") || stat(path, &status) != 0 ||
+        status.st_size > TU_HEAD_SIZE)
         return false;
     const tu_tree *tree = tu_tree_from_json(tu_string_bytes(head));
     return !tree || tree->count == 0;
@@ -87,7 +77,7 @@ static bool is_about_samples(const tu_samples *samples, const tu_sample *file)
         return true;
     if (mentions(name, SETTINGS))
         return false;
-    const char *text = head_of(file->path);
+    const char *text = tu_read_head(file->path);
     if (!text || mentions(text, TELLING_WORDS) || mentions(name, "annot|label|truth") ||
         is_empty_or_broken(file->path, text))
         return true;
@@ -143,7 +133,7 @@ static bool can_read(const char *source, const char *kind, bool needs_box)
 /* The kind whose folders have files like this one; else NULL. */
 static const char *kind_with(const char *path)
 {
-    char *text = head_of(path);
+    char *text = tu_read_head(path);
     if (tu_has_extension(path, "xml"))
         return text && strstr(text, "<annotation") ? "voc" : NULL;
     const bool has_only_numbers = text && !text[strspn(text, "0123456789.eE+- \t\n")];

@@ -111,10 +111,7 @@ bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
 
 static const tu_samples *old_lists(const tu_voc_lists *self)
 {
-    const char *folder = tu_join_path(self->writer->options->path, FOLDER);
-    return !folder                ? NULL
-           : tu_is_folder(folder) ? tu_samples_below(folder, "txt", NULL)
-                                  : tu_samples_new();
+    return tu_samples_if_any(tu_join_path(self->writer->options->path, FOLDER), "txt");
 }
 
 /* A line may have numbers after its key, and a key may have blanks. */

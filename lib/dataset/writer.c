@@ -198,15 +198,15 @@ static bool note_lost_fields(tu_writer *writer, const tu_record *record)
     return true;
 }
 
-/* Only a division of the dataset needs to know. */
+/* It costs system calls, and only a division of shards or of a dataset without parts needs it. */
 static bool is_from_path(const tu_writer *writer, const tu_record *record)
 {
     TU_SCOPE;
     const tu_tensor *origin = tu_record_get(record, TU_PREPARED_ORIGIN);
     char root[PATH_MAX];
     char place[PATH_MAX];
-    if (!origin || writer->is_new || !writer->options->split ||
-        writer->portion != TU_SHARD_OF_DATASET)
+    if (!origin || writer->is_new || !(tu_is_packed(writer->kind) || writer->old.is_flat) ||
+        !writer->options->split || writer->portion != TU_SHARD_OF_DATASET)
         return false;
     const char *path = tu_string_at(origin, 0);
     return path &&

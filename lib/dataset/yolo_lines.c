@@ -23,8 +23,7 @@ struct tu_yolo_lines {
 
 static bool add_label_files(tu_samples *files, const char *folder)
 {
-    const tu_samples *texts =
-        tu_is_folder(folder) ? tu_samples_below(folder, "txt", NULL) : tu_samples_new();
+    const tu_samples *texts = tu_samples_if_any(folder, "txt");
     for (size_t i = 0; texts && i < texts->count; i++) {
         if (!tu_array_push(files, (tu_sample){.annotation = texts->items[i].path}))
             return false;
