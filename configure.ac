@@ -21,10 +21,12 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([cos], [m])
 
-dnl TU_FIND(MODULE, DEBIAN-PACKAGE): adds a library's headers, and sets tu_libs.
+dnl TU_FIND(MODULE, DEBIAN-PACKAGE, [LEAST-VERSION]): adds a library's headers, and sets tu_libs.
 AC_DEFUN([TU_FIND], [
   AC_MSG_CHECKING([for $1])
   AS_IF([$PKG_CONFIG --exists "$1"], [], [AC_MSG_ERROR([$1 is missing; on Debian, install $2])])
+  m4_ifnblank([$3], [AS_IF([$PKG_CONFIG --atleast-version=$3 "$1"], [],
+    [AC_MSG_ERROR([$1 $($PKG_CONFIG --modversion $1) is too old; $3 or later is needed. Build a newer one, and name the folder of its $1.pc in PKG_CONFIG_PATH])])])
   LIBRARY_CPPFLAGS="$LIBRARY_CPPFLAGS $($PKG_CONFIG --cflags "$1" | sed 's/-I/-isystem /g')"
   tu_libs=$($PKG_CONFIG --libs "$1")])
 
@@ -34,10 +36,10 @@ AC_DEFUN([TU_LINK], [
   LIBS="$tu_libs $LIBS"
   AC_MSG_RESULT([yes])])
 
-dnl TU_LOAD(MODULE, DEBIAN-PACKAGE, NAME): a library that is loaded on first use. Defines
-dnl TU_SONAME_<NAME> as the name that linking with -lNAME would record.
+dnl TU_LOAD(MODULE, DEBIAN-PACKAGE, NAME, [LEAST-VERSION]): a library that is loaded on first use.
+dnl Defines TU_SONAME_<NAME> as the name that linking with -lNAME would record.
 AC_DEFUN([TU_LOAD], [
-  TU_FIND([$1], [$2])
+  TU_FIND([$1], [$2], [$4])
   tu_saved_libs=$LIBS
   tu_soname=
   LIBS="-Wl,--no-as-needed $tu_libs"
@@ -51,11 +53,11 @@ AC_DEFUN([TU_LOAD], [
 TU_LINK([zlib], [zlib1g-dev])
 TU_LOAD([fftw3], [libfftw3-dev], [fftw3])
 TU_LOAD([fftw3f], [libfftw3-dev], [fftw3f])
-TU_LOAD([openblas], [libopenblas-dev], [openblas])
 TU_LOAD([libpng], [libpng-dev], [png])
 TU_LOAD([libjpeg], [libjpeg-dev], [jpeg])
-TU_LOAD([libtiff-4 >= 4.5], [libtiff-dev], [tiff])
+TU_LOAD([libtiff-4], [libtiff-dev], [tiff], [4.5])
 TU_LOAD([libwebp], [libwebp-dev], [webp])
+TU_LOAD([sndfile], [libsndfile1-dev], [sndfile], [1.1])
 TU_LOAD([expat], [libexpat1-dev], [expat])
 TU_LOAD([yaml-0.1], [libyaml-dev], [yaml])
 TU_LOAD([libarchive], [libarchive-dev], [archive])

@@ -13,6 +13,7 @@ bin_PROGRAMS = \
 	tloss \
 	tmath \
 	tmetric \
+	tnet \
 	toptim \
 	tpipe \
 	tpool \
@@ -34,6 +35,7 @@ tinfo_SOURCES = cmd/tinfo.c
 tloss_SOURCES = cmd/tloss.c
 tmath_SOURCES = cmd/tmath.c
 tmetric_SOURCES = cmd/tmetric.c
+tnet_SOURCES = cmd/tnet.c
 toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c
 tpool_SOURCES = cmd/tpool.c

@@ -9,17 +9,34 @@ data_files = \
 	data/detection/README \
 	data/examples/augment-shard.sh \
 	data/examples/demo.sh \
+	data/examples/fashion-graph.py \
 	data/examples/fashion-mnist \
+	data/examples/fashion-onnx.sh \
+	data/examples/fashion-samples.sh \
 	data/examples/join-parts.sh \
-	data/examples/resnet18.pipeline \
 	data/examples/run-parallel.sh \
 	data/examples/run-slurm.sh \
 	data/examples/write-part.sh \
+	data/fashion/bag/18.png \
+	data/fashion/bag/30.png \
+	data/fashion/bag/31.png \
+	data/fashion/dress/13.png \
+	data/fashion/dress/29.png \
+	data/fashion/dress/32.png \
+	data/fashion/sandal/11.png \
+	data/fashion/sandal/21.png \
+	data/fashion/sandal/8.png \
+	data/fashion/trouser/2.png \
+	data/fashion/trouser/3.png \
+	data/fashion/trouser/5.png \
 	data/kernels/disk15.csv \
 	data/kernels/gaussian5.csv \
 	data/kernels/laplacian.csv \
 	data/kernels/sharpen.csv \
 	data/kernels/sobel-x.csv \
+	data/models/README \
+	data/models/fashion.onnx \
+	data/models/fashion.txt \
 	data/photos/camera.png \
 	data/photos/cat.png \
 	data/photos/rocket.jpg

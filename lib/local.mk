@@ -1,4 +1,25 @@
 library_sources = \
+	lib/call/axis_fields.c \
+	lib/call/axis_fields.h \
+	lib/call/chain.c \
+	lib/call/chain.h \
+	lib/call/common_options.c \
+	lib/call/draws.c \
+	lib/call/draws.h \
+	lib/call/help.c \
+	lib/call/help.h \
+	lib/call/named_files.c \
+	lib/call/named_files.h \
+	lib/call/operand.c \
+	lib/call/operand.h \
+	lib/call/option_value.c \
+	lib/call/options.c \
+	lib/call/options.h \
+	lib/call/pipeline_text.c \
+	lib/call/pipeline_text.h \
+	lib/call/stage.c \
+	lib/call/stage.h \
+	lib/call/tool.h \
 	lib/core/array.c \
 	lib/core/array.h \
 	lib/core/buffer.c \
@@ -8,15 +29,21 @@ library_sources = \
 	lib/core/carried.h \
 	lib/core/cpu.c \
 	lib/core/cpu.h \
+	lib/core/deferred.c \
+	lib/core/deferred.h \
 	lib/core/dtype.c \
 	lib/core/dtype.h \
 	lib/core/element.c \
 	lib/core/element.h \
+	lib/core/encoding.c \
+	lib/core/encoding.h \
 	lib/core/error.c \
 	lib/core/error.h \
 	lib/core/half.h \
 	lib/core/hash.c \
 	lib/core/hash.h \
+	lib/core/intern.c \
+	lib/core/intern.h \
 	lib/core/interrupt.c \
 	lib/core/interrupt.h \
 	lib/core/library.c \
@@ -29,14 +56,14 @@ library_sources = \
 	lib/core/random.h \
 	lib/core/record.c \
 	lib/core/record.h \
-	lib/core/remote.c \
-	lib/core/remote.h \
 	lib/core/scope.c \
 	lib/core/scope.h \
 	lib/core/shape.c \
 	lib/core/shape.h \
 	lib/core/shortage.c \
 	lib/core/shortage.h \
+	lib/core/sound.c \
+	lib/core/sound.h \
 	lib/core/special.c \
 	lib/core/special.h \
 	lib/core/tape.c \
@@ -54,166 +81,163 @@ library_sources = \
 	lib/dataset/classes.h \
 	lib/dataset/classes_file.c \
 	lib/dataset/classes_namesakes.c \
-	lib/dataset/classes_twins.c \
-	lib/dataset/coco.c \
-	lib/dataset/coco.h \
-	lib/dataset/coco_annotation.c \
-	lib/dataset/coco_arrange.c \
-	lib/dataset/coco_document.c \
-	lib/dataset/coco_document.h \
-	lib/dataset/coco_fields.c \
-	lib/dataset/coco_fields.h \
-	lib/dataset/coco_files.c \
-	lib/dataset/coco_files.h \
-	lib/dataset/coco_head.c \
-	lib/dataset/coco_head.h \
-	lib/dataset/coco_members.c \
-	lib/dataset/coco_members.h \
-	lib/dataset/coco_object.c \
-	lib/dataset/coco_object.h \
-	lib/dataset/coco_parse.h \
-	lib/dataset/coco_read.c \
-	lib/dataset/coco_shape.c \
-	lib/dataset/coco_shape.h \
-	lib/dataset/coco_strays.c \
-	lib/dataset/coco_write.c \
-	lib/dataset/collection.c \
-	lib/dataset/collection.h \
-	lib/dataset/colour_map.c \
-	lib/dataset/colour_map.h \
-	lib/dataset/cvat_read.c \
+	lib/dataset/coco/annotation.c \
+	lib/dataset/coco/arrange.c \
+	lib/dataset/coco/coco.c \
+	lib/dataset/coco/coco.h \
+	lib/dataset/coco/document.c \
+	lib/dataset/coco/document.h \
+	lib/dataset/coco/fields.c \
+	lib/dataset/coco/fields.h \
+	lib/dataset/coco/files.c \
+	lib/dataset/coco/files.h \
+	lib/dataset/coco/head.c \
+	lib/dataset/coco/head.h \
+	lib/dataset/coco/members.c \
+	lib/dataset/coco/members.h \
+	lib/dataset/coco/object.c \
+	lib/dataset/coco/object.h \
+	lib/dataset/coco/parse.h \
+	lib/dataset/coco/read.c \
+	lib/dataset/coco/shape.c \
+	lib/dataset/coco/shape.h \
+	lib/dataset/coco/strays.c \
+	lib/dataset/coco/write.c \
 	lib/dataset/dataset.c \
 	lib/dataset/dataset.h \
-	lib/dataset/drawings.c \
-	lib/dataset/drawings.h \
-	lib/dataset/example.h \
-	lib/dataset/example_build.c \
-	lib/dataset/example_parse.c \
+	lib/dataset/drawings/cvat.c \
+	lib/dataset/drawings/drawings.c \
+	lib/dataset/drawings/drawings.h \
+	lib/dataset/drawings/label_studio.c \
 	lib/dataset/files.c \
 	lib/dataset/files.h \
-	lib/dataset/files_read.c \
-	lib/dataset/folder_layout.c \
-	lib/dataset/folder_layout.h \
-	lib/dataset/imagefolder.h \
-	lib/dataset/imagefolder_objects.c \
-	lib/dataset/imagefolder_table.c \
-	lib/dataset/joint_classes.c \
-	lib/dataset/joint_classes.h \
-	lib/dataset/label_studio_read.c \
-	lib/dataset/lines_read.c \
-	lib/dataset/loading.c \
-	lib/dataset/loading.h \
-	lib/dataset/loading_fit.c \
-	lib/dataset/loading_mask.c \
-	lib/dataset/loading_paint.c \
-	lib/dataset/loading_picture.c \
+	lib/dataset/folder/layout.c \
+	lib/dataset/folder/layout.h \
+	lib/dataset/folder/read.c \
+	lib/dataset/lines/imagefolder.h \
+	lib/dataset/lines/imagefolder_objects.c \
+	lib/dataset/lines/imagefolder_table.c \
+	lib/dataset/lines/read.c \
 	lib/dataset/loose_coordinates.c \
 	lib/dataset/loose_coordinates.h \
-	lib/dataset/neighbours.c \
-	lib/dataset/neighbours.h \
-	lib/dataset/old_review.c \
-	lib/dataset/old_review.h \
-	lib/dataset/old_samples.c \
-	lib/dataset/old_samples.h \
-	lib/dataset/old_shards.c \
-	lib/dataset/old_shards.h \
-	lib/dataset/paths.c \
-	lib/dataset/paths.h \
+	lib/dataset/names.c \
+	lib/dataset/names.h \
 	lib/dataset/picture_source.c \
 	lib/dataset/picture_source.h \
-	lib/dataset/placing.c \
-	lib/dataset/placing.h \
-	lib/dataset/sample_list.c \
-	lib/dataset/sample_list.h \
-	lib/dataset/scoring.c \
-	lib/dataset/scoring.h \
-	lib/dataset/scoring_coco.c \
-	lib/dataset/scoring_state.h \
-	lib/dataset/shards.c \
-	lib/dataset/shards.h \
-	lib/dataset/splits.c \
-	lib/dataset/splits.h \
-	lib/dataset/splits_shards.c \
-	lib/dataset/strays.c \
-	lib/dataset/strays.h \
-	lib/dataset/table.h \
-	lib/dataset/table_layout.c \
-	lib/dataset/table_read.c \
-	lib/dataset/table_rows.c \
-	lib/dataset/table_rows.h \
-	lib/dataset/tar.h \
-	lib/dataset/tar_archive.c \
-	lib/dataset/tar_archive.h \
-	lib/dataset/tar_fields.c \
-	lib/dataset/tar_links.c \
-	lib/dataset/tar_read.c \
-	lib/dataset/tar_write.c \
-	lib/dataset/text_file.c \
-	lib/dataset/text_file.h \
-	lib/dataset/tfrecord.h \
-	lib/dataset/tfrecord_fields.c \
-	lib/dataset/tfrecord_read.c \
-	lib/dataset/tfrecord_write.c \
-	lib/dataset/tree.c \
-	lib/dataset/tree.h \
-	lib/dataset/tree_json.c \
-	lib/dataset/tree_xml.c \
-	lib/dataset/tree_yaml.c \
+	lib/dataset/read/collection.c \
+	lib/dataset/read/collection.h \
+	lib/dataset/read/colour_map.c \
+	lib/dataset/read/colour_map.h \
+	lib/dataset/read/joint_classes.c \
+	lib/dataset/read/joint_classes.h \
+	lib/dataset/read/loading.c \
+	lib/dataset/read/loading.h \
+	lib/dataset/read/loading_fit.c \
+	lib/dataset/read/loading_mask.c \
+	lib/dataset/read/loading_paint.c \
+	lib/dataset/read/loading_picture.c \
+	lib/dataset/read/parts.c \
+	lib/dataset/read/parts.h \
+	lib/dataset/read/parts_of_shards.c \
+	lib/dataset/read/sample_list.c \
+	lib/dataset/read/sample_list.h \
+	lib/dataset/read/strays.c \
+	lib/dataset/read/strays.h \
+	lib/dataset/read/twins.c \
+	lib/dataset/read/twins.h \
+	lib/dataset/read/unread.c \
+	lib/dataset/read/unread.h \
+	lib/dataset/score/coco.c \
+	lib/dataset/score/names.c \
+	lib/dataset/score/scoring.c \
+	lib/dataset/score/scoring.h \
+	lib/dataset/score/state.h \
+	lib/dataset/table/layout.c \
+	lib/dataset/table/layout.h \
+	lib/dataset/table/read.c \
+	lib/dataset/table/rows.c \
+	lib/dataset/table/rows.h \
+	lib/dataset/tar/archive.c \
+	lib/dataset/tar/archive.h \
+	lib/dataset/tar/fields.c \
+	lib/dataset/tar/links.c \
+	lib/dataset/tar/read.c \
+	lib/dataset/tar/tar.h \
+	lib/dataset/tar/write.c \
+	lib/dataset/tfrecord/example.h \
+	lib/dataset/tfrecord/example_build.c \
+	lib/dataset/tfrecord/example_parse.c \
+	lib/dataset/tfrecord/fields.c \
+	lib/dataset/tfrecord/read.c \
+	lib/dataset/tfrecord/tfrecord.h \
+	lib/dataset/tfrecord/write.c \
 	lib/dataset/turned_box.c \
 	lib/dataset/turned_box.h \
-	lib/dataset/twins.c \
-	lib/dataset/twins.h \
-	lib/dataset/unread.c \
-	lib/dataset/unread.h \
-	lib/dataset/voc_annotation.c \
-	lib/dataset/voc_annotation.h \
-	lib/dataset/voc_fields.c \
-	lib/dataset/voc_fields.h \
-	lib/dataset/voc_lists.c \
-	lib/dataset/voc_lists.h \
-	lib/dataset/voc_members.c \
-	lib/dataset/voc_members.h \
-	lib/dataset/voc_members_print.c \
-	lib/dataset/voc_read.c \
-	lib/dataset/voc_sets.c \
-	lib/dataset/voc_sets.h \
-	lib/dataset/voc_shape.c \
-	lib/dataset/voc_shape.h \
-	lib/dataset/voc_write.c \
-	lib/dataset/voc_xml.c \
-	lib/dataset/voc_xml.h \
-	lib/dataset/writer.c \
-	lib/dataset/writer.h \
-	lib/dataset/writer_picture.c \
-	lib/dataset/writer_prepare.c \
-	lib/dataset/yolo.h \
-	lib/dataset/yolo_carried.c \
-	lib/dataset/yolo_carried.h \
-	lib/dataset/yolo_labels.c \
-	lib/dataset/yolo_labels.h \
-	lib/dataset/yolo_lines.c \
-	lib/dataset/yolo_lines.h \
-	lib/dataset/yolo_members.c \
-	lib/dataset/yolo_members.h \
-	lib/dataset/yolo_object.c \
-	lib/dataset/yolo_object.h \
-	lib/dataset/yolo_pairs.c \
-	lib/dataset/yolo_parts.c \
-	lib/dataset/yolo_parts.h \
-	lib/dataset/yolo_paths.c \
-	lib/dataset/yolo_read.c \
-	lib/dataset/yolo_samples.c \
-	lib/dataset/yolo_survey.c \
-	lib/dataset/yolo_write.c \
-	lib/dataset/yolo_yaml.c \
-	lib/dataset/yolo_yaml.h \
+	lib/dataset/voc/annotation.c \
+	lib/dataset/voc/annotation.h \
+	lib/dataset/voc/fields.c \
+	lib/dataset/voc/fields.h \
+	lib/dataset/voc/lists.c \
+	lib/dataset/voc/lists.h \
+	lib/dataset/voc/members.c \
+	lib/dataset/voc/members.h \
+	lib/dataset/voc/members_print.c \
+	lib/dataset/voc/read.c \
+	lib/dataset/voc/sets.c \
+	lib/dataset/voc/sets.h \
+	lib/dataset/voc/shape.c \
+	lib/dataset/voc/shape.h \
+	lib/dataset/voc/write.c \
+	lib/dataset/voc/xml.c \
+	lib/dataset/voc/xml.h \
+	lib/dataset/write/losses.c \
+	lib/dataset/write/losses.h \
+	lib/dataset/write/neighbours.c \
+	lib/dataset/write/neighbours.h \
+	lib/dataset/write/old_review.c \
+	lib/dataset/write/old_review.h \
+	lib/dataset/write/old_samples.c \
+	lib/dataset/write/old_samples.h \
+	lib/dataset/write/old_shards.c \
+	lib/dataset/write/old_shards.h \
+	lib/dataset/write/picture.c \
+	lib/dataset/write/placing.c \
+	lib/dataset/write/placing.h \
+	lib/dataset/write/prepare.c \
+	lib/dataset/write/shards.c \
+	lib/dataset/write/shards.h \
+	lib/dataset/write/writer.c \
+	lib/dataset/write/writer.h \
+	lib/dataset/yolo/carried.c \
+	lib/dataset/yolo/carried.h \
+	lib/dataset/yolo/labels.c \
+	lib/dataset/yolo/labels.h \
+	lib/dataset/yolo/lines.c \
+	lib/dataset/yolo/lines.h \
+	lib/dataset/yolo/members.c \
+	lib/dataset/yolo/members.h \
+	lib/dataset/yolo/object.c \
+	lib/dataset/yolo/object.h \
+	lib/dataset/yolo/pairs.c \
+	lib/dataset/yolo/parts.c \
+	lib/dataset/yolo/parts.h \
+	lib/dataset/yolo/paths.c \
+	lib/dataset/yolo/read.c \
+	lib/dataset/yolo/samples.c \
+	lib/dataset/yolo/survey.c \
+	lib/dataset/yolo/write.c \
+	lib/dataset/yolo/yaml.c \
+	lib/dataset/yolo/yaml.h \
+	lib/dataset/yolo/yolo.h \
 	lib/expr/arguments.c \
 	lib/expr/arguments.h \
 	lib/expr/bind.c \
 	lib/expr/builtin_create.c \
 	lib/expr/builtin_elementwise.c \
 	lib/expr/builtin_index.c \
+	lib/expr/builtin_layer.c \
 	lib/expr/builtin_reduce.c \
+	lib/expr/builtin_resample.c \
 	lib/expr/builtin_shape.c \
 	lib/expr/builtins.h \
 	lib/expr/evaluate.c \
@@ -225,98 +249,138 @@ library_sources = \
 	lib/expr/parse.c \
 	lib/expr/rowwise.c \
 	lib/expr/syntax.h \
+	lib/expr/timing.c \
+	lib/expr/timing.h \
 	lib/expr/token.c \
 	lib/expr/token.h \
 	lib/expr/tuple.c \
 	lib/expr/tuple.h \
 	lib/expr/value.c \
 	lib/expr/value.h \
-	lib/format/atomic_file.c \
-	lib/format/atomic_file.h \
-	lib/format/backlog.c \
-	lib/format/backlog.h \
-	lib/format/binary.h \
-	lib/format/blanks.c \
-	lib/format/blanks.h \
-	lib/format/bmp.c \
-	lib/format/bounds.c \
-	lib/format/bounds.h \
-	lib/format/bytes.c \
-	lib/format/bytes.h \
-	lib/format/csv.c \
-	lib/format/csv.h \
-	lib/format/csv_cell.c \
-	lib/format/csv_layout.c \
-	lib/format/csv_layout.h \
-	lib/format/decimal.c \
-	lib/format/decimal.h \
-	lib/format/exif.c \
-	lib/format/exif.h \
 	lib/format/format.h \
-	lib/format/formats.h \
 	lib/format/idx.c \
-	lib/format/image.c \
-	lib/format/image.h \
-	lib/format/image_codec.h \
-	lib/format/input.c \
-	lib/format/input.h \
-	lib/format/journal.c \
-	lib/format/journal.h \
-	lib/format/jpeg.c \
-	lib/format/jpeg_huffman.c \
-	lib/format/jpeg_huffman.h \
-	lib/format/jpeg_tail.c \
-	lib/format/jpeg_tail.h \
-	lib/format/json.c \
-	lib/format/json_parse.c \
-	lib/format/json_scan.c \
-	lib/format/json_scan.h \
-	lib/format/json_text.h \
-	lib/format/json_write.c \
-	lib/format/ledger.c \
-	lib/format/ledger.h \
-	lib/format/npy.c \
-	lib/format/npy.h \
-	lib/format/npy_header.h \
-	lib/format/npy_notes.c \
-	lib/format/npy_notes.h \
-	lib/format/npy_parse.c \
-	lib/format/npy_write.c \
-	lib/format/npz.c \
-	lib/format/npz.h \
-	lib/format/npz_write.c \
-	lib/format/output.c \
-	lib/format/output.h \
-	lib/format/path_pattern.c \
-	lib/format/path_pattern.h \
-	lib/format/png.c \
+	lib/format/image/bmp.c \
+	lib/format/image/codec.h \
+	lib/format/image/deferred.c \
+	lib/format/image/deferred.h \
+	lib/format/image/exif.c \
+	lib/format/image/exif.h \
+	lib/format/image/image.c \
+	lib/format/image/image.h \
+	lib/format/image/jpeg.c \
+	lib/format/image/jpeg_huffman.c \
+	lib/format/image/jpeg_huffman.h \
+	lib/format/image/jpeg_tail.c \
+	lib/format/image/jpeg_tail.h \
+	lib/format/image/png.c \
+	lib/format/image/tiff.c \
+	lib/format/image/tiff_end.c \
+	lib/format/image/tiff_file.c \
+	lib/format/image/tiff_file.h \
+	lib/format/image/tiff_page.c \
+	lib/format/image/tiff_pages.h \
+	lib/format/image/tiff_picture.c \
+	lib/format/image/tiff_write.c \
+	lib/format/image/webp.c \
+	lib/format/metadata.c \
+	lib/format/metadata.h \
+	lib/format/npy/header.c \
+	lib/format/npy/header.h \
+	lib/format/npy/notes.c \
+	lib/format/npy/notes.h \
+	lib/format/npy/npy.c \
+	lib/format/npy/npy.h \
+	lib/format/npy/npz.c \
+	lib/format/npy/npz.h \
+	lib/format/npy/npz_write.c \
+	lib/format/npy/write.c \
+	lib/format/onnx/fields.h \
+	lib/format/onnx/file.c \
+	lib/format/onnx/file.h \
+	lib/format/onnx/rewrite.c \
+	lib/format/onnx/rewrite.h \
+	lib/format/onnx/save.c \
+	lib/format/onnx/save.h \
+	lib/format/onnx/store.c \
+	lib/format/onnx/store.h \
+	lib/format/onnx/tensor.c \
+	lib/format/onnx/tensor.h \
+	lib/format/onnx/weights.c \
 	lib/format/reader.c \
 	lib/format/reader.h \
+	lib/format/registry.c \
+	lib/format/registry.h \
 	lib/format/safetensors.c \
-	lib/format/sink.c \
-	lib/format/sink.h \
-	lib/format/stacker.c \
-	lib/format/stacker.h \
-	lib/format/statistics.c \
-	lib/format/statistics.h \
-	lib/format/summary.c \
-	lib/format/summary.h \
-	lib/format/table.c \
-	lib/format/tiff.c \
-	lib/format/tiff_file.c \
-	lib/format/tiff_file.h \
-	lib/format/tiff_page.c \
-	lib/format/tiff_pages.h \
-	lib/format/tiff_picture.c \
-	lib/format/tiff_write.c \
-	lib/format/transaction.c \
-	lib/format/transaction.h \
-	lib/format/unicode.c \
-	lib/format/unicode.h \
-	lib/format/wav.c \
-	lib/format/webp.c \
-	lib/format/zip.c \
-	lib/format/zip.h \
+	lib/format/sound/file.c \
+	lib/format/sound/file.h \
+	lib/format/sound/md5.c \
+	lib/format/sound/md5.h \
+	lib/format/sound/ogg.c \
+	lib/format/sound/ogg.h \
+	lib/format/sound/read.c \
+	lib/format/sound/read.h \
+	lib/format/sound/sound.c \
+	lib/format/sound/wav.c \
+	lib/format/sound/wav.h \
+	lib/format/text/csv.c \
+	lib/format/text/csv.h \
+	lib/format/text/csv_layout.c \
+	lib/format/text/csv_layout.h \
+	lib/format/text/json.c \
+	lib/format/text/json_parse.c \
+	lib/format/text/json_text.h \
+	lib/format/text/json_write.c \
+	lib/format/text/statistics.c \
+	lib/format/text/statistics.h \
+	lib/format/text/summary.c \
+	lib/format/text/summary.h \
+	lib/graph/build.c \
+	lib/graph/changes.c \
+	lib/graph/changes.h \
+	lib/graph/fitting.c \
+	lib/graph/fitting.h \
+	lib/graph/graph.h \
+	lib/graph/kept.c \
+	lib/graph/kept.h \
+	lib/graph/network.c \
+	lib/graph/network.h \
+	lib/graph/operator.c \
+	lib/graph/operator.h \
+	lib/graph/prepare.c \
+	lib/graph/report.c \
+	lib/graph/report.h \
+	lib/graph/run.c \
+	lib/graph/schedule.c \
+	lib/graph/wire.c \
+	lib/graph/wire.h \
+	lib/io/atomic_file.c \
+	lib/io/atomic_file.h \
+	lib/io/backlog.c \
+	lib/io/backlog.h \
+	lib/io/binary.h \
+	lib/io/bounds.c \
+	lib/io/bounds.h \
+	lib/io/bytes.c \
+	lib/io/bytes.h \
+	lib/io/inflater.c \
+	lib/io/inflater.h \
+	lib/io/input.c \
+	lib/io/input.h \
+	lib/io/ledger.c \
+	lib/io/ledger.h \
+	lib/io/output.c \
+	lib/io/output.h \
+	lib/io/path_pattern.c \
+	lib/io/path_pattern.h \
+	lib/io/paths.c \
+	lib/io/paths.h \
+	lib/io/text_file.c \
+	lib/io/text_file.h \
+	lib/io/transaction.c \
+	lib/io/transaction.h \
+	lib/io/unicode.c \
+	lib/io/unicode.h \
+	lib/kernel/blend.h \
 	lib/kernel/border.h \
 	lib/kernel/cast.h \
 	lib/kernel/conv.h \
@@ -329,14 +393,75 @@ library_sources = \
 	lib/kernel/filter.h \
 	lib/kernel/fold.h \
 	lib/kernel/image.h \
+	lib/kernel/layer.h \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
 	lib/kernel/optim.h \
 	lib/kernel/pool.h \
 	lib/kernel/random.h \
+	lib/kernel/simd/image_lanes.inc \
 	lib/kernel/sort.h \
 	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
+	lib/onnx/activation.c \
+	lib/onnx/attention.c \
+	lib/onnx/blocks.c \
+	lib/onnx/cast.c \
+	lib/onnx/cast.h \
+	lib/onnx/cell.c \
+	lib/onnx/cell.h \
+	lib/onnx/constant.c \
+	lib/onnx/constants.c \
+	lib/onnx/constants.h \
+	lib/onnx/control.c \
+	lib/onnx/convolution.c \
+	lib/onnx/convolution.h \
+	lib/onnx/einsum.c \
+	lib/onnx/elementwise.c \
+	lib/onnx/elementwise.h \
+	lib/onnx/families.def \
+	lib/onnx/gate.c \
+	lib/onnx/heads.c \
+	lib/onnx/heads.h \
+	lib/onnx/index.c \
+	lib/onnx/integer_layers.c \
+	lib/onnx/join.c \
+	lib/onnx/linear_attention.c \
+	lib/onnx/loss.c \
+	lib/onnx/ngram.c \
+	lib/onnx/norm.c \
+	lib/onnx/packed.c \
+	lib/onnx/patches.c \
+	lib/onnx/pattern.c \
+	lib/onnx/pooling.c \
+	lib/onnx/product.c \
+	lib/onnx/quantize.c \
+	lib/onnx/quantize.h \
+	lib/onnx/ragged.c \
+	lib/onnx/random.c \
+	lib/onnx/recurrent.c \
+	lib/onnx/reduce.c \
+	lib/onnx/registry.c \
+	lib/onnx/registry.h \
+	lib/onnx/rescale.c \
+	lib/onnx/resize.c \
+	lib/onnx/roles.c \
+	lib/onnx/roles.h \
+	lib/onnx/rotary.c \
+	lib/onnx/rounds.c \
+	lib/onnx/rounds.h \
+	lib/onnx/running.c \
+	lib/onnx/sampling.c \
+	lib/onnx/scan.c \
+	lib/onnx/sequence.c \
+	lib/onnx/shape.c \
+	lib/onnx/signal.c \
+	lib/onnx/slice.c \
+	lib/onnx/suppression.c \
+	lib/onnx/topk.c \
+	lib/onnx/trigonometry.c \
+	lib/onnx/windows.c \
+	lib/onnx/windows.h \
 	lib/op/array/along.c \
 	lib/op/array/along.h \
 	lib/op/array/blocks.c \
@@ -346,6 +471,12 @@ library_sources = \
 	lib/op/array/count.c \
 	lib/op/array/create.c \
 	lib/op/array/create.h \
+	lib/op/array/determinant.c \
+	lib/op/array/determinant.h \
+	lib/op/array/einsum.c \
+	lib/op/array/einsum.h \
+	lib/op/array/einsum_subscripts.c \
+	lib/op/array/einsum_subscripts.h \
 	lib/op/array/fold.c \
 	lib/op/array/fold.h \
 	lib/op/array/gather.c \
@@ -362,8 +493,13 @@ library_sources = \
 	lib/op/array/promote.c \
 	lib/op/array/reduce.c \
 	lib/op/array/reduce.h \
+	lib/op/array/rows.c \
+	lib/op/array/rows.h \
 	lib/op/array/rules.c \
 	lib/op/array/rules.h \
+	lib/op/array/running.c \
+	lib/op/array/scatter.c \
+	lib/op/array/scatter.h \
 	lib/op/array/sort.c \
 	lib/op/array/sort_values.c \
 	lib/op/array/take.c \
@@ -372,12 +508,14 @@ library_sources = \
 	lib/op/array/term.h \
 	lib/op/array/term_tape.c \
 	lib/op/array/term_tape.h \
+	lib/op/array/unique.c \
+	lib/op/array/unique.h \
 	lib/op/array/view.c \
 	lib/op/array/view.h \
+	lib/op/array/wrapping.c \
+	lib/op/array/wrapping.h \
 	lib/op/batch.c \
 	lib/op/batch.h \
-	lib/op/blas.c \
-	lib/op/blas.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
 	lib/op/box/evaluate.c \
@@ -401,6 +539,8 @@ library_sources = \
 	lib/op/box/rowwise.h \
 	lib/op/box/size.c \
 	lib/op/box/size.h \
+	lib/op/box/tree.c \
+	lib/op/box/tree.h \
 	lib/op/box/verdicts.c \
 	lib/op/box/verdicts.h \
 	lib/op/cast.c \
@@ -411,6 +551,10 @@ library_sources = \
 	lib/op/census.h \
 	lib/op/conv/adjoint.c \
 	lib/op/conv/adjoint.h \
+	lib/op/conv/bands.c \
+	lib/op/conv/bands.h \
+	lib/op/conv/bias.c \
+	lib/op/conv/bias.h \
 	lib/op/conv/box.c \
 	lib/op/conv/box.h \
 	lib/op/conv/complex.c \
@@ -422,6 +566,8 @@ library_sources = \
 	lib/op/conv/direct_layer.c \
 	lib/op/conv/direct_planes.c \
 	lib/op/conv/direct_rows.c \
+	lib/op/conv/doubt.c \
+	lib/op/conv/doubt.h \
 	lib/op/conv/fft.c \
 	lib/op/conv/fft.h \
 	lib/op/conv/fft_depthwise.c \
@@ -437,18 +583,24 @@ library_sources = \
 	lib/op/conv/geometry.h \
 	lib/op/conv/memo.c \
 	lib/op/conv/memo.h \
+	lib/op/conv/mend.c \
+	lib/op/conv/mend.h \
 	lib/op/conv/method.c \
 	lib/op/conv/method.h \
 	lib/op/conv/pack.c \
 	lib/op/conv/pack.h \
 	lib/op/conv/patch.c \
 	lib/op/conv/patch.h \
+	lib/op/conv/piece.c \
+	lib/op/conv/piece.h \
 	lib/op/conv/problem.c \
 	lib/op/conv/problem.h \
 	lib/op/conv/real.c \
 	lib/op/conv/real.h \
 	lib/op/conv/separate.c \
 	lib/op/conv/separate.h \
+	lib/op/conv/settle.c \
+	lib/op/conv/settle.h \
 	lib/op/conv/share.c \
 	lib/op/conv/share.h \
 	lib/op/conv/slab.c \
@@ -543,6 +695,8 @@ library_sources = \
 	lib/op/image/follow_refit.c \
 	lib/op/image/follow_steps.h \
 	lib/op/image/geometry_steps.c \
+	lib/op/image/image_layout.c \
+	lib/op/image/image_layout.h \
 	lib/op/image/mixing_steps.c \
 	lib/op/image/path.c \
 	lib/op/image/path.h \
@@ -560,6 +714,15 @@ library_sources = \
 	lib/op/image/separable.h \
 	lib/op/image/tone.c \
 	lib/op/image/tone.h \
+	lib/op/layer/attention.c \
+	lib/op/layer/attention.h \
+	lib/op/layer/dropout.c \
+	lib/op/layer/dropout.h \
+	lib/op/layer/norm.c \
+	lib/op/layer/norm.h \
+	lib/op/layer/norm_method.h \
+	lib/op/layer/norm_rows.c \
+	lib/op/layer/norm_tiles.c \
 	lib/op/layout.c \
 	lib/op/layout.h \
 	lib/op/loss/detection.c \
@@ -569,9 +732,9 @@ library_sources = \
 	lib/op/loss/metric.h \
 	lib/op/loss/operands.c \
 	lib/op/loss/operands.h \
-	lib/op/loss/parts.h \
 	lib/op/loss/terms.c \
 	lib/op/loss/terms.h \
+	lib/op/loss/unreduced.h \
 	lib/op/loss/verdict.c \
 	lib/op/loss/verdict.h \
 	lib/op/mask/clip.c \
@@ -603,56 +766,71 @@ library_sources = \
 	lib/op/pool/tiles.h \
 	lib/op/ranked.c \
 	lib/op/ranked.h \
+	lib/op/resample/blend.c \
+	lib/op/resample/blend.h \
+	lib/op/resample/grid_sample.c \
+	lib/op/resample/grid_sample.h \
+	lib/op/resample/interpolation.h \
+	lib/op/resample/regions.c \
+	lib/op/resample/regions.h \
+	lib/op/resample/resize.c \
+	lib/op/resample/resize.h \
 	lib/op/window.c \
 	lib/op/window.h \
 	lib/run/assemble.c \
-	lib/run/common_options.c \
 	lib/run/flow.c \
 	lib/run/flow.h \
-	lib/run/gradient.c \
-	lib/run/gradient.h \
-	lib/run/gradient_check.c \
-	lib/run/held.c \
-	lib/run/held.h \
-	lib/run/help.c \
-	lib/run/help.h \
 	lib/run/main.c \
 	lib/run/main.h \
-	lib/run/model.c \
-	lib/run/model.h \
-	lib/run/model_parse.c \
-	lib/run/named_files.c \
-	lib/run/named_files.h \
 	lib/run/node.c \
-	lib/run/operand.c \
-	lib/run/operand.h \
-	lib/run/option_value.c \
-	lib/run/options.c \
-	lib/run/options.h \
-	lib/run/partner.c \
-	lib/run/partner.h \
 	lib/run/pipeline.c \
 	lib/run/pipeline.h \
-	lib/run/pipeline_text.c \
-	lib/run/pipeline_text.h \
 	lib/run/progress.c \
 	lib/run/progress.h \
-	lib/run/resuming.c \
-	lib/run/resuming.h \
 	lib/run/slabs.c \
 	lib/run/slabs.h \
 	lib/run/source.c \
 	lib/run/source.h \
-	lib/run/stage.c \
-	lib/run/stage.h \
-	lib/run/tool.h \
-	lib/run/training.c \
-	lib/run/training.h \
+	lib/sink/blanks.c \
+	lib/sink/blanks.h \
+	lib/sink/journal.c \
+	lib/sink/journal.h \
+	lib/sink/replacing.c \
+	lib/sink/replacing.h \
+	lib/sink/sink.c \
+	lib/sink/sink.h \
+	lib/sink/stacker.c \
+	lib/sink/stacker.h \
+	lib/syntax/csv.c \
+	lib/syntax/csv.h \
+	lib/syntax/decimal.c \
+	lib/syntax/decimal.h \
+	lib/syntax/json_scan.c \
+	lib/syntax/json_scan.h \
+	lib/syntax/json_string.c \
+	lib/syntax/json_string.h \
+	lib/syntax/protobuf.c \
+	lib/syntax/protobuf.h \
+	lib/syntax/tree.c \
+	lib/syntax/tree.h \
+	lib/syntax/tree_json.c \
+	lib/syntax/tree_xml.c \
+	lib/syntax/tree_yaml.c \
+	lib/syntax/zip.c \
+	lib/syntax/zip.h \
 	lib/tensorutils.c \
 	lib/tensorutils.h \
 	lib/tool/device_option.h \
+	lib/tool/feed.c \
+	lib/tool/feed.h \
+	lib/tool/held.c \
+	lib/tool/held.h \
+	lib/tool/partner.c \
+	lib/tool/partner.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
+	lib/tool/sieve.c \
+	lib/tool/sieve.h \
 	lib/tool/taugment.c \
 	lib/tool/tbatch.c \
 	lib/tool/tbox.c \
@@ -670,6 +848,7 @@ library_sources = \
 	lib/tool/tloss.c \
 	lib/tool/tmath.c \
 	lib/tool/tmetric.c \
+	lib/tool/tnet.c \
 	lib/tool/tools.def \
 	lib/tool/toptim.c \
 	lib/tool/tpipe.c \
@@ -678,9 +857,35 @@ library_sources = \
 	lib/tool/tshow.c \
 	lib/tool/twrite.c \
 	lib/tool/window_options.c \
-	lib/tool/window_options.h
+	lib/tool/window_options.h \
+	lib/train/best.c \
+	lib/train/best.h \
+	lib/train/blocked.c \
+	lib/train/blocked.h \
+	lib/train/bookmark.c \
+	lib/train/bookmark.h \
+	lib/train/gradient.c \
+	lib/train/gradient.h \
+	lib/train/gradient_check.c \
+	lib/train/log_place.c \
+	lib/train/log_place.h \
+	lib/train/model.c \
+	lib/train/model.h \
+	lib/train/model_parse.c \
+	lib/train/output.c \
+	lib/train/output.h \
+	lib/train/resuming.c \
+	lib/train/resuming.h \
+	lib/train/training.c \
+	lib/train/training.h \
+	lib/train/validation.c \
+	lib/train/validation.h \
+	lib/train/variables.c \
+	lib/train/variables.h
 
 kernel_sources = \
+	lib/kernel/simd/blend.c \
+	lib/kernel/simd/blend.inc \
 	lib/kernel/simd/cast.c \
 	lib/kernel/simd/conv_copy.inc \
 	lib/kernel/simd/conv_f32.c \
@@ -689,6 +894,7 @@ kernel_sources = \
 	lib/kernel/simd/conv_loops.inc \
 	lib/kernel/simd/conv_product.inc \
 	lib/kernel/simd/conv_slide.inc \
+	lib/kernel/simd/conv_survey.inc \
 	lib/kernel/simd/conv_winograd.inc \
 	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \
@@ -697,6 +903,8 @@ kernel_sources = \
 	lib/kernel/simd/image.c \
 	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/image_warp.inc \
+	lib/kernel/simd/layer.c \
+	lib/kernel/simd/layer.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/optim.c \

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "call/chain.h"
+#include "call/pipeline_text.h"
 #include "core/c_locale.h"
 #include "core/shortage.h"
 #include "format/reader.h"
 #include "run/pipeline.h"
-#include "run/pipeline_text.h"
 #include "tool/registry.h"
 
 struct tensorutils_reader {
@@ -279,25 +280,18 @@ static tu_stage *new_stage(const tu_tool *tool, callbacks *caller)
     return stage;
 }
 
+static bool add_callback(tu_stage *whole, const tu_tool *tool, callbacks *caller)
+{
+    tu_stage *stage = new_stage(tool, caller);
+    return stage && tu_chain_add(whole, stage);
+}
+
 static bool add_stages(tu_stage *whole, const char *text, callbacks *caller)
 {
-    tu_stages middle;
-    if (!tu_parse_pipeline(text, tu_tool_named, whole, &middle))
-        return false;
-    tu_stages *all = &whole->before;
-    all->items = tu_alloc(middle.count + 2, sizeof(tu_stage *));
-    if (!all->items)
-        return false;
-    if (caller->source)
-        all->items[all->count++] = new_stage(&source_tool, caller);
-    for (size_t i = 0; i < middle.count; i++)
-        all->items[all->count++] = middle.items[i];
-    if (caller->sink)
-        all->items[all->count++] = new_stage(&sink_tool, caller);
-    const tu_stage *last = all->items[all->count - 1];
-    if (last)
-        whole->hooks.output = last->hooks.output;
-    return all->items[0] && last;
+    whole->is_group = true;
+    return (!caller->source || add_callback(whole, &source_tool, caller)) &&
+           tu_parse_pipeline(text, tu_tool_named, whole) &&
+           (!caller->sink || add_callback(whole, &sink_tool, caller));
 }
 
 int tensorutils_run(const char *pipeline, tensorutils_source *source, tensorutils_sink *sink,

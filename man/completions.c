@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "run/options.h"
+#include "call/options.h"
+#include "format/registry.h"
 #include "tool/registry.h"
 
 /* An option, or as many entries of one name as the tool has for different verbs. */

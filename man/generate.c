@@ -9,12 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "call/help.h"
+#include "call/options.h"
 #include "expr/functions.h"
-#include "run/help.h"
-#include "run/options.h"
 #include "tool/registry.h"
 
-enum { LINE_WIDTH = 78, LIST_WIDTH = 60 };
+enum { LINE_WIDTH = 78, DISPLAY_WIDTH = 70 };
 
 static void print_escaped(const char *text, size_t length)
 {
@@ -51,22 +51,28 @@ static void print_value(const tu_option *option)
     putchar('\n');
 }
 
-/* A line cannot be broken inside one word, so a long list is told where it may be. */
+/* The choices of "a|b|c" as a sentence, on as many lines as they need. */
 static void print_choices(const char *choices)
 {
-    const bool is_long = strlen(choices) > LIST_WIDTH;
-    fputs("One of\n.Cm ", stdout);
-    for (; *choices; choices++) {
-        putchar(*choices);
-        if (is_long && *choices == '|')
-            fputs("\\:", stdout);
+    fputs("One of", stdout);
+    for (size_t column = LINE_WIDTH; *choices;) {
+        const size_t length = strcspn(choices, "|");
+        const size_t width = length + strlen("  ,");
+        if (column + width > LINE_WIDTH) {
+            fputs("\n.Cm", stdout);
+            column = strlen(".Cm");
+        }
+        const bool is_last = !choices[length];
+        printf(" %.*s %c", (int)length, choices, is_last ? '.' : ',');
+        column += width;
+        choices += length + !is_last;
     }
-    fputs(" .\n", stdout);
+    putchar('\n');
 }
 
-static void print_options(const tu_option *table)
+static void print_options(const tu_option *list)
 {
-    for (const tu_option *option = table; option && option->help; option++) {
+    for (const tu_option *option = list; option && option->help; option++) {
         if (isupper((unsigned char)option->name[0])) {
             printf(".It Ar %s\n", option->name);
             if (option->kind == TU_OPTION_CHOICE)
@@ -105,14 +111,14 @@ static void print_tool_options(const tu_tool *tool)
     puts(".Bl -tag -width Ds");
     print_options(tool->arguments);
     print_options(tool->options);
-    puts(".El\n.Pp\nThe options of every tool are in\n.Xr tensorutils 7 .");
+    puts(".El\n.Pp\n.Xr tensorutils 7\nhas the common options.");
 }
 
 static void print_examples(const tu_tool *tool)
 {
-    puts("These run, in order, in a copy of the package's data folder.");
     for (const tu_example *example = tool->examples; example->command; example++) {
-        puts(".Pp");
+        if (example != tool->examples)
+            puts(".Pp");
         print_paragraph(tu_sprintf("%s:", example->purpose));
         puts(".Bd -literal -offset indent");
         print_escaped(example->command, strlen(example->command));
@@ -130,10 +136,28 @@ static void print_tool_list(void)
     puts(".El");
 }
 
-static void print_functions(void)
+static void print_numpy_functions(void)
 {
-    puts(".Bl -tag -width Ds -compact");
+    fputs("These work as in NumPy, and\n.Fl -functions\nexplains each:\n.Bd -literal -offset 2n",
+          stdout);
+    size_t column = DISPLAY_WIDTH;
     for (const tu_function *function = tu_functions; function->signature; function++) {
+        if (!function->is_as_in_numpy)
+            continue;
+        const size_t length = strlen(function->signature);
+        const bool breaks = column + 2 + length > DISPLAY_WIDTH;
+        printf("%s%s", breaks ? "\n" : "  ", function->signature);
+        column = breaks ? length : column + 2 + length;
+    }
+    puts("\n.Ed");
+}
+
+static void print_other_functions(void)
+{
+    puts(".Pp\nThese differ from NumPy's, or add to them:\n.Pp\n.Bl -tag -width Ds -compact");
+    for (const tu_function *function = tu_functions; function->signature; function++) {
+        if (function->is_as_in_numpy)
+            continue;
         fputs(".It Li ", stdout);
         /* On a macro's line, quotes would group words and vanish. */
         for (const char *at = function->signature; *at; at++) {
@@ -160,7 +184,8 @@ static bool print_section(const char *heading, const tu_tool *tool)
     } else if (tool && strcmp(heading, "EXAMPLES\n") == 0) {
         print_examples(tool);
     } else if (tool && strcmp(heading, "FUNCTIONS\n") == 0) {
-        print_functions();
+        print_numpy_functions();
+        print_other_functions();
     } else if (strcmp(heading, "TOOLS\n") == 0) {
         print_tool_list();
     } else if (strcmp(heading, "OPTIONS OF EVERY TOOL\n") == 0) {

@@ -11,6 +11,7 @@ dist_man_MANS = \
 	man/tensorutils-internals.7 \
 	man/tensorutils-performance.7 \
 	man/tensorutils-recipes.7 \
+	man/tensorutils-tutorial.7 \
 	man/tensorutils.3 \
 	man/tensorutils.7 \
 	man/tfft.1 \
@@ -20,6 +21,7 @@ dist_man_MANS = \
 	man/tloss.1 \
 	man/tmath.1 \
 	man/tmetric.1 \
+	man/tnet.1 \
 	man/toptim.1 \
 	man/tpipe.1 \
 	man/tpool.1 \

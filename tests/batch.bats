@@ -77,7 +77,9 @@ END
         "$EXAMPLES/run-parallel.sh" "$count" "$EXAMPLES/write-part.sh" "$SET" parts
         "$EXAMPLES/join-parts.sh" parts "$count" coco "joined-$count"
         diff -r parts/0-of-1/images "joined-$count/images"
-        tcmp <(tread parts/0-of-1 | tfield --drop id,ids) <(tread "joined-$count" | tfield --drop id,ids)
+        tread "joined-$count" | tfield --drop id,ids -o joined.npys
+        py 'assert len(tu.load("joined.npys")) == 12'
+        tread parts/0-of-1 | tfield --drop id,ids | tcmp - joined.npys
     done
 
     mv parts/3-of-5 parts/3-of-5.unfinished

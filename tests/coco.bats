@@ -4,49 +4,49 @@
 load helpers
 
 @test "coco: polygons and run lengths come by default, and are copied as they were" {
-    check coco outlines
+    check outlines
 }
 
 @test "coco: other members and text ids are carried with their types" {
-    check coco members
+    check members
 }
 
 @test "coco: coordinates that cannot move are not written beside a box that has" {
-    check coco loose_coordinates
+    check loose_coordinates
 }
 
 @test "coco: joined sources keep their licences" {
-    check coco licences
+    check licences
 }
 
 @test "coco: keypoints keep their names, their number and their sides" {
-    check coco keypoints
+    check keypoints
 }
 
 @test "coco: CVAT's turned rectangles" {
-    check coco rotation
+    check rotation
 }
 
 @test "coco: a bad annotation spoils its picture, and a blank one is a background" {
-    check coco bad_annotations
+    check bad_annotations
 }
 
 @test "coco: the exports of Label Studio, FiftyOne, CVAT and Roboflow" {
-    check coco exports
+    check exports
 }
 
 @test "coco: keys and parts are read back, or refused" {
-    check coco names
+    check names
 }
 
 @test "coco: a part is read or refused, whatever its file is called" {
-    check coco other_files
+    check other_files
 }
 
 @test "coco: Label Studio's addresses lead to the right one of two pictures" {
-    check coco served_pictures
+    check served_pictures
 }
 
 @test "coco: a copy has the same widths and heights" {
-    check coco extents
+    check extents
 }

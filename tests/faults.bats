@@ -18,94 +18,101 @@ use_scarce_memory() {
 }
 
 @test "faults: a signal leaves the old file whole, and no other" {
-    check faults signals_while_writing
+    check interrupts.signals_while_writing
+}
+
+@test "faults: even SIGKILL leaves no other file" {
+    py 'import faults.mishaps; assert faults.mishaps.has_nameless_files()' ||
+        skip "this file system has no O_TMPFILE"
+    check interrupts.killed_while_writing
 }
 
 @test "faults: a stage that is killed makes the next one fail" {
-    check faults killed_in_a_pipe
+    check interrupts.killed_in_a_pipe
 }
 
 @test "faults: the first record does not wait in a buffer" {
-    check faults first_record_leaves_at_once
+    check interrupts.first_record_leaves_at_once
 }
 
 @test "faults: an input that shrinks while it is mapped" {
-    check faults input_shrinks
+    check interrupts.input_shrinks
 }
 
 @test "faults: an operand that shrinks before the first record" {
-    check faults operand_shrinks
+    check interrupts.operand_shrinks
 }
 
 @test "faults: progress comes by itself on a terminal, and is taken away" {
-    check faults progress_on_a_terminal
+    check interrupts.progress_on_a_terminal
 }
 
 @test "faults: a terminal is shown tinfo's view" {
-    check faults terminal_view
+    check interrupts.terminal_view
 }
 
 @test "faults: every tool keeps the old file when it is interrupted or killed" {
-    check faults_tools interrupted
+    check tools.interrupted
 }
 
 @test "faults: every tool fails cleanly when its input shrinks" {
-    check faults_tools input_shrinks
+    check tools.input_shrinks
 }
 
 @test "faults: every tool writes to a FIFO, /dev/stdout and a symbolic link" {
-    check faults_tools special_outputs
+    check tools.special_outputs
 }
 
 @test "faults: every tool and dataset takes paths with spaces and accents" {
-    check faults_tools odd_paths
-    check faults_formats datasets_in_odd_paths
+    check tools.odd_paths
+    check formats.datasets_in_odd_paths
 }
 
 @test "faults: a decimal comma changes nothing for any tool" {
     use_decimal_comma
-    check faults_tools decimal_comma
+    check tools.decimal_comma
 }
 
+# bats test_tags=no_tools
 @test "faults: a decimal comma changes nothing for a program that uses the library" {
     use_decimal_comma
     LC_ALL=de_DE "$BUILD/tests/unit/in_locale"
 }
 
 @test "faults: every format, cut at every length" {
-    check faults_formats cut_at_every_length
+    check formats.cut_at_every_length
 }
 
 @test "faults: a failure travels down a pipe in every format" {
-    check faults_formats failure_travels
+    check formats.failure_travels
 }
 
 @test "faults: a failure travels down a pipe that carries a dataset" {
-    check faults_formats failure_travels_with_datasets
+    check formats.failure_travels_with_datasets
 }
 
 @test "faults: a full disk, under every format" {
-    check faults_formats full_disk
+    check formats.full_disk
 }
 
 @test "faults: a full disk, under every kind of dataset" {
-    check faults_formats full_disk_under_datasets
+    check formats.full_disk_under_datasets
 }
 
 @test "faults: each allocation of every tool may fail" {
     use_scarce_memory
-    check faults_tools failed_allocations
-    check faults_tools failed_allocations_in_longer_calls
+    check tools.failed_allocations
+    check tools.failed_allocations_in_longer_calls
 }
 
 @test "faults: each allocation of every format may fail" {
     use_scarce_memory
-    check faults_formats failed_allocations
+    check formats.failed_allocations
 }
 
 @test "faults: each allocation of every kind of dataset may fail" {
     use_scarce_memory
-    check faults_formats failed_allocations_in_datasets
+    check formats.failed_allocations_in_datasets
 }
 
 @test "faults: a file that a descriptor appends to keeps what it held, under any name" {
@@ -131,17 +138,17 @@ use_scarce_memory() {
 
 @test "faults: sounds that are stacked into WAV are refused for the true reason" {
     tmath -n 'x = [.5, .25]; rate = 8000' -o 1.wav
-    fails 2 "WAV holds one sound.*--stack" tfield 1.wav 1.wav --stack -o both.wav
+    fails 2 "holds one sound.*--stack" tfield 1.wav 1.wav --stack -o both.wav
     [[ ! -e both.wav ]]
 }
 
 @test "faults: a replaced file keeps its ACL, and gains none from its folder" {
-    py 'import faults_files; faults_files.give_acl(".", "default")' || skip "no ACLs here"
-    check faults_files acl_is_kept
+    py 'import faults.files; faults.files.give_acl(".", "default")' || skip "no ACLs here"
+    check files.acl_is_kept
 }
 
 @test "faults: damaged gzip data is not skipped once its records have gone out" {
-    check faults_files damaged_gzip
+    check files.damaged_gzip
 }
 
 @test "faults: a log is never a file that the call reads or writes" {
@@ -166,6 +173,6 @@ use_scarce_memory() {
 }
 
 @test "faults: a file for each record replaces its own input only if nothing is lost" {
-    check faults_files pattern_over_input
-    check faults_files pattern_over_many_inputs
+    check files.pattern_over_input
+    check files.pattern_over_many_inputs
 }

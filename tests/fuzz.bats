@@ -4,10 +4,12 @@
 
 load helpers
 
+# bats test_tags=no_tools
 @test "fuzz: every target has a corpus, and every corpus a target" {
     diff <("$BUILD/tests/unit/replay" | sort) <(cd "$SOURCE/tests/fuzz/corpus" && printf '%s\n' * | sort)
 }
 
+# bats test_tags=no_tools
 @test "fuzz: the corpus is accepted or refused as its names say" {
     export ASAN_OPTIONS=$ASAN_OPTIONS:max_allocation_size_mb=256
     is_sanitized || ulimit -v 1000000

@@ -1,71 +1,76 @@
 #!/usr/bin/env bats
 
-# These run on a GPU if there is one, else on tests/gpu/simulator.c. Those that count what the GPU
-# is asked to do always use the simulator.
+# These run on a GPU if nvidia-smi lists one and the module is built, else on
+# tests/gpu/simulator.c. Those that count what the GPU is asked to do always use the simulator.
 
 load helpers
 
 setup_file() {
     export SIMULATOR=$BUILD/tests/gpu/simulator.so
-    if ! tconv --device cuda -w 1,1 </dev/null >/dev/null 2>&1; then
+    if [[ ! -f $BUILD/tensorutils-cuda.so || $(nvidia-smi -L 2>&1) != GPU* ]]; then
         export TU_CUDA_MODULE=$SIMULATOR
     fi
 }
 
+@test "gpu: the real module works" {
+    [[ ${TU_CUDA_MODULE-} != "$SIMULATOR" ]] || skip "no GPU or no module, so the rest is simulated"
+    py 'tu.assert_close(tu.one("tconv --device cuda -w 1,1", [1., 2, 4]), [3, 6], 1e-12)'
+}
+
 @test "gpu: random calls equal the definition" {
-    check gpu forward
+    check forward
 }
 
 @test "gpu: so do their gradients" {
-    check gpu gradients
+    check gradients
 }
 
 @test "gpu: --transpose is the adjoint, and has gradients" {
-    check gpu transposed
+    check transposed
 }
 
 @test "gpu: work of many tiles, and kernels shared by channels" {
-    check gpu many_tiles
+    check many_tiles
 }
 
 @test "gpu: filters in each form, and flipped" {
-    check gpu filter_forms
+    check filter_forms
 }
 
 @test "gpu: work that is larger than its memory goes in pieces" {
-    check gpu in_pieces
+    check in_pieces
 }
 
 @test "gpu: NaN and Inf reach only the sums that hold them" {
-    check gpu not_finite_stays_local
+    check not_finite_stays_local
 }
 
 @test "gpu: types, and empty tensors" {
-    check gpu types
+    check types
 }
 
 @test "gpu: tpipe writes the shell's bytes, with any threads and any stages between" {
-    check gpu pipelines
+    check pipelines
 }
 
 @test "gpu: any stage may follow, and a bad record ends the run as on the CPU" {
-    check gpu every_neighbour
+    check every_neighbour
 }
 
 @test "gpu: a tensor that is larger than its memory streams in slabs" {
-    check gpu slabs
+    check slabs
 }
 
 @test "gpu: tgrad and toptim agree with the CPU, and resume bit for bit" {
-    check gpu training
+    check training
 }
 
 @test "gpu: data stays there between convolutions, spectra are kept, and copies overlap" {
-    check gpu traffic
+    check traffic
 }
 
 @test "gpu: TU_GPU_MEMORY bounds what is held" {
-    check gpu memory_is_bounded
+    check memory_is_bounded
 }
 
 @test "gpu: a coprocess gets each answer at once" {

@@ -5,20 +5,24 @@ bats_require_minimum_version 1.5.0
 
 export DATA=$SOURCE/data
 
+set -o pipefail
+
 setup() {
-    set -o pipefail
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-# py [CODE]: runs Python, from the argument or standard input, with NumPy as np and tests/python/tu.py.
+# py [CODE]: runs Python, from the argument or standard input, with NumPy as np and the module tu.
 py() {
     "$PYTHON" -c "import numpy as np, tu
 ${1:-$(cat)}"
 }
 
-# check MODULE FUNCTION: calls a function of tests/python/MODULE.py.
+# check [MODULE.]FUNCTION [WORD]...: in tests/SUITE.bats, calls a function of tests/python/SUITE.py
+# or of tests/python/SUITE/MODULE.py. What several suites need is in tests/python/common.
 check() {
-    "$PYTHON" -c "import $1; $1.$2()"
+    local function
+    function=$(basename "$BATS_TEST_FILENAME" .bats).$1
+    "$PYTHON" -c "import sys, ${function%.*}; $function(*sys.argv[1:])" "${@:2}"
 }
 
 # fails STATUS PATTERN COMMAND...: the command exits so, with one line on standard error that

@@ -5,7 +5,7 @@ load helpers
 
 check_if_asked() {
     [[ -n ${TU_HUGE-} ]] || skip "set TU_HUGE=1 to run it"
-    check huge "$1"
+    check "$1"
 }
 
 teardown() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What make install leaves, used from outside the checkout.
+# bats file_tags=no_tools
 
 load helpers
 
@@ -74,9 +75,10 @@ disk = np.loadtxt(os.environ["DATA"] + "/kernels/disk15.csv", delimiter=",")
 wanted = scipy.ndimage.correlate(photo, disk[..., None], mode="mirror")
 assert np.abs(np.asarray(PIL.Image.open("out.png")) - wanted).max() < .51
 assert min(PIL.Image.open("out-boxes.png").size) > 500
+assert min(PIL.Image.open("out-model.png").size) > 200
 END
 }
 
 @test "install: the installed tools run the main job" {
-    PATH=$ROOT$(configured bindir):$PATH DATA=$ROOT$(configured pkgdatadir)/data check main_job run
+    PATH=$ROOT$(configured bindir):$PATH DATA=$ROOT$(configured pkgdatadir)/data check run
 }

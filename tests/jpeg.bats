@@ -3,21 +3,25 @@
 load helpers
 
 @test "jpeg: every sampling, table and restart gives Pillow's pixels" {
-    check jpeg_parts whole_pictures
+    check whole_pictures
 }
 
 @test "jpeg: decoding only what taugment reads changes no byte" {
-    check jpeg_parts crops
+    check crops
 }
 
 @test "jpeg: damage outside a crop is reported all the same" {
-    check jpeg_parts damage
+    check damage
 }
 
 @test "jpeg: a whole scan is read whatever follows" {
-    check jpeg_parts tails
+    check tails
 }
 
 @test "jpeg: a scan that is too short or too long is an error" {
-    check jpeg_parts false_tails
+    check false_tails
+}
+
+@test "jpeg: a lossless file is read or refused, as the library can" {
+    check lossless
 }

@@ -4,27 +4,27 @@
 load helpers
 
 @test "large: the same bytes from a file, a pipe, gzip and tpipe" {
-    check large any_way_in
+    check any_way_in
 }
 
 @test "large: into a stream, a stack and a file each" {
-    check large any_way_out
+    check any_way_out
 }
 
 @test "large: rows of any length" {
-    check large long_rows
+    check long_rows
 }
 
 @test "large: a failure in the last slab leaves nothing that looks whole" {
-    check large failure_inside
+    check failure_inside
 }
 
 @test "large: memory stays bounded" {
     skip_if_sanitized
-    check large bounded_memory
+    check bounded_memory
 }
 
 @test "large: a failed allocation is reported" {
     skip_if_sanitized
-    check large failed_allocation
+    check failed_allocation
 }

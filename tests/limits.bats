@@ -11,76 +11,71 @@ setup_file() {
 }
 
 @test "limits: axes" {
-    check limits rank
+    check rank
 }
 
 @test "limits: fields" {
-    check limits fields
+    check fields
 }
 
 @test "limits: thousands of fields are still found by name" {
-    check limits many_fields
+    check many_fields
 }
 
 @test "limits: the size of a header" {
-    check limits headers
+    check headers
 }
 
 @test "limits: names that nested fields repeat" {
-    check limits names
+    check names
 }
 
 @test "limits: nesting" {
-    check limits nesting
+    check nesting
 }
 
 @test "limits: YAML's aliases" {
-    check limits yaml_aliases
+    check yaml_aliases
 }
 
 @test "limits: a header alone gets no memory, from a file, a pipe or gzip" {
-    check limits plain_claims
+    check plain_claims
 }
 
 @test "limits: zip members that claim too much or overlap" {
-    check limits zip_claims
+    check zip_claims
 }
 
 @test "limits: pixels" {
-    check limits pixels
+    check pixels
 }
 
 @test "limits: a JPEG's size and scans" {
-    check limits jpeg
+    check jpeg
 }
 
 @test "limits: masks of a size that is only declared" {
-    check limits annotations
+    check annotations
 }
 
 @test "limits: one long string among many" {
-    check limits padded_strings
+    check padded_strings
 }
 
 @test "limits: a compressed tar file" {
-    check limits tar_expansion
+    check tar_expansion
 }
 
 @test "limits: a TIFF's thumbnails take no memory" {
-    check limits thumbnails
+    check thumbnails
 }
 
 @test "limits: a good file is not skipped for lack of memory" {
     skip_if_sanitized
-    check limits good_file_without_memory
-}
-
-@test "limits: OpenBLAS is not left to wait for memory" {
-    skip_if_sanitized
-    check limits openblas
+    check good_file_without_memory
 }
 
 @test "limits: FFTW is not left to abort" {
     skip_if_sanitized
-    check limits fftw
+    check fftw
 }

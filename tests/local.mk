@@ -15,19 +15,25 @@ test_files = \
 	tests/batch.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
+	tests/bench/exports.py \
 	tests/bench/footprint.py \
 	tests/bench/gpu.py \
 	tests/bench/harness.py \
 	tests/bench/main.py \
+	tests/bench/networks.py \
 	tests/bench/operations.py \
 	tests/bench/requirements.txt \
 	tests/bench/run \
+	tests/bench/runtimes.py \
 	tests/bench/sweep.py \
 	tests/bench/training.py \
+	tests/bench/warps.py \
 	tests/coco.bats \
 	tests/contract.bats \
 	tests/core.bats \
+	tests/csv_tables.bats \
 	tests/distribution \
+	tests/draws.bats \
 	tests/faults.bats \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
@@ -37,6 +43,7 @@ test_files = \
 	tests/formats.bats \
 	tests/fuzz.bats \
 	tests/fuzz/corpus/box-table/good-bare \
+	tests/fuzz/corpus/box-table/good-hashes \
 	tests/fuzz/corpus/box-table/good-header \
 	tests/fuzz/corpus/box-table/good-other-columns \
 	tests/fuzz/corpus/call/good-add \
@@ -45,9 +52,18 @@ test_files = \
 	tests/fuzz/corpus/coco/good-turned \
 	tests/fuzz/corpus/colour-map/bad-colour \
 	tests/fuzz/corpus/colour-map/good-cvat \
+	tests/fuzz/corpus/csv-options/bad-other-mark \
+	tests/fuzz/corpus/csv-options/good-colons \
+	tests/fuzz/corpus/csv/bad-error-value \
+	tests/fuzz/corpus/csv/bad-numbered-header \
+	tests/fuzz/corpus/csv/bad-one-column \
+	tests/fuzz/corpus/csv/good-pandas \
 	tests/fuzz/corpus/csv/good-spreadsheet \
 	tests/fuzz/corpus/csv/good-utf16 \
 	tests/fuzz/corpus/cvat/good-figures \
+	tests/fuzz/corpus/encoding/bad-cut \
+	tests/fuzz/corpus/encoding/good-declared \
+	tests/fuzz/corpus/encoding/good-shifts \
 	tests/fuzz/corpus/example/good-detection \
 	tests/fuzz/corpus/exif/good-bands-tiff \
 	tests/fuzz/corpus/exif/good-big-endian \
@@ -69,6 +85,7 @@ test_files = \
 	tests/fuzz/corpus/expression/good-index \
 	tests/fuzz/corpus/expression/good-reductions \
 	tests/fuzz/corpus/expression/good-shapes \
+	tests/fuzz/corpus/flac/good-tone \
 	tests/fuzz/corpus/idx/good-i16 \
 	tests/fuzz/corpus/json-lines/good-labels \
 	tests/fuzz/corpus/json-lines/good-objects \
@@ -82,8 +99,26 @@ test_files = \
 	tests/fuzz/corpus/npy/good-structured \
 	tests/fuzz/corpus/npz/good-deflated \
 	tests/fuzz/corpus/npz/good-dos-name \
+	tests/fuzz/corpus/ogg/good-opus \
+	tests/fuzz/corpus/onnx/bad-calls-itself \
+	tests/fuzz/corpus/onnx/bad-circle \
+	tests/fuzz/corpus/onnx/bad-external \
+	tests/fuzz/corpus/onnx/good-branches \
+	tests/fuzz/corpus/onnx/good-functions \
+	tests/fuzz/corpus/onnx/good-layer \
+	tests/fuzz/corpus/onnx/good-stored \
+	tests/fuzz/corpus/onnx/good-two-files \
 	tests/fuzz/corpus/operand/good-bare \
 	tests/fuzz/corpus/operand/good-nested \
+	tests/fuzz/corpus/operator/bad-shapes \
+	tests/fuzz/corpus/operator/good-block-product \
+	tests/fuzz/corpus/operator/good-clip \
+	tests/fuzz/corpus/operator/good-constant \
+	tests/fuzz/corpus/operator/good-conv \
+	tests/fuzz/corpus/operator/good-empty-pooling \
+	tests/fuzz/corpus/operator/good-roi-pool \
+	tests/fuzz/corpus/operator/good-split-sequence \
+	tests/fuzz/corpus/operator/good-wide-product \
 	tests/fuzz/corpus/options/good-convolution \
 	tests/fuzz/corpus/options/good-real-inverse \
 	tests/fuzz/corpus/options/good-resize \
@@ -118,6 +153,9 @@ test_files = \
 	tests/fuzz/formats.inc \
 	tests/fuzz/language.inc \
 	tests/fuzz/libfuzzer.c \
+	tests/fuzz/onnx.inc \
+	tests/fuzz/onnx_seeds.py \
+	tests/fuzz/operator.inc \
 	tests/fuzz/options.inc \
 	tests/fuzz/run \
 	tests/fuzz/seeds \
@@ -127,98 +165,162 @@ test_files = \
 	tests/gpu/simulator.c \
 	tests/gradients.bats \
 	tests/helpers.bash \
+	tests/hollow \
 	tests/huge.bats \
+	tests/in_place.bats \
 	tests/install.bats \
 	tests/jpeg.bats \
-	tests/json.bats \
+	tests/json_syntax.bats \
+	tests/keeping.bats \
 	tests/large.bats \
 	tests/limits.bats \
 	tests/manual.bats \
 	tests/networks.bats \
 	tests/npy.bats \
+	tests/onnx_control.bats \
+	tests/onnx_elementwise.bats \
+	tests/onnx_files.bats \
+	tests/onnx_index.bats \
+	tests/onnx_layers.bats \
+	tests/onnx_nodes.bats \
+	tests/onnx_quantized.bats \
+	tests/onnx_resample.bats \
+	tests/onnx_save.bats \
+	tests/onnx_series.bats \
+	tests/onnx_training.bats \
+	tests/onnx_windows.bats \
 	tests/options.bats \
 	tests/outlines.bats \
 	tests/pictures.bats \
 	tests/preload/scarce_memory.c \
-	tests/python/augment_fields.py \
-	tests/python/augment_labels.py \
-	tests/python/augment_pixels.py \
-	tests/python/batching.py \
-	tests/python/boxes.py \
-	tests/python/cast.py \
 	tests/python/coco.py \
-	tests/python/comparing.py \
+	tests/python/common/conv.py \
+	tests/python/common/dataset_files.py \
+	tests/python/common/dataset_writers.py \
+	tests/python/common/every_tool.py \
+	tests/python/common/fashion.py \
+	tests/python/common/file_bytes.py \
+	tests/python/common/format_io.py \
+	tests/python/common/models.py \
+	tests/python/common/process.py \
+	tests/python/common/sample_outlines.py \
+	tests/python/common/sample_records.py \
+	tests/python/common/tfrecord_bytes.py \
+	tests/python/common/tu.py \
 	tests/python/contract.py \
-	tests/python/conv.py \
-	tests/python/conv_filters.py \
-	tests/python/conv_large.py \
-	tests/python/conv_padding.py \
-	tests/python/datasets_common.py \
-	tests/python/datasets_exports.py \
-	tests/python/datasets_folders.py \
-	tests/python/datasets_layouts.py \
-	tests/python/datasets_parts.py \
-	tests/python/datasets_read.py \
-	tests/python/datasets_write.py \
-	tests/python/datasets_yolo.py \
-	tests/python/datasets_yolo_paths.py \
-	tests/python/datasets_yolo_tasks.py \
-	tests/python/describing.py \
-	tests/python/distributions.py \
-	tests/python/faults.py \
-	tests/python/faults_common.py \
-	tests/python/faults_files.py \
-	tests/python/faults_formats.py \
-	tests/python/faults_tools.py \
-	tests/python/fields.py \
-	tests/python/file_bytes.py \
-	tests/python/formats_binary.py \
-	tests/python/formats_common.py \
-	tests/python/formats_image.py \
-	tests/python/formats_text.py \
-	tests/python/formats_tiff.py \
-	tests/python/fourier.py \
+	tests/python/csv_tables.py \
+	tests/python/draws.py \
+	tests/python/faults/__init__.py \
+	tests/python/faults/files.py \
+	tests/python/faults/formats.py \
+	tests/python/faults/interrupts.py \
+	tests/python/faults/mishaps.py \
+	tests/python/faults/tools.py \
+	tests/python/formats/__init__.py \
+	tests/python/formats/binary.py \
+	tests/python/formats/image.py \
+	tests/python/formats/text.py \
+	tests/python/formats/tiff.py \
 	tests/python/gpu.py \
 	tests/python/gradients.py \
 	tests/python/huge.py \
-	tests/python/jpeg_parts.py \
+	tests/python/in_place.py \
+	tests/python/install.py \
+	tests/python/jpeg.py \
 	tests/python/json_syntax.py \
+	tests/python/keeping.py \
 	tests/python/large.py \
 	tests/python/limits.py \
-	tests/python/losses.py \
-	tests/python/main_job.py \
-	tests/python/manual_recipes.py \
-	tests/python/manual_table.py \
-	tests/python/math_arrays.py \
-	tests/python/math_common.py \
-	tests/python/math_gradients.py \
-	tests/python/math_language.py \
-	tests/python/math_large.py \
-	tests/python/math_values.py \
-	tests/python/metrics.py \
+	tests/python/manual.py \
 	tests/python/networks.py \
 	tests/python/npy.py \
-	tests/python/optimizer_rules.py \
-	tests/python/optimizers.py \
+	tests/python/onnx_control.py \
+	tests/python/onnx_elementwise.py \
+	tests/python/onnx_files.py \
+	tests/python/onnx_index.py \
+	tests/python/onnx_layers.py \
+	tests/python/onnx_nodes.py \
+	tests/python/onnx_quantized.py \
+	tests/python/onnx_resample.py \
+	tests/python/onnx_save.py \
+	tests/python/onnx_series.py \
+	tests/python/onnx_training.py \
+	tests/python/onnx_windows.py \
 	tests/python/outlines.py \
-	tests/python/outlines_common.py \
 	tests/python/pictures.py \
-	tests/python/pooling.py \
-	tests/python/process.py \
-	tests/python/recipes_detection.py \
-	tests/python/recipes_numeric.py \
+	tests/python/recipes/__init__.py \
+	tests/python/recipes/detection.py \
+	tests/python/recipes/numeric.py \
+	tests/python/recipes/onnx_models.py \
+	tests/python/recipes/page.py \
 	tests/python/round_trips.py \
-	tests/python/saved_forms.py \
-	tests/python/scoring.py \
-	tests/python/show.py \
-	tests/python/tfrecord_bytes.py \
+	tests/python/saved.py \
+	tests/python/sound/__init__.py \
+	tests/python/sound/files.py \
+	tests/python/sound/rates.py \
+	tests/python/taugment/__init__.py \
+	tests/python/taugment/fields.py \
+	tests/python/taugment/labels.py \
+	tests/python/taugment/pixels.py \
+	tests/python/tbatch.py \
+	tests/python/tbox/__init__.py \
+	tests/python/tbox/scoring.py \
+	tests/python/tbox/verbs.py \
+	tests/python/tcast.py \
+	tests/python/tcmp.py \
+	tests/python/tconv/__init__.py \
+	tests/python/tconv/definition.py \
+	tests/python/tconv/filters.py \
+	tests/python/tconv/large.py \
+	tests/python/tconv/magnitudes.py \
+	tests/python/tconv/padding.py \
+	tests/python/tdist.py \
+	tests/python/text/__init__.py \
+	tests/python/text/controls.py \
+	tests/python/text/encodings.py \
+	tests/python/tfft.py \
+	tests/python/tfield.py \
+	tests/python/tinfo.py \
+	tests/python/tloss.py \
+	tests/python/tmath/__init__.py \
+	tests/python/tmath/arrays.py \
+	tests/python/tmath/gradients.py \
+	tests/python/tmath/language.py \
+	tests/python/tmath/large.py \
+	tests/python/tmath/layers.py \
+	tests/python/tmath/many_fields.py \
+	tests/python/tmath/reference.py \
+	tests/python/tmath/resampling.py \
+	tests/python/tmath/values.py \
+	tests/python/tmetric.py \
+	tests/python/tnet.py \
+	tests/python/toptim/__init__.py \
+	tests/python/toptim/algorithms.py \
+	tests/python/toptim/freezing.py \
+	tests/python/toptim/resuming.py \
+	tests/python/toptim/rules.py \
+	tests/python/toptim/validating.py \
+	tests/python/tpool.py \
 	tests/python/transactions.py \
-	tests/python/tu.py \
+	tests/python/tread/__init__.py \
+	tests/python/tread/exports.py \
+	tests/python/tread/folders.py \
+	tests/python/tread/kinds.py \
+	tests/python/tread/layouts.py \
+	tests/python/tshow.py \
+	tests/python/twrite/__init__.py \
+	tests/python/twrite/kinds.py \
+	tests/python/twrite/parts.py \
 	tests/python/voc.py \
+	tests/python/yolo/__init__.py \
+	tests/python/yolo/layouts.py \
+	tests/python/yolo/paths.py \
+	tests/python/yolo/tasks.py \
 	tests/recipes.bats \
 	tests/round_trips.bats \
 	tests/run \
 	tests/saved.bats \
+	tests/sound.bats \
 	tests/taugment.bats \
 	tests/tbatch.bats \
 	tests/tbox.bats \
@@ -226,6 +328,7 @@ test_files = \
 	tests/tcmp.bats \
 	tests/tconv.bats \
 	tests/tdist.bats \
+	tests/text.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
 	tests/tgrad.bats \
@@ -234,12 +337,14 @@ test_files = \
 	tests/tloss.bats \
 	tests/tmath.bats \
 	tests/tmetric.bats \
+	tests/tnet.bats \
 	tests/toptim.bats \
 	tests/tpipe.bats \
 	tests/tpool.bats \
 	tests/transactions.bats \
 	tests/tread.bats \
 	tests/tshow.bats \
+	tests/tutorial.bats \
 	tests/twrite.bats \
 	tests/unit/check.h \
 	tests/voc.bats \

@@ -1,10 +1,21 @@
 #!/usr/bin/env bats
-# The networks in data/examples.
+# The networks in data/.
 
 load helpers
 
-@test "networks: ResNet-18 agrees with NumPy" {
-    check networks resnet18
+@test "networks: the demo model is valid ONNX, and agrees with NumPy" {
+    check demo_model
+}
+
+@test "networks: the demo model has its stated accuracy, and fashion/ is of the test set" {
+    test -d /usr/share/datasets/fashion-mnist || skip "dataset-fashion-mnist is not installed"
+    check demo_on_test_set
+}
+
+@test "networks: the demo model's script trains a model of the same graph" {
+    test -d /usr/share/datasets/fashion-mnist || skip "dataset-fashion-mnist is not installed"
+    STEPS=40 TESTS=250 bash "$DATA/examples/fashion-onnx.sh" again.onnx >result.json
+    check demo_made_again
 }
 
 @test "networks: a short run on Fashion-MNIST lowers the loss" {

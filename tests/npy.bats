@@ -4,53 +4,53 @@
 load helpers
 
 @test "npy: every type, version, byte order and memory order" {
-    check npy plain_arrays
+    check plain_arrays
 }
 
 @test "npy: a plain array is written as NumPy writes it" {
-    check npy written_as_numpy_does
+    check written_as_numpy_does
 }
 
 @test "npy: a structured array gives fields with its shape in front" {
-    check npy structured_arrays
+    check structured_arrays
 }
 
 @test "npy: gaps, nesting, titles, odd names, very many fields and none" {
-    check npy odd_structures
+    check odd_structures
 }
 
 @test "npy: written fields are aligned" {
-    check npy fields_are_aligned
+    check fields_are_aligned
 }
 
 @test "npy: text of every kind becomes UTF-8" {
-    check npy text
+    check text
 }
 
 @test "npy: bf16 is <V2" {
-    check npy bfloat16
+    check bfloat16
 }
 
 @test "npy: headers of Python 2 and of other writers" {
-    check npy old_headers
+    check old_headers
 }
 
 @test "npy: gzip, in several members too" {
-    check npy through_gzip
+    check through_gzip
 }
 
 @test "npy: what cannot be read is refused by name" {
-    check npy refusals
+    check refusals
 }
 
 @test "npy: a file cut at any length is noticed" {
-    check npy cut_at_every_length
+    check cut_at_every_length
 }
 
 @test "npy: a header damaged at any byte does no harm" {
-    check npy damaged_headers
+    check damaged_headers
 }
 
 @test "npy: files of the first version still open" {
-    check npy first_version_opens
+    check first_version_opens
 }

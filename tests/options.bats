@@ -146,7 +146,7 @@ END
     py 'np.save("x.npy", np.uint8([1, 2]))'
     mkfifo fifo
     tcast u8 x.npy -o fifo &
-    cmp fifo x.npy
+    timeout "$PATIENCE" cmp fifo x.npy
     wait $!
     [[ -p fifo ]]
     tcast u8 x.npy -o /dev/stdout | cmp - x.npy

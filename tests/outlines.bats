@@ -3,53 +3,53 @@
 load helpers
 
 @test "outlines: taugment moves run lengths as it moves masks" {
-    check outlines runs_equal_masks
+    check runs_equal_masks
 }
 
 @test "outlines: taugment moves polygons with the pixels, and boxes and areas with them" {
-    check outlines polygons_follow_masks
+    check polygons_follow_masks
 }
 
 @test "outlines: a window or a cover leaves just the right part of a concave polygon" {
-    check outlines cuts_are_exact
+    check cuts_are_exact
 }
 
 @test "outlines: a cut divides polygons and drops objects; a flip keeps the annotator's box" {
-    check outlines boxes_go_by_outlines
+    check boxes_go_by_outlines
 }
 
 @test "outlines: parts follow, and a mirror swaps keypoints and poses" {
-    check outlines parts_and_sides
+    check parts_and_sides
 }
 
 @test "outlines: records that differ in carried fields are batched, stacked and mixed" {
-    check outlines batches_need_no_likeness
+    check batches_need_no_likeness
 }
 
 @test "outlines: they pass through JSON lines and the general tools" {
-    check outlines text_and_other_tools
+    check text_and_other_tools
 }
 
 @test "outlines: tbox moves, clips and reorders them" {
-    check outlines tbox_moves_and_clips
+    check tbox_moves_and_clips
 }
 
 @test "outlines: tbox eval scores them as it does masks" {
-    check outlines eval_takes_outlines
+    check eval_takes_outlines
 }
 
 @test "outlines: tbox eval tells COCO's JSON from records by its structure" {
-    check outlines eval_tells_json_by_structure
+    check eval_tells_json_by_structure
 }
 
 @test "outlines: tshow draws them as it does masks" {
-    check outlines drawn_as_masks_are
+    check drawn_as_masks_are
 }
 
 @test "outlines: a hundred in a large picture take little memory" {
-    check outlines large_pictures_stay_small
+    check large_pictures_stay_small
 }
 
 @test "outlines: tread orders, scales and turns an annotation to fit its picture" {
-    check outlines annotations_fit_their_pictures
+    check annotations_fit_their_pictures
 }

@@ -3,41 +3,41 @@
 load helpers
 
 @test "pictures: WebP is read and written as Pillow does" {
-    check pictures webp
+    check webp
 }
 
 @test "pictures: BMP of every depth and header is read as Pillow does" {
-    check pictures bmp
+    check bmp
 }
 
 @test "pictures: BMP with run lengths, and bad headers" {
-    check pictures bmp_runs
+    check bmp_runs
 }
 
 @test "pictures: every format is upright in tread" {
-    check pictures upright
+    check upright
 }
 
 @test "pictures: TIFF has its true colours in tread" {
-    check pictures tiff_colours
+    check tiff_colours
 }
 
 @test "pictures: bands come last, and a volume stays one" {
-    check pictures tiff_bands
+    check tiff_bands
 }
 
 @test "pictures: a TIFF of any bands reads back" {
-    check pictures tiff_writing
+    check tiff_writing
 }
 
 @test "pictures: a format that is not read is a bad sample" {
-    check pictures unreadable
+    check unreadable
 }
 
 @test "pictures: masks go by CVAT's colour map" {
-    check pictures colour_masks
+    check colour_masks
 }
 
 @test "pictures: masks in alpha, with palettes, turned, and of volumes" {
-    check pictures other_masks
+    check other_masks
 }

@@ -4,17 +4,17 @@
 load helpers
 
 @test "round trips: COCO, tar and TFRecord hold all of a random dataset" {
-    check round_trips lossless_kinds
+    check lossless_kinds
 }
 
 @test "round trips: YOLO holds what each task has a place for" {
-    check round_trips yolo
+    check yolo
 }
 
 @test "round trips: VOC holds boxes, polygons and parts" {
-    check round_trips voc
+    check voc
 }
 
 @test "round trips: parts survive every conversion" {
-    check round_trips parts_between_all_kinds
+    check parts_between_all_kinds
 }

@@ -4,23 +4,19 @@
 load helpers
 
 @test "saved: annotations and lists in any encoding, with any line ends" {
-    check saved_forms encodings_and_line_ends
+    check encodings_and_line_ends
 }
 
 @test "saved: pipeline text from Windows" {
-    check saved_forms pipelines
+    check pipelines
 }
 
 @test "saved: a box table's thousands are not taken for decimals" {
-    check saved_forms table_marks
-}
-
-@test "saved: a class typed in two ways is warned of" {
-    check saved_forms twin_classes
+    check table_marks
 }
 
 @test "saved: what cannot be read names its cause" {
-    check saved_forms causes
+    check causes
 }
 
 @test "saved: a spreadsheet's error value is neither a comment nor a header, in any language" {

@@ -2,132 +2,133 @@
 
 load helpers
 
+# bats test_tags=no_tools
 @test "taugment: every instruction set's kernels equal the portable ones" {
     "$BUILD/tests/unit/image_kernels"
 }
 
 @test "taugment: resizing equals Pillow's, for any type, channels and instruction set" {
-    check augment_pixels resizing_is_pillows
+    check pixels.resizing_is_pillows
 }
 
 @test "taugment: area, nearest and --no-antialias" {
-    check augment_pixels other_methods
+    check pixels.other_methods
 }
 
 @test "taugment: nearest breaks ties as Pillow does, and masks with it" {
-    check augment_pixels nearest_ties_as_pillow
+    check pixels.nearest_ties_as_pillow
 }
 
 @test "taugment: flips, quarter turns, crops and padding copy exactly" {
-    check augment_pixels copies_are_exact
+    check pixels.copies_are_exact
 }
 
 @test "taugment: a run of steps equals one call for each" {
-    check augment_pixels runs_equal_their_steps
+    check pixels.runs_equal_their_steps
 }
 
 @test "taugment: a run of steps interpolates once" {
-    check augment_pixels interpolates_once
+    check pixels.interpolates_once
 }
 
 @test "taugment: cropped pixels do not come back" {
-    check augment_pixels cropped_pixels_stay_away
+    check pixels.cropped_pixels_stay_away
 }
 
 @test "taugment: warps equal SciPy's" {
-    check augment_pixels warps_are_scipys
+    check pixels.warps_are_scipys
 }
 
 @test "taugment: few channels warp as many do" {
-    check augment_pixels few_channels_warp_as_many_do
+    check pixels.few_channels_warp_as_many_do
 }
 
 @test "taugment: warps are antialiased" {
-    check augment_pixels warps_are_antialiased
+    check pixels.warps_are_antialiased
 }
 
 @test "taugment: a NaN spreads no further than the filter" {
-    check augment_pixels nan_stays_near
+    check pixels.nan_stays_near
 }
 
 @test "taugment: colour steps equal their definitions" {
-    check augment_pixels colours
+    check pixels.colours
 }
 
 @test "taugment: integers are rounded and saturated once" {
-    check augment_pixels integers_round_once
+    check pixels.integers_round_once
 }
 
 @test "taugment: noise, erasing and --distort-color" {
-    check augment_pixels random_colours
+    check pixels.random_colours
 }
 
 @test "taugment: ranges and --prob draw as they say" {
-    check augment_pixels draws
+    check pixels.draws
 }
 
 @test "taugment: sizes, empty ones too" {
-    check augment_pixels sizes
+    check pixels.sizes
 }
 
 @test "taugment: threads change nothing" {
-    check augment_pixels threads_change_nothing
+    check pixels.threads_change_nothing
 }
 
 @test "taugment: image, masks, keypoints and box agree after random chains of steps" {
-    check augment_fields random_chains_agree
+    check fields.random_chains_agree
 }
 
 @test "taugment: keypoints stay on their pixels" {
-    check augment_fields keypoints_stay_on_their_pixels
+    check fields.keypoints_stay_on_their_pixels
 }
 
 @test "taugment: boxes are clipped, and dropped with their fields" {
-    check augment_fields boxes_are_clipped_and_dropped
+    check fields.boxes_are_clipped_and_dropped
 }
 
 @test "taugment: no boxes" {
-    check augment_fields no_objects
+    check fields.no_objects
 }
 
 @test "taugment: --tight" {
-    check augment_fields tight_boxes
+    check fields.tight_boxes
 }
 
 @test "taugment: --flip-pairs and --mask-fill" {
-    check augment_fields keypoints_and_masks
+    check fields.keypoints_and_masks
 }
 
 @test "taugment: --trace" {
-    check augment_fields trace_describes_the_steps
+    check fields.trace_describes_the_steps
 }
 
 @test "taugment: shear, zoom, perspective and elastic follow their definitions" {
-    check augment_fields warps_follow_their_definitions
+    check fields.warps_follow_their_definitions
 }
 
 @test "taugment: fields of -f get the same draws" {
-    check augment_fields several_fields
+    check fields.several_fields
 }
 
 @test "taugment: --copies, whose draws go by key" {
-    check augment_fields draws_go_by_key
+    check fields.draws_go_by_key
 }
 
 @test "taugment: a batch equals its images one by one" {
-    check augment_fields batches
+    check fields.batches
 }
 
 @test "taugment: labels mix as pixels do" {
-    check augment_fields labels_mix_as_pixels_do
+    check fields.labels_mix_as_pixels_do
 }
 
 @test "taugment: --mixup favours the record's own image, and keeps its mask" {
-    check augment_fields mixup_favours_the_own_image
+    check fields.mixup_favours_the_own_image
 }
 
 @test "taugment: boxes and masks mix as pixels do" {
-    check augment_fields boxes_mix_as_pixels_do
+    check fields.boxes_mix_as_pixels_do
 }
 
 @test "taugment: steps whose value may be left out" {
@@ -168,12 +169,12 @@ load helpers
 @test "taugment: bad data" {
     py <<'EOF'
 image, box = np.zeros((4, 6, 5), "u1"), np.array([[0, 0, 2, 2.0]])
-tu.save("image", image)
+tu.save("image", {"image": image})
 tu.save("vector", np.zeros(4))
 tu.save("complex", image * 1j)
 tu.save("empty", image[:0])
 tu.save("batch", np.zeros((20, 4, 6, 1)))
-tu.save("sizes", image, image[1:])
+tu.save("sizes", {"image": image}, {"image": image[1:]})
 tu.save("mask", {"image": image, "mask": np.zeros((6, 4))})
 tu.save("labels", {"image": image, "boxes": box, "labels": [1, 2]})
 tu.save("nan", {"image": image, "boxes": box * np.nan})
@@ -183,7 +184,7 @@ tu.save("unlike", {"image": image, "boxes": box}, {"image": image})
 EOF
     fails 1 'shape \(4,\)' taugment --hflip vector
     fails 1 'real numbers' taugment --hflip complex
-    fails 1 'no pixels' taugment --resize 2 empty
+    fails 1 'no pixels' taugment --resize 2 --layout hwc empty
     fails 1 'crop: .*do not fit.*--pad' taugment --crop 5 image
     fails 1 'do not fit' taugment --crop-at 1,1,4,4 image
     fails 1 '5 channels' taugment --hue .1 image
@@ -200,49 +201,75 @@ EOF
 }
 
 @test "taugment: mixing takes a vector of one integer for a class" {
-    check augment_labels class_numbers_are_not_averaged
+    check labels.class_numbers_are_not_averaged
 }
 
 @test "taugment: --mixup keeps a mask that has no image" {
-    check augment_labels mixup_keeps_a_lone_mask
+    check labels.mixup_keeps_a_lone_mask
 }
 
 @test "taugment: mixing refuses differing classes" {
-    check augment_labels classes_must_agree
+    check labels.classes_must_agree
 }
 
 @test "taugment: partners come from the record's own part" {
-    check augment_labels parts_stay_apart
+    check labels.parts_stay_apart
 }
 
 @test "taugment: a record whose boxes are [] mixes with others" {
-    check augment_labels empty_lists_mix
+    check labels.empty_lists_mix
 }
 
 @test "taugment: --mask-fill must fit the mask's type" {
-    check augment_labels mask_fill_must_fit
+    check labels.mask_fill_must_fit
 }
 
 @test "taugment: --tight takes soft masks to be set from a half up" {
-    check augment_labels soft_masks_give_tight_boxes
+    check labels.soft_masks_give_tight_boxes
 }
 
 @test "taugment: --min-visible counts across mixing steps" {
-    check augment_labels visible_parts_multiply
+    check labels.visible_parts_multiply
 }
 
 @test "taugment: a box that was cut encloses its object after --elastic" {
-    check augment_labels cut_edges_bend
+    check labels.cut_edges_bend
 }
 
 @test "taugment: area without boxes, a float size and an earlier trace follow" {
-    check augment_labels measures_follow
+    check labels.measures_follow
 }
 
 @test "taugment: the edge of resized padding ties as in Pillow" {
-    check augment_labels padding_ties_as_pillow
+    check labels.padding_ties_as_pillow
 }
 
 @test "taugment: classes and size are shared by a batch of any length" {
-    check augment_labels batches_share_their_lists
+    check labels.batches_share_their_lists
+}
+
+@test "taugment: --layout names the axes, and a long last axis is not taken for channels" {
+    py <<'PY'
+from scipy import ndimage
+stack = np.random.default_rng(1).random((5, 12, 9))
+blurred = ndimage.gaussian_filter(stack, (0, 1, 1), mode="mirror")
+for record in stack, stack[None], {"x": stack, "epoch": 0}:
+    tu.fails(1, "would be 9 channels.*--layout", "taugment --blur 1", record)
+for layout, axes in ("chw", (0, 1, 2)), ("nhw", (0, 1, 2)), ("hwc", (1, 2, 0)), ("wnh", (2, 0, 1)):
+    command = f"taugment --layout {layout} --blur 1 --hflip --crop-at 1,0,4,9"
+    got = tu.one(command, stack.transpose(axes))
+    tu.assert_close(got, blurred[:, 1:5, ::-1].transpose(axes), 1e-6, layout)
+tu.assert_same(tu.one("taugment --layout nchw --vflip", stack[None]), stack[None, :, ::-1])
+same = np.stack([stack[0]] * 5)
+for layout, kinds in ("chw", 1), ("nhw", 5):
+    turned = tu.one(f"taugment --layout {layout} --rotate 0:90 --seed 1", same)
+    assert len(np.unique(turned, axis=0)) == kinds
+pair = stack[:3], stack[2:]
+usual = tu.run("taugment --mixup --seed 1", *[a.transpose(1, 2, 0) for a in pair])
+mixed = tu.run("taugment --mixup --seed 1 --layout chw", *pair)
+tu.assert_records(mixed, [a.transpose(2, 0, 1) for a in usual])
+tu.assert_same(tu.one("taugment --hflip", {"image": stack})["image"], stack[:, ::-1])
+tu.fails(1, "names 2 axes", "taugment --layout hw --hflip", stack)
+tu.fails(2, "as chw", "taugment --layout dhw --hflip", stack)
+PY
 }

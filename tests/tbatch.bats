@@ -3,40 +3,40 @@
 load helpers
 
 @test "tbatch: --size, --window and --split agree with np.stack" {
-    check batching stacking
+    check stacking
 }
 
 @test "tbatch: records are chosen in the documented order" {
-    check batching choosing
+    check choosing
 }
 
 @test "tbatch: every --repeat sets epoch" {
-    check batching repeating
+    check repeating
 }
 
 @test "tbatch: --shuffle draws from a full buffer, and --skip resumes it" {
-    check batching shuffling
+    check shuffling
 }
 
 @test "tbatch: a buffer as large as the stream makes every order as likely" {
-    check batching every_order_is_as_likely
+    check every_order_is_as_likely
 }
 
 @test "tbatch: --split undoes --pad" {
-    check batching padding
+    check padding
 }
 
 @test "tbatch: --split repeats what has no rows, and takes large tensors" {
-    check batching splitting
+    check splitting
 }
 
 @test "tbatch: --head ends an endless input" {
-    check batching head_ends_endless_input
+    check head_ends_endless_input
 }
 
 @test "tbatch: shuffling the rows of a large tensor holds little of it" {
     skip_if_sanitized
-    check batching memory_stays_small
+    check memory_stays_small
 }
 
 @test "tbatch: records that do not fit together are refused with the cure" {

@@ -2,19 +2,20 @@
 
 load helpers
 
-@test "tbox: convert, area, iou, encode and decode agree with NumPy" { check boxes arithmetic; }
-@test "tbox: normalize and denormalize find the image's size" { check boxes scaling; }
-@test "tbox: transform bounds the corners' images" { check boxes transforming; }
-@test "tbox: gradients agree with finite differences, for both operands" { check boxes gradients; }
-@test "tbox: clip, prune and filter take every per-box field along" { check boxes dropping; }
-@test "tbox: nms equals comparing all pairs, with every kernel" { check boxes suppressing; }
-@test "tbox: soft nms decays scores" { check boxes softening; }
-@test "tbox: fuse weighs boxes by score" { check boxes fusing; }
-@test "tbox: anchors lie on their grid" { check boxes anchoring; }
-@test "tbox: match follows its rule" { check boxes matching; }
-@test "tbox: sample is balanced and even" { check boxes sampling; }
-@test "tbox: eval gives COCO's measures from streams and JSON alike" { check scoring measures; }
-@test "tbox: eval takes other limits, and joins by id, position and class name" { check scoring settings; }
+@test "tbox: convert, area, iou, encode and decode agree with NumPy" { check verbs.arithmetic; }
+@test "tbox: normalize and denormalize find the image's size" { check verbs.scaling; }
+@test "tbox: transform bounds the corners' images" { check verbs.transforming; }
+@test "tbox: gradients agree with finite differences, for both operands" { check verbs.gradients; }
+@test "tbox: clip, prune and filter take every per-box field along" { check verbs.dropping; }
+@test "tbox: nms equals comparing all pairs, with every kernel" { check verbs.suppressing; }
+@test "tbox: soft nms decays scores" { check verbs.softening; }
+@test "tbox: fuse weighs boxes by score" { check verbs.fusing; }
+@test "tbox: anchors lie on their grid" { check verbs.anchoring; }
+@test "tbox: match follows its rule" { check verbs.matching; }
+@test "tbox: sample is balanced and even" { check verbs.sampling; }
+@test "tbox: eval gives COCO's measures from streams and JSON alike" { check scoring.measures; }
+@test "tbox: eval takes other limits, and joins by id, position and class name" { check scoring.settings; }
+@test "tbox: eval leaves out unknown classes, but not misnamed ones" { check scoring.unknown_classes; }
 
 @test "tbox: bad boxes are refused with the cause" {
     py 'box = [[1., 2, 3, 4]]
@@ -71,7 +72,7 @@ tu.save("label.npy", {**found, "labels": [1]})'
 }
 
 @test "tbox: --skip-bad passes over an impossible grid of anchors once" {
-    fails 3 'impossible' timeout 120 tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
+    fails 3 'impossible' timeout "$PATIENCE" tbox anchors --size 2000000000 --stride 1 --scales 1 --skip-bad
 }
 
 @test "tbox eval: -f chooses the detections" {
@@ -166,5 +167,23 @@ for picture in (100, 200, 3), (2, 100, 200):
     for count in 1, 2:
         record = {"image": np.zeros(picture, "u1"), "boxes": [[[20, 10, 100, 50.]]] * count}
         tu.assert_same(tu.one("tbox normalize", record)["boxes"], [[[.1, .1, .5, .5]]] * count)
+END
+}
+
+@test "tbox: fuse finds the clusters that comparing all pairs would" {
+    check verbs.fusing_many
+}
+
+@test "tbox: what would give wrong numbers is refused, and areas are exact" {
+    py <<'END'
+sample = {"image": np.zeros((3, 48, 64), "u1"), "boxes": [[1, 1, 20, 20]]}
+tu.fails(1, "looks like the width; give --size", "tbox clip", sample)
+bands = {**sample, "image": np.zeros((8, 16, 16), "u1")}
+assert tu.one("tbox clip", bands)["boxes"].tolist() == [[1, 1, 16, 8]]
+assert tu.one("tbox area", np.int16([[0, 0, 4097, 4097]])) == 4097**2
+tu.save("truth.npys", {"boxes": [[0, 0, 9, 9]]}, {"boxes": [[20, 20, 50, 50]]})
+found = np.array([[20, 20, 50, 50, 1]])
+tu.fails(1, "the counts must agree", "tbox eval --truth truth.npys", found)
+assert tu.one("tbox eval --truth truth.npys", found[:0], found)["ar100"] == 0.5
 END
 }

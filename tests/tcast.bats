@@ -4,41 +4,42 @@
 load helpers
 
 @test "tcast: every pair of types at its edges, failing, saturating, wrapping and exact" {
-    check cast all_pairs
+    check all_pairs
 }
 
 @test "tcast: every way of rounding" {
-    check cast all_roundings
+    check all_roundings
 }
 
 @test "tcast: long arrays of odd length are NumPy's" {
-    check cast long_arrays
+    check long_arrays
 }
 
 @test "tcast: every 16-bit float, there and back" {
-    check cast every_half
+    check every_half
 }
 
 @test "tcast: complex numbers" {
-    check cast complex_numbers
+    check complex_numbers
 }
 
 @test "tcast: --rescale" {
-    check cast rescaling
+    check rescaling
 }
 
 @test "tcast: --mean and --std" {
-    check cast normalising
+    check normalising
 }
 
 @test "tcast: stochastic rounding keeps the mean" {
-    check cast stochastic_rounding
+    check stochastic_rounding
 }
 
 @test "tcast: -f and --floats" {
-    check cast choice_of_fields
+    check choice_of_fields
 }
 
+# bats test_tags=no_tools
 @test "tcast: the kernels of each level equal the portable ones" {
     "$BUILD/tests/unit/cast_kernels"
 }

@@ -3,11 +3,11 @@
 load helpers
 
 @test "tcmp: tolerances agree with np.isclose" {
-    check comparing tolerances
+    check tolerances
 }
 
 @test "tcmp: each kind of difference is placed and named" {
-    check comparing differences
+    check differences
 }
 
 @test "tcmp: trouble is exit 2, and -q only sets the status" {
@@ -42,4 +42,8 @@ tu.save("b.npys", 1, 2)'
 tu.save("b.npy", 2)'
     run -1 tpipe -q 'tcmp a.npy b.npy'
     [[ -z $output ]]
+}
+
+@test "tcmp: long tensors of every kind, against NumPy" {
+    check long_tensors
 }

@@ -3,61 +3,81 @@
 load helpers
 
 @test "tconv: every algorithm and kernel level equals the definition on random calls" {
-    check conv forward
+    check definition.forward
 }
 
 @test "tconv: so do the gradients of the input, the filter and the bias" {
-    check conv gradients
+    check definition.gradients
 }
 
 @test "tconv: --transpose is the adjoint, and has gradients" {
-    check conv transposed
+    check definition.transposed
 }
 
 @test "tconv: work of many tiles" {
-    check conv_large many_tiles
+    check large.many_tiles
 }
 
 @test "tconv: threads do not change the bytes" {
-    check conv_large threads_change_nothing
+    check large.threads_change_nothing
 }
 
 @test "tconv: NaN and Inf reach only the outputs that read them" {
-    check conv_large not_finite_stays_local
+    check large.not_finite_stays_local
+    check magnitudes.not_finite_under_large_kernels
+}
+
+@test "tconv: values far above the rest reach only the outputs that read them" {
+    check magnitudes.outputs
+    check magnitudes.large_kernels
+}
+
+@test "tconv: and only the gradients that do" {
+    check magnitudes.gradients
+    check magnitudes.gradient_of_a_large_kernel
+}
+
+@test "tconv: whole numbers give whole numbers by every algorithm" {
+    check magnitudes.whole_numbers
+}
+
+@test "tconv: a kernel that is separable but for small taps is not taken apart" {
+    check magnitudes.almost_separable
 }
 
 @test "tconv: auto takes a separable kernel apart, and only such a one" {
-    check conv_filters separable
+    check filters.separable
 }
 
 @test "tconv: large filters, dilated tiles and filters of any layout" {
-    check conv_filters filters_read_in_pieces
+    check filters.filters_read_in_pieces
 }
 
 @test "tconv: paddings and borders are SciPy's" {
-    check conv_filters like_scipy
+    check filters.like_scipy
 }
 
 @test "tconv: the gradient under a border holds only the padding that is read" {
-    check conv_padding sparse
+    check padding.sparse
 }
 
 @test "tconv: kernels, depthwise filters and layouts" {
-    check conv_filters filter_forms
+    check filters.filter_forms
 }
 
 @test "tconv: flipped kernels and depthwise filters on random calls, over a stream" {
-    check conv_filters random_forms
+    check filters.random_forms
 }
 
 @test "tconv: the result's type" {
-    check conv_filters types
+    check filters.types
 }
 
 @test "tconv: slabs give the whole tensor's result, from a file or a pipe" {
-    check conv_large slabs
+    check large.slabs
 }
 
+# bats test_tags=no_tools
 @test "tconv: each fast kernel equals the portable one on random odd sizes" {
     "$BUILD/tests/unit/conv_kernels"
 }

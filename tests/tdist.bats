@@ -3,18 +3,18 @@
 load helpers
 
 @test "tdist: the families of single numbers agree with SciPy" {
-    check distributions scalar_families
-    check distributions student_extremes
+    check scalar_families
+    check student_extremes
 }
 
 @test "tdist: multinomial and dirichlet agree with SciPy" {
-    check distributions multinomial
-    check distributions dirichlet
+    check multinomial
+    check dirichlet
 }
 
 @test "tdist: samples follow their distributions" {
-    check distributions continuous_samples
-    check distributions discrete_samples
+    check continuous_samples
+    check discrete_samples
 }
 
 @test "tdist: rounding keeps samples in the support" {
@@ -22,24 +22,27 @@ load helpers
         for ends in '0 1' '-1.3 -0.7' '1000.1 1009' '-0.0000003 0.0000001'; do
             read -r low high <<<"$ends"
             tdist uniform sample --low "$low" --high "$high" --type $type --shape 20000 --seed 1 |
-                tcast f32 | tmath "assert($low <= x < $high)" >/dev/null
+                tcast f32 -o x.npy
+            py "x = np.load('x.npy')
+assert x.size == 20000 and (($low <= x) & (x < $high)).all()"
         done
         tdist dirichlet sample --concentration .01,.01,1 --type $type --shape 100 --seed 1 |
-            tmath 'assert(x > 0)' >/dev/null
+            tcast f32 -o x.npy
+        py 'x = np.load("x.npy"); assert x.shape == (100, 3) and (x > 0).all()'
     done
 }
 
 @test "tdist: shapes, types, fields and seeds" {
-    check distributions shapes_types_and_seeds
+    check shapes_types_and_seeds
 }
 
 @test "tdist: large values, in slabs where the parameters allow" {
-    check distributions in_slabs
+    check in_slabs
 }
 
 @test "tdist: gradients of values and parameters" {
-    check distributions gradients
-    check distributions student_cdf_by_df
+    check gradients
+    check student_cdf_by_df
     tdist normal mean -o x.npy
     fails 2 'tdist sample has no gradient' tgrad 'tdist normal sample --loc @x' x.npy
 }

@@ -3,23 +3,23 @@
 load helpers
 
 @test "tfft: every kind, axis, length and norm agrees with NumPy" {
-    check fourier agrees
+    check agrees
 }
 
 @test "tfft: gradients are the adjoints" {
-    check fourier gradients
+    check gradients
 }
 
 @test "tfft: defaults, types and empty tensors" {
-    check fourier defaults_and_types
+    check defaults_and_types
 }
 
 @test "tfft: threads, and more lengths than plans are kept for" {
-    check fourier large_and_many
+    check large_and_many
 }
 
 @test "tfft: a large tensor, in slabs where its first axes allow" {
-    check fourier in_slabs
+    check in_slabs
 }
 
 @test "tfft: wrong calls and bad data" {
@@ -38,5 +38,5 @@ load helpers
 }
 
 @test "tfft: the real inverse of real numbers, down the first axis" {
-    check fourier real_inverse_of_reals
+    check real_inverse_of_reals
 }

@@ -3,11 +3,11 @@
 load helpers
 
 @test "tfield: fields are kept, dropped, renamed and taken out, in order" {
-    check fields moving_fields
+    check moving_fields
 }
 
 @test "tfield: --add matches by key in any order, else by position" {
-    check fields joining
+    check joining
 }
 
 @test "tfield: what is missing or in the way is named" {

@@ -79,6 +79,29 @@ tu.fails(2, "taugment has no gradient", ["tgrad", "--wrt", "image", model, "pict
 PY
 }
 
+@test "tgrad: a stage without a gradient blocks just what it makes of the variables" {
+    py <<'PY'
+def gradient(model, wrt, record):
+    return ["tgrad", "--wrt", wrt, "-p", "w=3.", model], record
+
+boxes = np.float32([[0, 0, 2, 2], [0, 0, 9, 9]])
+record = {"x": [1.0, 2], "iou": [[0.9, 0.1]], "boxes": boxes, "box_gain": [4.0, 5], "y": 2.0}
+match = "tbox match --matched .5 | tmath 'x = sum(x * (matches + 2))'"
+assert tu.one(*gradient(match, "x", record))["x"].tolist() == [2, 1]
+tu.fails(2, "tbox has no gradient", *gradient(match, "iou", record))
+clip = "tbox clip --size 4,4 | tmath 'x = sum(boxes) * sum(x)'"
+assert tu.one(*gradient(clip, "x", record))["x"].tolist() == [12, 12]
+tu.fails(2, "tbox has no gradient", *gradient(clip, "boxes", record))
+largest = "tbox filter --min-size 3 | tmath 'x = sum(box_gain)'"
+tu.fails(2, "tbox has no gradient", *gradient(largest, "box_gain", record))
+window = "tmath 's = [w, w]' | tbox clip --size @s | tmath 'x = sum(boxes)'"
+tu.fails(2, "tbox has no gradient", *gradient(window, "w", record))
+nested = "tgrad --wrt y 'tmath x=y*y{}' | tmath x=y*w"
+assert tu.one(*gradient(nested.format(""), "w", record))["w"] == 4
+tu.fails(2, "tgrad has no gradient", *gradient(nested.format("*w"), "w", record))
+PY
+}
+
 @test "tgrad: stages that keep state run ahead, and tpipe nests either way" {
     py <<'PY'
 rows = [np.float32([i, 1]) for i in range(5)]

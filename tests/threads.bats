@@ -58,6 +58,15 @@ same() {
     same tgrad -p w="$IN/filter.npy" 'tconv -w @w | tloss mse --target 0' "$IN/small.npys"
 }
 
+@test "threads: a model, whose nodes keep what follows from weights" {
+    local model=$DATA/models/fashion.onnx
+    tread "$DATA/fashion" --channels 1 --repeat 4 | tcast f32 --rescale -o pictures.npys
+    same tnet "$model" pictures.npys
+    tbatch --size 24 pictures.npys -o batches.npys
+    same tnet "$model" batches.npys
+    same tgrad -p "$model" --wrt 'fc.*,image' --dy 1 "tnet $model" batches.npys
+}
+
 @test "threads: tpipe, with maps on both sides of a stage that has state" {
     same tpipe "tmath 'x + normal(shape(x))' | tbatch --shuffle 9 --size 4 | tpool avg --window 2 |
         tcast f16" "$IN/small.npys"

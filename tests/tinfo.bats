@@ -3,23 +3,23 @@
 load helpers
 
 @test "tinfo: figures agree with NumPy for every type, range and kernel" {
-    check describing figures
+    check figures
 }
 
 @test "tinfo: a large tensor is described from its slabs" {
-    check describing slabs
+    check slabs
 }
 
 @test "tinfo: --values prints every value, as text or JSON" {
-    check describing values
+    check values
 }
 
 @test "tinfo: --total pools channels and counts classes" {
-    check describing totals
+    check totals
 }
 
 @test "tinfo: a terminal is shown the same view, with values if they are few" {
-    check describing terminal
+    check terminal
 }
 
 @test "tinfo: wrong calls" {

@@ -3,29 +3,29 @@
 load helpers
 
 @test "tloss: the terms of each kind, with every instruction set" {
-    check losses terms
+    check terms
 }
 
 @test "tloss: weights, reductions and threads" {
-    check losses reductions
+    check reductions
 }
 
 @test "tloss: types, extreme values and empty tensors" {
-    check losses types_and_extremes
+    check types_and_extremes
 }
 
 @test "tloss: class numbers" {
-    check losses class_numbers
+    check class_numbers
 }
 
 @test "tloss: box and mask" {
-    check losses box_loss
-    check losses mask_loss
+    check box_loss
+    check mask_loss
 }
 
 @test "tloss: gradients of every operand" {
-    check losses gradients
-    check losses gradients_at_extremes
+    check gradients
+    check gradients_at_extremes
 }
 
 @test "tloss: shapes that do not belong together" {
@@ -72,4 +72,8 @@ for command, records, terms in [
         got = [r["x"] for r in tu.each(f"tloss {command} --weights {weights}", *records)]
         np.testing.assert_allclose(got, np.multiply(terms, totals), 1e-14, err_msg=weights)
 END
+}
+
+@test "tloss: probabilities lie from 0 to 1, unless they have no weight" {
+    check probabilities
 }

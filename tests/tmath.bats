@@ -4,105 +4,160 @@
 
 load helpers
 
+# bats test_tags=no_tools
 @test "tmath: the kernels agree with the C library and with each other" {
     "$BUILD/tests/unit/elementwise"
 }
 
 @test "tmath: operators have Python's precedence" {
-    check math_language precedence
+    check language.precedence
 }
 
 @test "tmath: NumPy's methods and keywords, and Python's negative powers" {
-    check math_language numpy_spellings
+    check language.numpy_spellings
 }
 
 @test "tmath: operators by their names, and in assignments" {
-    check math_language operators_by_name
+    check language.operators_by_name
 }
 
 @test "tmath: elementwise functions, also at zeros, Inf and NaN" {
-    check math_values elementwise
+    check values.elementwise
 }
 
 @test "tmath: complex numbers" {
-    check math_values complex_numbers
+    check values.complex_numbers
 }
 
 @test "tmath: integers are exact" {
-    check math_values integers
+    check values.integers
 }
 
 @test "tmath: the types of results" {
-    check math_language types
+    check language.types
 }
 
 @test "tmath: broadcasting, across blocks" {
-    check math_values broadcasting
+    check values.broadcasting
 }
 
 @test "tmath: reductions and sorting along any axes" {
-    check math_values reductions
+    check values.reductions
 }
 
 @test "tmath: subscripts" {
-    check math_arrays subscripts
+    check arrays.subscripts
 }
 
 @test "tmath: functions of shape, and new tensors" {
-    check math_arrays shapes
-    check math_arrays short_rows_move_whole
+    check arrays.shapes
+    check arrays.short_rows_move_whole
+}
+
+@test "tmath: resize" {
+    check resampling.resize_values
+    check resampling.resize_axes_and_types
+    check resampling.antialiasing
+    check resampling.rate_follows
+}
+
+@test "tmath: grid_sample" {
+    check resampling.grid_sample_values
+}
+
+@test "tmath: the gradients of resize and grid_sample, on any number of threads" {
+    check resampling.gradients
+    check resampling.large
+}
+
+@test "tmath: resize and grid_sample keep NaN in its place, and refuse what they cannot do" {
+    check resampling.wild_values
+    check resampling.refusals
 }
 
 @test "tmath: text" {
-    check math_arrays text_tensors
+    check arrays.text_tensors
 }
 
 @test "tmath: matrix products" {
-    check math_values matrices
-    check math_values products_in_blocks
+    check values.matrices
+    check values.products_in_blocks
+    check values.complex_products
 }
 
 @test "tmath: gathering, scattering and encoding" {
-    check math_arrays scattering
-    check math_arrays counting_long_rows
+    check arrays.scattering
+    check arrays.counting_long_rows
 }
 
 @test "tmath: sorting rows of every length and type" {
-    check math_arrays sorting
+    check arrays.sorting
+}
+
+@test "tmath: einsum" {
+    check layers.einsum
+}
+
+@test "tmath: topk, among ties and NaN" {
+    check layers.topk
+}
+
+@test "tmath: normalisation, with channels on any axis" {
+    check layers.norms
+    check layers.norms_over_any_axes
+    check layers.norms_far_from_zero
+    check layers.norm_types
+    check layers.norm_gradients
+}
+
+@test "tmath: attention, and its gradients" {
+    check layers.attention
+}
+
+@test "tmath: dropout" {
+    check layers.dropout
+}
+
+@test "tmath: threads change no layer" {
+    check layers.threads_change_nothing
+}
+
+@test "tmath: layers, einsum and topk refuse what does not fit" {
+    check layers.mistakes
 }
 
 @test "tmath: statements, names and results" {
-    check math_language statements
+    check language.statements
 }
 
 @test "tmath: no argument, however odd, makes it crash" {
-    check math_language odd_arguments
+    check language.odd_arguments
 }
 
 @test "tmath: draws" {
-    check math_values draws
+    check values.draws
 }
 
 @test "tmath: slabs and threads change nothing" {
-    check math_large slabs
-    check math_large along_an_axis
-    check math_large types_of_slabs
+    check large.slabs
+    check large.along_an_axis
+    check large.types_of_slabs
 }
 
 @test "tmath: every function's gradient is right, or marked as absent" {
-    check math_gradients every_function
+    check gradients.every_function
 }
 
 @test "tmath: gradients of longer expressions" {
-    check math_gradients combinations
+    check gradients.combinations
 }
 
 @test "tmath: gradients at ties and kinks" {
-    check math_gradients kinks
+    check gradients.kinks
 }
 
 @test "tmath: gradients of narrow types and large tensors" {
-    check math_gradients narrow_and_large
+    check gradients.narrow_and_large
 }
 
 @test "tmath: an elementwise program answers before a large tensor has all come" {
@@ -201,7 +256,7 @@ END
 
 @test "tmath: tuples are joined, repeated and compared as in Python" {
     py <<'END'
-from math_common import agree, compute
+from tmath.reference import agree, compute
 fields = {"a": np.arange(6.0).reshape(2, 3), "s": np.eye(3), "n": np.array(2)}
 agree("""zeros(a.shape + (1,)); ones(a.shape[:-1] + (4,)); tile([1, 2], (2,) * 2); (1,) + shape(a)
 ; a.ndim * (1, 2) + (3,) * -1; (1, 2, 3)[1:] + (4,); pad(a, ((1, 0),) * 1 + ((0, 2),)); () + (1,)
@@ -218,7 +273,7 @@ END
 
 @test "tmath: positions, lengths and axes do not make numbers in the text widen a tensor" {
     py <<'END'
-from math_common import compute
+from tmath.reference import compute
 texts = """x * tile([.5], n); x * roll([.1, .2], n); x * segment_sum([.1, .2], arange(2), 2)
 ; pad([1., 2], 1, constant_values=x[0]); x[0] * pad([.1], n); x + zeros_like([1., 2.])
 ; x * ones_like(where(x > 0, 1., 0.)); x * sum([[.1]], n - 1); x * reshape([.1, .2], n)
@@ -233,7 +288,7 @@ END
 
 @test "tmath: casts and tests see 16-bit floats as they would be stored" {
     py <<'END'
-from math_common import compute
+from tmath.reference import compute
 x = np.float16([300, 1])
 wanted = {
     "isfinite(x * x)": [False, True],
@@ -249,7 +304,7 @@ END
 
 @test "tmath: narrow integers are compared with the number as it is written" {
     py <<'END'
-from math_common import agree
+from tmath.reference import agree
 for dtype in "u1", "i2", "?":
     agree("""x > .99999999; x == 1.00000001; 1e-60 > x; x > 127.5; x <= [.1, .99999999, 200]
     ; x < tile([1.00000001], [99, 3]); x == 1.00000001 + 0j""", {"x": np.array([0, 1, 200], dtype)})
@@ -277,4 +332,19 @@ for dtype, sizes in ("f4", [1e-25, 1, 1e25]), ("f8", [1e-200, 1, 1e200]):
     for name, slope in ("a", 0.4), ("b", -0.2):
         np.testing.assert_allclose(got[name], [0, *(slope / np.array(sizes))], 1e-6)
 END
+}
+
+@test "tmath: -f takes thousands of fields, as tbox and --stack do" {
+    check many_fields.each_by_itself
+}
+
+@test "tmath: a total over the fields of -f is refused, as each run starts afresh" {
+    tmath -n 'a = [1., 3]; b = [2., 6]; s = 0; m = 0' -o in.npz
+    fails 2 "would overwrite 's'" tmath -f a,b 's += sum(x)' in.npz
+    fails 2 "would overwrite 's'" tmath -f a,b 's += sum(x); x * 2' in.npz
+    fails 2 "would overwrite 's'" tmath -f a,b 't = sum(x); s += t; x * 2' in.npz
+    for program in 's += 2; x * s' 'x *= s + 2; s += 1'; do
+        [[ $(tmath -f a,b "$program" in.npz | tfield --get b --format csv | xargs) == '4.0 12.0' ]]
+    done
+    [[ $(tmath -f a,b 'm = mean(x); x - m' in.npz | tfield --get b --format csv | xargs) == '-2.0 2.0' ]]
 }

@@ -3,19 +3,19 @@
 load helpers
 
 @test "tmetric: accuracy, by sample and by batch" {
-    check metrics accuracy
+    check accuracy
 }
 
 @test "tmetric: binary" {
-    check metrics binary
+    check binary
 }
 
 @test "tmetric: confusion" {
-    check metrics confusion
+    check confusion
 }
 
 @test "tmetric: a record that is skipped counts for nothing" {
-    check metrics bad_record_counts_for_nothing
+    check bad_record_counts_for_nothing
 }
 
 @test "tmetric: bad data and wrong calls" {
@@ -26,7 +26,7 @@ load helpers
     fails 1 'use tcast i64' tmetric accuracy --target 0,2 f.npy
     fails 1 'use tmetric binary' tmetric accuracy --target 0,0 c.npy
     fails 1 'does not broadcast' tmetric binary --target 0,1 c.npy
-    fails 1 'is -1 at \[1\]' tmetric binary --target 1,-1 f.npy
+    fails 1 'is -1 at \[1\]' tmetric binary --target 1,-1 n.npy
     fails 1 'prediction has the class 2' tmetric confusion --classes 2 --target 0,1 n.npy
     fails 1 'outside 0...32767' tmetric confusion --target 0,99999999 n.npy
     fails 2 'is a probability' tmetric binary --logits --threshold 2 --target 0 x.npy
@@ -40,4 +40,8 @@ for bad in "nan", "-1", "inf":
     tu.fails(1, rf"at least 0, not {bad} at \[1\]", command, [0.9, 0.8])
     assert tu.one(f"{command} --ignore 0", [0.9, 0.8])["tp"] == 2
 END
+}
+
+@test "tmetric: a picture is no scores, and logits are no probabilities" {
+    check pictures
 }

@@ -18,35 +18,35 @@ PY
 MODEL="tmath 'x @ w + b' | tloss mse --target @y"
 
 @test "toptim: every algorithm, dense and sparse, follows its definition on every CPU level" {
-    check optimizers definitions
+    check algorithms.definitions
 }
 
 @test "toptim: the bytes do not depend on the threads" {
-    check optimizers threads
+    check algorithms.threads
 }
 
 @test "toptim: f16, bf16 and complex parameters" {
-    check optimizers other_types
+    check algorithms.other_types
 }
 
 @test "toptim: a checkpoint resumes bit for bit, in each format" {
-    check optimizers resuming
+    check algorithms.resuming
 }
 
 @test "toptim: a checkpoint of the first version resumes" {
-    check optimizers first_version
+    check algorithms.first_version
 }
 
 @test "toptim: a step that fails changes nothing, and those before it are saved" {
-    check optimizers failed_steps
+    check algorithms.failed_steps
 }
 
 @test "toptim: an interrupt saves the last step, and a kill leaves the last checkpoint" {
-    check optimizers interrupts
+    check algorithms.interrupts
 }
 
 @test "toptim: a second signal does not stop the saving" {
-    check optimizers repeated_interrupts
+    check algorithms.repeated_interrupts
 }
 
 @test "toptim: a failure before the first step, or an overflow, leaves the checkpoint alone" {
@@ -71,8 +71,8 @@ MODEL="tmath 'x @ w + b' | tloss mse --target @y"
     py <<'PY'
 tu.assert_same(np.load("plain.npy"), np.float32([-.5, 3.5]))
 assert list(np.load("plain.npz")) == list(np.load("adam.npz")) == ["w"]
-assert list(np.load("saved.npz")) == ["w"] and np.load("counted.npz")["opt/step"] == 3
-assert list(np.load("scheduled.npz")) == ["w", "opt/step"]
+assert np.load("saved.npz")["opt/step"] == np.load("counted.npz")["opt/step"] == 3
+assert list(np.load("scheduled.npz")) == ["w", "opt/step", "opt/options"]
 tu.assert_same(np.load("scheduled.npz")["w"], np.float32([-10, 13]))
 tu.assert_same(np.load("adam.npy"), np.load("adam.npz")["w"])
 PY
@@ -225,7 +225,7 @@ PY
     py 'tu.save("x.npys", *np.arange(1., 7))'
     for ahead in 'tbatch --keep "w < 1"' 'tbatch --keep "w > 1"' \
         'tmath "x + stop_gradient(w)" | tbatch --size 1'; do
-        fails 2 'ahead of the steps, so it cannot use w' \
+        fails 2 'runs ahead.* cannot use the variable w' \
             toptim sgd -p w=0. --minimize "$ahead | tmath 'sum(x * w)'" x.npys
     done
     py <<'PY'
@@ -237,52 +237,164 @@ assert [g["w"] for g in got] == [1, 2]
 PY
 }
 
-@test "toptim: it warns of what does not resume" {
-    py <<'PY'
-x = np.arange(1., 7)
-tu.save("x.npys", *x)
-tu.save("y.npys", *3 * x)
-tu.save("keyed.npys", *[{"key": str(v), "x": v} for v in x])
-PY
-    train() { toptim adam --seed 1 --lr .1 "$@"; }
-    loss="tmath 'sum((x * w - 1) ** 2)'"
-    noisy="tmath 'x + normal([])' | tbatch --size 1 | $loss"
-    [[ -z $(train -p w=0. --minimize "$noisy" x.npys -o c.npz 2>&1) ]]
-    fails 0 'starts afresh; to resume, give -p c.npz' train -p w=c.npz --minimize "$loss" x.npys
-    fails 0 'starts afresh' tpipe -p w=c.npz "toptim adam --minimize \"$loss\"" x.npys
-    fails 0 'tmath runs ahead.*draws may differ' train -p c.npz --minimize "$noisy" x.npys
-    [[ -z $(train -p c.npz --minimize "$noisy" keyed.npys -o out.npz 2>&1) ]]
+@test "toptim: what goes by position resumes with --skip, and is refused without" {
+    check resuming.by_position
+}
 
-    paired="tfield --add y=y.npys | tmath '(x * w - y) ** 2'"
-    train -p w=0. --minimize "$paired" x.npys -o c.npz
-    fails 0 'starts again' train -p c.npz --minimize "$paired" x.npys -o second.npz
+@test "toptim: keyed records, and stages that skip by themselves, resume" {
+    check resuming.with_the_rest
+}
+
+@test "toptim: input that does not go on where the run was cut short is refused" {
+    check resuming.misplaced
+    check resuming.regrouped
+}
+
+@test "toptim: what --wrt has frozen stays so until the run has ended" {
+    check resuming.frozen
+}
+
+@test "toptim: --freeze keeps parameters as they are, by a model or by gradients" {
+    check freezing.frozen
+    check resuming.newly_frozen
+}
+
+@test "toptim: statistics are trained only if they are named" {
+    check freezing.statistics
+}
+
+@test "toptim: --validate logs the mean over the held-out rows, and changes nothing" {
+    check validating.logged
+}
+
+@test "toptim: held-out records pass the stages that run ahead once, and draw alike each time" {
+    check validating.stages_ahead
+    check validating.draws
+}
+
+@test "toptim: held-out records may come from a pipe, and are checked before the first step" {
+    check validating.checked
+    toptim sgd -p p.npz --minimize "$MODEL" --every 2 --validate held.npys data.npys -o a.npz 2>want
+    toptim sgd -p p.npz --minimize "$MODEL" --every 2 --validate <(cat held.npys) data.npys \
+        -o a.npz 2>got
+    cmp want got
+    tbatch held.npys |
+        toptim sgd -p p.npz --minimize "$MODEL" --every 2 --validate - data.npys -o a.npz 2>got
+    cmp want got
+}
+
+@test "toptim: --keep-best writes the parameters of the least validation loss" {
+    check validating.best
+}
+
+@test "toptim: a run with --keep-best resumes from its last parameters, or is refused" {
+    check validating.resumed
+}
+
+@test "toptim: a run that has ended goes on with a new pass, but not with the old draws" {
+    check resuming.new_passes
+}
+
+@test "toptim: the log loses the steps that the checkpoint does not have" {
+    check resuming.logs
+}
+
+@test "toptim: -p NAME=FILE never leaves state behind unasked" {
+    save_gradients
+    toptim adam -p w.npy g.npys -o c.npz
     cp c.npz before.npz
-    tbatch --skip 3 x.npys -o rest.npys
-    fails 1 'counts must agree' train -q -p c.npz --minimize "$paired" --checkpoint 99 rest.npys -o c.npz
+    fails 2 'give -p c.npz to resume' toptim adam -p w=c.npz g.npys -o new.npz
+    fails 2 'opt/ state' tpipe -p v=c.npz 'toptim adam' g.npys -o c.npz
     cmp c.npz before.npz
-    tfield --add y=y.npys x.npys -o both.npys
-    train -p w=0. --minimize "tmath '(x * w - y) ** 2'" both.npys both.npys -o whole.npz
-    cmp second.npz whole.npz
+    toptim adam -p w=c.npz -p opt/step=0 g.npys -o new.npz
+    tfield --get w c.npz -o w.npy
+    toptim adam -p w.npy g.npys -o wanted.npz
+    cmp new.npz wanted.npz
+}
+
+@test "toptim: options that differ from the checkpoint's are refused, but for a new rate or seed" {
+    save_gradients
+    toptim adam --lr .1 --beta1 .8 --no-decay w -p w.npy g.npys -o c.safetensors
+    resume() { toptim adam -p c.safetensors g.npys "$@"; }
+    fails 2 'with --beta1 0.8, not --beta1 0.9' resume --lr .1 --no-decay w
+    fails 2 'with --no-decay w, not' resume --lr .1 --beta1 .8
+    fails 2 'not --eps-hat on' resume --lr .1 --beta1 .8 --no-decay w --eps-hat
+    fails 2 'with --lr .1, which this call lacks' resume --beta1 .8 --no-decay w
+    resume --lr .01 --beta1 8e-1 --no-decay w --eps 1e-8 -o out.npz
+    resume --lr .1 --beta1 .8 --no-decay w --clip-norm 1 --weight-decay .1 -o c.safetensors
+    fails 2 'with --clip-norm 1.*, not' resume --lr .1 --beta1 .8 --no-decay w --weight-decay 0
+    tfield --drop opt/options c.safetensors -o c.safetensors
+    resume -o out.npz
+
+    drawing() { toptim sgd --lr 'uniform([]) / 9' g.npys "$@"; }
+    drawing --seed 1 -p w.npy -o c.npz
+    fails 2 'with --seed 1, which' drawing -p c.npz
+    drawing --seed 1 -p c.npz --checkpoint 2 --log log.csv -o c.npz
+    drawing --seed 1 -p w.npy g.npys -o whole.npz
+    cmp c.npz whole.npz
 }
 
 @test "toptim: plain sgd keeps the log when it goes on in place" {
     save_gradients
     echo stale >log.csv
-    toptim sgd --lr .5 -p w.npy --checkpoint 1 --log log.csv g.npys -o s.npz
-    toptim sgd --lr .25 -p s.npz --checkpoint 1 --log log.csv g.npys -o s.npz
+    toptim sgd --lr .5 -p w.npy --log log.csv g.npys -o s.npz
+    toptim sgd --lr .25 -p s.npz --log log.csv g.npys -o s.npz
     [[ $(cut -d, -f1,2 log.csv | xargs) == 'step,lr 1,0.5 2,0.5 3,0.5 1,0.25 2,0.25 3,0.25' ]]
     toptim adam -p s.npz --log log.csv g.npys -o s.npz
     [[ $(wc -l <log.csv) == 4 ]]
 }
 
-@test "toptim: a checkpoint that would come back changed is refused or warned of" {
+@test "toptim: a checkpoint that would come back changed is refused" {
     save_gradients
     fails 2 'would add an axis' toptim adam -p w.npy --checkpoint 2 --stack g.npys -o c.npz
-    fails 0 'will not keep that w is f32' toptim adam -p w.npy g.npys -o c.json
-    [[ -z $(toptim adam -p 'w=[1.,2.]' g.npys -o c.json 2>&1) ]]
+    fails 2 'would not keep the types' toptim adam -p w.npy --checkpoint 2 g.npys -o c.json
+    toptim adam -p w.npy g.npys --format json >c.json
+    fails 2 'not parameters of type f64; resume from .npz, .safetensors or .npys' \
+        toptim adam -p c.json g.npys
+    toptim adam -p 'w=[1.,2.]' g.npys -o c.json
     toptim adam -p c.json g.npys -o resumed.json
     toptim adam -p 'w=[1.,2.]' g.npys g.npys -o whole.json
     cmp resumed.json whole.json
+}
+
+@test "toptim: state that could not be saved is refused before the first step" {
+    py <<'PY'
+np.savez("many.npz", **{f"f{i}": np.ones(1, "f4") for i in range(17000)})
+np.save("large.npy", np.ones(100000, "f4"))
+PY
+    fails 1 'state could not be saved.*65536 fields' toptim adam -p many.npz missing.npy -o out.npz
+    toptim adam -p many.npz -f 'f1*' many.npz -o out.npz
+    ulimit -f 1000
+    fails 1 'out.npz.*too large' toptim adam -p large.npy missing.npy -o out.npz
+    toptim rmsprop -p large.npy large.npy -o out.npz
+}
+
+@test "toptim: a full device or a closed output is found before the first step" {
+    fails 1 '/dev/full: No space' toptim adam -p w=0. missing.npy -o /dev/full
+    fails 1 'standard output' bash -c 'toptim adam -p w=0. missing.npy >&-'
+}
+
+@test "toptim: a file that can be written but not replaced is found before the first step" {
+    mkdir -m 1777 public
+    install -m 666 /dev/null public/run.npz
+    cp "$(command -v toptim)" public
+    cd public
+    stranger=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    "${stranger[@]}" test -x ./toptim || skip "no other user can run the tool"
+    fails 1 'run.npz: Operation not' "${stranger[@]}" ./toptim adam -p w=0. missing.npy -o run.npz
+    [[ -f run.npz ]]
+}
+
+@test "toptim: a call that would not train as it says is refused" {
+    save_gradients
+    fails 2 'no-decay bias matches no' toptim adamw --no-decay bias -p w.npy g.npys
+    fails 2 'no-adapt b. matches no' toptim lars --no-adapt 'b*' -p w.npy g.npys
+    fails 2 'depends on no parameter' \
+        toptim sgd -p w.npy --minimize 'tloss mse --target w.npy' g.npys
+}
+
+@test "toptim: 16-bit weights move as f32 ones do, and resume" {
+    check algorithms.half_precision
 }
 
 @test "toptim: a loss is not the gradient of a parameter of that name" {

@@ -9,8 +9,14 @@ setup_file() {
     export STREAM=$PWD/s.npys
 }
 
+# holds FILE COUNT TYPE: so many records with an x of that type, lest two empty streams be compared.
+holds() {
+    py "assert [r['x'].dtype for r in tu.load('$1')] == ['$3'] * $2"
+}
+
 @test "tpipe: the same bytes as the shell, random stages too" {
     tcast f16 --round stochastic --seed 3 "$STREAM" | tcast i16 --round stochastic --seed 3 >wanted
+    holds wanted 20 i2
     tpipe --seed 3 'tcast f16 --round stochastic | tcast i16 --round stochastic' "$STREAM" | cmp - wanted
     TU_SEED=3 tpipe "tcast f16 --round stochastic - | tpipe 'tcast i16 --round stochastic'" \
         <"$STREAM" | cmp - wanted
@@ -22,6 +28,7 @@ setup_file() {
     local first='tcast f16 --round stochastic' second='tcast i16 --round stochastic --salt own'
     export TU_SEED=3
     $first --salt outer "$STREAM" | $second >wanted
+    holds wanted 20 i2
     tpipe --salt outer "$first | $second" "$STREAM" | cmp - wanted
 }
 
@@ -35,6 +42,7 @@ END
 @test "tpipe: quotes, escapes, line breaks and comments, but no expansion" {
     cp "$STREAM" "a 'b' \$c|#*"
     tcast f32 --mean 1 "$STREAM" | tcast f16 >wanted
+    holds wanted 20 f2
     tpipe "$(
         cat <<'END'
 # A comment | with 'anything'
@@ -48,6 +56,7 @@ END
 
 @test "tpipe: parameters, files and -o, outside or inside" {
     tcast f32 --mean 1 "$STREAM" | tcast f16 --mean 2 >wanted
+    holds wanted 20 f2
     tpipe -p m=1 'tcast f32 --mean @m | tcast f16 -p m=2 --mean @m' "$STREAM" -o outside.npys
     tpipe "tcast f32 --mean 1 '$STREAM' | tcast f16 --mean 2 -o inside.npys" >nothing
     cmp outside.npys wanted
@@ -64,11 +73,16 @@ END
 
 @test "tpipe: a result is not remembered past its stage, nor a file's name" {
     py 'tu.save("r.npy", {"x": 1, "y": 2})'
+    py 'tu.save("x.npy", 1)'
     for last in tbatch tfield; do
-        tpipe "tcast f32 -f y | $last" r.npy --format npy | cmp - <(tfield --get x r.npy)
+        tpipe "tcast f32 -f y | $last" r.npy --format npy | cmp - x.npy
     done
-    tpipe 'tinfo r.npy' | cmp - <(tinfo r.npy)
-    tpipe 'tfield r.npy | tinfo' | cmp - <(tinfo <r.npy)
+    tinfo r.npy >named
+    tinfo <r.npy >nameless
+    grep -q r.npy named
+    run -1 grep r.npy nameless
+    tpipe 'tinfo r.npy' | cmp - named
+    tpipe 'tfield r.npy | tinfo' | cmp - nameless
 }
 
 @test "tpipe: a failure names its stage, and --skip-bad serves every stage" {
@@ -96,6 +110,7 @@ END
     py 'tu.save("x.npys", *[np.ones((n, 1024), "u1") for n in (2, 3, 1, 1100, 2, 1024, 1, 3) * 2])'
     local maps='tcast f64 | tmath "x[:, :2] * 1" | taugment --noise 1 --seed 1'
     bash -o pipefail -c "<x.npys $maps" >want.npys
+    py 'assert [x.shape for x in tu.load("want.npys")] == [(len(x), 2) for x in tu.load("x.npys")]'
     for threads in 1 2 5; do
         tpipe "$maps" x.npys -j "$threads" | cmp - want.npys
     done

@@ -3,43 +3,43 @@
 load helpers
 
 @test "tshow: an image keeps its pixels, whatever its type" {
-    check show images
+    check images
 }
 
 @test "tshow: boxes lie on their coordinates, with names and scores" {
-    check show boxes
+    check boxes
 }
 
 @test "tshow: colours and letters are distinct" {
-    check show distinct_colours_and_letters
+    check distinct_colours_and_letters
 }
 
 @test "tshow: masks are tinted and keypoints dotted" {
-    check show masks_and_keypoints
+    check masks_and_keypoints
 }
 
 @test "tshow: records and batches make contact sheets" {
-    check show contact_sheets
+    check contact_sheets
 }
 
 @test "tshow: a matrix is a heat map with a colour bar" {
-    check show heat_maps
+    check heat_maps
 }
 
 @test "tshow: a vector is a plot with ticks" {
-    check show plots
+    check plots
 }
 
 @test "tshow: a training log is a plot for each field" {
-    check show logs
+    check logs
 }
 
 @test "tshow: a terminal gets half blocks that fit it" {
-    check show terminal
+    check terminal
 }
 
 @test "tshow: extreme values and sizes" {
-    check show extremes
+    check extremes
 }
 
 @test "tshow: wrong calls and what cannot be drawn" {
@@ -59,9 +59,9 @@ np.save("empty.npy", np.zeros((0, 3)))'
 }
 
 @test "tshow: an image beside sound is an image" {
-    check show image_beside_sound
+    check image_beside_sound
 }
 
 @test "tshow: opacity has a scale of its own" {
-    check show opacity
+    check opacity
 }

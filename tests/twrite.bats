@@ -4,47 +4,47 @@
 load helpers
 
 @test "twrite: every kind reads back, with odd names" {
-    check datasets_write round_trips
+    check kinds.round_trips
 }
 
 @test "twrite: other readers find the same values" {
-    check datasets_write own_readers
+    check kinds.own_readers
 }
 
 @test "twrite: masks, keypoints and other fields are held, or reported" {
-    check datasets_write rich_fields
+    check kinds.rich_fields
 }
 
 @test "twrite: COCO's ids and run lengths" {
-    check datasets_write coco_details
+    check kinds.coco_details
 }
 
 @test "twrite: VOC's flags, lists and masks" {
-    check datasets_write voc_details
+    check kinds.voc_details
 }
 
 @test "twrite: what is missing gets its default" {
-    check datasets_write defaults
+    check kinds.defaults
 }
 
 @test "twrite: copied files, parts, shards and no images" {
-    check datasets_write copies_and_parts
+    check kinds.copies_and_parts
 }
 
 @test "twrite: YOLO's parts stay apart, however they are named" {
-    check datasets_write parts_from_keys
+    check kinds.parts_from_keys
 }
 
 @test "twrite: no boxes, no records, and boxes with nothing inside the picture" {
-    check datasets_write nothing
+    check kinds.nothing
 }
 
 @test "twrite: separate jobs equal one run, and can be joined" {
-    check datasets_write parallel_jobs
+    check kinds.parallel_jobs
 }
 
 @test "twrite: a bad record leaves no annotation file" {
-    check datasets_write refusals
+    check kinds.refusals
 }
 
 @test "twrite: wrong calls" {
@@ -54,49 +54,49 @@ load helpers
 }
 
 @test "twrite: tar takes just the keys that are read back" {
-    check datasets_write tar_keys
+    check kinds.tar_keys
 }
 
 @test "twrite: shards can be packed anew in place" {
-    check datasets_parts resharding
+    check parts.resharding
 }
 
 @test "twrite: a failure or an interrupt leaves the old shards" {
-    check datasets_parts failed_rewrite
+    check parts.failed_rewrite
 }
 
 @test "twrite: files that share a label map or a folder keep their classes" {
-    check datasets_parts shared_label_maps
+    check parts.shared_label_maps
 }
 
 @test "twrite: a job does not overwrite another's label map" {
-    check datasets_parts label_map_written_meanwhile
+    check parts.label_map_written_meanwhile
 }
 
 @test "twrite: a TFRecord's id never overrules its name" {
-    check datasets_parts ids_and_names
+    check parts.ids_and_names
 }
 
 @test "twrite: tar shards are read under one list of classes" {
-    check datasets_parts tar_classes
+    check parts.tar_classes
 }
 
 @test "twrite: joined tar shards are all read, up to gzip's checksum" {
-    check datasets_parts joined_tars
+    check parts.joined_tars
 }
 
 @test "twrite: a part is not taken for one with a longer name" {
-    check datasets_parts part_names
+    check parts.part_names
 }
 
 @test "twrite: COCO's parts agree on ids" {
-    check datasets_parts coco_categories
+    check parts.coco_categories
 }
 
 @test "twrite: a table's first rows and sizes are not misread" {
-    check datasets_parts first_rows_of_tables
+    check parts.first_rows_of_tables
 }
 
 @test "twrite: TFRecord holds upright pixels" {
-    check datasets_parts turned_pictures
+    check parts.turned_pictures
 }

@@ -58,6 +58,12 @@ static bool is_pooled(size_t size)
     return pooling && size >= SMALLEST_POOLED && size < SIZE_MAX / 4;
 }
 
+/* A small block lies behind its header, since asking for aligned memory is slow. */
+static bool is_attached(size_t size)
+{
+    return pooling && size < SMALLEST_POOLED;
+}
+
 /* Four sizes to each power of two, so that nearly equal requests share blocks. */
 static size_t block_size(size_t size)
 {
@@ -146,16 +152,21 @@ static void destroy(void *object)
         munmap(buffer->data, buffer->size);
     else if (is_pooled(buffer->size))
         give_back(buffer->data, block_size(buffer->size));
-    else
+    else if (!is_attached(buffer->size))
         free(buffer->data);
 }
 
 tu_buffer *tu_buffer_new(size_t size)
 {
-    tu_buffer *buffer = tu_object_new(sizeof *buffer, destroy);
+    tu_buffer *buffer =
+        tu_object_with_room(sizeof *buffer, is_attached(size) ? ALIGNMENT + size : 0, destroy);
     if (!buffer)
         return NULL;
     buffer->size = size;
+    if (is_attached(size)) {
+        buffer->data = (unsigned char *)(buffer + 1) + -(uintptr_t)(buffer + 1) % ALIGNMENT;
+        return buffer;
+    }
     buffer->data = is_pooled(size) ? take_block(block_size(size)) : allocate(size);
     return buffer->data ? buffer : tu_out_of_memory(size);
 }

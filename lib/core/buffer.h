@@ -8,8 +8,8 @@ typedef struct {
     tu_object object;
     unsigned char *data;
     size_t size;
-    bool is_mapped;                 /* Then it is read-only. */
-    const struct tu_remote *remote; /* Not NULL if it is on a GPU (core/remote.h). */
+    bool is_mapped;                     /* Then it is read-only. */
+    const struct tu_deferral *deferral; /* NULL if it holds plain values (core/deferred.h). */
 } tu_buffer;
 
 /* Uninitialised memory, aligned to 64 bytes. Large blocks are reused, as fresh pages are dear. */

@@ -1,5 +1,6 @@
 #include "core/cpu.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core/error.h"
@@ -8,6 +9,8 @@ static const char *const names[TU_CPU_LEVELS] = {"portable", "avx2", "avx512"};
 static tu_cpu cap = TU_CPU_AVX512;
 
 #ifdef TU_HAVE_X86_KERNELS
+#include <cpuid.h>
+
 static bool has_avx512(void)
 {
 #ifdef TU_EMULATE_AVX512
@@ -18,10 +21,16 @@ static bool has_avx512(void)
 #endif
 }
 
-/* Every processor with AVX2 and FMA also has F16C. */
+/* Clang's __builtin_cpu_supports does not know this one. */
+static bool has_f16c(void)
+{
+    unsigned eax, ebx, ecx, edx; // NOLINT(readability-isolate-declaration)
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+}
+
 static tu_cpu detect(void)
 {
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c())
         return TU_CPU_PORTABLE;
     return has_avx512() ? TU_CPU_AVX512 : TU_CPU_AVX2;
 }
@@ -34,7 +43,10 @@ static tu_cpu detect(void)
 
 tu_cpu tu_cpu_level(void)
 {
-    const tu_cpu best = detect();
+    /* A virtual machine is slow to answer, so the processor is asked once. */
+    static _Atomic tu_cpu best = TU_CPU_LEVELS;
+    if (best == TU_CPU_LEVELS)
+        best = detect();
     return best < cap ? best : cap;
 }
 

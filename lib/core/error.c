@@ -4,22 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/text.h"
+
 static _Thread_local tu_error last;
 
 tu_error *tu_last_error(void)
 {
     return &last;
-}
-
-static void store_one_line(const char *text)
-{
-    size_t length = 0;
-    for (; text[length] && length + 1 < sizeof last.message; length++) {
-        last.message[length] = text[length];
-        if ((unsigned char)text[length] < ' ')
-            last.message[length] = '?';
-    }
-    last.message[length] = '\0';
 }
 
 void tu_error_set(tu_error_kind kind, const char *format, ...)
@@ -30,7 +21,8 @@ void tu_error_set(tu_error_kind kind, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     last.kind = kind;
-    store_one_line(text);
+    tu_hide_controls(text, strlen(text), "");
+    memcpy(last.message, text, strlen(text) + 1);
 }
 
 void tu_error_prefix(const char *format, ...)

@@ -23,7 +23,7 @@ typedef struct {
 /* The calling thread's last error. It may be copied, and assigned back later. */
 tu_error *tu_last_error(void);
 
-/* Replaces the last error. Control characters become '?', so that it stays one line. */
+/* Replaces the last error. Control characters become '?', so that it is one safe line. */
 void tu_error_set(tu_error_kind kind, const char *format, ...) TU_PRINTF(2);
 
 /* Puts "CONTEXT: " before the last error's message. */

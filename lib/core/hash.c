@@ -28,7 +28,7 @@ typedef struct {
     int64_t value;
 } slot;
 
-struct tu_table {
+struct tu_dict {
     tu_object object;
     slot *slots;
     size_t slot_count; /* 0 or a power of two. */
@@ -38,14 +38,14 @@ struct tu_table {
 
 static void destroy(void *object)
 {
-    tu_table *table = object;
-    free(table->slots);
-    free(table->keys.items);
+    tu_dict *dict = object;
+    free(dict->slots);
+    free(dict->keys.items);
 }
 
-tu_table *tu_table_new(void)
+tu_dict *tu_dict_new(void)
 {
-    return tu_object_new(sizeof(tu_table), destroy);
+    return tu_object_new(sizeof(tu_dict), destroy);
 }
 
 static uint64_t hash_key(const void *key, size_t size)
@@ -54,59 +54,59 @@ static uint64_t hash_key(const void *key, size_t size)
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
-static slot *probe(const tu_table *table, uint64_t hash, const void *key, size_t size)
+static slot *probe(const tu_dict *dict, uint64_t hash, const void *key, size_t size)
 {
     for (size_t index = hash;; index++) {
-        slot *candidate = &table->slots[index & (table->slot_count - 1)];
+        slot *candidate = &dict->slots[index & (dict->slot_count - 1)];
         if (!candidate->hash)
             return candidate;
         if (candidate->hash == hash && candidate->key_size == size &&
-            memcmp(table->keys.items + candidate->key_offset, key, size) == 0)
+            memcmp(dict->keys.items + candidate->key_offset, key, size) == 0)
             return candidate;
     }
 }
 
-static bool grow(tu_table *table)
+static bool grow(tu_dict *dict)
 {
-    slot *old = table->slots;
-    const size_t old_count = table->slot_count;
+    slot *old = dict->slots;
+    const size_t old_count = dict->slot_count;
     const size_t count = old_count ? 2 * old_count : 16;
     slot *slots = calloc(count, sizeof *slots);
     if (!slots)
         return tu_out_of_memory(count * sizeof *slots);
-    table->slots = slots;
-    table->slot_count = count;
+    dict->slots = slots;
+    dict->slot_count = count;
     for (size_t i = 0; i < old_count; i++) {
         if (old[i].hash)
-            *probe(table, old[i].hash, table->keys.items + old[i].key_offset, old[i].key_size) =
+            *probe(dict, old[i].hash, dict->keys.items + old[i].key_offset, old[i].key_size) =
                 old[i];
     }
     free(old);
     return true;
 }
 
-bool tu_table_put(tu_table *table, const void *key, size_t size, int64_t value)
+bool tu_dict_put(tu_dict *dict, const void *key, size_t size, int64_t value)
 {
-    if (4 * table->used >= 3 * table->slot_count && !grow(table))
+    if (4 * dict->used >= 3 * dict->slot_count && !grow(dict))
         return false;
     const uint64_t hash = hash_key(key, size);
-    slot *found = probe(table, hash, key, size);
+    slot *found = probe(dict, hash, key, size);
     if (!found->hash) {
-        if (!tu_array_reserve(&table->keys, table->keys.count + size + 1))
+        if (!tu_array_reserve(&dict->keys, dict->keys.count + size + 1))
             return false;
-        memcpy(table->keys.items + table->keys.count, key, size);
-        *found = (slot){hash, table->keys.count, size, 0};
-        table->keys.count += size;
-        table->used++;
+        memcpy(dict->keys.items + dict->keys.count, key, size);
+        *found = (slot){hash, dict->keys.count, size, 0};
+        dict->keys.count += size;
+        dict->used++;
     }
     found->value = value;
     return true;
 }
 
-int64_t *tu_table_find(const tu_table *table, const void *key, size_t size)
+int64_t *tu_dict_find(const tu_dict *dict, const void *key, size_t size)
 {
-    if (table->used == 0)
+    if (dict->used == 0)
         return NULL;
-    slot *found = probe(table, hash_key(key, size), key, size);
+    slot *found = probe(dict, hash_key(key, size), key, size);
     return found->hash ? &found->value : NULL;
 }

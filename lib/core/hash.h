@@ -1,4 +1,4 @@
-/* Hashing, and a table from byte strings to numbers. */
+/* Hashing, and a dictionary from byte strings to numbers. */
 #ifndef TU_CORE_HASH_H
 #define TU_CORE_HASH_H
 
@@ -20,14 +20,14 @@ uint64_t tu_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t tu_hash_string(uint64_t hash, const char *string);
 
 /* A counted object. It copies its keys. */
-typedef struct tu_table tu_table;
+typedef struct tu_dict tu_dict;
 
-tu_table *tu_table_new(void);
+tu_dict *tu_dict_new(void);
 
 /* Adds the key, or replaces its value. */
-bool tu_table_put(tu_table *table, const void *key, size_t size, int64_t value);
+bool tu_dict_put(tu_dict *dict, const void *key, size_t size, int64_t value);
 
 /* The key's value, valid until the next put; NULL if absent. */
-int64_t *tu_table_find(const tu_table *table, const void *key, size_t size);
+int64_t *tu_dict_find(const tu_dict *dict, const void *key, size_t size);
 
 #endif

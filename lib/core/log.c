@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+#include "core/text.h"
 
 static tu_log_handler *log_handler;
 static tu_log_level log_most;
@@ -21,5 +24,6 @@ void tu_log(tu_log_level level, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    tu_hide_controls(line, strlen(line), "");
     log_handler(line);
 }

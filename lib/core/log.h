@@ -10,7 +10,7 @@ typedef enum {
     TU_LOG_VERBOSE, /* Shown with -v. */
 } tu_log_level;
 
-/* Receives one line without its line break, from any thread. */
+/* Receives one line without control characters, from any thread. */
 typedef void tu_log_handler(const char *line);
 
 /* Sends messages up to the level `most` to the handler. Until then they are dropped. */

@@ -13,7 +13,7 @@ enum { LONGEST_ROW = 8 << 20, LEAST_INDEXED = 1024 };
 /* What every tu_record is. Removing a field drops the index, and adding one makes it anew. */
 typedef struct {
     tu_record record;
-    tu_table *places; /* Of the fields by name, if they are many; else NULL. */
+    tu_dict *places; /* Of the fields by name, if they are many; else NULL. */
 } indexed;
 
 static void drop_index(tu_record *record)
@@ -28,10 +28,10 @@ static bool index_last_field(tu_record *record)
     indexed *self = (indexed *)record;
     const size_t first = self->places ? record->fields.count - 1 : 0;
     if (!self->places)
-        self->places = tu_retain(tu_table_new());
+        self->places = tu_retain(tu_dict_new());
     for (size_t i = first; self->places && i < record->fields.count; i++) {
         const char *name = record->fields.items[i].name;
-        if (!tu_table_put(self->places, name, strlen(name), (int64_t)i))
+        if (!tu_dict_put(self->places, name, strlen(name), (int64_t)i))
             drop_index(record);
     }
     return self->places;
@@ -83,7 +83,7 @@ static tu_record *new_like(const tu_record *record)
     tu_record *fresh = record ? tu_record_new() : NULL;
     if (fresh) {
         fresh->from = record->from;
-        fresh->part = record->part;
+        fresh->slab = record->slab;
         fresh->metadata = tu_retain(record->metadata);
     }
     return fresh;
@@ -127,9 +127,9 @@ void tu_record_set_metadata(tu_record *record, tu_text *metadata)
 
 tu_field *tu_record_field(const tu_record *record, const char *name)
 {
-    const tu_table *places = ((const indexed *)record)->places;
+    const tu_dict *places = ((const indexed *)record)->places;
     if (places) {
-        const int64_t *place = tu_table_find(places, name, strlen(name));
+        const int64_t *place = tu_dict_find(places, name, strlen(name));
         return place ? &record->fields.items[*place] : NULL;
     }
     const uint64_t hash = tu_hash_string(0, name);
@@ -232,8 +232,9 @@ bool tu_record_make_bare(tu_record *record, tu_tensor *tensor)
 
 static bool may_be_main(const tu_field *field)
 {
-    return field->tensor->dtype != TU_TEXT && strcmp(field->name, "loss") != 0 &&
-           strcmp(field->name, "epoch") != 0 && strncmp(field->name, "opt/", 4) != 0;
+    return field->tensor->dtype != TU_TEXT &&
+           tu_choice_index("loss|epoch|subkey", field->name) < 0 &&
+           strncmp(field->name, "opt/", 4) != 0;
 }
 
 static bool is_result(const tu_field *field)
@@ -286,10 +287,11 @@ bool tu_record_select(const tu_record *record, const tu_words *patterns, tu_word
         return false;
     for (size_t p = 0; p < patterns->count; p++) {
         const tu_field *named = tu_record_field(record, patterns->items[p]);
+        const size_t first = named ? (size_t)(named - record->fields.items) : 0;
         bool matched = false;
-        for (size_t i = 0; i < record->fields.count; i++) {
+        for (size_t i = first; i < (named ? first + 1 : record->fields.count); i++) {
             const tu_field *field = &record->fields.items[i];
-            if (named ? field != named : fnmatch(patterns->items[p], field->name, 0) != 0)
+            if (!named && fnmatch(patterns->items[p], field->name, 0) != 0)
                 continue;
             if (!taken[i])
                 names->items[names->count++] = field->name;
@@ -310,18 +312,18 @@ const char *tu_record_key(const tu_record *record)
 
 bool tu_record_ends_whole(const tu_record *record)
 {
-    const tu_part *part = &record->part;
-    return !tu_is_part(part) || part->first_row + record->fields.items[0].tensor->shape.dim[0] ==
-                                    tu_part_total_rows(part);
+    const tu_slab_place *slab = &record->slab;
+    return !tu_is_slab(slab) || slab->first_row + record->fields.items[0].tensor->shape.dim[0] ==
+                                    tu_slab_total_rows(slab);
 }
 
 tu_shape tu_record_whole_shape(const tu_record *record, const tu_tensor *tensor)
 {
-    return tu_is_part(&record->part) ? tu_shape_unfold(&tensor->shape, &record->part.leading)
+    return tu_is_slab(&record->slab) ? tu_shape_unfold(&tensor->shape, &record->slab.leading)
                                      : tensor->shape;
 }
 
-int tu_part_leading_axes(const tu_shape *shape, size_t item_size)
+int tu_slab_leading_axes(const tu_shape *shape, size_t item_size)
 {
     int count = 1;
     while (tu_shape_product(shape, count, shape->rank) * (int64_t)item_size > LONGEST_ROW)

@@ -28,35 +28,38 @@ typedef struct {
     const char *file; /* Outlives the run; NULL for standard input or a made record. */
     int64_t number;   /* Its position in that input, from 0. */
     tu_portion portion;
+    uint32_t sieves;  /* How many random choices of tbatch --keep it has passed. */
+    int64_t skipped;  /* How many records tbatch --skip has left out of its stream. */
+    const char *home; /* Interned: the file or folder that has its annotation; or NULL. */
 } tu_provenance;
 
-/* A large bare tensor travels as consecutive records, each a part with some of its rows. Only
- * readers, the driver and writers see parts. */
+/* A large bare tensor travels as consecutive records, each a slab with some of its rows. Only
+ * readers, the driver and writers see slabs. */
 typedef struct {
     tu_shape leading; /* The axes that the rows run over: the first, or more if its rows would be
                          too long. Of rank 0 for a whole record. */
     int64_t first_row;
-} tu_part;
+} tu_slab_place;
 
-static inline bool tu_is_part(const tu_part *part)
+static inline bool tu_is_slab(const tu_slab_place *slab)
 {
-    return part->leading.rank > 0;
+    return slab->leading.rank > 0;
 }
 
-static inline int64_t tu_part_total_rows(const tu_part *part)
+static inline int64_t tu_slab_total_rows(const tu_slab_place *slab)
 {
-    return tu_shape_product(&part->leading, 0, part->leading.rank);
+    return tu_shape_product(&slab->leading, 0, slab->leading.rank);
 }
 
 /* How many axes of this shape must lead for a row to be a small share of any memory. */
-int tu_part_leading_axes(const tu_shape *shape, size_t item_size);
+int tu_slab_leading_axes(const tu_shape *shape, size_t item_size);
 
 typedef struct {
     tu_object object;
     TU_ARRAY(tu_field) fields;
     bool is_bare; /* Then there is one field, named x. */
     tu_provenance from;
-    tu_part part;
+    tu_slab_place slab;
     tu_text *metadata; /* Of the .safetensors file that it was read from, as JSON; or NULL. */
 } tu_record;
 
@@ -96,8 +99,8 @@ bool tu_record_clear(tu_record *record);
 /* Replaces all that the record holds with one bare result. */
 bool tu_record_make_bare(tu_record *record, tu_tensor *tensor);
 
-/* The bare tensor, else x, else image, else the only numeric field apart from loss, epoch and
- * opt/...; with none, NULL and an error that asks for -f. */
+/* The bare tensor, else x, else image, else the only numeric field apart from loss, epoch, subkey
+ * and opt/...; with none, NULL and an error that asks for -f. */
 tu_field *tu_record_main(const tu_record *record);
 
 /* What a format for one tensor holds: the one field marked as result, else the main field. */
@@ -110,10 +113,10 @@ bool tu_record_select(const tu_record *record, const tu_words *patterns, tu_word
 /* The scalar `key` as a string that the scope owns; NULL if there is none. */
 const char *tu_record_key(const tu_record *record);
 
-/* Whether it is a whole record, or the last part of one. */
+/* Whether it is a whole record, or the last slab of one. */
 bool tu_record_ends_whole(const tu_record *record);
 
-/* The shape of one of its tensors, or of the large tensor that this is a part of. */
+/* The shape of one of its tensors, or of the large tensor that this is a slab of. */
 tu_shape tu_record_whole_shape(const tu_record *record, const tu_tensor *tensor);
 
 /* The bytes of all its tensors. */

@@ -74,9 +74,16 @@ void *tu_alloc(size_t count, size_t item_size)
 
 void *tu_object_new(size_t size, void (*destroy)(void *object))
 {
-    tu_object *object = calloc(1, size);
+    return tu_object_with_room(size, 0, destroy);
+}
+
+/* Unlike calloc, malloc has a cache for each thread. */
+void *tu_object_with_room(size_t size, size_t room, void (*destroy)(void *object))
+{
+    tu_object *object = malloc(size + room);
     if (!object)
-        return tu_out_of_memory(size);
+        return tu_out_of_memory(size + room);
+    memset(object, 0, size);
     atomic_init(&object->references, 1);
     if (!tu_adopt(object))
         return NULL;

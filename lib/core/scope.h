@@ -54,6 +54,9 @@ typedef struct {
  * the object holds, but not the object. */
 void *tu_object_new(size_t size, void (*destroy)(void *object));
 
+/* The same with uninitialised bytes behind it. */
+void *tu_object_with_room(size_t size, size_t room, void (*destroy)(void *object));
+
 /* Adds a reference, which the caller must release. Both accept NULL. */
 void *tu_retain(void *object);
 void tu_release(void *object);

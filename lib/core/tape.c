@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/array.h"
-#include "core/remote.h"
+#include "core/deferred.h"
 #include "core/threads.h"
 
 typedef struct tu_step {
@@ -14,13 +14,14 @@ typedef struct tu_step {
     uint64_t serial; /* Later steps have higher ones. */
     bool is_variable;
     bool is_listed;
-    bool takes_remote;
+    bool takes_deferred;
     size_t input_count;
     tu_tensor **inputs;       /* Untracked views. */
     struct tu_step **sources; /* The inputs' origins. */
     void *saved;
     tu_tensor *output; /* Untracked too, or the step and its output would keep each other alive. */
     tu_tensor *gradient;
+    struct tu_step *next_orphan;
 } step;
 
 typedef TU_ARRAY(step *) step_list;
@@ -37,12 +38,33 @@ static void drop_tensors(step *done)
     done->gradient = NULL;
 }
 
+/* Sources that nothing else holds are added to the list, with their one reference. */
+static void drop_sources(step *dead, step **orphans)
+{
+    drop_tensors(dead);
+    for (size_t i = 0; i < dead->input_count; i++) {
+        step *source = dead->sources[i];
+        if (source && !tu_is_shared(source)) {
+            source->next_orphan = *orphans;
+            *orphans = source;
+        } else {
+            tu_release(source);
+        }
+    }
+    dead->input_count = 0;
+}
+
+/* A chain of steps may be longer than the stack is deep, so it is freed without recursion. */
 static void destroy(void *object)
 {
-    step *dead = object;
-    drop_tensors(dead);
-    for (size_t i = 0; i < dead->input_count; i++)
-        tu_release(dead->sources[i]);
+    step *orphans = NULL;
+    drop_sources(object, &orphans);
+    while (orphans) {
+        step *orphan = orphans;
+        orphans = orphan->next_orphan;
+        drop_sources(orphan, &orphans);
+        tu_release(orphan);
+    }
 }
 
 /* One allocation holds the step, its two lists and its saved data. */
@@ -56,7 +78,7 @@ static step *new_step(const tu_operation *operation)
         return NULL;
     fresh->name = operation->name;
     fresh->backward = operation->backward;
-    fresh->takes_remote = operation->takes_remote;
+    fresh->takes_deferred = operation->takes_deferred;
     fresh->serial = serials++;
     fresh->input_count = operation->input_count;
     fresh->inputs = (tu_tensor **)(fresh + 1);
@@ -100,6 +122,11 @@ static bool is_worth_recording(const tu_tensor *output, const tu_operation *oper
     return false;
 }
 
+static tu_tensor *kept(tu_tensor *tensor, bool is_unread)
+{
+    return tu_retain(tensor && is_unread ? tu_tensor_without_data(tensor) : tu_tape_detach(tensor));
+}
+
 tu_tensor *tu_tape_record(tu_tensor *output, const tu_operation *operation)
 {
     if (!output || !is_worth_recording(output, operation))
@@ -109,12 +136,12 @@ tu_tensor *tu_tape_record(tu_tensor *output, const tu_operation *operation)
         return NULL;
     for (size_t i = 0; i < operation->input_count; i++) {
         tu_tensor *input = operation->inputs[i];
-        made->inputs[i] = tu_retain(tu_tape_detach(input));
+        made->inputs[i] = kept(input, i < 64 && operation->unread_inputs >> i & 1);
         if (input && !made->inputs[i])
             return NULL;
         made->sources[i] = input ? tu_retain(input->origin) : NULL;
     }
-    made->output = tu_retain(tu_tape_detach(output));
+    made->output = kept(output, operation->is_output_unread);
     return made->output ? view_with_origin(output, made) : NULL;
 }
 
@@ -144,15 +171,16 @@ static bool add_range(void *context, tu_range range)
 static bool fetch_tensors(step *current)
 {
     for (size_t i = 0; i < current->input_count; i++) {
-        if (!tu_fetch_held(&current->inputs[i]))
+        if (!tu_settle_held(&current->inputs[i]))
             return false;
     }
-    return tu_fetch_held(&current->output) && tu_fetch_held(&current->gradient);
+    return tu_settle_held(&current->output) && tu_settle_held(&current->gradient);
 }
 
 static bool accumulate(step *target, tu_tensor *gradient)
 {
-    if (target->gradient && !(tu_fetch_held(&target->gradient) && (gradient = tu_fetch(gradient))))
+    if (target->gradient &&
+        !(tu_settle_held(&target->gradient) && (gradient = tu_settled(gradient))))
         return false;
     tu_tensor *old = target->gradient;
     if (old) {
@@ -185,6 +213,17 @@ bool tu_tape_refuse(const char *name)
     return tu_fail_usage("%s has no gradient, but lies between a variable and the result", name);
 }
 
+/* The step without a gradient that made a tracked integer. Later ones only hand its mark on. */
+static const step *marking_step(const step *last)
+{
+    for (size_t i = 0; i < last->input_count;) {
+        const bool is_marked = last->sources[i] && !tu_is_inexact(last->inputs[i]->dtype);
+        last = is_marked ? last->sources[i] : last;
+        i = is_marked ? 0 : i + 1;
+    }
+    return last;
+}
+
 static bool step_back(step *current)
 {
     TU_SCOPE;
@@ -192,13 +231,13 @@ static bool step_back(step *current)
         return tu_tape_refuse(current->name);
     bool *wanted = tu_alloc(current->input_count, sizeof *wanted);
     tu_tensor **dx = tu_alloc(current->input_count, sizeof(tu_tensor *));
-    if (!wanted || !dx || (!current->takes_remote && !fetch_tensors(current)))
+    if (!wanted || !dx || (!current->takes_deferred && !fetch_tensors(current)))
         return false;
     for (size_t i = 0; i < current->input_count; i++) {
         const step *source = current->sources[i];
         /* Only a step without a gradient makes tracked integers. */
         if (source && !tu_is_inexact(current->inputs[i]->dtype))
-            return tu_tape_refuse(source->name);
+            return tu_tape_refuse(marking_step(source)->name);
         wanted[i] = source;
     }
     const tu_backward call = {current->inputs,      wanted,
@@ -284,10 +323,15 @@ bool tu_tape_gradients(const tu_tensor *result, tu_tensor *dy, tu_tensor *const 
     for (size_t i = 0; i < count; i++) {
         const tu_tensor *variable = variables[i];
         tu_tensor *found = variable->origin->gradient;
-        gradients[i] = found ? tu_fetch(tu_adopt(tu_retain(found)))
+        gradients[i] = found ? tu_settled(tu_adopt(tu_retain(found)))
                              : tu_tensor_zeros(tu_compute_dtype(variable->dtype), &variable->shape);
         if (!gradients[i])
             return false;
     }
     return true;
+}
+
+bool tu_tape_has_reached(const tu_tensor *variable)
+{
+    return variable->origin->gradient;
 }

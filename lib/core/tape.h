@@ -19,7 +19,8 @@ typedef struct {
 } tu_backward;
 
 /* Sets dx[i] for each wanted input, in that input's shape and tu_compute_dtype; leaving it NULL
- * means zero. A complex gradient is d/d(real) + i d/d(imaginary). It must not change dy. */
+ * means zero. A complex gradient is d/d(real) + i d/d(imaginary). It may change dy only if that is
+ * reusable (core/tensor.h). */
 typedef bool tu_backward_function(const tu_backward *step, tu_tensor **dx);
 
 typedef struct {
@@ -29,7 +30,11 @@ typedef struct {
     size_t input_count;
     const void *saved; /* Plain data, copied. */
     size_t saved_size;
-    bool takes_remote; /* Backward can be given tensors on a GPU (core/remote.h). */
+    bool takes_deferred; /* Backward can be given tensors on a GPU (core/deferred.h). */
+
+    /* What backward needs only the type and shape of, so that the tape lets go of its memory. */
+    uint64_t unread_inputs; /* A bit for each. */
+    bool is_output_unread;
 } tu_operation;
 
 /* Initialisers for a tu_operation. */
@@ -66,5 +71,8 @@ bool tu_tape_survey(const tu_tensor *result, tu_dtype *narrowest);
  * This uses the tape up: steps let go of their tensors as it passes. */
 bool tu_tape_gradients(const tu_tensor *result, tu_tensor *dy, tu_tensor *const *variables,
                        size_t count, tu_tensor **gradients);
+
+/* Afterwards: whether any gradient has come to a variable. */
+bool tu_tape_has_reached(const tu_tensor *variable);
 
 #endif

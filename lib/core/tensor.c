@@ -100,6 +100,15 @@ tu_tensor *tu_tensor_strings(const char *const *strings, int64_t count)
     return tensor;
 }
 
+tu_tensor *tu_tensor_without_data(const tu_tensor *model)
+{
+    tu_tensor *tensor = new_header(model->dtype, model->item_size, &model->shape);
+    if (!tensor)
+        return NULL;
+    tensor->buffer = tu_retain(tu_buffer_new(0));
+    return tensor->buffer ? tensor : NULL;
+}
+
 tu_tensor *tu_tensor_over(tu_buffer *buffer, const void *data, tu_dtype dtype, size_t item_size,
                           const tu_shape *shape)
 {

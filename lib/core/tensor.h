@@ -33,6 +33,9 @@ tu_tensor *tu_tensor_from(tu_dtype dtype, const tu_shape *shape, const void *val
 /* An uninitialised tensor of another's type, which may be text. */
 tu_tensor *tu_tensor_like(const tu_tensor *model, const tu_shape *shape);
 
+/* One that has only another's type and shape. Its data is NULL. */
+tu_tensor *tu_tensor_without_data(const tu_tensor *model);
+
 /* Text tensors: empty strings of room `width`; one string; a vector of strings. */
 tu_tensor *tu_tensor_new_text(size_t width, const tu_shape *shape);
 tu_tensor *tu_tensor_string(const char *string);

@@ -60,16 +60,51 @@ void tu_text_printf(tu_text *text, const char *format, ...)
     va_end(arguments);
 }
 
+static bool is_character(uint32_t code)
+{
+    return code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
+}
+
 void tu_text_add_code_point(tu_text *text, uint32_t code)
 {
     static const unsigned char lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
+    if (!is_character(code))
         code = 0xFFFD;
     const int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     unsigned char bytes[4] = {(unsigned char)(lead[following] | code >> (6 * following))};
     for (int i = 1; i <= following; i++)
         bytes[i] = (unsigned char)(0x80 | ((code >> (6 * (following - i))) & 0x3F));
     tu_text_add(text, bytes, (size_t)following + 1);
+}
+
+size_t tu_next_code_point(const unsigned char *bytes, size_t size, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    *code = bytes[0];
+    if (*code < 0x80)
+        return 1;
+    const size_t following = 1U + (*code >= 0xE0) + (*code >= 0xF0);
+    if (*code < 0xC0 || *code > 0xF4 || following >= size)
+        return 0;
+    *code &= 0x3FU >> following;
+    for (size_t i = 1; i <= following; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3F);
+    }
+    return *code >= least[following] && is_character(*code) ? following + 1 : 0;
+}
+
+void tu_hide_controls(char *text, size_t size, const char *kept)
+{
+    for (size_t at = 0; at < size;) {
+        uint32_t code = 0;
+        const size_t length = tu_next_code_point((unsigned char *)text + at, size - at, &code);
+        if (length == 0 || (tu_is_control(code) && !(code && strchr(kept, (int)code))))
+            text[at++] = '?';
+        else
+            at += length;
+    }
 }
 
 const char *tu_text_string(const tu_text *text)

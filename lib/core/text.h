@@ -22,6 +22,19 @@ void tu_text_printf(tu_text *text, const char *format, ...) TU_PRINTF(2);
 /* Appends a code point as UTF-8; one that UTF-8 cannot hold becomes U+FFFD. */
 void tu_text_add_code_point(tu_text *text, uint32_t code);
 
+/* The size of the UTF-8 character at the start of `size` bytes, and its code; 0 if none is there.
+ */
+size_t tu_next_code_point(const unsigned char *bytes, size_t size, uint32_t *code);
+
+static inline bool tu_is_control(uint32_t code)
+{
+    return code < ' ' || (code >= 0x7F && code < 0xA0);
+}
+
+/* Makes text safe for a terminal, in place: each byte of a control character, or of what is not
+ * UTF-8, becomes '?'. The characters in `kept`, such as "\n", stay. */
+void tu_hide_controls(char *text, size_t size, const char *kept);
+
 /* The string so far, valid until the next append; NULL if memory ran out on the way. */
 const char *tu_text_string(const tu_text *text);
 

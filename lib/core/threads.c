@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/c_locale.h"
+#include "core/encoding.h"
 #include "core/interrupt.h"
 #include "core/scope.h"
 
@@ -16,6 +17,7 @@ enum { POLLS_BEFORE_SLEEP = 300 };
 typedef struct {
     tu_task *task;
     void *context;
+    tu_encoding encoding;
     int64_t count;
     atomic_llong next;
     int64_t failed_index; /* `count` while none has failed. */
@@ -90,6 +92,7 @@ static void note_failure(job *work, int64_t index)
 
 static void work_on(job *work)
 {
+    TU_ENCODING(work->encoding);
     for (int64_t index = work->next++; index < work->count; index = work->next++) {
         if (!run_task(work->task, work->context, index))
             note_failure(work, index);
@@ -203,7 +206,7 @@ bool tu_parallel_for(int64_t count, tu_task *task, void *context)
         }
         return true;
     }
-    job work = {.task = task, .context = context, .count = count, .failed_index = count};
+    job work = {task, context, tu_current_encoding(), .count = count, .failed_index = count};
     post(&work, (int)tu_min(tu_threads(), count) - 1);
     work_on(&work);
     await_helpers();

@@ -22,6 +22,13 @@ bool tu_parallel_for(int64_t count, tu_task *task, void *context);
 typedef bool tu_range_task(void *context, tu_range range);
 bool tu_parallel_ranges(int64_t count, int64_t grain, tu_range_task *task, void *context);
 
+/* What is to be done to each range of a result's elements, once and on any thread, as soon as that
+ * has been computed. */
+typedef struct {
+    tu_range_task *finish;
+    void *context;
+} tu_finisher;
+
 /* One task that a worker does while its caller goes on, such as writing a result. Zeroed, it is
  * idle. It must stay where it is until it has been waited for. */
 typedef struct {

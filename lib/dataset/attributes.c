@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "format/bounds.h"
+#include "io/bounds.h"
 
 bool tu_attributes_at(const tu_record *record, const char *field, int64_t row,
                       const tu_tree **attributes)

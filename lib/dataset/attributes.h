@@ -4,7 +4,7 @@
 
 #include "core/carried.h"
 #include "core/record.h"
-#include "dataset/tree.h"
+#include "syntax/tree.h"
 
 /* The object in a row of such a field, 0 for a scalar, as a tree that the scope owns. It is NULL if
  * the field is missing or blank there; anything else but a JSON object is an error. */

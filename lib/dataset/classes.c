@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "format/bounds.h"
+#include "io/bounds.h"
 #include "op/cast.h"
 
 static void destroy(void *object)
@@ -24,20 +24,20 @@ tu_classes *tu_classes_new(void)
     tu_classes *classes = tu_object_new(sizeof *classes, destroy);
     if (!classes)
         return NULL;
-    classes->by_name = tu_retain(tu_table_new());
-    classes->by_id = tu_retain(tu_table_new());
+    classes->by_name = tu_retain(tu_dict_new());
+    classes->by_id = tu_retain(tu_dict_new());
     return classes->by_name && classes->by_id ? classes : NULL;
 }
 
 int64_t tu_classes_find(const tu_classes *classes, const char *name)
 {
-    const int64_t *index = tu_table_find(classes->by_name, name, strlen(name));
+    const int64_t *index = tu_dict_find(classes->by_name, name, strlen(name));
     return index ? *index : -1;
 }
 
 int64_t tu_classes_find_id(const tu_classes *classes, int64_t id)
 {
-    const int64_t *index = tu_table_find(classes->by_id, &id, sizeof id);
+    const int64_t *index = tu_dict_find(classes->by_id, &id, sizeof id);
     return index ? *index : -1;
 }
 
@@ -55,9 +55,9 @@ bool tu_classes_add(tu_classes *classes, const char *name, int64_t id)
     if (!copy)
         return tu_out_of_memory(strlen(name));
     classes->list.items[classes->list.count++] = (tu_class){copy, id};
-    return tu_table_put(classes->by_id, &id, sizeof id, index) &&
+    return tu_dict_put(classes->by_id, &id, sizeof id, index) &&
            (tu_classes_find(classes, name) >= 0 ||
-            tu_table_put(classes->by_name, name, strlen(name), index));
+            tu_dict_put(classes->by_name, name, strlen(name), index));
 }
 
 int64_t tu_classes_intern(tu_classes *classes, const char *name)

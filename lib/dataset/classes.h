@@ -4,7 +4,7 @@
 
 #include "core/hash.h"
 #include "core/record.h"
-#include "dataset/tree.h"
+#include "syntax/tree.h"
 
 #define TU_NO_CLASS_ID INT64_MIN
 
@@ -21,9 +21,9 @@ typedef struct {
 typedef struct {
     tu_object object;
     TU_ARRAY(tu_class) list;
-    tu_table *by_name;
-    tu_table *by_id;
-    tu_table *aliases; /* NULL, or a label map's ids by the names that display names hide. */
+    tu_dict *by_name;
+    tu_dict *by_id;
+    tu_dict *aliases; /* NULL, or a label map's ids by the names that display names hide. */
     int64_t largest_id;
     bool has_ids;   /* Else they count from 1. */
     bool is_sorted; /* The dataset has no order of its own, so they go by name. */
@@ -68,9 +68,6 @@ tu_record *tu_classes_record(const tu_classes *classes);
  * second may be NULL, which has none. */
 tu_record *tu_classes_in(const tu_record *record);
 bool tu_has_same_classes(const tu_record *record, const tu_record *other);
-
-/* Warns of two names that may be one class, typed in two ways. False only for lack of memory. */
-bool tu_classes_warn_of_twins(const tu_classes *classes);
 
 /* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML or a TensorFlow
  * label map (.pbtxt). Errors name the path. */

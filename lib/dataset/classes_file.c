@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "dataset/classes.h"
-#include "dataset/paths.h"
-#include "dataset/text_file.h"
+#include "io/paths.h"
+#include "io/text_file.h"
 
 static tu_classes *from_lines(char *text)
 {
@@ -58,7 +58,7 @@ tu_classes *tu_classes_from_yaml(const tu_tree *names)
 typedef struct {
     const char *at;
     int line;
-    tu_table *aliases;
+    tu_dict *aliases;
 } scanner;
 
 static char unescape(scanner *scan)
@@ -142,12 +142,12 @@ static bool scan_item(scanner *scan, tu_classes *classes, int depth)
     return !classes ||
            (tu_field_int(values[ID], "an item's id", &id) &&
             tu_classes_add(classes, name ? name : values[ID], id) &&
-            (!values[NAME] || tu_table_put(scan->aliases, values[NAME], strlen(values[NAME]), id)));
+            (!values[NAME] || tu_dict_put(scan->aliases, values[NAME], strlen(values[NAME]), id)));
 }
 
 static tu_classes *from_label_map(const char *text)
 {
-    scanner scan = {text, 1, tu_table_new()};
+    scanner scan = {text, 1, tu_dict_new()};
     tu_classes *classes = scan.aliases ? tu_classes_new() : NULL;
     while (classes && peek(&scan)) {
         if (!scan_word(&scan) || peek(&scan) != '{')

@@ -4,8 +4,8 @@
 
 #include "dataset/attributes.h"
 #include "dataset/classes.h"
-#include "format/json_text.h"
-#include "format/unicode.h"
+#include "io/unicode.h"
+#include "syntax/json_string.h"
 
 #define NAMESAKES "namesakes"
 
@@ -45,17 +45,17 @@ bool tu_note_namesakes(tu_record *record, const char *namesakes)
 }
 
 /* For each name, how many more classes than one the record's dataset had. */
-static tu_table *count_namesakes(const tu_record *record)
+static tu_dict *count_namesakes(const tu_record *record)
 {
     const tu_tree *attributes = NULL;
-    tu_table *counts = tu_table_new();
+    tu_dict *counts = tu_dict_new();
     if (!counts || !tu_attributes_at(record, TU_DATASET_ATTRIBUTES, 0, &attributes))
         return NULL;
     const tu_tree *names = tu_tree_get(attributes, NAMESAKES);
     TU_EACH_CHILD(name, names)
     {
-        const int64_t *count = tu_table_find(counts, name->text, strlen(name->text));
-        if (!tu_table_put(counts, name->text, strlen(name->text), count ? *count + 1 : 1))
+        const int64_t *count = tu_dict_find(counts, name->text, strlen(name->text));
+        if (!tu_dict_put(counts, name->text, strlen(name->text), count ? *count + 1 : 1))
             return NULL;
     }
     return counts;
@@ -64,7 +64,7 @@ static tu_table *count_namesakes(const tu_record *record)
 tu_classes *tu_classes_of_record(const tu_record *record)
 {
     tu_classes *classes = tu_classes_as_listed(record);
-    tu_table *counts = NULL;
+    tu_dict *counts = NULL;
     for (size_t i = 0; classes && i < classes->list.count; i++) {
         if (!is_namesake(classes, i))
             continue;
@@ -72,7 +72,7 @@ tu_classes *tu_classes_of_record(const tu_record *record)
         if (!counts)
             return NULL;
         tu_class *class = &classes->list.items[i];
-        int64_t *left = tu_table_find(counts, class->name, strlen(class->name));
+        int64_t *left = tu_dict_find(counts, class->name, strlen(class->name));
         class->is_repeat = !left;
         if (left && --*left < 0)
             return tu_fail_null("its dataset has several classes named '%s', and now another has "

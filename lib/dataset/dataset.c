@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "core/log.h"
-#include "dataset/splits.h"
-#include "dataset/twins.h"
-#include "format/transaction.h"
+#include "dataset/read/parts.h"
+#include "dataset/read/twins.h"
+#include "io/transaction.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
 
@@ -93,6 +93,9 @@ static bool check_options(const tu_dataset *dataset, const char *name)
         useless = "--images";
     else if (options->detections && kind != &tu_coco_kind)
         useless = "--detections";
+    else if (options->csv && kind != &tu_box_table_kind && kind != &tu_lines_kind &&
+             kind != &tu_files_kind)
+        useless = "--delimiter, --decimal or --skip-lines";
     return !useless || tu_fail_usage("%s is read as %s, which takes no %s; --from names another "
                                      "kind",
                                      dataset->source, name, useless);
@@ -129,16 +132,15 @@ tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
                             .samples = tu_samples_new(),
                             .parts = tu_classes_new()};
     if (!dataset->samples || !dataset->parts || !survey(dataset) || !choose_kind(dataset) ||
-        !dataset->kind->open(dataset) || !tu_note_parts(dataset))
+        !dataset->kind->open(dataset) || !tu_note_parts(dataset)) {
+        tu_input_blame_writer(dataset->pipe);
         return NULL;
+    }
     if (dataset->samples->count == 0 && !is_empty_shard(dataset))
         return tu_fail_null(
             "%s has no samples%s", source,
             options->kind < 0 ? "; -v says what it is read as, and --from names another kind" : "");
     if (!dataset->kind->unpack && !tu_tell_twins_apart(dataset->samples))
-        return NULL;
-    if (dataset->classes && dataset->classes->is_sorted &&
-        !tu_classes_warn_of_twins(dataset->classes))
         return NULL;
     return dataset;
 }

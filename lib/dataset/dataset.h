@@ -7,7 +7,7 @@
 
 #include "dataset/classes.h"
 #include "dataset/files.h"
-#include "format/image.h"
+#include "format/image/image.h"
 
 /* In the order in which they are tried. */
 #define TU_DATASET_KINDS "coco|yolo|voc|tfrecord|tar|csv|jsonl|labelstudio|cvat|files"
@@ -19,8 +19,9 @@ typedef struct {
     const char *detections;
     const char *mask_folder;
     const char *split;
-    const tu_classes *classes; /* If they are fixed. */
-    int channels;              /* 0 keeps the file's own. */
+    const tu_classes *classes;        /* If they are fixed. */
+    const struct tu_csv_options *csv; /* NULL unless the call says how tables are written. */
+    int channels;                     /* 0 keeps the file's own. */
     bool masks;
     bool no_images;
 } tu_read_options;
@@ -53,13 +54,6 @@ typedef struct {
     void *state;
 } tu_dataset;
 
-/* Narrows the region, at first all of `image`, to the pixels that will be used. The record may lack
- * that field, and others, so far. */
-typedef struct {
-    void (*narrow)(const void *context, const tu_record *record, tu_region *region);
-    const void *context;
-} tu_picture_user;
-
 /* One sample on its way into a record. */
 typedef struct {
     const tu_dataset *dataset;
@@ -74,12 +68,10 @@ typedef struct {
     int turn;
     bool has_fractions; /* Its boxes are fractions, so they fit a picture of any size. */
 
-    tu_image_info info;          /* The picture's own; zeros until it has been loaded. */
-    const char *file;            /* The picture's own, if it has one. */
-    const tu_picture_user *user; /* NULL if all pixels are needed. */
-    const tu_tensor *picture;    /* The file, if only `decoded` of its `pixels` were. */
-    tu_region pixels;
-    tu_region decoded;
+    tu_image_info info; /* The picture's own; zeros until it has been loaded. */
+    const char *file;   /* The picture's own, if it has one. */
+    const char *member; /* Else what a message calls it in an archive, or NULL. */
+    bool defers;        /* A JPEG may stay undecoded (format/image/deferred.h). */
 } tu_loading;
 
 struct tu_dataset_kind {

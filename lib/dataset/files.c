@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "format/transaction.h"
+#include "io/transaction.h"
 
 typedef bool entry_visitor(void *context, const char *name, bool is_folder);
 
@@ -182,7 +182,8 @@ typedef struct {
 static bool identify(const char *path, file_identity *identity)
 {
     struct stat status;
-    if (!path || lstat(path, &status) != 0)
+    if (!path || lstat(path, &status) != 0 ||
+        (S_ISLNK(status.st_mode) && tu_is_folder(path) && stat(path, &status) != 0))
         return false;
     *identity = (file_identity){(uint64_t)status.st_dev, (uint64_t)status.st_ino};
     return true;
@@ -192,7 +193,7 @@ tu_file_set *tu_file_set_new(void)
 {
     tu_file_set *set = tu_alloc(1, sizeof *set);
     if (set)
-        set->identities = tu_table_new();
+        set->identities = tu_dict_new();
     return set && set->identities && tu_array_scoped(&set->paths) ? set : NULL;
 }
 
@@ -200,12 +201,13 @@ bool tu_file_set_add(tu_file_set *set, const char *path)
 {
     file_identity identity;
     return !identify(path, &identity) ||
-           (tu_table_put(set->identities, &identity, sizeof identity, 0) &&
+           tu_dict_find(set->identities, &identity, sizeof identity) ||
+           (tu_dict_put(set->identities, &identity, sizeof identity, 0) &&
             tu_array_push(&set->paths, path));
 }
 
 bool tu_file_set_has(const tu_file_set *set, const char *path)
 {
     file_identity identity;
-    return identify(path, &identity) && tu_table_find(set->identities, &identity, sizeof identity);
+    return identify(path, &identity) && tu_dict_find(set->identities, &identity, sizeof identity);
 }

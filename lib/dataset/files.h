@@ -5,7 +5,7 @@
 #include "core/array.h"
 #include "core/hash.h"
 #include "core/util.h"
-#include "dataset/paths.h"
+#include "dataset/names.h"
 
 /* A folder's entries, bytewise, without dot-files. */
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
     int64_t number;
     const char *split;    /* The name of the part that it is in; NULL if the dataset has none. */
     const char *mask_key; /* NULL if its mask has its own key. */
+    const char *document; /* The annotation file that it shares with others; may be NULL. */
 } tu_sample;
 
 typedef TU_ARRAY(tu_sample) tu_samples;
@@ -46,9 +47,10 @@ tu_samples *tu_samples_below(const char *folder, const char *extensions, const c
 /* The same, but none if the folder is missing. It may be NULL after a failure. */
 tu_samples *tu_samples_if_any(const char *folder, const char *extensions);
 
-/* Files, by whichever path they are named. A path that is NULL or leads nowhere is in none. */
+/* Files and folders, by whichever path they are named; but a link to a file is one of its own. A
+ * path that is NULL or leads nowhere is in none. */
 typedef struct {
-    tu_table *identities;
+    tu_dict *identities;
     TU_ARRAY(const char *) paths;
 } tu_file_set;
 

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "core/log.h"
 
 #define DIGITS "0123456789"
+
+const tu_loss tu_lost_coordinates = {
+    "coordinates that could not move with their boxes were left out: ", "",
+    "remove them first by tfield --drop box_attributes"};
 
 static bool has_several_numbers(const tu_tree *value)
 {
@@ -50,15 +53,4 @@ bool tu_has_moved(const tu_tree *attributes, const float box[4])
 {
     const char *noted = tu_tree_text(attributes, TU_NOTED_BOX);
     return noted && strcmp(noted, text_of(box).text) != 0;
-}
-
-bool tu_is_stale(const char *name, const tu_tree *value)
-{
-    static atomic_bool has_warned;
-    if (!tu_may_be_coordinates(name, value))
-        return false;
-    if (!atomic_exchange(&has_warned, true))
-        tu_warn("coordinates that could not move with their boxes were left out, such as '%.100s'",
-                name);
-    return true;
 }

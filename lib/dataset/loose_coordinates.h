@@ -4,7 +4,8 @@
 #ifndef TU_DATASET_LOOSE_COORDINATES_H
 #define TU_DATASET_LOOSE_COORDINATES_H
 
-#include "dataset/tree.h"
+#include "dataset/write/losses.h"
+#include "syntax/tree.h"
 
 #define TU_NOTED_BOX "#beside"
 
@@ -17,7 +18,7 @@ void tu_note_box(tu_text *json, const float box[4]);
 /* Whether attributes, which may be NULL, have another box noted. */
 bool tu_has_moved(const tu_tree *attributes, const float box[4]);
 
-/* Whether to leave out a member of an object that has moved. The first such gives a warning. */
-bool tu_is_stale(const char *name, const tu_tree *value);
+/* They are left out of an object that has moved. */
+extern const tu_loss tu_lost_coordinates;
 
 #endif

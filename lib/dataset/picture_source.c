@@ -7,7 +7,7 @@
 
 #include "core/element.h"
 #include "core/text.h"
-#include "format/image.h"
+#include "format/image/image.h"
 
 bool tu_note_picture_source(tu_tensor *image, const tu_tensor *bytes, int channels,
                             const char *path)

@@ -11,17 +11,23 @@ static double rounded(double value, int decimals)
     return fabs(value) < 1e6 ? round(value * steps) / steps + 0.0 : value;
 }
 
-void tu_turned_corners(const tu_turned_box *turned, double corners[8])
+void tu_corners_turned_about(const tu_turned_box *turned, double x, double y, double corners[8])
 {
     const double *box = turned->box;
     const double cosine = cos(turned->degrees * M_PI / 180);
     const double sine = sin(turned->degrees * M_PI / 180);
     for (int i = 0; i < 4; i++) {
-        const double x = (i == 1 || i == 2 ? box[2] : -box[2]) / 2;
-        const double y = (i >= 2 ? box[3] : -box[3]) / 2;
-        corners[2 * i] = rounded(box[0] + box[2] / 2 + x * cosine - y * sine, DECIMALS);
-        corners[2 * i + 1] = rounded(box[1] + box[3] / 2 + x * sine + y * cosine, DECIMALS);
+        const double across = box[0] - x + (i == 1 || i == 2 ? box[2] : 0);
+        const double down = box[1] - y + (i >= 2 ? box[3] : 0);
+        corners[2 * i] = rounded(x + across * cosine - down * sine, DECIMALS);
+        corners[2 * i + 1] = rounded(y + across * sine + down * cosine, DECIMALS);
     }
+}
+
+void tu_turned_corners(const tu_turned_box *turned, double corners[8])
+{
+    const double *box = turned->box;
+    tu_corners_turned_about(turned, box[0] + box[2] / 2, box[1] + box[3] / 2, corners);
 }
 
 /* The number with the fewest decimals that is as near as this. */

@@ -11,8 +11,9 @@ typedef struct {
     double degrees; /* Clockwise. */
 } tu_turned_box;
 
-/* Clockwise, from the one that was at the top left. */
+/* Clockwise, from the one that was at the top left. The second turns about another point. */
 void tu_turned_corners(const tu_turned_box *turned, double corners[8]);
+void tu_corners_turned_about(const tu_turned_box *turned, double x, double y, double corners[8]);
 
 /* Whether the outline is one rectangle; if so, which. It sets no error. */
 bool tu_is_turned_box(const tu_outline *outline, tu_turned_box *turned);

@@ -22,11 +22,18 @@ static bool answers_to(const char *parameter, const char *keyword)
     return strcmp(parameter, keyword) == 0;
 }
 
+/* A signature that ends in "..." takes any more arguments, which have no names. */
+static size_t named_count(const tu_syntax *signature)
+{
+    const size_t count = signature->children.count;
+    return count - (signature->children.items[count - 1]->kind == TU_SYNTAX_ELLIPSIS);
+}
+
 static bool place_argument(const tu_syntax *call, const tu_syntax *signature, size_t index,
                            tu_syntax **placed)
 {
     tu_syntax *argument = call->children.items[index];
-    const size_t count = signature->children.count;
+    const size_t count = named_count(signature);
     const char *usage = call->function->signature;
     size_t position = argument->keyword ? 0 : index;
     while (argument->keyword && position < count &&
@@ -36,7 +43,7 @@ static bool place_argument(const tu_syntax *call, const tu_syntax *signature, si
         return tu_fail_usage("an argument without a keyword cannot follow one with");
     if (position >= count && argument->keyword)
         return tu_fail_usage("there is no keyword '%s' in %s", argument->keyword, usage);
-    if (position >= count)
+    if (position >= count && count == signature->children.count)
         return tu_fail_usage("too many arguments for %s", usage);
     if (placed[position])
         return tu_fail_usage("'%s' is given twice in %s", argument->keyword, usage);
@@ -61,7 +68,8 @@ bool tu_bind_call(const char *text, tu_syntax *call)
         return tu_blame_span(text, call->span);
     }
     const tu_syntax *signature = tu_parse_signature(call->function->signature);
-    const size_t count = signature ? signature->children.count : 0;
+    const size_t named = signature ? named_count(signature) : 0;
+    const size_t count = named > call->children.count ? named : call->children.count;
     tu_syntax **placed = signature ? tu_alloc(count, sizeof(tu_syntax *)) : NULL;
     if (!placed || !tu_array_reserve(&call->children, count))
         return false;
@@ -69,7 +77,7 @@ bool tu_bind_call(const char *text, tu_syntax *call)
         if (!place_argument(call, signature, i, placed))
             return tu_blame_span(text, call->children.items[i]->span);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < named; i++) {
         tu_syntax *parameter = signature->children.items[i];
         if (!placed[i] && !parameter->keyword) {
             tu_error_set(TU_ERROR_USAGE, "'%s' is missing from %s", parameter->name,

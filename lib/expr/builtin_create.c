@@ -4,6 +4,7 @@
 #include "op/array/create.h"
 #include "op/array/notation.h"
 #include "op/array/take.h"
+#include "op/cast.h"
 #include "op/layout.h"
 
 /* The last parameter is dtype; None means `usual`. */
@@ -41,7 +42,9 @@ tu_value *tu_call_full(const tu_arguments *call)
     if (!value || !tu_argument_shape(call, 0, &shape))
         return NULL;
     tu_dtype dtype = value->dtype;
-    if (tu_is_integer(dtype) || (value->is_weak && tu_is_inexact(dtype)))
+    if (tu_is_integer(dtype))
+        dtype = tu_convert_exactly(tu_term_value(value), TU_F32) ? TU_F32 : dtype;
+    else if (value->is_weak && tu_is_inexact(dtype))
         dtype = tu_is_complex(dtype) ? TU_C64 : TU_F32;
     return tu_value_of(tu_broadcast_to(typed(call, value, dtype), &shape));
 }

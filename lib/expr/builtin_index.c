@@ -67,9 +67,9 @@ tu_value *tu_call_segment_sum(const tu_arguments *call)
 
 tu_value *tu_call_stitch(const tu_arguments *call)
 {
-    tu_parts indices;
-    tu_parts parts;
-    if (!tu_value_parts(call->values[0], &indices) || !tu_value_parts(call->values[1], &parts))
+    tu_tensors indices;
+    tu_tensors parts;
+    if (!tu_value_tensors(call->values[0], &indices) || !tu_value_tensors(call->values[1], &parts))
         return NULL;
     if (indices.count != parts.count)
         return tu_fail_null("there are %zu tensors of indices for %zu parts", indices.count,
@@ -112,7 +112,7 @@ tu_value *tu_call_multi_hot(const tu_arguments *call)
     if (!read_encoding(call, &given))
         return NULL;
     tu_tensor *counts = tu_count_indices(given.x, given.length, given.ignored);
-    return tu_value_of_term(TU_NOTATION("minimum(a, 1)", tu_term_of(counts)));
+    return tu_value_of_term(tu_term_cast(TU_NOTATION("minimum(a, 1)", tu_term_of(counts)), TU_F32));
 }
 
 tu_value *tu_call_bincount(const tu_arguments *call)
@@ -126,7 +126,7 @@ tu_value *tu_call_bincount(const tu_arguments *call)
     tu_tensor *positions = weights ? positions_of(&given) : NULL;
     if (!positions)
         return NULL;
-    const bool is_wide = weights->dtype == TU_F64 && !weights->is_weak;
-    return tu_value_of(
-        tu_bincount(positions, tu_term_value_as(weights, is_wide ? TU_F64 : TU_F32), given.length));
+    const tu_dtype real = weights->dtype == TU_F64 && !weights->is_weak ? TU_F64 : TU_F32;
+    const tu_dtype dtype = tu_is_inexact(weights->dtype) ? real : TU_I64;
+    return tu_value_of(tu_bincount(positions, tu_term_value_as(weights, dtype), given.length));
 }

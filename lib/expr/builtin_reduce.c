@@ -3,7 +3,9 @@
 
 #include "expr/builtins.h"
 #include "op/array/along.h"
+#include "op/array/einsum.h"
 #include "op/array/fold.h"
+#include "op/array/index.h"
 #include "op/array/matmul.h"
 #include "op/array/reduce.h"
 #include "op/cast.h"
@@ -109,6 +111,18 @@ tu_value *tu_call_sort(const tu_arguments *call)
     return tu_value_of((call->variant ? tu_argsort : tu_sort)(x, axis));
 }
 
+tu_value *tu_call_topk(const tu_arguments *call)
+{
+    int axis = 0;
+    int64_t count = 0;
+    int64_t greatest = 0;
+    tu_tensor *x = tu_argument_along(call, 2, &axis);
+    if (!x || !tu_argument_integer(call, 1, &count) || !tu_argument_integer(call, 3, &greatest))
+        return NULL;
+    tu_tensor *positions = tu_argtopk(x, axis, count, greatest != 0);
+    return tu_value_of(call->variant ? positions : tu_take_along_axis(x, positions, axis));
+}
+
 tu_value *tu_call_matmul(const tu_arguments *call)
 {
     tu_term *const factors[] = {tu_value_term(call->values[0]), tu_value_term(call->values[1])};
@@ -118,4 +132,27 @@ tu_value *tu_call_matmul(const tu_arguments *call)
     tu_tensor *a = tu_term_value_as(factors[0], tu_work_dtype(dtype));
     tu_tensor *b = tu_term_value_as(factors[1], tu_work_dtype(dtype));
     return tu_value_of(tu_convert(tu_matmul(a, b), dtype));
+}
+
+tu_value *tu_call_einsum(const tu_arguments *call)
+{
+    const size_t count = call->syntax->children.count - 1;
+    const char *subscripts = tu_argument_text(call, 0);
+    tu_term **terms = tu_alloc(count, sizeof(tu_term *));
+    tu_tensor **factors = tu_alloc(count, sizeof(tu_tensor *));
+    if (!subscripts || !terms || !factors)
+        return NULL;
+    bool is_weak = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!(terms[i] = tu_value_term(call->values[i + 1])))
+            return NULL;
+        is_weak &= terms[i]->is_weak;
+    }
+    const tu_dtype dtype = tu_promote(TU_AS_ARITHMETIC, terms, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!(factors[i] = tu_term_value_as(terms[i], tu_work_dtype(dtype))))
+            return NULL;
+    }
+    tu_value *result = tu_value_of(tu_convert(tu_einsum(subscripts, factors, count), dtype));
+    return is_weak ? tu_value_weakened(result) : result;
 }

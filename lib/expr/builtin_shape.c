@@ -237,9 +237,9 @@ tu_value *tu_call_pad(const tu_arguments *call)
 tu_value *tu_call_join(const tu_arguments *call)
 {
     const bool stacks = call->variant;
-    tu_parts parts;
+    tu_tensors parts;
     int axis = 0;
-    if (!tu_value_parts(call->values[0], &parts))
+    if (!tu_value_tensors(call->values[0], &parts))
         return NULL;
     if (!stacks && tu_argument_is_none(call, 1)) {
         for (size_t i = 0; i < parts.count; i++)

@@ -11,13 +11,20 @@ tu_builtin tu_call_elementwise, tu_call_power, tu_call_comparison, tu_call_logic
 /* builtin_reduce.c, with the variants of its first. */
 enum { TU_SUM, TU_MEAN, TU_PROD, TU_MIN, TU_MAX, TU_ANY, TU_ALL, TU_LOGSUMEXP };
 tu_builtin tu_call_reduce, tu_call_variance, tu_call_norm, tu_call_find_extreme, tu_call_softmax,
-    tu_call_cumsum, tu_call_sort, tu_call_matmul;
+    tu_call_cumsum, tu_call_sort, tu_call_topk, tu_call_matmul, tu_call_einsum;
+
+/* builtin_layer.c, likewise. */
+enum { TU_LAYER_NORM, TU_RMS_NORM, TU_BATCH_NORM, TU_GROUP_NORM };
+tu_builtin tu_call_normalise, tu_call_dropout, tu_call_attention;
 
 /* builtin_shape.c, likewise. */
 enum { TU_WHOLE_SHAPE, TU_FIRST_LENGTH, TU_ELEMENT_COUNT, TU_AXIS_COUNT };
 tu_builtin tu_call_measure, tu_call_ravel, tu_call_reshape, tu_call_transpose, tu_call_swapaxes,
     tu_call_squeeze, tu_call_expand_dims, tu_call_broadcast_to, tu_call_flip, tu_call_roll,
     tu_call_tile, tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view;
+
+/* builtin_resample.c */
+tu_builtin tu_call_resize, tu_call_grid_sample;
 
 /* builtin_index.c */
 tu_builtin tu_call_take, tu_call_take_along_axis, tu_call_argwhere, tu_call_gather_nd,

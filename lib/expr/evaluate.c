@@ -1,6 +1,7 @@
 #include "expr/evaluate.h"
 
 #include "expr/functions.h"
+#include "expr/timing.h"
 #include "expr/tuple.h"
 #include "op/array/index.h"
 #include "op/cast.h"
@@ -84,6 +85,22 @@ static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
     return result;
 }
 
+static uint64_t draws_before(const tu_syntax *node, const tu_syntax *draw)
+{
+    uint64_t count =
+        node->function && node->function->trait == TU_DRAWS && node->span.end < draw->span.end;
+    for (size_t i = 0; i < node->children.count; i++)
+        count += draws_before(node->children.items[i], draw);
+    return count;
+}
+
+static tu_random generator_for(const tu_evaluation *run, const tu_syntax *draw)
+{
+    return tu_random_fork(&run->env->random, run->env->counts_draws
+                                                 ? draws_before(run->statements, draw)
+                                                 : (uint64_t)(draw->span.end - run->text));
+}
+
 static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const tu_value *operands)
 {
     const tu_function *function = node->function;
@@ -92,7 +109,7 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
     if (on_tuples)
         return on_tuples(&call);
     if (function->trait == TU_DRAWS)
-        call.random = tu_random_fork(&run->env->random, (uint64_t)(node->span.end - run->text));
+        call.random = generator_for(run, node);
     tu_value *result = function->call(&call);
     const tu_value *values =
         function->trait == TU_MULTIPLIES ? operands : operands->items[function->trait == TU_PLACES];
@@ -143,11 +160,13 @@ tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)
         operands->is_weak &= operands->items[i]->is_weak;
     }
     tu_value *value = combine(run, node, operands);
+    if (value && run->env->timing)
+        tu_follow_time(run->env, node, operands, value);
     return value ? value : tu_blame_span(run->text, node->span);
 }
 
 bool tu_evaluation_start(tu_evaluation *run, const tu_expr *expr, const tu_expr_env *env)
 {
-    *run = (tu_evaluation){expr->text, env, tu_record_new(), tu_record_new()};
+    *run = (tu_evaluation){expr->text, env, tu_record_new(), tu_record_new(), expr->statements};
     return run->assigned && run->numbers;
 }

@@ -14,6 +14,7 @@ typedef struct {
     const tu_expr_env *env;
     tu_record *assigned;
     tu_record *numbers;
+    const tu_syntax *statements;
 } tu_evaluation;
 
 /* What it creates belongs to the scope. */

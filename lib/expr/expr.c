@@ -61,20 +61,6 @@ bool tu_expr_assigns(const tu_expr *expr, const char *name)
     return tu_syntax_mentions(expr->statements, TU_SYNTAX_ASSIGN, name);
 }
 
-static const tu_syntax *only_child(const tu_syntax *node)
-{
-    return node && node->children.count == 1 ? node->children.items[0] : NULL;
-}
-
-bool tu_expr_only_applies(const tu_expr *expr, const char *function)
-{
-    const tu_syntax *call = only_child(only_child(expr->statements));
-    const tu_syntax *operand = only_child(call);
-    return operand && operand->kind == TU_SYNTAX_NAME && call->kind == TU_SYNTAX_CALL &&
-           call->function == tu_function_named(function) && tu_expr_reads(expr, "x") &&
-           tu_expr_assigns(expr, "x");
-}
-
 static bool draws(const tu_syntax *node)
 {
     bool found = node->function && node->function->trait == TU_DRAWS;

@@ -4,7 +4,7 @@
 #define TU_EXPR_EXPR_H
 
 #include "core/random.h"
-#include "core/tensor.h"
+#include "core/sound.h"
 
 typedef struct tu_expr tu_expr;
 
@@ -21,6 +21,11 @@ typedef struct {
     tu_random random;        /* Forked for each call of uniform or normal. */
     int64_t first_row;       /* Where x lies in a larger tensor, for messages, */
     const tu_shape *leading; /* and if not NULL, the axes of that which x's rows run over. */
+    bool counts_draws;       /* Forks go by a draw's number, not by its offset in the text. */
+    bool is_validating;      /* Then dropout drops nothing. */
+
+    /* If not NULL, gives the place of a name's timing, or NULL; an assignment changes it. */
+    tu_timing *(*timing)(void *context, const char *name, bool is_assigned);
 } tu_expr_env;
 
 /* A program that the scope owns. A mistake is a usage error that points at its place. */
@@ -36,9 +41,6 @@ tu_tensor *tu_expr_evaluate(const tu_expr *expr, const tu_expr_env *env);
 /* Whether it looks this name up, and whether it assigns to it. NULL stands for any name. */
 bool tu_expr_reads(const tu_expr *expr, const char *name);
 bool tu_expr_assigns(const tu_expr *expr, const char *name);
-
-/* Whether all that it does is replace x by this function of x alone. */
-bool tu_expr_only_applies(const tu_expr *expr, const char *function);
 
 /* Whether it needs the environment's generator. */
 bool tu_expr_draws(const tu_expr *expr);

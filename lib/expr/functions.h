@@ -29,7 +29,8 @@ typedef struct tu_function {
     const char *sample;
     tu_builtin *call;
     tu_trait trait;
-    int variant; /* For a builtin that serves several functions. */
+    int variant;         /* For a builtin that serves several functions. */
+    bool is_as_in_numpy; /* Its help tells NumPy's users nothing new, so tmath(1) omits it. */
 } tu_function;
 
 /* It ends with an entry that has no signature. */

@@ -35,10 +35,10 @@ tu_value *tu_value_weakened(tu_value *value)
 
 static tu_tensor *stacked(tu_value *list)
 {
-    tu_parts parts;
+    tu_tensors parts;
     if (list->count == 0)
         return tu_tensor_new(TU_I64, TU_SHAPE(0));
-    return tu_value_parts(list, &parts) ? tu_stack(parts.items, parts.count, 0) : NULL;
+    return tu_value_tensors(list, &parts) ? tu_stack(parts.items, parts.count, 0) : NULL;
 }
 
 tu_term *tu_value_term(tu_value *value)
@@ -128,14 +128,14 @@ tu_value *tu_value_list(tu_value *value)
     return list;
 }
 
-bool tu_value_parts(tu_value *value, tu_parts *parts)
+bool tu_value_tensors(tu_value *value, tu_tensors *parts)
 {
     const tu_shape *shape =
         value->kind == TU_VALUE_LIST ? TU_SHAPE((int64_t)value->count) : tu_value_shape(value);
     if (!shape || shape->rank == 0 || shape->dim[0] == 0)
         return shape && tu_fail("expected a list of at least one tensor");
     *parts =
-        (tu_parts){tu_alloc((size_t)shape->dim[0], sizeof(tu_tensor *)), (size_t)shape->dim[0]};
+        (tu_tensors){tu_alloc((size_t)shape->dim[0], sizeof(tu_tensor *)), (size_t)shape->dim[0]};
     tu_term **terms = tu_alloc(parts->count, sizeof(tu_term *));
     if (!parts->items || !terms)
         return false;

@@ -3,6 +3,7 @@
 #ifndef TU_EXPR_VALUE_H
 #define TU_EXPR_VALUE_H
 
+#include "core/sound.h"
 #include "op/array/term.h"
 #include "op/array/view.h"
 
@@ -30,6 +31,7 @@ typedef struct tu_value {
     struct tu_value **items;
     size_t count;
     tu_tuple_kind tuple;
+    tu_timing timing;
 } tu_value;
 
 tu_value *tu_value_of_term(tu_term *term);
@@ -57,9 +59,9 @@ tu_value *tu_value_list(tu_value *value);
 typedef struct {
     tu_tensor **items;
     size_t count;
-} tu_parts;
+} tu_tensors;
 
 /* A list's items, or a tensor's rows: at least one, and all in the type that they meet in. */
-bool tu_value_parts(tu_value *value, tu_parts *parts);
+bool tu_value_tensors(tu_value *value, tu_tensors *parts);
 
 #endif

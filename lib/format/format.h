@@ -1,10 +1,10 @@
-/* File formats. Each is one constant, in a file of its own, listed in format/table.c. */
+/* File formats. Each is one constant, in a file of its own, listed in format/registry.c. */
 #ifndef TU_FORMAT_FORMAT_H
 #define TU_FORMAT_FORMAT_H
 
 #include "core/record.h"
-#include "format/input.h"
-#include "format/output.h"
+#include "io/input.h"
+#include "io/output.h"
 
 typedef struct tu_reader tu_reader;
 
@@ -24,23 +24,7 @@ typedef struct {
     bool (*write)(tu_output *output, const tu_record *record);
     bool holds_all_fields; /* Else only the result. */
     bool holds_many;       /* Records may follow each other. */
-    bool takes_parts;      /* `write` also takes the parts of a large tensor. */
+    bool takes_slabs;      /* `write` also takes the slabs of a large tensor. */
 } tu_format;
-
-/* Plain .npy, and the stream: the same bytes, but any number of records with all fields. */
-extern const tu_format tu_npy_format;
-extern const tu_format tu_stream_format;
-
-/* What a terminal is shown. */
-extern const tu_format tu_summary_format;
-
-/* The format with this name, whatever its case; NULL, and no error, if none is written. */
-const tu_format *tu_format_named(const char *name);
-
-/* The names that tu_format_named knows, for a message. */
-const char *tu_format_names(void);
-
-/* The format of a file that starts so, or NULL and an error. */
-const tu_format *tu_format_matching(tu_bytes head);
 
 #endif

@@ -1,6 +1,6 @@
 /* IDX, the format of MNIST: a type, a shape and the elements, all big-endian. */
-#include "format/binary.h"
-#include "format/formats.h"
+#include "format/registry.h"
+#include "io/binary.h"
 
 enum { MAGIC_SIZE = 4, AXIS_SIZE = 4 };
 

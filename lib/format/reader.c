@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/image/codec.h"
+#include "format/image/deferred.h"
+#include "format/registry.h"
+
 static void destroy(void *object)
 {
     tu_reader *reader = object;
@@ -37,11 +41,32 @@ static tu_reader *new_reader(tu_input *input)
     return recognise(reader) ? reader : NULL;
 }
 
+static bool names_a_stream(const char *path)
+{
+    static const char *const endings[] = {".npys", ".jsonl", ".npys.gz", ".jsonl.gz"};
+    const size_t length = strlen(path);
+    for (size_t i = 0; i < TU_COUNT(endings); i++) {
+        const size_t own = strlen(endings[i]);
+        if (length >= own && strcasecmp(path + length - own, endings[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A failed download leaves an empty file. Only its name can tell that it is a stream. */
+static bool check_not_empty(tu_input *input, const char *path)
+{
+    tu_bytes head;
+    return tu_input_peek(input, 1, &head) &&
+           (head.size > 0 || !tu_is_plain_file(path) || names_a_stream(path) ||
+            tu_fail("the file is empty; if it is a stream of no records, name it .npys"));
+}
+
 tu_reader *tu_reader_over(tu_input *input, const char *path)
 {
     const char *file = strcmp(path, "-") == 0 ? NULL : path;
     tu_reader *reader = new_reader(input);
-    if (!reader) {
+    if (!reader || !check_not_empty(input, path)) {
         tu_input_blame_writer(input);
         return tu_fail_in_null("%s", file ? file : "standard input");
     }
@@ -66,7 +91,10 @@ static bool read_next(tu_reader *reader, tu_record **record)
     }
     reader->format = NULL;
     const tu_tensor *bytes = tu_input_take_rest(reader->input);
-    *record = bytes ? format->decode(bytes) : NULL;
+    if (reader->defers_pictures && format->decode == tu_image_decode_record)
+        *record = tu_record_bare(tu_defer_picture(bytes, tu_image_decode, 0, NULL));
+    else
+        *record = bytes ? format->decode(bytes) : NULL;
     return *record;
 }
 

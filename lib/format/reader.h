@@ -12,8 +12,11 @@ struct tu_reader {
     const tu_format *format; /* NULL once nothing more can be read. */
     int64_t records;
 
-    /* The caller sets this if it takes a large bare tensor in parts. A mapped one comes whole. */
-    bool gives_parts;
+    /* The caller sets this if it takes a large bare tensor in slabs. A mapped one comes whole. */
+    bool gives_slabs;
+
+    /* And this, if it takes pictures that are not decoded (format/image/deferred.h). */
+    bool defers_pictures;
 
     /* For the format: a counted object that the reader releases, and whether the next record can
      * still be read after the failure that it is reporting. */

@@ -2,16 +2,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "format/binary.h"
-#include "format/formats.h"
-#include "format/json_scan.h"
-#include "format/json_text.h"
-#include "format/unicode.h"
+#include "format/metadata.h"
+#include "format/registry.h"
+#include "format/text/json_text.h"
+#include "io/binary.h"
+#include "io/unicode.h"
+#include "syntax/json_scan.h"
+#include "syntax/json_string.h"
 
 #define METADATA "__metadata__"
-
-/* Hugging Face's loaders ask for this. */
-#define DEFAULT_METADATA "{\"format\":\"pt\"}"
 
 enum { LENGTH_SIZE = 8, WIDEST_ITEM = 8, ALIGNMENT = 64, MOST_HEADER = 100000000 };
 
@@ -150,32 +149,6 @@ static bool spans_cover(tu_range *spans, size_t count, int64_t size)
     return covered == size || tu_fail("%" PRId64 " bytes follow the last tensor", size - covered);
 }
 
-/* The format allows only strings. */
-static bool keep_metadata(tu_record *record, tu_json *json)
-{
-    if (json->kind != TU_JSON_OBJECT)
-        return tu_json_skip(json);
-    TU_SCOPE;
-    tu_text *kept = tu_text_new();
-    if (!kept)
-        return false;
-    tu_text_add(kept, "{", 1);
-    for (const char *name = NULL; next_member(json, &name) && (!name || tu_json_skip(json));) {
-        if (!name) {
-            tu_text_add(kept, "}", 1);
-            tu_record_set_metadata(record, kept);
-            return tu_text_string(kept);
-        }
-        if (json->kind != TU_JSON_STRING)
-            continue;
-        tu_text_add(kept, ",", kept->length > 1);
-        tu_json_add_string(kept, tu_string_bytes(name));
-        tu_text_add(kept, ":", 1);
-        tu_json_add_string(kept, json->text);
-    }
-    return false;
-}
-
 /* A header that starts with a brace. Some writers pad it with zeros. */
 static tu_json *open_header(tu_bytes text)
 {
@@ -206,7 +179,7 @@ static tu_record *decode(const tu_tensor *bytes)
             return spans_cover(spans->items, spans->count, data->count) ? tu_escape(record) : NULL;
         tu_range span = {0, 0};
         if (strcmp(name, METADATA) == 0
-                ? !keep_metadata(record, json)
+                ? !tu_metadata_read(record, json)
                 : !tu_record_add(record, name, read_tensor(json, data, &span)) ||
                       !tu_array_push(spans, span))
             return tu_fail_in_null("tensor '%s'", name);
@@ -244,7 +217,7 @@ static tu_text *make_header(const tu_record *record)
     if (!json)
         return NULL;
     tu_text_printf(json, "{\"" METADATA "\":%s",
-                   record->metadata ? record->metadata->data : DEFAULT_METADATA);
+                   record->metadata ? record->metadata->data : TU_DEFAULT_METADATA);
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_tensor *tensor = record->fields.items[i].tensor;
         const size_t begin = next[tensor->item_size];

@@ -30,6 +30,11 @@ typedef struct {
     bool accumulates; /* Adds to c. */
     bool conjugates_b;
     int64_t c_column; /* For `by_pixels`. */
+
+    /* For `dense`: what will be read next, from beyond the caches. It is fetched meanwhile, at an
+     * even pace. It need not exist. */
+    uintptr_t upcoming;
+    int64_t upcoming_bytes;
 } tu_conv_product;
 
 enum { TU_LONGEST_RUN = 4 };
@@ -109,6 +114,26 @@ typedef struct {
     int64_t square;
 } tu_squares;
 
+/* Magnitudes. The peak is NaN if any value is. */
+typedef struct {
+    double peak;
+    double least; /* Of those that are not zero. */
+    bool is_whole;
+    bool has_zeros;
+} tu_conv_survey;
+
+/* A dense matrix, in which each value is an origin plus a sum. Sums within the noise become zero;
+ * without noises, all are rounded. Both are one for each column, and read in whole vectors. */
+typedef struct {
+    void *values;
+    int64_t rows;
+    int64_t columns;
+    const void *origins;
+    const void *noises;
+} tu_conv_settling;
+
+enum { TU_MARK_NONZERO = 1, TU_MARK_LOUD = 2 };
+
 typedef struct {
     int64_t lanes;
     int64_t panel;         /* Columns in a panel of `dense`, */
@@ -133,12 +158,26 @@ typedef struct {
     void (*copy)(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int64_t channels);
 
     void (*add)(void *to, const void *from, int64_t count);
-    bool (*all_finite)(const void *values, int64_t count);
 
-    /* F(4x4, 3x3). Pixels are read in whole vectors. `output` tells whether all of it is finite;
-     * `output_adjoint` takes its gradient to the points. */
+    /* The largest magnitude, or NaN if there is any. `raise_lanes` raises a vector of such by both
+     * parts of `count` complex vectors. */
+    double (*peak)(const tu_pixels *row, int64_t pixels, int64_t channels);
+    void (*raise_lanes)(void *peaks, const void *vectors, int64_t count);
+    tu_conv_survey (*survey)(const void *values, int64_t count);
+
+    /* Moves the values whose magnitude is `floor` or more to the band, scaled. Zeros fill both. */
+    void (*take_band)(void *band, void *rest, int64_t count, double floor, double scale);
+    void (*settle)(const tu_conv_settling *settling);
+
+    /* Gives each pixel a byte with the marks that any of its channels earns. `join_marks` adds to
+     * each of `count` bytes those of the one `shift` later. */
+    void (*mark)(char *marks, const void *values, int64_t pixels, int64_t channels, double loud);
+    void (*join_marks)(char *marks, int64_t shift, int64_t count);
+
+    /* F(4x4, 3x3). Pixels are read in whole vectors. `output_adjoint` takes the output's gradient
+     * to the points. */
     void (*winograd_input)(const tu_winograd_row *row);
-    bool (*winograd_output)(const tu_winograd_row *row);
+    void (*winograd_output)(const tu_winograd_row *row);
     void (*winograd_output_adjoint)(const tu_winograd_row *row);
 
     /* Between 9 and 36 arrays, `tap` and `point` apart, of `count` elements: whole vectors. */

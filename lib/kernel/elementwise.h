@@ -36,6 +36,8 @@ typedef enum {
     TU_EW_ANGLE,
     TU_EW_RELU,
     TU_EW_GELU,
+    TU_EW_SILU,
+    TU_EW_HARDSWISH,
     TU_EW_SIGMOID,
     TU_EW_SOFTPLUS,
     TU_EW_ERF,

@@ -19,6 +19,10 @@ typedef enum {
 /* Positions closer than this differ only by rounding. */
 #define TU_PIXEL_EPSILON 1e-7
 
+/* The parameter of tu_cubic_weight in PyTorch and ONNX, and that in Pillow. */
+#define TU_SHARP_CUBIC (-0.75)
+#define TU_SMOOTH_CUBIC (-0.5)
+
 /* NaN gives `low`. */
 static inline double tu_confine(double value, double low, double high)
 {
@@ -46,14 +50,20 @@ static inline double tu_filter_reach(tu_filter filter, double width)
     return width * (filter == TU_FILTER_LANCZOS ? 3 : filter == TU_FILTER_BICUBIC ? 2 : 1);
 }
 
+/* Keys's cubic, whose slope at 1 is `a`, at a distance `x` of up to 2. */
+static inline double tu_cubic_weight(double x, double a)
+{
+    return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * a;
+}
+
 /* The weight, not normalised, of a pixel whose centre is `x` widths from the sample. */
 static inline double tu_filter_weight(tu_filter filter, double x, double width)
 {
     switch (filter) {
     case TU_FILTER_AREA:
         return tu_confine((width + 1) / 2 - x * width, 0, width < 1 ? width : 1);
-    case TU_FILTER_BICUBIC: /* Keys's, with a = -1/2. */
-        return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.5 * x) * x - 4) * x + 2;
+    case TU_FILTER_BICUBIC:
+        return tu_cubic_weight(x, TU_SMOOTH_CUBIC);
     case TU_FILTER_LANCZOS: {
         /* sinc(x) sinc(x / 3), with sin 3t = 3 sin t - 4 sin^3 t. */
         const double third = M_PI / 3 * x;

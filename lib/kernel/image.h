@@ -9,6 +9,9 @@
  * many values past the last pixel. */
 enum { TU_PIXEL_SLACK = 3 };
 
+/* Likewise for `sample_bytes`. */
+enum { TU_BYTE_SLACK = 16 };
+
 /* For each of `count` samples along an axis, consecutive pixels and their weights. */
 typedef struct {
     int64_t count;
@@ -29,7 +32,7 @@ static inline tu_taps tu_some_taps(const tu_taps *all, tu_range samples, size_t 
                      all->reads_most};
 }
 
-enum { TU_MOST_SAMPLES = 48 };
+enum { TU_MOST_SAMPLES = 48, TU_LEAST_TRANSPOSED = 16 };
 
 /* A row of TU_MOST_SAMPLES places, and the filter's width at each. */
 typedef struct {
@@ -41,6 +44,31 @@ typedef struct {
     const uint8_t *inside; /* Where it is 0, the result is of no use. */
     double widest;         /* No width is larger where `inside` is set. */
 } tu_sample_row;
+
+/* Rows of TU_MOST_SAMPLES places, back to back. */
+typedef struct {
+    int64_t rows;
+    const tu_range *wanted; /* Of each row. */
+    const double *x;
+    const double *y;
+    const double *x_width;
+    const double *y_width;
+    int64_t width_stride; /* 0 if all rows have the same widths. */
+    const uint8_t *inside;
+    double widest;
+} tu_sample_tile;
+
+static inline tu_sample_row tu_tile_row(const tu_sample_tile *tile, int64_t row)
+{
+    const int64_t first = row * TU_MOST_SAMPLES;
+    return (tu_sample_row){tile->wanted[row],
+                           tile->x + first,
+                           tile->y + first,
+                           tile->x_width + row * tile->width_stride,
+                           tile->y_width + row * tile->width_stride,
+                           tile->inside + first,
+                           tile->widest};
+}
 
 /* Along one axis: where some samples lie, and the widest filter among them. */
 typedef struct {
@@ -57,12 +85,13 @@ typedef struct {
     int64_t stride;
 } tu_lookup;
 
-/* A rectangle of an image, its rows back to back. Samples take no other pixels. */
+/* A rectangle of an image. Samples take no other pixels. */
 typedef struct {
     const void *values;
     tu_range columns;
     tu_range rows;
     int64_t channels;
+    int64_t stride;    /* In values, from a row to the next. */
     double *x_weights; /* Working space, for the most taps that a sample has. */
     double *y_weights;
     bool is_finite; /* Then pixels may be given a weight of 0, which is faster. */
@@ -104,6 +133,13 @@ typedef struct {
     void (*mix_byte_rows)(const void *in, int64_t stride, const void *weights, int64_t taps,
                           void *out, int64_t count);
 
+    /* `sample` for a tile, from bytes to bytes, and for one channel of floats. They are faster, but
+     * give false for the filters, widths and channels that they do not take. */
+    bool (*sample_bytes)(tu_filter filter, const tu_image_patch *patch, const tu_sample_tile *at,
+                         void *out);
+    bool (*sample_greys)(tu_filter filter, const tu_image_patch *patch, const tu_sample_tile *at,
+                         void *out);
+
     void (*from_bytes)(const uint8_t *in, float *out, int64_t count);
 
     /* Rounds to nearest even and saturates; NaN gives 0. */
@@ -111,6 +147,11 @@ typedef struct {
 
     /* Copies pixels of `size` bytes, the last first. */
     void (*reverse)(const uint8_t *in, int64_t size, uint8_t *out, int64_t count);
+
+    /* out[row * out_stride + column] = in[column * in_stride + row], for sides of at least
+     * TU_LEAST_TRANSPOSED. Strides may be negative. */
+    void (*transpose)(const uint8_t *in, int64_t in_stride, uint8_t *out, int64_t out_stride,
+                      int64_t rows, int64_t columns);
 
     /* Takes `rows` rows of TU_MOST_SAMPLES points through a 3,3 matrix; those behind the horizon
      * become NaN. Given the x and y of a corner, it starts from the grid of unit steps there. */
@@ -123,13 +164,10 @@ typedef struct {
     /* For one such row: the offsets of the pixels that hold the points. */
     void (*locate)(const tu_lookup *across, const tu_lookup *down, int64_t *offsets);
 
-    /* Widens a spread to take in these samples. NaN is passed over. */
-    void (*spread)(const double *centres, const double *widths, int64_t count, tu_spread *all);
-
-    /* Filter widths from how a coordinate changes to the next point and to that `stride` on.
-     * `count` is a multiple of TU_MOST_SAMPLES. */
-    void (*widths)(tu_filter filter, bool antialias, const double *coordinates, int64_t stride,
-                   double *widths, int64_t count);
+    /* For such rows of one coordinate: the spread of the points `wanted` in each, passing over NaN.
+     * Writes their filter widths, from how it changes to the next point and to the next row. */
+    tu_spread (*measure)(tu_filter filter, bool antialias, const double *coordinates,
+                         const tu_range *wanted, int64_t rows, double *widths);
 } tu_image_kernels;
 
 TU_KERNEL_FAMILY(image)

@@ -5,16 +5,29 @@
 
 #include "core/element.h"
 #include "core/loop.h"
+#include "core/sound.h"
 #include "core/threads.h"
-#include "format/blanks.h"
 #include "op/box/fields.h"
+#include "op/cast.h"
+#include "sink/blanks.h"
 
 #define SHAPE_FIELD "%s/shape"
 
-static bool check_field(const tu_field *model, const tu_tensor *tensor, bool pads)
+/* A sound file gives f32 or f64 by its depth, and both on one scale. */
+static bool is_float_sound(const tu_record *record, const char *name)
+{
+    const tu_field *field = tu_record_field(record, name);
+    return tu_rate_of(record, field) &&
+           (field->tensor->dtype == TU_F32 || field->tensor->dtype == TU_F64);
+}
+
+static bool check_field(const tu_record *record, const tu_record *other, const tu_field *model,
+                        bool pads)
 {
     const tu_tensor *first = model->tensor;
-    if (tensor->dtype != first->dtype)
+    const tu_tensor *tensor = tu_record_get(other, model->name);
+    if (tensor->dtype != first->dtype &&
+        !(is_float_sound(record, model->name) && is_float_sound(other, model->name)))
         return tu_fail("cannot stack %s of type %s on %s; tcast makes them alike", model->name,
                        tu_dtype_name(tensor->dtype), tu_dtype_name(first->dtype));
     const bool has_same_rank = tensor->shape.rank == first->shape.rank;
@@ -41,8 +54,7 @@ bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
     }
     for (size_t i = 0; i < model->fields.count; i++) {
         const tu_field *field = &model->fields.items[i];
-        if (!tu_carried_field(model, field->name) &&
-            !check_field(field, tu_record_get(record, field->name), pads))
+        if (!tu_carried_field(model, field->name) && !check_field(model, record, field, pads))
             return false;
     }
     return true;
@@ -95,8 +107,24 @@ static bool fill_rows(void *context, tu_range rows)
     return true;
 }
 
+/* Only sounds can differ in type. */
+static bool widen(column *field)
+{
+    bool differ = false;
+    for (int64_t i = 0; i < field->count; i++)
+        differ |= field->tensors[i]->dtype != field->tensors[0]->dtype;
+    for (int64_t i = 0; differ && i < field->count; i++) {
+        field->tensors[i] = tu_convert(field->tensors[i], TU_F64);
+        if (!field->tensors[i])
+            return false;
+    }
+    return true;
+}
+
 static tu_tensor *stack_column(column *field)
 {
+    if (!widen(field))
+        return NULL;
     measure(field);
     tu_shape shape = field->shape;
     if (!tu_shape_insert(&shape, 0, field->count))
@@ -155,7 +183,7 @@ static tu_tensor *list_shapes(const column *field, tu_record *const *records)
 }
 
 static bool stack_field(tu_record *batch, const char *name, tu_record *const *records,
-                        int64_t count, tu_table *ragged)
+                        int64_t count, tu_dict *ragged)
 {
     TU_SCOPE;
     column field = {.tensors = tu_alloc((size_t)count, sizeof(tu_tensor *)), .count = count};
@@ -173,13 +201,13 @@ static bool stack_field(tu_record *batch, const char *name, tu_record *const *re
     if (!ragged || field.shape.rank == 0)
         return true;
     const bool is_per_box = tu_is_box_field(name) && tu_record_get(records[0], "boxes");
-    if (!field.is_ragged && !is_per_box && !tu_table_find(ragged, name, strlen(name)))
+    if (!field.is_ragged && !is_per_box && !tu_dict_find(ragged, name, strlen(name)))
         return true;
-    return tu_table_put(ragged, name, strlen(name), 1) &&
+    return tu_dict_put(ragged, name, strlen(name), 1) &&
            tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field, records));
 }
 
-tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged)
+tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *ragged)
 {
     const tu_record *first = records[0];
     tu_record *batch = tu_record_new();
@@ -199,6 +227,7 @@ tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ra
     }
     batch->is_bare = first->is_bare && batch->fields.count == 1;
     batch->from = first->from;
+    tu_record_set_metadata(batch, first->metadata);
     return batch;
 }
 
@@ -320,5 +349,6 @@ tu_record *tu_batch_row(const tu_batch_split *split, int64_t row)
     }
     record->is_bare = batch->is_bare;
     record->from = batch->from;
+    tu_record_set_metadata(record, batch->metadata);
     return record;
 }

@@ -6,15 +6,15 @@
 #include "core/record.h"
 
 /* Fails unless the record can share a batch with the model: the same fields, of the same types,
- * and of the same shapes or, with `pads`, ranks. Text may differ in width, and the fields of
- * format/blanks.h in any way. */
+ * and of the same shapes or, with `pads`, ranks. Text may differ in width, sounds in being f32 or
+ * f64, and the fields of sink/blanks.h in any way. */
 bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads);
 
 /* Stacks each field of one or more records that passed that check. A ragged field is filled with
  * zeros and followed by NAME/shape. `ragged`, which is NULL without padding, remembers such fields
  * so that later batches have the same; per-box fields count as ragged from the start. Carried
  * fields are filled with their blanks, even without padding. */
-tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_table *ragged);
+tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *ragged);
 
 /* How a record comes apart. The scope owns it; it borrows the record. */
 typedef struct {

@@ -43,6 +43,8 @@ static bool scale_block(const tu_cast_job *job, int64_t first, int64_t count, do
         values[i] *= multiplier;
     for (int64_t i = 0; divisor != 1 && i < count; i++)
         values[i] /= divisor;
+    for (int64_t i = 0; job->shift != 0 && i < count; i++)
+        values[i] += job->shift;
     int64_t channel = (job->first_index + first) % job->channels;
     for (int64_t i = 0; job->mean && i < count; i++) {
         const double result = (values[i] - job->mean[channel]) / job->std[channel];
@@ -224,9 +226,19 @@ static bool plan_normalisation(tu_cast_job *job)
     return job->mean && job->std;
 }
 
-static double full_scale(tu_dtype dtype, bool rescale)
+static double full_scale(tu_dtype dtype, const tu_cast_options *options)
 {
-    return rescale && tu_is_integer(dtype) ? (double)tu_dtype_greatest(dtype) : 1;
+    if (!options->rescale || !tu_is_integer(dtype))
+        return 1;
+    return options->is_sound ? ldexp(1, 8 * (int)tu_dtype_size(dtype) - 1)
+                             : (double)tu_dtype_greatest(dtype);
+}
+
+/* The value that stands for 0, in full scales. */
+static int silence(tu_dtype dtype, const tu_cast_options *options)
+{
+    return options->rescale && options->is_sound && tu_is_integer(dtype) &&
+           tu_dtype_least(dtype) == 0;
 }
 
 static tu_tensor *real_part(tu_tensor *z)
@@ -259,11 +271,12 @@ tu_tensor *tu_cast(tu_tensor *x, const tu_cast_options *options)
                             tu_dtype_name(options->to));
     tu_cast_job job = {.options = options,
                        .x = x,
-                       .multiplier = full_scale(options->to, options->rescale),
-                       .divisor = full_scale(x->dtype, options->rescale),
+                       .multiplier = full_scale(options->to, options),
+                       .divisor = full_scale(x->dtype, options),
                        .channels = 1,
                        .first_index =
                            options->first_row * tu_shape_product(&x->shape, 1, x->shape.rank)};
+    job.shift = job.multiplier * (silence(options->to, options) - silence(x->dtype, options));
     if (!plan_normalisation(&job))
         return NULL;
     if (x->dtype == options->to && !tu_cast_scales(&job))

@@ -19,6 +19,7 @@ typedef struct {
     tu_misfit misfit;
     bool exact;        /* Any change of value fails. */
     bool rescale;      /* An integer type's 0...max stands for 0...1. */
+    bool is_sound;     /* Then all of its range stands for -1...1. */
     tu_tensor *mean;   /* Subtracted, and then */
     tu_tensor *std;    /* divided by: NULL, one value, or one for each index of the last axis. */
     tu_random random;  /* For stochastic rounding. */

@@ -128,7 +128,9 @@ static long double scaled(const tu_cast_job *job, int64_t index, long double val
 {
     if (!tu_cast_scales(job))
         return value;
-    const double rescaled = (double)value * job->multiplier / job->divisor;
+    double rescaled = (double)value * job->multiplier / job->divisor;
+    if (job->shift != 0 && part == 0)
+        rescaled += job->shift;
     if (!job->mean)
         return rescaled;
     const int64_t channel = (job->first_index + index) % job->channels;

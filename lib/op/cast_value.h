@@ -10,8 +10,9 @@ typedef struct {
     const tu_cast_options *options;
     const tu_tensor *x;
     tu_tensor *y;
-    double multiplier; /* A value v becomes (v * multiplier / divisor - mean) / std. */
+    double multiplier; /* A value v becomes (v * multiplier / divisor + shift - mean) / std. */
     double divisor;
+    double shift;       /* An unsigned sound is silent in the middle of its range. */
     const double *mean; /* Both NULL, or both of `channels` values. */
     const double *std;
     int64_t channels;
@@ -33,7 +34,7 @@ long double tu_dtype_greatest(tu_dtype dtype);
 
 static inline bool tu_cast_scales(const tu_cast_job *job)
 {
-    return job->mean || job->multiplier != job->divisor;
+    return job->mean || job->shift != 0 || job->multiplier != job->divisor;
 }
 
 /* The draws in [0, 1) that settle the stochastic rounding of these elements. Imaginary parts, for

@@ -29,8 +29,8 @@ tu_census *tu_census_new(bool insists_on_channels)
     if (!census)
         return NULL;
     census->insists_on_channels = insists_on_channels;
-    census->field_places = tu_retain(tu_table_new());
-    census->class_places = tu_retain(tu_table_new());
+    census->field_places = tu_retain(tu_dict_new());
+    census->class_places = tu_retain(tu_dict_new());
     return census->field_places && census->class_places ? census : NULL;
 }
 
@@ -48,7 +48,7 @@ static tu_census_field *find_field(tu_census *census, const tu_field *field, con
     const char *key = tu_sprintf("%d %s", (int)dtype, field->name);
     if (!key)
         return NULL;
-    const int64_t *place = tu_table_find(census->field_places, key, strlen(key));
+    const int64_t *place = tu_dict_find(census->field_places, key, strlen(key));
     if (place)
         return &census->fields.items[*place];
     const size_t index = census->fields.count;
@@ -60,7 +60,7 @@ static tu_census_field *find_field(tu_census *census, const tu_field *field, con
     fresh->channels = calloc((size_t)fresh->channel_count + 1, sizeof(tu_statistics));
     if (!fresh->summary.name || !fresh->channels)
         return tu_out_of_memory((size_t)fresh->channel_count * sizeof(tu_statistics));
-    return tu_table_put(census->field_places, key, strlen(key), (int64_t)index) ? fresh : NULL;
+    return tu_dict_put(census->field_places, key, strlen(key), (int64_t)index) ? fresh : NULL;
 }
 
 static void fold_channels(tu_census_field *total)
@@ -96,7 +96,7 @@ static tu_census_class *find_class(tu_census *census, const char *name, int64_t 
 {
     if (!name)
         return NULL;
-    const int64_t *place = tu_table_find(census->class_places, name, strlen(name));
+    const int64_t *place = tu_dict_find(census->class_places, name, strlen(name));
     if (place)
         return &census->classes.items[*place];
     const size_t index = census->classes.count;
@@ -104,7 +104,7 @@ static tu_census_class *find_class(tu_census *census, const char *name, int64_t 
         return NULL;
     if (!census->classes.items[index].name)
         return tu_out_of_memory(strlen(name));
-    return tu_table_put(census->class_places, name, strlen(name), (int64_t)index)
+    return tu_dict_put(census->class_places, name, strlen(name), (int64_t)index)
                ? &census->classes.items[index]
                : NULL;
 }

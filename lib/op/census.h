@@ -3,7 +3,7 @@
 #define TU_OP_CENSUS_H
 
 #include "core/hash.h"
-#include "format/summary.h"
+#include "format/text/summary.h"
 
 /* All the tensors that had one name and one type. */
 typedef struct {
@@ -31,8 +31,8 @@ typedef struct {
     bool has_boxes;
     TU_ARRAY(tu_census_field) fields;
     TU_ARRAY(tu_census_class) classes;
-    tu_table *field_places;
-    tu_table *class_places;
+    tu_dict *field_places;
+    tu_dict *class_places;
     uint64_t classes_hash; /* Of the last list of names, which mostly repeats. */
 } tu_census;
 

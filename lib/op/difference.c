@@ -69,24 +69,72 @@ static bool elements_agree(const comparison *job, int64_t index, long double *di
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
-/* A quick test, which may be false for a block that agrees. */
-static bool surely_agrees(const comparison *job, int64_t first, int64_t count)
+static const void *element(const tu_tensor *tensor, int64_t index)
+{
+    return (const char *)tensor->data + (size_t)index * tensor->item_size;
+}
+
+static bool has_same_bytes(const comparison *job, tu_range block)
 {
     const tu_tensor *a = job->a;
     const tu_tensor *b = job->b;
-    const char *a_data = (const char *)a->data + (size_t)first * a->item_size;
-    const char *b_data = (const char *)b->data + (size_t)first * b->item_size;
-    if (a->dtype == b->dtype && a->item_size == b->item_size &&
-        memcmp(a_data, b_data, (size_t)count * a->item_size) == 0)
-        return true;
-    if (a->dtype == TU_TEXT || tu_is_complex(a->dtype) || tu_is_complex(b->dtype))
+    return a->dtype == b->dtype && a->item_size == b->item_size &&
+           memcmp(element(a, block.begin), element(b, block.begin),
+                  (size_t)(block.end - block.begin) * a->item_size) == 0;
+}
+
+/* A complex number gives its two parts. Zeros fill up the kernel's last step. */
+static bool widen(const tu_tensor *tensor, tu_range block, double *values)
+{
+    const int64_t count = (block.end - block.begin) << tu_is_complex(tensor->dtype);
+    for (int64_t i = count; i % TU_GAPS_STEP != 0; i++)
+        values[i] = 0;
+    return tensor->dtype != TU_TEXT &&
+           tu_cast_kernel()->widen(tu_real_dtype(tensor->dtype), element(tensor, block.begin),
+                                   values, count);
+}
+
+/* As the kernel's gaps, but it counts any NaN or Inf, and squares out of range, as overflow. */
+static tu_gaps complex_gaps(const double *a, const double *b, double *gaps, int64_t count,
+                            tu_tolerance tolerance)
+{
+    tu_gaps all = {0};
+    for (int64_t i = 0; i < count; i++, a += 2, b += 2) {
+        const double square = (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]);
+        const double size = sqrt(b[0] * b[0] + b[1] * b[1]);
+        all.overflows |= !isfinite(size) || !(isnormal(square) || (a[0] == b[0] && a[1] == b[1]));
+        const bool differs = sqrt(square) > tolerance.absolute + tolerance.relative * size;
+        gaps[i] = differs * sqrt(square);
+        all.count += differs;
+        all.largest = gaps[i] > all.largest ? gaps[i] : all.largest;
+    }
+    return all;
+}
+
+/* False, with nothing done, unless doubles hold all values and distances. */
+static bool compare_as_doubles(const comparison *job, tu_range block, tu_difference *found)
+{
+    double a[2 * BLOCK];
+    double b[2 * BLOCK];
+    double gaps[BLOCK];
+    const int64_t count = block.end - block.begin;
+    const bool is_complex = tu_is_complex(job->a->dtype);
+    if (is_complex != tu_is_complex(job->b->dtype) || !widen(job->a, block, a) ||
+        !widen(job->b, block, b))
         return false;
-    double a_values[BLOCK];
-    double b_values[BLOCK];
-    return tu_cast_kernel()->widen(a->dtype, a_data, a_values, count) &&
-           tu_cast_kernel()->widen(b->dtype, b_data, b_values, count) &&
-           tu_survey_kernel()->are_close(a_values, b_values, count, job->tolerance.absolute,
-                                         job->tolerance.relative);
+    const tu_gaps all =
+        is_complex ? complex_gaps(a, b, gaps, count, job->tolerance)
+                   : tu_survey_kernel()->gaps(a, b, gaps, tu_round_up(count, TU_GAPS_STEP),
+                                              job->tolerance.absolute, job->tolerance.relative);
+    if (all.overflows || all.count == 0)
+        return !all.overflows;
+    tu_difference here = {all.count, block.begin, block.begin, all.largest};
+    while (found->count == 0 && gaps[here.first - block.begin] == 0)
+        here.first++;
+    while (all.largest > found->distance && gaps[here.worst - block.begin] < all.largest)
+        here.worst++;
+    merge(found, &here);
+    return true;
 }
 
 static bool compare_range(void *context, tu_range range)
@@ -94,10 +142,10 @@ static bool compare_range(void *context, tu_range range)
     const comparison *job = context;
     tu_difference found = {0};
     for (int64_t first = range.begin; first < range.end; first += BLOCK) {
-        const int64_t end = tu_min(first + BLOCK, range.end);
-        if (surely_agrees(job, first, end - first))
+        const tu_range block = {first, tu_min(first + BLOCK, range.end)};
+        if (has_same_bytes(job, block) || compare_as_doubles(job, block, &found))
             continue;
-        for (int64_t i = first; i < end; i++) {
+        for (int64_t i = block.begin; i < block.end; i++) {
             tu_difference one = {1, i, i, 0};
             if (!elements_agree(job, i, &one.distance))
                 merge(&found, &one);

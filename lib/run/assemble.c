@@ -1,11 +1,10 @@
-/* Lays a stage and those before it out as nodes, and checks that they fit together. */
+/* Lays a stage and those before it out as nodes, and opens their output. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "format/path_pattern.h"
+#include "call/named_files.h"
+#include "io/path_pattern.h"
 #include "run/flow.h"
-#include "run/named_files.h"
 
 static void destroy(void *data)
 {
@@ -30,31 +29,20 @@ static bool add_node(tu_pipeline *pipeline, tu_stage *stage, tu_node_kind kind,
     /* The sink starts a stage that only copies records, having no hook of its own. */
     const bool starts = is_first && !(kind == TU_NODE_SINK && tu_reads_no_input(stage));
     return (!hook && kind != TU_NODE_SINK) ||
-           tu_array_push(
-               &pipeline->nodes,
-               (tu_node){.kind = kind, .stage = stage, .hook = hook, .starts_stage = starts});
-}
-
-static bool check_place(const tu_pipeline *pipeline, const tu_stage *stage)
-{
-    const char *name = stage->tool->name;
-    if (tu_reads_no_input(stage) && (pipeline->stages.count > 0 || pipeline->files.count > 0))
-        return tu_fail_usage("%s reads no records here, so nothing can come before it", name);
-    if (pipeline->writer)
-        return tu_fail_usage("%s has -o, --format or --stack, so %s cannot follow it",
-                             pipeline->writer->tool->name, name);
-    if (pipeline->stages.count > 0 && tu_last_stage(pipeline)->hooks.output != TU_EMITS_RECORDS)
-        return tu_fail_usage("%s gives no records, so %s cannot follow it",
-                             tu_last_stage(pipeline)->tool->name, name);
-    return true;
+           tu_array_push(&pipeline->nodes,
+                         (tu_node){.kind = kind,
+                                   .stage = stage,
+                                   .hook = hook,
+                                   .starts_stage = starts,
+                                   .takes_deferred = hook && hook == stage->hooks.map
+                                                         ? stage->hooks.takes_deferred
+                                                         : NULL});
 }
 
 static bool add_hooks(tu_pipeline *pipeline, tu_stage *stage)
 {
     const tu_hooks *hooks = &stage->hooks;
-    if (tu_only_groups(stage))
-        return true;
-    if (!check_place(pipeline, stage) || !tu_array_push(&pipeline->stages, stage) ||
+    if (!tu_array_push(&pipeline->stages, stage) ||
         !add_node(pipeline, stage, TU_NODE_MAP, hooks->map) ||
         !add_node(pipeline, stage, TU_NODE_PUSH, hooks->push))
         return false;
@@ -63,47 +51,13 @@ static bool add_hooks(tu_pipeline *pipeline, tu_stage *stage)
     return add_node(pipeline, stage, TU_NODE_MAP, hooks->map_emitted);
 }
 
-static bool take_files(tu_pipeline *pipeline, const tu_stage *stage)
+static bool add_stages(tu_pipeline *pipeline, tu_stage *stage)
 {
-    const tu_words *files = &stage->files;
-    if (files->count == 0 || stage->reads_own_files)
-        return true;
-    if (stage->hooks.next)
-        return tu_fail_usage("this call reads no input, but was given '%s'", files->items[0]);
-    const bool is_fed = pipeline->stages.count > 0 || pipeline->files.count > 0;
-    if (!is_fed)
-        pipeline->files = *files;
-    return !is_fed || (files->count == 1 && strcmp(files->items[0], "-") == 0) ||
-           tu_fail_usage("%s has its input already, so it cannot also read '%s'", stage->tool->name,
-                         files->items[0]);
-}
-
-static bool take_output(tu_pipeline *pipeline, const tu_stage *stage)
-{
-    const tu_sink_options *output = &stage->common.output;
-    const bool unbuffered = pipeline->output.unbuffered || output->unbuffered;
-    const bool durable = pipeline->output.durable || output->durable;
-    if (output->path || output->format || output->stack) {
-        if (pipeline->writer)
-            return tu_fail_usage("give -o, --format and --stack inside the pipeline or outside "
-                                 "it, not both");
-        pipeline->writer = stage;
-        pipeline->output = *output;
-    }
-    pipeline->output.unbuffered = unbuffered;
-    pipeline->output.durable = durable;
-    return true;
-}
-
-static bool add_stage(tu_pipeline *pipeline, tu_stage *stage)
-{
-    if (!take_files(pipeline, stage))
-        return false;
     for (size_t i = 0; i < stage->before.count; i++) {
-        if (!add_stage(pipeline, stage->before.items[i]))
+        if (!add_hooks(pipeline, stage->before.items[i]))
             return false;
     }
-    return add_hooks(pipeline, stage) && take_output(pipeline, stage);
+    return stage->is_group || add_hooks(pipeline, stage);
 }
 
 /* Then the old data exists nowhere else, and the new must reach the disk before it goes. */
@@ -129,7 +83,7 @@ static bool open_output(tu_pipeline *pipeline)
         return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);
     }
     if (last->hooks.output == TU_WRITES_ITSELF)
-        return !pipeline->writer ||
+        return !(output->path || output->format || output->stack) ||
                tu_fail_usage("%s takes none of -o, --format and --stack", last->tool->name);
     if (output->format || output->stack)
         return tu_fail_usage("%s prints text, so it takes neither --format nor --stack",
@@ -138,14 +92,18 @@ static bool open_output(tu_pipeline *pipeline)
         return tu_fail_usage("%s prints one text, so -o cannot hold {key} or {n}",
                              last->tool->name);
     pipeline->text = tu_output_open(output->path, 0);
+    if (pipeline->text)
+        tu_output_hide_controls(pipeline->text);
     return pipeline->text;
 }
 
 tu_pipeline *tu_pipeline_assemble(tu_stage *stage)
 {
     tu_pipeline *pipeline = tu_alloc(1, sizeof *pipeline);
-    if (!pipeline || !tu_defer(destroy, pipeline) || !add_stage(pipeline, stage))
+    if (!pipeline || !tu_defer(destroy, pipeline) || !add_stages(pipeline, stage))
         return NULL;
+    pipeline->files = stage->files;
+    pipeline->output = stage->common.output;
     pipeline->output.durable |= replaces_an_input(stage, pipeline->output.path);
     return open_output(pipeline) ? pipeline : NULL;
 }

@@ -2,15 +2,16 @@
 
 #include <stdlib.h>
 
+#include "core/deferred.h"
 #include "core/interrupt.h"
 #include "core/log.h"
-#include "core/remote.h"
 #include "core/threads.h"
 #include "run/progress.h"
 
 enum {
     LARGEST_SHARED = 1 << 20,   /* A larger record has the threads to itself. */
     LARGEST_CHAINED = 64 << 20, /* Unless each thread has one already, and it is not above this. */
+    LARGEST_FOR_MANY_STEPS = 8 << 20,
     WAITING_BYTES_PER_THREAD = 2 << 20,
     WAITING_PER_THREAD = 32,
 };
@@ -40,7 +41,7 @@ bool tu_flow_fail(tu_pipeline *pipeline, const tu_stage *stage, size_t first_sou
 
 void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end)
 {
-    if (!is_end && !tu_progress_is_due())
+    if ((!is_end && !tu_progress_is_due()) || tu_last_stage(pipeline)->holds_out)
         return;
     tu_progress progress = {pipeline->records_in, -1, ""};
     const int64_t total = pipeline->stages.count ? pipeline->stages.items[0]->total : 0;
@@ -57,26 +58,39 @@ void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end)
     (is_end ? tu_progress_end : tu_progress_show)(&progress);
 }
 
-/* Parts are joined into slabs on the host. */
-static bool must_fetch(const tu_node *node, const tu_record *record)
+/* Slabs are cut and joined on the host. */
+static const tu_deferral *taken_by(const tu_node *node, const tu_record *record)
 {
-    return tu_record_is_remote(record) &&
-           !(node->kind == TU_NODE_MAP && node->stage->hooks.takes_remote &&
-             !tu_is_part(&record->part));
+    return tu_is_slab(&record->slab) ? NULL : node->takes_deferred;
 }
 
-static tu_call call_at(const tu_node *node, int64_t position)
+static bool must_settle(const tu_node *node, const tu_record *record)
 {
-    tu_call call = tu_stage_call(node->stage);
+    return tu_record_needs_settling(record, taken_by(node, record));
+}
+
+static tu_call call_at(const tu_pipeline *pipeline, size_t index, int64_t position)
+{
+    const tu_node *nodes = pipeline->nodes.items;
+    tu_call call = tu_stage_call(nodes[index].stage);
     call.position = position;
+    call.may_defer = index + 1 < pipeline->nodes.count ? nodes[index + 1].takes_deferred : NULL;
     return call;
+}
+
+/* A tensor that cannot be settled is the failure of the stage that deferred it. */
+static const tu_stage *stage_to_blame(const tu_pipeline *pipeline, size_t index,
+                                      const tu_record *record)
+{
+    return pipeline->nodes.items[index - (index > 0 && tu_record_needs_settling(record, NULL))]
+        .stage;
 }
 
 /* Before a record is skipped, those that came first go on: a later stage may then have had enough,
  * so that this one is needless, as it would be if none had waited. */
-static bool fail_record(tu_pipeline *pipeline, size_t index, bool may_skip)
+static bool fail_record(tu_pipeline *pipeline, size_t index, const tu_record *record, bool may_skip)
 {
-    const tu_stage *stage = pipeline->nodes.items[index].stage;
+    const tu_stage *stage = stage_to_blame(pipeline, index, record);
     const tu_error error = *tu_last_error();
     if (is_skipped(stage, may_skip) && !pipeline->has_failed && index >= pipeline->first_live) {
         if (!tu_flow_drain(pipeline, index + 1))
@@ -97,7 +111,7 @@ typedef struct {
 static bool check_slab_type(tu_node *node, const tu_record *slab)
 {
     const tu_dtype dtype = slab->fields.items[0].tensor->dtype;
-    if (slab->part.first_row == 0)
+    if (slab->slab.first_row == 0)
         node->slab_type = dtype;
     return dtype == node->slab_type ||
            tu_fail_fatal("internal error: one slab of the result is %s, and another %s",
@@ -109,19 +123,19 @@ static bool run_alone(void *context, const tu_call *call, tu_record *record)
     const place *at = context;
     tu_pipeline *pipeline = at->pipeline;
     tu_node *node = &pipeline->nodes.items[at->index];
-    const bool is_whole = !tu_is_part(&record->part);
+    const bool is_whole = !tu_is_slab(&record->slab);
     if (at->index < pipeline->first_live)
         return true;
     if (!is_whole) {
         pipeline->slab_fraction =
-            (double)record->part.first_row / (double)tu_part_total_rows(&record->part);
+            (double)record->slab.first_row / (double)tu_slab_total_rows(&record->slab);
         tu_flow_show_progress(pipeline, false);
     }
     if (node->kind == TU_NODE_PUSH)
-        record->part = (tu_part){0};
+        record->slab = (tu_slab_place){0};
     if (!tu_interrupt_check() || !tu_node_run(pipeline, node, call, record) ||
         (!is_whole && node->kind == TU_NODE_MAP && !check_slab_type(node, record)))
-        return fail_record(pipeline, at->index, is_whole);
+        return fail_record(pipeline, at->index, record, is_whole);
     return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
 }
 
@@ -139,13 +153,19 @@ typedef struct {
     outcome *outcomes;
 } batch;
 
+static bool may_skip_at(const tu_node *nodes, size_t index)
+{
+    return tu_stage_skips_bad(nodes[index].stage) ||
+           (index > 0 && nodes[index].takes_deferred && tu_stage_skips_bad(nodes[index - 1].stage));
+}
+
 /* A record's position at a later map is known only if none can be skipped on the way. */
 static size_t chain_end(const tu_pipeline *pipeline, size_t index)
 {
     const tu_node *nodes = pipeline->nodes.items;
     while (index + 1 < pipeline->nodes.count && nodes[index + 1].kind == TU_NODE_MAP &&
            nodes[index + 1].waiting.count == 0 && !nodes[index + 1].arriving &&
-           !tu_stage_skips_bad(nodes[index].stage))
+           !may_skip_at(nodes, index))
         index++;
     return index;
 }
@@ -154,7 +174,7 @@ static bool goes_on(const batch *work, size_t index, const tu_record *record)
 {
     const size_t count = work->pipeline->nodes.items[work->first].waiting.count;
     return index < work->last && !tu_is_large(record) &&
-           !must_fetch(&work->pipeline->nodes.items[index + 1], record) &&
+           !must_settle(&work->pipeline->nodes.items[index + 1], record) &&
            tu_record_size(record) <=
                (count >= (size_t)tu_threads() ? LARGEST_CHAINED : LARGEST_SHARED);
 }
@@ -167,7 +187,7 @@ static bool map_waiting(void *context, int64_t index)
     outcome *result = &work->outcomes[index];
     for (result->node = work->first;; result->node++) {
         const tu_node *node = &nodes[result->node];
-        const tu_call call = call_at(node, node->position + index);
+        const tu_call call = call_at(work->pipeline, result->node, node->position + index);
         if (!tu_node_run(work->pipeline, node, &call, record))
             break;
         if (!goes_on(work, result->node, record))
@@ -193,7 +213,7 @@ static bool pass_on(tu_pipeline *pipeline, size_t first, tu_record *record, outc
         return true;
     if (result.error) {
         *tu_last_error() = *result.error;
-        return fail_record(pipeline, result.node, true);
+        return fail_record(pipeline, result.node, record, true);
     }
     if (tu_record_size(record) >= nodes[first].largest_result)
         nodes[first].largest_result = tu_record_size(record) + 1;
@@ -233,15 +253,17 @@ bool tu_flow_drain(tu_pipeline *pipeline, size_t node)
     return true;
 }
 
-/* A small record may grow, as a path does into a picture, so past results count too. */
+/* Each thread should get as many. A small record may grow, as a path does into a picture, so past
+ * results count too. */
 static bool has_enough_waiting(const tu_node *node)
 {
     const size_t threads = (size_t)tu_threads();
     const size_t count = node->waiting.count;
-    return count >= threads &&
+    const size_t bytes =
+        node->stage->has_many_steps ? LARGEST_FOR_MANY_STEPS : WAITING_BYTES_PER_THREAD;
+    return count % threads == 0 &&
            (count >= threads * WAITING_PER_THREAD || node->largest_result == 0 ||
-            node->waiting_size + count * node->largest_result >=
-                threads * WAITING_BYTES_PER_THREAD);
+            node->waiting_size + count * node->largest_result >= threads * bytes);
 }
 
 static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
@@ -257,7 +279,7 @@ static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
 static bool feed_large(place *at, const tu_call *call, tu_record *record)
 {
     tu_node *node = &at->pipeline->nodes.items[at->index];
-    if (node->kind == TU_NODE_SINK && tu_sink_takes_parts(at->pipeline->sink))
+    if (node->kind == TU_NODE_SINK && tu_sink_takes_slabs(at->pipeline->sink))
         return run_alone(at, call, record);
     const bool takes_slabs = node->starts_stage && !tu_stage_skips_bad(node->stage);
     return tu_slab_cutter_feed(&node->cutter, takes_slabs ? &node->stage->hooks : NULL, call,
@@ -265,16 +287,22 @@ static bool feed_large(place *at, const tu_call *call, tu_record *record)
            tu_flow_fail(at->pipeline, node->stage, at->index + 1, false);
 }
 
+static bool is_shared_out(const tu_node *node, const tu_record *record)
+{
+    if (node->stage->has_many_steps && !tu_is_slab(&record->slab))
+        return tu_record_size(record) <= LARGEST_FOR_MANY_STEPS;
+    return !tu_is_large(record) && tu_record_size(record) <= LARGEST_SHARED;
+}
+
 static bool admit(tu_pipeline *pipeline, size_t node_index, tu_record *record)
 {
     tu_node *node = &pipeline->nodes.items[node_index];
     const bool is_large = tu_is_large(record);
-    if (node->kind == TU_NODE_MAP && !is_large && tu_threads() > 1 &&
-        (tu_record_size(record) <= LARGEST_SHARED || tu_deferred_picture(record)))
+    if (node->kind == TU_NODE_MAP && tu_threads() > 1 && is_shared_out(node, record))
         return join_waiting(pipeline, node_index, record);
     if (!flush_waiting(pipeline, node_index))
         return false;
-    const tu_call call = call_at(node, node->position);
+    const tu_call call = call_at(pipeline, node_index, node->position);
     node->position += tu_record_ends_whole(record);
     place at = {pipeline, node_index};
     return is_large ? feed_large(&at, &call, record) : run_alone(&at, &call, record);
@@ -288,7 +316,7 @@ static bool admit_arriving(tu_pipeline *pipeline, size_t index)
     if (!record || index < pipeline->first_live)
         return true;
     node->arriving = NULL;
-    return tu_adopt(record) && tu_record_fetch(record)
+    return tu_adopt(record) && tu_record_settle(record, taken_by(node, record))
                ? admit(pipeline, index, record)
                : tu_flow_fail(pipeline, node->stage, index + 1, false);
 }
@@ -303,10 +331,10 @@ bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
     if (node_index < pipeline->first_live || node_index == pipeline->nodes.count)
         return true;
     tu_node *node = &pipeline->nodes.items[node_index];
-    if (!must_fetch(node, record))
+    if (!must_settle(node, record))
         return admit_arriving(pipeline, node_index) &&
                (node_index < pipeline->first_live || admit(pipeline, node_index, record));
-    if (!tu_record_prefetch(record))
+    if (!tu_record_begin_settling(record, taken_by(node, record)))
         return tu_flow_fail(pipeline, node->stage, node_index, false);
     if (!admit_arriving(pipeline, node_index))
         return false;

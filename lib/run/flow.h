@@ -2,9 +2,9 @@
 #ifndef TU_RUN_FLOW_H
 #define TU_RUN_FLOW_H
 
+#include "call/stage.h"
 #include "run/slabs.h"
 #include "run/source.h"
-#include "run/stage.h"
 
 typedef enum { TU_NODE_MAP, TU_NODE_PUSH, TU_NODE_SINK } tu_node_kind;
 
@@ -13,6 +13,7 @@ typedef struct {
     tu_stage *stage;
     tu_record_hook *hook;
     bool starts_stage;
+    const tu_deferral *takes_deferred;
     int64_t position;
     tu_slab_cutter cutter;
     tu_dtype slab_type; /* Of the first slab's result. */
@@ -22,7 +23,7 @@ typedef struct {
     size_t waiting_size;
     size_t largest_result;
 
-    /* A record that is being copied from the GPU, while the next one is sent there. */
+    /* A record that is being settled, as by a copy from the GPU, while the next one is made. */
     tu_record *arriving;
 } tu_node;
 
@@ -32,7 +33,6 @@ typedef struct tu_pipeline {
     tu_words files;
     tu_source *source;
     tu_sink_options output;
-    const tu_stage *writer; /* Whose options those are. */
     tu_sink *sink;
     tu_output *text;
 

@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "call/help.h"
 #include "core/cpu.h"
 #include "core/interrupt.h"
 #include "core/log.h"
 #include "core/shortage.h"
-#include "run/help.h"
 #include "run/pipeline.h"
 #include "run/progress.h"
 
@@ -96,20 +96,22 @@ static bool print_about(const tu_stage *stage)
     return output && tu_output_text(output, text) && tu_output_commit(output);
 }
 
-/* The switches of a stage inside the pipeline count too. */
 static void gather_switches(const tu_stage *stage, tu_common *switches)
 {
     switches->quiet |= stage->common.quiet;
     switches->verbose |= stage->common.verbose;
     switches->progress |= stage->common.progress;
-    for (size_t i = 0; i < stage->before.count; i++)
-        gather_switches(stage->before.items[i], switches);
 }
 
+/* Those of the calls inside the pipeline count too. */
 static tu_common apply_switches(const tu_stage *stage)
 {
     tu_common switches = {0};
     gather_switches(stage, &switches);
+    for (size_t i = 0; i < stage->before.count; i++) {
+        for (const tu_stage *call = stage->before.items[i]; call; call = call->outer)
+            gather_switches(call, &switches);
+    }
     tu_log_to(print_line, switches.verbose ? TU_LOG_VERBOSE
                           : switches.quiet ? TU_LOG_ERROR
                                            : TU_LOG_WARNING);
@@ -121,7 +123,7 @@ static void choose_progress(const tu_stage *stage, const tu_common *switches)
 {
     struct stat status;
     const bool has_terminal_to_itself =
-        !tu_is_standard_output(tu_stage_destination(stage)->path) ||
+        !tu_is_standard_output(stage->common.output.path) ||
         stage->hooks.output == TU_WRITES_ITSELF ||
         (fstat(STDOUT_FILENO, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(STDOUT_FILENO));
     if (!switches->quiet && (switches->progress || has_terminal_to_itself))
@@ -132,8 +134,7 @@ static void choose_progress(const tu_stage *stage, const tu_common *switches)
 static int failure_status_of(const tu_stage *stage)
 {
     const tu_stages *inner = &stage->before;
-    return inner->count > 0 ? failure_status_of(inner->items[inner->count - 1])
-                            : stage->tool->failure_status;
+    return (stage->is_group ? inner->items[inner->count - 1] : stage)->tool->failure_status;
 }
 
 static bool run(const tu_words *words, int *status)

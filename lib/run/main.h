@@ -2,7 +2,7 @@
 #ifndef TU_RUN_MAIN_H
 #define TU_RUN_MAIN_H
 
-#include "run/tool.h"
+#include "call/tool.h"
 
 /* Returns the exit status. */
 int tu_main(const tu_tool *tool, int argc, char **argv);

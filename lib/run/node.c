@@ -1,4 +1,5 @@
 /* What one node does to one record; flow.c decides when, and on which thread. */
+#include "call/axis_fields.h"
 #include "run/flow.h"
 
 /* What a pipe between two stages would not carry. */
@@ -7,6 +8,12 @@ static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *nod
 {
     for (size_t i = 0; i < record->fields.count; i++)
         record->fields.items[i].is_result = false;
+    /* Nor is it known how many of the skipped records would have been bad. */
+    if (record->is_bare || tu_stage_skips_bad(node->stage))
+        record->from.skipped = 0;
+    if (!record->is_bare)
+        return;
+    record->from.sieves = 0;
     if (node->stage != pipeline->stages.items[0])
         tu_record_set_metadata(record, NULL);
 }
@@ -26,21 +33,6 @@ static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_r
     return true;
 }
 
-static bool decode_if_deferred(const tu_call *call, tu_record *record)
-{
-    const tu_tensor *file = call->stage->hooks.pixels_needed ? tu_deferred_picture(record) : NULL;
-    if (!file)
-        return true;
-    tu_image_info info;
-    if (!tu_image_probe(tu_tensor_bytes(file), &info) ||
-        !tu_record_make_bare(record, tu_tensor_new(TU_U8, TU_SHAPE(0, 0))))
-        return false;
-    tu_region region = {{0, info.height}, {0, info.width}};
-    call->stage->hooks.pixels_needed(call, record, "x", &region);
-    return tu_record_make_bare(
-        record, tu_image_decode(tu_tensor_bytes(file), &(tu_image_options){.only = &region}));
-}
-
 /* A sample that a stage may have skipped must not be removed from a dataset for being absent. The
  * writer itself looks into those that a source could not read. */
 static void note_gaps(const tu_pipeline *pipeline, tu_record *record)
@@ -53,18 +45,28 @@ static void note_gaps(const tu_pipeline *pipeline, tu_record *record)
     }
 }
 
+static bool call_hook(const tu_node *node, const tu_call *call, tu_record *record)
+{
+    const tu_hooks *hooks = &node->stage->hooks;
+    const bool computes = node->hook == hooks->map && hooks->output == TU_EMITS_RECORDS;
+    return computes ? tu_map_with_axis_fields(node->hook, call, record) : node->hook(call, record);
+}
+
 bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
                  tu_record *record)
 {
     TU_SCOPE;
-    if (node == pipeline->nodes.items && !decode_if_deferred(call, record))
-        return tu_record_blame(record);
+    TU_ENCODING(tu_stage_encoding(node->stage));
     if (node->starts_stage)
         forget_earlier_stage(pipeline, node, record);
     if (node->kind == TU_NODE_SINK)
         note_gaps(pipeline, record);
     const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
                                                      tu_sink_write(pipeline->sink, record)
-                                               : node->hook(call, record);
-    return ok || tu_record_blame(record);
+                                               : call_hook(node, call, record);
+    if (ok)
+        return true;
+    /* If a deferred tensor cannot be settled, that failure came first. */
+    tu_record_settle(record, NULL);
+    return tu_record_blame(record);
 }

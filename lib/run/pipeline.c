@@ -1,6 +1,7 @@
 #include "run/pipeline.h"
 
 #include "core/interrupt.h"
+#include "format/image/deferred.h"
 #include "run/flow.h"
 
 /* Sends on all finished work. It fails, too, if that makes further input needless. */
@@ -24,9 +25,10 @@ static bool open_source(tu_pipeline *pipeline)
     const tu_source_options options = {
         .files = pipeline->files,
         .interleaves = first->interleaves,
-        .gives_parts =
+        .gives_slabs =
             (hooks->plan_slabs || (!hooks->map && !hooks->push)) && !tu_stage_skips_bad(first),
-        .defers_pictures = hooks->pixels_needed && !tu_stage_skips_bad(first),
+        .defers_pictures =
+            hooks->takes_deferred == &tu_undecoded_picture && !tu_stage_skips_bad(first),
         .before_wait = {before_wait, pipeline}};
     pipeline->source = tu_source_new(&options);
     return pipeline->source;
@@ -35,6 +37,7 @@ static bool open_source(tu_pipeline *pipeline)
 static bool next_record(tu_pipeline *pipeline, tu_record **record)
 {
     TU_SCOPE;
+    TU_ENCODING(tu_stage_encoding(pipeline->stages.items[0]));
     tu_call call = tu_stage_call(pipeline->stages.items[0]);
     call.position = pipeline->records_in;
     *record = NULL;
@@ -77,6 +80,7 @@ static bool start_stages(tu_pipeline *pipeline)
 {
     for (size_t i = 0; i < pipeline->stages.count; i++) {
         const tu_call call = tu_stage_call(pipeline->stages.items[i]);
+        TU_ENCODING(tu_stage_encoding(call.stage));
         if (call.stage->hooks.start && !call.stage->hooks.start(&call))
             return tu_flow_fail(pipeline, call.stage, pipeline->nodes.count, false);
     }
@@ -102,6 +106,7 @@ static bool recover(tu_pipeline *pipeline)
 static bool finish_stage(tu_pipeline *pipeline, tu_stage *stage)
 {
     TU_SCOPE;
+    TU_ENCODING(tu_stage_encoding(stage));
     const tu_call call = tu_stage_call(stage);
     stage->hooks.abandon = NULL;
     return !stage->hooks.finish || tu_output_is_stopped(&call) || stage->hooks.finish(&call) ||
@@ -166,6 +171,9 @@ bool tu_emit(const tu_call *call, tu_record *record)
     TU_SCOPE;
     tu_pipeline *pipeline = call->stage->pipeline;
     tu_record *moved = tu_record_move(record);
+    /* Any other stage may change the number of records. */
+    if (moved && !call->stage->hooks.map_in_order)
+        moved->from.skipped = call->stage->skipped;
     if (!moved || !tu_interrupt_check() || !tu_flow_feed(pipeline, call->stage->emits_to, moved))
         return false;
     tu_flow_show_progress(pipeline, false);
@@ -198,16 +206,6 @@ bool tu_has_skipped(const tu_call *call)
 bool tu_stage_is_first(const tu_call *call)
 {
     return call->stage->pipeline->stages.items[0] == call->stage;
-}
-
-tu_stage *tu_following_stage(const tu_call *call)
-{
-    const tu_pipeline *pipeline = call->stage->pipeline;
-    for (size_t i = 1; pipeline && i < pipeline->stages.count; i++) {
-        if (pipeline->stages.items[i - 1] == call->stage)
-            return pipeline->stages.items[i];
-    }
-    return NULL;
 }
 
 tu_output *tu_stage_output(const tu_call *call)

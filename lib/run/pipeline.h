@@ -2,7 +2,7 @@
 #ifndef TU_RUN_PIPELINE_H
 #define TU_RUN_PIPELINE_H
 
-#include "run/stage.h"
+#include "call/stage.h"
 
 enum { TU_STATUS_SKIPPED = 3 };
 
@@ -32,9 +32,6 @@ bool tu_has_skipped(const tu_call *call);
 /* Whether the stage reads the run's input itself. In a shell, only then would it know a record's
  * file, so only then may that show in its output. */
 bool tu_stage_is_first(const tu_call *call);
-
-/* The stage that takes this one's records in the same process, or NULL. */
-tu_stage *tu_following_stage(const tu_call *call);
 
 /* Where a stage that prints text prints. */
 tu_output *tu_stage_output(const tu_call *call);

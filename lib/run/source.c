@@ -4,9 +4,6 @@
 #include <sys/stat.h>
 
 #include "core/hash.h"
-#include "format/image_codec.h"
-
-#define DEFERRED "\001picture"
 
 typedef struct {
     tu_reader *reader;
@@ -19,7 +16,7 @@ struct tu_source {
     file_state *files;
     size_t current;
     size_t done;
-    tu_table *places; /* Each file's place in the list, by its identity and its name's address. */
+    tu_dict *places; /* Each file's place in the list, by its identity and its name's address. */
 };
 
 static void destroy(void *object)
@@ -52,21 +49,6 @@ static void close_current(tu_source *source)
     source->done++;
 }
 
-static tu_record *defer_picture(tu_reader *reader)
-{
-    reader->format = NULL;
-    tu_record *record = tu_record_new();
-    if (!record || !tu_record_add(record, DEFERRED, tu_input_take_rest(reader->input)))
-        return reader->file ? tu_fail_in_null("%s", reader->file) : NULL;
-    record->from.file = reader->file;
-    return record;
-}
-
-const tu_tensor *tu_deferred_picture(const tu_record *record)
-{
-    return record->fields.count == 1 ? tu_record_get(record, DEFERRED) : NULL;
-}
-
 static bool read_current(tu_source *source, tu_record **record)
 {
     TU_SCOPE;
@@ -78,12 +60,8 @@ static bool read_current(tu_source *source, tu_record **record)
             close_current(source);
             return false;
         }
-        file->reader->gives_parts = source->options.gives_parts;
-    }
-    const tu_format *format = file->reader->format;
-    if (source->options.defers_pictures && format && format->decode == tu_image_decode_record) {
-        *record = tu_escape(defer_picture(file->reader));
-        return *record;
+        file->reader->gives_slabs = source->options.gives_slabs;
+        file->reader->defers_pictures = source->options.defers_pictures;
     }
     if (!tu_reader_next(file->reader, record))
         return false;
@@ -118,14 +96,14 @@ static bool identify(const char *path, identity *file)
     return true;
 }
 
-static tu_table *list_places(const tu_words *files)
+static tu_dict *list_places(const tu_words *files)
 {
-    tu_table *places = tu_table_new();
+    tu_dict *places = tu_dict_new();
     for (size_t i = 0; places && i < files->count; i++) {
         identity file;
-        if (!tu_table_put(places, &files->items[i], sizeof(char *), (int64_t)i) ||
+        if (!tu_dict_put(places, &files->items[i], sizeof(char *), (int64_t)i) ||
             (identify(files->items[i], &file) &&
-             !tu_table_put(places, &file, sizeof file, (int64_t)i)))
+             !tu_dict_put(places, &file, sizeof file, (int64_t)i)))
             return NULL;
     }
     return places;
@@ -140,8 +118,8 @@ bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_r
         source->places = tu_retain(list_places(&source->options.files));
     if (!source->places)
         return false;
-    const int64_t *target = tu_table_find(source->places, &file, sizeof file);
-    const int64_t *own = tu_table_find(source->places, &record->from.file, sizeof(char *));
+    const int64_t *target = tu_dict_find(source->places, &file, sizeof file);
+    const int64_t *own = tu_dict_find(source->places, &record->from.file, sizeof(char *));
     const int64_t reached = tu_max((int64_t)source->done, (int64_t)source->current);
     return !target || *target <= (own ? *own : reached) ||
            tu_fail_usage("writing %s would destroy a later input; write to another folder", path);

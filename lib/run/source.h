@@ -7,8 +7,8 @@
 typedef struct {
     tu_words files; /* None means standard input. */
     bool interleaves;
-    bool gives_parts;
-    /* PNG and JPEG files come undecoded, for the first stage's threads. A bad one then takes up a
+    bool gives_slabs;
+    /* Pictures come undecoded, for the first stage's threads. A bad one then takes up a
      * position, so this does not go with --skip-bad. */
     bool defers_pictures;
     tu_before_wait before_wait;
@@ -28,8 +28,5 @@ bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_r
 
 /* How much has been read, from 0 to 1; negative if that is unknown. */
 double tu_source_fraction(const tu_source *source);
-
-/* The file that a record stands for, if it is such a picture; else NULL. */
-const tu_tensor *tu_deferred_picture(const tu_record *record);
 
 #endif

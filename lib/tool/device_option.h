@@ -2,7 +2,7 @@
 #ifndef TU_TOOL_DEVICE_OPTION_H
 #define TU_TOOL_DEVICE_OPTION_H
 
-#include "run/tool.h"
+#include "call/tool.h"
 
 /* In the order of tu_device. */
 #define TU_DEVICES "cpu|cuda"

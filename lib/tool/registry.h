@@ -2,7 +2,7 @@
 #ifndef TU_TOOL_REGISTRY_H
 #define TU_TOOL_REGISTRY_H
 
-#include "run/tool.h"
+#include "call/tool.h"
 
 #define TU_TOOL(name) extern const tu_tool tu_##name##_tool;
 #include "tool/tools.def"

@@ -1,11 +1,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "call/draws.h"
+#include "call/options.h"
 #include "core/carried.h"
 #include "core/element.h"
+#include "format/image/deferred.h"
 #include "op/image/augment.h"
 #include "op/image/bundle.h"
-#include "run/options.h"
+#include "op/image/image_layout.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
 
@@ -18,6 +21,7 @@ typedef struct {
     const char *area;
     const char *aspect;
     const char *flip_pairs;
+    const char *layout;
     int64_t copies;
 
     /* The latest records, retained, from which partners are drawn. */
@@ -33,16 +37,16 @@ typedef struct {
     }
 
 static const tu_option options[] = {
-    STEP("prob", "P", "Let the next step happen only that often."),
+    STEP("prob", "P", "Take the next step with this probability."),
     STEP("resize", "H,W", "Stretch to this size."),
     STEP("resize-short", "N", "Scale so that the short side is N; the long side rounds down."),
     STEP("letterbox", "H,W", "Scale to fit, and pad to this size: centred, the odd pixel last."),
-    STEP("crop", "H,W", "Crop to this size, anywhere."),
+    STEP("crop", "H,W", "Crop at a random place."),
     STEP("center-crop", "H,W",
-         "Crop to this size in the centre, as torchvision does; a smaller image is padded."),
+         "Crop in the centre, as torchvision does; a smaller image is padded."),
     STEP("crop-at", "Y,X,H,W", "Crop to H,W from this corner."),
     STEP("resized-crop", "H,W",
-         "Crop a part of random area and shape, and stretch it to this size: torchvision's "
+         "Crop a region of random area and shape, and stretch it to this size: torchvision's "
          "RandomResizedCrop."),
     STEP("pad", "P", "Pad each side. P may also be Y,X or TOP,BOTTOM,LEFT,RIGHT."),
     STEP("hflip", NULL, "Swap left and right."),
@@ -67,10 +71,10 @@ static const tu_option options[] = {
     STEP("gamma", "G",
          "Raise to the power G, with an integer type's largest value standing for 1. Signs stay."),
     STEP("gray", NULL, "Set red, green and blue to .299 R + .587 G + .114 B."),
-    STEP("blur", "SIGMA", "Blur with a Gaussian of this deviation in pixels, mirroring the edges."),
+    STEP("blur", "SIGMA", "Blur with a Gaussian of this deviation in pixels."),
     STEP("noise", "SIGMA", "Add normal noise of this deviation to each value."),
     STEP("erase", "[F]",
-         "Fill a random rectangle that has this part of the area. Default: .02:.33."),
+         "Fill a random rectangle that has this share of the area. Default: .02:.33."),
     STEP("clip", "LO,HI", "Clamp the values."),
     STEP("distort-color", "0|1",
          "0 is --brightness -55:20 --contrast .45:1.5 --clip 0,255; 1 is --contrast .45:1.5 "
@@ -79,8 +83,11 @@ static const tu_option options[] = {
     STEP("mixup", "[ALPHA]",
          "Blend another image in, by a weight from Beta(ALPHA, ALPHA). Default: 1."),
     STEP("cutmix", "[ALPHA]",
-         "Paste in a rectangle of another image, with a part of the area from Beta(ALPHA, ALPHA). "
+         "Paste in a rectangle of another image, with a share of the area from Beta(ALPHA, ALPHA). "
          "Default: 1."),
+    {"layout", TU_OPTION_TEXT, AT(layout), "L",
+     "The image's axes: chw for a volume whose slices are treated alike, nhw for a batch of grey "
+     "images, or any other order of n, h, w and c."},
     {"method", TU_OPTION_CHOICE, AT(plan.sampling.filter), "bilinear|nearest|bicubic|lanczos|area",
      "How to interpolate the image.", "bilinear"},
     {"no-antialias", TU_OPTION_FLAG, AT(no_antialias), NULL,
@@ -88,18 +95,18 @@ static const tu_option options[] = {
     {"fill", TU_OPTION_REALS, AT(fill), "V",
      "The colour where there is no image: one number, or one per channel.", "0"},
     {"mask-fill", TU_OPTION_REAL, AT(plan.following.mask_fill), "V",
-     "The class that mask has there.", "0"},
-    {"area", TU_OPTION_TEXT, AT(area), "LO:HI", "The part of the area that --resized-crop takes.",
+     "The class that mask gets where there is no image.", "0"},
+    {"area", TU_OPTION_TEXT, AT(area), "LO:HI", "The share of the area that --resized-crop takes.",
      ".08:1"},
     {"aspect", TU_OPTION_TEXT, AT(aspect), "LO:HI",
-     "Its width over its height, drawn uniformly in the logarithm.", ".75:1.3333333333333333"},
+     "That crop's width over its height, drawn uniformly in the logarithm.",
+     ".75:1.3333333333333333"},
     {"min-visible", TU_OPTION_REAL, AT(plan.following.min_visible), "F",
-     "Drop a box of which less than this part is left.", "0"},
+     "Drop a box of which less than this share is left.", "0"},
     {"tight", TU_OPTION_FLAG, AT(plan.following.tight), NULL,
      "Take rotated boxes from masks, else from the ellipse inside the box."},
     {"flip-pairs", TU_OPTION_TEXT, AT(flip_pairs), "L:R,...",
-     "The keypoints, counted from 0, that change places in a mirrored image; coco stands for the "
-     "pairs of COCO's people."},
+     "The keypoints, from 0, that a mirror swaps; coco means those of COCO's people."},
     {"classes", TU_OPTION_POSITIVE, AT(plan.classes), "N",
      "How many classes a mixed label has. Default: the length of the field classes."},
     {"copies", TU_OPTION_POSITIVE, AT(copies), "N",
@@ -110,17 +117,18 @@ static const tu_option options[] = {
 };
 
 static const tu_example examples[] = {
-    {"Make a thumbnail",
-     "taugment --resize-short 128 --method lanczos photos/cat.png -o small.png"},
+    {"Make a thumbnail", "taugment --resize-short 128 photos/cat.png -o small.png"},
+    {"Augment a dataset; its boxes follow the pictures",
+     "tread detection | taugment --prob .5 --hflip --rotate -30:30 |\n"
+     "    twrite yolo turned"},
     {"Prepare photographs for an ImageNet model",
-     "taugment --resize-short 256 --center-crop 224 photos/cat.png photos/rocket.jpg --stack -o "
-     "batch.npy"},
-    {"Augment that batch for training, each image by itself",
-     "taugment --resized-crop 160 --prob .5 --hflip --brightness -30:30 --contrast .7:1.3 "
-     "batch.npy -o train.npy"},
-    {"Write five different versions of a picture, the same on every run",
-     "taugment --seed 1 --copies 5 --rotate -15:15 --zoom 1:1.3 --hue -.05:.05 photos/cat.png -o "
-     "'cats/{n}.jpg'"},
+     "taugment --resize-short 256 --center-crop 224 \\\n"
+     "    photos/cat.png photos/rocket.jpg --stack -o batch.npy"},
+    {"Augment that batch, each image by itself",
+     "taugment --resized-crop 160 --gain .7:1.3 batch.npy -o train.npy"},
+    {"Write five versions of a picture, the same on every run",
+     "taugment --seed 1 --copies 5 --zoom 1:1.3 --hue -.05:.05 \\\n"
+     "    photos/cat.png -o 'cats/{n}.jpg'"},
     {0},
 };
 
@@ -219,16 +227,14 @@ static bool choose_images(const tu_call *call, const tu_record *record, tu_words
     return images->items;
 }
 
-static tu_record *augment_field(const tu_call *call, tu_record *const *sources, const char *name)
+static tu_record *augment_images(const tu_call *call, tu_record *const *sources, const char *name)
 {
     const taugment *self = call->state;
     tu_plan plan = self->plan;
     if (strcmp(name, "mask") == 0)
         plan.sampling =
             (tu_sampling){TU_FILTER_NEAREST, !self->no_antialias, {&plan.following.mask_fill, 1}};
-    const tu_tensor *image = tu_need_images(sources[0], name);
-    if (!image)
-        return NULL;
+    const tu_tensor *image = tu_record_get(sources[0], name);
     if (image->shape.rank < 4)
         return tu_augment(&plan, sources, name, tu_call_random(call, sources[0]));
     const tu_tensor *key = tu_record_get(sources[0], "key");
@@ -237,11 +243,28 @@ static tu_record *augment_field(const tu_call *call, tu_record *const *sources, 
     return tu_augment_batch(&plan, sources[0], name, row_random, &draws);
 }
 
+static tu_record *augment_field(const tu_call *call, tu_record *const *sources, const char *name)
+{
+    const taugment *self = call->state;
+    tu_record *usual[TU_MOST_SOURCES] = {tu_from_image_layout(sources[0], name, self->layout)};
+    if (!usual[0])
+        return NULL;
+    /* The images of a batch have their partners within it. */
+    const bool is_batch = tu_is_image_batch(tu_record_get(usual[0], name), self->layout);
+    for (int64_t i = 1; !is_batch && i < tu_plan_sources(&self->plan); i++) {
+        if (!(usual[i] = tu_from_image_layout(sources[i], name, self->layout)))
+            return NULL;
+    }
+    tu_record *result = augment_images(call, usual, name);
+    return result && tu_to_image_layout(result, name, self->layout) ? result : NULL;
+}
+
 /* Copies with what a further image needs: no boxes or masks, which follow the first. */
 static bool isolate(tu_record *const *sources, int64_t count, const char *name, tu_record **copies)
 {
-    const char *kept[] = {"key", "epoch", name, tu_sprintf("%s/shape", name), TU_SPLIT};
-    for (int64_t i = 0; kept[3] && i < count; i++) {
+    const char *kept[] = {"key", "subkey", "epoch", TU_SPLIT, name, tu_sprintf("%s/shape", name)};
+    const bool has_names = kept[TU_COUNT(kept) - 1];
+    for (int64_t i = 0; has_names && i < count; i++) {
         copies[i] = tu_record_new();
         for (size_t k = 0; k < TU_COUNT(kept); k++) {
             tu_tensor *tensor = tu_record_get(sources[i], kept[k]);
@@ -249,7 +272,7 @@ static bool isolate(tu_record *const *sources, int64_t count, const char *name, 
                 return false;
         }
     }
-    return kept[3];
+    return has_names;
 }
 
 static bool take_fields(tu_record *record, const tu_record *from)
@@ -263,13 +286,32 @@ static bool take_fields(tu_record *record, const tu_record *from)
     return from;
 }
 
+static bool decode_what_is_read(const tu_call *call, tu_record *record, const tu_words *images)
+{
+    const taugment *self = call->state;
+    for (size_t i = 0; !self->layout && i < images->count; i++) {
+        const tu_tensor *picture = tu_record_get(record, images->items[i]);
+        tu_region region;
+        if (!tu_is_deferred(picture))
+            continue;
+        if (!tu_deferred_extent(picture, &region))
+            return false;
+        region =
+            tu_augment_reads(&self->plan, tu_region_size(region), tu_call_random(call, record));
+        if (!tu_record_set(record, images->items[i], tu_settled_region(picture, &region)))
+            return false;
+    }
+    return true;
+}
+
 static bool map(const tu_call *call, tu_record *record)
 {
     const taugment *self = call->state;
     const int64_t count = tu_plan_sources(&self->plan);
     tu_record *sources[TU_MOST_SOURCES] = {record};
     tu_words names;
-    if (!tu_unbundle(sources, count) || !choose_images(call, record, &names))
+    if (!tu_unbundle(sources, count) || !choose_images(call, record, &names) ||
+        !decode_what_is_read(call, record, &names) || !tu_record_settle(record, NULL))
         return false;
     tu_record *result = augment_field(call, sources, names.items[0]);
     for (size_t i = 1; result && i < names.count; i++) {
@@ -284,17 +326,12 @@ static bool map(const tu_call *call, tu_record *record)
     return take_fields(record, result);
 }
 
-static void pixels_needed(const tu_call *call, const tu_record *record, const char *field,
-                          tu_region *region)
+/* An image flows only into itself, but these decide where objects end and which are kept. */
+static bool reads(const tu_call *call, const tu_record *record, const char *field)
 {
-    const taugment *self = call->state;
-    tu_words names = {0};
-    const bool is_known = choose_images(call, record, &names);
-    for (size_t i = 0; is_known && i < names.count; i++) {
-        if (strcmp(names.items[i], field) == 0)
-            *region = tu_augment_reads(&self->plan, tu_region_size(*region),
-                                       tu_call_random(call, record));
-    }
+    (void)call;
+    (void)record;
+    return tu_choice_index("boxes|keypoints|masks|" TU_POLYGONS, field) >= 0;
 }
 
 static bool number_keys(tu_record *record, int64_t copy)
@@ -355,8 +392,9 @@ static bool push(const tu_call *call, tu_record *record)
         choose_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
     if (!image)
         return false;
-    if (tu_plan_sources(&self->plan) == 1 || image->shape.rank == 4)
+    if (tu_plan_sources(&self->plan) == 1 || tu_is_image_batch(image, self->layout))
         return send_pooled(call) && send(call, &record, 1, 0);
+    call->stage->goes_by_position = true;
     tu_record **slot = &self->pool[self->pooled++ % POOL_SIZE];
     tu_release(*slot);
     *slot = tu_retain(record);
@@ -381,7 +419,10 @@ static bool setup(tu_stage *stage)
     if (tu_stage_has(stage, "erase") && !tu_stage_has(stage, "resized-crop") &&
         (tu_stage_has(stage, "area") || tu_stage_has(stage, "aspect")))
         return tu_fail_usage("--area and --aspect are for --resized-crop; --erase takes its own "
-                             "part of the area, as in --erase .1:.2");
+                             "share of the area, as in --erase .1:.2");
+    if (self->layout && !tu_check_image_layout(self->layout))
+        return false;
+    stage->random.stream = tu_hash_options(stage, "layout");
     if (self->copies || tu_plan_sources(&self->plan) > 1)
         stage->hooks = (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = map};
     return true;
@@ -394,5 +435,5 @@ const tu_tool tu_taugment_tool = {
     .examples = examples,
     .state_size = sizeof(taugment),
     .setup = setup,
-    .hooks = {.map = map, .pixels_needed = pixels_needed},
+    .hooks = {.map = map, .reads = reads, .takes_deferred = &tu_undecoded_picture},
 };

@@ -1,13 +1,15 @@
 #include <string.h>
 
+#include "call/draws.h"
+#include "call/options.h"
 #include "core/element.h"
 #include "core/hash.h"
 #include "expr/expr.h"
 #include "op/batch.h"
-#include "run/held.h"
-#include "run/options.h"
 #include "run/pipeline.h"
+#include "tool/held.h"
 #include "tool/registry.h"
+#include "tool/sieve.h"
 
 typedef struct {
     bool interleave;
@@ -24,10 +26,10 @@ typedef struct {
     bool pad;
     int64_t skip;
 
-    const tu_expr *keep;
     tu_shard shard;
-    int64_t tested; /* How many records have reached --keep, --shard and --head. */
-    int64_t sharded;
+    const tu_expr *keep;
+    tu_sieve *sieve; /* NULL unless that draws. */
+    int64_t sharded; /* How many records have reached --shard, and --head. */
     int64_t taken;
     tu_held latest;
     tu_held first_pass;
@@ -35,7 +37,7 @@ typedef struct {
     tu_held batch;
     tu_trail trail;
     tu_random random;
-    tu_table *ragged;
+    tu_dict *ragged;
 } tbatch;
 
 #define AT(member) offsetof(tbatch, member)
@@ -45,13 +47,12 @@ static const tu_option options[] = {
      "Take a record from each FILE in turn, until all have ended."},
     {"split", TU_OPTION_FLAG, AT(split), NULL, "Make a record of each row of the first axis."},
     {"keep", TU_OPTION_TEXT, AT(keep_text), "EXPR",
-     "Take the records for which this tmath expression, one value, is not zero."},
+     "Take the records for which this tmath expression is one value other than 0."},
     {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
      "Take every Nth record from the Kth, counted from 0. K may be a range, as in 1-4/5."},
     {"head", TU_OPTION_COUNT, AT(head), "N", "Take the first N records, and read no further."},
     {"last", TU_OPTION_COUNT, AT(last), "N", "Take the last N records."},
-    {"repeat", TU_OPTION_POSITIVE, AT(repeat), "N",
-     "Go through the records N times, and set epoch to the number of the pass, from 0."},
+    {"repeat", TU_OPTION_POSITIVE, AT(repeat), "N", "Make N passes, and number them in epoch."},
     {"shuffle", TU_OPTION_POSITIVE, AT(shuffle), "CAPACITY",
      "Draw records at random from a full buffer of this many."},
     {"window", TU_OPTION_POSITIVE, AT(window), "N",
@@ -60,23 +61,21 @@ static const tu_option options[] = {
      "Stack records N at a time. The last batch may be smaller."},
     {"drop-last", TU_OPTION_FLAG, AT(drop_last), NULL, "Leave out a last batch that is smaller."},
     {"pad", TU_OPTION_FLAG, AT(pad), NULL,
-     "Fill ragged fields with zeros, and add NAME/shape, by which --split undoes it."},
+     "Fill ragged fields with zeros, and add NAME/shape so that --split can undo it."},
     {"skip", TU_OPTION_COUNT, AT(skip), "N",
-     "Leave out the first N of what would be written, to resume training."},
+     "Leave out the first N records of the output, to resume training."},
     {0},
 };
 
 static const tu_example examples[] = {
-    {"Convert between formats", "tbatch photos/camera.png -o camera.npy"},
     {"Make shuffled batches of a matrix's rows, for three epochs",
-     "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 camera.npy -o batches.npys"},
-    {"Give the same batches again, from the eleventh on",
-     "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 --skip 10 camera.npy -o "
-     "rest.npys"},
+     "tbatch --split --repeat 3 --shuffle 512 --size 64 --seed 1 \\\n"
+     "    photos/camera.png -o batches.npys"},
+    {"Convert between formats", "tbatch photos/camera.png -o camera.npy"},
     {"Keep the bright rows",
-     "tbatch --split --keep 'mean(x) > 150' camera.npy --stack -o bright.png"},
+     "tbatch --split --keep 'mean(x) > 150' camera.npy \\\n    --stack -o bright.png"},
     {"Put pictures of different sizes in one array",
-     "tbatch --size 2 --pad photos/cat.png photos/rocket.jpg -o both.npz"},
+     "tbatch --size 2 --pad photos/cat.png photos/rocket.jpg \\\n    -o both.npz"},
     {"And get them back", "tbatch --split both.npz -o 'picture-{n}.png'"},
     {0},
 };
@@ -92,10 +91,12 @@ static bool reject(const tu_call *call, const tu_record *record)
     return tu_skip_if_allowed(call);
 }
 
-static bool skips(tbatch *self)
+static bool skips(const tu_call *call)
 {
+    tbatch *self = call->state;
     const bool is_skipped = self->skip > 0;
     self->skip -= is_skipped;
+    call->stage->skipped += is_skipped;
     return is_skipped;
 }
 
@@ -109,7 +110,7 @@ static bool emit_batch(const tu_call *call)
     for (int64_t i = 0; i < count; i++)
         records[i] = tu_held_at(&self->batch, i);
     /* A padded batch that is skipped still shows which fields are ragged. */
-    const bool is_skipped = skips(self);
+    const bool is_skipped = skips(call);
     const bool is_needed = !is_skipped || self->pad;
     tu_record *batch = is_needed ? tu_batch_stack(records, count, self->ragged) : NULL;
     for (int64_t i = 0; i < (self->size ? count : 1); i++)
@@ -125,7 +126,7 @@ static bool stack(const tu_call *call, tu_record *record)
     const int64_t size = self->size + self->window;
     if (size == 0) {
         tu_trail_add(&self->trail, record);
-        return skips(self) || tu_emit(call, record);
+        return skips(call) || tu_emit(call, record);
     }
     if (size > 1 && tu_held_count(&self->batch) > 0 &&
         !tu_batch_check(tu_held_at(&self->batch, 0), record, self->pad))
@@ -156,7 +157,7 @@ static bool pass_in_epoch(const tu_call *call, const tu_record *record, int64_t 
 {
     TU_SCOPE;
     tu_record *copy = tu_record_copy(record);
-    return copy && tu_record_set(copy, "epoch", tu_tensor_from(TU_I64, TU_SCALAR, &epoch)) &&
+    return copy && tu_replace_epoch(copy, tu_tensor_from(TU_I64, TU_SCALAR, &epoch)) &&
            shuffle(call, copy);
 }
 
@@ -199,15 +200,13 @@ static tu_tensor *look_up(void *context, const char *name)
     return found ? found : tu_record_need(in->record, name);
 }
 
-static bool test(const tu_call *call, const tu_record *record, bool *passes)
+static bool test(const tu_call *call, tu_record *record, bool *passes)
 {
     TU_SCOPE;
-    tbatch *self = call->state;
-    tu_call drawing = *call;
-    drawing.position = self->tested++;
+    const tbatch *self = call->state;
     tu_expr_env env = {look_up, .context = &(names){call, record}};
-    if (tu_expr_draws(self->keep))
-        env.random = tu_call_random(&drawing, record);
+    if (self->sieve && !tu_sieve_draw(self->sieve, call, record, &env))
+        return false;
     const tu_tensor *value = tu_expr_evaluate(self->keep, &env);
     if (!value)
         return false;
@@ -221,6 +220,9 @@ static bool test(const tu_call *call, const tu_record *record, bool *passes)
 static bool choose(const tu_call *call, tu_record *record)
 {
     tbatch *self = call->state;
+    /* Alone, it goes on counting from an earlier --skip. */
+    if (self->sharded == 0 && self->skip > 0 && call->stage->given.count == 1)
+        call->stage->skipped = record->from.skipped;
     bool passes = true;
     if (self->keep && !test(call, record, &passes))
         return tu_fail_in("--keep") || reject(call, record);
@@ -231,6 +233,16 @@ static bool choose(const tu_call *call, tu_record *record)
     if (++self->taken == self->head)
         tu_stop_input(call);
     return self->last < 0 ? repeat(call, record) : tu_held_add(&self->latest, record, self->last);
+}
+
+static tu_record *take_row(const tu_batch_split *parts, int64_t index)
+{
+    tu_record *row = tu_batch_row(parts, index);
+    const tu_tensor *key = tu_record_get(parts->batch, "key");
+    if (!row || !key || tu_record_get(row, "key") != key)
+        return row;
+    tu_tensor *number = tu_tensor_from(TU_I64, TU_SCALAR, &index);
+    return number && tu_refine_key(row, number) ? row : NULL;
 }
 
 static bool split(const tu_call *call, tu_record *record)
@@ -245,7 +257,7 @@ static bool split(const tu_call *call, tu_record *record)
         TU_SCOPE;
         if (tu_output_is_stopped(call))
             break;
-        tu_record *row = tu_batch_row(&parts, i);
+        tu_record *row = take_row(&parts, i);
         if (!(row ? choose(call, row) : reject(call, record)))
             return false;
     }
@@ -270,6 +282,8 @@ static bool run_later_epochs(const tu_call *call)
 static bool finish(const tu_call *call)
 {
     const tbatch *self = call->state;
+    if (self->sieve && !tu_sieve_finish(self->sieve))
+        return tu_fail_in("--keep");
     for (int64_t i = 0; i < tu_held_count(&self->latest); i++) {
         TU_SCOPE;
         if (!repeat(call, tu_held_at(&self->latest, i)))
@@ -287,6 +301,8 @@ static bool finish(const tu_call *call)
 static bool start(const tu_call *call)
 {
     const tbatch *self = call->state;
+    /* Not in setup, or twins would be set apart: for --keep, the record's sieves do that. */
+    call->stage->random = tu_random_fork(&self->random, 0);
     if (self->head == 0)
         tu_stop_input(call);
     return true;
@@ -310,26 +326,41 @@ static bool check_call(const tbatch *self)
            tu_fail_usage("--pad needs --size or --window");
 }
 
+/* What chooses, repeats and orders the records for training does not apply to held-out ones. */
+static void take_each_once(tbatch *self)
+{
+    self->head = self->last = -1;
+    self->repeat = tu_min(self->repeat, 1);
+    self->shuffle = self->skip = 0;
+    self->drop_last = false;
+    self->shard_text = NULL;
+}
+
 static bool setup(tu_stage *stage)
 {
     tbatch *self = stage->state;
     if (!check_call(self))
         return false;
-    if (!tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard))
-        return false;
     self->head = tu_stage_has(stage, "head") ? self->head : -1;
     self->last = tu_stage_has(stage, "last") ? self->last : -1;
+    if (tu_stage_holds_out(stage))
+        take_each_once(self);
+    if (!tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard))
+        return false;
     if (self->keep_text && !(self->keep = tu_expr_compile(self->keep_text)))
         return tu_fail_in("--keep");
+    if (self->keep && tu_expr_draws(self->keep) && !(self->sieve = tu_sieve_new()))
+        return false;
     self->random = resumable_draws(stage);
-    stage->random =
-        tu_random_fork(&self->random, tu_hash_string(0, self->keep ? self->keep_text : ""));
+    stage->has_drawn = self->shuffle > 0;
+    stage->goes_by_position = self->split || self->keep || self->head >= 0 || self->last >= 0 ||
+                              self->repeat > 1 || self->shuffle;
     stage->interleaves = self->interleave;
     if (self->split) {
         stage->hooks.push = split;
         stage->hooks.plan_slabs = tu_plan_rowwise;
     }
-    /* Without hooks, the driver copies records by itself, and large tensors in parts. */
+    /* Without hooks, the driver copies records by itself, and large tensors in slabs. */
     if (stage->given.count == self->interleave)
         stage->hooks = (tu_hooks){0};
     tu_held *lists[] = {&self->latest, &self->first_pass, &self->mixing, &self->batch};
@@ -337,8 +368,7 @@ static bool setup(tu_stage *stage)
         if (!tu_defer(tu_held_clear, lists[i]))
             return false;
     }
-    return tu_defer(tu_trail_clear, &self->trail) &&
-           (!self->pad || (self->ragged = tu_table_new()));
+    return tu_defer(tu_trail_clear, &self->trail) && (!self->pad || (self->ragged = tu_dict_new()));
 }
 
 const tu_tool tu_tbatch_tool = {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "run/options.h"
+#include "call/options.h"
 #include "tool/registry.h"
 
 #define AT(member) offsetof(tu_tbox, member)
@@ -32,17 +32,15 @@ static const tu_option options[] = {
     {"with", TU_OPTION_OPERAND, AT(others), "B", "The other boxes.", .is_required = true,
      .only = "iou"},
     {"kind", TU_OPTION_CHOICE, AT(overlap), "iou|giou|diou|ciou|ioa",
-     "The measure; ioa is the intersection over the area of the box from --with.", "iou",
-     .only = "iou"},
+     "The measure; ioa is the intersection over the area of B's box.", "iou", .only = "iou"},
     {"paired", TU_OPTION_FLAG, AT(paired), NULL, "Compare row by row, not all with all.",
      .only = "iou"},
     {"window", TU_OPTION_OPERAND, AT(window), "X0,Y0,X1,Y1", "The window, in place of the image.",
      .only = "clip|prune"},
     {"indices", TU_OPTION_FLAG, AT(indices), NULL,
-     "Drop nothing, and give the numbers of the kept rows as indices.",
-     .only = "clip|prune|filter|nms|fuse"},
-    {"nonempty", TU_OPTION_FLAG, AT(nonempty), NULL,
-     "Keep boxes whose width and height are above 0.", .only = "filter"},
+     "Drop nothing; give the kept rows' numbers as indices.", .only = "clip|prune|filter|nms|fuse"},
+    {"nonempty", TU_OPTION_FLAG, AT(nonempty), NULL, "Keep boxes whose sides are both above 0.",
+     .only = "filter"},
     {"min-size", TU_OPTION_REAL, AT(min_size), "S", "Keep boxes whose sides are both at least S.",
      .only = "filter"},
     {"labels", TU_OPTION_NAMES, AT(labels), "L,...",
@@ -77,7 +75,8 @@ static const tu_option options[] = {
      .is_required = true, .only = "match"},
     {"unmatched", TU_OPTION_REAL, AT(match.unmatched), "T",
      "Below this IoU an anchor is unmatched. Default: that of --matched.", .only = "match"},
-    {"ignore-low", TU_OPTION_FLAG, AT(match.ignores_low), NULL, "Swap -1 and -2.", .only = "match"},
+    {"ignore-low", TU_OPTION_FLAG, AT(match.ignores_low), NULL,
+     "Swap -1 (unmatched) and -2 (ignored).", .only = "match"},
     {"force", TU_OPTION_FLAG, AT(match.forces), NULL,
      "Each row that overlaps anything also takes its best column, the lowest row winning.",
      .only = "match"},
@@ -92,25 +91,21 @@ static const tu_option options[] = {
     {"thresholds", TU_OPTION_REALS, AT(thresholds), "T,...",
      "The IoUs to average over. Default: .5 to .95 in steps of .05.", .only = "eval"},
     {"max-detections", TU_OPTION_INTS, AT(limits), "N,...",
-     "The numbers of detections per image and class to give a recall for. The last also limits "
-     "every other measure.",
+     "Give a recall at each of these counts per image and class. The last limits every other "
+     "measure.",
      "1,10,100", .only = "eval"},
     {0},
 };
 
 static const tu_example examples[] = {
-    {"Make a grid of anchors",
-     "tbox anchors --size 300,450 --stride 16 --scales 64,128 --ratios .5,1,2 -o anchors.npy"},
-    {"Clip them to the image, and drop the slivers",
-     "tbox clip --size 300,450 anchors.npy | tbox filter --min-size 32 -o inside.npy"},
-    {"Match them to a true box, and draw a balanced sample for training",
-     "tbox iou --with anchors.npy <<<'[[100, 50, 220, 200]]' | tbox match --matched .7 "
-     "--unmatched .3 --force | tbox sample --count 256 --positive-fraction .5 -o targets.npy"},
     {"Suppress duplicates among detections, given with their scores",
-     "tbox nms -o found.npy <<<'[[10, 10, 50, 50, 0.9], [12, 9, 50, 52, 0.8], [60, 0, 90, 40, "
-     "0.7]]'"},
-    {"Score them by COCO's measures",
-     "tbox eval --truth - found.npy -o scores.npz <<<'{\"boxes\": [[11, 10, 50, 51]]}'"},
+     "echo '[[10, 10, 50, 50, 0.9], [12, 9, 50, 52, 0.8]]' |\n"
+     "    tbox nms -o found.npy"},
+    {"Score what is left by COCO's measures",
+     "echo '{\"boxes\": [[11, 10, 50, 51]]}' >truth.json\n"
+     "tbox eval --truth truth.json found.npy -o scores.npz"},
+    {"Drop a dataset's small objects",
+     "tread detection | tbox filter --min-size 32 | twrite coco large"},
     {0},
 };
 
@@ -159,7 +154,7 @@ static bool setup_anchors(tu_stage *stage)
 static bool setup_assigning(tu_stage *stage)
 {
     tu_tbox *self = stage->state;
-    stage->hooks.map = tu_tbox_assign;
+    stage->hooks = (tu_hooks){.map = tu_tbox_assign, .reads = tu_tbox_reads};
     if (!tu_stage_has(stage, "unmatched"))
         self->match.unmatched = self->match.matched;
     if (self->match.unmatched > self->match.matched)
@@ -172,7 +167,7 @@ static bool setup_dropping(tu_stage *stage)
     tu_tbox *self = stage->state;
     tu_thinning_options *thinning = &self->thinning;
     const bool is_soft = tu_stage_has(stage, "soft");
-    stage->hooks.map = tu_tbox_drop;
+    stage->hooks = (tu_hooks){.map = tu_tbox_drop, .reads = tu_tbox_reads};
     if (!is_soft)
         thinning->method = self->verb == TU_VERB_FUSE ? TU_THIN_BY_FUSING : TU_THIN_BY_SUPPRESSING;
     if (!tu_stage_has(stage, "top"))

@@ -2,11 +2,11 @@
 #ifndef TU_TOOL_TBOX_H
 #define TU_TOOL_TBOX_H
 
-#include "dataset/scoring.h"
+#include "call/stage.h"
+#include "dataset/score/scoring.h"
 #include "op/box/anchors.h"
 #include "op/box/geometry.h"
 #include "op/box/nms.h"
-#include "run/stage.h"
 
 #define TU_BOX_VERBS                                                                               \
     "convert|normalize|denormalize|transform|encode|decode|area|iou|clip|prune|filter|nms|fuse|"   \
@@ -75,6 +75,9 @@ typedef struct {
 tu_record_hook tu_tbox_compute;
 tu_record_hook tu_tbox_drop;
 tu_record_hook tu_tbox_assign;
+
+/* The hook `reads` for the last two. */
+bool tu_tbox_reads(const tu_call *call, const tu_record *record, const char *field);
 
 bool tu_tbox_setup_eval(tu_stage *stage);
 

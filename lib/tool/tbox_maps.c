@@ -263,13 +263,15 @@ static bool filter(const tu_call *call, const tu_record *record, tu_box_list *li
     return !tu_stage_has(call->stage, "top") || tu_box_list_keep_best(list, self->thinning.most);
 }
 
-static bool narrow_down(const tu_call *call, tu_record *record, const char *name, tu_box_list *list)
+static bool narrow_down(const tu_call *call, tu_record *record, const char *name, bool is_alone,
+                        tu_box_list *list)
 {
     const tu_tbox *self = call->state;
     const bool thins = self->verb >= TU_VERB_NMS;
     const tu_box_uses uses = {
         .scores = thins || !isnan(self->score_above) || tu_stage_has(call->stage, "top"),
         .labels = thins ? !self->thinning.ignores_labels : self->labels.count > 0,
+        .is_alone = is_alone,
     };
     if (!tu_box_list_read(record, name, uses, list))
         return false;
@@ -291,7 +293,7 @@ static tu_tensor *kept_rows(const tu_call *call, const tu_record *record, const 
 {
     tu_box_list list;
     tu_record *copy = tu_record_copy(record);
-    return copy && narrow_down(call, copy, field->name, &list)
+    return copy && narrow_down(call, copy, field->name, false, &list)
                ? tu_tensor_from(TU_I64, TU_SHAPE(list.count), list.rows)
                : NULL;
 }
@@ -317,9 +319,11 @@ bool tu_tbox_drop(const tu_call *call, tu_record *record)
     tu_words names;
     if (!choose_fields(call, record, "boxes", &names) || !check_owner(record, &names))
         return false;
+    const bool is_alone = names.count > 1 && !tu_record_get(record, "boxes");
     for (size_t i = 0; i < names.count; i++) {
         tu_box_list list;
-        if (!narrow_down(call, record, names.items[i], &list) || !tu_box_list_write(&list, record))
+        if (!narrow_down(call, record, names.items[i], is_alone, &list) ||
+            !tu_box_list_write(&list, record))
             return false;
     }
     return true;
@@ -344,4 +348,22 @@ bool tu_tbox_assign(const tu_call *call, tu_record *record)
     return self->verb == TU_VERB_MATCH
                ? add_result(call, record, "iou", "matches", assign_field)
                : add_result(call, record, "matches", "targets", assign_field);
+}
+
+bool tu_tbox_reads(const tu_call *call, const tu_record *record, const char *field)
+{
+    const tu_tbox *self = call->state;
+    const bool drops = self->verb < TU_VERB_MATCH;
+    tu_words names;
+    if (!choose_fields(call, record,
+                       drops                         ? "boxes"
+                       : self->verb == TU_VERB_MATCH ? "iou"
+                                                     : "matches",
+                       &names))
+        return true;
+    for (size_t i = 0; i < names.count; i++) {
+        if (strcmp(names.items[i], field) == 0)
+            return true;
+    }
+    return drops && tu_choice_index("scores|labels|size|" TU_POLYGONS, field) >= 0;
 }

@@ -1,5 +1,10 @@
+#include <math.h>
+
+#include "call/axis_fields.h"
+#include "call/stage.h"
+#include "core/element.h"
+#include "core/sound.h"
 #include "op/cast.h"
-#include "run/stage.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -32,7 +37,8 @@ static const tu_option options[] = {
      "type."},
     {"exact", TU_OPTION_FLAG, AT(cast.exact), NULL, "Make any change of value an error."},
     {"rescale", TU_OPTION_FLAG, AT(cast.rescale), NULL,
-     "An integer type's 0...max stands for 0...1. Rounds to nearest and saturates."},
+     "An integer type's 0...max stands for 0...1; in a sound, all of its range for -1...1. Rounds "
+     "to nearest and saturates."},
     {"mean", TU_OPTION_OPERAND, AT(mean), "M",
      "Subtract this after rescaling: one number, or one per channel of the last axis."},
     {"std", TU_OPTION_OPERAND, AT(std), "S", "Then divide by this, given likewise."},
@@ -44,8 +50,11 @@ static const tu_option options[] = {
 static const tu_example examples[] = {
     {"Turn a picture into floats from 0 to 1", "tcast f32 --rescale photos/camera.png -o x.npy"},
     {"And back", "tcast u8 --rescale x.npy -o camera.png"},
+    {"Write a tone with 16 bits", "tmath -n 'rate = 8000; x = sin(arange(rate) * .3) / 2' |\n"
+                                  "    tcast i16 --rescale -o tone.flac"},
     {"Normalise a photograph for an ImageNet model",
-     "tcast f32 --rescale --mean .485,.456,.406 --std .229,.224,.225 photos/cat.png -o cat.npy"},
+     "tcast f32 --rescale --mean .485,.456,.406 --std .229,.224,.225 \\\n"
+     "    photos/cat.png -o cat.npy"},
     {"Halve the size of every float tensor in a file",
      "tcast bf16 --floats cat.npy -o cat.safetensors"},
     {0},
@@ -68,12 +77,86 @@ static bool setup(tu_stage *stage)
     return true;
 }
 
+/* How loud floats on the scale of -1...1 may get. */
+enum { LOUDEST = 4 };
+
+/* Floats on that scale, and not all whole. */
+static bool is_at_unit_scale(const tu_tensor *samples)
+{
+    bool has_fraction = false;
+    for (int64_t i = 0; i < samples->count; i++) {
+        const double value = tu_real_at(samples, i);
+        if (fabs(value) > LOUDEST)
+            return false;
+        has_fraction |= value != floor(value);
+    }
+    return has_fraction;
+}
+
+/* The type of a sound's samples says how loud they are. */
+static bool check_unscaled(const tu_tensor *samples, tu_dtype to)
+{
+    const tu_dtype from = samples->dtype;
+    const bool is_widened = tu_is_integer(from) && (to == TU_I16 || to == TU_I32) &&
+                            tu_dtype_size(from) < tu_dtype_size(to);
+    if (is_widened || (tu_is_float(from) && tu_is_integer(to) && is_at_unit_scale(samples)))
+        return tu_fail("this sound would be all but silent in %s; add --rescale, or if it is no "
+                       "sound, tfield --drop rate",
+                       tu_dtype_name(to));
+    return true;
+}
+
+/* Arithmetic makes 64 bits of any integers, and leaves their scale as it was. */
+static bool check_wide(const tu_tensor *samples)
+{
+    double peak = 0;
+    for (int64_t i = 0; i < samples->count; i++)
+        peak = fmax(peak, fabs(tu_real_at(samples, i)));
+    return peak == 0 || peak > 0x1p40 ||
+           tu_fail("this sound is all but silent on the scale of %s; use tcast f32 --rescale "
+                   "before computing with integers, or leave out --rescale here",
+                   tu_dtype_name(samples->dtype));
+}
+
+/* Floats that were computed from integers are still on the scale of those. */
+static bool check_clipping(const tu_tensor *samples)
+{
+    int64_t sounding = 0;
+    int64_t clipped = 0;
+    for (int64_t i = 0; i < samples->count; i++) {
+        const double value = tu_real_at(samples, i);
+        if (isnan(value))
+            return tu_fail("this sound has NaN; --saturate makes silence of it");
+        sounding += value != 0;
+        clipped += fabs(value) > LOUDEST;
+    }
+    return 2 * clipped <= sounding ||
+           tu_fail("most of this sound is far outside -1...1; leave out --rescale if it was "
+                   "computed from integers, or clip it with --saturate");
+}
+
+static bool check_audible(const tcast *self, const tu_tensor *samples)
+{
+    const tu_dtype from = samples->dtype;
+    if (self->mean.text || self->std.text)
+        return true;
+    if (!self->cast.rescale)
+        return check_unscaled(samples, self->cast.to);
+    if (from == TU_I64 || from == TU_U64)
+        return check_wide(samples);
+    return !tu_is_float(from) || !tu_is_integer(self->cast.to) || self->saturate || self->wrap ||
+           check_clipping(samples);
+}
+
 static tu_tensor *cast_field(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     const tcast *self = call->state;
     tu_cast_options cast = self->cast;
     if (!tu_operand_get(call, record, &self->mean, &cast.mean) ||
         !tu_operand_get(call, record, &self->std, &cast.std))
+        return NULL;
+    cast.is_sound = tu_is_wave(record, field);
+    if (cast.is_sound && !check_audible(self, field->tensor))
         return NULL;
     if (cast.rounding == TU_ROUND_STOCHASTIC) {
         const tu_random random = tu_call_random(call, record);
@@ -83,7 +166,10 @@ static tu_tensor *cast_field(const tu_call *call, const tu_record *record, const
         cast.first_row = call->slab->input.begin;
         cast.leading = &call->slab->leading;
     }
-    return tu_cast(field->tensor, &cast);
+    double steps[TU_MAX_RANK];
+    tu_unit_steps(steps);
+    tu_tensor *result = tu_cast(field->tensor, &cast);
+    return result == field->tensor ? result : tu_tell_steps(call, field, result, steps);
 }
 
 static bool select_floats(const tu_call *call, const tu_record *record, tu_words *names)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "format/reader.h"
-#include "format/summary.h"
+#include "format/text/summary.h"
 #include "op/difference.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
@@ -34,7 +34,7 @@ static const tu_example examples[] = {
     {"See that a conversion lost nothing",
      "tcast f32 photos/camera.png | tcmp - photos/camera.png"},
     {"Check that half precision is close enough",
-     "tcast f16 kernels/gaussian5.csv | tcmp - kernels/gaussian5.csv --rtol 1e-3"},
+     "tcast f16 kernels/gaussian5.csv |\n    tcmp - kernels/gaussian5.csv --rtol 1e-3"},
     {"Find where two kernels differ", "tcmp kernels/sharpen.csv kernels/laplacian.csv || true"},
     {0},
 };

@@ -1,9 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "call/axis_fields.h"
+#include "call/options.h"
 #include "op/conv/conv.h"
-#include "op/gpu/device.h"
-#include "run/options.h"
+#include "op/gpu/memory.h"
 #include "tool/device_option.h"
 #include "tool/registry.h"
 #include "tool/window_options.h"
@@ -25,7 +26,7 @@ static const tu_option options[] = {
      "The kernel or the layer's weights: a file, a literal or @NAME.", .letter = 'w',
      .is_required = true},
     {"flip", TU_OPTION_FLAG, AT(conv.flip), NULL,
-     "True convolution. With --pad same the odd cell of padding then goes first, as in "
+     "Flip the filter, for a true convolution. An odd cell of --pad same then goes first, as in "
      "scipy.signal.convolve."},
     TU_WINDOW_OPTIONS(AT(window)),
     {"border", TU_OPTION_CHOICE, AT(conv.border), "zero|edge|reflect|symmetric|wrap",
@@ -38,16 +39,16 @@ static const tu_option options[] = {
     {"bias", TU_OPTION_OPERAND, AT(bias), "B",
      "Add this afterwards: one number, or one for each channel of the output."},
     {"depthwise", TU_OPTION_FLAG, AT(conv.depthwise), NULL,
-     "The filter is spatial axes, channels, multiplier, whatever the layout, as in TensorFlow."},
+     "The filter has TensorFlow's depthwise axes in any layout: spatial, channels, multiplier."},
     {"transpose", TU_OPTION_FLAG, AT(conv.transpose), NULL,
-     "The adjoint of the same call without this: its gradient with respect to the input."},
+     "Compute the transposed convolution: the plain call's gradient with respect to its input."},
     {"output-size", TU_OPTION_INTS, AT(output_size), "S[,S...]",
      "With --transpose, the output's spatial size. Default: the smallest that fits, or the input "
      "times the stride with --pad same."},
     {"filter-layout", TU_OPTION_TEXT, AT(filter_layout), "L",
      "The filter's axes, in the letters o i d h w: oihw, hwio, oiw and so on."},
     {"algo", TU_OPTION_CHOICE, AT(conv.algorithm), "auto|direct|gemm|winograd|fft",
-     "The algorithm. auto goes by a cost model, never by timing; -v tells its choice.", "auto"},
+     "The algorithm. auto chooses by a cost model, never by timing; -v shows its choice.", "auto"},
     {"device", TU_OPTION_CHOICE, AT(conv.device), TU_DEVICES,
      "Where to compute. cuda is an NVIDIA GPU, by FFT. Default: that of the call around this one, "
      "else TU_DEVICE, else cpu."},
@@ -55,16 +56,19 @@ static const tu_option options[] = {
 };
 
 static const tu_example examples[] = {
-    {"Sharpen a photograph",
-     "tconv -w kernels/sharpen.csv --pad same --border edge photos/cat.png |\n"
-     "    tcast u8 --round nearest --saturate -o sharp.png"},
-    {"Blur as a lens does: true convolution, as scipy.signal.fftconvolve",
-     "tconv -w kernels/disk15.csv --flip --pad same photos/camera.png -o blurred.npy"},
+    {"Sharpen a photograph", "tconv -w kernels/sharpen.csv --pad same --border edge \\\n"
+                             "    photos/cat.png |\n"
+                             "    tcast u8 --round nearest --saturate -o sharp.png"},
+    {"Blur by true convolution, as scipy.signal.fftconvolve does",
+     "tconv -w kernels/disk15.csv --flip --pad same \\\n"
+     "    photos/camera.png -o blurred.npy"},
     {"Take the differences between neighbours", "echo 1 4 9 16 | tconv -w [-1,1] --format csv"},
     {"Apply a layer from three channels to one, at every second pixel",
-     "tconv -w [[[[.299],[.587],[.114]]]] --stride 2 photos/rocket.jpg -o grey.npy"},
+     "tconv -w [[[[.299],[.587],[.114]]]] --stride 2 \\\n"
+     "    photos/rocket.jpg -o grey.npy"},
     {"Double a picture's size by a transposed convolution",
-     "tconv -w [[1,1],[1,1]] --stride 2 --transpose photos/camera.png | tcast u8 -o large.png"},
+     "tconv -w [[1,1],[1,1]] --stride 2 --transpose photos/camera.png |\n"
+     "    tcast u8 -o large.png"},
     {0},
 };
 
@@ -92,7 +96,7 @@ static bool setup_device(tu_stage *stage, tu_conv_options *conv)
     if (conv->algorithm != TU_CONV_AUTO && conv->algorithm != TU_CONV_FFT)
         return conv->device == TU_DEVICE_CPU || tu_fail_usage("--device cuda has only --algo fft");
     conv->device = (tu_device)device;
-    stage->hooks.takes_remote = conv->device == TU_DEVICE_CUDA;
+    stage->hooks.takes_deferred = conv->device == TU_DEVICE_CUDA ? &tu_on_gpu : NULL;
     return conv->device == TU_DEVICE_CPU || tu_gpu_open();
 }
 
@@ -139,8 +143,12 @@ static tu_tensor *convolve_field(const tu_call *call, const tu_record *record,
     tu_tensor *filter = resolve(call, record, &conv);
     if (!filter || !tu_operand_get(call, record, &self->bias, &bias))
         return NULL;
-    return tu_conv(field->tensor, filter, bias, &conv,
-                   slab ? &(tu_conv_slab){slab->whole, slab->input, slab->output} : NULL);
+    tu_tensor *y = tu_conv(field->tensor, filter, bias, &conv,
+                           slab ? &(tu_conv_slab){slab->whole, slab->input, slab->output} : NULL);
+    int axes = 0;
+    return y && tu_conv_spatial_count(&conv, &filter->shape, &axes)
+               ? tu_tell_windows(call, field, y, conv.layout, axes, &conv.window, conv.transpose)
+               : NULL;
 }
 
 static bool map(const tu_call *call, tu_record *record)

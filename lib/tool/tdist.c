@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "call/stage.h"
 #include "core/hash.h"
 #include "op/dist/dist.h"
-#include "run/stage.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -27,7 +27,7 @@ static const tu_option arguments[] = {
 
 static const tu_option options[] = {
     {"loc", PARAMETER(LOC), "M", "Add this to the variate.", "0", .only = CONTINUOUS},
-    {"scale", PARAMETER(SCALE), "S", "First multiply it by this, which is above 0.", "1",
+    {"scale", PARAMETER(SCALE), "S", "Multiply the variate by this first; it must be above 0.", "1",
      .only = CONTINUOUS},
     {"low", PARAMETER(LOW), "A", "The lower end.", "0", .only = "uniform"},
     {"high", PARAMETER(HIGH), "B", "The upper end.", "1", .only = "uniform"},
@@ -42,7 +42,8 @@ static const tu_option options[] = {
      .only = "multinomial"},
     {"concentration", PARAMETER(CONCENTRATION), "A", "A number above 0 for each category.",
      .is_required = true, .only = "dirichlet"},
-    {"shape", TU_OPTION_INTS, AT(shape), "N,...", "For sample: axes of draws, to go in front."},
+    {"shape", TU_OPTION_INTS, AT(shape), "N,...",
+     "For sample, draw this many times, on new first axes."},
     {"type", TU_OPTION_TEXT, AT(type), "TYPE",
      "The type of a float result: f16, bf16, f32 or f64."},
     {"strict", TU_OPTION_FLAG, AT(dist.is_strict), NULL, "Make an undefined statistic an error."},
@@ -52,7 +53,7 @@ static const tu_option options[] = {
 static const tu_example examples[] = {
     {"Draw the first weights of a layer",
      "tdist normal sample --scale .1 --shape 3,3,1,16 --seed 1 -o w.npy"},
-    {"See how likely each is under heavier tails",
+    {"See how likely each weight is under heavier tails",
      "tdist student-t log-prob --df 3 --scale .1 w.npy -o log-prob.npy"},
     {"Throw a loaded die 600 times", "tdist multinomial sample --probs 1,1,1,1,1,5 --count 600"},
     {"Find the entropy of each row of logits",

@@ -1,7 +1,8 @@
 #include <inttypes.h>
 
+#include "call/axis_fields.h"
+#include "call/stage.h"
 #include "op/fft/fft.h"
-#include "run/stage.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -14,13 +15,15 @@ typedef struct {
 
 static const tu_option options[] = {
     {"axes", TU_OPTION_INTS, AT(axes), "A,...",
-     "The axes to transform; -1 is the last. Default: the last, or as many of the last as --length "
-     "has values."},
-    {"inverse", TU_OPTION_FLAG, AT(fft.is_inverse), NULL, "From frequencies back to the signal."},
+     "The axes to transform; -1 is the last. Default: the last axis, or the last K if --length has "
+     "K values."},
+    {"inverse", TU_OPTION_FLAG, AT(fft.is_inverse), NULL,
+     "Transform frequencies back into the signal."},
     {"real", TU_OPTION_FLAG, AT(fft.is_real), NULL,
      "The signal is real, and the last of the axes holds only the frequencies from 0 up."},
     {"length", TU_OPTION_INTS, AT(lengths), "N,...",
-     "The signal's length on each of the axes, or one for all; -1 is the input's own."},
+     "The signal's length on each axis; -1 keeps the input's. The input is cut to fit, or padded "
+     "at its end with zeros."},
     {"norm", TU_OPTION_CHOICE, AT(fft.norm), "backward|ortho|forward",
      "Which direction divides by the number of points; with ortho, each divides by its root.",
      "backward"},
@@ -29,8 +32,8 @@ static const tu_option options[] = {
 
 static const tu_example examples[] = {
     {"Take the spectrum of a picture", "tfft --real --axes 0,1 photos/camera.png -o spectrum.npy"},
-    {"And get the picture back",
-     "tfft --real --inverse --axes 0,1 spectrum.npy | tcast u8 --round nearest -o camera.png"},
+    {"Get the picture back", "tfft --real --inverse --axes 0,1 spectrum.npy |\n"
+                             "    tcast u8 --round nearest -o camera.png"},
     {"See a kernel's frequency response on a finer grid",
      "tfft --length 64,64 kernels/gaussian5.csv -o response.npy"},
     {0},
@@ -65,7 +68,13 @@ static tu_tensor *transform(const tu_call *call, const tu_record *record, const 
     /* A slab may have fewer axes in front. */
     for (int i = 0; call->slab && i < fft.axis_count; i++)
         fft.axes[i] -= fft.axes[i] >= 0 ? call->slab->whole.rank : 0;
-    return tu_fft(field->tensor, &fft);
+    tu_tensor *y = tu_fft(field->tensor, &fft);
+    int axis = 0;
+    if (!y || fft.axis_count > 1 || !tu_shape_axis(&y->shape, fft.axes[0], &axis))
+        return y;
+    const int64_t points =
+        fft.lengths[0] > 0 ? fft.lengths[0] : (fft.is_inverse ? y : field->tensor)->shape.dim[axis];
+    return tu_tell_transform(call, field, y, axis, points, fft.is_inverse);
 }
 
 static bool map(const tu_call *call, tu_record *record)

@@ -2,8 +2,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "run/partner.h"
+#include "call/axis_fields.h"
+#include "format/metadata.h"
 #include "run/pipeline.h"
+#include "tool/partner.h"
 #include "tool/registry.h"
 
 typedef struct step step;
@@ -27,10 +29,11 @@ typedef struct {
 } tfield;
 
 static const tu_option options[] = {
-    {"keep", TU_OPTION_ORDERED, 0, "A,B", "Keep only these fields, in this order. Globs work."},
+    {"keep", TU_OPTION_ORDERED, 0, "A,B",
+     "Keep only these fields, in this order; key brings its subkey. Globs work."},
     {"drop", TU_OPTION_ORDERED, 0, "A,B", "Remove these fields. Globs work."},
     {"rename", TU_OPTION_ORDERED, 0, "OLD=NEW",
-     "Rename a field in its place. Pairs in one list with commas are renamed at once."},
+     "Rename a field in its place. Commas join pairs that are renamed at once."},
     {"get", TU_OPTION_ORDERED, 0, "NAME", "Make this field a bare tensor, without the others."},
     {"add", TU_OPTION_ORDERED, 0, "[NAME=]FILE",
      "Set NAME to the main field of FILE's matching record; without a NAME, add all its fields."},
@@ -38,10 +41,10 @@ static const tu_option options[] = {
 };
 
 static const tu_example examples[] = {
+    {"Keep two fields of each sample", "tread detection | tfield --keep key,labels --format json"},
     {"Put two pictures in one record",
-     "tfield --rename x=cat --add camera=photos/camera.png photos/cat.png -o both.npz"},
+     "tfield --rename x=cat --add camera=photos/camera.png \\\n    photos/cat.png -o both.npz"},
     {"Take one out again", "tfield --get camera both.npz -o camera.npy"},
-    {"Keep the fields that match a glob", "tfield --keep 'cam*' both.npz -o some.npz"},
     {"Swap two names", "tfield --rename cat=camera,camera=cat both.npz -o swapped.npz"},
     {0},
 };
@@ -57,6 +60,22 @@ static bool keep(const tu_call *call, step *self, tu_record *record)
             return false;
     }
     record->is_bare = old && old->is_bare;
+    /* Without it, the rows of one key would draw alike and find each other's partners. */
+    tu_tensor *subkey = old && tu_record_get(record, "key") ? tu_record_get(old, "subkey") : NULL;
+    return old && (!subkey || tu_record_set(record, "subkey", subkey));
+}
+
+/* The record is made anew, since removing many fields one by one is quadratic. */
+static bool drop_matches(tu_record *record, const char *glob)
+{
+    const tu_record *old = tu_record_move(record);
+    for (size_t i = 0; old && i < old->fields.count; i++) {
+        const tu_field *field = &old->fields.items[i];
+        if (fnmatch(glob, field->name, 0) != 0 &&
+            !tu_record_add(record, field->name, field->tensor))
+            return false;
+    }
+    record->is_bare = old && old->is_bare && record->fields.count == 1;
     return old;
 }
 
@@ -65,16 +84,10 @@ static bool drop(const tu_call *call, step *self, tu_record *record)
     (void)call;
     for (size_t p = 0; p < self->names.count; p++) {
         const char *pattern = self->names.items[p];
-        if (tu_record_get(record, pattern) || !strpbrk(pattern, "*?[")) {
-            if (!tu_record_need(record, pattern) || !tu_record_remove(record, pattern))
-                return false;
-            continue;
-        }
-        for (size_t i = record->fields.count; i-- > 0;) {
-            const char *name = record->fields.items[i].name;
-            if (fnmatch(pattern, name, 0) == 0 && !tu_record_remove(record, name))
-                return false;
-        }
+        const bool is_name = tu_record_get(record, pattern) || !strpbrk(pattern, "*?[");
+        if (is_name ? !tu_record_need(record, pattern) || !tu_record_remove(record, pattern)
+                    : !drop_matches(record, pattern))
+            return false;
     }
     return true;
 }
@@ -125,14 +138,17 @@ static bool find_match(step *self, const tu_record *record, int64_t position)
             return false;
     }
     self->match->is_bare = found->is_bare;
+    tu_record_set_metadata(self->match, found->metadata);
     return true;
 }
 
 static bool add(const tu_call *call, step *self, tu_record *record)
 {
     const tu_record *other = self->match;
-    if (!find_match(self, record, call->position))
+    if (!find_match(self, record, call->position) || !tu_check_same_rate(record, other, self->path))
         return false;
+    if (!tu_partner_is_keyed(self->partner))
+        call->stage->goes_by_position = true;
     if (self->name) {
         const tu_field *field = tu_record_main(other);
         return field ? tu_record_set(record, self->name, field->tensor)
@@ -146,7 +162,7 @@ static bool add(const tu_call *call, step *self, tu_record *record)
         if (!tu_record_set(record, other->fields.items[i].name, other->fields.items[i].tensor))
             return false;
     }
-    return true;
+    return tu_metadata_merge(record, other);
 }
 
 static bool map(const tu_call *call, tu_record *record)

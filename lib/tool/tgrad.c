@@ -1,12 +1,13 @@
 #include "op/cast.h"
-#include "run/gradient.h"
 #include "run/pipeline.h"
 #include "tool/device_option.h"
 #include "tool/registry.h"
+#include "train/gradient.h"
 
 typedef struct {
     const char *pipeline;
     tu_words wrt;
+    tu_words freeze;
     tu_operand dy;
     bool check;
     int device;
@@ -24,7 +25,8 @@ static const tu_option arguments[] = {
 static const tu_option options[] = {
     {"wrt", TU_OPTION_NAMES, AT(wrt), "NAME,...",
      "The variables: input fields or parameters; globs are allowed. Default: every float "
-     "parameter outside opt/, else the main field."},
+     "parameter but for constants and opt/, else the main field."},
+    {"freeze", TU_OPTION_NAMES, AT(freeze), "GLOB", "Parameters that are no variables."},
     {"dy", TU_OPTION_OPERAND, AT(dy), "OPERAND",
      "The gradient of the result, broadcast to its shape. Needed unless the result is a scalar."},
     {"check", TU_OPTION_FLAG, AT(check), NULL,
@@ -38,21 +40,24 @@ static const tu_example examples[] = {
      "tgrad -p w=[1.,2.,3.] \"tmath -n 'sum(w * sin(w))'\" --format json"},
     {"Find which pixels make a picture rough",
      "tcast f32 --rescale photos/camera.png |\n"
-     "    tgrad 'tconv -w kernels/laplacian.csv | tloss mse --target 0' -o rough.npy"},
+     "    tgrad 'tconv -w kernels/laplacian.csv | tloss mse --target 0' \\\n"
+     "    -o rough.npy"},
     {"Take a filter's gradient, and check it",
-     "tcast f32 --rescale photos/camera.png | tmath 'x = x[:64, :64]; y = x' |\n"
-     "    tgrad --check -p w=kernels/gaussian5.csv \\\n"
-     "    'tconv -w @w --pad same | tloss mse --target @y' -o gradient.npz"},
+     "tcast f32 --rescale photos/camera.png |\n"
+     "    tmath 'x = x[:64, :64]; y = x' |\n"
+     "    tgrad --check -p w=kernels/gaussian5.csv -o gradient.npz \\\n"
+     "    'tconv -w @w --pad same | tloss mse --target @y'"},
     {0},
 };
 
 static bool replace_fields(tu_record *record, const tu_gradient *gradient)
 {
-    const bool is_bare = record->is_bare && gradient->count == 1 && !gradient->variables->is_param;
+    const bool is_bare =
+        record->is_bare && gradient->variables.count == 1 && !gradient->variables.items->is_param;
     if (!tu_record_clear(record))
         return false;
-    for (size_t i = 0; i < gradient->count; i++) {
-        const tu_variable *variable = &gradient->variables[i];
+    for (size_t i = 0; i < gradient->variables.count; i++) {
+        const tu_variable *variable = &gradient->variables.items[i];
         tu_tensor *tensor = tu_convert(variable->gradient, variable->value->dtype);
         if (is_bare)
             return tu_record_make_bare(record, tensor);
@@ -70,7 +75,9 @@ static const tu_record *current_params(const tu_call *call, const tu_model *mode
     tu_record *params = tu_record_copy(model->params);
     for (size_t i = 0; params && i < params->fields.count; i++) {
         const char *name = params->fields.items[i].name;
-        if (!tu_record_set(params, name, tu_call_param(call, name)))
+        tu_tensor *current = tu_record_get(call->params, name);
+        if (current && !tu_record_get(call->stage->params, name) &&
+            !tu_record_set(params, name, current))
             return NULL;
     }
     return params;
@@ -104,9 +111,9 @@ static bool setup(tu_stage *stage)
     tgrad *self = stage->state;
     if (!tu_gather_wrt(stage, &self->wrt))
         return false;
-    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, &self->wrt);
+    self->model = tu_model_parse(stage, self->pipeline, tu_tool_named, &self->wrt, &self->freeze);
     if (self->model && tu_model_needs_order(self->model))
-        stage->hooks = (tu_hooks){.push = push, .finish = finish};
+        stage->hooks = (tu_hooks){.next = stage->hooks.next, .push = push, .finish = finish};
     return self->model;
 }
 

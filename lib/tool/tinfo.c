@@ -21,8 +21,7 @@ static const tu_option options[] = {
     {"values", TU_OPTION_FLAG, AT(values), NULL, "Print every value too."},
     {"json", TU_OPTION_FLAG, AT(json), NULL, "Print a line of JSON for each record, or the total."},
     {"total", TU_OPTION_FLAG, AT(total), NULL,
-     "Describe the stream as a whole: its records, each field with its mean and deviation per "
-     "channel, and the boxes and samples of each class."},
+     "Describe the stream as a whole, with figures for each channel and counts for each class."},
     {"channels", TU_OPTION_FLAG, AT(channels), NULL,
      "With --total, take every last axis as channels, however long it is."},
     {0},
@@ -31,8 +30,8 @@ static const tu_option options[] = {
 static const tu_example examples[] = {
     {"Describe a picture", "tinfo photos/cat.png"},
     {"Look at a kernel's numbers", "tinfo --values kernels/sobel-x.csv"},
-    {"Find the mean and deviation of each colour, to normalise with",
-     "tcast f32 --rescale photos/cat.png photos/rocket.jpg | tinfo --total"},
+    {"Find the mean and deviation of each colour, for tcast --mean and --std",
+     "tcast f32 --rescale photos/cat.png photos/rocket.jpg |\n    tinfo --total"},
     {"Give a script the figures", "tinfo --json photos/camera.png"},
     {0},
 };
@@ -158,25 +157,26 @@ static void add_channels(tu_text *text, const tu_census_field *field, bool is_me
 }
 
 /* A name that comes with several types has an entry for each, and JSON's must differ. */
-static const char *entry_name(const tu_census *census, size_t index)
+static const char *entry_name(tu_dict *taken, const tu_summary *summary)
 {
-    const tu_summary *summary = &census->fields.items[index].summary;
-    for (size_t i = 0; i < index; i++) {
-        if (strcmp(census->fields.items[i].summary.name, summary->name) == 0)
-            return tu_sprintf("%s:%s", summary->name, tu_dtype_name(summary->dtype));
-    }
-    return summary->name;
+    const char *name = summary->name;
+    if (tu_dict_find(taken, name, strlen(name)))
+        return tu_sprintf("%s:%s", name, tu_dtype_name(summary->dtype));
+    return tu_dict_put(taken, name, strlen(name), 0) ? name : NULL;
 }
 
 static bool add_totals(tu_text *text, const tu_census *census, bool is_json)
 {
+    tu_dict *taken = tu_dict_new();
+    if (!taken)
+        return false;
     int64_t width = 0;
     for (size_t i = 0; i < census->fields.count; i++)
         width = tu_max(width, (int64_t)strlen(census->fields.items[i].summary.name));
     for (size_t i = 0; i < census->fields.count; i++) {
         const tu_census_field *field = &census->fields.items[i];
         tu_summary summary = field->summary;
-        if (is_json && !(summary.name = entry_name(census, i)))
+        if (is_json && !(summary.name = entry_name(taken, &summary)))
             return false;
         tu_text_printf(text, "%s", !is_json ? "  " : i > 0 ? ", " : "");
         tu_summary_add(text, &summary, (int)width, is_json);
@@ -243,6 +243,14 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
     return self->values || tu_plan_elementwise(whole, self->channels, plan);
 }
 
+/* Its JSON may be another tool's input. */
+static void abandon(const tu_call *call)
+{
+    const tinfo *self = call->state;
+    if (self->json)
+        tu_output_abandon(tu_stage_output(call), TU_TEXT_MARK);
+}
+
 static bool setup(tu_stage *stage)
 {
     tinfo *self = stage->state;
@@ -263,5 +271,8 @@ const tu_tool tu_tinfo_tool = {
     .examples = examples,
     .state_size = sizeof(tinfo),
     .setup = setup,
-    .hooks = {.push = describe, .plan_slabs = plan_slabs, .output = TU_PRINTS_TEXT},
+    .hooks = {.push = describe,
+              .abandon = abandon,
+              .plan_slabs = plan_slabs,
+              .output = TU_PRINTS_TEXT},
 };

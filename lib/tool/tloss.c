@@ -1,7 +1,7 @@
 #include <math.h>
 
+#include "call/stage.h"
 #include "op/loss/loss.h"
-#include "run/stage.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -27,20 +27,17 @@ static const tu_option options[] = {
     {"weights", TU_OPTION_OPERAND, AT(weights), "W",
      "Multiply the terms by these, which broadcast to them."},
     {"reduce", TU_OPTION_CHOICE, AT(loss.reduction), "mean|sum|none|nonzero",
-     "What to make of the terms. nonzero is their sum over the number of weights that are not 0, "
-     "or 0 if there are none. Default: mean; for box, nonzero; for mask, sum."},
+     "How to combine the terms. Default: mean; for box, nonzero; for mask, sum."},
     {"normalizer", TU_OPTION_OPERAND, AT(normalizer), "N", "Divide the result by this number."},
     {"delta", TU_OPTION_REAL, AT(loss.term.delta), "D",
      "The size of error beyond which the loss grows linearly.", "1", .only = "huber|box"},
-    {"eps", TU_OPTION_REAL, AT(loss.term.eps), "E",
-     "For bce, how far probabilities are kept from 0 and 1; dice adds it to its denominator.",
+    {"eps", TU_OPTION_REAL, AT(loss.term.eps), "E", "The margin that keeps the formula finite.",
      "1e-7", .only = "bce|dice"},
     {"smoothing", TU_OPTION_REAL, AT(loss.smoothing), "S",
-     "For softmax-ce, the share of the target that is spread over all classes; dice adds it to "
-     "its numerator and denominator.",
-     "0", .only = "softmax-ce|dice"},
+     "The share of the target spread over all classes, or S in dice's formula.", "0",
+     .only = "softmax-ce|dice"},
     {"ignore", TU_OPTION_INT, AT(loss.ignored.number), "CLASS",
-     "Leave out the rows with this class number, from the mean's count too.", .only = "softmax-ce"},
+     "Leave out the rows of this class; the mean does not count them.", .only = "softmax-ce"},
     {"alpha", TU_OPTION_REAL, AT(loss.term.alpha), "A",
      "The weight of positives; negatives get 1 - A. If it is below 0, both get 1.", ".25",
      .only = "focal"},
@@ -60,9 +57,10 @@ static const tu_example examples[] = {
     {"Measure how far one kernel is from another",
      "tloss mse --target kernels/laplacian.csv kernels/sharpen.csv"},
     {"Take each row as logits, and get its loss against a class",
-     "tloss softmax-ce --target 2,1,0 --smoothing .1 --reduce none kernels/sobel-x.csv"},
-    {"Count only the middle column",
-     "tloss mae --target 0 --weights 0,1,0 --reduce nonzero kernels/sharpen.csv"},
+     "tloss softmax-ce --target 2,1,0 --smoothing .1 --reduce none \\\n"
+     "    kernels/sobel-x.csv"},
+    {"Count only the middle column", "tloss mae --target 0 --weights 0,1,0 --reduce nonzero \\\n"
+                                     "    kernels/sharpen.csv"},
     {0},
 };
 

@@ -1,9 +1,10 @@
 #include <string.h>
 
+#include "call/axis_fields.h"
+#include "call/stage.h"
 #include "core/hash.h"
 #include "expr/functions.h"
 #include "run/pipeline.h"
-#include "run/stage.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -20,68 +21,104 @@ static const tu_option options[] = {
     {"no-input", TU_OPTION_FLAG, AT(no_input), NULL,
      "Read no input: run once, on a record without fields.", .letter = 'n'},
     {"functions", TU_OPTION_FLAG, AT(lists_functions), NULL,
-     "Take no EXPRESSION, and list the functions. Tabs separate each one's signature, its "
-     "meaning, and a sample call if it has a gradient."},
+     "List the functions, and take no EXPRESSION. Each line has a signature, a meaning and, if "
+     "there is a gradient, a sample call, with tabs between."},
     {0},
 };
 
 static const tu_example examples[] = {
     {"Turn a photograph grey", "tmath 'x @ [.299, .587, .114] / 255' photos/cat.png -o grey.npy"},
     {"Crop it, mirror it and standardise it",
-     "tmath 'x = x[20:220, ::-1]; (x - mean(x)) / std(x)' grey.npy -o crop.npy"},
+     "tmath 'x = x[20:220, ::-1]; (x - mean(x)) / std(x)' \\\n"
+     "    grey.npy -o crop.npy"},
     {"Make the parameters of a layer",
-     "tmath -n 'w = normal([3, 8]) * sqrt(2 / 3); b = zeros(8)' --seed 1 -o layer.npz"},
-    {"Apply it to every pixel",
+     "tmath -n 'w = normal([3, 8]) * sqrt(2 / 3); b = zeros(8)' \\\n"
+     "    --seed 1 -o layer.npz"},
+    {"Apply the layer to every pixel",
      "tmath -p layer.npz 'relu(x / 255 @ w + b)' photos/cat.png -o h.npy"},
-    {"Refuse data that is not finite", "tmath 'assert(isfinite(x))' h.npy -o checked.npy"},
-    {"Count the pixels of each brightness",
-     "tmath 'bincount(reshape(x, -1), 256)' photos/camera.png -o histogram.npy"},
     {0},
 };
 
 /* One run of the program. */
 typedef struct {
     const tu_call *call;
-    tu_record *seen; /* For looking names up: the record as it came, and as this run sets it. */
+    const tu_record *original;
+    tu_record *assigned; /* What this run has set, which hides the original's fields. */
     tu_record *record;
-    const char *x;  /* The field that x stands for; NULL while there is none. */
-    bool is_repeat; /* It has run on this record already, for another field of -f. */
+    const char *x; /* The field that x stands for; NULL while there is none. */
+
+    /* The rest is for a run after the first on this record, for another field of -f. */
+    bool is_repeat;
+    tu_record *read;       /* The names that it has read before setting them. */
+    tu_record *made_of_x;  /* Those that it has set to something that depends on x. */
+    bool statement_uses_x; /* Itself, or through those. */
 } session;
+
+static tu_tensor *look_outside(const session *run, const char *name, const char *field)
+{
+    tu_tensor *found = tu_record_get(run->original, field);
+    if (found)
+        return found;
+    found = tu_call_param(run->call, name);
+    if (found)
+        return tu_check_param_rate(run->call, name) ? found : NULL;
+    if (strcmp(name, "x") == 0 && !tu_record_main(run->original))
+        return NULL;
+    tu_record_need(run->original, name);
+    const tu_error absence = *tu_last_error();
+    return tu_fail_null("%s; nor does -p give a parameter of that name", absence.message);
+}
 
 static tu_tensor *look_up(void *context, const char *name)
 {
-    const session *run = context;
+    session *run = context;
     const bool is_x = strcmp(name, "x") == 0;
-    tu_tensor *found = tu_record_get(run->seen, is_x && run->x ? run->x : name);
-    if (!found)
-        found = tu_call_param(run->call, name);
+    const char *field = is_x && run->x ? run->x : name;
+    if (run->is_repeat && (is_x || tu_record_get(run->made_of_x, field)))
+        run->statement_uses_x = true;
+    tu_tensor *found = tu_record_get(run->assigned, field);
     if (found)
         return found;
-    if (is_x && !tu_record_main(run->seen))
-        return NULL;
-    tu_record_need(run->seen, name);
-    const tu_error absence = *tu_last_error();
-    return tu_fail_null("%s; nor does -p give a parameter of that name", absence.message);
+    found = look_outside(run, name, field);
+    return !run->is_repeat || tu_record_set(run->read, name, found) ? found : NULL;
+}
+
+/* Each run starts from the record as it came, so a result or a running total would keep only the
+ * last field's share. */
+static bool loses_earlier_runs(const session *run, const char *name)
+{
+    const tmath *self = run->call->state;
+    return run->is_repeat && strcmp(name, "x") != 0 && tu_expr_reads(self->program, "x") &&
+           ((run->statement_uses_x && tu_record_get(run->read, name)) ||
+            (!self->replaces_x && !tu_expr_reads(self->program, name)));
 }
 
 /* The result is x if the program replaces it, else all that it sets. */
 static bool assign(void *context, const char *name, tu_tensor *value)
 {
-    const session *run = context;
+    session *run = context;
     const tmath *self = run->call->state;
     const bool is_x = strcmp(name, "x") == 0;
     const char *field = is_x && run->x ? run->x : name;
-    if (run->is_repeat && !self->replaces_x && tu_expr_reads(self->program, "x") &&
-        !tu_expr_reads(self->program, name))
+    if (loses_earlier_runs(run, name))
         return tu_fail_usage("each field of -f would overwrite '%s'; assign to x, or use the "
                              "fields' names",
                              name);
-    if (!tu_record_set(run->seen, field, value))
+    if (!tu_record_set(run->assigned, field, value) ||
+        (run->statement_uses_x && !tu_record_set(run->made_of_x, field, value)))
         return false;
+    run->statement_uses_x = false;
     if (is_x && run->record->fields.count == 0)
         return tu_record_make_bare(run->record, value);
     return (is_x || !self->replaces_x ? tu_record_set_result : tu_record_set)(run->record, field,
                                                                               value);
+}
+
+static tu_timing *timing_of(void *context, const char *name, bool is_assigned)
+{
+    const session *run = context;
+    return tu_field_timing(run->call, run->x && strcmp(name, "x") == 0 ? run->x : name,
+                           is_assigned);
 }
 
 static bool run_program(const tu_call *call, const tu_record *original, tu_record *record,
@@ -89,14 +126,18 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
 {
     TU_SCOPE;
     const tmath *self = call->state;
-    session run = {call, tu_record_copy(original), record, x, is_repeat};
+    session run = {call, original, tu_record_new(), record, x, is_repeat};
+    if (is_repeat && !((run.read = tu_record_new()) && (run.made_of_x = tu_record_new())))
+        return false;
     tu_expr_env env = {look_up, assign, &run, .first_row = call->slab ? call->slab->input.begin : 0,
                        .leading = call->slab ? &call->slab->leading : NULL};
+    env.is_validating = tu_call_validates(call);
+    env.timing = call->axes ? timing_of : NULL;
     if (self->draws) {
         const tu_random random = tu_call_random(call, original);
         env.random = tu_random_fork(&random, tu_hash_string(0, x ? x : "x"));
     }
-    return run.seen && tu_expr_run(self->program, &env);
+    return run.assigned && tu_expr_run(self->program, &env);
 }
 
 static bool map(const tu_call *call, tu_record *record)
@@ -121,12 +162,13 @@ static bool map(const tu_call *call, tu_record *record)
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tmath *self = call->state;
-    session run = {call, tu_record_new()};
-    if (!run.seen)
+    tu_record *empty = tu_record_new();
+    session run = {call, empty, empty};
+    if (!empty)
         return false;
     /* An operand with axes of its own needs as many of x's kept apart. */
     const tu_expr_env env = {look_up, NULL, &run};
-    for (int axes = tu_part_leading_axes(&whole->shape, whole->item_size); axes > 0; axes--) {
+    for (int axes = tu_slab_leading_axes(&whole->shape, whole->item_size); axes > 0; axes--) {
         if (tu_expr_is_rowwise(self->program, &env, &whole->shape, axes))
             return tu_plan_elementwise(whole, whole->shape.rank - axes, plan);
     }
@@ -160,7 +202,6 @@ static bool setup(tu_stage *stage)
         return false;
     self->draws = tu_expr_draws(self->program);
     self->replaces_x = tu_expr_assigns(self->program, "x");
-    stage->hooks.rectifies = tu_expr_only_applies(self->program, "relu");
     if (self->no_input)
         stage->hooks.next = tu_give_empty_record;
     return true;

@@ -19,7 +19,7 @@ static const tu_option arguments[] = {
 static const tu_option options[] = {
     {"target", TU_OPTION_OPERAND, AT(target), "T", "The truth.", .is_required = true},
     {"weights", TU_OPTION_OPERAND, AT(weights), "W",
-     "What each sample counts for; they broadcast to the samples."},
+     "What each sample counts for. The weights broadcast to the samples."},
     {"ignore", TU_OPTION_INT, AT(options.ignored.number), "CLASS",
      "Leave out the samples with this target."},
     {"top", TU_OPTION_POSITIVE, AT(options.top), "K",
@@ -36,11 +36,13 @@ static const tu_option options[] = {
 
 static const tu_example examples[] = {
     {"Take each row as scores, and count how often its class is among the two best",
-     "tmetric accuracy --top 2 --target 2,1,0 kernels/sobel-x.csv -o accuracy.json"},
-    {"Compare a threshold with a mask",
-     "tmetric binary --threshold 2 --target '[[0,1,0],[1,1,1],[0,1,0]]' kernels/sharpen.csv"},
-    {"Write a confusion matrix",
-     "tmetric confusion --target 2,1,0 kernels/sobel-x.csv -o confusion.csv"},
+     "tmetric accuracy --top 2 --target 2,1,0 kernels/sobel-x.csv \\\n"
+     "    -o accuracy.json"},
+    {"Compare the values above 2 with a mask",
+     "tmetric binary --threshold 2 --target '[[0,1,0],[1,1,1],[0,1,0]]' \\\n"
+     "    kernels/sharpen.csv"},
+    {"Write a confusion matrix", "tmetric confusion --target 2,1,0 kernels/sobel-x.csv \\\n"
+                                 "    -o confusion.csv"},
     {0},
 };
 
@@ -52,6 +54,8 @@ static bool setup(tu_stage *stage)
         return tu_fail_usage("with --logits, --threshold is a probability, not %g", threshold);
     if (self->options.classes > TU_MOST_CONFUSED_CLASSES)
         return tu_fail_usage("--classes is at most %d", TU_MOST_CONFUSED_CLASSES);
+    self->options.takes_probabilities =
+        !self->options.takes_logits && !tu_stage_has(stage, "threshold");
     self->options.ignored.is_set = tu_stage_has(stage, "ignore");
     self->metric = tu_metric_new(&self->options);
     return self->metric;

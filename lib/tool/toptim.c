@@ -1,6 +1,6 @@
-#include "run/training.h"
 #include "tool/device_option.h"
 #include "tool/registry.h"
+#include "train/training.h"
 
 #define AT(member) offsetof(tu_training, member)
 #define SETTING(member) AT(settings.member)
@@ -15,13 +15,23 @@ static const tu_option options[] = {
     {"lr", TU_OPTION_TEXT, AT(lr), "RATE",
      "The learning rate: a number, or a tmath expression of step, which counts from 1.", "0.001"},
     {"minimize", TU_OPTION_TEXT, AT(minimize), "PIPELINE",
-     "The input is data, and each step takes the gradient of this pipeline's scalar result."},
+     "Read data instead of gradients, and minimise this pipeline's scalar result."},
     {"wrt", TU_OPTION_NAMES, AT(wrt), "NAME,...",
-     "With --minimize, the parameters to train; globs are allowed. Default: every float one."},
+     "With --minimize, the parameters to train; globs are allowed. Default: every float one "
+     "but for constants, such as running_mean."},
+    {"freeze", TU_OPTION_NAMES, AT(freeze), "GLOB", "Parameters that stay as they are."},
     TU_OUTER_DEVICE_OPTION(AT(device)),
     {"checkpoint", TU_OPTION_POSITIVE, AT(checkpoint), "N",
      "Also write -o every N steps, and when interrupted or when the input fails."},
-    {"log", TU_OPTION_TEXT, AT(log), "FILE", "Write step, lr and loss there after each step."},
+    {"skip", TU_OPTION_COUNT, AT(skip), "N",
+     "Take no step for the first N records that reach the steps, to resume on the whole input."},
+    {"log", TU_OPTION_TEXT, AT(log), "FILE",
+     "Write step, lr and loss to this file after each step."},
+    {"validate", TU_OPTION_TEXT, AT(validate), "FILE",
+     "With --minimize, show and log the mean loss on these held-out records at the end."},
+    {"every", TU_OPTION_POSITIVE, AT(every), "N", "Also validate every N steps."},
+    {"keep-best", TU_OPTION_FLAG, AT(keep_best), NULL,
+     "Write the parameters that had the least validation loss."},
     {"no-state", TU_OPTION_FLAG, AT(no_state), NULL, "Write only the parameters."},
     {"weight-decay", TU_OPTION_REAL, SETTING(weight_decay), "D",
      "Add D w to the gradient; in adamw, multiply w by 1 - lr D instead. Default: 0; in adamw, "
@@ -35,11 +45,10 @@ static const tu_option options[] = {
      .only = "lars"},
     {"nesterov", TU_OPTION_FLAG, SETTING(nesterov), NULL, "Use Nesterov's momentum.",
      .only = "sgd|lars"},
-    {"beta1", TU_OPTION_REAL, SETTING(beta1), "B1", "How much of the first moment is kept.", "0.9",
+    {"beta1", TU_OPTION_REAL, SETTING(beta1), "B1", "How much of m is kept.", "0.9", .only = ADAMS},
+    {"beta2", TU_OPTION_REAL, SETTING(beta2), "B2", "How much of v is kept.", "0.999",
      .only = ADAMS},
-    {"beta2", TU_OPTION_REAL, SETTING(beta2), "B2", "How much of the second moment is kept.",
-     "0.999", .only = ADAMS},
-    {"beta", TU_OPTION_REAL, SETTING(beta), "B", "How much of the mean square is kept.", "0.99",
+    {"beta", TU_OPTION_REAL, SETTING(beta), "B", "How much of v is kept.", "0.99",
      .only = "rmsprop"},
     {"beta", TU_OPTION_REAL, SETTING(beta), "B", "How much of m is kept.", "0.9",
      .only = "addsign|powersign"},
@@ -50,7 +59,7 @@ static const tu_option options[] = {
     {"eps-hat", TU_OPTION_FLAG, SETTING(eps_hat), NULL, "Place EPS as TensorFlow does.",
      .only = ADAMS},
     {"no-bias-correction", TU_OPTION_FLAG, SETTING(no_bias_correction), NULL,
-     "Use the moments as they stand.", .only = ADAMS},
+     "Take the corrections c1 and c2 to be 1.", .only = ADAMS},
     {"l1", TU_OPTION_REAL, SETTING(l1), "L1", "The strength of L1 regularisation.", "0",
      .only = "ftrl"},
     {"l2", TU_OPTION_REAL, SETTING(l2), "L2", "The strength of L2 regularisation.", "0",
@@ -74,15 +83,24 @@ static const tu_option options[] = {
 };
 
 static const tu_example examples[] = {
-    {"Make a pair of a picture and its edges",
-     "tcast f32 --rescale photos/camera.png | tmath 'x = x[64:128, 192:256]; y = x' |\n"
+    {"Make training data: a picture x and its edges y",
+     "tcast f32 --rescale photos/camera.png |\n"
+     "    tmath 'x = x[64:128, 192:256]; y = x' |\n"
      "    tconv -f y -w kernels/sobel-x.csv -o pair.npz"},
-    {"Learn the filter from it, with a falling rate, a log and checkpoints",
+    {"Learn the filter from them, with a falling rate, a log and checkpoints",
      "tmath -n 'zeros([3, 3])' -o w.npy\n"
      "tbatch --repeat 1000 pair.npz |\n"
-     "    toptim adam -p w=w.npy --lr '.3 * .998 ** step' --log log.csv --checkpoint 250 \\\n"
-     "    --minimize 'tconv -w @w | tloss mse --target @y' -o model.npz"},
-    {"Resume, with gradients from a pipe",
+     "    toptim adam -p w=w.npy --lr '.3 * .998 ** step' \\\n"
+     "    --minimize 'tconv -w @w | tloss mse --target @y' \\\n"
+     "    --log log.csv --checkpoint 250 -o model.npz"},
+    {"Watch the loss on another part of the picture, and keep the best filter",
+     "tcast f32 --rescale photos/camera.png |\n"
+     "    tmath 'x = x[256:320, 256:320]; y = x' |\n"
+     "    tconv -f y -w kernels/sobel-x.csv -o held-out.npz\n"
+     "tbatch --repeat 300 pair.npz | toptim adam -p w=w.npy --lr .3 \\\n"
+     "    --minimize 'tconv -w @w | tloss mse --target @y' \\\n"
+     "    --validate held-out.npz --every 50 --keep-best -o best.npz"},
+    {"Take one more step, with gradients from a pipe",
      "tgrad -p model.npz 'tconv -w @w | tloss mse --target @y' pair.npz |\n"
      "    toptim adam -p model.npz --lr '.3 * .998 ** step' -o model.npz"},
     {0},

@@ -1,4 +1,4 @@
-#include "run/pipeline_text.h"
+#include "call/pipeline_text.h"
 #include "tool/device_option.h"
 #include "tool/registry.h"
 
@@ -20,8 +20,8 @@ static const tu_option options[] = {
 
 static const tu_example examples[] = {
     {"Blur a photograph in one process",
-     "tpipe 'tconv -w kernels/gaussian5.csv --pad same --border edge | tcast u8 --round nearest' "
-     "\\\n    photos/cat.png -o blurred.png"},
+     "tpipe 'tconv -w kernels/gaussian5.csv --pad same --border edge |\n"
+     "    tcast u8 --round nearest' photos/cat.png -o blurred.png"},
     {"Give the stages a parameter, and spread them over lines",
      "tpipe -p k=kernels/laplacian.csv '\n    tcast f32 --rescale |  # to 0...1\n"
      "    tconv -w @k' photos/camera.png -o edges.npy"},
@@ -32,10 +32,8 @@ static bool setup(tu_stage *stage)
 {
     const tpipe *self = stage->state;
     stage->lends_fields = true;
-    if (!tu_parse_pipeline(self->pipeline, tu_tool_named, stage, &stage->before))
-        return false;
-    stage->hooks.output = stage->before.items[stage->before.count - 1]->hooks.output;
-    return true;
+    stage->is_group = true;
+    return tu_parse_pipeline(self->pipeline, tu_tool_named, stage);
 }
 
 const tu_tool tu_tpipe_tool = {

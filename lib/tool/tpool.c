@@ -1,5 +1,6 @@
+#include "call/axis_fields.h"
+#include "call/options.h"
 #include "op/pool/pool.h"
-#include "run/options.h"
 #include "tool/registry.h"
 #include "tool/window_options.h"
 
@@ -20,7 +21,7 @@ static const tu_option arguments[] = {
 static const tu_option options[] = {
     {"window", TU_OPTION_INTS, AT(window), "W[,W...]", "The window's size on each spatial axis."},
     {"global", TU_OPTION_FLAG, AT(pool.is_global), NULL,
-     "In place of a window: pool over all of the spatial axes, and remove them."},
+     "Pool over the whole of the spatial axes, and remove them."},
     {"stride", TU_OPTION_INTS, AT(sliding.stride), "S[,S...]",
      "The step from one window to the next. Default: the window."},
     TU_WINDOW_OPTIONS(AT(sliding)),
@@ -28,10 +29,10 @@ static const tu_option options[] = {
 };
 
 static const tu_example examples[] = {
-    {"Halve a photograph",
-     "tpool avg --window 2 photos/cat.png | tcast u8 --round nearest -o small.png"},
-    {"Dilate a picture with a square",
-     "tpool max --window 5 --stride 1 --pad same photos/camera.png -o dilated.png"},
+    {"Halve a photograph", "tpool avg --window 2 photos/cat.png |\n"
+                           "    tcast u8 --round nearest -o small.png"},
+    {"Dilate a picture with a square", "tpool max --window 5 --stride 1 --pad same \\\n"
+                                       "    photos/camera.png -o dilated.png"},
     {"Find the mean of each colour", "tpool avg --global photos/cat.png -o mean.csv"},
     {"Take a moving average along each row",
      "tpool avg --window 3 --stride 1 --layout nw kernels/gaussian5.csv"},
@@ -58,7 +59,6 @@ static bool setup(tu_stage *stage)
         return tu_fail_usage("--window has at most %d values, not %zu", TU_MAX_SPATIAL,
                              self->window.count);
     pool->is_mean = self->kind == AVG;
-    stage->hooks.takes_maxima = self->kind == MAX;
     pool->layout = self->sliding.axes;
     pool->spatial_count = self->window.count > 1 ? (int)self->window.count : 2;
     if (pool->layout)
@@ -76,7 +76,11 @@ static bool setup(tu_stage *stage)
 static tu_tensor *pool_field(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     (void)record;
-    return tu_pool(field->tensor, &((const tpool *)call->state)->pool);
+    const tu_pool_options *pool = &((const tpool *)call->state)->pool;
+    tu_tensor *y = tu_pool(field->tensor, pool);
+    return pool->is_global ? y
+                           : tu_tell_windows(call, field, y, pool->layout, pool->spatial_count,
+                                             &pool->spec, false);
 }
 
 static bool map(const tu_call *call, tu_record *record)

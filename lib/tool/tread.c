@@ -1,19 +1,26 @@
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "dataset/collection.h"
-#include "dataset/loading.h"
-#include "dataset/sample_list.h"
-#include "format/path_pattern.h"
-#include "run/options.h"
+#include "call/draws.h"
+#include "call/options.h"
+#include "dataset/read/collection.h"
+#include "dataset/read/loading.h"
+#include "dataset/read/sample_list.h"
+#include "format/image/deferred.h"
+#include "io/path_pattern.h"
 #include "run/pipeline.h"
+#include "syntax/csv.h"
 #include "tool/registry.h"
 
 typedef struct {
     tu_read_options read;
     const char *classes;
     int channels;
+    const char *delimiter;
+    const char *decimal;
+    tu_csv_options csv;
     const char *list_path;
     const char *shard_text;
     const char *unless;
@@ -41,8 +48,7 @@ typedef struct {
 static const tu_option options[] = {
     {"from", TU_OPTION_CHOICE, AT(read.kind), TU_DATASET_KINDS,
      "The kind of every SOURCE, whatever it looks like."},
-    {"images", TU_OPTION_TEXT, AT(read.images), "DIR",
-     "The folder of the pictures that the annotations are about."},
+    {"images", TU_OPTION_TEXT, AT(read.images), "DIR", "The folder of the annotated pictures."},
     {"masks", TU_OPTION_FLAG, AT(read.masks), NULL, "Add masks: each object's outline, filled."},
     {"detections", TU_OPTION_TEXT, AT(read.detections), "FILE",
      "Give the boxes and scores of this COCO results file in place of the annotations."},
@@ -54,29 +60,33 @@ static const tu_option options[] = {
      "The channels of pictures. Default: 3, but a TIFF keeps its own."},
     {"no-images", TU_OPTION_FLAG, AT(read.no_images), NULL,
      "Give size and path in place of image, and decode no picture."},
+    {"delimiter", TU_OPTION_TEXT, AT(delimiter), "CHAR",
+     "The delimiter of CSV: a sign, or the word tab or space."},
+    {"decimal", TU_OPTION_TEXT, AT(decimal), "MARK",
+     "The decimal mark of CSV: a point or a comma. The other separates thousands."},
+    {"skip-lines", TU_OPTION_COUNT, AT(csv.skipped_lines), "N",
+     "Skip the first N lines of CSV. A row of numbers below them is no header."},
     {"split", TU_OPTION_TEXT, AT(read.split), "NAME", "Read only this part, such as train or val."},
     {"list", TU_OPTION_TEXT, AT(list_path), "FILE",
      "Take only the samples that this file names, a line each, by a path below SOURCE or a key."},
     {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
-     "Then take every Nth from the Kth, counting from 0. K may be a range, as in 1-4/5."},
+     "Then take every Nth sample from the Kth, counting from 0. K may be a range, as in 1-4/5."},
     {"unless", TU_OPTION_TEXT, AT(unless), "PATH",
      "Then leave out those for which this path, with {key} in it, exists."},
-    {"shuffle", TU_OPTION_FLAG, AT(shuffle), NULL, "Give them in a random order, anew each pass."},
+    {"shuffle", TU_OPTION_FLAG, AT(shuffle), NULL,
+     "Give the samples in a random order, anew each pass."},
     {"repeat", TU_OPTION_COUNT, AT(repeat), "N", "Make N passes, and add epoch."},
     {0},
 };
 
 static const tu_example examples[] = {
     {"See what a dataset holds", "tread detection | tinfo --total"},
-    {"Turn a folder of pictures into a .npy file each",
-     "tread photos --channels keep -o 'arrays/{key}.npy'"},
-    {"Do the second of four jobs, without what is done already",
-     "tread photos --shard 1/4 --unless 'floats/{key}.npy' | tcast f32 --rescale -o "
-     "'floats/{key}.npy'"},
     {"List the annotations without decoding a picture",
      "tread --no-images detection -o boxes.jsonl"},
-    {"Make ten passes in a random order", "tread detection --shuffle --repeat 10 --seed 1 -o "
-                                          "epochs.npys"},
+    {"Turn a folder of pictures into a .npy file each",
+     "tread photos --channels keep -o 'arrays/{key}.npy'"},
+    {"Make ten passes in a random order",
+     "tread detection --shuffle --repeat 10 --seed 1 -o epochs.npys"},
     {0},
 };
 
@@ -87,6 +97,32 @@ static void release_tickets(void *state)
         tu_release(self->held.items[i].packed);
     free(self->held.items);
     free(self->choices.items);
+}
+
+static bool parse_delimiter(const char *text, char *delimiter)
+{
+    if (tu_choice_index("tab|\\t|\t", text) >= 0)
+        *delimiter = '\t';
+    else if (tu_choice_index("space| ", text) >= 0)
+        *delimiter = ' ';
+    else if (ispunct((unsigned char)*text) && !text[1] && !strchr("\"#+-.", *text))
+        *delimiter = *text;
+    return *delimiter || tu_fail_usage("--delimiter takes tab, space, or one sign other than "
+                                       "\" # + - and the point, not '%s'",
+                                       text);
+}
+
+static bool take_csv_options(tu_stage *stage)
+{
+    tread *self = stage->state;
+    if (self->decimal && tu_choice_index(".|,", self->decimal) < 0)
+        return tu_fail_usage("--decimal takes . or , but not '%s'", self->decimal);
+    if (self->decimal)
+        self->csv.decimal = *self->decimal;
+    self->csv.has_skipped_lines = tu_stage_has(stage, "skip-lines");
+    if (self->delimiter || self->csv.decimal || self->csv.has_skipped_lines)
+        self->read.csv = &self->csv;
+    return !self->delimiter || parse_delimiter(self->delimiter, &self->csv.delimiter);
 }
 
 static bool check_call(tu_stage *stage)
@@ -110,7 +146,7 @@ static bool setup(tu_stage *stage)
 {
     tread *self = stage->state;
     stage->reads_own_files = true;
-    if (!check_call(stage))
+    if (!check_call(stage) || !take_csv_options(stage))
         return false;
     self->read.classes = self->classes ? tu_classes_load(self->classes) : NULL;
     if (self->classes && !self->read.classes)
@@ -251,34 +287,14 @@ static bool next(const tu_call *call, tu_record **record)
     return true;
 }
 
-typedef struct {
-    tu_call call;
-    tu_tensor *epoch; /* NULL if records have none. */
-} next_stage;
-
-/* Shows that stage the record as it will get it. Its draws go by the key, not by the position. */
-static void ask_next_stage(const void *context, const tu_record *record, tu_region *region)
-{
-    TU_SCOPE;
-    const next_stage *next = context;
-    tu_record *copy = tu_record_copy(record);
-    if (copy && tu_record_set(copy, "image", tu_tensor_new(TU_U8, TU_SHAPE(0, 0))) &&
-        (!next->epoch || tu_record_set(copy, "epoch", next->epoch)))
-        next->call.stage->hooks.pixels_needed(&next->call, copy, "image", region);
-}
-
 static bool map(const tu_call *call, tu_record *record)
 {
     const tread *self = call->state;
     tu_tensor *epoch =
         tu_stage_has(call->stage, "repeat") ? tu_record_get(record, "(epoch)") : NULL;
-    tu_stage *following = tu_following_stage(call);
-    const bool may_crop = following && following->hooks.pixels_needed;
-    const next_stage next = {may_crop ? tu_stage_call(following) : *call, epoch};
-    const tu_picture_user user = {ask_next_stage, &next};
     return tu_record_remove(record, "(epoch)") &&
-           tu_collection_load(self->collection, record, may_crop ? &user : NULL) &&
-           (!epoch || tu_record_set(record, "epoch", epoch));
+           tu_collection_load(self->collection, record, call->may_defer == &tu_undecoded_picture) &&
+           (!epoch || tu_replace_epoch(record, epoch));
 }
 
 const tu_tool tu_tread_tool = {

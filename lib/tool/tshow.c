@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "core/log.h"
-#include "format/path_pattern.h"
+#include "format/registry.h"
+#include "io/path_pattern.h"
 #include "op/draw/gallery.h"
 #include "op/draw/terminal.h"
 #include "run/pipeline.h"
@@ -50,12 +51,11 @@ static const tu_option options[] = {
 
 static const tu_example examples[] = {
     {"Look at photographs in the terminal", "tshow photos/cat.png photos/rocket.jpg"},
-    {"A kernel as a heat map", "tshow kernels/disk15.csv -o disk.png"},
-    {"Draw a box, with its name and score",
-     "echo '{\"boxes\": [[60, 20, 330, 280]], \"labels\": [0], \"classes\": [\"cat\"], "
-     "\"scores\": [0.9]}' | tfield --add image=photos/cat.png | tshow -o cat.png"},
+    {"Draw a dataset with its boxes", "tread detection | tshow -o sheet.png"},
+    {"Draw a kernel as a heat map", "tshow kernels/disk15.csv -o disk.png"},
     {"Plot the size of each row's spectrum",
-     "tfft kernels/gaussian5.csv --length 64 | tbatch --split | tshow -o spectra.png"},
+     "tfft kernels/gaussian5.csv --length 64 | tbatch --split |\n"
+     "    tshow -o spectra.png"},
     {0},
 };
 
@@ -128,7 +128,10 @@ static bool print(const tu_call *call, const tu_canvas *canvas)
     const tshow *self = call->state;
     tu_output *output = self->terminal ? tu_stage_output(call)
                                        : tu_output_open(tu_stage_sink_options(call)->path, 0);
-    return output && tu_output_text(output, tu_terminal_text(canvas)) && tu_output_flush(output);
+    const tu_text *text = output ? tu_terminal_text(canvas) : NULL;
+    /* As bytes, since its control characters are its colours. */
+    return text && tu_text_string(text) && tu_output_write(output, text->data, text->length) &&
+           tu_output_flush(output);
 }
 
 /* `source` is the one record that is shown, whose key the picture keeps; else NULL. */

@@ -1,4 +1,4 @@
-#include "dataset/writer.h"
+#include "dataset/write/writer.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
 
@@ -28,10 +28,11 @@ static const tu_option options[] = {
      "What YOLO's lines hold. Default: the task of a YOLO source, else pose if there are "
      "keypoints, else detect."},
     {"image-format", TU_OPTION_CHOICE, AT(image_format), "jpg|png",
-     "How to encode pictures. Default: one that no stage changed keeps its pixels; else jpg, "
-     "but png for alpha or 16 bits, or in place of a lossless file."},
+     "The format of every image. Default: an unchanged one keeps its pixels, and most others "
+     "become "
+     "jpg."},
     {"quality", TU_OPTION_POSITIVE, AT(write.quality), "Q",
-     "Encode as JPEG of this quality, from 1 to 100. Default: 95."},
+     "Encode every image as JPEG of this quality, from 1 to 100. Default: 95."},
     {"no-images", TU_OPTION_FLAG, AT(write.no_images), NULL,
      "Write the annotations alone, for pictures that are elsewhere."},
     {"per-file", TU_OPTION_POSITIVE, AT(write.per_file), "N",
@@ -42,17 +43,13 @@ static const tu_option options[] = {
 static const tu_example examples[] = {
     {"Convert Pascal VOC to COCO, copying the pictures as they are",
      "tread --no-images detection | twrite coco coco"},
-    {"Make a YOLO dataset: every third picture for validation",
-     "tread --no-images --shard 0/3 detection | twrite yolo yolo --split val"},
-    {"And the rest for training",
-     "tread --no-images --shard 1-2/3 detection | twrite yolo yolo --split train"},
+    {"Make a YOLO dataset, with every third picture for validation",
+     "tread detection --shard 0/3 | twrite yolo yolo --split val\n"
+     "tread detection --shard 1-2/3 | twrite yolo yolo --split train"},
     {"Mirror a dataset in place; its parts stay apart",
      "tread yolo | taugment --hflip | twrite yolo yolo"},
     {"Pack shuffled WebDataset shards of two samples each",
      "tread --no-images --shuffle coco | twrite tar shards --per-file 2"},
-    {"Write parts, as separate jobs would, and join them",
-     "for k in 0 1; do tread detection --shard $k/2 | twrite coco part$k; done; "
-     "tread --no-images part*/ | twrite coco all"},
     {0},
 };
 

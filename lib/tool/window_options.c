@@ -1,6 +1,6 @@
 #include "tool/window_options.h"
 
-#include "run/options.h"
+#include "call/options.h"
 
 static bool parse_given_padding(tu_window_options *options)
 {

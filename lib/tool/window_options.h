@@ -2,8 +2,8 @@
 #ifndef TU_TOOL_WINDOW_OPTIONS_H
 #define TU_TOOL_WINDOW_OPTIONS_H
 
+#include "call/tool.h"
 #include "op/window.h"
-#include "run/tool.h"
 
 typedef struct {
     /* As given. A list that is empty means 1 for each axis. */

@@ -10,10 +10,15 @@ import torch
 import torch.nn.functional as F
 
 from harness import Race, assert_near, noise, same_files
+from runtimes import RUNTIMES, save_layers
 
 
 def saving(compute):
     return lambda: np.save("peer.npy", compute(np.load("x.npy"), np.load("w.npy")))
+
+
+def saving_run(run):
+    return lambda: np.save("peer.npy", run({"x": np.load("x.npy")}))
 
 
 def channels_last(a):
@@ -37,13 +42,16 @@ def layers(count, window, channels, batch, size, depthwise=False):
             x = F.conv2d(x, torch_filter(np.load(f"w{i}.npy")), padding=window // 2, groups=groups)
         np.save("peer.npy", x.permute(0, 2, 3, 1).numpy())
 
+    filters = [np.load(f"w{i}.npy") for i in range(count)]
+    save_layers("layers.onnx", (batch, size, size, channels), filters, groups)
+    runtimes = {name: saving_run(load("layers.onnx")) for name, load in RUNTIMES.items()}
     stages = [f"tconv -w w{i}.npy --pad same --groups {groups}" for i in range(count)]
     command = stages[0] if count == 1 else f"tpipe '{' | '.join(stages)}'"
     kind = "depthwise " if depthwise else ""
     return Race(
         f"{count} {kind}{window}x{window}, {channels} channels, {batch}x{size}x{size}",
         f"{command} x.npy -o ours.npy",
-        {"PyTorch": peer},
+        {"PyTorch": peer, **runtimes},
         # Both sides' rounding errors grow from layer to layer, and channels drift apart in scale.
         same_files(1e-4 if count == 1 else 1e-3),
     )

@@ -11,12 +11,14 @@ import convolution
 import detection
 import footprint
 import gpu
+import networks
 import operations
 import sweep
 import training
+import warps
 from harness import run_race
 
-MODULES = [convolution, detection, training, operations, footprint, sweep, gpu]
+MODULES = [convolution, networks, detection, training, operations, warps, footprint, sweep, gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 

@@ -1,6 +1,5 @@
 """The neighbours of the main jobs, to find cliffs: one layer each, and all of ResNet-18."""
 
-import os
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,16 +143,15 @@ def sweep(layers=LAYERS):
               + measure(backward, layer.algorithms(), layer.backward), flush=True)
 
 
-RESNET = f"\"$(cat {os.environ.get('SOURCE')}/data/examples/resnet18.pipeline)"
-
-
 def resnet_model(batch):
-    """Saves the weights and an input. Returns a function that loads them and gives the logits."""
+    """Saves the model and an input. Returns a function that loads them and gives the logits."""
     torch.manual_seed(0)
-    model = torchvision.models.resnet18().eval().to(memory_format=torch.channels_last)
-    state = {name: t.contiguous().numpy() for name, t in model.state_dict().items()}
-    np.savez("model.npz", **{name: a for name, a in state.items() if a.dtype.kind == "f"})
-    shell("tbatch model.npz -o model.safetensors")
+    model = torchvision.models.resnet18().eval()
+    safetensors.torch.save_file(model.state_dict(), "model.safetensors")
+    # Unoptimised, it keeps its batch normalisation, so both sides have the same weights.
+    torch.onnx.export(model, (torch.zeros(batch, 3, 224, 224),), "model.onnx",
+                      optimize=False, external_data=False, verbose=False)
+    model.to(memory_format=torch.channels_last)
     np.save("x.npy", noise(batch, 224, 224, 3))
 
     def logits():
@@ -166,7 +164,7 @@ def resnet_model(batch):
 def resnet_forward(batch):
     _, logits = resnet_model(batch)
     return Race(f"ResNet-18, batch {batch}",
-                f"tpipe -p model.safetensors {RESNET}\" x.npy -o ours.npy",
+                "tnet model.onnx x.npy -o ours.npy",
                 {"PyTorch": torch.no_grad()(lambda: np.save("peer.npy", logits().numpy()))},
                 same_files())
 
@@ -196,8 +194,8 @@ def resnet_gradients():
             assert (ours[name] - want).norm() <= 1e-2 * want.norm(), name
 
     return Race("ResNet-18 with gradients, batch 16",
-                f"tgrad -p model.safetensors --wrt '*.weight,*.bias' {RESNET} |"
-                " tloss mse --target 0\" x.npy -o ours.safetensors", {"PyTorch": peer}, agree)
+                "tgrad -p model.onnx 'tnet model.onnx | tloss mse --target 0' x.npy"
+                " -o ours.safetensors", {"PyTorch": peer}, agree)
 
 
 JOBS = [resnet_one, resnet, resnet_gradients, sweep]

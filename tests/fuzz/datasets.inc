@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "core/threads.h"
-#include "dataset/collection.h"
-#include "dataset/sample_list.h"
-#include "dataset/scoring.h"
-#include "dataset/tree.h"
+#include "dataset/read/collection.h"
+#include "dataset/read/sample_list.h"
+#include "dataset/score/scoring.h"
+#include "syntax/tree.h"
 
 /* Truncating the old file instead would make some file systems wait for the disk. */
 static void write_file(const char *path, tu_bytes bytes)
@@ -134,9 +134,7 @@ static bool parse_packed(const fuzz_target *target, const tu_tensor *input)
 static bool parse_classes(const fuzz_target *target, const tu_tensor *input)
 {
     write_file("list.txt", tu_tensor_bytes(input));
-    const tu_classes *names = tu_classes_load("list.txt");
-    if (names)
-        tu_classes_warn_of_twins(names);
+    tu_classes_load("list.txt");
     tu_sample_list *list = tu_sample_list_load("list.txt");
     if (list && tu_sample_list_has(list, &(tu_sample){"a/b", "images/a/b.png"}))
         tu_sample_list_check(list);

@@ -1,14 +1,18 @@
 /* The targets for files of tensors and pictures, and for masks. */
 #include <zlib.h>
 
-#include "dataset/colour_map.h"
-#include "dataset/text_file.h"
-#include "format/bytes.h"
-#include "format/exif.h"
-#include "format/formats.h"
-#include "format/image.h"
+#include "core/encoding.h"
+#include "dataset/read/colour_map.h"
+#include "format/image/exif.h"
+#include "format/image/image.h"
 #include "format/reader.h"
+#include "format/registry.h"
+#include "format/text/csv.h"
+#include "io/bytes.h"
+#include "io/text_file.h"
+#include "io/unicode.h"
 #include "op/mask/rle.h"
+#include "syntax/csv.h"
 
 /* As --skip-bad would, it goes on after a bad record. */
 static bool parse_format(const fuzz_target *target, const tu_tensor *input)
@@ -23,6 +27,46 @@ static bool parse_format(const fuzz_target *target, const tu_tensor *input)
             use_record(record);
     }
     return ok;
+}
+
+/* The first byte chooses the encoding. A stream must decode as the whole file does. */
+static bool parse_encoded(const fuzz_target *target, const tu_tensor *input)
+{
+    static const char *const names[] = {NULL, "CP1255", "GB18030", "UTF-16", "ISO-2022-JP"};
+    (void)target;
+    tu_bytes file = tu_tensor_bytes(input);
+    const size_t choice = file.size > 0 ? file.data[0] : 0;
+    if (file.size > 0)
+        file = (tu_bytes){file.data + 1, file.size - 1};
+    const tu_encoding encoding = names[choice % TU_COUNT(names)];
+    TU_ENCODING(encoding);
+    tu_decode_head(file);
+    tu_input *stream = tu_utf8_input(tu_input_over(file));
+    tu_bytes streamed;
+    tu_bytes whole;
+    const bool ok = stream && tu_input_peek(stream, SIZE_MAX, &streamed);
+    require(ok == tu_decode_text(file, &whole), "a stream fails where the whole does");
+    require(!ok || (streamed.size == whole.size &&
+                    (whole.size == 0 || memcmp(streamed.data, whole.data, whole.size) == 0)),
+            "a stream has the text of the whole");
+    return ok;
+}
+
+/* The first three bytes choose tread's options. */
+static bool parse_csv_with_options(const fuzz_target *target, const tu_tensor *input)
+{
+    enum { CHOICES = 3 };
+    (void)target;
+    const tu_bytes bytes = tu_tensor_bytes(input);
+    if (bytes.size < CHOICES)
+        return tu_fail("it has no options");
+    const tu_csv_options options = {"\0,;\t |:"[bytes.data[0] % 8], "\0.,"[bytes.data[1] % 4], true,
+                                    bytes.data[2] % 4};
+    const tu_tensor *text = tu_copy_bytes(tu_bytes_from(bytes, CHOICES));
+    const tu_record *record = text ? tu_decode_record_with(text, &options) : NULL;
+    if (record)
+        use_record(record);
+    return record;
 }
 
 /* Mutations would never get past the checksums of a PNG file's chunks. */

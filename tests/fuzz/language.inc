@@ -1,9 +1,9 @@
 /* The targets for what is typed in a call. */
+#include "call/pipeline_text.h"
 #include "core/tape.h"
 #include "expr/expr.h"
 #include "expr/functions.h"
-#include "format/path_pattern.h"
-#include "run/pipeline_text.h"
+#include "io/path_pattern.h"
 #include "tool/registry.h"
 
 static const char *as_string(const tu_tensor *input)
@@ -86,8 +86,10 @@ static bool parse_pipeline(const fuzz_target *target, const tu_tensor *input)
 {
     (void)target;
     const char *text = as_string(input);
-    tu_stages stages = {0};
-    return strchr(text, '/') || tu_parse_pipeline(text, tu_tool_named, NULL, &stages);
+    bool ok = false;
+    tu_stage *stage = tu_stage_parse(tu_tool_named("tpipe"),
+                                     &(tu_words){(const char *[]){"--", text}, 2}, NULL, &ok);
+    return strchr(text, '/') || (ok && tu_stage_prepare(stage));
 }
 
 /* The text serves also as a pattern for paths, and as a key to put into one. */

@@ -6,7 +6,7 @@
 
 #include "core/record.h"
 #include "core/text.h"
-#include "dataset/example.h"
+#include "dataset/tfrecord/example.h"
 #include "format/format.h"
 
 typedef struct fuzz_target {

@@ -7,16 +7,24 @@
 
 #include "language.inc"
 
+#include "format/registry.h"
+#include "onnx.inc"
+#include "operator.inc"
 #include "options.inc"
 
 static const fuzz_target targets[] = {
     {"npy", parse_format, &tu_stream_format},
     {"npz", parse_format, &tu_npz_format},
     {"safetensors", parse_format, &tu_safetensors_format},
+    {"onnx", parse_onnx, .may_fill_memory = true},
     {"csv", parse_format, &tu_csv_format},
+    {"csv-options", parse_csv_with_options},
     {"json", parse_format, &tu_json_format},
+    {"encoding", parse_encoded},
     {"idx", parse_format, &tu_idx_format},
     {"wav", parse_format, &tu_wav_format},
+    {"flac", parse_format, &tu_flac_format, .may_fill_memory = true},
+    {"ogg", parse_format, &tu_ogg_format},
     {"tiff", parse_format, &tu_tiff_format, .may_fill_memory = true},
     {"exif", parse_exif},
     {"colour-map", parse_colour_map},
@@ -41,6 +49,7 @@ static const fuzz_target targets[] = {
     {"call", parse_call, .may_fill_memory = true},
     {"pipeline", parse_pipeline, .may_fill_memory = true},
     {"options", parse_options, .may_fill_memory = true},
+    {"operator", parse_operator, .may_fill_memory = true},
     {"operand", parse_operand},
 };
 

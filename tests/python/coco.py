@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import tu
-from datasets_common import PNG, has, keys, put, says
+from dataset_files import PNG, has, keys, put, says
 from process import shell
 
 TRIANGLE = [1.25, 2, 30.1, 2, 10, 15.07]
@@ -242,6 +242,10 @@ def other_files():
             tu.fails(1, f"{name}.json.*--from coco", "tread d")
             assert keys("tread d --from coco") == ["train/a"]
         Path(f"d/annotations/{name}.json").unlink()
+    describe("d/annotations/escaped.json", "é.png")
+    tu.fails(1, "escaped.json.*--from coco", "tread d")
+    put("line.json", '{"folder": "images"}')
+    assert tu.one("tread line.json")["folder"].item() == b"images"
     describe("r/train/_annotations.coco.json", "a.png")
     describe("r/valid/valid.json", "b.png")
     tu.fails(1, "valid.json.*--from coco", "tread r")

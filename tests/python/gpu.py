@@ -94,7 +94,7 @@ def in_pieces():
 
 
 def assert_like_cpu(words, *records, tolerance=2e-5):
-    wanted = tu.run(words, *records)
+    wanted = tu.some(words, *records)
     found = tu.run([*words, "--device", "cuda"], *records)
     assert len(found) == len(wanted)
     for got, want in zip(found, wanted):

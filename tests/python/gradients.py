@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 
+import models
 import tu
 
 rng = np.random.default_rng(0)
@@ -107,6 +108,16 @@ def box_cases():
     yield "tbox decode --anchors @a --weights 9,9,5,5", {"boxes": real(3, 4), "a": boxes(3)}
 
 
+def net_cases():
+    """The suites of the operators have the rest."""
+    fields = {"x": real(2, 3, 5, 4), "w": real(2, 3, 3, 3)}
+    nodes = [models.node("Conv", "x w", "h", pads=[1, 1, 1, 1]), models.node("Sigmoid", "h")]
+    ports = {"x": ("f8", ["batch", 3, 5, 4]), "w": fields["w"]}
+    path = models.save("layer.onnx", nodes, ports)
+    yield f"tnet {path}", fields
+    yield f"tnet {path} --output h", {**fields, "x": real(5, 4, 3)}
+
+
 def cases():
     """Calls, each with a record all of whose floats are variables."""
     yield "tcast f64 --mean 1,2 --std 3,4", {"x": real(3, 2)}
@@ -117,7 +128,7 @@ def cases():
     for kind in "max", "avg":
         for options in "--window 2", "--window 3 --stride 2 --pad 1 --round ceil", "--global":
             yield f"tpool {kind} {options}", {"x": real(2, 5, 6, 3)}
-    for group in conv_cases, fft_cases, loss_cases, dist_cases, box_cases:
+    for group in conv_cases, fft_cases, loss_cases, dist_cases, box_cases, net_cases:
         yield from group()
 
 

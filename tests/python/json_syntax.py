@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import tu
-from formats_common import read
+from format_io import read
 
 SEEDS = [
     r'{"a": [1, -2.5e+3, 0, 0.10], "b\n\u00e9": {"c": null, "d": [true, false, [], {}]}}',
@@ -37,7 +37,8 @@ def grammar():
         try:
             json.loads(text)
         except ValueError as error:
-            line = b"line %d: not valid JSON" % getattr(error, "lineno", 1)
+            is_syntax = isinstance(error, json.JSONDecodeError)
+            line = b"line %d: not valid JSON" % error.lineno if is_syntax else b"--encoding"
             assert done.returncode == 1 and line in done.stderr, (text, done.stderr)
         else:
             assert done.stderr.endswith(b"c.json has no samples\n"), (text, done.stderr)

@@ -15,7 +15,7 @@ import tifffile
 
 import process
 import tu
-from datasets_common import PNG, put
+from dataset_files import PNG, put
 from file_bytes import (
     encoded,
     png_chunk,
@@ -246,11 +246,6 @@ def whole_or_refused(command, limits):
         else:
             assert_ended(done, 1, "out of memory|cannot be loaded")
     return statuses
-
-
-def openblas():
-    np.save("x.npy", np.random.default_rng(0).normal(size=(400, 400)).astype("c8"))
-    assert whole_or_refused(["tmath", "x @ x", "x.npy", "-j3"], (120, 250, 400, 800)) == {0, 1}
 
 
 def fftw():

@@ -1,78 +1,51 @@
-"""The networks in data/examples."""
+"""The demo model in data/models."""
 
+import gzip
 import json
 import os
+import re
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import onnx
 
+import fashion
 import tu
 
 
-class ResNet18:
-    """The network in double precision, channels first. It makes up each weight as it needs it."""
-
-    def __init__(self):
-        self.rng = np.random.default_rng(3)
-        self.weights = {}
-
-    def weight(self, name, shape, low, high):
-        self.weights[name] = low + (high - low) * self.rng.random(shape, np.float32)
-        return self.weights[name].astype(float)
-
-    def layer(self, x, conv, norm, channels, size, stride):
-        limit = (4 / (x.shape[1] * size * size)) ** 0.5
-        w = self.weight(conv + ".weight", (channels, x.shape[1], size, size), -limit, limit)
-        x = np.tensordot(windows(x, size, stride, 0), w, ([1, 4, 5], [1, 2, 3]))
-        x -= self.weight(norm + ".running_mean", channels, -0.3, 0.3)
-        x /= np.sqrt(self.weight(norm + ".running_var", channels, 0.5, 1.5) + 1e-5)
-        x *= self.weight(norm + ".weight", channels, 0.5, 1.5)
-        x += self.weight(norm + ".bias", channels, -0.3, 0.3)
-        self.weights[norm + ".num_batches_tracked"] = np.array(1)
-        return x.transpose(0, 3, 1, 2)
-
-    def block(self, x, name, channels):
-        stride = channels // x.shape[1]
-        y = self.layer(x, name + ".conv1", name + ".bn1", channels, 3, stride).clip(0)
-        y = self.layer(y, name + ".conv2", name + ".bn2", channels, 3, 1)
-        if stride > 1:
-            x = self.layer(x, name + ".downsample.0", name + ".downsample.1", channels, 1, stride)
-        return (x + y).clip(0)
-
-    def __call__(self, x):
-        x = self.layer(x, "conv1", "bn1", 64, 7, 2).clip(0)
-        x = windows(x, 3, 2, -np.inf).max((4, 5))
-        for level in range(4):
-            for block in range(2):
-                x = self.block(x, f"layer{level + 1}.{block}", 64 << level)
-        w = self.weight("fc.weight", (1000, 512), -0.1, 0.1)
-        return x.mean((2, 3)) @ w.T + self.weight("fc.bias", 1000, -1, 1)
+def demo_model():
+    assert os.path.getsize(fashion.MODEL) < 200_000
+    model = onnx.load(fashion.MODEL)
+    onnx.checker.check_model(model, full_check=True)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    assert json.loads(metadata["classes"]) == fashion.CLASSES
+    x = fashion.pictures()[1].astype("f4")
+    want = fashion.logits(x, fashion.weights())
+    batch, single = tu.run(["tnet", fashion.MODEL], x, x[1])
+    tu.assert_close(batch, want, 1e-5)
+    tu.assert_close(single, want[1], 1e-5)
 
 
-def windows(x, size, stride, fill):
-    padded = np.pad(x, [(0, 0)] * 2 + [(size // 2,) * 2] * 2, constant_values=fill)
-    return sliding_window_view(padded, (size, size), (2, 3))[:, :, ::stride, ::stride]
+def read_test_set(name, header):
+    with gzip.open(f"/usr/share/datasets/fashion-mnist/t10k-{name}-ubyte.gz") as file:
+        return np.frombuffer(file.read(), "u1", offset=header)
 
 
-def save_safetensors(path, tensors):
-    header, offset = {}, 0
-    for name, a in tensors.items():
-        header[name] = {"dtype": {"f": "F32", "i": "I64"}[a.dtype.kind], "shape": a.shape,
-                        "data_offsets": [offset, offset + a.nbytes]}
-        offset += a.nbytes
-    text = json.dumps(header).encode()
-    with open(path, "wb") as out:
-        out.write(len(text).to_bytes(8, "little") + text)
-        out.writelines(a.tobytes() for a in tensors.values())
+def demo_on_test_set():
+    x = read_test_set("images-idx3", 16).reshape(-1, 28, 28) / 255
+    labels = read_test_set("labels-idx1", 8)
+    for key, picture in zip(*fashion.pictures()):
+        name, index = key.split("/")
+        assert name == fashion.CLASSES[labels[int(index)]] and (picture == x[int(index)]).all(), key
+    logits = np.concatenate(tu.each(["tnet", fashion.MODEL], *np.split(x.astype("f4"), 40)))
+    stated = re.search(r"([\d.]+)%", (fashion.DATA / "models/README").read_text())[1]
+    accuracy = 100 * np.mean(logits.argmax(1) == labels)
+    assert abs(accuracy - float(stated)) < 0.1, accuracy
 
 
-def resnet18():
-    pictures = np.random.default_rng(4).normal(size=(2, 45, 70, 3)).astype("f4")
-    network = ResNet18()
-    want = network(pictures.transpose(0, 3, 1, 2))
-    save_safetensors("model.safetensors", network.weights)
-    with open(os.environ["DATA"] + "/examples/resnet18.pipeline") as text:
-        command = ["tpipe", "-p", "model.safetensors", text.read()]
-    batch, single = tu.run(command, pictures, pictures[1])
-    tu.assert_close(batch, want, 1e-4)
-    tu.assert_close(single, want[1], 1e-4)
+def demo_made_again():
+    again, kept = onnx.load("again.onnx"), onnx.load(fashion.MODEL)
+    for tensor in *again.graph.initializer, *kept.graph.initializer:
+        tensor.ClearField("raw_data")
+    assert again == kept
+    with open("result.json") as result:
+        assert json.load(result)["accuracy"] > 0.5

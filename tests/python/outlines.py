@@ -1,5 +1,6 @@
 """Outlines, parts and the other carried fields through every tool."""
 
+import filecmp
 import json
 
 import numpy as np
@@ -7,9 +8,9 @@ from scipy import ndimage
 
 import process
 import tu
-from datasets_common import put, says
+from dataset_files import put, says
 from file_bytes import encoded, oriented_jpeg
-from outlines_common import (
+from sample_outlines import (
     GAP,
     area,
     covers,
@@ -108,7 +109,7 @@ def cuts_are_exact():
     # A white partner shows where the cover lies.
     partner = sample([rectangle(0, 0, 1, 1)], (60, 60), ids=[-1])
     partner["image"] += 255
-    for got in tu.run("taugment --seed 3 --copies 12 --cutmix", record, partner)[:12]:
+    for got in tu.some("taugment --seed 3 --copies 12 --cutmix", record, partner)[:12]:
         is_covered = got["image"][y.astype(int), x.astype(int), 0] > 0
         left = dict(zip(got["ids"], got["box_polygons"]))
         for i, shape in enumerate(shapes):
@@ -237,7 +238,7 @@ def text_and_other_tools():
     cast = {**records[2], "image": np.zeros((60, 60, 3), "f4")}
     tu.assert_records(tu.run("tcast f32", records[2]), [cast])
     steps = "taugment --rotate 20"
-    for got, want in zip(tu.run(f"{steps} a.jsonl"), tu.run(f"{steps} a.npys")):
+    for got, want in zip(tu.some(f"{steps} a.jsonl"), tu.run(f"{steps} a.npys"), strict=True):
         for name in {"boxes", "box_polygons", "box_runs", "box_parts"} & want.keys():
             close(got[name].ravel(), want[name].ravel())
     got = tu.one("tbatch --size 4", *tu.run("tfield --drop boxes,area a.jsonl"))
@@ -341,7 +342,8 @@ def large_pictures_stay_small():
     tu.save("without.npys", {name: record[name] for name in ("image", "boxes")})
     del record
     for command in "taugment --rotate 20 --method nearest", "tshow --terminal":
-        peaks = [process.peak_memory(f"{command} {n}.npys >/dev/null") for n in ("with", "without")]
+        peaks = [process.peak_memory(f"{command} {n}.npys >{n}") for n in ("with", "without")]
+        assert not filecmp.cmp("with", "without", shallow=False), f"{command} ignored the outlines"
         assert peaks[0] - peaks[1] < 32 << 20, (command, peaks)
 
 

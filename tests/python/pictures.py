@@ -10,9 +10,9 @@ import tifffile
 from PIL import Image, ImageOps
 
 import tu
-from datasets_common import has, put, says
+from dataset_files import has, put, says
 from file_bytes import encoded, png_chunk, tiff_file
-from formats_common import TYPES, noise, opened, photo, read, refuses_file, refuses_record, write
+from format_io import TYPES, noise, opened, photo, read, refuses_file, refuses_record, write
 
 RGBA = noise("u1", (11, 13, 4))
 GREY = RGBA[..., 0]

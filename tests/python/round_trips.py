@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 
 import tu
-from datasets_common import KINDS, files, put
+from dataset_files import KINDS, files, put
 from file_bytes import encoded
 from process import shell
 

@@ -13,27 +13,13 @@ from PIL import Image
 
 import process
 import tu
-from datasets_common import KINDS, files, keys, put, says
-from datasets_parts import start
+from dataset_files import KINDS, files, keys, put, says
+from dataset_writers import names, picture, sample, start
 from file_bytes import encoded, oriented_jpeg
 from process import shell
 
 CHANGES = ("open,openat,creat,mkdir,mkdirat,rmdir,link,linkat,unlink,unlinkat,rename,renameat,"
            "renameat2,write,pwrite64,fdatasync")
-
-
-def picture(seed):
-    return np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
-
-
-def sample(key, seed=None, classes=("cat", "dog"), **more):
-    image = picture(ord(key[-1]) if seed is None else seed)
-    box = [1, 1, 3 + (seed or 0) % 3, 5]
-    return dict(key=key, image=image, boxes=np.float32([box]), labels=[0], classes=classes, **more)
-
-
-def names(command):
-    return sorted(key.split("/")[-1] for key in keys(command))
 
 
 def visible(folder):

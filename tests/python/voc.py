@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 import tu
-from datasets_common import PNG, has, keys, put, says
+from dataset_files import PIXELS, PNG, has, keys, put, says
+from file_bytes import oriented_jpeg
 from process import shell
 
 SIZE = "<size><width>40</width><height>20</height><depth>3</depth></size>"
@@ -206,3 +207,14 @@ def exports():
     Path("cvat/JPEGImages/lone.png").unlink()
     says("tread cvat", 1, "lone: its picture is missing")
     assert keys("tread cvat --no-images") == ["a", "lone"]
+
+
+def upright_boxes_under_a_stored_size():
+    put("d/JPEGImages/a.jpg", oriented_jpeg(PIXELS, 6))
+    xml = ("<annotation><size><width>40</width><height>20</height></size><object><name>cat</name>"
+           "<bndbox><xmin>2</xmin><ymin>3</ymin><xmax>18</xmax><ymax>{}</ymax></bndbox></object>"
+           "</annotation>")
+    put("d/Annotations/a.xml", xml.format(21))
+    assert tu.one("tread d")["boxes"].tolist() == [[-1, 2, 17, 18]]
+    put("d/Annotations/a.xml", xml.format(35))
+    says("tread d", 1, "exchange the declared width and height")

@@ -40,6 +40,7 @@ REFERENCE(ndtr, erfcl(-x / sqrtl(2)) / 2)
 REFERENCE(gelu, x == -INFINITY ? -0.0L : x * ndtr_of(x))
 REFERENCE(density, expl(-x *x / 2) / sqrtl(2 * acosl(-1)))
 REFERENCE(sigmoid, 1 / (1 + expl(-x)))
+REFERENCE(silu, x == -INFINITY ? -0.0L : x * sigmoid_of(x))
 REFERENCE(softplus, x > 99 ? x : log1pl(expl(x)))
 
 static const struct {
@@ -54,7 +55,7 @@ static const struct {
     [TU_EW_ERF] = {erfl, 3},           [TU_EW_ERFC] = {erfcl, 6},
     [TU_EW_NDTR] = {ndtr_of, 6},       [TU_EW_DENSITY] = {density_of, 3},
     [TU_EW_LOG2] = {log2l, 0.501},     [TU_EW_LOG10] = {log10l, 0.501},
-    [TU_EW_TAN] = {tanl, 0.501},
+    [TU_EW_TAN] = {tanl, 0.501},       [TU_EW_SILU] = {silu_of, 6},
 };
 
 static long double units_off(double got, long double want, tu_dtype dtype)

@@ -1,11 +1,11 @@
 /* image FILE CHANNELS INDICES: writes the picture as decoded with those options, having checked
  * that probing it agrees with decoding it.
  * image FILE EXTENSION: writes, as a vector of bytes, the picture file for a .npy file. */
-#include "format/image.h"
+#include "format/image/image.h"
 #include "check.h"
-#include "format/bytes.h"
 #include "format/reader.h"
-#include "format/sink.h"
+#include "io/bytes.h"
+#include "sink/sink.h"
 
 static int encode(const char *path, const char *extension)
 {

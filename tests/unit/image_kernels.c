@@ -96,16 +96,15 @@ static int64_t warp(trial *t)
     t->table->mark(x, y, SIDE, SIDE, inside, ROW);
     const tu_filter filter = filters[draw(t, 0, 1) ? 0 : draw(t, 1, 3)];
     const bool antialias = draw(t, 0, 1);
-    t->table->widths(filter, antialias, x, ROW, widths[0], ROW);
-    t->table->widths(filter, antialias, y, ROW, widths[1], ROW);
     const tu_range wanted = {0, draw(t, 1, ROW - 1)};
-    tu_spread all = {INFINITY, -INFINITY, 1};
-    t->table->spread(y, widths[1], wanted.end, &all);
-    t->table->spread(x, widths[0], wanted.end, &all);
-    CHECK(all.low <= x[0] && all.high >= x[wanted.end - 1] && all.widest >= widths[0][0]);
-    const tu_image_patch patch = {&t->in,     {0, SIDE},  {0, SIDE}, draw(t, 1, 6),
-                                  weights[0], weights[1], true};
-    const tu_sample_row at = {wanted, x, y, widths[0], widths[1], inside, all.widest};
+    const tu_spread all = t->table->measure(filter, antialias, x, &wanted, 1, widths[0]);
+    const tu_spread down = t->table->measure(filter, antialias, y, &wanted, 1, widths[1]);
+    CHECK(all.low == x[0] && all.high == x[wanted.end - 1] && all.widest >= widths[0][0]);
+    const double widest = fmax(fmax(all.widest, down.widest), 1);
+    const int64_t channels = draw(t, 1, 6);
+    const tu_image_patch patch = {&t->in,          {0, SIDE},  {0, SIDE},  channels,
+                                  SIDE * channels, weights[0], weights[1], true};
+    const tu_sample_row at = {wanted, x, y, widths[0], widths[1], inside, widest};
     t->kernels->sample(filter, &patch, &at, &t->out);
     const size_t pixel = (size_t)patch.channels * (t->is_double ? sizeof(double) : sizeof(float));
     int64_t offsets[ROW];
@@ -203,12 +202,84 @@ static void check_reversal(tu_cpu level)
     }
 }
 
+static void check_transposition(tu_cpu level)
+{
+    enum { MOST = 40 };
+    uint8_t in[MOST][MOST];
+    tu_random random = {3, 4, 0};
+    for (int i = 0; i < MOST * MOST; i++)
+        in[i / MOST][i % MOST] = (uint8_t)(1 + tu_random_below(&random, UINT8_MAX));
+    for (int rows = TU_LEAST_TRANSPOSED; rows <= MOST; rows += 3) {
+        for (int columns = TU_LEAST_TRANSPOSED; columns <= MOST; columns += 4) {
+            uint8_t out[MOST * MOST] = {0};
+            tu_image_kernel_at(level)->transpose((const uint8_t *)in + sizeof in - MOST, -MOST, out,
+                                                 MOST, rows, columns);
+            for (int i = 0; i < MOST * MOST; i++)
+                CHECK(out[i] == (i / MOST < rows && i % MOST < columns
+                                     ? in[MOST - 1 - i % MOST][i / MOST]
+                                     : 0));
+        }
+    }
+}
+
+/* The kernels for whole tiles against `sample`, with filters from 2 to 8 taps wide. */
+static void check_tile(const tu_image_kernels *table, tu_filter filter, double scale,
+                       int64_t channels)
+{
+    enum { ROW = TU_MOST_SAMPLES, ROWS = 3, COUNT = SIDE * SIDE * 3 + TU_BYTE_SLACK };
+    uint8_t bytes[COUNT];
+    float floats[COUNT];
+    tu_random random = {5, 6, 0};
+    for (int i = 0; i < COUNT; i++)
+        floats[i] = bytes[i] = (uint8_t)tu_random_below(&random, UINT8_MAX + 1);
+    double x[(ROWS + 1) * ROW];
+    double y[(ROWS + 1) * ROW];
+    double widths[2][ROWS * ROW];
+    uint8_t inside[ROWS * ROW];
+    memset(inside, 1, sizeof inside);
+    const double matrix[] = {0.4, scale * 0.9, -0.3, 0.37, scale * 0.7, -0.2, 0.001, 0, 1};
+    table->project(matrix, (const double[]){0.5, 0.5}, x, y, ROWS + 1);
+    const tu_range wanted[ROWS] = {{0, ROW - 1}, {9, 9}, {19, 35}};
+    const double widest = fmax(table->measure(filter, true, x, wanted, ROWS, widths[0]).widest,
+                               table->measure(filter, true, y, wanted, ROWS, widths[1]).widest);
+    const tu_sample_tile tile = {ROWS, wanted, x, y, widths[0], widths[1], ROW, inside, widest};
+    tu_image_patch patch = {bytes,    {0, SIDE},       {0, SIDE},
+                            channels, SIDE * channels, .is_finite = true};
+    uint8_t rounded[ROWS * ROW * 3 + TU_BYTE_SLACK];
+    float greys[ROWS * ROW];
+    CHECK(table->sample_bytes(filter, &patch, &tile, rounded));
+    patch.values = floats;
+    CHECK(channels > 1 || table->sample_greys(filter, &patch, &tile, greys));
+    for (int64_t row = 0; row < ROWS; row++) {
+        float want[ROW * 3 + TU_PIXEL_SLACK];
+        const tu_sample_row at = tu_tile_row(&tile, row);
+        table->f32.sample(filter, &patch, &at, want);
+        for (int64_t i = at.wanted.begin * channels; i < at.wanted.end * channels; i++) {
+            CHECK(fabs(rounded[row * ROW * channels + i] - tu_confine(want[i], 0, UINT8_MAX)) <
+                  0.501);
+            CHECK(channels > 1 || fabsf(greys[row * ROW + i] - want[i]) < 1e-3F);
+        }
+    }
+}
+
+static void check_tiles(tu_cpu level)
+{
+    for (int64_t channels = 1; channels <= 3; channels += 2) {
+        for (int halves = 1; halves <= 8; halves++) {
+            check_tile(tu_image_kernel_at(level), TU_FILTER_BILINEAR, halves * 0.5, channels);
+            check_tile(tu_image_kernel_at(level), TU_FILTER_BICUBIC, halves * 0.25, channels);
+        }
+    }
+}
+
 int main(void)
 {
     static exercise *const exercises[] = {mix_rows, bytes, mix_columns, warp, recolour, add_up};
     for (tu_cpu level = TU_CPU_PORTABLE; level <= tu_cpu_level(); level++) {
         check_rounding(level);
         check_reversal(level);
+        check_transposition(level);
+        check_tiles(level);
         for (size_t i = 0; level > TU_CPU_PORTABLE && i < TU_COUNT(exercises); i++) {
             compare(exercises[i], level, false);
             compare(exercises[i], level, true);

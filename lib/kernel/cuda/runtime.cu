@@ -36,6 +36,10 @@ static const char *find_device(tu_cuda_device *device)
     TRY_CUDA(cudaGetDeviceProperties(&properties, 0));
     snprintf(device->name, sizeof device->name, "%s", properties.name);
     device->memory = properties.totalGlobalMem;
+    int has_pools = 0;
+    TRY_CUDA(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, 0));
+    if (!has_pools)
+        return cause("%s has no CUDA memory pools; use --device cpu", device->name);
     return NULL;
 }
 

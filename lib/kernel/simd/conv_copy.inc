@@ -155,29 +155,3 @@ static void add(void *sums, const void *values, int64_t count)
     for (; i < count; i++)
         to[i] += from[i];
 }
-
-/* Zero times a number is zero unless the number is infinite or NaN. */
-static bool is_zero(vec probe)
-{
-    real sum = 0;
-    for (int i = 0; i < LANES; i++)
-        sum += probe[i];
-    return sum == 0;
-}
-
-static bool all_finite(const void *values, int64_t count)
-{
-    const real *at = values;
-    vec probes[4] = {0};
-    for (; count >= 4 * LANES; count -= 4 * LANES) {
-        TU_UNROLL
-        for (int i = 0; i < 4; i++, at += LANES)
-            probes[i] += load(at) * 0;
-    }
-    for (; count >= LANES; count -= LANES, at += LANES)
-        probes[0] += load(at) * 0;
-    real rest = 0;
-    for (int64_t i = 0; i < count; i++)
-        rest += at[i] * 0;
-    return is_zero(probes[0] + probes[1] + probes[2] + probes[3] + rest);
-}

@@ -1,4 +1,5 @@
 /* Convolution's loops for one precision, given as the macro PRECISION: 32 or 64. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/util.h"
@@ -8,12 +9,16 @@
 #if PRECISION == 32
 typedef float real;
 typedef vf32 vec;
+typedef vi32 bits;
+#define choose select_f32
 #define load load_f32
 #define store store_f32
 #define splat splat_f32
 #else
 typedef double real;
 typedef vf64 vec;
+typedef vi64 bits;
+#define choose select_f64
 #define load load_f64
 #define store store_f64
 #define splat splat_f64
@@ -33,6 +38,7 @@ enum {
 #include "kernel/simd/conv_fft.inc"
 #include "kernel/simd/conv_product.inc"
 #include "kernel/simd/conv_slide.inc"
+#include "kernel/simd/conv_survey.inc"
 #include "kernel/simd/conv_winograd.inc"
 
 #if PRECISION == 32
@@ -52,7 +58,13 @@ CONV_TABLE = {
     .slide = slide,
     .copy = copy,
     .add = add,
-    .all_finite = all_finite,
+    .peak = peak,
+    .raise_lanes = raise_lanes,
+    .survey = survey,
+    .take_band = take_band,
+    .settle = settle,
+    .mark = mark,
+    .join_marks = join_marks,
     .winograd_input = winograd_input,
     .winograd_output = winograd_output,
     .winograd_output_adjoint = winograd_output_adjoint,

@@ -33,46 +33,87 @@ TU_INLINE vec bias_at(const tu_conv_product *p, int64_t column)
     return p->bias ? load((const real *)p->bias + column) : splat(0);
 }
 
-TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
-                           int rows, int vectors)
+/* The form of a block, which must be constant. */
+typedef struct {
+    int rows;
+    int vectors;
+} dense_form;
+
+typedef struct {
+    uintptr_t next;
+    uintptr_t step;
+} fetching;
+
+TU_INLINE void dense_step(const real *const *a, int64_t at, const real *b, dense_form form,
+                          vec sums[ROWS][PANEL_VECTORS])
 {
-    const real *a[ROWS];
-    vec sums[ROWS][PANEL_VECTORS];
-    find_rows(p, row, rows, a);
+    vec weights[PANEL_VECTORS];
     TU_UNROLL
-    for (int i = 0; i < rows * vectors; i++)
-        sums[i / vectors][i % vectors] = bias_at(p, column + i % vectors * LANES);
-    const int64_t b_row = p->b_row;
-    for (const int64_t *k = p->a_depth, *end = k + p->depth; k < end; k++, b += b_row) {
-        vec weights[PANEL_VECTORS];
-        TU_UNROLL
-        for (int v = 0; v < vectors; v++)
-            weights[v] = load(b + v * LANES);
-        TU_UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] += splat(a[i / vectors][*k]) * weights[i % vectors];
-    }
+    for (int v = 0; v < form.vectors; v++)
+        weights[v] = load(b + v * LANES);
     TU_UNROLL
-    for (int r = 0; r < rows; r++) {
-        if (row + r >= p->rows)
+    for (int i = 0; i < form.rows * form.vectors; i++)
+        sums[i / form.vectors][i % form.vectors] +=
+            splat(a[i / form.vectors][at]) * weights[i % form.vectors];
+}
+
+/* Of the last vector, `room` lanes may fit. */
+TU_INLINE void put_block(const tu_conv_product *p, int64_t row, int64_t column, dense_form form,
+                         vec sums[ROWS][PANEL_VECTORS], int64_t rows, int64_t room,
+                         bool accumulates)
+{
+    TU_UNROLL
+    for (int r = 0; r < form.rows; r++) {
+        if (r >= rows)
             break;
         real *c = (real *)p->c + p->c_rows[row + r] + column;
         TU_UNROLL
-        for (int v = 0; v < vectors; v++)
-            put(c + v * LANES, sums[r][v],
-                v + 1 < vectors ? LANES : p->columns - column - v * LANES, p->accumulates);
+        for (int v = 0; v < form.vectors; v++)
+            put(c + v * LANES, sums[r][v], v + 1 < form.vectors ? LANES : room, accumulates);
     }
 }
 
+TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
+                           fetching *ahead, dense_form form)
+{
+    const int vectors = form.vectors;
+    const real *a[ROWS];
+    vec sums[ROWS][PANEL_VECTORS];
+    find_rows(p, row, form.rows, a);
+    TU_UNROLL
+    for (int i = 0; i < form.rows * vectors; i++)
+        sums[i / vectors][i % vectors] = bias_at(p, column + i % vectors * LANES);
+    const int64_t b_row = p->b_row;
+    const int64_t *k = p->a_depth;
+    /* Two steps a round save instructions, which count when another thread shares the core. More
+     * were slower. */
+    for (const int64_t *end = k + (p->depth & ~1); k < end; k += 2, b += 2 * b_row) {
+        fetch_far(ahead->next);
+        ahead->next += ahead->step;
+        dense_step(a, k[0], b, form, sums);
+        dense_step(a, k[1], b + b_row, form, sums);
+    }
+    if (p->depth & 1)
+        dense_step(a, *k, b, form, sums);
+    const int64_t room = p->columns - column - (vectors - 1) * LANES;
+    if (room >= LANES && row + form.rows <= p->rows && !p->accumulates)
+        put_block(p, row, column, form, sums, form.rows, LANES, false);
+    else
+        put_block(p, row, column, form, sums, p->rows - row, room, p->accumulates);
+}
+
 /* Eight last rows go as two blocks of four, which wastes none. */
-TU_INLINE void dense_panel(const tu_conv_product *p, int64_t column, const real *b, int vectors)
+TU_INLINE void dense_panel(const tu_conv_product *p, int64_t column, const real *b, fetching ahead,
+                           int vectors)
 {
     int64_t row = 0;
     for (; p->rows - row > 2 * FEW_ROWS || (p->rows - row > FEW_ROWS && p->rows - row <= ROWS);
          row += ROWS)
-        dense_block(p, row, column, b, ROWS, vectors);
-    for (; row < p->rows; row += FEW_ROWS)
-        dense_block(p, row, column, b, FEW_ROWS, vectors);
+        dense_block(p, row, column, b, &ahead, (dense_form){ROWS, vectors});
+    for (; row + 1 < p->rows; row += FEW_ROWS)
+        dense_block(p, row, column, b, &ahead, (dense_form){FEW_ROWS, vectors});
+    if (row < p->rows)
+        dense_block(p, row, column, b, &ahead, (dense_form){1, vectors});
 }
 
 static void dense(const tu_conv_product *product)
@@ -80,16 +121,21 @@ static void dense(const tu_conv_product *product)
     /* A copy, which no store can be taken to change. */
     const tu_conv_product p = *product;
     const real *b = p.b;
-    for (int64_t column = 0; column < p.columns; column += PANEL_VECTORS * LANES, b += p.b_panel) {
+    const int64_t share =
+        p.upcoming_bytes / tu_max(tu_ceil_div(p.columns, PANEL_VECTORS * LANES), 1);
+    const int64_t step = tu_ceil_div(2 * share, tu_max(tu_ceil_div(p.rows, ROWS) * p.depth, 1));
+    fetching ahead = {share > 0 ? p.upcoming : (uintptr_t)b, (uintptr_t)step};
+    for (int64_t column = 0; column < p.columns;
+         column += PANEL_VECTORS * LANES, b += p.b_panel, ahead.next += (uintptr_t)share) {
         const int64_t vectors = tu_ceil_div(p.columns - column, LANES);
         if (vectors >= PANEL_VECTORS)
-            dense_panel(&p, column, b, PANEL_VECTORS);
+            dense_panel(&p, column, b, ahead, PANEL_VECTORS);
         else if (PANEL_VECTORS > 2 && vectors == PANEL_VECTORS - 1)
-            dense_panel(&p, column, b, PANEL_VECTORS - 1);
+            dense_panel(&p, column, b, ahead, PANEL_VECTORS - 1);
         else if (PANEL_VECTORS > 2 && vectors == 2)
-            dense_panel(&p, column, b, 2);
+            dense_panel(&p, column, b, ahead, 2);
         else
-            dense_panel(&p, column, b, 1);
+            dense_panel(&p, column, b, ahead, 1);
     }
 }
 

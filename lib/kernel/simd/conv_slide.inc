@@ -51,6 +51,8 @@ TU_INLINE void slide_at(const tu_conv_slide *s, slide_block block, int64_t row, 
     TU_UNROLL
     for (int r = 0; r < block.rows; r++, c += s->c_row) {
         TU_OPAQUE(c);
+        if (!block.shares_b)
+            fetch_near(c, block.rows * s->c_row * (int64_t)sizeof(real));
         TU_UNROLL
         for (int v = 0; v < block.vectors; v++)
             put(c + v * LANES, sums[r * block.vectors + v], block.may_be_short ? s->columns : LANES,

@@ -128,44 +128,39 @@ static void winograd_output_adjoint(const tu_winograd_row *row)
     to_points(output_adjoint_step, 4, row);
 }
 
-/* Returns the sum of the tile's values. */
-TU_INLINE vec output_tile(const tu_winograd_row *r, int64_t tile, int64_t channel, int64_t width,
-                          int64_t room)
+TU_INLINE void output_tile(const tu_winograd_row *r, int64_t tile, int64_t channel, int64_t width,
+                           int64_t room)
 {
     const real *points = (const real *)r->points + tile * r->tile + channel;
     real *pixels = (real *)r->pixels + 4 * tile * r->pixel + channel;
     const vec bias = r->bias ? load((const real *)r->bias + channel) : splat(0);
     vec half[6][6];
-    vec sum = splat(0);
     step_columns(output_step, 6, 4, points, 6 * r->point, r->point, half);
     for (int y = 0; y < r->height; y++, pixels += r->row) {
         real *to = pixels;
         vec out[6];
         output_step(half[y], out);
-        sum += (out[0] + out[1]) + (out[2] + out[3]);
         TU_UNROLL
         for (int x = 0; x < 4; x++, to += r->pixel) {
             TU_OPAQUE(to);
+            fetch_near(to, 4 * r->pixel * (int64_t)sizeof(real));
             if (x < width)
                 put(to, out[x] + bias, room, false);
         }
     }
-    return sum;
 }
 
-static bool winograd_output(const tu_winograd_row *row)
+static void winograd_output(const tu_winograd_row *row)
 {
     const tu_winograd_row r = *row;
-    vec probe = splat(0);
     for (int64_t tile = 0; tile < r.tiles; tile++) {
         const int64_t width = r.width - 4 * tile;
         int64_t c = 0;
         for (; width >= 4 && c + LANES <= r.channels; c += LANES)
-            probe += output_tile(&r, tile, c, 4, LANES) * 0;
+            output_tile(&r, tile, c, 4, LANES);
         for (; c < r.channels; c += LANES)
-            probe += output_tile(&r, tile, c, width, r.channels - c) * 0;
+            output_tile(&r, tile, c, width, r.channels - c);
     }
-    return is_zero(probe);
 }
 
 static void winograd_filter(const void *taps, int64_t tap, void *points, int64_t point,

@@ -43,6 +43,7 @@ BOTH(softplus)
 SINGLE(sin)
 SINGLE(cos)
 BOTH(gelu)
+BOTH(silu)
 SINGLE(erf)
 SINGLE(erfc)
 BOTH(ndtr)
@@ -157,6 +158,7 @@ CLIP(f64, double, isunordered(low, high))
     TU_MAP2(subtract_##t, T, T, a - b)                                                             \
     TU_MAP2(multiply_##t, T, T, (a * b))                                                           \
     TU_MAP2(divide_##t, T, T, a / b)                                                               \
+    TU_MAP1(hardswish_##t, T, T, (a * (clipped_##t(a + 3, 0, 6) * (T)(1.0 / 6))))                  \
     TU_MAP2(leaky_relu_##t, T, T, a > 0 ? a : a * b)                                               \
     TU_MAP2(gate_##t, T, T, a <= 0 ? 0 : b)
 
@@ -336,6 +338,8 @@ TU_KERNEL_TABLE(elementwise) = {
         [TU_EW_CONJ] = {TU_FOR_COMPLEX(conj)},
         [TU_EW_RELU] = {TU_FOR_ORDERED(relu)},
         [TU_EW_GELU] = {TU_FOR_REALS(map_gelu)},
+        [TU_EW_HARDSWISH] = {TU_FOR_REALS(hardswish)},
+        [TU_EW_SILU] = {TU_FOR_REALS(map_silu)},
         [TU_EW_SIGMOID] = {TU_FOR_REALS(map_sigmoid)},
         [TU_EW_SOFTPLUS] = {TU_FOR_REALS(map_softplus)},
         [TU_EW_ERF] = {[TU_F32] = map_erf_f32},

@@ -9,6 +9,8 @@
 
 enum { MOST_WARP_TAPS = 8 };
 
+typedef uint8_t block __attribute__((vector_size(16), aligned(1), may_alias));
+
 /* Defines a mix_rows. Four vectors at a time hide the latency of the sums. */
 #define MIX_ROWS(name, Source, load)                                                               \
     static void name(const void *in, int64_t stride, const void *weights, int64_t taps, void *out, \
@@ -70,6 +72,24 @@ TU_INLINE vf64 higher_f64(vf64 a, vf64 b)
 #endif
 }
 
+TU_INLINE vf32 lower_f32(vf32 a, vf32 b)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_min_ps(a, b);
+#else
+    return select_f32(a < b, a, b);
+#endif
+}
+
+TU_INLINE vf32 higher_f32(vf32 a, vf32 b)
+{
+#if defined(__AVX2__) && TU_VECTOR_BYTES == 32
+    return _mm256_max_ps(a, b);
+#else
+    return select_f32(a > b, a, b);
+#endif
+}
+
 TU_INLINE vf64 root_f64(vf64 value)
 {
 #if defined(__AVX2__) && TU_VECTOR_BYTES == 32
@@ -92,6 +112,18 @@ TU_INLINE vf64 round_down_f64(vf64 value)
 #endif
 }
 
+/* How many taps along each axis serve all samples alike; 0 if no number does. */
+TU_INLINE int even_taps(tu_filter filter, const tu_image_patch *patch, double widest)
+{
+    const int64_t height = patch->rows.end - patch->rows.begin;
+    const int64_t width = patch->columns.end - patch->columns.begin;
+    if ((filter != TU_FILTER_BILINEAR && filter != TU_FILTER_BICUBIC) || !patch->is_finite ||
+        patch->channels > 4 || height * patch->stride > INT32_MAX)
+        return 0;
+    const double taps = ceil(2 * tu_filter_reach(filter, widest));
+    return taps <= (double)tu_min(tu_min(height, width), MOST_WARP_TAPS) ? (int)taps : 0;
+}
+
 #define REAL float
 #define VECTOR vf32
 #define LANES F32_LANES
@@ -104,6 +136,8 @@ MIX_ROWS(mix_byte_rows, uint8_t, load_bytes)
 #define LANES F64_LANES
 #define TYPED(name) name##_f64
 #include "kernel/simd/image_real.inc" // NOLINT(readability-duplicate-include)
+
+#include "kernel/simd/image_lanes.inc"
 
 static void from_bytes(const uint8_t *restrict in, float *restrict out, int64_t count)
 {
@@ -149,11 +183,14 @@ static void reverse(const uint8_t *restrict in, int64_t size, uint8_t *restrict 
     int64_t done = 0;
 #ifdef __AVX2__
     /* As many whole pixels as 16 bytes hold; the next store overwrites the rest. */
-    uint8_t order[16];
-    for (int64_t i = 0; i < 16; i++)
-        order[i] = (uint8_t)(16 - (i / size + 1) * size + i % size);
+    uint8_t order[16] = {0};
+    int64_t step = 0;
+    for (; step + size <= 16; step += size) {
+        for (int64_t i = 0; i < size; i++)
+            order[step + i] = (uint8_t)(16 - step - size + i);
+    }
     const __m128i shuffle = _mm_loadu_si128((const __m128i_u *)order);
-    for (const int64_t step = 16 / size * size; step > 0 && done + 16 <= total; done += step) {
+    for (; step > 0 && done + 16 <= total; done += step) {
         const __m128i pixels = _mm_loadu_si128((const __m128i_u *)(in + total - done - 16));
         _mm_storeu_si128((__m128i_u *)(out + done), _mm_shuffle_epi8(pixels, shuffle));
     }
@@ -162,17 +199,67 @@ static void reverse(const uint8_t *restrict in, int64_t size, uint8_t *restrict 
         memcpy(out + done, in + total - done - size, (size_t)size);
 }
 
+/* Each round interleaves the first half of the rows with the second. */
+TU_INLINE void transpose_blocks(block *rows)
+{
+    enum { HALF = TU_LEAST_TRANSPOSED / 2 };
+    TU_UNROLL
+    for (int round = 1; round < TU_LEAST_TRANSPOSED; round *= 2) {
+        block mixed[TU_LEAST_TRANSPOSED];
+        TU_UNROLL
+        for (int64_t i = 0; i < HALF; i++) {
+            mixed[2 * i] = __builtin_shufflevector(rows[i], rows[HALF + i], 0, 16, 1, 17, 2, 18, 3,
+                                                   19, 4, 20, 5, 21, 6, 22, 7, 23);
+            mixed[2 * i + 1] = __builtin_shufflevector(rows[i], rows[HALF + i], 8, 24, 9, 25, 10,
+                                                       26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+        }
+        TU_UNROLL
+        for (int i = 0; i < TU_LEAST_TRANSPOSED; i++)
+            rows[i] = mixed[i];
+    }
+}
+
+static void transpose(const uint8_t *restrict in, int64_t in_stride, uint8_t *restrict out,
+                      int64_t out_stride, int64_t rows, int64_t columns)
+{
+    enum { SIDE = TU_LEAST_TRANSPOSED };
+    for (int64_t next_row = 0; next_row < rows; next_row += SIDE) {
+        for (int64_t next_column = 0; next_column < columns; next_column += SIDE) {
+            const int64_t row = tu_min(next_row, rows - SIDE);
+            const int64_t column = tu_min(next_column, columns - SIDE);
+            block square[SIDE];
+            TU_UNROLL
+            for (int i = 0; i < SIDE; i++)
+                square[i] = *(const block *)(in + (column + i) * in_stride + row);
+            transpose_blocks(square);
+            TU_UNROLL
+            for (int i = 0; i < SIDE; i++)
+                *(block *)(out + (row + i) * out_stride + column) = square[i];
+        }
+    }
+}
+
+TU_INLINE vf64 lane_numbers(void)
+{
+    static const double numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return load_f64(numbers);
+}
+
 TU_INLINE void project_points(bool is_affine, const double *restrict m, const double *corner,
                               double *restrict x, double *restrict y, int64_t rows)
 {
     for (int64_t row = 0; row < rows; row++, x += TU_MOST_SAMPLES, y += TU_MOST_SAMPLES) {
-        for (int i = 0; i < TU_MOST_SAMPLES; i++) {
-            const double u = corner ? corner[0] + i : x[i];
-            const double v = corner ? corner[1] + (double)row : y[i];
-            const double depth = is_affine ? 1 : m[6] * u + (m[7] * v + m[8]);
-            const double scale = 1 / (depth > 0 ? depth : NAN);
-            x[i] = (m[0] * u + (m[1] * v + m[2])) * scale;
-            y[i] = (m[3] * u + (m[4] * v + m[5])) * scale;
+        vf64 grid = lane_numbers() + (corner ? corner[0] : 0);
+        _Pragma("GCC unroll 3") for (int i = 0; i < TU_MOST_SAMPLES;
+                                     i += F64_LANES, grid += (double)F64_LANES)
+        {
+            const vf64 u = corner ? grid : load_f64(x + i);
+            const vf64 v = corner ? splat_f64(corner[1] + (double)row) : load_f64(y + i);
+            const vf64 depth = m[6] * u + (m[7] * v + m[8]);
+            const vf64 scale =
+                is_affine ? splat_f64(1) : 1 / select_f64(depth > 0, depth, splat_f64(NAN));
+            store_f64(x + i, (m[0] * u + (m[1] * v + m[2])) * scale);
+            store_f64(y + i, (m[3] * u + (m[4] * v + m[5])) * scale);
         }
     }
 }
@@ -219,37 +306,52 @@ static void locate(const tu_lookup *restrict across, const tu_lookup *restrict d
     }
 }
 
-static void spread(const double *centres, const double *widths, int64_t count, tu_spread *all)
+/* As tu_filter_width, which is 1 for steps of up to `least`. */
+TU_INLINE vf64 widths_at(const double *coordinates, double least)
 {
-    vf64 low = splat_f64(all->low);
-    vf64 high = splat_f64(all->high);
-    vf64 widest = splat_f64(all->widest);
-    const bool is_short = count < F64_LANES;
-    for (int64_t next = 0; next < count; next += is_short ? 1 : F64_LANES) {
-        const int64_t i = is_short ? next : tu_min(next, count - F64_LANES);
-        const vf64 centre = is_short ? splat_f64(centres[i]) : load_f64(centres + i);
-        low = lower_f64(centre, low);
-        high = higher_f64(centre, high);
-        widest = higher_f64(is_short ? splat_f64(widths[i]) : load_f64(widths + i), widest);
-    }
-    for (int lane = 0; lane < F64_LANES; lane++)
-        *all = (tu_spread){smaller_f64(all->low, low[lane]), larger_f64(all->high, high[lane]),
-                           larger_f64(all->widest, widest[lane])};
+    const vf64 across = load_f64(coordinates + 1) - load_f64(coordinates);
+    const vf64 down = load_f64(coordinates + TU_MOST_SAMPLES) - load_f64(coordinates);
+    const vf64 step =
+        lower_f64(higher_f64(root_f64(across * across + down * down), splat_f64(TU_PIXEL_EPSILON)),
+                  splat_f64(INT32_MAX));
+    return select_f64(step > least, step, splat_f64(1));
 }
 
-/* As tu_filter_width. */
-static void widths(tu_filter filter, bool antialias, const double *restrict coordinates,
-                   int64_t stride, double *restrict out, int64_t count)
+static tu_spread measure(tu_filter filter, bool antialias, const double *restrict coordinates,
+                         const tu_range *wanted, int64_t rows, double *restrict widths)
 {
-    const double least = filter == TU_FILTER_AREA ? 0 : antialias ? 1 + TU_PIXEL_EPSILON : INFINITY;
-    for (int64_t i = 0; i < count; i += F64_LANES) {
-        const vf64 across = load_f64(coordinates + i + 1) - load_f64(coordinates + i);
-        const vf64 down = load_f64(coordinates + i + stride) - load_f64(coordinates + i);
-        const vf64 step = lower_f64(
-            higher_f64(root_f64(across * across + down * down), splat_f64(TU_PIXEL_EPSILON)),
-            splat_f64(INT32_MAX));
-        store_f64(out + i, select_f64(step > least, step, splat_f64(1)));
+    const bool may_widen = antialias || filter == TU_FILTER_AREA;
+    const double least = filter == TU_FILTER_AREA ? 0 : 1 + TU_PIXEL_EPSILON;
+    vf64 low = splat_f64(INFINITY);
+    vf64 high = splat_f64(-INFINITY);
+    vf64 widest = {0};
+    for (int64_t row = 0; row < rows;
+         row++, coordinates += TU_MOST_SAMPLES, widths += TU_MOST_SAMPLES) {
+        const tu_range some = wanted[row];
+        for (int i = 0; i < TU_MOST_SAMPLES; i += F64_LANES) {
+            if (i + F64_LANES <= some.begin || i >= some.end) {
+                store_f64(widths + i, splat_f64(1));
+                continue;
+            }
+            vf64 centre = load_f64(coordinates + i);
+            vf64 width = may_widen ? widths_at(coordinates + i, least) : splat_f64(1);
+            store_f64(widths + i, width);
+            if (i < some.begin || i + F64_LANES > some.end) {
+                const vf64 column = lane_numbers() + (double)i;
+                const vi64 is_wanted = (column >= (double)some.begin) & (column < (double)some.end);
+                centre = select_f64(is_wanted, centre, splat_f64(NAN));
+                width = select_f64(is_wanted, width, splat_f64(NAN));
+            }
+            low = lower_f64(centre, low);
+            high = higher_f64(centre, high);
+            widest = higher_f64(width, widest);
+        }
     }
+    tu_spread all = {INFINITY, -INFINITY, 0};
+    for (int lane = 0; lane < F64_LANES; lane++)
+        all = (tu_spread){smaller_f64(all.low, low[lane]), larger_f64(all.high, high[lane]),
+                          larger_f64(all.widest, widest[lane])};
+    return all;
 }
 
 #define PIXEL_KERNELS(type)                                                                        \
@@ -262,11 +364,13 @@ static void widths(tu_filter filter, bool antialias, const double *restrict coor
 TU_KERNEL_TABLE(image) = {PIXEL_KERNELS(f32),
                           PIXEL_KERNELS(f64),
                           mix_byte_rows,
+                          sample_bytes,
+                          sample_greys,
                           from_bytes,
                           to_bytes,
                           reverse,
+                          transpose,
                           project,
                           mark,
                           locate,
-                          spread,
-                          widths};
+                          measure};

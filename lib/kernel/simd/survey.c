@@ -57,14 +57,39 @@ static double scatter(const double *values, int64_t count, double centre)
     return sum;
 }
 
-static bool are_close(const double *a, const double *b, int64_t count, double atol, double rtol)
+TU_INLINE vf64 size_of(vf64 values)
 {
-    int64_t far = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const double distance = fabs(a[i] - b[i]);
-        far |= !((distance <= atol + rtol * fabs(b[i])) & (distance <= DBL_MAX));
-    }
-    return !far;
+    return (vf64)((vi64)values & INT64_MAX);
 }
 
-TU_KERNEL_TABLE(survey) = {extent, scatter, are_close};
+static tu_gaps gaps(const double *a, const double *b, double *out, int64_t count, double atol,
+                    double rtol)
+{
+    vi64 counts = {0};
+    vi64 overflows = {0};
+    vf64 largest = {0};
+    for (int64_t i = 0; i < count; i += F64_LANES) {
+        const vf64 x = load_f64(a + i);
+        const vf64 y = load_f64(b + i);
+        const vf64 distance = size_of(x - y);
+        const vi64 is_finite = distance <= DBL_MAX;
+        const vi64 both_nan = ~((size_of(x) >= 0) | (size_of(y) >= 0));
+        const vi64 differs =
+            ~((x == y) | both_nan | (is_finite & (distance <= atol + rtol * size_of(y))));
+        const vf64 gap =
+            (vf64)(differs & (vi64)select_f64(is_finite, distance, splat_f64(INFINITY)));
+        store_f64(out + i, gap);
+        counts -= differs;
+        overflows |= ~is_finite & (size_of(x) <= DBL_MAX) & (size_of(y) <= DBL_MAX);
+        largest = select_f64(gap > largest, gap, largest);
+    }
+    tu_gaps all = {0};
+    for (int lane = 0; lane < F64_LANES; lane++) {
+        all.count += counts[lane];
+        all.largest = largest[lane] > all.largest ? largest[lane] : all.largest;
+        all.overflows |= overflows[lane] != 0;
+    }
+    return all;
+}
+
+TU_KERNEL_TABLE(survey) = {extent, scatter, gaps};

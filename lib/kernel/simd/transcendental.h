@@ -22,11 +22,15 @@ TU_INLINE vf32 size_of(vf32 x)
 
 TU_INLINE bool any_lane(vi32 mask)
 {
+#if defined __AVX2__ && TU_VECTOR_BYTES == 32
+    return __builtin_ia32_movmskps256((vf32)mask);
+#else
     int64_t any = 0;
     TU_UNROLL
     for (int lane = 0; lane < F64_LANES; lane++)
         any |= ((vi64)mask)[lane];
     return any;
+#endif
 }
 
 /* `size` is not negative. */
@@ -96,10 +100,35 @@ TU_INLINE vf32 tanh_f32(vf32 x)
     return with_sign_of(grown / (grown + 2), x);
 }
 
+/* Up to this size, exp(x) and its inverse are normal numbers, and need no care. */
+#define MODERATE 80
+
+TU_INLINE vf32 one_plus_exp(vf32 moderate)
+{
+    const exponential e = split_exp(moderate, splat_f32(-0.0F));
+    const vf32 scale = power_of_two(e.exponent);
+    return scale * e.excess + (scale + 1);
+}
+
 TU_INLINE vf32 sigmoid_f32(vf32 x)
 {
-    const vf32 small = exp_f32(-size_of(x));
-    return select_f32(x < 0, small, splat_f32(1)) / (1 + small);
+    const vi32 is_far = size_of(x) > MODERATE;
+    const vf32 near = 1 / one_plus_exp(-x);
+    if (__builtin_expect(!any_lane(is_far), 1))
+        return near;
+    return select_f32(is_far, select_f32(x < 0, exp_f32(x), splat_f32(1)), near);
+}
+
+/* Far out, by the root of exp(x), which may itself be subnormal where the result is not. */
+TU_INLINE vf32 silu_f32(vf32 x)
+{
+    const vi32 is_far = size_of(x) > MODERATE;
+    const vf32 near = x / one_plus_exp(-x);
+    if (__builtin_expect(!any_lane(is_far), 1))
+        return near;
+    const vf32 size = at_most(size_of(x), 120);
+    const vf32 root = exp_f32(-0.5F * size);
+    return select_f32(is_far, select_f32(x < 0, -size * root * root, x), near);
 }
 
 TU_INLINE vf32 softplus_f32(vf32 x)

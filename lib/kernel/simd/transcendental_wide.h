@@ -52,6 +52,13 @@ TU_INLINE vf64 sigmoid_f64(vf64 x)
     return select_f64(x < 0, small, splat_f64(1)) / (1 + small);
 }
 
+TU_INLINE vf64 silu_f64(vf64 x)
+{
+    const vf64 size = wide_size_at_most(x, 800);
+    const vf64 root = exp_f64(-0.5 * size);
+    return select_f64(x < 0, -size * root * root, x) / (1 + root * root);
+}
+
 TU_INLINE vf64 softplus_f64(vf64 x)
 {
     return select_f64(x < 0, splat_f64(0), x) + log1p_f64(exp_f64(-wide_size_of(x)));

@@ -20,6 +20,18 @@
 #define TU_INLINE static inline __attribute__((always_inline))
 #define TU_UNROLL _Pragma("GCC unroll 32")
 
+/* Asks for memory, which need not exist, before it is used: for the first cache, or the second. */
+TU_INLINE void fetch_near(const void *from, int64_t bytes_on)
+{
+    __builtin_prefetch(
+        (const void *)((uintptr_t)from + (uintptr_t)bytes_on)); // NOLINT(*int-to-ptr)
+}
+
+TU_INLINE void fetch_far(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(*int-to-ptr)
+}
+
 /* Hides a pointer's or an index's history. Otherwise the compiler keeps a register, and soon a
  * stack slot, for each address of an unrolled loop. */
 #define TU_OPAQUE(value) __asm__("" : "+r"(value))

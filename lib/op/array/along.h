@@ -15,13 +15,23 @@ tu_tensor *tu_softmax(tu_tensor *x, int axis, bool as_logarithm);
 
 tu_tensor *tu_cumsum(tu_tensor *x, int axis);
 
+/* Running products of real numbers. Integers give i64, and wrap around. */
+tu_tensor *tu_cumprod(tu_tensor *x, int axis);
+
+/* log(cumsum(exp(x))) of floats, without overflow. */
+tu_tensor *tu_logcumsumexp(tu_tensor *x, int axis);
+
 /* The position of the first least or greatest element, or of the first NaN. The axis stays. */
 tu_tensor *tu_find_extreme(tu_tensor *x, int axis, bool greatest);
 
 /* The positions that put real numbers or text in order: stable, and with NaN last. */
 tu_tensor *tu_argsort(tu_tensor *x, int axis);
 
-/* The elements in that order. */
+/* The first `count` of those positions, for real numbers; or those of the greatest, from NaN down.
+ * Of equal elements, the earlier comes first either way. */
+tu_tensor *tu_argtopk(tu_tensor *x, int axis, int64_t count, bool greatest);
+
+/* The elements in the order of tu_argsort. */
 tu_tensor *tu_sort(tu_tensor *x, int axis);
 
 #endif

@@ -45,6 +45,8 @@ struct tu_blocks {
     int64_t count;
     TU_ARRAY(step) steps;
     int slots;
+    tu_tensor *target;           /* NULL unless it is stored. */
+    const tu_producer *producer; /* Of what the target holds at first, or NULL. */
 };
 
 /* These give the step's number, or -1 on failure. */
@@ -116,6 +118,19 @@ static int add_broadcast(tu_blocks *plan, tu_tensor *source, tu_dtype dtype)
     return add_step(plan, (step){STEP_SPREAD, source, dtype, .loop = loop});
 }
 
+/* One producer can write to the target itself. */
+static int add_produced(tu_blocks *plan, const tu_term *term)
+{
+    const bool takes_target = plan->target && !plan->producer && plan->target->dtype == term->dtype;
+    tu_tensor *values = takes_target ? plan->target : tu_tensor_new(term->dtype, &term->shape);
+    if (takes_target)
+        plan->producer = term->producer;
+    else if (!values || !term->producer->fill(term->producer, values, NULL))
+        return -1;
+    return add_step(
+        plan, (step){STEP_READ, term, term->dtype, .data = values->data, .period = term->count});
+}
+
 static int add_term(tu_blocks *plan, const tu_term *term, tu_dtype dtype)
 {
     const void *source = term->tensor ? (const void *)term->tensor : term;
@@ -125,12 +140,15 @@ static int add_term(tu_blocks *plan, const tu_term *term, tu_dtype dtype)
     }
     if (term->tensor && term->count != plan->count)
         return add_broadcast(plan, term->tensor, dtype);
-    const tu_dtype own = term->tensor ? term->dtype : tu_outcome_dtype(term->op, term->work);
+    const tu_dtype own =
+        term->tensor || term->producer ? term->dtype : tu_outcome_dtype(term->op, term->work);
     if (own != dtype)
         return add_step(plan, (step){STEP_CONVERT, source, dtype, {add_term(plan, term, own)}, 1});
     if (term->tensor)
         return add_step(plan, (step){STEP_READ, source, dtype, .data = term->tensor->data,
                                      .period = term->count});
+    if (term->producer)
+        return add_produced(plan, term);
     if (term->op == TU_EW_CAST)
         return add_term(plan, term->operands[0], dtype);
     step map = {STEP_MAP,       source,
@@ -156,17 +174,23 @@ static void assign_slots(tu_blocks *plan)
     }
 }
 
-const tu_blocks *tu_blocks_plan(const tu_term *term, tu_dtype dtype)
+static const tu_blocks *new_plan(const tu_term *term, tu_dtype dtype, tu_tensor *target)
 {
     tu_blocks *plan = tu_alloc(1, sizeof *plan);
     if (!plan || !tu_array_scoped(&plan->steps))
         return NULL;
     plan->shape = term->shape;
     plan->count = term->count;
+    plan->target = target;
     if (term->count > 0 && add_term(plan, term, dtype) < 0)
         return NULL;
     assign_slots(plan);
     return plan;
+}
+
+const tu_blocks *tu_blocks_plan(const tu_term *term, tu_dtype dtype)
+{
+    return new_plan(term, dtype, NULL);
 }
 
 /* Never from complex to real, nor from a float to an integer. Floats that overflow become Inf. */
@@ -272,6 +296,7 @@ typedef struct {
     char *target;
     tu_block_taker *take;
     void *context;
+    bool reads_target; /* Kernels cannot write where they read. */
 } delivery;
 
 static bool run_block(const delivery *job, char *slots, tu_range block)
@@ -288,7 +313,9 @@ static bool run_block(const delivery *job, char *slots, tu_range block)
                 current->data + (size_t)(block.begin % current->period) * current->item_size;
             continue;
         }
-        char *out = i == last && target ? target : slots + (size_t)current->slot * SLOT_SIZE;
+        char *out = i == last && target && !job->reads_target
+                        ? target
+                        : slots + (size_t)current->slot * SLOT_SIZE;
         if (!run_step(plan, current, results, block, out))
             return false;
         results[i] = out;
@@ -318,11 +345,24 @@ bool tu_blocks_run(const tu_blocks *plan, tu_range range, tu_block_taker *take, 
     return deliver(&(delivery){plan, NULL, take, context}, range);
 }
 
+static bool finish(void *context, tu_range range)
+{
+    TU_SCOPE;
+    return deliver(context, range);
+}
+
 bool tu_term_store(const tu_term *term, tu_tensor *target)
 {
-    delivery job = {term && target ? tu_blocks_plan(term, target->dtype) : NULL};
+    delivery job = {term && target ? new_plan(term, target->dtype, target) : NULL};
     if (!job.plan)
         return false;
+    const step *steps = job.plan->steps.items;
+    const size_t count = job.plan->steps.count;
+    const tu_producer *producer = job.plan->producer;
     job.target = target->data;
+    for (int i = 0; count > 0 && i < steps[count - 1].input_count; i++)
+        job.reads_target |= steps[steps[count - 1].inputs[i]].data == job.target;
+    if (producer)
+        return producer->fill(producer, target, count > 1 ? &(tu_finisher){finish, &job} : NULL);
     return tu_parallel_ranges(term->count, TU_BLOCKS_TASK, deliver, &job);
 }

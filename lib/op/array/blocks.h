@@ -17,7 +17,7 @@ const tu_blocks *tu_blocks_plan(const tu_term *term, tu_dtype dtype);
 typedef bool tu_block_taker(void *context, const void *values, tu_range positions);
 bool tu_blocks_run(const tu_blocks *plan, tu_range range, tu_block_taker *take, void *context);
 
-/* Writes all elements to a tensor of as many, on all threads. */
+/* Writes all elements to a tensor of as many, on all threads. It may be one of the term's own. */
 bool tu_term_store(const tu_term *term, tu_tensor *target);
 
 #endif

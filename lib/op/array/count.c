@@ -4,7 +4,6 @@
 #include "op/array/fold.h"
 #include "op/array/index.h"
 #include "op/array/take.h"
-#include "op/cast.h"
 
 enum { LEAST_SHARE = 1 << 16, MOST_SHARES = 16 };
 
@@ -58,7 +57,7 @@ static tu_tensor *count_long_rows(tu_tensor *indices, counting job)
     job.counts = counts->data;
     if (!tu_parallel_for(rows * job.shares, count_share, &job))
         return NULL;
-    return tu_convert(tu_term_fold(TU_FOLD_SUM, tu_term_of(counts), 1U << 1), TU_F32);
+    return tu_term_fold(TU_FOLD_SUM, tu_term_of(counts), 1U << 1);
 }
 
 tu_tensor *tu_count_indices(tu_tensor *indices, int64_t length, const int64_t *ignored)
@@ -76,5 +75,5 @@ tu_tensor *tu_count_indices(tu_tensor *indices, int64_t length, const int64_t *i
     }
     /* After a failure, this way says which index is at fault. */
     return tu_bincount(tu_positions(indices, length, TU_NEGATIVE_FAILS, ignored),
-                       tu_tensor_from(TU_F32, TU_SCALAR, &(float){1}), length);
+                       tu_tensor_from(TU_I64, TU_SCALAR, &(int64_t){1}), length);
 }

@@ -4,58 +4,86 @@
 #include "op/array/take.h"
 #include "op/layout.h"
 
+/* On each axis but one, positions run up to `extent`. */
+static tu_tensor *positions_within(tu_tensor *indices, const tu_shape *shape, int axis,
+                                   const tu_shape *extent)
+{
+    const int rank = shape->rank;
+    if (indices->shape.rank != rank)
+        return tu_fail_null("the indices, of shape %s, must have as many axes as %s",
+                            TU_SHAPE_TEXT(&indices->shape), TU_SHAPE_TEXT(shape));
+    tu_tensor *positions[TU_MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++)
+        positions[i] = i == axis ? tu_positions(indices, shape->dim[i], TU_NEGATIVE_FROM_END, NULL)
+                                 : tu_positions_along(rank, i, extent->dim[i]);
+    return tu_positions_flat(positions, shape->dim, rank);
+}
+
 tu_tensor *tu_take_along_axis(tu_tensor *x, tu_tensor *indices, int axis)
 {
     if (!x || !indices)
         return NULL;
-    const int rank = x->shape.rank;
-    if (indices->shape.rank != rank)
-        return tu_fail_null("the indices, of shape %s, must have as many axes as %s",
-                            TU_SHAPE_TEXT(&indices->shape), TU_SHAPE_TEXT(&x->shape));
-    tu_tensor *positions[TU_MAX_RANK] = {0};
-    for (int i = 0; i < rank; i++)
-        positions[i] = i == axis
-                           ? tu_positions(indices, x->shape.dim[i], TU_NEGATIVE_FROM_END, NULL)
-                           : tu_positions_along(rank, i, x->shape.dim[i]);
-    return tu_take(x, tu_positions_flat(positions, x->shape.dim, rank), 0, rank);
+    return tu_take(x, positions_within(indices, &x->shape, axis, &x->shape), 0, x->shape.rank);
 }
 
-/* Gives flat positions in the first `*depth` axes of the shape. */
-static tu_tensor *flatten_coordinates(tu_tensor *indices, const tu_shape *shape, int *depth)
+tu_tensor *tu_positions_of_elements(tu_tensor *indices, const tu_shape *shape, int axis)
+{
+    if (!indices)
+        return NULL;
+    bool fits = indices->shape.rank == shape->rank;
+    for (int i = 0; i < shape->rank; i++)
+        fits &= i == axis || indices->shape.dim[i] <= shape->dim[i];
+    if (!fits)
+        return tu_fail_null("indices of shape %s along axis %d do not fit in %s",
+                            TU_SHAPE_TEXT(&indices->shape), axis, TU_SHAPE_TEXT(shape));
+    return indices->count == 0 ? tu_tensor_new(TU_I64, &indices->shape)
+                               : positions_within(indices, shape, axis, &indices->shape);
+}
+
+tu_tensor *tu_positions_of_coordinates(tu_tensor *indices, const tu_shape *shape, int shared,
+                                       tu_negative_index negative, int *depth)
 {
     if (!indices)
         return NULL;
     const int last = indices->shape.rank - 1;
-    if (last < 0 || indices->shape.dim[last] > shape->rank)
+    if (last < shared || indices->shape.dim[last] > shape->rank - shared)
         return tu_fail_null("indices of shape %s do not end in an axis of coordinates in %s",
                             TU_SHAPE_TEXT(&indices->shape), TU_SHAPE_TEXT(shape));
-    *depth = (int)indices->shape.dim[last];
+    *depth = shared + (int)indices->shape.dim[last];
     tu_shape rows = indices->shape;
     rows.rank--;
-    if (*depth == 0)
+    for (int axis = 0; axis < shared; axis++) {
+        if (rows.dim[axis] != shape->dim[axis])
+            return tu_fail_null("indices of shape %s and %s differ in axis %d",
+                                TU_SHAPE_TEXT(&indices->shape), TU_SHAPE_TEXT(shape), axis);
+    }
+    if (*depth == 0 || tu_shape_product(&rows, 0, rows.rank) == 0)
         return tu_tensor_zeros(TU_I64, &rows);
     tu_tensor *positions[TU_MAX_RANK] = {0};
-    for (int axis = 0; axis < *depth; axis++) {
+    for (int axis = 0; axis < shared; axis++)
+        positions[axis] = tu_positions_along(rows.rank, axis, rows.dim[axis]);
+    for (int axis = shared; axis < *depth; axis++) {
         tu_view column = tu_view_of(indices);
-        tu_view_narrow(&column, last, axis, 1, 1);
+        tu_view_narrow(&column, last, axis - shared, 1, 1);
         tu_view_remove_axis(&column, last);
-        positions[axis] =
-            tu_positions(tu_view_tensor(&column), shape->dim[axis], TU_NEGATIVE_FAILS, NULL);
+        positions[axis] = tu_positions(tu_view_tensor(&column), shape->dim[axis], negative, NULL);
     }
-    return tu_positions_flat(positions, shape->dim, *depth);
+    return tu_broadcast_to(tu_positions_flat(positions, shape->dim, *depth), &rows);
 }
 
 tu_tensor *tu_gather_nd(tu_tensor *x, tu_tensor *indices)
 {
     int depth = 0;
-    tu_tensor *positions = x ? flatten_coordinates(indices, &x->shape, &depth) : NULL;
+    tu_tensor *positions =
+        x ? tu_positions_of_coordinates(indices, &x->shape, 0, TU_NEGATIVE_FAILS, &depth) : NULL;
     return tu_take(x, positions, 0, depth);
 }
 
 tu_tensor *tu_scatter_nd(tu_tensor *indices, tu_tensor *updates, const tu_shape *shape)
 {
     int depth = 0;
-    tu_tensor *positions = flatten_coordinates(indices, shape, &depth);
+    tu_tensor *positions =
+        tu_positions_of_coordinates(indices, shape, 0, TU_NEGATIVE_FAILS, &depth);
     return tu_scatter_add(updates, positions, shape, 0, depth);
 }
 

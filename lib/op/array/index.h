@@ -2,6 +2,7 @@
 #ifndef TU_OP_ARRAY_INDEX_H
 #define TU_OP_ARRAY_INDEX_H
 
+#include "op/array/take.h"
 #include "op/array/view.h"
 
 typedef enum {
@@ -26,6 +27,14 @@ bool tu_view_index(tu_view *view, const tu_subscript *subscripts, size_t count);
 tu_tensor *tu_argwhere(tu_tensor *x);
 
 tu_tensor *tu_take_along_axis(tu_tensor *x, tu_tensor *indices, int axis);
+
+/* The flat position in a shape of each index, which replaces its own coordinate on the axis. */
+tu_tensor *tu_positions_of_elements(tu_tensor *indices, const tu_shape *shape, int axis);
+
+/* Flat positions in the first `*depth` axes of a shape. The indices have the first `shared` of
+ * those too, and their last axis holds coordinates in the rest. */
+tu_tensor *tu_positions_of_coordinates(tu_tensor *indices, const tu_shape *shape, int shared,
+                                       tu_negative_index negative, int *depth);
 
 /* The last axis of the indices holds coordinates in the first axes of x, or of the result. */
 tu_tensor *tu_gather_nd(tu_tensor *x, tu_tensor *indices);

@@ -11,8 +11,7 @@
 #include "op/layout.h"
 
 /* Work counts multiplications. Each tile packs its operands anew, so a product is cut into many
- * only while they stay large. Tiny products and jobs are not worth a kernel, and OpenBLAS earns
- * its loading only on real ones that are large in every direction. */
+ * only while they stay large. Tiny products and jobs are not worth a kernel. */
 enum {
     WORK_PER_TASK = 1 << 19,
     FEW_TASKS = 4,
@@ -21,15 +20,7 @@ enum {
     LONG_SIDE = 512,
     TINY_PRODUCT = 128,
     TINY_JOB = 1 << 14,
-    LARGE_SIDE = 256,
-    LARGE_JOB = 1 << 30,
 };
-
-/* A stack of matrices, each to be used as it is or transposed. */
-typedef struct {
-    tu_tensor *tensor;
-    bool transposed;
-} factor;
 
 typedef struct {
     tu_product whole; /* The first of the batch. */
@@ -40,7 +31,7 @@ typedef struct {
     int64_t tiles;
     int64_t products;
     int64_t products_per_task;
-    bool (*multiply)(const tu_product *product); /* NULL for the library's own kernels. */
+    bool (*multiply)(const tu_product *product); /* NULL for the vector kernels. */
 } matmul_job;
 
 static int64_t offset_in(const tu_matrix *matrix, int64_t row, int64_t column)
@@ -72,9 +63,10 @@ MULTIPLY_PLAINLY(multiply_f64, double)
 MULTIPLY_PLAINLY(multiply_c64, float complex)
 MULTIPLY_PLAINLY(multiply_c128, double complex)
 
-/* These may be of any size, so b is read along its rows. Only gradients transpose it. */
+/* These may be of any size, so b is read along its rows. */
 static bool multiply_i64(const tu_product *p)
 {
+    const int64_t b_step = offset_in(&p->b, 0, 1);
     for (int64_t row = 0; row < p->rows; row++) {
         int64_t *sums = (int64_t *)p->c + row * p->c_row_stride;
         memset(sums, 0, (size_t)p->columns * sizeof *sums);
@@ -82,7 +74,7 @@ static bool multiply_i64(const tu_product *p)
             const int64_t a = ((const int64_t *)p->a.data)[offset_in(&p->a, row, k)];
             const int64_t *bs = (const int64_t *)p->b.data + offset_in(&p->b, k, 0);
             for (int64_t column = 0, term = 0; column < p->columns; column++) {
-                if (__builtin_mul_overflow(a, bs[column], &term) ||
+                if (__builtin_mul_overflow(a, bs[column * b_step], &term) ||
                     __builtin_add_overflow(sums[column], term, &sums[column]))
                     return tu_fail("the product overflows i64");
             }
@@ -145,12 +137,8 @@ static void choose_method(matmul_job *job, double work)
     const tu_product *p = &job->whole;
     const double all_work = work * (double)job->products;
     const bool is_tiny = work <= TINY_PRODUCT || (all_work <= TINY_JOB && p->depth <= TINY_PRODUCT);
-    const bool is_large =
-        all_work > LARGE_JOB && tu_min(tu_min(p->rows, p->columns), p->depth) >= LARGE_SIDE;
     if (is_tiny || p->dtype == TU_I64)
         job->multiply = plain[p->dtype];
-    else if (is_large || tu_is_complex(p->dtype))
-        job->multiply = tu_blas_multiply;
 }
 
 static void divide_work(matmul_job *job)
@@ -173,7 +161,7 @@ static void divide_work(matmul_job *job)
     job->tiles = job->tiles_across * tu_ceil_div(p->rows, job->tile_rows);
 }
 
-static int64_t side(factor f, bool is_columns)
+static int64_t side(tu_factor f, bool is_columns)
 {
     return f.tensor->shape.dim[f.tensor->shape.rank - 2 + (is_columns != f.transposed)];
 }
@@ -195,7 +183,7 @@ static bool add_matrices(tu_loop *loop, const tu_tensor *matrices)
                                           .data = matrices->data});
 }
 
-static tu_tensor *multiply(factor a, factor b)
+static tu_tensor *multiply(tu_factor a, tu_factor b)
 {
     if (!a.tensor || !b.tensor)
         return NULL;
@@ -225,55 +213,80 @@ static tu_tensor *multiply(factor a, factor b)
     return tu_parallel_for(tasks, multiply_task, &job) ? c : NULL;
 }
 
-static factor adjoint(tu_tensor *matrices)
+static tu_factor turned(tu_factor f)
 {
-    return (factor){tu_term_value(TU_APPLY(TU_EW_CONJ, tu_term_of(matrices))), true};
+    return (tu_factor){f.tensor, !f.transposed};
+}
+
+static tu_factor adjoint(tu_factor f)
+{
+    return (tu_factor){tu_term_value(TU_APPLY(TU_EW_CONJ, tu_term_of(f.tensor))), !f.transposed};
 }
 
 static bool matmul_backward(const tu_backward *step, tu_tensor **dx)
 {
-    const factor dy = {step->dy, false};
+    const bool *transposed = step->saved;
+    const tu_factor dy = {step->dy, false};
     for (int i = 0; i < 2; i++) {
         if (!step->wanted[i])
             continue;
-        const factor other = adjoint(step->inputs[!i]);
-        dx[i] = tu_sum_to(i ? multiply(other, dy) : multiply(dy, other), &step->inputs[i]->shape);
+        const tu_factor other = adjoint((tu_factor){step->inputs[!i], transposed[!i]});
+        const tu_factor left = i ? other : dy;
+        const tu_factor right = i ? dy : other;
+        dx[i] =
+            tu_sum_to(transposed[i] ? multiply(turned(right), turned(left)) : multiply(left, right),
+                      &step->inputs[i]->shape);
         if (!dx[i])
             return false;
     }
     return true;
 }
 
-static tu_tensor *recorded_product(tu_tensor *a, tu_tensor *b)
+static tu_tensor *recorded_product(tu_factor a, tu_factor b)
 {
-    return tu_tape_record(multiply((factor){a, false}, (factor){b, false}),
-                          &(tu_operation){"matmul", matmul_backward, TU_INPUTS(a, b)});
+    const bool transposed[] = {a.transposed, b.transposed};
+    return tu_tape_record(multiply(a, b),
+                          &(tu_operation){"matmul", matmul_backward, TU_INPUTS(a.tensor, b.tensor),
+                                          TU_SAVED(transposed), .is_output_unread = true});
+}
+
+static tu_shape shape_as_used(tu_factor f)
+{
+    tu_shape shape = f.tensor->shape;
+    for (int i = 0; f.transposed && i < 2; i++)
+        shape.dim[shape.rank - 2 + i] = side(f, i);
+    return shape;
+}
+
+tu_tensor *tu_multiply_factors(tu_factor a, tu_factor b)
+{
+    if (!a.tensor || !b.tensor)
+        return NULL;
+    const tu_shape left = shape_as_used(a);
+    const tu_shape right = shape_as_used(b);
+    const int last = left.rank - 1;
+    if (last < 0 || right.rank == 0 || left.dim[last] != right.dim[tu_max(right.rank - 2, 0)])
+        return tu_fail_null("cannot multiply the shapes %s and %s as matrices",
+                            TU_SHAPE_TEXT(&left), TU_SHAPE_TEXT(&right));
+    /* Against one matrix, all of a is one tall matrix. */
+    const bool is_tall = right.rank <= 2 && !a.transposed;
+    if (is_tall || last == 0)
+        a.tensor = tu_reshape(a.tensor, TU_SHAPE(tu_shape_product(&left, 0, last), left.dim[last]));
+    if (right.rank == 1)
+        b.tensor = tu_reshape(b.tensor, TU_SHAPE(left.dim[last], 1));
+    tu_tensor *c = recorded_product(a, b);
+    if (!c)
+        return NULL;
+    tu_shape shape = is_tall ? left : c->shape;
+    if (is_tall)
+        shape.dim[last] = c->shape.dim[1];
+    else if (last == 0)
+        tu_shape_remove(&shape, shape.rank - 2);
+    shape.rank -= right.rank == 1;
+    return tu_reshape(c, &shape);
 }
 
 tu_tensor *tu_matmul(tu_tensor *a, tu_tensor *b)
 {
-    if (!a || !b)
-        return NULL;
-    const int last = a->shape.rank - 1;
-    const int b_rank = b->shape.rank;
-    if (last < 0 || b_rank == 0 || a->shape.dim[last] != b->shape.dim[tu_max(b_rank - 2, 0)])
-        return tu_fail_null("cannot multiply the shapes %s and %s as matrices",
-                            TU_SHAPE_TEXT(&a->shape), TU_SHAPE_TEXT(&b->shape));
-    const int64_t depth = a->shape.dim[last];
-    if (b_rank <= 2) {
-        /* Against one matrix, all of a is one tall matrix. */
-        tu_shape shape = a->shape;
-        shape.dim[last] = b_rank == 2 ? b->shape.dim[1] : 1;
-        tu_tensor *c =
-            recorded_product(tu_reshape(a, TU_SHAPE(tu_shape_product(&shape, 0, last), depth)),
-                             tu_reshape(b, TU_SHAPE(depth, shape.dim[last])));
-        shape.rank -= b_rank == 1;
-        return tu_reshape(c, &shape);
-    }
-    tu_tensor *c = recorded_product(last == 0 ? tu_reshape(a, TU_SHAPE(1, depth)) : a, b);
-    if (!c || last > 0)
-        return c;
-    tu_shape shape = c->shape;
-    tu_shape_remove(&shape, shape.rank - 2);
-    return tu_reshape(c, &shape);
+    return tu_multiply_factors((tu_factor){a, false}, (tu_factor){b, false});
 }

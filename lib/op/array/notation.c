@@ -6,6 +6,8 @@
 
 #include "op/array/rules.h"
 
+#define WORD "abcdefghijklmnopqrstuvwxyz_0123456789"
+
 typedef struct {
     const char *at;
     const tu_symbols *symbols;
@@ -45,7 +47,7 @@ static tu_term *read_factor(reader *r)
         return inner;
     }
     const char *word = r->at;
-    const size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz_0123456789");
+    const size_t length = strspn(word, WORD);
     r->at += length;
     if (accept(r, '('))
         return read_call(r, word, length);
@@ -76,4 +78,15 @@ static tu_term *read_sum(reader *r)
 tu_term *tu_notation(const char *formula, const tu_symbols *symbols)
 {
     return read_sum(&(reader){formula, symbols});
+}
+
+bool tu_notation_has(const char *formula, char symbol)
+{
+    for (const char *at = formula; at && *at; at += strcspn(at, WORD)) {
+        const size_t length = strspn(at, WORD);
+        if (length == 1 && *at == symbol)
+            return true;
+        at += length;
+    }
+    return false;
 }

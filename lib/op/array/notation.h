@@ -17,4 +17,7 @@ typedef struct {
 tu_term *tu_notation(const char *formula, const tu_symbols *symbols);
 #define TU_NOTATION(formula, ...) tu_notation(formula, &(tu_symbols){__VA_ARGS__})
 
+/* Whether the formula, which may be NULL, has this symbol. */
+bool tu_notation_has(const char *formula, char symbol);
+
 #endif

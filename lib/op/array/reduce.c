@@ -196,6 +196,10 @@ tu_tensor *tu_variance(tu_term *x, unsigned axes, double lost, bool as_root)
 
 tu_tensor *tu_vector_norm(tu_term *x, unsigned axes, double order)
 {
+    /* Of integers, these two are a count and a sum, which f32 would round. */
+    if (x && (order == 0 || order == 1) && !tu_is_inexact(x->dtype) && x->dtype != TU_TEXT &&
+        !x->is_weak)
+        x = tu_term_cast(x, TU_F64);
     tu_dtype dtype = TU_F64;
     x = as_floating(x, &dtype);
     tu_term *size = TU_APPLY(TU_EW_ABS, x);

@@ -1,4 +1,5 @@
 /* Numbers become keys whose unsigned order is theirs. */
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,13 +10,15 @@
 #include "op/cast.h"
 #include "op/ranked.h"
 
-enum { ELEMENTS_PER_TASK = 1 << 14 };
+enum { ELEMENTS_PER_TASK = 1 << 14, SPARE_ENTRIES = 16 };
 
 typedef struct {
     const tu_tensor *x;
     int64_t *positions;
     int64_t length;
     int64_t stride;
+    int64_t count; /* Of positions for each row. */
+    bool falls;
 } sorting;
 
 /* Negating the size, not inverting it, makes both zeros equal and keeps unused bits constant. */
@@ -43,7 +46,7 @@ static uint64_t text_key_at(const tu_tensor *x, int64_t index, size_t offset)
 }
 
 /* The sort is stable, so text is sorted by its last eight bytes first. */
-static bool sort_row(const sorting *job, int64_t first, tu_ranked *entries)
+static bool sort_text(const sorting *job, int64_t first, tu_ranked *entries)
 {
     const tu_tensor *x = job->x;
     for (int64_t i = 0; i < job->length; i++)
@@ -51,42 +54,87 @@ static bool sort_row(const sorting *job, int64_t first, tu_ranked *entries)
     for (size_t word = (x->item_size + 7) / 8; word-- > 0;) {
         for (int64_t i = 0; i < job->length; i++) {
             const int64_t index = first + entries[i].row * job->stride;
-            entries[i].key =
-                x->dtype == TU_TEXT ? text_key_at(x, index, 8 * word) : key_at(x, index);
+            entries[i].key = text_key_at(x, index, 8 * word);
         }
         if (!tu_sort_ranked(entries, job->length))
             return false;
     }
-    for (int64_t i = 0; i < job->length; i++)
-        job->positions[first + i * job->stride] = entries[i].row;
     return true;
+}
+
+static int64_t room_for_row(const sorting *job)
+{
+    return job->count < job->length / 2 ? tu_min(job->length, 2 * job->count + SPARE_ENTRIES)
+                                        : job->length;
+}
+
+/* Whenever the entries are full, the best are kept, and the last of them is the one to beat. */
+static bool select_in_row(const sorting *job, int64_t first, tu_ranked *entries)
+{
+    const int64_t room = room_for_row(job);
+    const uint64_t flip = job->falls ? UINT64_MAX : 0;
+    int64_t held = 0;
+    for (int64_t i = 0; i < job->length; i++) {
+        const uint64_t key = key_at(job->x, first + i * job->stride) ^ flip;
+        if (held == room) {
+            if (!tu_sort_ranked(entries, held))
+                return false;
+            held = job->count;
+        }
+        if (i < room || key < entries[job->count - 1].key)
+            entries[held++] = (tu_ranked){key, i};
+    }
+    return tu_sort_ranked(entries, held);
 }
 
 static bool sort_rows(void *context, tu_range rows)
 {
     const sorting *job = context;
-    tu_ranked *entries = tu_scratch((size_t)job->length * sizeof *entries);
+    tu_ranked *entries = tu_scratch((size_t)room_for_row(job) * sizeof *entries);
     for (int64_t row = rows.begin; entries && row < rows.end; row++) {
-        const int64_t first = row / job->stride * job->stride * job->length + row % job->stride;
-        if (!sort_row(job, first, entries))
+        const int64_t plane = row / job->stride * job->stride;
+        const int64_t first = plane * job->length + row % job->stride;
+        if (!(job->x->dtype == TU_TEXT ? sort_text : select_in_row)(job, first, entries))
             return false;
+        for (int64_t i = 0; i < job->count; i++)
+            job->positions[plane * job->count + i * job->stride + row % job->stride] =
+                entries[i].row;
     }
     return entries;
 }
 
-tu_tensor *tu_argsort(tu_tensor *x, int axis)
+static tu_tensor *first_positions(tu_tensor *x, int axis, int64_t count, bool falls)
 {
-    if (x && tu_is_complex(x->dtype))
+    if (tu_is_complex(x->dtype))
         return tu_fail_null("%s has no order", tu_dtype_name(x->dtype));
-    if (x && x->dtype != TU_TEXT && x->dtype != TU_U64)
+    tu_shape shape = x->shape;
+    shape.dim[axis] = count;
+    if (x->dtype != TU_TEXT && x->dtype != TU_U64)
         x = tu_convert(tu_tape_detach(x), x->dtype == TU_BOOL ? TU_I64 : tu_work_dtype(x->dtype));
-    tu_tensor *positions = x ? tu_tensor_new(TU_I64, &x->shape) : NULL;
-    if (!positions || x->count == 0)
+    tu_tensor *positions = x ? tu_tensor_new(TU_I64, &shape) : NULL;
+    if (!positions || positions->count == 0)
         return positions;
-    const tu_shape shape = tu_shape_around(&x->shape, axis, axis + 1);
-    sorting job = {x, positions->data, shape.dim[1], shape.dim[2]};
+    const tu_shape around = tu_shape_around(&x->shape, axis, axis + 1);
+    sorting job = {x, positions->data, around.dim[1], around.dim[2], count, falls};
     return tu_parallel_ranges(x->count / job.length, tu_ceil_div(ELEMENTS_PER_TASK, job.length),
                               sort_rows, &job)
                ? positions
                : NULL;
+}
+
+tu_tensor *tu_argsort(tu_tensor *x, int axis)
+{
+    return x ? first_positions(x, axis, x->shape.dim[axis], false) : NULL;
+}
+
+tu_tensor *tu_argtopk(tu_tensor *x, int axis, int64_t count, bool greatest)
+{
+    if (!x)
+        return NULL;
+    if (x->dtype == TU_TEXT)
+        return tu_fail_null("it takes numbers, not text");
+    if (count < 0 || count > x->shape.dim[axis])
+        return tu_fail_null("cannot choose %" PRId64 " along axis %d of %s", count, axis,
+                            TU_SHAPE_TEXT(&x->shape));
+    return first_positions(x, axis, count, greatest);
 }

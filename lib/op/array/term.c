@@ -21,6 +21,15 @@ tu_term *tu_term_of(tu_tensor *tensor)
     return term;
 }
 
+tu_term *tu_term_produced(const tu_producer *producer, tu_dtype dtype, const tu_shape *shape)
+{
+    tu_term *term = tu_alloc(1, sizeof *term);
+    if (term)
+        *term = (tu_term){dtype, *shape, tu_shape_product(shape, 0, shape->rank),
+                          .producer = producer, .size = 1};
+    return term;
+}
+
 tu_term *tu_term_weak(tu_tensor *tensor)
 {
     tu_term *term = tu_term_of(tensor);
@@ -39,10 +48,24 @@ tu_term *tu_term_integer(int64_t value)
     return tu_term_weak(tu_tensor_from(TU_I64, TU_SCALAR, &value));
 }
 
+/* The tape keeps the tensors that a term is made of. */
+static bool run_producers(tu_term *term)
+{
+    if (term->tensor || term->producer)
+        return tu_term_value(term);
+    for (int i = 0; i < tu_rules[term->op].arity; i++) {
+        if (!run_producers(term->operands[i]))
+            return false;
+    }
+    return true;
+}
+
 tu_tensor *tu_term_value(tu_term *term)
 {
     if (!term || term->tensor)
         return term ? term->tensor : NULL;
+    if (term->is_tracked && !run_producers(term))
+        return NULL;
     TU_SCOPE;
     tu_tensor *value = tu_tensor_new(term->dtype, &term->shape);
     if (!value || !tu_term_store(term, value))

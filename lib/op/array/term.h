@@ -7,9 +7,17 @@
 #define TU_OP_ARRAY_TERM_H
 
 #include "core/tensor.h"
+#include "core/threads.h"
 #include "kernel/elementwise.h"
 
 enum { TU_MOST_OPERANDS = 3, TU_MOST_TERMS = 64 };
+
+/* An operation that has not run yet, such as a convolution. A term that is made of its result is
+ * computed in the same memory, piece by piece, while that is in the cache. */
+typedef struct tu_producer {
+    /* The finisher may be NULL. */
+    bool (*fill)(const struct tu_producer *self, tu_tensor *target, const tu_finisher *finisher);
+} tu_producer;
 
 typedef struct tu_term {
     tu_dtype dtype;
@@ -17,7 +25,8 @@ typedef struct tu_term {
     int64_t count;
     bool is_weak;    /* Made of numbers in a program's text: it adapts to other operands' types. */
     bool is_tracked; /* Its value will be. */
-    tu_tensor *tensor; /* Its value, once known. It then counts as one term. */
+    tu_tensor *tensor;           /* Its value, once known. It then counts as one term. */
+    const tu_producer *producer; /* If it has one, it has no operation. */
     tu_elementwise op;
     tu_dtype work;                              /* The type that its kernel takes. */
     struct tu_term *operands[TU_MOST_OPERANDS]; /* Each is known, or has as many elements. */
@@ -25,6 +34,9 @@ typedef struct tu_term {
 } tu_term;
 
 tu_term *tu_term_of(tu_tensor *tensor);
+
+/* The result of a producer, in f32 or f64. None of its operands may be tracked. */
+tu_term *tu_term_produced(const tu_producer *producer, tu_dtype dtype, const tu_shape *shape);
 
 /* Weak terms. */
 tu_term *tu_term_weak(tu_tensor *tensor);

@@ -3,6 +3,7 @@
 #include "op/array/term_tape.h"
 
 #include "core/tape.h"
+#include "op/array/blocks.h"
 #include "op/array/fold.h"
 #include "op/array/notation.h"
 #include "op/array/rules.h"
@@ -91,6 +92,16 @@ static bool pass_back(const node *from, const state *at, state *earlier)
     return true;
 }
 
+/* The gradient of a lone input can take the place of dy, which is then likely in the cache. */
+static bool may_replace_dy(const tu_backward *step, const tu_term *gradient)
+{
+    const tu_tensor *x = step->inputs[0];
+    return step->input_count == 1 && !gradient->tensor && tu_tensor_is_reusable(step->dy) &&
+           gradient->dtype == step->dy->dtype && tu_compute_dtype(x->dtype) == step->dy->dtype &&
+           tu_shape_equal(&gradient->shape, &x->shape) &&
+           tu_shape_equal(&x->shape, &step->dy->shape);
+}
+
 static bool collect(const tu_backward *step, const state *states, bool broadcast, tu_tensor **dx)
 {
     const graph *saved = step->saved;
@@ -101,7 +112,11 @@ static bool collect(const tu_backward *step, const state *states, bool broadcast
         const tu_tensor *x = step->inputs[input];
         if ((x->count != step->dy->count) != broadcast)
             continue;
-        dx[input] = tu_term_sum_to(states[i].gradient, &x->shape, tu_compute_dtype(x->dtype));
+        tu_term *gradient = states[i].gradient;
+        if (may_replace_dy(step, gradient))
+            dx[input] = tu_term_store(gradient, step->dy) ? step->dy : NULL;
+        else
+            dx[input] = tu_term_sum_to(gradient, &x->shape, tu_compute_dtype(x->dtype));
         if (!dx[input])
             return false;
     }
@@ -131,10 +146,21 @@ static bool backward(const tu_backward *step, tu_tensor **dx)
     return collect(step, states, false, dx) && collect(step, states, true, dx);
 }
 
+/* Whether the term is one function of one tensor, with a gradient that needs only its result. */
+static bool is_input_unread(const tu_term *term)
+{
+    const tu_rule *rule = &tu_rules[term->op];
+    const tu_term *operand = term->operands[0];
+    return rule->arity == 1 && operand->tensor && !operand->is_weak &&
+           operand->dtype == term->work && term->dtype == term->work &&
+           !tu_notation_has(rule->gradients[0], 'a');
+}
+
 tu_tensor *tu_term_record(const tu_term *term, tu_tensor *value)
 {
     recording r = {0};
     add_node(&r, term);
     return tu_tape_record(value, &(tu_operation){tu_rules[term->op].name, backward, r.inputs,
-                                                 r.input_count, TU_SAVED(r.graph)});
+                                                 r.input_count, TU_SAVED(r.graph),
+                                                 .unread_inputs = is_input_unread(term)});
 }

@@ -250,6 +250,8 @@ static void area_backward(const tu_row_inputs *in, const double *dy, double *da,
 
 tu_tensor *tu_box_area(tu_tensor *boxes)
 {
+    if (boxes && tu_is_integer(boxes->dtype)) /* f32 would round a count of pixels. */
+        boxes = tu_convert(boxes, TU_F64);
     return tu_map_rows(&(tu_row_function){"area", area, area_backward, 0}, boxes, NULL);
 }
 

@@ -58,8 +58,9 @@ bool tu_box_list_read(const tu_record *record, const char *field, tu_box_uses us
                        TU_SHAPE_TEXT(&boxes->shape));
     *list = (tu_box_list){field, .box_type = boxes->dtype, .count = boxes->shape.dim[0]};
     const tu_tensor *owner = strcmp(field, "boxes") == 0 ? NULL : tu_record_get(record, "boxes");
-    list->has_siblings = !owner || (tu_is_box_field(field) && owner->shape.rank == 2 &&
-                                    owner->shape.dim[0] == list->count);
+    list->has_siblings = owner ? tu_is_box_field(field) && owner->shape.rank == 2 &&
+                                     owner->shape.dim[0] == list->count
+                               : !uses.is_alone;
     list->shares_scores = !owner || (list->has_siblings && boxes->shape.dim[1] == SCORE_COLUMN);
     if (list->has_siblings && !tu_check_box_fields(record, list->count))
         return false;

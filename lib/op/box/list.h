@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     bool scores;
     bool labels;
+    bool is_alone; /* The record is known to have no per-box field. */
 } tu_box_uses;
 
 /* Starts with every row of a field. Scores and labels are the record's, else its last columns. */

@@ -7,6 +7,7 @@
 #include "op/box/geometry.h"
 #include "op/box/nms_grid.h"
 #include "op/box/order.h"
+#include "op/box/tree.h"
 
 enum { LEAST_TASK = 1024 };
 
@@ -26,86 +27,92 @@ static double decay(const tu_thinning_options *options, double iou)
 }
 
 typedef struct {
-    double box[4];
-    double score;
-    int64_t row;
-} candidate;
+    const tu_thinning_options *options;
+    const tu_box_item *winner;
+} decaying;
+
+static bool decay_neighbour(void *context, tu_box_item *other)
+{
+    const decaying *by = context;
+    const double factor = decay(by->options, tu_iou(by->winner->box, other->box));
+    other->score *= factor;
+    other->is_present = other->score > by->options->least_score;
+    return factor != 1 || !other->is_present;
+}
 
 static bool decay_group(const thinning *job, const int64_t *rows, int64_t count)
 {
-    const tu_box_list *list = job->list;
-    candidate *left = tu_scratch((size_t)count * sizeof *left);
-    for (int64_t i = 0; left && i < count; i++) {
-        left[i] = (candidate){.score = list->scores[rows[i]], .row = rows[i]};
-        memcpy(left[i].box, list->boxes[rows[i]], sizeof left[i].box);
+    tu_box_tree *tree = tu_box_tree_new(job->list, rows, count, true);
+    for (int64_t kept = 0; tree && kept < job->options->most; kept++) {
+        tu_box_item *winner = tu_box_tree_best(tree);
+        if (!winner)
+            break;
+        job->is_kept[winner->row] = true;
+        job->list->scores[winner->row] = winner->score;
+        winner->is_present = false;
+        tu_box_tree_update(tree, winner);
+        tu_box_tree_visit(tree, winner->box, decay_neighbour, &(decaying){job->options, winner});
     }
-    for (int64_t kept = 0, best = 0; left && count > 0 && kept < job->options->most; kept++) {
-        const candidate winner = left[best];
-        job->is_kept[winner.row] = true;
-        list->scores[winner.row] = winner.score;
-        left[best] = left[--count];
-        best = 0;
-        for (int64_t i = 0; i < count; i++) {
-            candidate *other = &left[i];
-            other->score *= decay(job->options, tu_iou(winner.box, other->box));
-            if (!(other->score > job->options->least_score))
-                left[i--] = left[--count];
-            else if (other->score > left[best].score ||
-                     (other->score == left[best].score && other->row < left[best].row))
-                best = i;
-        }
-    }
-    return left;
+    return tree;
 }
 
+/* A cluster is the item of its best member. Its box is the mean of its members, weighted by their
+ * scores, and its score is their sum. */
 typedef struct {
-    double box[4]; /* The mean of its members, weighted by their scores. */
-    double weight;
-    int64_t members;
-    int64_t row;
-} cluster;
+    const double *box;
+    double iou;
+    tu_box_item *cluster; /* Of those with that IoU, the first. */
+} closest;
 
-static cluster *closest(cluster *clusters, int64_t count, const double *box, double least)
+static bool consider_cluster(void *context, tu_box_item *cluster)
 {
-    cluster *best = NULL;
-    for (int64_t i = 0; i < count; i++) {
-        const double iou = tu_iou(clusters[i].box, box);
-        if (iou > least) {
-            least = iou;
-            best = &clusters[i];
-        }
+    closest *found = context;
+    const double iou = tu_iou(cluster->box, found->box);
+    if (iou > found->iou ||
+        (iou == found->iou && found->cluster && cluster->rank < found->cluster->rank))
+        *found = (closest){found->box, iou, cluster};
+    return false;
+}
+
+/* Returns the cluster that the item has joined or begun. */
+static const tu_box_item *fuse_item(tu_box_tree *tree, tu_box_item *item, double least_iou)
+{
+    closest found = {item->box, least_iou, NULL};
+    tu_box_tree_visit(tree, item->box, consider_cluster, &found);
+    tu_box_item *home = found.cluster ? found.cluster : item;
+    if (found.cluster) {
+        home->score += item->score;
+        for (int side = 0; item->score > 0 && side < 4; side++)
+            home->box[side] += (item->box[side] - home->box[side]) * item->score / home->score;
     }
-    return best;
+    home->is_present = true;
+    tu_box_tree_update(tree, home);
+    return home;
 }
 
 static bool fuse_group(const thinning *job, const int64_t *rows, int64_t count)
 {
     const tu_box_list *list = job->list;
-    cluster *clusters = tu_scratch((size_t)count * sizeof *clusters);
-    int64_t made = 0;
-    for (int64_t i = 0; clusters && i < count; i++) {
-        const double *box = list->boxes[rows[i]];
-        const double score = list->scores[rows[i]];
-        if (score < 0 || isinf(score))
-            return tu_fail("scores are weights here, but that of box %" PRId64 " is %g", rows[i],
-                           score);
-        cluster *home = closest(clusters, made, box, job->options->iou);
-        if (!home) {
-            clusters[made++] = (cluster){{box[0], box[1], box[2], box[3]}, score, 1, rows[i]};
-            continue;
-        }
-        home->weight += score;
-        home->members++;
-        for (int side = 0; score > 0 && side < 4; side++)
-            home->box[side] += (box[side] - home->box[side]) * score / home->weight;
+    tu_box_tree *tree = tu_box_tree_new(list, rows, count, false);
+    int64_t *members = tu_alloc((size_t)count, sizeof *members);
+    if (!tree || !members)
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        tu_box_item *item = tu_box_tree_item(tree, i);
+        if (item->score < 0 || isinf(item->score))
+            return tu_fail("scores are weights here, but that of box %" PRId64 " is %g", item->row,
+                           item->score);
+        members[fuse_item(tree, item, job->options->iou)->rank]++;
     }
-    for (const cluster *fused = clusters; made-- > 0; fused++) {
+    for (int64_t i = 0; i < count; i++) {
+        const tu_box_item *fused = tu_box_tree_item(tree, i);
+        if (!fused->is_present)
+            continue;
         memcpy(list->boxes[fused->row], fused->box, sizeof fused->box);
-        list->scores[fused->row] =
-            fused->weight / (double)tu_max(fused->members, job->options->models);
+        list->scores[fused->row] = fused->score / (double)tu_max(members[i], job->options->models);
         job->is_kept[fused->row] = true;
     }
-    return clusters;
+    return true;
 }
 
 static bool thin_groups(void *context, tu_range groups)

@@ -38,6 +38,14 @@ static bool is_batch_of_planes(const tu_shape *picture, const tu_shape *boxes)
            (boxes->dim[0] == picture->dim[0] || (boxes->dim[0] == 1 && picture->dim[2] > 4));
 }
 
+/* No picture with boxes has so few rows and so many channels. */
+static bool has_colours_first(const tu_shape *picture)
+{
+    enum { MOST_COLOURS = 4 };
+    const int64_t *dim = picture->dim + picture->rank - 3;
+    return dim[0] <= MOST_COLOURS && dim[1] > MOST_COLOURS && dim[2] > MOST_COLOURS;
+}
+
 static tu_tensor *size_of_picture(const tu_record *record, const char *name, const tu_tensor *boxes)
 {
     const tu_tensor *picture = tu_record_get(record, name);
@@ -53,6 +61,10 @@ static tu_tensor *size_of_picture(const tu_record *record, const char *name, con
     if (rank < 2 || rank > 4)
         return tu_fail_null("a picture of shape %s has no height and width; give --size H,W",
                             TU_SHAPE_TEXT(&picture->shape));
+    if (rank - first == 3 && has_colours_first(&picture->shape))
+        return tu_fail_null("the last axis of the %s %s would be channels, but looks like the "
+                            "width; give --size H,W",
+                            name, TU_SHAPE_TEXT(&picture->shape));
     return tu_tensor_from(TU_I64, TU_SHAPE(2), picture->shape.dim + first);
 }
 

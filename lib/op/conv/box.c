@@ -113,32 +113,23 @@ void tu_box_fill(const tu_conv_problem *problem, const tu_conv_view *view,
                     channels);
 }
 
-static bool row_is_finite(const tu_conv_problem *problem, const tu_pixels *row, int64_t pixels,
-                          int64_t channels)
+double tu_box_peak(const tu_conv_problem *problem, const tu_conv_view *view,
+                   const int64_t count[TU_CONV_AXES], int64_t channels, double enough)
 {
     const tu_conv_loops *loops = tu_conv_loops_for(problem);
-    const bool by_pixel = channels == 1 || row->channel == 1;
-    if (by_pixel && row->pixel == channels)
-        return loops->all_finite(row->data, pixels * channels);
-    for (int64_t i = 0; i < pixels; i++) {
-        for (int64_t c = 0; c < (by_pixel ? 1 : channels); c++) {
-            const int64_t offset = tu_conv_bytes(problem, i * row->pixel + c * row->channel);
-            if (!loops->all_finite((char *)row->data + offset, by_pixel ? channels : 1))
-                return false;
-        }
-    }
-    return true;
-}
-
-bool tu_box_is_finite(const tu_conv_problem *problem, const tu_conv_view *view,
-                      const int64_t count[TU_CONV_AXES], int64_t channels)
-{
-    TU_EACH_ROW (n, d, h, count) {
+    /* A dense row counts as the channels of one pixel, so that a plane takes one call. */
+    const bool is_dense = view->stride[3] == channels && (channels == 1 || view->channel == 1);
+    const int64_t rows[] = {count[0], count[1], is_dense ? 1 : count[2]};
+    double peak = 0;
+    TU_EACH_ROW (n, d, h, rows) {
         const tu_pixels row = row_of(problem, view, n, d, h);
-        if (!row_is_finite(problem, &row, count[3], channels))
-            return false;
+        const tu_pixels plane = {row.data, view->stride[2], 1};
+        peak = tu_higher_peak(peak, is_dense ? loops->peak(&plane, count[2], count[3] * channels)
+                                             : loops->peak(&row, count[3], channels));
+        if (peak > enough)
+            return peak;
     }
-    return true;
+    return peak;
 }
 
 #define ADD_ROW(type)                                                                              \

@@ -2,6 +2,8 @@
 #ifndef TU_OP_CONV_BOX_H
 #define TU_OP_CONV_BOX_H
 
+#include <math.h>
+
 #include "op/conv/problem.h"
 
 typedef struct {
@@ -56,8 +58,15 @@ void tu_box_copy(const tu_conv_problem *problem, const tu_conv_view *to, const t
 void tu_box_fill(const tu_conv_problem *problem, const tu_conv_view *view,
                  const int64_t count[TU_CONV_AXES], int64_t channels, const tu_tensor *values);
 
-bool tu_box_is_finite(const tu_conv_problem *problem, const tu_conv_view *view,
-                      const int64_t count[TU_CONV_AXES], int64_t channels);
+/* The higher of two peaks, where NaN is highest. */
+static inline double tu_higher_peak(double a, double b)
+{
+    return a > b || isnan(a) ? a : b;
+}
+
+/* The largest magnitude, or NaN if there is any. It may stop at one above `enough`. */
+double tu_box_peak(const tu_conv_problem *problem, const tu_conv_view *view,
+                   const int64_t count[TU_CONV_AXES], int64_t channels, double enough);
 
 void tu_box_add(const tu_conv_problem *problem, const tu_conv_view *to, const tu_conv_view *from,
                 const int64_t count[TU_CONV_AXES], int64_t channels);

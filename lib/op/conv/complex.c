@@ -1,5 +1,5 @@
 /* A complex convolution is a real one over twice the channels. */
-#include "core/remote.h"
+#include "core/deferred.h"
 #include "core/tape.h"
 #include "op/cast.h"
 #include "op/conv/real.h"
@@ -122,7 +122,7 @@ tu_tensor *tu_conv_complex(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
     tu_tensor *y = tu_conv_real(
         reinterpret(move_axis(x, geometry->axes.channel, g.axes.channel), p->dtype, &g.input),
         expand_filter(filter, p->dtype), pairs, &g, &forgetful);
-    y = move_axis(reinterpret(tu_fetch(y), x->dtype, &output), g.axes.channel,
+    y = move_axis(reinterpret(tu_settled(y), x->dtype, &output), g.axes.channel,
                   geometry->axes.channel);
     return tu_reshape(y, &geometry->output);
 }

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/remote.h"
+#include "core/deferred.h"
+#include "core/tape.h"
 #include "op/cast.h"
 #include "op/conv/memo.h"
 #include "op/conv/real.h"
@@ -67,34 +68,89 @@ static bool can_use_strides(const tu_conv_problem *problem, const tu_conv_option
 /* What is on a GPU stays there if it has the type. */
 static tu_tensor *converted(tu_tensor *tensor, tu_dtype dtype)
 {
-    return tensor && tensor->dtype == dtype ? tensor : tu_convert(tu_fetch(tensor), dtype);
+    return tensor && tensor->dtype == dtype ? tensor : tu_convert(tu_settled(tensor), dtype);
+}
+
+/* A call with its operands in the problem's type and form. */
+typedef struct {
+    tu_producer producer;
+    tu_conv_geometry geometry;
+    tu_conv_options options;
+    tu_tensor *operands[3]; /* The input, the filter, and the bias or NULL. */
+} arranged_call;
+
+static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_slab *slab,
+                    arranged_call *call)
+{
+    const tu_conv_options *options = &call->options;
+    tu_conv_geometry *g = &call->geometry;
+    if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, g))
+        return false;
+    const tu_dtype dtype = working_dtype(x, filter, bias);
+    if (!(filter = tu_settled(filter)) || (bias && !(bias = tu_settled(bias))))
+        return false;
+    g->problem.dtype = tu_real_dtype(dtype);
+    tu_memo_start_call(options->memo, slab);
+    tu_tensor *offsets = bias ? arranged_bias(bias, dtype, g) : NULL;
+    if (offsets && slab && g->axes.channel == 0)
+        offsets = tu_tensor_rows(offsets, slab->output);
+    if (bias && !offsets)
+        return false;
+    if (slab)
+        tu_conv_narrow(g, slab, options->transpose);
+    if (!tu_is_complex(dtype) && can_use_strides(&g->problem, options))
+        tu_conv_use_strides(g, &filter->shape, options);
+    call->operands[1] =
+        arranged_filter(&(filter_request){filter, dtype, g, options->flip}, options->memo);
+    call->operands[0] = call->operands[1] ? tu_reshape(converted(x, dtype), &g->input) : NULL;
+    call->operands[2] = offsets;
+    return call->operands[0];
 }
 
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
                    const tu_conv_slab *slab)
 {
     TU_SCOPE;
-    tu_conv_geometry g;
-    if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, &g))
+    arranged_call call = {.options = *options};
+    if (!arrange(x, filter, bias, slab, &call))
         return NULL;
-    const tu_dtype dtype = working_dtype(x, filter, bias);
-    if (!(filter = tu_fetch(filter)) || (bias && !(bias = tu_fetch(bias))))
+    tu_tensor *const *in = call.operands;
+    if (tu_is_complex(in[0]->dtype))
+        return tu_escape(tu_conv_complex(in[0], in[1], in[2], &call.geometry, options));
+    return tu_escape(converted(tu_conv_real(in[0], in[1], in[2], &call.geometry, options),
+                               tu_result_dtype(x->dtype)));
+}
+
+static bool fill(const tu_producer *self, tu_tensor *target, const tu_finisher *finisher)
+{
+    const arranged_call *call = (const arranged_call *)self;
+    return tu_conv_real_into(target, finisher, call->operands, &call->geometry, &call->options);
+}
+
+static bool can_wait(const tu_tensor *x, const tu_tensor *filter, const tu_tensor *bias,
+                     const tu_conv_options *options)
+{
+    const tu_axes *layout = options->layout;
+    return !tu_is_tracked(x) && !tu_is_tracked(filter) && !tu_is_tracked(bias) &&
+           !tu_is_deferred(x) && tu_is_float(x->dtype) &&
+           x->dtype == working_dtype(x, filter, bias) && !options->transpose &&
+           options->device == TU_DEVICE_CPU && layout && layout->channel == layout->rank - 1;
+}
+
+tu_term *tu_conv_term(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
+                      const tu_conv_options *options, const tu_shape *shape)
+{
+    if (!x || !filter)
         return NULL;
-    g.problem.dtype = tu_real_dtype(dtype);
-    tu_memo_start_call(options->memo, slab);
-    tu_tensor *offsets = bias ? arranged_bias(bias, dtype, &g) : NULL;
-    if (offsets && slab && g.axes.channel == 0)
-        offsets = tu_tensor_rows(offsets, slab->output);
-    if (bias && !offsets)
+    if (!can_wait(x, filter, bias, options)) {
+        tu_tensor *y = tu_conv(x, filter, bias, options, NULL);
+        return tu_term_of(shape ? tu_reshape(y, shape) : y);
+    }
+    arranged_call *call = tu_alloc(1, sizeof *call);
+    if (!call)
         return NULL;
-    if (slab)
-        tu_conv_narrow(&g, slab, options->transpose);
-    if (!tu_is_complex(dtype) && can_use_strides(&g.problem, options))
-        tu_conv_use_strides(&g, &filter->shape, options);
-    tu_tensor *weights =
-        arranged_filter(&(filter_request){filter, dtype, &g, options->flip}, options->memo);
-    tu_tensor *input = weights ? tu_reshape(converted(x, dtype), &g.input) : NULL;
-    tu_tensor *y = (tu_is_complex(dtype) ? tu_conv_complex : tu_conv_real)(input, weights, offsets,
-                                                                           &g, options);
-    return tu_escape(tu_is_complex(dtype) ? y : converted(y, tu_result_dtype(x->dtype)));
+    *call = (arranged_call){{fill}, .options = *options};
+    return arrange(x, filter, bias, NULL, call)
+               ? tu_term_produced(&call->producer, x->dtype, shape ? shape : &call->geometry.output)
+               : NULL;
 }

@@ -3,6 +3,7 @@
 #define TU_OP_CONV_CONV_H
 
 #include "kernel/border.h"
+#include "op/array/term.h"
 #include "op/window.h"
 
 typedef enum {
@@ -32,6 +33,8 @@ typedef struct {
     bool transpose;
     bool has_output_size;
     int64_t output_size[TU_MAX_SPATIAL];
+    bool is_reused; /* The filter is likely to serve many calls, so preparing it counts for little.
+                     */
     tu_conv_algorithm algorithm;
     tu_device device;   /* A GPU must have been opened (op/gpu/device.h), and always uses FFTs. */
     tu_conv_memo *memo; /* May be NULL. */
@@ -47,9 +50,14 @@ typedef struct {
     tu_range output;
 } tu_conv_slab;
 
-/* The bias and the slab may be NULL. With a GPU, operands and result may be remote. */
+/* The bias and the slab may be NULL. With a GPU, operands and result may be there. */
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
                    const tu_conv_slab *slab);
+
+/* The same as a term, so that what follows each element is done while that is in the cache. The
+ * shape, if not NULL, is another for the output's elements. */
+tu_term *tu_conv_term(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
+                      const tu_conv_options *options, const tu_shape *shape);
 
 /* How many rows the output has, and how many to compute at a time; 0 if it cannot go in slabs. */
 bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,

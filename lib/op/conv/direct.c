@@ -77,6 +77,33 @@ static bool new_copy(const tu_conv_run *run, tu_reading reading, tu_conv_view *c
     return copy->data;
 }
 
+/* Whether the windows of a box cover all that lies between them. */
+static bool has_no_gaps(const tu_conv_problem *p)
+{
+    for (int axis = 0; axis < TU_CONV_AXES; axis++) {
+        if (p->axes[axis].dilation > 1 || p->axes[axis].stride > p->axes[axis].window)
+            return false;
+    }
+    return true;
+}
+
+/* Whole rows are the fastest to copy, and scalars can be read at any stride. */
+static bool read_from_copy(tu_box_input *input, const tu_conv_run *run, const tu_box *box,
+                           const tu_conv_view *x, int64_t channels)
+{
+    const tu_conv_problem *p = run->problem;
+    int64_t size[TU_CONV_AXES];
+    tu_patch patch;
+    tu_conv_view copy;
+    for (int axis = 0; axis < TU_CONV_AXES; axis++)
+        size[axis] = tu_conv_span(&p->axes[axis], box->count[axis]);
+    if (!tu_patch_of_tile(&patch, p, box, size) ||
+        !new_copy(run, TU_READS_SCALARS, &copy, size, channels))
+        return false;
+    tu_patch_gather(&patch, p, &copy, x, channels);
+    return read_in_place(input, p, &copy);
+}
+
 bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box *box,
                        tu_reading reading, tu_range channels)
 {
@@ -97,6 +124,8 @@ bool tu_box_input_make(tu_box_input *input, const tu_conv_run *run, const tu_box
         return read_in_place(input, p, &x);
     }
     const tu_conv_view x = tu_view_at(p, &run->job->x, NULL, channels.begin);
+    if (reading == TU_READS_SCALARS && !run->is_gradient && has_no_gaps(p))
+        return read_from_copy(input, run, box, &x, count);
     int64_t *tap_at[TU_CONV_AXES];
     tu_patch patch;
     tu_conv_view copy;
@@ -119,10 +148,10 @@ static bool forward_box(void *context, int64_t index)
     const tu_box box = tu_grid_box(p, &self->grid, index);
     const int64_t channels = p->groups * p->out;
     const tu_conv_view y = tu_view_at(p, &self->run->job->y, box.first, 0);
-    if (self->run->only_mends && tu_box_is_finite(p, &y, box.count, channels))
+    if (self->run->only_mends && isfinite(tu_box_peak(p, &y, box.count, channels, INFINITY)))
         return true;
     if (self->reading == TU_READS_PIXELS || channels == 1 || y.channel == 1)
-        return self->compute(self, &box, &y);
+        return self->compute(self, &box, &y) && tu_conv_finish_box(self->run, &box);
     tu_conv_view local;
     if (!tu_view_new(p, &local, box.count, channels) || !self->compute(self, &box, &local))
         return false;

@@ -74,6 +74,7 @@ static bool forward(tu_conv_run *run)
 {
     const tu_tensor *packed = tu_conv_prepared(run, pack_filter, run);
     tu_conv_slide slide = {.b = packed ? packed->data : NULL, .b_row = filter_pitch(run->problem)};
+    run->finishes_boxes = true;
     return packed && tu_slide_plan(&slide, run->problem, TU_CONV_WIDTH) &&
            tu_direct_forward(&(tu_direct){run, grid_of(run), .compute = compute_box,
                                           .reading = TU_READS_CHANNELS, .plan = &slide});

@@ -1,10 +1,10 @@
 /* Layers as one matrix product per box: by our own register-blocked kernel over tables of offsets,
- * or by OpenBLAS over an im2col copy. */
+ * or by a plain matrix product over an im2col copy. */
 #include <math.h>
 #include <string.h>
 
 #include "core/threads.h"
-#include "op/blas.h"
+#include "op/array/product.h"
 #include "op/conv/direct.h"
 #include "op/conv/share.h"
 
@@ -122,6 +122,7 @@ static bool direct_forward(tu_conv_run *run)
 {
     const tu_packing packing = packing_of(run);
     tu_direct self = {run, grid_of(run), .compute = direct_box};
+    run->finishes_boxes = self.grid.count > 1;
     if (self.grid.count > 1 || tu_memo_keeps(run->job->memo, run->job->filter)) {
         const tu_tensor *packed = tu_packed_filter(run, &packing);
         if (!packed)
@@ -167,7 +168,7 @@ static bool gemm_box(const tu_direct *self, const tu_box *box, const tu_conv_vie
             .b = {self->filter + tu_conv_bytes(p, column), p->shares_filter ? 1 : channels},
             .c = sums.data + tu_conv_bytes(p, group * p->out),
             .c_row_stride = sums.stride[TU_CONV_WIDTH]};
-        if (!product.a.data || !tu_blas_multiply(&product))
+        if (!product.a.data || !tu_multiply(&product))
             return false;
     }
     if (self->bias)
@@ -192,17 +193,18 @@ static bool gemm_forward(tu_conv_run *run)
            tu_direct_forward(&(tu_direct){run, gemm_grid(run), filter->data, .compute = gemm_box});
 }
 
-/* OpenBLAS has kernels of its own for processors on which ours are only portable C. */
 static double gemm_cost(tu_conv_run *run)
 {
-    const double loading = 2e7;
     const tu_conv_problem *p = run->problem;
     const double taps = (double)tu_conv_taps(p);
-    const double lanes = fmax((double)run->loops->lanes, 32 / (double)tu_conv_bytes(p, 1));
+    const double lanes = (double)run->loops->lanes;
     const double cycles =
         taps * (12 + (double)p->in * (0.65 * ceil((double)p->out / lanes) + 6 / lanes));
+    /* A filter whose outputs do not lie side by side must be arranged first. */
+    const double weights = taps * (double)(p->groups * p->in * p->out);
+    const bool is_turned = p->out > 1 && tu_filter_strides_of(p).out != 1;
     return (double)tu_conv_pixels(p) * ((double)p->groups * cycles + moving_cost(run)) +
-           loading / (double)p->uses;
+           (is_turned && !run->is_gradient ? tu_conv_preparation_cost(p, weights) : 0);
 }
 
 static bool add_group_gradient(const tu_conv_run *run, const tu_box *box, const tu_box_input *input,
@@ -226,7 +228,7 @@ static bool add_group_gradient(const tu_conv_run *run, const tu_box *box, const 
                                     .c = c,
                                     .c_row_stride = p->groups * p->out,
                                     .accumulates = true};
-        return product.a.data && tu_blas_multiply(&product);
+        return product.a.data && tu_multiply(&product);
     }
     const tu_conv_product product = {rows,
                                      pixels,

@@ -198,7 +198,7 @@ static bool compute_box(const tu_direct *self, const tu_box *box, const tu_conv_
         tu_patch_gather(&work.patch, p, &work.stages[0], &x, channels);
         run_passes(&work, first);
         /* An early pass may overflow where the whole sum would not. */
-        if (passes > 1 && !tu_box_is_finite(p, result, box->count, channels))
+        if (passes > 1 && !isfinite(tu_box_peak(p, result, box->count, channels, INFINITY)))
             run->is_tainted = true;
         if (!is_in_place)
             tu_box_copy(p, &target, result, box->count, channels);

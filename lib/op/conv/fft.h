@@ -7,6 +7,8 @@
 #include "op/conv/pack.h"
 #include "op/conv/patch.h"
 
+enum { TU_FFT_NOISE = 6 }; /* As in tu_conv_method. */
+
 bool tu_fft_plan_line(const tu_conv_problem *problem, int64_t length, tu_fft_line *line);
 
 /* The cycles that a transform of this length takes for each complex vector. */

@@ -84,6 +84,8 @@ static bool forward_task(void *context, int64_t index)
     for (int64_t channel = first; channel < end; channel += self->run->loops->lanes) {
         const char *filter = self->filter + tu_conv_bytes(p, 2 * self->volume * channel);
         tu_lanes_from_input(&worker, (tu_range){channel, end}, spectrum);
+        if (!tu_lanes_test(&worker, (tu_range){channel, end}, true))
+            return false;
         self->run->loops->multiply(spectrum.data, spectrum.data, filter, self->volume, true, false);
         tu_lanes_to_output(&worker, (tu_range){channel, end}, spectrum);
     }
@@ -118,7 +120,11 @@ static bool channels_gradient(void *context, tu_range channels)
         if (!tu_lanes_worker_move(&worker, pair))
             return false;
         tu_lanes_from_input(&worker, channels, x);
+        if (!tu_lanes_test(&worker, channels, true))
+            return false;
         tu_lanes_from_output(&worker, channels, dy);
+        if (!tu_lanes_test(&worker, channels, false))
+            return false;
         self->run->loops->multiply(sum.data, x.data, dy.data, self->volume, true, pair > 0);
     }
     tu_lanes_to_filter(&worker, work->filter, 0, channels, sum);
@@ -134,4 +140,4 @@ static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
 }
 
 const tu_conv_method tu_fft_depthwise = {"fft, across channels", TU_CONV_FFT, cost, forward,
-                                         filter_gradient};
+                                         filter_gradient,        TU_FFT_NOISE};

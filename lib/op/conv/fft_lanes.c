@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "op/conv/doubt.h"
+
 bool tu_lanes_plan(tu_lanes *self, tu_conv_run *run)
 {
     *self = (tu_lanes){run, tu_fft_grid(run), .volume = tu_box_volume(run->tile)};
@@ -38,8 +40,9 @@ bool tu_lanes_worker_start(tu_lanes_worker *worker, const tu_lanes *plan)
     const tu_conv_run *run = plan->run;
     const int64_t longest = tu_max(tu_max(run->tile[1], run->tile[2]), run->tile[3]);
     *worker = (tu_lanes_worker){plan, tu_conv_scratch(run->problem, tile_elements(plan)),
-                                tu_conv_scratch(run->problem, 4 * longest * run->loops->lanes)};
-    return worker->tile && worker->scratch;
+                                tu_conv_scratch(run->problem, 4 * longest * run->loops->lanes),
+                                tu_conv_zeros(run->problem, run->loops->lanes)};
+    return worker->tile && worker->scratch && worker->peaks;
 }
 
 bool tu_lanes_worker_move(tu_lanes_worker *worker, int64_t pair)
@@ -105,6 +108,35 @@ static void clear_tile(const tu_lanes_worker *worker)
     memset(worker->tile, 0, (size_t)tu_conv_bytes(plan->run->problem, tile_elements(plan)));
 }
 
+static void raise_peaks(const tu_lanes_worker *worker)
+{
+    const tu_conv_run *run = worker->plan->run;
+    const int64_t row = tu_conv_bytes(run->problem, pitch(worker->plan) * 2 * run->loops->lanes);
+    for (int64_t i = 0; i < run->tile[1] * run->tile[2]; i++)
+        run->loops->raise_lanes(worker->peaks, worker->tile + i * row, run->tile[3]);
+}
+
+bool tu_lanes_test(const tu_lanes_worker *worker, tu_range groups, bool is_input)
+{
+    const tu_conv_run *run = worker->plan->run;
+    const tu_conv_problem *p = run->problem;
+    const int64_t lanes = tu_conv_is_depthwise(p) ? 1 : run->loops->lanes;
+    bool ok = true;
+    for (int64_t lane = 0; lane < lanes_in_use(worker, groups); lane++) {
+        const int64_t group = groups.begin + lane;
+        const double peak =
+            run->loops->peak(&(tu_pixels){worker->peaks + tu_conv_bytes(p, lane), 1, 1}, lanes, 1);
+        for (const tu_box *box = worker->boxes; ok && box < worker->boxes + worker->tiles; box++) {
+            if (is_input)
+                ok = tu_doubt_input(run, box, group, &peak, 1);
+            else
+                tu_doubt_gradient(run, box, (tu_range){group * p->out, (group + 1) * p->out}, peak);
+        }
+    }
+    memset(worker->peaks, 0, (size_t)tu_conv_bytes(p, run->loops->lanes));
+    return ok;
+}
+
 void tu_lanes_from_input(const tu_lanes_worker *worker, tu_range channels, tu_spectrum to)
 {
     const tu_conv_run *run = worker->plan->run;
@@ -116,6 +148,7 @@ void tu_lanes_from_input(const tu_lanes_worker *worker, tu_range channels, tu_sp
         const tu_conv_view part = part_of_tile(worker, i);
         tu_patch_gather(&worker->patches[i], run->problem, &part, &x, count);
     }
+    raise_peaks(worker);
     transform(worker, to, false);
 }
 
@@ -141,6 +174,7 @@ void tu_lanes_from_output(const tu_lanes_worker *worker, tu_range channels, tu_s
             tu_lattice_of_outputs(worker->plan->run, &worker->boxes[i], channels.begin);
         place(worker, i, &dy, lanes_in_use(worker, channels));
     }
+    raise_peaks(worker);
     transform(worker, to, false);
 }
 
@@ -154,21 +188,12 @@ void tu_lanes_from_filter(const tu_lanes_worker *worker, const tu_tensor *filter
     transform(worker, to, false);
 }
 
-static bool tile_is_finite(const tu_lanes_worker *worker)
-{
-    const tu_conv_run *run = worker->plan->run;
-    const tu_conv_view tile = part_of_tile(worker, 0);
-    return tu_box_is_finite(run->problem, &tile, run->tile, 2 * run->loops->lanes);
-}
-
 void tu_lanes_to_output(const tu_lanes_worker *worker, tu_range channels, tu_spectrum from)
 {
-    tu_conv_run *run = worker->plan->run;
+    const tu_conv_run *run = worker->plan->run;
     const int64_t count = lanes_in_use(worker, channels);
     tu_fft_add_bias(run, channels.begin, count, from.data);
     transform(worker, from, true);
-    if (!tile_is_finite(worker))
-        run->is_tainted = true;
     for (int i = 0; i < worker->tiles; i++) {
         const tu_lattice y = tu_lattice_of_outputs(run, &worker->boxes[i], channels.begin);
         pick(worker, i, &y, count);

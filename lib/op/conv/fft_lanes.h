@@ -30,7 +30,8 @@ typedef struct {
     const tu_lanes *plan;
     char *tile;
     char *scratch;
-    int tiles; /* 2, or 1 for the odd one at the end. */
+    char *peaks; /* For each lane, of the tiles that were read since the last test. */
+    int tiles;   /* 2, or 1 for the odd one at the end. */
     tu_box boxes[2];
     tu_patch patches[2];
 } tu_lanes_worker;
@@ -43,6 +44,10 @@ void tu_lanes_from_input(const tu_lanes_worker *worker, tu_range channels, tu_sp
 void tu_lanes_from_output(const tu_lanes_worker *worker, tu_range channels, tu_spectrum to);
 void tu_lanes_from_filter(const tu_lanes_worker *worker, const tu_tensor *filter, int64_t row,
                           tu_range columns, tu_spectrum to);
+
+/* Has those tiles tested (op/conv/doubt.h): of the input, or of the output's gradient. The groups
+ * are one, or one for each lane. */
+bool tu_lanes_test(const tu_lanes_worker *worker, tu_range groups, bool is_input);
 
 /* This one adds the bias, to the spectrum. */
 void tu_lanes_to_output(const tu_lanes_worker *worker, tu_range channels, tu_spectrum from);

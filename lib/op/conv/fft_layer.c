@@ -181,7 +181,9 @@ static bool each_vector(const batch *work, int64_t row, channel_step *step, cons
         step(&worker,
              (tu_range){work->group * channels + vector * lanes, (work->group + 1) * channels},
              spectrum_at(work->plan, all, row, vector));
-    return true;
+    return step == tu_lanes_to_output ||
+           tu_lanes_test(&worker, (tu_range){work->group, work->group + 1},
+                         step == tu_lanes_from_input);
 }
 
 static bool read_input(void *context, int64_t row)
@@ -359,5 +361,9 @@ static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
     return ok;
 }
 
-const tu_conv_method tu_fft_layer = {"fft, a matrix product per frequency", TU_CONV_FFT, cost,
-                                     forward, filter_gradient};
+const tu_conv_method tu_fft_layer = {"fft, a matrix product per frequency",
+                                     TU_CONV_FFT,
+                                     cost,
+                                     forward,
+                                     filter_gradient,
+                                     TU_FFT_NOISE};

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/threads.h"
+#include "op/conv/doubt.h"
 #include "op/conv/fft_sheet.h"
 #include "op/conv/share.h"
 
@@ -182,10 +183,13 @@ static bool read_pair(const planes *self, int64_t index, int64_t group, tile_pai
     const int64_t in = self->sheet.run->problem->in;
     pair->count = boxes_of(self, index, pair->boxes);
     pair->inputs = new_spectra(&self->sheet, in);
-    bool ok = pair->inputs && tu_sheet_worker_start(&pair->worker, &self->sheet);
+    double *peaks = tu_alloc((size_t)in, sizeof *peaks);
+    bool ok = pair->inputs && peaks && tu_sheet_worker_start(&pair->worker, &self->sheet);
     for (int64_t i = 0; ok && i < in; i++)
         ok = tu_sheet_read_input(&pair->worker, pair->boxes, pair->count, group * in + i,
-                                 tu_sheet_strip(&self->sheet, pair->inputs, i, 0));
+                                 tu_sheet_strip(&self->sheet, pair->inputs, i, 0), &peaks[i]);
+    for (int i = 0; ok && i < pair->count; i++)
+        ok = tu_doubt_input(self->sheet.run, &pair->boxes[i], group, peaks, in);
     return ok;
 }
 
@@ -211,9 +215,7 @@ static bool forward_pair(const planes *self, int64_t index, int64_t group)
     for (int64_t o = 0; o < p->out; o++) {
         tu_lattice y[2];
         outputs_of(&pair, group * p->out + o, y);
-        if (!tu_sheet_write_lattices(&pair.worker, tu_sheet_strip(sheet, outputs, o, 0), y,
-                                     pair.count))
-            sheet->run->is_tainted = true;
+        tu_sheet_write_lattices(&pair.worker, tu_sheet_strip(sheet, outputs, o, 0), y, pair.count);
     }
     return true;
 }
@@ -260,8 +262,11 @@ static bool add_pair_gradient(const void *context, int64_t index, char *sums)
         turn_strips(&pair.worker, tu_sheet_strip(sheet, pair.inputs, i, 0), false);
     for (int64_t o = 0; o < p->out; o++) {
         tu_lattice lattices[2];
-        outputs_of(&pair, self->group * p->out + o, lattices);
-        tu_sheet_read_lattices(&pair.worker, lattices, pair.count, dy);
+        const int64_t channel = self->group * p->out + o;
+        outputs_of(&pair, channel, lattices);
+        const double peak = tu_sheet_read_lattices(&pair.worker, lattices, pair.count, dy);
+        for (int i = 0; i < pair.count; i++)
+            tu_doubt_gradient(sheet->run, &pair.boxes[i], (tu_range){channel, channel + 1}, peak);
         turn_strips(&pair.worker, dy, false);
         for (int64_t at = 0; at < p->in * sheet->strips; at++)
             tu_sheet_correlate(sheet, tu_sheet_strip(sheet, sums, o * p->in, at),
@@ -301,4 +306,4 @@ static bool filter_gradient(tu_conv_run *run, tu_tensor *gradient)
 }
 
 const tu_conv_method tu_fft_planes = {"fft, across pixels", TU_CONV_FFT, cost, forward,
-                                      filter_gradient};
+                                      filter_gradient,      TU_FFT_NOISE};

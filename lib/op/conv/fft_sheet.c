@@ -123,8 +123,9 @@ static void turn_plane(const tu_sheet_worker *worker, char *spectrum, int64_t pl
     }
 }
 
-static void read_plane(const tu_sheet_worker *worker, const bool is_filled[2], char *spectrum,
-                       int64_t plane)
+/* Returns its peak. */
+static double read_plane(const tu_sheet_worker *worker, const bool is_filled[2], char *spectrum,
+                         int64_t plane)
 {
     const tu_sheet *sheet = worker->sheet;
     if (!is_filled[0] && !is_filled[1]) {
@@ -132,23 +133,30 @@ static void read_plane(const tu_sheet_worker *worker, const bool is_filled[2], c
             memset(tu_sheet_strip(sheet, spectrum, 0, strip) +
                        vector_bytes(sheet, plane * pitch(sheet)),
                    0, (size_t)vector_bytes(sheet, sheet->columns));
-        return;
+        return 0;
     }
+    const int64_t size[] = {1, 1, sheet->rows, sheet->columns};
+    double peak = 0;
     for (int part = 0; part < 2; part++) {
-        if (!is_filled[part])
+        if (is_filled[part])
+            peak = tu_higher_peak(
+                peak, tu_box_peak(sheet->run->problem, &worker->planes[part], size, 1, INFINITY));
+        else
             clear_plane(worker, part);
     }
     turn_plane(worker, spectrum, plane, sheet->columns, false);
+    return peak;
 }
 
 bool tu_sheet_read_input(const tu_sheet_worker *worker, const tu_box *boxes, int count,
-                         int64_t channel, char *spectrum)
+                         int64_t channel, char *spectrum, double *peak)
 {
     const tu_conv_run *run = worker->sheet->run;
     const tu_conv_axis *through = &run->problem->axes[1];
     const tu_conv_view x = tu_view_at(run->problem, &run->job->x, NULL, channel);
     const int64_t size[] = {1, 1, run->tile[2], run->tile[3]};
     tu_conv_problem shifted = *run->problem;
+    *peak = 0;
     for (int64_t plane = 0; plane < worker->sheet->depth; plane++, shifted.axes[1].start++) {
         TU_SCOPE;
         bool is_filled[2] = {false, false};
@@ -161,7 +169,7 @@ bool tu_sheet_read_input(const tu_sheet_worker *worker, const tu_box *boxes, int
             if (is_filled[part])
                 tu_patch_gather(&patch, &shifted, &worker->planes[part], &x, 1);
         }
-        read_plane(worker, is_filled, spectrum, plane);
+        *peak = tu_higher_peak(*peak, read_plane(worker, is_filled, spectrum, plane));
     }
     return true;
 }
@@ -179,9 +187,10 @@ static bool cut_lattice(const tu_sheet *sheet, const tu_lattice *lattice, int64_
     return true;
 }
 
-void tu_sheet_read_lattices(const tu_sheet_worker *worker, const tu_lattice *lattices, int count,
-                            char *spectrum)
+double tu_sheet_read_lattices(const tu_sheet_worker *worker, const tu_lattice *lattices, int count,
+                              char *spectrum)
 {
+    double peak = 0;
     for (int64_t plane = 0; plane < worker->sheet->depth; plane++) {
         bool is_filled[2] = {false, false};
         for (int part = 0; part < count; part++) {
@@ -193,8 +202,9 @@ void tu_sheet_read_lattices(const tu_sheet_worker *worker, const tu_lattice *lat
             clear_plane(worker, part);
             tu_box_copy(worker->sheet->run->problem, &places, &cut.values, cut.count, 1);
         }
-        read_plane(worker, is_filled, spectrum, plane);
+        peak = tu_higher_peak(peak, read_plane(worker, is_filled, spectrum, plane));
     }
+    return peak;
 }
 
 void tu_sheet_turn_strip(const tu_sheet_worker *worker, char *strip, bool is_inverse)
@@ -213,13 +223,12 @@ static int64_t reach(const tu_lattice *lattice, int axis)
     return (lattice->count[axis] - 1) * lattice->step[axis] + 1;
 }
 
-bool tu_sheet_write_lattices(const tu_sheet_worker *worker, char *spectrum,
+void tu_sheet_write_lattices(const tu_sheet_worker *worker, char *spectrum,
                              const tu_lattice *lattices, int count)
 {
     const tu_sheet *sheet = worker->sheet;
     const tu_conv_problem *p = sheet->run->problem;
     const int64_t width = tu_max(reach(&lattices[0], 3), reach(&lattices[count - 1], 3));
-    bool is_finite = true;
     for (int64_t plane = 0; plane < sheet->depth; plane++) {
         bool is_turned = false;
         for (int part = 0; part < count; part++) {
@@ -230,12 +239,9 @@ bool tu_sheet_write_lattices(const tu_sheet_worker *worker, char *spectrum,
                 turn_plane(worker, spectrum, plane, tu_min(width, sheet->columns), true);
             is_turned = true;
             const tu_conv_view places = tu_lattice_places(&cut, &worker->planes[part]);
-            const int64_t region[] = {1, 1, reach(&cut, 2), reach(&cut, 3)};
-            is_finite &= tu_box_is_finite(p, &worker->planes[part], region, 1);
             tu_box_copy(p, &cut.values, &places, cut.count, 1);
         }
     }
-    return is_finite;
 }
 
 void tu_sheet_correlate(const tu_sheet *sheet, char *out, const char *a, const char *b,

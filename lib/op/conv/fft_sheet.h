@@ -35,17 +35,18 @@ typedef struct {
 
 bool tu_sheet_worker_start(tu_sheet_worker *worker, const tu_sheet *sheet);
 
-/* The first half of the transform, of one or two tiles of the input or of lattices. */
+/* The first half of the transform, of one or two tiles of the input or of lattices. Both give
+ * the peak of what they read. */
 bool tu_sheet_read_input(const tu_sheet_worker *worker, const tu_box *boxes, int count,
-                         int64_t channel, char *spectrum);
-void tu_sheet_read_lattices(const tu_sheet_worker *worker, const tu_lattice *lattices, int count,
-                            char *spectrum);
+                         int64_t channel, char *spectrum, double *peak);
+double tu_sheet_read_lattices(const tu_sheet_worker *worker, const tu_lattice *lattices, int count,
+                              char *spectrum);
 
 /* The second half, or the first of the inverse, of one strip in place. */
 void tu_sheet_turn_strip(const tu_sheet_worker *worker, char *strip, bool is_inverse);
 
-/* The second half of the inverse. Returns whether all that it wrote is finite. */
-bool tu_sheet_write_lattices(const tu_sheet_worker *worker, char *spectrum,
+/* The second half of the inverse. */
+void tu_sheet_write_lattices(const tu_sheet_worker *worker, char *spectrum,
                              const tu_lattice *lattices, int count);
 
 static inline char *tu_sheet_strip(const tu_sheet *sheet, char *spectra, int64_t spectrum,

@@ -70,11 +70,40 @@ static bool has_whole_outputs(const transfer *t, int64_t *lowest)
     return taps > 1 && reach == taps && t->stored.stride[TU_CONV_WIDTH] == taps;
 }
 
+/* Whether each input's outputs and taps lie together, as in the adjoint of oihw. */
+static bool has_whole_inputs(const transfer *t, int64_t lanes)
+{
+    const int64_t *stride = t->stored.stride;
+    const int64_t taps = tu_conv_taps(t->problem);
+    return taps >= lanes && t->stored.channel == taps && llabs(stride[2]) == 1 &&
+           (t->count[1] == 1 || stride[1] == t->count[2] * stride[2]) &&
+           (t->count[0] == 1 || stride[0] == t->count[1] * t->count[2] * stride[2]);
+}
+
+/* Each input's square of outputs and taps is turned, starting from the tap that lies first. */
+static void move_by_inputs(const transfer *t)
+{
+    const int64_t taps = tu_conv_taps(t->problem);
+    const int64_t direction = t->stored.stride[2];
+    const int64_t first = direction < 0 ? taps - 1 : 0;
+    const tu_conv_view stored = {
+        t->stored.data - tu_conv_bytes(t->problem, first), {0, 0, t->stored.stride[3], 1}, taps};
+    const tu_conv_view matrices = {t->matrices.data +
+                                       tu_conv_bytes(t->problem, first * t->matrices.stride[2]),
+                                   {0, 0, t->matrices.stride[3], direction * t->matrices.stride[2]},
+                                   1};
+    move(t, &stored, &matrices, (int64_t[]){1, 1, t->count[3], taps});
+}
+
 static bool move_piece(const transfer *t)
 {
     TU_SCOPE;
     const tu_conv_problem *p = t->problem;
     int64_t lowest = 0;
+    if (has_whole_inputs(t, tu_conv_loops_for(p)->lanes)) {
+        move_by_inputs(t);
+        return true;
+    }
     if (t->outs < tu_conv_loops_for(p)->lanes || !has_whole_outputs(t, &lowest)) {
         move(t, &t->stored, &t->matrices, t->count);
         return true;

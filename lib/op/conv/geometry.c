@@ -7,6 +7,8 @@
 /* Beyond this, a last axis is more likely a stack's width than colours. */
 enum { MOST_GUESSED_CHANNELS = 4 };
 
+enum { LIKELY_USES = 32 };
+
 bool tu_conv_spatial_count(const tu_conv_options *options, const tu_shape *filter, int *count)
 {
     const tu_axes *given = options->layout ? options->layout : options->filter_layout;
@@ -188,7 +190,9 @@ bool tu_conv_geometry_of(const tu_shape *input, const tu_shape *filter,
                          const tu_conv_options *options, tu_conv_geometry *geometry)
 {
     *geometry = (tu_conv_geometry){
-        .problem = {.border = options->border, .uses = 1}, .input = *input, .output = *input};
+        .problem = {.border = options->border, .uses = options->is_reused ? LIKELY_USES : 1},
+        .input = *input,
+        .output = *input};
     int count = 0;
     int64_t bytes = 0;
     tu_axes filter_axes;

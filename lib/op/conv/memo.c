@@ -60,13 +60,20 @@ void tu_memo_start_call(tu_conv_memo *memo, bool is_slab)
         memo->calls += is_slab ? 2 : 1;
 }
 
+/* Another view of the same elements will do. */
+static bool is_same(const tu_tensor *a, const tu_tensor *b)
+{
+    return a->buffer == b->buffer && a->data == b->data && a->dtype == b->dtype &&
+           tu_shape_equal(&a->shape, &b->shape);
+}
+
 /* Returns a reference of the caller's, or NULL. */
 static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_memo_key *key)
 {
     tu_tensor *derived = NULL;
     pthread_mutex_lock(&memo->lock);
     for (size_t i = memo->count; !derived && i-- > 0;) {
-        if (memo->entries[i].source != source || memo->entries[i].key.what != key->what ||
+        if (!is_same(memo->entries[i].source, source) || memo->entries[i].key.what != key->what ||
             memcmp(memo->entries[i].key.numbers, key->numbers, sizeof key->numbers) != 0)
             continue;
         const entry found = take_out(memo, i);
@@ -81,7 +88,7 @@ static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_m
 static void remember(tu_conv_memo *memo, entry fresh)
 {
     pthread_mutex_lock(&memo->lock);
-    while (memo->count == MOST_ENTRIES || (memo->count > 2 && memo->bytes > MOST_BYTES)) {
+    while (memo->count == MOST_ENTRIES || (memo->count > 3 && memo->bytes > MOST_BYTES)) {
         const entry old = take_out(memo, 0);
         memo->bytes -= tu_tensor_size(old.derived);
         pthread_mutex_unlock(&memo->lock);
@@ -108,8 +115,12 @@ tu_tensor *tu_memo_get(tu_conv_memo *memo, tu_tensor *source, const tu_memo_key 
     if (derived)
         return tu_escape(tu_adopt(derived));
     derived = make(context);
-    if (derived)
-        remember(memo, (entry){tu_retain(source), *key, tu_retain(derived)});
+    if (!derived)
+        return NULL;
+    remember(memo, (entry){tu_retain(source), *key, tu_retain(derived)});
+    /* A whole new form takes the place of a mapped filter in memory. */
+    if (derived->buffer != source->buffer && derived->count >= source->count)
+        tu_buffer_evict(source->buffer, source->data, tu_tensor_size(source));
     return tu_escape(derived);
 }
 

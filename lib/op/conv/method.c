@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "core/log.h"
+#include "op/conv/doubt.h"
 #include "op/conv/fft.h"
+#include "op/conv/mend.h"
 #include "op/layout.h"
 
 /* The direct ones come first: they win ties, and the others need not be weighed for little work. */
@@ -15,34 +17,47 @@ const tu_conv_method *const tu_conv_methods[TU_CONV_METHODS] = {
 
 static const double little_work = 50000;
 
-/* Direct sums are exact on whole numbers, which is worth a little time. */
+/* Direct sums never need mending, which is worth a little time. */
 static const double transform_handicap = 1.1;
 
-static bool choose_among(const tu_conv_job *job, tu_conv_algorithm algorithm, bool is_gradient,
-                         tu_conv_run *run)
+bool tu_conv_choose(const tu_conv_job *job, tu_conv_algorithm algorithm, bool is_gradient,
+                    tu_conv_run *run)
 {
     double least = INFINITY;
     for (size_t i = 0; i < TU_CONV_METHODS; i++) {
         const tu_conv_method *method = tu_conv_methods[i];
         const bool is_direct = method->algorithm == TU_CONV_DIRECT;
-        const bool is_allowed = algorithm == TU_CONV_AUTO ? is_direct || least >= little_work
-                                                          : method->algorithm == algorithm;
+        const bool may_gain = least >= little_work && tu_conv_taps(&job->problem) > 1;
+        const bool is_allowed =
+            algorithm == TU_CONV_AUTO ? is_direct || may_gain : method->algorithm == algorithm;
         if (!is_allowed || (is_gradient && !method->filter_gradient))
             continue;
         tu_conv_run trial = {job, &job->problem, tu_conv_loops_for(&job->problem), method,
                              is_gradient};
-        const double cost = method->cost(&trial) * (is_direct ? 1 : transform_handicap);
-        if (cost < least) {
-            least = cost;
+        trial.cycles = method->cost(&trial) * (is_direct ? 1 : transform_handicap);
+        if (trial.cycles < least) {
+            least = trial.cycles;
             memcpy(run, &trial, sizeof trial);
         }
     }
     return isfinite(least) || tu_fail("the filter is too large for this algorithm");
 }
 
-bool tu_conv_choose(const tu_conv_job *job, tu_conv_run *run)
+/* Part of the error follows the largest output, and part adds up at random over the tile. The
+ * weights were measured, as was each method's noise. */
+const double *tu_conv_gains(const tu_tensor *filter, int64_t columns)
 {
-    return choose_among(job, job->algorithm, false, run);
+    const double *taps = filter->data;
+    double *gains = tu_alloc(2 * (size_t)columns, sizeof *gains);
+    for (int64_t i = 0; gains && i < filter->count; i += columns) {
+        for (int64_t column = 0; column < columns; column++) {
+            gains[column] += fabs(taps[i + column]);
+            gains[columns + column] += taps[i + column] * taps[i + column];
+        }
+    }
+    for (int64_t column = 0; gains && column < columns; column++)
+        gains[column] += 3 * sqrt(gains[columns + column]);
+    return gains;
 }
 
 static void explain(const tu_conv_run *run)
@@ -76,55 +91,133 @@ static tu_conv_job with_rows_joined(const tu_conv_job *job)
     return joined;
 }
 
-bool tu_conv_forward(const tu_conv_job *given)
+bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box)
 {
-    TU_SCOPE;
-    const tu_conv_job joined = with_rows_joined(given);
-    const tu_conv_job *job = &joined;
-    const tu_conv_problem *p = &job->problem;
-    if (tu_conv_pixels(p) == 0 || job->filter->count == 0 || p->groups == 0) {
-        const int64_t count[] = {p->axes[0].output, p->axes[1].output, p->axes[2].output,
-                                 p->axes[3].output};
-        tu_box_fill(p, &job->y, count, p->groups * p->out, job->bias);
+    const tu_finisher *finisher = run->job->finisher;
+    if (!finisher || !run->finishes_boxes)
         return true;
+    const int64_t *stride = run->job->y.stride;
+    const bool has_whole_rows = box->count[3] == run->problem->axes[3].output;
+    const int64_t runs[] = {box->count[0], box->count[1], has_whole_rows ? 1 : box->count[2]};
+    const int64_t length = box->count[2] / runs[2] * box->count[3] * stride[3];
+    TU_EACH_ROW (n, d, h, runs) {
+        const int64_t first = (box->first[0] + n) * stride[0] + (box->first[1] + d) * stride[1] +
+                              (box->first[2] + h) * stride[2] + box->first[3] * stride[3];
+        if (!finisher->finish(finisher->context, (tu_range){first, first + length}))
+            return false;
     }
+    return true;
+}
+
+static bool finish_all(const tu_conv_job *job)
+{
+    enum { ELEMENTS_PER_TASK = 1 << 15 };
+    const tu_conv_problem *p = &job->problem;
+    return !job->finisher ||
+           tu_parallel_ranges(tu_conv_pixels(p) * p->groups * p->out, ELEMENTS_PER_TASK,
+                              job->finisher->finish, job->finisher->context);
+}
+
+static bool mend(tu_conv_run *run)
+{
+    if (run->doubts && !tu_mend_outputs(run))
+        return false;
+    if (!run->is_tainted)
+        return true;
+    if (!tu_conv_choose(run->job, TU_CONV_DIRECT, false, run))
+        return false;
+    run->only_mends = true;
+    return run->method->forward(run);
+}
+
+static bool solve(const tu_conv_job *job)
+{
     tu_conv_run run;
-    if (!tu_conv_choose(job, &run))
+    if (!tu_conv_choose(job, job->algorithm, false, &run))
         return false;
     if (tu_memo_note_choice(job->memo, run.method->name))
         explain(&run);
-    if (!run.method->forward(&run))
+    if ((run.method->noise > 0 && !tu_doubts_start(&run)) || !run.method->forward(&run))
         return false;
-    if (!run.is_tainted)
+    const bool is_finished = job->finisher && run.finishes_boxes;
+    if (is_finished && !run.is_tainted && !(run.doubts && run.doubts->list.count > 0))
         return true;
-    if (!choose_among(job, TU_CONV_DIRECT, false, &run))
-        return false;
-    run.only_mends = true;
-    return run.method->forward(&run);
+    /* Mending needs the sums as they were before they were finished. */
+    tu_conv_job plain = *job;
+    plain.finisher = NULL;
+    run.job = &plain;
+    return (is_finished ? solve(&plain) : mend(&run)) && finish_all(job);
 }
 
-/* Transforms spread NaN and Inf, and so do the zeros that fill up a vector of pixels. */
-static bool is_sound(const tu_conv_run *run, const tu_tensor *gradient)
+/* A first call reads a mapped filter while another thread may be packing it to be kept. */
+static bool solve_and_let_go(const tu_conv_job *job)
 {
-    return run->method == &tu_direct_layer || run->method == &tu_direct_depthwise ||
-           run->loops->all_finite(gradient->data, gradient->count);
+    const bool is_first_use =
+        job->problem.uses > 1 && job->memo && !tu_memo_keeps(job->memo, job->filter);
+    const bool ok = solve(job);
+    if (is_first_use)
+        tu_buffer_evict(job->filter->buffer, job->filter->data, tu_tensor_size(job->filter));
+    return ok;
+}
+
+bool tu_conv_forward(const tu_conv_job *given)
+{
+    TU_SCOPE;
+    const tu_conv_job job = with_rows_joined(given);
+    const tu_conv_problem *p = &job.problem;
+    if (tu_conv_pixels(p) > 0 && job.filter->count > 0 && p->groups > 0)
+        return solve_and_let_go(&job);
+    const int64_t count[] = {p->axes[0].output, p->axes[1].output, p->axes[2].output,
+                             p->axes[3].output};
+    tu_box_fill(p, &job.y, count, p->groups * p->out, job.bias);
+    return finish_all(&job);
+}
+
+static tu_shape arranged_shape(const tu_conv_problem *p)
+{
+    return (tu_shape){3, {tu_conv_taps(p), p->in, p->groups * p->out}};
+}
+
+tu_tensor *tu_conv_run_gradient(tu_conv_run *run)
+{
+    const tu_shape shape = arranged_shape(run->problem);
+    tu_tensor *gradient = tu_tensor_new(run->problem->dtype, &shape);
+    if (!gradient || !run->method->filter_gradient(run, gradient))
+        return NULL;
+    return run->method->algorithm == TU_CONV_FFT ? tu_fft_normalised(run, gradient) : gradient;
+}
+
+/* The zeros that fill up a vector of pixels spread NaN and Inf. */
+static bool may_have_spread(const tu_conv_run *run, const tu_tensor *gradient)
+{
+    return run->method != &tu_direct_layer && run->method != &tu_direct_depthwise &&
+           !isfinite(run->loops->peak(&(tu_pixels){gradient->data, 1, 1}, gradient->count, 1));
+}
+
+static tu_tensor *gradient_by(const tu_conv_job *job, tu_conv_algorithm algorithm)
+{
+    tu_conv_run run;
+    if (!tu_conv_choose(job, algorithm, true, &run) ||
+        (run.method->noise > 0 && !tu_doubts_start(&run)))
+        return NULL;
+    tu_tensor *gradient = tu_conv_run_gradient(&run);
+    if (!gradient || (run.doubts && !tu_mend_gradient(&run, gradient)))
+        return NULL;
+    if (run.doubts)
+        return run.is_tainted ? gradient_by(job, TU_CONV_DIRECT) : gradient;
+    if (!may_have_spread(&run, gradient))
+        return gradient;
+    run.method = tu_conv_is_depthwise(run.problem) ? &tu_direct_depthwise : &tu_direct_layer;
+    return tu_conv_run_gradient(&run);
 }
 
 static tu_tensor *arranged_gradient(const tu_conv_job *job)
 {
     const tu_conv_problem *p = &job->problem;
-    const tu_shape shape = {3, {tu_conv_taps(p), p->in, p->groups * p->out}};
+    const tu_shape shape = arranged_shape(p);
     if (tu_conv_pixels(p) == 0 || p->in == 0 || shape.dim[0] == 0 || shape.dim[2] == 0)
         return tu_tensor_zeros(p->dtype, &shape);
-    tu_tensor *gradient = tu_tensor_new(p->dtype, &shape);
-    tu_conv_run run;
-    if (!gradient || !choose_among(job, job->algorithm, true, &run) ||
-        !run.method->filter_gradient(&run, gradient))
-        return NULL;
-    if (is_sound(&run, gradient))
-        return run.method->algorithm == TU_CONV_FFT ? tu_fft_normalised(&run, gradient) : gradient;
-    run.method = tu_conv_is_depthwise(p) ? &tu_direct_depthwise : &tu_direct_layer;
-    return run.method->filter_gradient(&run, gradient) ? gradient : NULL;
+    return gradient_by(job, job->algorithm);
 }
 
 tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job)
@@ -144,7 +237,8 @@ tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, cons
     const tu_memo_key key = {run->method->name,
                              {p->groups, p->in, run->tile[1], run->tile[2], run->tile[3], run->fold,
                               p->axes[1].window, p->axes[2].window, p->axes[3].window, s.first,
-                              s.tap[1], s.tap[2], s.tap[3], s.in, s.out}};
+                              s.tap[1], s.tap[2], s.tap[3], s.in, s.out,
+                              (int64_t)(uintptr_t)prepare}};
     return tu_memo_get(run->job->memo, run->job->filter, &key, prepare, context);
 }
 

@@ -8,6 +8,7 @@
 #include "op/conv/memo.h"
 
 typedef struct tu_conv_method tu_conv_method;
+typedef struct tu_doubts tu_doubts;
 
 /* A job with the method chosen for it. */
 typedef struct {
@@ -18,11 +19,15 @@ typedef struct {
     bool is_gradient;           /* Whether the cost is that of the filter's gradient. */
     int64_t tile[TU_CONV_AXES]; /* Of a transform. */
     int64_t fold;               /* Not 0 if a tile on one axis is transformed in rows this long. */
+    double cycles;
+    tu_doubts *doubts; /* What a transform finds in its tiles; NULL if nobody asks. */
 
-    /* A transform spreads NaN and Inf over its tile. It then sets this, and a direct method goes
-     * over the output again, mending only the boxes that hold any. */
+    /* If this is set, a direct method goes over the output again, mending only the boxes that hold
+     * NaN or Inf. */
     atomic_bool is_tainted;
     bool only_mends;
+
+    bool finishes_boxes; /* A method sets this if it gives each box to tu_conv_finish_box. */
 } tu_conv_run;
 
 struct tu_conv_method {
@@ -38,6 +43,10 @@ struct tu_conv_method {
     /* Fills an arranged filter, which has a column for each group even if they share one. An FFT
      * leaves it to be normalised. NULL if the method has none. */
     bool (*filter_gradient)(tu_conv_run *run, tu_tensor *gradient);
+
+    /* A bound on a transform's error, in epsilons of the input's peak times the filter's gain. It
+     * is 0 where an output's error comes from its own window alone. */
+    double noise;
 };
 
 /* The direct and the FFT methods differ in what a vector's lanes hold. */
@@ -58,15 +67,26 @@ extern const tu_conv_method *const tu_conv_methods[TU_CONV_METHODS];
 /* Whether --algo winograd takes the problem. */
 bool tu_winograd_applies(const tu_conv_problem *problem);
 
-/* Picks the cheapest method that the job's algorithm allows. It reads neither x nor y, and the
- * filter may be NULL. */
-bool tu_conv_choose(const tu_conv_job *job, tu_conv_run *run);
+/* Picks the cheapest method that the algorithm allows. It reads neither x nor y, and the filter may
+ * be NULL. */
+bool tu_conv_choose(const tu_conv_job *job, tu_conv_algorithm algorithm, bool is_gradient,
+                    tu_conv_run *run);
+
+/* The arranged gradient by the run's method, as it comes. */
+tu_tensor *tu_conv_run_gradient(tu_conv_run *run);
+
+/* The gain of each column of a filter in f64. The scope owns them. */
+const double *tu_conv_gains(const tu_tensor *filter, int64_t columns);
 
 /* Fills y. */
 bool tu_conv_forward(const tu_conv_job *job);
 
 /* The gradient of the filter, in the filter's shape. */
 tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job);
+
+/* For the methods: hands a box that has all of its channels to the job's finisher, if there is one
+ * and the run `finishes_boxes`. */
+bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box);
 
 /* For the methods: the filter in a form of their own, remembered by method and tile. */
 tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, const void *context);

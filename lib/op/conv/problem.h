@@ -4,6 +4,7 @@
 #ifndef TU_OP_CONV_PROBLEM_H
 #define TU_OP_CONV_PROBLEM_H
 
+#include "core/threads.h"
 #include "kernel/conv.h"
 #include "op/conv/conv.h"
 
@@ -61,6 +62,8 @@ typedef struct {
     const tu_tensor *bias; /* NULL, or one value for each output channel. */
     tu_conv_algorithm algorithm;
     tu_conv_memo *memo; /* May be NULL. */
+    const tu_finisher
+        *finisher; /* May be NULL. For all of y, which is then dense, with its channels last. */
 } tu_conv_job;
 
 static inline const tu_conv_loops *tu_conv_loops_for(const tu_conv_problem *problem)
@@ -72,6 +75,11 @@ static inline const tu_conv_loops *tu_conv_loops_for(const tu_conv_problem *prob
 static inline int64_t tu_conv_bytes(const tu_conv_problem *problem, int64_t count)
 {
     return count * (problem->dtype == TU_F32 ? 4 : 8);
+}
+
+static inline double tu_conv_epsilon(const tu_conv_problem *problem)
+{
+    return problem->dtype == TU_F32 ? 0x1p-23 : 0x1p-52;
 }
 
 /* A count of channels or pixels, rounded up to whole vectors. */

@@ -1,11 +1,11 @@
 #include "op/conv/real.h"
 
-#include "core/remote.h"
+#include "core/deferred.h"
 #include "core/tape.h"
 #include "op/conv/adjoint.h"
+#include "op/conv/bias.h"
 #include "op/conv/method.h"
 #include "op/gpu/convolve.h"
-#include "op/layout.h"
 
 typedef struct {
     tu_conv_geometry geometry;
@@ -38,16 +38,6 @@ static tu_tensor *apply(const convolution *c, bool is_adjoint, const tu_tensor *
     return (is_adjoint ? tu_conv_adjoint : tu_conv_forward)(&job) ? y : NULL;
 }
 
-tu_tensor *tu_conv_bias_gradient(const tu_axes *axes, tu_tensor *dy, const tu_shape *shape)
-{
-    if (!dy)
-        return NULL;
-    tu_shape channels = dy->shape;
-    for (int axis = 0; axis < channels.rank; axis++)
-        channels.dim[axis] = axis == axes->channel ? channels.dim[axis] : 1;
-    return tu_reshape(tu_sum_to(dy, &channels), shape);
-}
-
 static bool backward(const tu_backward *step, tu_tensor **dx)
 {
     const convolution *c = step->saved;
@@ -78,14 +68,27 @@ tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
     if (options->device == TU_DEVICE_CUDA && x && filter && x->count > 0 && filter->count > 0 &&
         tu_shape_product(&geometry->output, 0, geometry->output.rank) > 0)
         return tu_gpu_convolve(x, filter, bias, geometry, options);
-    x = tu_fetch(x);
+    x = tu_settled(x);
     /* A filter that is being trained is never the same twice. */
     const convolution c = {*geometry, options->algorithm, options->transpose,
                            tu_is_tracked(filter) ? NULL : options->memo};
     tu_tensor *weights = tu_tape_detach(filter);
     if (!x || !weights || !check_algorithm(&c))
         return NULL;
-    return tu_tape_record(
-        apply(&c, c.is_transposed, x, weights, bias, &geometry->output),
-        &(tu_operation){"tconv", backward, TU_INPUTS(x, filter, bias), TU_SAVED(c)});
+    return tu_tape_record(apply(&c, c.is_transposed, x, weights, bias, &geometry->output),
+                          &(tu_operation){"tconv", backward, TU_INPUTS(x, filter, bias),
+                                          TU_SAVED(c), .is_output_unread = true});
+}
+
+bool tu_conv_real_into(tu_tensor *target, const tu_finisher *finisher, tu_tensor *const operands[3],
+                       const tu_conv_geometry *geometry, const tu_conv_options *options)
+{
+    const convolution c = {*geometry, options->algorithm, false, options->memo};
+    const tu_tensor *y = tu_tensor_view(target, 0, &geometry->output);
+    if (!y || !check_algorithm(&c))
+        return false;
+    tu_conv_job job = job_of(&c, operands[0], y, operands[1]);
+    job.bias = operands[2];
+    job.finisher = finisher;
+    return tu_conv_forward(&job);
 }

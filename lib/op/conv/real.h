@@ -9,8 +9,9 @@
 tu_tensor *tu_conv_real(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                         const tu_conv_geometry *geometry, const tu_conv_options *options);
 
-/* The sum of dy for each channel, in the bias's shape. Accepts NULL. */
-tu_tensor *tu_conv_bias_gradient(const tu_axes *axes, tu_tensor *dy, const tu_shape *shape);
+/* The same for untracked operands on the CPU, without transposing, into memory that is there. */
+bool tu_conv_real_into(tu_tensor *target, const tu_finisher *finisher, tu_tensor *const operands[3],
+                       const tu_conv_geometry *geometry, const tu_conv_options *options);
 
 /* As tu_conv_real, for complex tensors, as a real convolution with two channels for each. Nothing
  * is conjugated, except by the adjoint. */

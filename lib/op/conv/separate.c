@@ -9,6 +9,9 @@
 /* In units of the type's epsilon, times the sum of the kernel's magnitudes. */
 static const double tolerance = 2;
 
+/* The same for each tap, times its own magnitude: a small one may be all that meets the input. */
+static const double tap_tolerance = 256;
+
 static int64_t largest_at(const double *values, int64_t count)
 {
     int64_t best = 0;
@@ -55,14 +58,23 @@ static void find_factors(const double *kernel, const int64_t *window, double *co
     }
 }
 
+static bool are_whole(const double *values, int64_t count)
+{
+    return tu_conv_f64_kernel()->survey(values, count).is_whole;
+}
+
 static bool is_product(const double *kernel, const int64_t *window, double *const *factors,
-                       double epsilon)
+                       double epsilon, double tiny)
 {
     double size = 0;
     double error = 0;
     TU_EACH_ROW (d, h, w, window) {
-        size += fabs(*kernel);
-        error += fabs(*kernel++ - factors[0][d] * factors[1][h] * factors[2][w]);
+        const double tap = *kernel++;
+        const double off = fabs(tap - factors[0][d] * factors[1][h] * factors[2][w]);
+        if (off > tap_tolerance * epsilon * fabs(tap) + tiny)
+            return false;
+        size += fabs(tap);
+        error += off;
     }
     return isfinite(size) && error <= tolerance * epsilon * size;
 }
@@ -78,8 +90,11 @@ tu_tensor *tu_separate(const tu_conv_problem *problem, tu_tensor *kernel)
     double *first = lines->data;
     double *const factors[] = {first, first + window[0], first + window[0] + window[1]};
     find_factors(exact->data, window, factors);
-    const double epsilon = problem->dtype == TU_F32 ? (double)FLT_EPSILON : DBL_EPSILON;
-    return is_product(exact->data, window, factors, epsilon)
+    const double tiny = problem->dtype == TU_F32 ? (double)FLT_MIN : DBL_MIN;
+    const bool is_whole = are_whole(exact->data, exact->count);
+    const double epsilon = is_whole ? 0 : tu_conv_epsilon(problem);
+    return is_product(exact->data, window, factors, epsilon, tiny) &&
+                   (!is_whole || are_whole(first, lines->count))
                ? tu_convert(lines, problem->dtype)
                : tu_tensor_new(problem->dtype, TU_SHAPE(0));
 }

@@ -9,6 +9,15 @@ typedef struct {
     const tu_conv_product *product;
 } shared_product;
 
+/* During each panel of b, the one that follows it in memory is fetched. */
+static void run_part(const tu_conv_run *run, tu_conv_product *product)
+{
+    const int64_t panel_bytes = tu_conv_bytes(run->problem, product->b_panel);
+    product->upcoming = (uintptr_t)product->b + (uintptr_t)panel_bytes;
+    product->upcoming_bytes = tu_ceil_div(product->columns, run->loops->panel) * panel_bytes;
+    run->loops->dense(product);
+}
+
 static bool run_columns(void *context, tu_range columns)
 {
     const shared_product *work = context;
@@ -20,7 +29,7 @@ static bool run_columns(void *context, tu_range columns)
     part.c = (char *)part.c + tu_conv_bytes(p, columns.begin);
     if (part.bias)
         part.bias = (const char *)part.bias + tu_conv_bytes(p, columns.begin);
-    work->run->loops->dense(&part);
+    run_part(work->run, &part);
     return true;
 }
 
@@ -31,7 +40,7 @@ static bool run_rows(void *context, tu_range rows)
     part.rows = rows.end - rows.begin;
     part.a_rows += rows.begin;
     part.c_rows += rows.begin;
-    work->run->loops->dense(&part);
+    run_part(work->run, &part);
     return true;
 }
 

@@ -92,7 +92,7 @@ static int64_t rows_per_tile(tu_conv_geometry g, const tu_conv_options *options,
                              tu_conv_view_of(&g.axes, &g.output, NULL),
                              .algorithm = options->algorithm};
     tu_conv_run run;
-    if (!tu_conv_choose(&job, &run) || run.method->algorithm != TU_CONV_FFT)
+    if (!tu_conv_choose(&job, job.algorithm, false, &run) || run.method->algorithm != TU_CONV_FFT)
         return 4;
     /* Tiles go in pairs. */
     const tu_grid grid = tu_fft_grid(&run);

@@ -1,6 +1,7 @@
 #include "op/conv/winograd_tiles.h"
 
 #include "core/threads.h"
+#include "op/conv/doubt.h"
 #include "op/conv/patch.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     LEAST_TILES = 30,
     MOST_TILES = 96,
     LARGE_FILTER = 4 << 20, /* In bytes, at the points. */
+    LARGE_KEPT_FILTER = 10 << 20,
     STREAMED_BOX_TILES = 16,
     BATCH_BYTES = 6 << 20,
     MOST_BATCH_TILES = 192,
@@ -49,9 +51,10 @@ tu_winograd tu_winograd_plan(tu_conv_run *run)
     const int64_t phases = phases_along(p, 2) * phases_along(p, 3);
     const int64_t filter_bytes = tu_conv_bytes(p, POINTS * self.depth * p->out);
     self.tiles = phases * tiles_in(outputs);
-    self.is_streamed =
-        filter_bytes > (self.tiles <= MOST_TILES ? LARGE_FILTER / 4 : LARGE_FILTER) &&
-        p->out >= 2 * run->loops->panel;
+    const int64_t most_whole = p->uses > 1                ? LARGE_KEPT_FILTER
+                               : self.tiles <= MOST_TILES ? LARGE_FILTER / 4
+                                                          : LARGE_FILTER;
+    self.is_streamed = filter_bytes > most_whole && p->out >= 2 * run->loops->panel;
     const int64_t tiles = tiles_per_box(&self, filter_bytes);
     self.grid =
         tu_grid_for(&self.phase, tiles * TILE * TILE, tiles * TILE, (int64_t[]){1, 1, TILE, TILE});
@@ -152,6 +155,22 @@ static bool gather_plane(const place *at, int64_t group, int64_t plane, const in
     return true;
 }
 
+/* No tile reaches beyond a plane of its box. Returns the peak of one, in an array of this size. */
+static double plane_of(const place *at, int64_t index, const tu_conv_view *view,
+                       const int64_t *size, int64_t channels, tu_box *plane)
+{
+    const tu_conv_problem *p = at->run->problem;
+    const int64_t position[] = {index / size[1], index % size[1], 0, 0};
+    const tu_conv_view values = tu_view_at(p, view, position, 0);
+    *plane = at->box;
+    for (int axis = 0; axis < 2; axis++) {
+        plane->first[axis] += position[axis];
+        plane->count[axis] = 1;
+    }
+    return tu_box_peak(p, &values, (int64_t[]){1, 1, size[2], size[3]}, tu_conv_padded(p, channels),
+                       INFINITY);
+}
+
 static bool read_input(const tu_winograd_batch *batch, const place *at)
 {
     TU_SCOPE;
@@ -163,6 +182,11 @@ static bool read_input(const tu_winograd_batch *batch, const place *at)
     bool ok = tu_view_new(p, &patch, size, batch->plan->depth);
     for (int64_t plane = 0; ok && plane < p->axes[1].window; plane++)
         ok = gather_plane(at, batch->group, plane, size, &patch);
+    for (int64_t i = 0; ok && i < size[0] * size[1]; i++) {
+        tu_box plane;
+        const double peak = plane_of(at, i, &patch, size, batch->plan->depth, &plane);
+        ok = tu_doubt_input(at->run, &plane, batch->group, &peak, 1);
+    }
     for (int64_t i = 0; ok && i < at->rows; i++) {
         const tu_winograd_row row = row_of_tiles(at, i, &patch, &batch->input, batch->plan->depth);
         at->run->loops->winograd_input(&row);
@@ -181,6 +205,12 @@ static bool read_gradient(const tu_winograd_batch *batch, const place *at)
     if (!tu_view_new(p, &tiles, size, p->out))
         return false;
     tu_box_copy_padded(p, &tiles, size, &dy, count, p->out);
+    const tu_range channels = {batch->group * p->out, (batch->group + 1) * p->out};
+    for (int64_t i = 0; i < size[0] * size[1]; i++) {
+        tu_box plane;
+        const double peak = plane_of(at, i, &tiles, size, p->out, &plane);
+        tu_doubt_gradient(at->run, &plane, channels, peak);
+    }
     for (int64_t i = 0; i < at->rows; i++) {
         const tu_winograd_row row = row_of_tiles(at, i, &tiles, &batch->gradient, p->out);
         at->run->loops->winograd_output_adjoint(&row);
@@ -220,7 +250,7 @@ bool tu_winograd_read(tu_winograd_batch *batch, const tu_winograd *plan, int64_t
 bool tu_winograd_write(const tu_winograd_batch *batch, const tu_points *points, tu_range channels,
                        const char *bias)
 {
-    tu_conv_run *run = batch->plan->run;
+    const tu_conv_run *run = batch->plan->run;
     const tu_conv_problem *p = run->problem;
     const int64_t first = batch->group * p->out + channels.begin;
     const int64_t count = channels.end - channels.begin;
@@ -236,11 +266,12 @@ bool tu_winograd_write(const tu_winograd_batch *batch, const tu_points *points, 
         for (int64_t i = 0; i < at.rows; i++) {
             tu_winograd_row row = row_of_tiles(&at, i, &target, points, count);
             row.bias = bias ? bias + tu_conv_bytes(p, first) : NULL;
-            if (!run->loops->winograd_output(&row))
-                run->is_tainted = true;
+            run->loops->winograd_output(&row);
         }
         if (y.channel != 1)
             tu_box_copy(p, &y, &target, at.box.count, count);
+        if (!tu_conv_finish_box(run, &at.box))
+            return false;
     }
     return true;
 }
@@ -254,6 +285,7 @@ static bool multiply_points(void *context, tu_range range)
         product.a = (const char *)product.a + tu_conv_bytes(p, point * work->a_point);
         product.b = (const char *)product.b + tu_conv_bytes(p, point * work->b_point);
         product.c = (char *)product.c + tu_conv_bytes(p, point * work->c_point);
+        product.upcoming += (uintptr_t)tu_conv_bytes(p, point * work->upcoming_point);
         work->run->loops->dense(&product);
     }
     return true;

@@ -58,6 +58,7 @@ typedef struct {
     int64_t a_point;
     int64_t b_point;
     int64_t c_point;
+    int64_t upcoming_point;
 } tu_point_products;
 
 /* Fails if one of the tables is NULL. */

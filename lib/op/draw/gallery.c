@@ -259,7 +259,7 @@ static bool add_log(tu_gallery *self, const tu_record *record)
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (field->tensor->dtype != TU_TEXT &&
-            tu_choice_index("loss|step|epoch", field->name) < 0 &&
+            tu_choice_index("loss|step|epoch|subkey", field->name) < 0 &&
             !add_field(self, record, field->name))
             return false;
     }

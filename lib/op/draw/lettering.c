@@ -1,7 +1,9 @@
 #include "op/draw/lettering.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "core/text.h"
 #include "op/draw/colour.h"
 #include "op/draw/font.h"
 
@@ -10,14 +12,10 @@ enum { UNKNOWN_CODE = 0xFFFD, COMBINING_MARKS = 0x300, GREEK = 0x370, END_OF_CYR
 /* Takes one character off the text. Bad UTF-8 gives unknown ones. */
 static uint32_t next_code(const char **text)
 {
-    const unsigned lead = (unsigned char)*(*text)++;
-    if (lead < 0xC2)
-        return lead < 0x80 ? lead : UNKNOWN_CODE;
-    int following = 1 + (lead >= 0xE0) + (lead >= 0xF0);
-    uint32_t code = lead & 0x3FU >> following;
-    for (; following > 0 && (**text & 0xC0) == 0x80; following--)
-        code = code << 6 | (*(*text)++ & 0x3F);
-    return following ? UNKNOWN_CODE : code;
+    uint32_t code = 0;
+    const size_t size = tu_next_code_point((const unsigned char *)*text, strnlen(*text, 4), &code);
+    *text += size ? size : 1;
+    return size ? code : UNKNOWN_CODE;
 }
 
 /* Those that take one cell in any terminal, and never control it. */

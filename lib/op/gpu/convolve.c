@@ -2,8 +2,8 @@
 
 #include "core/log.h"
 #include "core/tape.h"
+#include "op/conv/bias.h"
 #include "op/conv/memo.h"
-#include "op/conv/real.h"
 #include "op/gpu/job.h"
 #include "op/gpu/memory.h"
 #include "op/layout.h"
@@ -54,7 +54,7 @@ static bool run(const tu_gpu_job *job, tu_gpu_operands *kept, tu_tensor **result
 /* Brings a result to the host if the GPU is too full to hold it. */
 static tu_tensor *settle(tu_tensor *result)
 {
-    return tu_gpu_can_keep(0) ? result : tu_fetch(result);
+    return tu_gpu_can_keep(0) ? result : tu_settled(result);
 }
 
 static bool backward(const tu_backward *step, tu_tensor **dx)
@@ -79,7 +79,7 @@ static bool backward(const tu_backward *step, tu_tensor **dx)
         return false;
     dx[FILTER] = results[TU_CUDA_FILTER];
     if (step->wanted[BIAS])
-        dx[BIAS] = tu_conv_bias_gradient(&c->axes, tu_fetch(step->dy), &inputs[BIAS]->shape);
+        dx[BIAS] = tu_conv_bias_gradient(&c->axes, tu_settled(step->dy), &inputs[BIAS]->shape);
     return !step->wanted[BIAS] || dx[BIAS];
 }
 
@@ -134,8 +134,8 @@ tu_tensor *tu_gpu_convolve(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
     return tu_tape_record(
         settle(results[c.result]),
         &(tu_operation){"tconv", backward,
-                        TU_INPUTS(x, filter, bias, tu_is_remote(x) ? NULL : kept.arrays[c.source],
+                        TU_INPUTS(x, filter, bias, tu_is_deferred(x) ? NULL : kept.arrays[c.source],
                                   kept.arrays[TU_CUDA_FILTER], kept.spectra[c.source],
                                   kept.spectra[TU_CUDA_FILTER]),
-                        TU_SAVED(c), .takes_remote = true});
+                        TU_SAVED(c), .takes_deferred = true});
 }

@@ -4,7 +4,7 @@
 
 #include "op/conv/geometry.h"
 
-/* As tu_conv_real, for tensors that are not empty. x may be on the GPU (core/remote.h), and the
+/* As tu_conv_real, for tensors that are not empty. x may be on the GPU (core/deferred.h), and the
  * result stays there if there is room. So may the gradients. */
 tu_tensor *tu_gpu_convolve(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                            const tu_conv_geometry *geometry, const tu_conv_options *options);

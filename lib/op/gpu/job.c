@@ -83,7 +83,7 @@ bool tu_gpu_job_run(const tu_gpu_job *job, const tu_gpu_plan *plan, tu_gpu_opera
         }
         results[target] =
             tu_gpu_combine(plan, operands, (tu_cuda_role)target, &job->shapes[target], bias);
-        if (!results[target] || (target == TU_CUDA_FILTER && !tu_prefetch(results[target])))
+        if (!results[target] || (target == TU_CUDA_FILTER && !tu_begin_settling(results[target])))
             return false;
     }
     return true;

@@ -112,11 +112,12 @@ static bool request(tu_buffer *buffer, bool is_awaited)
     return true;
 }
 
-static bool prefetch(tu_buffer *buffer)
+static bool begin(const tu_tensor *tensor)
 {
-    return request(buffer, false);
+    return request(tensor->buffer, false);
 }
 
+/* The buffer owns its copy on the host. */
 static tu_buffer *fetch(tu_buffer *buffer)
 {
     TU_SCOPE;
@@ -135,6 +136,17 @@ static tu_buffer *fetch(tu_buffer *buffer)
     return copy;
 }
 
+static tu_tensor *settle(const tu_tensor *tensor)
+{
+    tu_buffer *copy = fetch(tensor->buffer);
+    const ptrdiff_t offset = (const unsigned char *)tensor->data - tensor->buffer->data;
+    return copy ? tu_tensor_over(copy, copy->data + offset, tensor->dtype, tensor->item_size,
+                                 &tensor->shape)
+                : NULL;
+}
+
+const tu_deferral tu_on_gpu = {begin, settle};
+
 static void destroy(void *object)
 {
     TU_WITH_GPU(cuda);
@@ -151,7 +163,6 @@ static void destroy(void *object)
 
 static tu_tensor *new_tensor(tu_dtype dtype, const tu_shape *shape, bool is_for_upload)
 {
-    static const tu_remote remote = {prefetch, fetch};
     TU_SCOPE;
     TU_WITH_GPU(cuda);
     int64_t size = 0;
@@ -169,7 +180,7 @@ static tu_tensor *new_tensor(tu_dtype dtype, const tu_shape *shape, bool is_for_
     }
     self->buffer.data = data;
     self->buffer.size = (size_t)size;
-    self->buffer.remote = &remote;
+    self->buffer.deferral = &tu_on_gpu;
     bytes_held += size;
     return tu_escape(tu_tensor_over(&self->buffer, data, dtype, tu_dtype_size(dtype), shape));
 }
@@ -181,7 +192,7 @@ tu_tensor *tu_gpu_tensor(tu_dtype dtype, const tu_shape *shape)
 
 tu_tensor *tu_gpu_upload(tu_tensor *tensor)
 {
-    if (!tensor || tu_is_remote(tensor))
+    if (!tensor || tu_is_deferred(tensor))
         return tensor;
     TU_WITH_GPU(cuda);
     tu_tensor *copy = new_tensor(tensor->dtype, &tensor->shape, true);

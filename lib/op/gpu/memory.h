@@ -1,9 +1,12 @@
-/* Tensors on the GPU (core/remote.h), and the copies there and back. */
+/* Tensors on the GPU (core/deferred.h), and the copies there and back. */
 #ifndef TU_OP_GPU_MEMORY_H
 #define TU_OP_GPU_MEMORY_H
 
-#include "core/remote.h"
+#include "core/deferred.h"
 #include "op/gpu/device.h"
+
+/* Views of them work as ever. */
+extern const tu_deferral tu_on_gpu;
 
 /* An uninitialised tensor that is not empty. */
 tu_tensor *tu_gpu_tensor(tu_dtype dtype, const tu_shape *shape);

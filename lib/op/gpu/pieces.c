@@ -98,7 +98,7 @@ static bool add_back(const division *d, tu_cuda_role role, tu_tensor *result)
     TU_SCOPE;
     const tu_conv_problem *p = &d->job->problem;
     const share part = share_of(d->job, &d->last, role, d->sums[role]->data);
-    const tu_tensor *fetched = tu_fetch(result);
+    const tu_tensor *fetched = tu_settled(result);
     tu_patch patch;
     if (!fetched || (role == TU_CUDA_X && !patch_of(p, &d->last, &part, &patch)))
         return false;
@@ -115,7 +115,7 @@ static bool hand_over(division *d, const piece *at, tu_tensor *const *results)
 {
     bool ok = true;
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
-        ok = ok && tu_prefetch(results[role]) &&
+        ok = ok && tu_begin_settling(results[role]) &&
              (!d->awaited[role] || add_back(d, (tu_cuda_role)role, d->awaited[role]));
         tu_release(d->awaited[role]);
         d->awaited[role] = tu_retain(results[role]);
@@ -246,7 +246,7 @@ bool tu_gpu_job_run_in_pieces(const tu_gpu_job *job, tu_tensor *results[TU_CUDA_
         return false;
     tu_memo_start_call(d.memo, true);
     for (int role = 0; role < TU_CUDA_ARRAYS; role++) {
-        d.given[role] = tu_fetch(tu_tape_detach(job->given[role]));
+        d.given[role] = tu_settled(tu_tape_detach(job->given[role]));
         results[role] = job->wanted[role] ? first_sum(job, (tu_cuda_role)role) : NULL;
         if ((job->given[role] && !d.given[role]) || (job->wanted[role] && !results[role]))
             return false;

@@ -69,8 +69,8 @@ static bool restack(const batch_work *work, const char *name, tu_record *batch)
     if (is_ragged && !was_padded && strcmp(name, work->field) == 0)
         return tu_fail(
             "the images of a batch must come out in one size; end with --resize or a crop");
-    tu_table *ragged = tu_table_new();
-    if (!ragged || !tu_table_put(ragged, name, strlen(name), 1))
+    tu_dict *ragged = tu_dict_new();
+    if (!ragged || !tu_dict_put(ragged, name, strlen(name), 1))
         return false;
     const tu_record *stacked =
         tu_batch_stack(column, work->count, is_ragged || was_padded ? ragged : NULL);

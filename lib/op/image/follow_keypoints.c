@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "format/json_scan.h"
 #include "op/cast.h"
 #include "op/image/follow_steps.h"
+#include "syntax/json_scan.h"
 
 /* A keypoint that is not there is 0, 0, 0, as in COCO. */
 static void move_keypoint(double *keypoint, bool has_flag, const tu_path *path)

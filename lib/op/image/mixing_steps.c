@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "format/blanks.h"
 #include "op/array/join.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
 #include "op/dist/variates.h"
 #include "op/image/draft.h"
+#include "sink/blanks.h"
 
 /* Floats, or a 0 or 1 for each class. */
 static bool take_as_probabilities(tu_record *record, tu_tensor *label)

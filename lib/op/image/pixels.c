@@ -69,9 +69,20 @@ void tu_store_values(tu_dtype dtype, const void *in, void *out, int64_t count)
 static void prefetch_row(const tu_tensor *image, int64_t y, tu_range columns)
 {
     const unsigned char *begin = tu_pixel_at(image, y, columns.begin);
-    const int64_t size = tu_min(tu_pixel_at(image, y, columns.end) - begin, TU_KIB);
-    for (int64_t at = 0; at < size; at += CACHE_LINE)
+    const int64_t left = tu_pixel_at(image, image->shape.dim[0], 0) - begin;
+    /* One line more: the run is not aligned, kernels read past it, and its neighbour comes next. */
+    const int64_t size =
+        tu_min(tu_pixel_at(image, y, columns.end) - begin, TU_KIB) + CACHE_LINE + TU_BYTE_SLACK;
+    for (int64_t at = 0; at < tu_min(size, left); at += CACHE_LINE)
         __builtin_prefetch(begin + at);
+    /* Without this GCC finds that the function has no effect, and drops its calls. */
+    __asm__ volatile("");
+}
+
+void tu_prefetch_region(const tu_tensor *image, tu_region region)
+{
+    for (int64_t y = region.rows.begin; y < region.rows.end; y++)
+        prefetch_row(image, y, region.columns);
 }
 
 void *tu_load_region(const tu_tensor *image, tu_region region)

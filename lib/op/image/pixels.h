@@ -3,7 +3,7 @@
 #ifndef TU_OP_IMAGE_PIXELS_H
 #define TU_OP_IMAGE_PIXELS_H
 
-#include "format/image.h"
+#include "format/image/image.h"
 #include "kernel/image.h"
 
 typedef struct {
@@ -52,6 +52,9 @@ double tu_full_scale(tu_dtype dtype);
 /* From `dtype` to its working type, and back: integers are rounded to nearest and saturated. */
 void tu_load_values(tu_dtype dtype, const void *in, void *out, int64_t count);
 void tu_store_values(tu_dtype dtype, const void *in, void *out, int64_t count);
+
+/* Starts to bring a small region into the cache. */
+void tu_prefetch_region(const tu_tensor *image, tu_region region);
 
 /* A region's values in the working type, row after row, followed by TU_PIXEL_SLACK zeros. The
  * scope owns them. */

@@ -21,7 +21,7 @@ typedef struct {
 static inline void copy_sized(const unsigned char *in, const int64_t *offsets, size_t size,
                               unsigned char *out, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < count; i++)
         memcpy(out + (size_t)i * size, in + offsets[i], size);
 }
 
@@ -145,6 +145,14 @@ bool tu_nearest_axes(const tu_resample_job *job, int64_t x_stride, int64_t y_str
     return rows->offsets && columns->offsets;
 }
 
+/* Whether these pixels of the result come from consecutive ones, forwards or backwards. */
+static bool is_unbroken(const tu_nearest_axis *along, tu_range pixels, int64_t stride)
+{
+    return fabs(along->axis.step) == 1 &&
+           llabs(along->offsets[pixels.end - 1] - along->offsets[pixels.begin]) ==
+               (tu_range_length(pixels) - 1) * stride;
+}
+
 static void copy_strip(const copying *work, tu_range band, tu_range columns)
 {
     const tu_resample_job *job = work->job;
@@ -152,8 +160,7 @@ static void copy_strip(const copying *work, tu_range band, tu_range columns)
     const int64_t *offsets = work->columns.offsets + columns.begin;
     const int64_t count = tu_range_length(columns);
     const int64_t size = (int64_t)work->pixel_size;
-    const bool is_run = !work->columns.axis.runs_down && fabs(work->columns.axis.step) == 1 &&
-                        llabs(offsets[count - 1] - offsets[0]) == (count - 1) * size;
+    const bool is_run = !work->columns.axis.runs_down && is_unbroken(&work->columns, columns, size);
     for (int64_t row = band.begin; row < band.end; row++) {
         const int64_t y = row % height;
         if (y < work->rows.axis.visible.begin || y >= work->rows.axis.visible.end)
@@ -170,6 +177,42 @@ static void copy_strip(const copying *work, tu_range band, tu_range columns)
     }
 }
 
+/* The pixels of the input between the first and the last that these of the result take. */
+static tu_range source_of(const tu_nearest_axis *along, tu_range pixels, int64_t stride)
+{
+    const int64_t first = along->offsets[pixels.begin] / stride;
+    const int64_t last = along->offsets[pixels.end - 1] / stride;
+    return (tu_range){tu_min(first, last), tu_max(first, last) + 1};
+}
+
+/* For a quarter turn of one image: fetches a strip's pixels ahead, and transposes them if they are
+ * bytes. Returns whether it has copied them. */
+static bool turn_strip(const copying *work, tu_range band, tu_range columns)
+{
+    const tu_resample_job *job = work->job;
+    const tu_range visible = work->rows.axis.visible;
+    const tu_range rows = {tu_max(band.begin, visible.begin), tu_min(band.end, visible.end)};
+    const int64_t size = (int64_t)work->pixel_size;
+    const int64_t in_stride = size * job->path.from.width;
+    if (!work->columns.axis.runs_down || job->images > 1 ||
+        tu_min(tu_range_length(rows), tu_range_length(columns)) < TU_LEAST_TRANSPOSED ||
+        !is_unbroken(&work->rows, rows, size) || !is_unbroken(&work->columns, columns, in_stride))
+        return false;
+    const tu_region source = {source_of(&work->columns, columns, in_stride),
+                              source_of(&work->rows, rows, size)};
+    tu_prefetch_region(job->in, source);
+    if (size > 1)
+        return false;
+    const bool goes_up = work->rows.axis.step < 0;
+    const int64_t out_stride = job->out->shape.dim[1];
+    tu_image_kernel()->transpose(
+        tu_pixel_at(job->in, 0, source.columns.begin) + work->columns.offsets[columns.begin],
+        work->columns.axis.step < 0 ? -in_stride : in_stride,
+        tu_pixel_at(job->out, goes_up ? rows.end - 1 : rows.begin, columns.begin),
+        goes_up ? -out_stride : out_stride, tu_range_length(rows), tu_range_length(columns));
+    return true;
+}
+
 static bool copy_band(void *context, tu_range band)
 {
     const copying *work = context;
@@ -181,8 +224,11 @@ static bool copy_band(void *context, tu_range band)
         tu_fill_margins(job->out, job->fill, row,
                         row % height >= rows.begin && row % height < rows.end, columns);
     const int64_t strip = work->columns.axis.runs_down ? STRIP : columns.end;
-    for (int64_t x = columns.begin; x < columns.end; x += strip)
-        copy_strip(work, band, (tu_range){x, tu_min(x + strip, columns.end)});
+    for (int64_t x = columns.begin; x < columns.end; x += strip) {
+        const tu_range some = {x, tu_min(x + strip, columns.end)};
+        if (!turn_strip(work, band, some))
+            copy_strip(work, band, some);
+    }
     return true;
 }
 

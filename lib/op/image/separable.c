@@ -152,17 +152,22 @@ static bool filter_band(void *context, tu_range samples)
     source from;
     if (!line || !row || !open_source(work, samples, &from))
         return false;
+    /* The slack after a row may then fall on the band's next row. */
+    const bool may_go_direct = work->out->dtype == tu_compute_dtype(work->in->dtype) &&
+                               across->count == work->out->shape.dim[1] &&
+                               across->count * channels >= TU_PIXEL_SLACK;
     for (int64_t i = samples.begin; i < samples.end; i++) {
         const size_t offset = (size_t)((down->first[i] - from.first_row) * from.stride);
         (from.item_size == 1 ? tu_image_kernel()->mix_byte_rows : kernels->mix_rows)(
             from.values + offset * from.item_size, from.stride,
             (const char *)down->weights + (size_t)(i * down->most) * item, down->length[i], line,
             count);
-        filter_line(work, line, row);
-        tu_store_values(
-            work->out->dtype, row,
-            tu_pixel_at(work->out, work->down.visible.begin + i, work->across.visible.begin),
-            across->count * channels);
+        void *out =
+            tu_pixel_at(work->out, work->down.visible.begin + i, work->across.visible.begin);
+        const bool goes_direct = may_go_direct && i + 1 < samples.end;
+        filter_line(work, line, goes_direct ? out : row);
+        if (!goes_direct)
+            tu_store_values(work->out->dtype, row, out, across->count * channels);
     }
     return true;
 }

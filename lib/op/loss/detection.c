@@ -8,8 +8,8 @@
 #include "op/cast.h"
 #include "op/formula.h"
 #include "op/layout.h"
-#include "op/loss/parts.h"
 #include "op/loss/terms.h"
+#include "op/loss/unreduced.h"
 
 /* Gives an operand with a value for each row or instance the axes that let it broadcast. */
 static tu_tensor *with_rank(tu_tensor *leading, int rank)
@@ -24,14 +24,15 @@ static tu_tensor *with_rank(tu_tensor *leading, int rank)
 
 /* Constant weights that broadcast must not change their meaning when a record happens to have as
  * many rows. */
-static bool weighs_rows(const tu_loss_options *options, const tu_loss_parts *parts,
+static bool weighs_rows(const tu_loss_options *options, const tu_unreduced_loss *parts,
                         const tu_shape *rows)
 {
     return parts->weights && tu_shape_equal(&parts->weights->shape, rows) &&
            !(options->are_weights_constant && tu_shape_spreads(rows, &parts->x->shape));
 }
 
-static bool set_counted(const tu_loss_options *options, tu_loss_parts *parts, tu_tensor *is_counted)
+static bool set_counted(const tu_loss_options *options, tu_unreduced_loss *parts,
+                        tu_tensor *is_counted)
 {
     const int rank = parts->x->shape.rank;
     parts->counted = with_rank(tu_convert(is_counted, parts->x->dtype), rank);
@@ -50,7 +51,7 @@ static const tu_tensor *read_classes(tu_tensor *classes, const tu_shape *rows)
     return numbers ? tu_broadcast_to(numbers, rows) : tu_fail_in_null("--classes");
 }
 
-bool tu_box_loss_parts(const tu_loss_options *options, tu_loss_parts *parts)
+bool tu_unreduced_box_loss(const tu_loss_options *options, tu_unreduced_loss *parts)
 {
     tu_shape rows = parts->x->shape;
     if (rows.rank-- == 0)
@@ -173,7 +174,8 @@ static tu_tensor *soft_iou(tu_tensor *p, tu_tensor *t, tu_dtype dtype)
     return tu_formula_apply(TU_FORMULA(overlap_ratio, both, apart), dtype);
 }
 
-bool tu_mask_loss_parts(const tu_loss_options *options, tu_loss_parts *parts, tu_tensor **iou)
+bool tu_unreduced_mask_loss(const tu_loss_options *options, tu_unreduced_loss *parts,
+                            tu_tensor **iou)
 {
     const tu_shape shape = parts->x->shape;
     if (shape.rank != 4 || shape.dim[3] == 0 ||
@@ -189,6 +191,8 @@ bool tu_mask_loss_parts(const tu_loss_options *options, tu_loss_parts *parts, tu
         return false;
     const bool is_squared = options->is_squared;
     parts->term.kind = is_squared ? TU_TERM_SQUARED : TU_TERM_SIGMOID_CE;
+    parts->predicted_shares = is_squared ? parts->x : NULL;
+    parts->true_shares = parts->t;
     tu_tensor *area = tu_sum_to(parts->t, TU_SCALAR);
     parts->divisor = tu_formula_apply(
         TU_FORMULA(one_if_zero, is_squared ? tu_formula_add(area, area) : area), TU_F64);

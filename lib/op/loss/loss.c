@@ -4,8 +4,8 @@
 #include "op/cast.h"
 #include "op/formula.h"
 #include "op/layout.h"
-#include "op/loss/parts.h"
 #include "op/loss/terms.h"
+#include "op/loss/unreduced.h"
 
 static tu_tensor *constant(double value, tu_dtype dtype)
 {
@@ -13,7 +13,7 @@ static tu_tensor *constant(double value, tu_dtype dtype)
 }
 
 /* For a loss whose terms are computed already. */
-static bool set_terms(tu_loss_parts *parts, tu_tensor *terms)
+static bool set_terms(tu_unreduced_loss *parts, tu_tensor *terms)
 {
     parts->term.kind = TU_TERM_PRODUCT;
     parts->x = terms;
@@ -22,7 +22,7 @@ static bool set_terms(tu_loss_parts *parts, tu_tensor *terms)
 }
 
 /* Shapes that both had to grow, such as (N, 1) and (N,), would pair everything with everything. */
-static bool broadcast_pair(tu_loss_parts *parts)
+static bool broadcast_pair(tu_unreduced_loss *parts)
 {
     if (tu_shape_spreads(&parts->t->shape, &parts->x->shape))
         return (parts->t = tu_broadcast_to(parts->t, &parts->x->shape));
@@ -41,7 +41,7 @@ static tu_tensor *labelled_rows(const tu_tensor *labels, tu_dtype dtype)
     return tu_convert(counted, dtype);
 }
 
-static bool softmax_parts(const tu_loss_options *options, tu_loss_parts *parts)
+static bool softmax_parts(const tu_loss_options *options, tu_unreduced_loss *parts)
 {
     tu_tensor *logits = parts->x;
     tu_tensor *target = options->target;
@@ -52,6 +52,9 @@ static bool softmax_parts(const tu_loss_options *options, tu_loss_parts *parts)
     if (tu_shape_equal(&target->shape, &logits->shape)) {
         if (options->ignored.is_set)
             return tu_fail("--ignore needs class numbers, but the target is probabilities");
+        parts->true_shares = parts->t;
+        parts->kept_axes = logits->shape;
+        parts->kept_axes.dim[rows.rank] = 1;
         return set_terms(parts, tu_cross_entropy(logits, parts->t, options->smoothing));
     }
     if (target->shape.rank > 0 && !tu_shape_equal(&target->shape, &rows))
@@ -80,7 +83,7 @@ static double dice(const double *in, double *slopes)
     return 1 - score;
 }
 
-static bool dice_parts(const tu_loss_options *options, tu_loss_parts *parts)
+static bool dice_parts(const tu_loss_options *options, tu_unreduced_loss *parts)
 {
     const tu_shape *shape = &parts->x->shape;
     unsigned summed = options->axis_count ? 0 : ~0U;
@@ -98,6 +101,9 @@ static bool dice_parts(const tu_loss_options *options, tu_loss_parts *parts)
         else
             terms.dim[terms.rank++] = shape->dim[axis];
     }
+    parts->predicted_shares = parts->x;
+    parts->true_shares = parts->t;
+    parts->kept_axes = sums;
     tu_tensor *overlap = tu_sum_to(tu_weigh(parts->x, parts->t), &sums);
     tu_tensor *size = tu_formula_add(tu_sum_to(parts->x, &sums), tu_sum_to(parts->t, &sums));
     const tu_formula *formula =
@@ -106,25 +112,51 @@ static bool dice_parts(const tu_loss_options *options, tu_loss_parts *parts)
     return set_terms(parts, tu_reshape(tu_formula_apply(formula, parts->x->dtype), &terms));
 }
 
-static bool find_parts(const tu_loss_options *options, tu_loss_parts *parts, tu_tensor **iou)
+static bool element_parts(tu_loss_kind kind, tu_unreduced_loss *parts)
 {
     static const tu_loss_term_kind terms[] = {
         [TU_LOSS_MSE] = TU_TERM_SQUARED,           [TU_LOSS_MAE] = TU_TERM_ABSOLUTE,
         [TU_LOSS_HUBER] = TU_TERM_HUBER,           [TU_LOSS_BCE] = TU_TERM_BCE,
         [TU_LOSS_SIGMOID_CE] = TU_TERM_SIGMOID_CE, [TU_LOSS_FOCAL] = TU_TERM_FOCAL};
+    parts->term.kind = terms[kind];
+    if (kind == TU_LOSS_BCE)
+        parts->predicted_shares = parts->x;
+    if (kind == TU_LOSS_BCE || kind == TU_LOSS_SIGMOID_CE || kind == TU_LOSS_FOCAL)
+        parts->true_shares = parts->t;
+    return true;
+}
+
+static bool find_parts(const tu_loss_options *options, tu_unreduced_loss *parts, tu_tensor **iou)
+{
     switch (options->kind) {
     case TU_LOSS_SOFTMAX_CE:
         return softmax_parts(options, parts);
     case TU_LOSS_DICE:
         return broadcast_pair(parts) && dice_parts(options, parts);
     case TU_LOSS_BOX:
-        return broadcast_pair(parts) && tu_box_loss_parts(options, parts);
+        return broadcast_pair(parts) && tu_unreduced_box_loss(options, parts);
     case TU_LOSS_MASK:
-        return tu_mask_loss_parts(options, parts, iou);
+        return tu_unreduced_mask_loss(options, parts, iou);
     default:
-        parts->term.kind = terms[options->kind];
-        return broadcast_pair(parts);
+        return broadcast_pair(parts) && element_parts(options->kind, parts);
     }
+}
+
+/* What a factor of 0 leaves out may be anything, such as 255 for the pixels to ignore. */
+static bool check_shares(const tu_unreduced_loss *parts, tu_tensor *factors)
+{
+    if (!parts->true_shares)
+        return true;
+    if (factors && parts->kept_axes.rank > 0 &&
+        !(factors = tu_reshape(tu_broadcast_to(factors, &parts->x->shape), &parts->kept_axes)))
+        return false;
+    return tu_check_probabilities(parts->true_shares, factors, "the target",
+                                  "tcast f32 --rescale scales a mask of 0 and 255, and --weights "
+                                  "of 0 leave terms out") &&
+           (!parts->predicted_shares ||
+            tu_check_probabilities(parts->predicted_shares, factors, "the prediction",
+                                   "logits need tmath 'sigmoid(x)', and a picture tcast f32 "
+                                   "--rescale"));
 }
 
 /* How many of `count` terms get a factor other than 0, once the factors are broadcast. */
@@ -139,11 +171,12 @@ static int64_t count_nonzero(const tu_tensor *factors, int64_t count)
     return found * (count / factors->count);
 }
 
-static tu_tensor *reduce(tu_loss_parts parts, tu_loss_reduction reduction)
+static tu_tensor *reduce(tu_unreduced_loss parts, tu_loss_reduction reduction)
 {
     tu_tensor *factors = parts.weights ? parts.weights : parts.counted;
     if (!tu_check_spreads(parts.weights, &parts.x->shape, "--weights") ||
-        (parts.weights && parts.counted && !(factors = tu_weigh(parts.weights, parts.counted))))
+        (parts.weights && parts.counted && !(factors = tu_weigh(parts.weights, parts.counted))) ||
+        !check_shares(&parts, factors))
         return NULL;
     int64_t divisor = 1;
     if (reduction == TU_LOSS_MEAN)
@@ -151,8 +184,8 @@ static tu_tensor *reduce(tu_loss_parts parts, tu_loss_reduction reduction)
     else if (reduction == TU_LOSS_NONZERO)
         divisor = tu_max(1, count_nonzero(factors, parts.x->count));
     if (factors)
-        parts =
-            (tu_loss_parts){{TU_TERM_PRODUCT}, tu_terms(&parts.term, parts.x, parts.t), factors};
+        parts = (tu_unreduced_loss){
+            {TU_TERM_PRODUCT}, tu_terms(&parts.term, parts.x, parts.t), factors};
     if (reduction == TU_LOSS_UNREDUCED)
         return tu_terms(&parts.term, parts.x, parts.t);
     return tu_terms_total(&parts.term, parts.x, parts.t, (double)divisor);
@@ -174,13 +207,14 @@ tu_tensor *tu_loss(tu_tensor *x, const tu_loss_options *options, tu_tensor **iou
 {
     if (!tu_check_real(x, "the prediction") || !tu_check_real(options->target, "the target") ||
         !tu_check_real(options->weights, "--weights") ||
-        !tu_check_real(options->normalizer, "--normalizer"))
+        !tu_check_real(options->normalizer, "--normalizer") ||
+        (options->kind == TU_LOSS_SOFTMAX_CE && !tu_check_scores(x)))
         return NULL;
     const tu_dtype dtype = tu_compute_dtype(x->dtype);
-    tu_loss_parts parts = {.term = options->term,
-                           .x = tu_convert(x, dtype),
-                           .t = tu_convert(options->target, dtype),
-                           .weights = tu_convert(options->weights, dtype)};
+    tu_unreduced_loss parts = {.term = options->term,
+                               .x = tu_convert(x, dtype),
+                               .t = tu_convert(options->target, dtype),
+                               .weights = tu_convert(options->weights, dtype)};
     if (!parts.x || !parts.t || (options->weights && !parts.weights) ||
         !find_parts(options, &parts, iou))
         return NULL;

@@ -15,7 +15,8 @@ typedef struct {
     int64_t top;
     double threshold;
     bool takes_logits;
-    int64_t classes; /* 0 if the data tells. */
+    bool takes_probabilities; /* Neither logits nor a threshold were given. */
+    int64_t classes;          /* 0 if the data tells. */
     tu_ignored ignored;
 } tu_metric_options;
 

@@ -21,6 +21,17 @@ bool tu_shape_spreads(const tu_shape *from, const tu_shape *to);
 /* Fails unless an operand, which may be NULL, broadcasts to exactly this shape. */
 bool tu_check_spreads(const tu_tensor *operand, const tu_shape *shape, const char *what);
 
+/* Fails for a value outside 0...1 by more than rounding, unless its factor is 0. The factors may
+ * be NULL, and broadcast to the values. The message is `what`, the value, and the `cure`. */
+bool tu_check_probabilities(tu_tensor *values, tu_tensor *factors, const char *what,
+                            const char *cure);
+
+/* Whether it has a picture's type, and a last axis that can be its colours. */
+bool tu_has_colours(const tu_tensor *tensor);
+
+/* Fails for what should be class scores, but is such a picture, and not one-hot. */
+bool tu_check_scores(const tu_tensor *prediction);
+
 /* Fails for text and complex numbers. */
 bool tu_check_real(const tu_tensor *tensor, const char *what);
 

@@ -38,6 +38,23 @@ static bool find_cut(const tu_metric_options *options, tu_dtype dtype, double *c
     return rounded;
 }
 
+/* A resampled probability may overshoot by up to a half, and the numbers in a mask of classes or
+ * instances stay low. Logits go further out, and a grey picture of probabilities higher. */
+static bool suits_default_threshold(tu_dtype dtype, double score)
+{
+    if (dtype == TU_U8)
+        return score <= INT8_MAX || score == UINT8_MAX;
+    return !tu_is_float(dtype) || !(fabs(score - .5) > 1);
+}
+
+static bool refuse_default_threshold(const tu_tensor *x, int64_t at)
+{
+    return tu_fail("the prediction is %g at %s, so neither probabilities nor a mask; give %s",
+                   tu_real_at(x, at), tu_index_format(&x->shape, at).text,
+                   x->dtype == TU_U8 ? "a --threshold, such as 127 for shades of grey"
+                                     : "--logits, or a --threshold");
+}
+
 static bool judge_binary(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
                          tu_verdicts *verdicts)
 {
@@ -53,11 +70,16 @@ static bool judge_binary(const tu_metric_options *options, tu_tensor *x, tu_tens
     for (int64_t i = 0; i < x->count; i++) {
         const double label = value_at(labels, i);
         const bool is_ignored = options->ignored.is_set && label == (double)options->ignored.number;
-        if (!is_ignored && !(label >= 0))
-            return tu_fail("the target is %g at %s, but must be 0 for no and above 0 for yes",
+        if (!is_ignored && !(label == 0 || label > .5))
+            return tu_fail("the target is %g at %s, but must be 0 for no and above .5 for yes; "
+                           "tmath can compare it with a threshold",
                            label, tu_index_format(&x->shape, i).text);
+        const double score = value_at(scores, i);
+        if (options->takes_probabilities && !is_ignored &&
+            !suits_default_threshold(x->dtype, score))
+            return refuse_default_threshold(x, i);
         ((int64_t *)verdicts->truth->data)[i] = is_ignored ? -1 : label > 0;
-        ((int64_t *)verdicts->guess->data)[i] = value_at(scores, i) > cut;
+        ((int64_t *)verdicts->guess->data)[i] = score > cut;
     }
     return true;
 }
@@ -114,7 +136,7 @@ static tu_tensor *rank(tu_tensor *scores, const tu_shape *rows, const tu_tensor 
 }
 
 /* Else class numbers held as floats would pass for one sample's scores and probabilities. */
-static bool check_probabilities(tu_tensor *target)
+static bool check_rows(tu_tensor *target)
 {
     tu_shape rows = target->shape;
     rows.dim[rows.rank - 1] = 1;
@@ -126,6 +148,25 @@ static bool check_probabilities(tu_tensor *target)
                            TU_SHAPE_TEXT(&target->shape), value_at(sums, row));
     }
     return sums;
+}
+
+/* Once it is floats, a grey picture in RGB or RGBA is told by its values. */
+static bool check_not_grey(tu_tensor *x)
+{
+    const int64_t channels = x->shape.dim[x->shape.rank - 1];
+    if (x->shape.rank < 3 || channels < 3 || channels > 4)
+        return true;
+    const tu_tensor *values = as_floats(x);
+    bool varies = false;
+    for (int64_t i = 0; values && i < values->count; i += channels) {
+        const double grey = value_at(values, i);
+        if (value_at(values, i + 1) != grey || value_at(values, i + 2) != grey)
+            return true;
+        varies |= grey != value_at(values, 0);
+    }
+    return values &&
+           (!varies || tu_fail("the prediction's first three channels are equal: a grey picture, "
+                               "not class scores; take one with tmath 'cast(x[..., 0], \"i64\")'"));
 }
 
 static bool judge_scores(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
@@ -145,13 +186,28 @@ static bool judge_scores(const tu_metric_options *options, tu_tensor *x, tu_tens
     if (options->classes && classes > options->classes)
         return tu_fail("there are scores for %" PRId64 " classes, but --classes is %" PRId64,
                        classes, options->classes);
+    if (!tu_check_scores(x) || !check_not_grey(x))
+        return false;
     verdicts->classes = classes;
     if (has_numbers)
         verdicts->truth = tu_class_numbers(target, classes, options->ignored, "the target");
-    else if (check_probabilities(target))
+    else if (check_rows(target))
         verdicts->truth =
             tu_class_numbers(rank(target, &rows, NULL, 1), classes, options->ignored, "the target");
     return verdicts->truth && (verdicts->guess = rank(x, &rows, verdicts->truth, options->top));
+}
+
+/* Two or four on the last axis are as likely to be slices, unless the last is an opaque alpha. */
+static bool is_colour_picture(const tu_tensor *x)
+{
+    if (!tu_has_colours(x))
+        return false;
+    const int64_t channels = x->shape.dim[x->shape.rank - 1];
+    const double opaque = x->dtype == TU_U8 ? UINT8_MAX : UINT16_MAX;
+    bool found = channels == 3;
+    for (int64_t i = channels - 1; !found && i < x->count; i += channels)
+        found = tu_real_at(x, i) == opaque;
+    return found;
 }
 
 static bool judge_numbers(const tu_metric_options *options, tu_tensor *x, tu_tensor *target,
@@ -159,6 +215,10 @@ static bool judge_numbers(const tu_metric_options *options, tu_tensor *x, tu_ten
 {
     if (options->top > 1)
         return tu_fail("--top needs scores, but the prediction is class numbers");
+    if (tu_has_colours(target) && is_colour_picture(x))
+        return tu_fail("the prediction and the target are pictures of shape %s, whose channels "
+                       "would count as samples; take one of each, or use tcast i64 if they are",
+                       TU_SHAPE_TEXT(&x->shape));
     int64_t classes = options->kind == TU_METRIC_CONFUSION ? TU_MOST_CONFUSED_CLASSES : INT64_MAX;
     if (options->classes)
         classes = options->classes;

@@ -2,7 +2,7 @@
 #ifndef TU_OP_MASK_EXTENT_H
 #define TU_OP_MASK_EXTENT_H
 
-#include "format/image.h"
+#include "format/image/image.h"
 
 typedef struct {
     int64_t pixels;

@@ -2,7 +2,7 @@
 #ifndef TU_OP_MASK_LOOKUP_H
 #define TU_OP_MASK_LOOKUP_H
 
-#include "format/image.h"
+#include "format/image/image.h"
 #include "op/mask/rle.h"
 
 /* The scope owns what it points to. */

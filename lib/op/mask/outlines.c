@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/element.h"
-#include "format/bounds.h"
+#include "io/bounds.h"
 #include "op/cast.h"
 
 /* Gives NULL for a field that is missing or empty, as one is that came through JSON. */

@@ -105,15 +105,15 @@ static bool is_float_param(const tu_field *param)
     return param && tu_is_inexact(param->tensor->dtype);
 }
 
-/* Whether the field is no gradient, but goes with them. A record's own key or epoch is no float,
- * which tells it from the gradient of a parameter of that name. */
+/* Whether the field is no gradient, but goes with them. A record's own key, subkey or epoch is
+ * no float, which tells it from the gradient of a parameter of that name. */
 static bool is_companion(const tu_record *params, const tu_record *record, const tu_field *field)
 {
     const char *name = field->name;
     const bool has_param = is_float_param(tu_record_field(params, name));
     if (strcmp(name, "loss") == 0)
         return true;
-    if (tu_choice_index("key|epoch", name) >= 0)
+    if (tu_choice_index("key|subkey|epoch", name) >= 0)
         return !has_param || !tu_is_inexact(field->tensor->dtype);
     const char *slash = strrchr(name, '/');
     if (has_param || !slash || strcmp(slash, indices_suffix) != 0)
@@ -173,7 +173,8 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const tu_param_gradient *)a)->name, ((const tu_param_gradient *)b)->name);
 }
 
-bool tu_match_gradients(const tu_record *params, const tu_record *record, tu_param_gradients *found)
+bool tu_match_gradients(const tu_record *params, const tu_record *frozen, const tu_record *record,
+                        tu_param_gradients *found)
 {
     *found = (tu_param_gradients){tu_alloc(record->fields.count, sizeof(tu_param_gradient)), 0};
     if (!found->items)
@@ -185,6 +186,8 @@ bool tu_match_gradients(const tu_record *params, const tu_record *record, tu_par
         const tu_field *param = find_param(params, record, field->name);
         if (!param)
             return false;
+        if (frozen && tu_record_get(frozen, param->name))
+            continue;
         tu_param_gradient *gradient = &found->items[found->count++];
         *gradient = (tu_param_gradient){param->name, (size_t)(param - params->fields.items)};
         if (!read_gradient(record, field, param->tensor, gradient))

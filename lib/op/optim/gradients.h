@@ -18,8 +18,8 @@ typedef struct {
 } tu_param_gradients;
 
 /* They belong to the scope, and are sorted by name, so that sums over them do not depend on the
- * order of fields. Repeated rows have been added up. */
-bool tu_match_gradients(const tu_record *params, const tu_record *record,
+ * order of fields. Repeated rows have been added up. `frozen` may be NULL. */
+bool tu_match_gradients(const tu_record *params, const tu_record *frozen, const tu_record *record,
                         tu_param_gradients *found);
 
 #endif

@@ -8,6 +8,7 @@
 /* What is kept for one parameter. */
 typedef struct {
     tu_tensor *slots[TU_OPTIM_SLOTS]; /* Retained; NULL until its first gradient. */
+    tu_tensor *master;                /* Likewise: the f32 that a 16-bit one is rounded from. */
     int64_t updates;
     bool decays;
     bool adapts;
@@ -29,11 +30,20 @@ typedef struct {
  * settings would not have written is a usage error. */
 tu_optimizer *tu_optimizer_new(const tu_optim_settings *settings, const tu_record *checkpoint);
 
-/* Takes one step with a record of gradients. If it fails, nothing has changed, unless has_diverged
- * says otherwise. */
-bool tu_optimizer_step(tu_optimizer *optimizer, const tu_record *gradients, double lr);
+/* Takes one step with a record of gradients. Those of the parameters in `frozen`, which may be
+ * NULL, are left out. If it fails, nothing has changed, unless has_diverged says otherwise. */
+bool tu_optimizer_step(tu_optimizer *optimizer, const tu_record *gradients, const tu_record *frozen,
+                       double lr);
 
-/* Adds opt/step and the rest of the state to a record. */
-bool tu_optimizer_add_state(const tu_optimizer *optimizer, tu_record *record);
+/* Adds opt/step and the rest of the state to a record. For a trial, the parameters that are in
+ * `trained` get uninitialised state, as much as they will come to have; else that is NULL. */
+bool tu_optimizer_add_state(const tu_optimizer *optimizer, const tu_record *trained,
+                            tu_record *record);
+
+/* In 16 bits, most updates would be rounded away. */
+static inline bool tu_needs_master(const tu_tensor *param)
+{
+    return param->dtype == TU_F16 || param->dtype == TU_BF16;
+}
 
 #endif

@@ -7,6 +7,7 @@
 #include "core/element.h"
 #include "core/threads.h"
 #include "kernel/cast.h"
+#include "op/cast.h"
 #include "op/optim/gradients.h"
 #include "op/optim/optimizer.h"
 
@@ -17,7 +18,8 @@ enum { NUMBERS_PER_TASK = 1 << 15, NUMBERS_PER_SPAN = 1 << 10 };
 typedef struct {
     const tu_param_gradient *gradient;
     const tu_optim_loops *loops;
-    tu_tensor *w;
+    tu_tensor *param;
+    tu_tensor *w; /* What is moved: the parameter, or its master. */
     tu_tensor *slots[TU_OPTIM_SLOTS];
     tu_optim_terms terms;
     double sum; /* Of what the last pass measured. */
@@ -65,45 +67,34 @@ static bool inspect_gradient(const step *job, task *at, const tu_optim_span *spa
     return true;
 }
 
-/* A 16-bit parameter is worked on in f32, a span at a time. */
-static tu_optim_span widened(const update *u, const tu_optim_span *span, float *buffer)
-{
-    tu_optim_span wide = *span;
-    if (u->w->item_size == 2) {
-        tu_cast_kernel()->direct(u->w->dtype, TU_F32)(span->w, buffer, span->count);
-        wide.w = buffer;
-    }
-    return wide;
-}
-
 static bool measure_param(const step *job, task *at, const tu_optim_span *span)
 {
     (void)job;
-    float buffer[NUMBERS_PER_SPAN];
-    at->sum += at->update->loops->squares(widened(at->update, span, buffer).w, span->count);
+    at->sum += at->update->loops->squares(span->w, span->count);
     return true;
 }
 
 static bool measure_direction(const step *job, task *at, const tu_optim_span *span)
 {
     (void)job;
-    float buffer[NUMBERS_PER_SPAN];
-    const tu_optim_span wide = widened(at->update, span, buffer);
-    at->sum += at->update->loops->direction_squares(&at->update->terms, &wide);
+    at->sum += at->update->loops->direction_squares(&at->update->terms, span);
     return true;
+}
+
+static bool round_master(const update *u, const tu_optim_span *span)
+{
+    void *rounded = number_at(u->param, (const float *)span->w - (const float *)u->w->data);
+    return tu_cast_kernel()->direct(TU_F32, u->param->dtype)(span->w, rounded, span->count);
 }
 
 static bool move_param(const step *job, task *at, const tu_optim_span *span)
 {
     const update *u = at->update;
-    float buffer[NUMBERS_PER_SPAN];
-    const tu_optim_span wide = widened(u, span, buffer);
-    u->loops->update[job->optimizer->scheme.rule](&u->terms, &wide);
-    return (u->loops->are_finite(wide.w, span->count) &&
-            (wide.w == span->w ||
-             tu_cast_kernel()->direct(TU_F32, u->w->dtype)(buffer, span->w, span->count))) ||
+    u->loops->update[job->optimizer->scheme.rule](&u->terms, span);
+    return (u->loops->are_finite(span->w, span->count) &&
+            (u->w == u->param || round_master(u, span))) ||
            tu_fail_fatal("%s is not finite in %s after step %" PRId64 "; try a lower --lr",
-                         u->gradient->name, tu_dtype_name(u->w->dtype), job->optimizer->step);
+                         u->gradient->name, tu_dtype_name(u->param->dtype), job->optimizer->step);
 }
 
 static bool run_task(void *context, int64_t index)
@@ -223,7 +214,9 @@ static bool prepare_update(const tu_optimizer *optimizer, const tu_param_gradien
     const bool is_single = tu_real_dtype(gradient->values->dtype) == TU_F32;
     u->gradient = gradient;
     u->loops = is_single ? &tu_optim_kernel()->f32 : &tu_optim_kernel()->f64;
-    u->w = writable(optimizer->params->fields.items[gradient->param].tensor);
+    u->w = u->param = writable(optimizer->params->fields.items[gradient->param].tensor);
+    if (u->param && tu_needs_master(u->param))
+        u->w = state->master ? writable(state->master) : tu_convert(u->param, TU_F32);
     for (int slot = 0; u->w && slot < TU_OPTIM_SLOTS && optimizer->scheme.slots[slot]; slot++) {
         u->slots[slot] =
             state->slots[slot]
@@ -287,11 +280,12 @@ static void replace(tu_tensor **holder, tu_tensor *tensor)
     tu_release(old);
 }
 
-bool tu_optimizer_step(tu_optimizer *optimizer, const tu_record *gradients, double lr)
+bool tu_optimizer_step(tu_optimizer *optimizer, const tu_record *gradients, const tu_record *frozen,
+                       double lr)
 {
     TU_SCOPE;
     tu_param_gradients found;
-    if (!tu_match_gradients(optimizer->params, gradients, &found))
+    if (!tu_match_gradients(optimizer->params, frozen, gradients, &found))
         return false;
     step job = {optimizer, tu_alloc(found.count, sizeof(update)), found.count};
     for (size_t i = 0; job.updates && i < job.count; i++) {
@@ -304,7 +298,8 @@ bool tu_optimizer_step(tu_optimizer *optimizer, const tu_record *gradients, doub
     for (const update *u = job.updates; u < job.updates + job.count; u++) {
         tu_optim_state *state = &optimizer->states[u->gradient->param];
         state->updates++;
-        replace(&optimizer->params->fields.items[u->gradient->param].tensor, u->w);
+        replace(&optimizer->params->fields.items[u->gradient->param].tensor, u->param);
+        replace(&state->master, u->w == u->param ? NULL : u->w);
         for (int slot = 0; slot < TU_OPTIM_SLOTS; slot++)
             replace(&state->slots[slot], u->slots[slot]);
     }

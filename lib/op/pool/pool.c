@@ -70,11 +70,24 @@ static tu_dtype working_dtype(tu_dtype dtype, bool is_mean)
     return !is_mean && tu_pool_kernel()->max[dtype] ? dtype : tu_compute_dtype(dtype);
 }
 
+/* Feature maps come in every shape, but 3,H,W is as likely to be PyTorch's colour picture. */
+static bool may_be_rgb_planes(const tu_shape *shape)
+{
+    enum { LEAST_SIDE = 32 };
+    const int64_t *end = shape->dim + shape->rank;
+    return shape->rank >= 3 && end[-3] == 3 && tu_min(end[-2], end[-1]) >= LEAST_SIDE;
+}
+
 tu_tensor *tu_pool(tu_tensor *x, const tu_pool_options *options)
 {
     tu_axes axes;
     if (!x || !tu_axes_of(&x->shape, options->layout, options->spatial_count, &axes))
         return NULL;
+    if (!options->layout && options->spatial_count == 2 && may_be_rgb_planes(&x->shape))
+        return tu_fail_null("the last axis of %s would be channels, but looks like the width; say "
+                            "which axis is which with --layout, such as %s",
+                            TU_SHAPE_TEXT(&x->shape),
+                            x->shape.rank == 3 ? "chw, nhw or hwc" : "nchw or nhwc");
     if (x->dtype == TU_TEXT || (tu_is_complex(x->dtype) && !options->is_mean))
         return tu_fail_null("%s takes %snumbers, not %s", options->is_mean ? "avg" : "max",
                             options->is_mean ? "" : "real ", tu_dtype_name(x->dtype));

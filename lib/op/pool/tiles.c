@@ -107,6 +107,7 @@ tu_tensor *tu_pool_in_tiles(tu_tensor *x, const tu_pool_plan *plan, const tu_sha
     tu_tensor *winners = notes_winners ? tu_tensor_like(x, shape) : NULL;
     if (!y || (notes_winners && !winners) || !visit(plan, false, x, y, winners))
         return NULL;
-    return tu_tape_record(
-        y, &(tu_operation){"tpool", tiles_backward, TU_INPUTS(x, winners), TU_SAVED(*plan)});
+    return tu_tape_record(y, &(tu_operation){"tpool", tiles_backward, TU_INPUTS(x, winners),
+                                             TU_SAVED(*plan), .unread_inputs = 1,
+                                             .is_output_unread = true});
 }

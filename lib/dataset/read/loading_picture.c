@@ -1,0 +1,96 @@
+/* A sample's picture. */
+#include <string.h>
+
+#include "dataset/picture_source.h"
+#include "dataset/read/loading.h"
+#include "format/image/deferred.h"
+#include "format/reader.h"
+
+static bool set_size(tu_record *record, int64_t height, int64_t width)
+{
+    const int64_t size[] = {height, width};
+    return tu_record_set(record, "size", tu_tensor_from(TU_I64, TU_SHAPE(2), size));
+}
+
+bool tu_load_declared_size(const tu_loading *loading)
+{
+    return loading->height <= 0 || loading->width <= 0 ||
+           set_size(loading->record, loading->height, loading->width);
+}
+
+tu_tensor *tu_decode_array(const tu_tensor *bytes)
+{
+    const tu_record *record = bytes->count ? tu_decode_record(bytes) : tu_fail_null("it is empty");
+    const tu_field *field = record ? tu_record_main(record) : NULL;
+    if (field && field->tensor->shape.rank < 2)
+        return tu_fail_null("it is no picture");
+    return field ? field->tensor : NULL;
+}
+
+/* A name may be all that tells: a camera's raw file is a TIFF, and a PGM may be numbers in text. */
+bool tu_check_picture_format(const char *path, tu_bytes file)
+{
+    const tu_image_kind kind = tu_image_kind_of(file);
+    if ((kind != TU_IMAGE_OTHER && kind != TU_IMAGE_TIFF) || tu_image_foreign_format(file) ||
+        !path || !tu_has_extension(path, TU_UNREADABLE_PICTURE_EXTENSIONS))
+        return true;
+    const char *stem = tu_without_extension(path, TU_UNREADABLE_PICTURE_EXTENSIONS);
+    return stem && tu_fail(TU_FOREIGN_PICTURE, path + strlen(stem));
+}
+
+/* Only of a JPEG can a region be decoded. */
+static tu_tensor *decode_picture(const tu_loading *loading, const tu_tensor *bytes)
+{
+    const tu_dataset *dataset = loading->dataset;
+    const tu_bytes file = tu_tensor_bytes(bytes);
+    const tu_image_options options = {.channels = dataset->options->channels,
+                                      .may_be_piped =
+                                          dataset->kind == &tu_files_kind && dataset->pipe};
+    if (loading->defers && !options.may_be_piped && tu_image_kind_of(file) == TU_IMAGE_JPEG)
+        return tu_defer_picture(bytes, tu_picture_decode, options.channels,
+                                loading->file ? loading->file : loading->member);
+    return tu_picture_decode(file, &options);
+}
+
+static bool set_image(const tu_loading *loading, tu_tensor *image, const tu_tensor *bytes)
+{
+    const char *path = loading->file ? loading->file : loading->sample->path;
+    return tu_note_picture_source(image, bytes, loading->info.channels,
+                                  loading->dataset->pipe ? loading->file : path) &&
+           tu_record_set(loading->record, "image", image);
+}
+
+/* Only an annotation makes a picture of pages. A tar file may have none, so it loses no page. */
+bool tu_is_volume(const tu_loading *loading)
+{
+    const tu_dataset_kind *kind = loading->dataset->kind;
+    return loading->info.is_stack &&
+           (kind == &tu_files_kind || (kind == &tu_tar_kind && !loading->info.has_bands));
+}
+
+bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
+{
+    const tu_read_options *options = loading->dataset->options;
+    const tu_bytes file = tu_tensor_bytes(bytes);
+    tu_image_info info = {0};
+    tu_tensor *image = NULL;
+    if (!tu_check_picture_format(loading->sample->path, file))
+        return false;
+    if (tu_image_kind_of(file) == TU_IMAGE_OTHER) {
+        image = tu_decode_array(bytes);
+        if (!image)
+            return false;
+        info = (tu_image_info){image->shape.dim[0], image->shape.dim[1], 0, 1};
+    } else if (!tu_image_probe(file, &info)) {
+        return false;
+    }
+    loading->info = info;
+    tu_settle_size(loading, &info);
+    if (options->no_images)
+        return set_size(loading->record, info.height, info.width);
+    if (tu_is_volume(loading))
+        image = tu_decode_array(bytes);
+    else if (!image)
+        image = decode_picture(loading, bytes);
+    return set_image(loading, image, bytes);
+}

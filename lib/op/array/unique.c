@@ -1,0 +1,90 @@
+#include "op/array/unique.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/element.h"
+#include "core/tape.h"
+#include "op/array/along.h"
+#include "op/array/take.h"
+#include "op/layout.h"
+
+/* A matrix with a column for each slice. */
+static tu_tensor *as_columns(tu_tensor *x, int axis)
+{
+    const tu_shape sides = tu_shape_around(&x->shape, axis, axis + 1);
+    return tu_reshape(tu_permute(tu_reshape(tu_tape_detach(x), &sides), (int[]){0, 2, 1}),
+                      TU_SHAPE(sides.dim[0] * sides.dim[2], sides.dim[1]));
+}
+
+/* The sort is stable, so it goes by the last row first. */
+static tu_tensor *order_of_columns(const tu_tensor *matrix)
+{
+    tu_tensor *order = tu_positions_along(1, 0, matrix->shape.dim[1]);
+    for (int64_t row = matrix->shape.dim[0] - 1; order && order->count > 1 && row >= 0; row--) {
+        TU_SCOPE;
+        tu_tensor *keys = tu_take(tu_tensor_row(matrix, row), order, 0, 1);
+        const tu_tensor *sorted = tu_take(order, tu_argsort(keys, 0), 0, 1);
+        if (!sorted)
+            return NULL;
+        memcpy(order->data, sorted->data, tu_tensor_size(order));
+    }
+    return order;
+}
+
+static bool are_equal(const tu_tensor *x, int64_t i, int64_t k)
+{
+    const char *bytes = x->data;
+    const size_t size = x->item_size;
+    if (!tu_is_float(x->dtype))
+        return memcmp(bytes + (size_t)i * size, bytes + (size_t)k * size, size) == 0;
+    const double a = tu_real_at(x, i);
+    const double b = tu_real_at(x, k);
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool columns_are_equal(const tu_tensor *matrix, int64_t a, int64_t b)
+{
+    for (int64_t start = 0; start < matrix->count; start += matrix->shape.dim[1]) {
+        if (!are_equal(matrix, start + a, start + b))
+            return false;
+    }
+    return true;
+}
+
+static bool group_columns(const tu_tensor *matrix, const tu_tensor *order, tu_distinct *found)
+{
+    *found =
+        (tu_distinct){tu_tensor_new(TU_I64, &order->shape), tu_tensor_zeros(TU_I64, &order->shape),
+                      tu_tensor_new(TU_I64, &order->shape)};
+    if (!found->firsts || !found->counts || !found->kinds)
+        return false;
+    int64_t *firsts = found->firsts->data;
+    int64_t kind = -1;
+    for (int64_t i = 0; i < order->count; i++) {
+        const int64_t column = ((const int64_t *)order->data)[i];
+        if (kind < 0 || !columns_are_equal(matrix, firsts[kind], column))
+            firsts[++kind] = column;
+        ((int64_t *)found->counts->data)[kind]++;
+        ((int64_t *)found->kinds->data)[column] = kind;
+    }
+    found->firsts = tu_tensor_view(found->firsts, 0, TU_SHAPE(kind + 1));
+    found->counts = tu_tensor_view(found->counts, 0, TU_SHAPE(kind + 1));
+    return found->firsts && found->counts;
+}
+
+static bool order_as_they_occur(tu_distinct *found)
+{
+    tu_tensor *order = tu_argsort(found->firsts, 0);
+    *found = (tu_distinct){tu_take(found->firsts, order, 0, 1), tu_take(found->counts, order, 0, 1),
+                           tu_take(tu_argsort(order, 0), found->kinds, 0, 1)};
+    return found->firsts && found->counts && found->kinds;
+}
+
+bool tu_find_distinct(tu_tensor *x, int axis, bool is_sorted, tu_distinct *found)
+{
+    const tu_tensor *matrix = x ? as_columns(x, axis) : NULL;
+    const tu_tensor *order = matrix ? order_of_columns(matrix) : NULL;
+    return order && group_columns(matrix, order, found) &&
+           (is_sorted || order_as_they_occur(found));
+}

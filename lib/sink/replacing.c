@@ -1,0 +1,77 @@
+#include "sink/replacing.h"
+
+#include <unistd.h>
+
+#include "core/log.h"
+#include "format/npy/npy.h"
+#include "format/reader.h"
+#include "format/registry.h"
+#include "format/text/csv.h"
+#include "io/atomic_file.h"
+#include "syntax/csv.h"
+
+bool tu_is_own_input(const char *path, const tu_record *record)
+{
+    return tu_is_same_path(record->from.file ? record->from.file : "/dev/stdin", path);
+}
+
+/* A file that cannot be read is replaced like any other. */
+static tu_reader *open_old(const tu_format *format, const char *path, const tu_record *record)
+{
+    const bool drops_fields = !format->holds_all_fields && !record->is_bare;
+    return drops_fields && tu_is_plain_file(path) && access(path, R_OK) == 0 &&
+                   (format == &tu_npy_format || tu_is_own_input(path, record))
+               ? tu_reader_open(path, NULL)
+               : NULL;
+}
+
+/* After a pipe, only the fields' names tell where the record came from. */
+static const tu_npy_header *table_behind(tu_reader *old, const tu_record *record)
+{
+    const tu_npy_header *header = old->format == &tu_stream_format ? tu_npy_read_header(old) : NULL;
+    if (!header || !header->is_structured)
+        return NULL;
+    for (size_t i = 0; i < header->fields.count; i++) {
+        if (tu_record_get(record, header->fields.items[i].name))
+            return header;
+    }
+    return tu_is_own_input(old->file, record) ? header : NULL;
+}
+
+static bool check_fields(const tu_format *format, const char *path, const tu_record *record)
+{
+    tu_reader *old = record->fields.count > 1 ? open_old(format, path, record) : NULL;
+    return !old || !old->format->holds_all_fields ||
+           !(tu_is_own_input(path, record) || table_behind(old, record)) ||
+           tu_fail_usage("%s would lose all its fields but one; write to another file, or choose "
+                         "one with tfield --get NAME",
+                         path);
+}
+
+/* It cannot be kept, as it may no longer be true of the columns. */
+static bool check_heading(const tu_format *format, const char *path, const tu_record *record)
+{
+    const bool is_table = format == &tu_csv_format || format == &tu_tsv_format;
+    return !is_table || !tu_is_plain_file(path) || !tu_is_own_input(path, record) ||
+           !tu_csv_has_heading(tu_read_file(path)) ||
+           tu_fail_usage("%s would lose its header; write to another file", path);
+}
+
+bool tu_check_replacing(const tu_format *format, const char *path, const tu_record *record)
+{
+    TU_SCOPE;
+    return check_fields(format, path, record) && check_heading(format, path, record);
+}
+
+bool tu_write_replacing(const tu_format *format, tu_output *output, const char *path,
+                        const tu_record *record)
+{
+    TU_SCOPE;
+    tu_reader *old = format == &tu_npy_format ? open_old(format, path, record) : NULL;
+    const tu_npy_header *table = old ? table_behind(old, record) : NULL;
+    if (table)
+        return tu_npy_write_table(output, record, &table->shape);
+    if (record->metadata && format == &tu_json_format && tu_is_plain_file(path))
+        tu_warn("JSON has no place for the metadata of .safetensors; .npz and .npys keep it");
+    return tu_check_replacing(format, path, record) && format->write(output, record);
+}

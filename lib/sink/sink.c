@@ -1,0 +1,254 @@
+#include "sink/sink.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "core/hash.h"
+#include "format/registry.h"
+#include "io/atomic_file.h"
+#include "io/path_pattern.h"
+#include "io/paths.h"
+#include "io/transaction.h"
+#include "sink/replacing.h"
+#include "sink/stacker.h"
+
+struct tu_sink {
+    tu_object object;
+    tu_sink_options options;
+    const tu_format *format;
+    unsigned flags;
+    bool is_pattern;
+    tu_output *output; /* With a pattern, only while a record is being written. */
+    tu_stacker *stacker;
+    tu_dict *paths; /* Those written, where two records could share one. */
+    tu_transaction *replacements;
+    bool must_wait; /* True of the file that is being written. */
+    int64_t records;
+    bool is_inside_record;
+};
+
+static void destroy(void *object)
+{
+    tu_sink *sink = object;
+    tu_release(sink->stacker);
+    tu_release(sink->output);
+    tu_release(sink->paths);
+    tu_release(sink->replacements);
+}
+
+/* Takes a format's name or a path, either of which may end in .gz. */
+static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
+{
+    char *name = tu_sprintf("%s", text);
+    if (!name)
+        return false;
+    char *dot = strrchr(name, '.');
+    if (dot && strcasecmp(dot, ".gz") == 0) {
+        sink->flags |= TU_OUTPUT_GZIP;
+        *dot = '\0';
+        dot = strrchr(name, '.');
+    }
+    if (dot || !is_path)
+        sink->format = tu_format_named(dot ? dot + 1 : name);
+    return true;
+}
+
+static bool choose_format(tu_sink *sink)
+{
+    const tu_sink_options *options = &sink->options;
+    /* Even with --format, the path says whether to compress. */
+    if (options->path && !use_format_of(sink, options->path, true))
+        return false;
+    if (options->format ? tu_is_any_of(options->format, "onnx")
+                        : options->path && tu_has_extension(options->path, "onnx"))
+        return tu_fail_usage("an .onnx file needs a graph; write the weights as .safetensors, and "
+                             "then run tnet MODEL -p WEIGHTS --save OUT.onnx");
+    if (options->format) {
+        if (!use_format_of(sink, options->format, false))
+            return false;
+        return sink->format || tu_fail_usage("unknown format '%s'; the formats are %s",
+                                             options->format, tu_format_names());
+    }
+    if (!sink->format && tu_is_plain_file(options->path))
+        return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
+                             options->path, tu_format_names());
+    if (!sink->format)
+        sink->format = &tu_stream_format;
+    return true;
+}
+
+static bool open_output(tu_sink *sink)
+{
+    const tu_sink_options *options = &sink->options;
+    sink->output = tu_retain(tu_output_open(options->path, sink->flags));
+    if (!sink->output)
+        return false;
+    if (!options->format && tu_output_is_terminal(sink->output)) {
+        sink->format = &tu_summary_format;
+        tu_output_hide_controls(sink->output);
+    }
+    if (options->stack)
+        sink->stacker = tu_retain(tu_stacker_new(
+            sink->format, sink->output, tu_is_plain_file(options->path) ? options->path : NULL));
+    return !options->stack || sink->stacker;
+}
+
+static bool is_text(const tu_format *format)
+{
+    return format->holds_many && format != &tu_stream_format;
+}
+
+tu_sink *tu_sink_open(const tu_sink_options *options)
+{
+    tu_sink *sink = tu_object_new(sizeof *sink, destroy);
+    if (!sink)
+        return NULL;
+    sink->options = *options;
+    sink->is_pattern = options->path && tu_is_path_pattern(options->path);
+    if (!choose_format(sink))
+        return NULL;
+    if (options->stack && tu_is_sound_format(sink->format))
+        return tu_fail_usage_null(
+            "a sound file holds one sound, and has no axis for --stack; write .npz, "
+            "or a file for each with {key} or {n}");
+    if (!is_text(sink->format) && !options->unbuffered)
+        sink->flags |= TU_OUTPUT_HOLD_BACK;
+    if (options->durable)
+        sink->flags |= TU_OUTPUT_DURABLE;
+    if (!sink->is_pattern)
+        return open_output(sink) ? sink : NULL;
+    if (options->stack)
+        return tu_fail_usage_null("--stack makes one file, so -o cannot hold {key} or {n}");
+    sink->replacements = tu_retain(tu_transaction_new(tu_pattern_folder(options->path)));
+    if (!sink->replacements)
+        return NULL;
+    if (strstr(options->path, "{key}"))
+        sink->paths = tu_retain(tu_dict_new());
+    return sink->paths || !strstr(options->path, "{key}") ? sink : NULL;
+}
+
+const tu_format *tu_sink_format(const tu_sink *sink)
+{
+    return sink->format;
+}
+
+bool tu_sink_takes_slabs(const tu_sink *sink)
+{
+    return sink->stacker || sink->format->takes_slabs;
+}
+
+static bool start_file(tu_sink *sink, const tu_record *record)
+{
+    const tu_sink_options *options = &sink->options;
+    const char *path = tu_path_for_record(options->path, record, sink->records);
+    if (!path || (options->check_path && !options->check_path(options->context, path, record)))
+        return false;
+    /* Any file that is there may be the input of an earlier stage. A coprocess cannot wait. */
+    sink->must_wait =
+        access(path, F_OK) == 0 && (!options->unbuffered || tu_is_own_input(path, record));
+    if (sink->paths && tu_dict_find(sink->paths, path, strlen(path))) {
+        /* Were this record skipped, it would be lost with its input. */
+        tu_error_set(tu_is_own_input(path, record) ? TU_ERROR_FATAL : TU_ERROR_DATA,
+                     "an earlier record went to %s too; add {n} to the path", path);
+        return false;
+    }
+    if (!tu_make_parent_folders(path))
+        return false;
+    sink->output = tu_retain(tu_output_open(path, sink->flags));
+    /* A record that the format refuses does not use up its path. */
+    return sink->output && tu_write_replacing(sink->format, sink->output, path, record) &&
+           (!sink->paths || tu_dict_put(sink->paths, path, strlen(path), 0));
+}
+
+static bool end_file(const tu_sink *sink)
+{
+    return sink->must_wait ? tu_transaction_add(sink->replacements, sink->output)
+                           : tu_output_commit(sink->output);
+}
+
+static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_slab)
+{
+    const bool ok =
+        (sink->output ? sink->format->write(sink->output, record) : start_file(sink, record)) &&
+        (!is_last_slab || end_file(sink));
+    if (!ok || is_last_slab) {
+        tu_release(sink->output);
+        sink->output = NULL;
+    }
+    return ok;
+}
+
+static bool write_shared_file(tu_sink *sink, const tu_record *record)
+{
+    if (sink->records > 0 && !sink->format->holds_many)
+        return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
+                             "{key} or {n}, or .npys",
+                             sink->options.path ? sink->options.path : sink->options.format);
+    if (!(sink->records == 0
+              ? tu_write_replacing(sink->format, sink->output, sink->options.path, record)
+              : sink->format->write(sink->output, record)))
+        return false;
+    if (sink->options.unbuffered || sink->format == &tu_summary_format)
+        return tu_output_flush(sink->output);
+    /* Were the first record kept in the buffer, a kill would leave a valid, empty stream. */
+    return sink->records > 0 || tu_sink_flush(sink);
+}
+
+bool tu_sink_write(tu_sink *sink, const tu_record *record)
+{
+    if (sink->stacker && sink->records == 0 &&
+        !tu_check_replacing(sink->format, sink->options.path, record))
+        return false;
+    const bool ends = tu_record_ends_whole(record);
+    const bool ok = sink->stacker      ? tu_stacker_add(sink->stacker, record)
+                    : sink->is_pattern ? write_own_file(sink, record, ends)
+                                       : write_shared_file(sink, record);
+    if (ok) {
+        sink->records += ends;
+        sink->is_inside_record = !ends && !sink->stacker;
+    }
+    return ok;
+}
+
+bool tu_sink_flush(tu_sink *sink)
+{
+    return !sink->output || tu_output_can_seek(sink->output) || tu_output_flush(sink->output);
+}
+
+bool tu_sink_commit(tu_sink *sink)
+{
+    if (sink->is_pattern)
+        return tu_transaction_commit(sink->replacements);
+    if (sink->records == 0 && (sink->stacker || !sink->format->holds_many))
+        return tu_fail("there is no record to write to %s",
+                       sink->options.path ? sink->options.path : "standard output");
+    tu_record *stacked = NULL;
+    if (sink->stacker && !(tu_stacker_finish(sink->stacker, &stacked) &&
+                           (!stacked || sink->format->write(sink->output, stacked))))
+        return false;
+    return tu_output_commit(sink->output);
+}
+
+void tu_sink_abandon(tu_sink *sink)
+{
+    const tu_error cause = *tu_last_error();
+    const tu_failure_mark binary = sink->is_inside_record ? TU_NO_MARK : TU_BINARY_MARK;
+    if (sink->output)
+        tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : binary);
+    *tu_last_error() = cause;
+}
+
+tu_failure_mark tu_sink_standard_mark(const tu_sink_options *options)
+{
+    if (!tu_is_standard_output(options->path))
+        return TU_NO_MARK;
+    const tu_format *format = options->format ? tu_format_named(options->format) : NULL;
+    return format && is_text(format) ? TU_TEXT_MARK : TU_BINARY_MARK;
+}
+
+bool tu_write_record(const tu_sink_options *options, const tu_record *record)
+{
+    TU_SCOPE;
+    tu_sink *sink = record ? tu_sink_open(options) : NULL;
+    return sink && tu_sink_write(sink, record) && tu_sink_commit(sink);
+}

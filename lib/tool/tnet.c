@@ -1,0 +1,226 @@
+#include <string.h>
+
+#include "format/onnx/save.h"
+#include "graph/changes.h"
+#include "graph/report.h"
+#include "onnx/constants.h"
+#include "onnx/registry.h"
+#include "run/pipeline.h"
+#include "tool/feed.h"
+#include "tool/registry.h"
+
+typedef struct {
+    const char *model;
+    tu_words inputs;
+    tu_words outputs;
+    const char *layout;
+    const char *save;
+    bool info;
+    bool profile;
+
+    tu_network *network;
+    const tu_feed *feed;
+    tu_words fields; /* For each output; NULL where --output names none. */
+    tu_axes axes;
+} tnet;
+
+#define AT(member) offsetof(tnet, member)
+
+static const tu_option arguments[] = {
+    {"MODEL", TU_OPTION_TEXT, AT(model), "MODEL", "An .onnx file."},
+    {0},
+};
+
+static const tu_option options[] = {
+    {"input", TU_OPTION_REPEATED, AT(inputs), "NAME=OPERAND",
+     "Give this to the model's input of that name."},
+    {"output", TU_OPTION_NAMES, AT(outputs), "[FIELD=]NAME,...",
+     "Compute these tensors of the graph, and only what they need. Default: the model's outputs."},
+    {"layout", TU_OPTION_TEXT, AT(layout), "LAYOUT",
+     "Which axis of a picture, volume or signal is which, such as hwc or nchw: n is the batch and "
+     "c the channels."},
+    {"info", TU_OPTION_FLAG, AT(info), NULL,
+     "Print the model's inputs, outputs, metadata, operators, and numbers of weights and "
+     "constants; "
+     "with -v, every node, weight and constant."},
+    {"save", TU_OPTION_TEXT, AT(save), "FILE",
+     "Write the model, with the parameters in place of the weights of their names."},
+    {"profile", TU_OPTION_FLAG, AT(profile), NULL,
+     "At the end, tell on standard error where the time went; with -v, for every node."},
+    {0},
+};
+
+static const tu_example examples[] = {
+    {"Classify a folder of pictures", "tread fashion --channels 1 | tcast f32 --rescale |\n"
+                                      "    tnet models/fashion.onnx | tmath 'argmax(x)' |\n"
+                                      "    tfield --keep key,x -o labels.jsonl"},
+    {"See what a model takes and gives", "tnet models/fashion.onnx --info"},
+    {"Take an embedding from inside it",
+     "tcast f32 --rescale fashion/bag/18.png |\n"
+     "    tnet models/fashion.onnx --output embedding -o embedding.npy"},
+    {"Train its last layer further",
+     "tread fashion --channels 1 --classes models/fashion.txt --repeat 10 |\n"
+     "    tcast f32 --rescale | tbatch --size 12 |\n"
+     "    toptim adamw -p models/fashion.onnx --wrt 'fc.*' --minimize '\n"
+     "        tnet models/fashion.onnx | tloss softmax-ce --target @label' \\\n"
+     "    -o tuned.safetensors"},
+    {"Save the model with the new weights",
+     "tnet models/fashion.onnx -p tuned.safetensors --save tuned.onnx"},
+    {0},
+};
+
+static const char *field_of(const tnet *self, size_t output)
+{
+    if (output < self->fields.count && self->fields.items[output])
+        return self->fields.items[output];
+    return self->network->outputs.count == 1 ? "x" : self->network->outputs.items[output];
+}
+
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tnet *self = call->state;
+    const tu_network *network = self->network;
+    tu_graph_options how = {.is_timed = self->profile, .is_validating = tu_call_validates(call)};
+    if (network->graph->draws)
+        how.random = tu_call_random(call, record);
+    tu_tensor **sources = tu_feed_record(self->feed, call, record);
+    tu_tensor **outputs = sources ? tu_alloc(network->outputs.count, sizeof(tu_tensor *)) : NULL;
+    if (!outputs || !tu_network_run(network, sources, &how, outputs))
+        return false;
+    for (size_t i = 0; i < network->outputs.count; i++) {
+        if (!tu_record_set_result(record, field_of(self, i), outputs[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool print_info(const tu_call *call)
+{
+    const tnet *self = call->state;
+    const bool *constants = tu_onnx_find_constants(self->network->file);
+    const tu_text *text =
+        constants ? tu_network_summary(self->network, constants, call->stage->common.verbose)
+                  : NULL;
+    return text && tu_output_text(tu_stage_output(call), text);
+}
+
+static bool save(const tu_call *call)
+{
+    const tnet *self = call->state;
+    const tu_graph *graph = self->network->graph;
+    tu_tensor **params = tu_alloc(graph->sources.count, sizeof(tu_tensor *));
+    for (size_t i = 0; params && i < graph->sources.count; i++)
+        params[i] = tu_call_param(call, graph->sources.items[i].name);
+    tu_onnx_changes changes;
+    return params && tu_find_changes(graph, params, &changes) &&
+           tu_onnx_save(self->network->file, &changes, self->save, TU_ONNX_MOST_BYTES);
+}
+
+static bool log_profile(const tu_call *call)
+{
+    return tu_log_profile(((const tnet *)call->state)->network, call->stage->common.verbose);
+}
+
+/* Takes the fields off the values of --output. */
+static bool split_outputs(tnet *self)
+{
+    self->fields = (tu_words){tu_alloc(self->outputs.count, sizeof(char *)), self->outputs.count};
+    for (size_t i = 0; self->fields.items && i < self->outputs.count; i++) {
+        const char *text = self->outputs.items[i];
+        const char *equals = strchr(text, '=');
+        if (!*text || equals == text || (equals && !equals[1]))
+            return tu_fail_usage("--output: '%s' lacks a name", text);
+        if (equals && !(self->fields.items[i] = tu_sprintf("%.*s", (int)(equals - text), text)))
+            return false;
+        self->outputs.items[i] = equals ? equals + 1 : text;
+    }
+    return self->fields.items;
+}
+
+static bool check_fields_differ(const tnet *self)
+{
+    for (size_t i = 0; i < self->fields.count; i++) {
+        for (size_t k = 0; k < i; k++) {
+            if (strcmp(field_of(self, i), field_of(self, k)) == 0)
+                return tu_fail_usage("--output names the field %s twice", field_of(self, i));
+        }
+    }
+    return true;
+}
+
+static bool take_layout(tnet *self)
+{
+    const tu_graph *graph = self->network->graph;
+    if (!self->layout)
+        return true;
+    if (!tu_axes_parse(self->layout, "nc", &self->axes))
+        return false;
+    self->network->layout = &self->axes;
+    for (size_t i = 0; i < graph->sources.count; i++) {
+        const tu_demand *demand = &self->network->demands[i];
+        if (demand->port && tu_layout_applies(&self->axes, demand))
+            return true;
+    }
+    return tu_fail_usage("--layout %s goes with an input of %d axes, and the model has none",
+                         self->layout, self->axes.spatial_count + 2);
+}
+
+/* For a call that is about the model itself. */
+static bool read_no_records(tu_stage *stage, const char *option, tu_output_kind output,
+                            bool (*finish)(const tu_call *))
+{
+    stage->reads_own_files = true;
+    stage->hooks = (tu_hooks){.finish = finish, .output = output};
+    return stage->files.count == 0 ||
+           tu_fail_usage("%s reads no records, but was given '%s'", option, stage->files.items[0]);
+}
+
+static bool check_saves_only(const tu_stage *stage)
+{
+    if (tu_names_output(stage))
+        return tu_fail_usage(
+            "--save names its own file, and takes none of -o, --format and --stack");
+    for (const tu_option *option = options; option->name; option++) {
+        if (option->offset != AT(save) && tu_stage_has(stage, option->name))
+            return tu_fail_usage("--save does not go with --%s", option->name);
+    }
+    return true;
+}
+
+static bool setup(tu_stage *stage)
+{
+    tnet *self = stage->state;
+    if (self->save && !check_saves_only(stage))
+        return false;
+    self->network = split_outputs(self)
+                        ? tu_network_open(self->model, &self->outputs, tu_operator_named)
+                        : NULL;
+    if (!self->network || !check_fields_differ(self) ||
+        !tu_check_params_fit(stage, self->network->graph, &self->inputs))
+        return false;
+    if (self->save)
+        return read_no_records(stage, "--save", TU_WRITES_ITSELF, save);
+    if (self->info)
+        return read_no_records(stage, "--info", TU_PRINTS_TEXT, print_info);
+    if (!tu_network_prepare(self->network) ||
+        (stage->outer && !tu_onnx_name_constants(self->network->file, &stage->constants)))
+        return tu_fail_in("%s", self->model);
+    stage->has_many_steps = true;
+    if (self->profile) {
+        stage->hooks.map_in_order = map;
+        stage->hooks.finish = log_profile;
+    }
+    self->feed = take_layout(self) ? tu_feed_new(stage, self->network->graph, &self->inputs) : NULL;
+    return self->feed;
+}
+
+const tu_tool tu_tnet_tool = {
+    .name = "tnet",
+    .summary = "run an ONNX model",
+    .arguments = arguments,
+    .options = options,
+    .examples = examples,
+    .state_size = sizeof(tnet),
+    .setup = setup,
+    .hooks = {.map = map, .has_gradient = true},
+};

@@ -1,0 +1,124 @@
+"""The manual's detection recipes, against the sample's own XML, Pillow and NumPy."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import yaml
+from PIL import Image
+
+import tu
+from recipes.page import recipe
+
+KEYS = ["camera", "cat", "rocket"]
+
+
+def picture(key):
+    return np.asarray(Image.open(f"detection/JPEGImages/{key}.jpg").convert("RGB"))
+
+
+def objects(key):
+    """The names and boxes of one picture."""
+    found = ElementTree.parse(f"detection/Annotations/{key}.xml").findall("object")
+    sides = ["xmin", "ymin", "xmax", "ymax"]
+    boxes = [[float(o.findtext(f"bndbox/{side}")) for side in sides] for o in found]
+    return [o.findtext("name") for o in found], np.array(boxes)
+
+
+def letterboxed(key, side):
+    size = np.array(picture(key).shape[1::-1])
+    inner = np.rint(size * side / size.max())
+    return objects(key)[1] * np.tile(inner / size, 2) + np.tile((side - inner) // 2, 2)
+
+
+def centred(boxes):
+    return np.c_[(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]]
+
+
+@recipe("Convert VOC to YOLO, with a train and val split")
+def voc_to_yolo(run):
+    run()
+    dataset = yaml.safe_load(Path("yolo/data.yaml").read_text())
+    for split, keys in {"val": KEYS[:1], "train": KEYS[1:]}.items():
+        folder = Path("yolo", dataset[split])
+        assert sorted(path.stem for path in folder.iterdir()) == keys
+        for key in keys:
+            original = Path(f"detection/JPEGImages/{key}.jpg")
+            assert (folder / original.name).read_bytes() == original.read_bytes()
+            rows = np.loadtxt(f"yolo/labels/{split}/{key}.txt")
+            names, boxes = objects(key)
+            assert [dataset["names"][int(label)] for label in rows[:, 0]] == names
+            tu.assert_close(rows[:, 1:], centred(boxes) / (picture(key).shape[1::-1] * 2), 1e-5)
+
+
+@recipe("Write five augmented copies")
+def five_copies(run):
+    run()
+    coco = json.loads(Path("augmented/annotations.json").read_text())
+    files = [Path("augmented/images", image["file_name"]) for image in coco["images"]]
+    assert [path.stem for path in files] == [f"{key}-{i}" for key in KEYS for i in range(5)]
+    assert len({path.read_bytes() for path in files}) == 15
+    for image, path in zip(coco["images"], files):
+        boxes = np.array([a["bbox"] for a in coco["annotations"] if a["image_id"] == image["id"]])
+        assert len(boxes) >= 3 and boxes.min() >= 0
+        assert (boxes[:, :2] + boxes[:, 2:] < np.add(Image.open(path).size, 0.01)).all()
+    assert np.asarray(Image.open("sheet.png")).std() > 20
+
+
+@recipe("Find the mean and deviation of each channel")
+def channel_statistics(run):
+    printed = re.findall(r"[\d.]+,[\d.]+,[\d.]+", run())
+    pixels = np.concatenate([picture(key).reshape(-1, 3) for key in KEYS]) / 255
+    figures = np.array([text.split(",") for text in printed], float)
+    tu.assert_close(figures, [pixels.mean(0), pixels.std(0)], 1e-3)
+
+
+@recipe("Score a detector's raw output")
+def score_raw_output(run):
+    """The detector finds every object, but also a near copy of it and a faint stray box."""
+    classes = sorted({name for key in KEYS for name in objects(key)[0]})
+    Path("raw").mkdir()
+    for key in KEYS:
+        boxes = centred(letterboxed(key, 320))
+        scores = np.eye(len(classes))[[classes.index(name) for name in objects(key)[0]]]
+        rows = [[boxes + 1, scores * 0.8], [boxes, scores * 0.9], [boxes / 2, scores / 99]]
+        np.save(f"raw/{key}.npy", np.block(rows).astype("f4"))
+    run()
+    assert np.load("inputs/cat.npy").shape == (320, 320, 3)
+    found = tu.load("found.npys")
+    assert len(found) == len(KEYS)
+    for key, record in zip(KEYS, found):
+        tu.assert_close(record["boxes"], objects(key)[1], 1e-5)
+    assert abs(json.loads(Path("score.json").read_text())["ap"] - 1) < 1e-9
+
+
+def iou(a, b):
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    shared = sides.clip(0).prod(-1)
+    return shared / (centred(a)[:, None, 2:].prod(-1) + centred(b)[:, 2:].prod(-1) - shared)
+
+
+@recipe("Make the targets and box loss of a region proposal network")
+def region_proposals(run):
+    Path("offsets").mkdir()
+    offsets = np.random.default_rng(1).normal(size=(len(KEYS), 2304, 4)).astype("f4")
+    for key, values in zip(KEYS, offsets):
+        np.save(f"offsets/{key}.npy", values)
+    run()
+    anchors = np.load("anchors.npy")
+    losses = [json.loads(line) for line in Path("losses.jsonl").read_text().splitlines()]
+    assert [loss["key"] for loss in losses] == KEYS
+    records = tu.load("targets.npys")
+    assert len(records) == len(KEYS)
+    for key, record, predicted, loss in zip(KEYS, records, offsets, losses):
+        truth, targets = letterboxed(key, 256), record["targets"]
+        best = iou(truth, anchors).max(0)
+        assert (targets >= 0).sum() == 256 and len(truth) <= (targets == 1).sum() <= 128
+        assert (best[targets == 0] < 0.3).all() and (record["matches"][best > 0.701] >= 0).all()
+        box = centred(truth[record["matches"][targets == 1]])
+        anchor = centred(anchors[targets == 1])
+        goals = np.c_[(box - anchor)[:, :2] / anchor[:, 2:], np.log(box[:, 2:] / anchor[:, 2:])]
+        error = abs(predicted[targets == 1] - goals)
+        assert abs(np.where(error < 1, error**2 / 2, error - 0.5).sum() / 256 - loss["loss"]) < 1e-5
