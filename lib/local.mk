@@ -399,7 +399,6 @@ library_sources = \
 	lib/kernel/optim.h \
 	lib/kernel/pool.h \
 	lib/kernel/random.h \
-	lib/kernel/simd/image_lanes.inc \
 	lib/kernel/sort.h \
 	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
@@ -901,6 +900,7 @@ kernel_sources = \
 	lib/kernel/simd/exp_log.inc \
 	lib/kernel/simd/fold.c \
 	lib/kernel/simd/image.c \
+	lib/kernel/simd/image_lanes.inc \
 	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/image_warp.inc \
 	lib/kernel/simd/layer.c \
