@@ -12,15 +12,22 @@
 #include "core/scope.h"
 
 /* Waking a sleeping thread costs more than many a small job, so waits begin by polling. */
-enum { POLLS_BEFORE_SLEEP = 300 };
+enum { POLLS_BEFORE_SLEEP = 300, MOST_SHARES = 64 };
+
+/* Each thread starts on a share of its own, and then helps with the others. So from one job to the
+ * next it meets the same part of the data, which is still in its caches. */
+typedef struct {
+    _Alignas(64) atomic_llong next;
+    int64_t end;
+} share;
 
 typedef struct {
     tu_task *task;
     void *context;
     tu_encoding encoding;
-    int64_t count;
-    atomic_llong next;
-    int64_t failed_index; /* `count` while none has failed. */
+    share *shares;
+    int share_count;
+    atomic_llong failed_index; /* The count of tasks while none has failed. */
     tu_error error;
 } job;
 
@@ -36,6 +43,7 @@ static struct {
     atomic_int helping;
     atomic_bool taken;
     atomic_int wanted;
+    atomic_int serving;
     int started;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
@@ -81,7 +89,6 @@ static bool run_task(tu_task *task, void *context, int64_t index)
 
 static void note_failure(job *work, int64_t index)
 {
-    work->next = work->count;
     pthread_mutex_lock(&pool.lock);
     if (index < work->failed_index) {
         work->failed_index = index;
@@ -90,12 +97,15 @@ static void note_failure(job *work, int64_t index)
     pthread_mutex_unlock(&pool.lock);
 }
 
-static void work_on(job *work)
+static void work_on(job *work, int thread)
 {
     TU_ENCODING(work->encoding);
-    for (int64_t index = work->next++; index < work->count; index = work->next++) {
-        if (!run_task(work->task, work->context, index))
-            note_failure(work, index);
+    for (int i = 0; i < work->share_count; i++) {
+        share *part = &work->shares[(thread + i) % work->share_count];
+        for (int64_t index; (index = part->next++) < tu_min(part->end, work->failed_index);) {
+            if (!run_task(work->task, work->context, index))
+                note_failure(work, index);
+        }
     }
 }
 
@@ -133,12 +143,13 @@ static job *join_next_job(unsigned long *seen)
 
 static void *serve(void *unused)
 {
+    const int thread = ++pool.serving;
     tu_use_c_locale();
     for (unsigned long seen = 0;;) {
         job *work = join_next_job(&seen);
         if (!work)
             continue;
-        work_on(work);
+        work_on(work, thread);
         pthread_mutex_lock(&pool.lock);
         if (--pool.helping == 0)
             pthread_cond_signal(&pool.finished);
@@ -206,9 +217,17 @@ bool tu_parallel_for(int64_t count, tu_task *task, void *context)
         }
         return true;
     }
-    job work = {task, context, tu_current_encoding(), .count = count, .failed_index = count};
-    post(&work, (int)tu_min(tu_threads(), count) - 1);
-    work_on(&work);
+    const int threads = (int)tu_min(tu_threads(), count);
+    share shares[MOST_SHARES];
+    job work = {task, context, tu_current_encoding(), shares, (int)tu_min(threads, MOST_SHARES),
+                count};
+    const int64_t each = tu_ceil_div(count, work.share_count);
+    for (int i = 0; i < work.share_count; i++) {
+        atomic_init(&shares[i].next, i * each);
+        shares[i].end = tu_min((i + 1) * each, count);
+    }
+    post(&work, threads - 1);
+    work_on(&work, 0);
     await_helpers();
     pool.current = NULL;
     pool.taken = false;
