@@ -74,6 +74,8 @@ library_sources = \
 	lib/core/text.h \
 	lib/core/threads.c \
 	lib/core/threads.h \
+	lib/core/unaligned.c \
+	lib/core/unaligned.h \
 	lib/core/util.h \
 	lib/dataset/attributes.c \
 	lib/dataset/attributes.h \
@@ -887,6 +889,7 @@ kernel_sources = \
 	lib/kernel/simd/blend.inc \
 	lib/kernel/simd/cast.c \
 	lib/kernel/simd/conv_copy.inc \
+	lib/kernel/simd/conv_depthwise.inc \
 	lib/kernel/simd/conv_f32.c \
 	lib/kernel/simd/conv_f64.c \
 	lib/kernel/simd/conv_fft.inc \

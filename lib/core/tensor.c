@@ -112,7 +112,7 @@ tu_tensor *tu_tensor_without_data(const tu_tensor *model)
 tu_tensor *tu_tensor_over(tu_buffer *buffer, const void *data, tu_dtype dtype, size_t item_size,
                           const tu_shape *shape)
 {
-    if ((uintptr_t)data % tu_dtype_size(tu_real_dtype(dtype)) != 0)
+    if (!buffer->deferral && (uintptr_t)data % tu_dtype_size(tu_real_dtype(dtype)) != 0)
         return filled(allocate(dtype, item_size, shape), data);
     tu_tensor *tensor = new_header(dtype, item_size, shape);
     if (tensor) {

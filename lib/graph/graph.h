@@ -39,6 +39,7 @@ typedef struct {
     int32_t maker; /* The node that writes it; -1 for a source. */
     int32_t last_reader;
     int32_t readers; /* A graph's output counts as one, and as the last. */
+    int32_t packers; /* The readers for which it is the input of TU_PACKS_WEIGHTS. */
     bool is_steady;  /* It depends only on weights and shapes, so it seldom changes. */
     bool is_ragged;  /* Its lengths may depend on an input's values. */
     bool may_be_term;
@@ -82,6 +83,9 @@ static inline bool tu_source_is_read(const tu_graph *graph, const tu_graph_sourc
 {
     return graph->slots.items[source->slot].readers > 0;
 }
+
+/* Reads the source's weight from the file. */
+bool tu_source_load(const tu_graph *graph, const tu_graph_source *source);
 
 /* A weight as the file has it. It must have been loaded. */
 tu_wire tu_wire_of_weight(const tu_onnx_tensor *weight);

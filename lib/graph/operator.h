@@ -48,6 +48,8 @@ typedef enum {
     /* The lengths of its outputs depend on its inputs' values, as a count of detections does. */
     TU_IS_RAGGED = 32,
     TU_DRAWS_NUMBERS = 64,
+    /* It copies its input 1 into a form of its own, so that may be unaligned (core/unaligned.h). */
+    TU_PACKS_WEIGHTS = 256 | TU_TAKES_WIRES,
 } tu_operator_trait;
 
 typedef struct {

@@ -66,6 +66,12 @@ static bool prepare_node(const tu_graph *graph, tu_graph_node *node)
     return !tu_node_is_steady(graph, node) || (node->kept = tu_kept_new(node));
 }
 
+bool tu_source_load(const tu_graph *graph, const tu_graph_source *source)
+{
+    const tu_slot *slot = &graph->slots.items[source->slot];
+    return (slot->packers == slot->readers ? tu_onnx_load_in_place : tu_onnx_load)(source->weight);
+}
+
 /* The weights of the model itself are left to its caller, who may have others. */
 static bool prepare_graph(tu_graph *graph, bool is_body)
 {

@@ -114,6 +114,9 @@ static void count_readers(tu_graph *graph)
         const tu_graph_node *node = graph->nodes.items[i];
         for (size_t k = 0; k < node->inputs.count; k++)
             add_reader(graph, node->inputs.items[k], i);
+        if (tu_node_has(node, TU_PACKS_WEIGHTS) && node->own_input_count > 1 &&
+            node->inputs.items[1] != TU_NO_SLOT)
+            graph->slots.items[node->inputs.items[1]].packers++;
     }
     for (size_t i = 0; i < graph->outputs.count; i++)
         add_reader(graph, graph->outputs.items[i], graph->nodes.count);

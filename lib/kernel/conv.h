@@ -37,7 +37,7 @@ typedef struct {
     int64_t upcoming_bytes;
 } tu_conv_product;
 
-enum { TU_LONGEST_RUN = 4 };
+enum { TU_LONGEST_RUN = 5 };
 
 /* Taps `tap_step` apart, each of which reads the row of input after that of the one before. */
 typedef struct {
@@ -45,9 +45,9 @@ typedef struct {
     int64_t length;
 } tu_tap_run;
 
-/* c[r * c_row + j] = bias[j] + the sum over taps k of a[r * a_row + a_taps[k] + j] * b[k][j].
+/* c[r * c_row + j] = bias[j] + the sum over taps k of a[r * a_row + a_taps[k] + j] * b[k][0].
  *
- * The taps of a run share their loads. With fewer columns than lanes, a, b and the bias are still
+ * The taps of a run share their loads. With fewer columns than lanes, a and the bias are still
  * read in whole vectors. */
 typedef struct {
     int64_t rows;
@@ -60,11 +60,29 @@ typedef struct {
     int64_t tap_step;
     const void *b;
     int64_t b_row;
-    bool shares_b;    /* b[k][0] serves every column. */
     const void *bias; /* May be NULL. */
     void *c;
     int64_t c_row;
 } tu_conv_slide;
+
+/* c[r * c_row + j] = bias[j] + the sum over runs, and taps t of each, of pixels[r + run + t][j]
+ * times the tap's weight for j.
+ *
+ * For each vector of columns, b holds the weights in that order. A last vector
+ * that would be short overlaps the one before it. A pixel is at least a vector long. */
+typedef struct {
+    int64_t rows;
+    int64_t columns;
+    const void *pixels;                      /* A table of pointers. */
+    const int64_t *runs;                     /* The longest first. */
+    const int64_t *run_ends[TU_LONGEST_RUN]; /* Of those of length 1, 2 and so on. */
+    const void *b;
+    const void *bias; /* May be NULL. */
+    void *c;
+    int64_t c_row;
+    uintptr_t upcoming; /* As in a product. */
+    int64_t upcoming_bytes;
+} tu_conv_depthwise;
 
 /* Pixels with channels. */
 typedef struct {
@@ -153,8 +171,9 @@ typedef struct {
     void (*by_pixels)(const tu_conv_product *product);
 
     void (*slide)(const tu_conv_slide *slide);
+    void (*depthwise)(const tu_conv_depthwise *work);
 
-    /* Copies, or writes zeros if `from` has no data. */
+    /* Copies, or writes zeros if `from` has no data. That need not be aligned. */
     void (*copy)(const tu_pixels *to, const tu_pixels *from, int64_t pixels, int64_t channels);
 
     void (*add)(void *to, const void *from, int64_t count);

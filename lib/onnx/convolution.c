@@ -176,7 +176,7 @@ static bool convolve_causally(tu_node_call *call)
 const tu_operator tu_convolution_operators[] = {
     {"CausalConvWithState", convolve_causally, 2, 4, "activation|dilation", TU_TAKES_WIRES, 0,
      tu_prepare_convolution},
-    {"Conv", convolve, 2, 3, TU_CONV_ATTRIBUTES, TU_TAKES_WIRES | TU_GIVES_TERM, false,
+    {"Conv", convolve, 2, 3, TU_CONV_ATTRIBUTES, TU_PACKS_WEIGHTS | TU_GIVES_TERM, false,
      tu_prepare_convolution},
     {"ConvTranspose", convolve, 2, 3, TU_CONV_ATTRIBUTES "|output_padding|output_shape",
      TU_TAKES_WIRES, true, tu_prepare_convolution},

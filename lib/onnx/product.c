@@ -1,4 +1,5 @@
 /* Matrix products. */
+#include "core/deferred.h"
 #include "core/tape.h"
 #include "onnx/convolution.h"
 #include "onnx/registry.h"
@@ -29,7 +30,8 @@ static tu_factor factor_of(const tu_wire *matrices)
 {
     const int rank = tu_wire_shape(matrices).rank;
     const bool is_transposed = rank >= 2 && tu_wire_stored_axis(matrices, rank - 2) == rank - 1;
-    const tu_wire wire = is_transposed ? turned(matrices) : *matrices;
+    tu_wire wire = is_transposed ? turned(matrices) : *matrices;
+    wire.tensor = tu_settled(wire.tensor);
     return (tu_factor){tu_convert(tu_wire_plain(&wire), tu_work_dtype(tu_wire_dtype(matrices))),
                        is_transposed};
 }
@@ -112,8 +114,8 @@ static bool gemm(tu_node_call *call)
 }
 
 const tu_operator tu_product_operators[] = {
-    {"Gemm", gemm, 2, 3, "alpha|beta|transA|transB", TU_TAKES_WIRES | TU_GIVES_TERM, 0,
+    {"Gemm", gemm, 2, 3, "alpha|beta|transA|transB", TU_PACKS_WEIGHTS | TU_GIVES_TERM, 0,
      tu_prepare_convolution},
-    {"MatMul", matmul, 2, 2, NULL, TU_TAKES_WIRES | TU_GIVES_TERM, 0, tu_prepare_convolution},
+    {"MatMul", matmul, 2, 2, NULL, TU_PACKS_WEIGHTS | TU_GIVES_TERM, 0, tu_prepare_convolution},
     {0},
 };

@@ -66,12 +66,13 @@ static bool take_operand(tu_feed *feed, const char *text)
            tu_operand_load(operand);
 }
 
-static bool supply_weight(supply *own, const tu_call *call, const tu_graph_source *source)
+static bool supply_weight(supply *own, const tu_call *call, const tu_graph *graph,
+                          const tu_graph_source *source)
 {
     tu_tensor *param = tu_call_param(call, source->name);
     own->is_param = param;
     if (!param)
-        return tu_onnx_load(source->weight);
+        return tu_source_load(graph, source);
     tu_tensor *converted = tu_as_source(source, param);
     if (converted != param)
         *own = (supply){own->operand, true, tu_adopt(tu_retain(param)), converted};
@@ -94,7 +95,7 @@ const tu_feed *tu_feed_new(tu_stage *stage, const tu_graph *graph, const tu_word
         if (!tu_source_is_read(graph, source))
             continue;
         feed->open_inputs += !source->weight && !feed->supplies[i].operand.text;
-        if (source->weight && !supply_weight(&feed->supplies[i], &call, source))
+        if (source->weight && !supply_weight(&feed->supplies[i], &call, graph, source))
             return NULL;
     }
     return feed;

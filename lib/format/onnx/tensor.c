@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "core/unaligned.h"
 #include "format/onnx/fields.h"
 #include "format/onnx/store.h"
 #include "io/bounds.h"
@@ -343,7 +344,7 @@ tu_tensor *tu_onnx_load(tu_onnx_tensor *tensor)
 {
     TU_SCOPE;
     const tu_onnx_type *type = tu_onnx_type_numbered(tensor->type);
-    if (type && !tensor->loaded)
+    if (type && (!tensor->loaded || tu_is_deferred(tensor->loaded)))
         tensor->loaded =
             tu_onnx_keep(tensor->store, tensor->is_sparse        ? load_sparse(tensor)
                                         : type->dtype == TU_TEXT ? load_strings(tensor)
@@ -351,4 +352,17 @@ tu_tensor *tu_onnx_load(tu_onnx_tensor *tensor)
     if (!tensor->loaded)
         blame(tensor);
     return tensor->loaded;
+}
+
+tu_tensor *tu_onnx_load_in_place(tu_onnx_tensor *tensor)
+{
+    TU_SCOPE;
+    const tu_onnx_type *type = tu_onnx_type_numbered(tensor->type);
+    tu_buffer *buffer = NULL;
+    tu_bytes data;
+    if (!tensor->loaded && type && !tensor->is_sparse && !type->narrow_bits &&
+        tu_is_float(type->dtype) && find_data(tensor, type, &buffer, &data) && buffer)
+        tensor->loaded = tu_onnx_keep(
+            tensor->store, tu_tensor_in_place(buffer, data.data, type->dtype, &tensor->shape));
+    return tensor->loaded ? tensor->loaded : tu_onnx_load(tensor);
 }

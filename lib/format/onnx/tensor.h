@@ -37,6 +37,9 @@ bool tu_onnx_describe(tu_bytes message, bool is_sparse, struct tu_onnx_store *st
  * one thread. An error names the tensor. */
 tu_tensor *tu_onnx_load(tu_onnx_tensor *tensor);
 
+/* The same, but floats may stay unaligned (core/unaligned.h). */
+tu_tensor *tu_onnx_load_in_place(tu_onnx_tensor *tensor);
+
 bool tu_onnx_is_external(const tu_onnx_tensor *tensor);
 
 /* The bytes of a dense tensor whose data is raw or external, as a u8 vector. An error names it. */

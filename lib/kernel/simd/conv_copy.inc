@@ -102,9 +102,11 @@ static void copy_rows(real *to, int64_t to_row, const real *from, int64_t from_r
     }
 }
 
-static void copy_strided(real *to, int64_t to_step, const real *from, int64_t from_step,
+static void copy_strided(real *to, int64_t to_step, const void *source, int64_t from_step,
                          int64_t count)
 {
+    typedef real loose_real __attribute__((aligned(1)));
+    const loose_real *from = source;
     if (!from) {
         for (int64_t i = 0; i < count; i++)
             to[i * to_step] = 0;

@@ -41,6 +41,9 @@ enum {
 #include "kernel/simd/conv_survey.inc"
 #include "kernel/simd/conv_winograd.inc"
 
+/* It stores as the products do. */
+#include "kernel/simd/conv_depthwise.inc"
+
 #if PRECISION == 32
 #define CONV_TABLE TU_KERNEL_TABLE(conv_f32)
 #else
@@ -56,6 +59,7 @@ CONV_TABLE = {
     .lanewise = lanewise,
     .by_pixels = by_pixels,
     .slide = slide,
+    .depthwise = depthwise,
     .copy = copy,
     .add = add,
     .peak = peak,

@@ -5,7 +5,6 @@
 typedef struct {
     int rows;
     int vectors;
-    bool shares_b;
     bool may_be_short; /* Whether there may be fewer columns than lanes. */
 } slide_block;
 
@@ -15,7 +14,7 @@ TU_INLINE void add_run(const tu_conv_slide *s, slide_block block, const real *a,
     vec weights[TU_LONGEST_RUN];
     TU_UNROLL
     for (int t = 0; t < length; t++, b += s->tap_step * s->b_row)
-        weights[t] = block.shares_b ? splat(*b) : load(b);
+        weights[t] = splat(*b);
     TU_UNROLL
     for (int row = 0; row < block.rows + length - 1; row++, a += s->a_row) {
         TU_OPAQUE(a);
@@ -39,7 +38,7 @@ TU_INLINE void slide_at(const tu_conv_slide *s, slide_block block, int64_t row, 
         sums[i] =
             s->bias ? load((const real *)s->bias + column + i % block.vectors * LANES) : splat(0);
     const real *a = (const real *)s->a + row * s->a_row + column;
-    const real *b = (const real *)s->b + (block.shares_b ? 0 : column);
+    const real *b = s->b;
     const tu_tap_run *run = s->runs;
     const tu_tap_run *end = run + s->run_count;
     TU_UNROLL
@@ -51,8 +50,6 @@ TU_INLINE void slide_at(const tu_conv_slide *s, slide_block block, int64_t row, 
     TU_UNROLL
     for (int r = 0; r < block.rows; r++, c += s->c_row) {
         TU_OPAQUE(c);
-        if (!block.shares_b)
-            fetch_near(c, block.rows * s->c_row * (int64_t)sizeof(real));
         TU_UNROLL
         for (int v = 0; v < block.vectors; v++)
             put(c + v * LANES, sums[r * block.vectors + v], block.may_be_short ? s->columns : LANES,
@@ -78,12 +75,6 @@ static void slide(const tu_conv_slide *work)
 {
     /* A copy, which no store can be taken to change. */
     const tu_conv_slide s = *work;
-    if (s.shares_b)
-        (void)(slide_in(&s, (slide_block){4, 2, true}) || slide_in(&s, (slide_block){1, 8, true}) ||
-               slide_in(&s, (slide_block){4, 1, true, true}) ||
-               slide_in(&s, (slide_block){1, 1, true, true}));
-    else
-        (void)(slide_in(&s, (slide_block){8, 1}) ||
-               slide_in(&s, (slide_block){4, 1, false, true}) ||
-               slide_in(&s, (slide_block){1, 1, false, true}));
+    (void)(slide_in(&s, (slide_block){4, 2}) || slide_in(&s, (slide_block){1, 8}) ||
+           slide_in(&s, (slide_block){4, 1, true}) || slide_in(&s, (slide_block){1, 1, true}));
 }

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "core/deferred.h"
 #include "core/tape.h"
+#include "core/unaligned.h"
 #include "op/cast.h"
 #include "op/conv/memo.h"
 #include "op/conv/real.h"
@@ -15,6 +15,7 @@ typedef struct {
     tu_dtype dtype;
     const tu_conv_geometry *geometry;
     bool flips;
+    bool may_be_unaligned;
 } filter_request;
 
 static tu_tensor *arrange_filter(const void *context)
@@ -22,7 +23,9 @@ static tu_tensor *arrange_filter(const void *context)
     const filter_request *request = context;
     const tu_conv_problem *p = &request->geometry->problem;
     const unsigned spatial_axes = (1U << request->geometry->axes.spatial_count) - 1;
-    tu_tensor *filter = tu_convert(request->filter, request->dtype);
+    if (request->may_be_unaligned && p->has_strides && request->filter->dtype == request->dtype)
+        return request->filter;
+    tu_tensor *filter = tu_convert(tu_settled(request->filter), request->dtype);
     if (p->has_strides)
         return filter;
     filter = tu_flip(tu_permute(filter, request->geometry->filter_order),
@@ -33,9 +36,9 @@ static tu_tensor *arrange_filter(const void *context)
 
 static tu_tensor *arranged_filter(const filter_request *request, tu_conv_memo *memo)
 {
-    tu_memo_key key = {"filter", {request->dtype}};
+    tu_memo_key key = {"filter", {request->dtype, request->may_be_unaligned}};
     for (int axis = 0; axis < request->filter->shape.rank; axis++)
-        key.numbers[axis + 1] = request->geometry->filter_order[axis];
+        key.numbers[axis + 2] = request->geometry->filter_order[axis];
     return tu_memo_get(memo, request->filter, &key, arrange_filter, request);
 }
 
@@ -87,7 +90,8 @@ static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_c
     if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, g))
         return false;
     const tu_dtype dtype = working_dtype(x, filter, bias);
-    if (!(filter = tu_settled(filter)) || (bias && !(bias = tu_settled(bias))))
+    if ((!tu_is_unaligned(filter) && !(filter = tu_settled(filter))) ||
+        (bias && !(bias = tu_settled(bias))))
         return false;
     g->problem.dtype = tu_real_dtype(dtype);
     tu_memo_start_call(options->memo, slab);
@@ -100,8 +104,10 @@ static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_c
         tu_conv_narrow(g, slab, options->transpose);
     if (!tu_is_complex(dtype) && can_use_strides(&g->problem, options))
         tu_conv_use_strides(g, &filter->shape, options);
+    /* A term has no gradient, and so its filter is read only through op/conv/filter.h. */
+    const bool is_term = call->producer.fill;
     call->operands[1] =
-        arranged_filter(&(filter_request){filter, dtype, g, options->flip}, options->memo);
+        arranged_filter(&(filter_request){filter, dtype, g, options->flip, is_term}, options->memo);
     call->operands[0] = call->operands[1] ? tu_reshape(converted(x, dtype), &g->input) : NULL;
     call->operands[2] = offsets;
     return call->operands[0];

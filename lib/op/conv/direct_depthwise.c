@@ -33,51 +33,133 @@ static double cost(tu_conv_run *run)
             (p->groups < run->loops->lanes ? 12 : 0));
 }
 
-static int64_t filter_pitch(const tu_conv_problem *p)
+typedef struct {
+    const tu_conv_run *run;
+    tu_conv_slide slide; /* Only for its runs. */
+    const char *zeros;   /* A pixel of them. */
+} plan;
+
+/* Copies one value for each group, `step` apart, to a row of the kernel's b. */
+static void pack_row(const tu_conv_run *run, const tu_tensor *packed, int64_t row,
+                     const char *values, int64_t step)
 {
-    return tu_conv_pitch(p, tu_conv_padded(p, p->groups));
+    const tu_conv_problem *p = run->problem;
+    const int64_t lanes = run->loops->lanes;
+    const int64_t width = tu_min(lanes, p->groups);
+    const int64_t last = packed->shape.dim[0] - 1;
+    const int64_t pitch = packed->shape.dim[1] * lanes;
+    char *to = (char *)packed->data + tu_conv_bytes(p, row * lanes);
+    if (last > 0)
+        run->loops->copy(&(tu_pixels){to, pitch, 1},
+                         &(tu_pixels){(char *)values, lanes * step, step}, last, lanes);
+    run->loops->copy(
+        &(tu_pixels){to + tu_conv_bytes(p, last * pitch), pitch, 1},
+        &(tu_pixels){(char *)values + tu_conv_bytes(p, (p->groups - width) * step), 0, step}, 1,
+        width);
 }
 
 static tu_tensor *pack_filter(const void *context)
 {
-    const tu_conv_run *run = context;
+    const plan *planned = context;
+    const tu_conv_run *run = planned->run;
     const tu_conv_problem *p = run->problem;
-    const int64_t taps = tu_conv_taps(p);
     const tu_tensor *filter = tu_filter_arranged(run->job);
-    tu_tensor *packed = filter ? tu_tensor_zeros(p->dtype, TU_SHAPE(taps, filter_pitch(p))) : NULL;
-    if (packed)
-        run->loops->copy(&(tu_pixels){packed->data, filter_pitch(p), 1},
-                         &(tu_pixels){filter->data, filter->count / taps, !p->shares_filter}, taps,
-                         p->groups);
+    const tu_shape *shape =
+        TU_SHAPE(tu_ceil_div(p->groups, run->loops->lanes), tu_conv_taps(p), run->loops->lanes);
+    tu_tensor *packed = filter ? tu_tensor_zeros(p->dtype, shape) : NULL;
+    for (int64_t i = 0, row = 0; packed && i < planned->slide.run_count; i++) {
+        const tu_tap_run taps = planned->slide.runs[i];
+        for (int64_t t = 0; t < taps.length; t++) {
+            const size_t tap = (size_t)(taps.tap + t * planned->slide.tap_step);
+            pack_row(run, packed, row++,
+                     (const char *)filter->data + tap * tu_tensor_row_size(filter),
+                     !p->shares_filter);
+        }
+    }
     return packed;
+}
+
+static bool reads_in_place(const tu_conv_run *run)
+{
+    return run->job->x.channel == 1 && run->problem->groups >= run->loops->lanes;
+}
+
+static const char **places_in_copy(const tu_conv_run *run, const tu_patch *patch)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t count = tu_box_volume(patch->count);
+    const char **places = tu_scratch((size_t)count * sizeof *places);
+    tu_conv_view copy;
+    if (!places || !tu_view_new(p, &copy, patch->count, p->groups))
+        return NULL;
+    tu_patch_gather(patch, p, &copy, &run->job->x, p->groups);
+    for (int64_t i = 0; i < count; i++)
+        places[i] = copy.data + i * tu_conv_bytes(p, copy.stride[TU_CONV_WIDTH]);
+    return places;
+}
+
+/* Each line fetches the input that the next is the first to read: what lies below its last tap. */
+static void plan_fetching(const tu_conv_run *run, const char *last_tap, tu_conv_depthwise *line)
+{
+    const tu_conv_problem *p = run->problem;
+    const int64_t *stride = run->job->x.stride;
+    line->upcoming = (uintptr_t)last_tap + (uintptr_t)tu_conv_bytes(p, stride[2]);
+    line->upcoming_bytes = tu_conv_bytes(p, line->rows * p->axes[3].stride * stride[3]) *
+                           tu_min(p->axes[2].stride, p->axes[2].window);
+}
+
+static bool list_runs(const tu_conv_slide *slide, const int64_t *taps, tu_conv_depthwise *line)
+{
+    int64_t *runs = taps ? tu_scratch((size_t)slide->run_count * sizeof *runs) : NULL;
+    line->runs = runs;
+    for (int64_t length = TU_LONGEST_RUN, i = 0; runs && length > 0; length--) {
+        for (; i < slide->run_count && slide->runs[i].length == length; i++)
+            runs[i] = taps[slide->runs[i].tap];
+        line->run_ends[length - 1] = runs + i;
+    }
+    return runs;
 }
 
 static bool compute_box(const tu_direct *self, const tu_box *box, const tu_conv_view *y)
 {
-    const tu_conv_problem *p = self->run->problem;
+    const tu_conv_run *run = self->run;
+    const tu_conv_problem *p = run->problem;
+    const plan *planned = self->plan;
     int64_t *tap_at[TU_CONV_AXES];
     tu_patch patch;
-    tu_conv_view x;
-    if (!tu_patch_of_box(&patch, p, box, tap_at) || !tu_view_new(p, &x, patch.count, p->groups))
+    if (!tu_patch_of_box(&patch, p, box, tap_at))
         return false;
-    tu_patch_gather(&patch, p, &x, &self->run->job->x, p->groups);
-    tu_conv_slide slide = *(const tu_conv_slide *)self->plan;
-    slide.columns = p->groups;
-    slide.a_taps = tu_tap_offsets(p, tap_at, &x);
-    slide.bias = self->bias;
-    if (slide.a_taps)
-        tu_slide_over(self->run, &slide, TU_CONV_WIDTH, &x, y, box->count);
-    return slide.a_taps;
+    const char **places = reads_in_place(run)
+                              ? tu_patch_places(&patch, p, &run->job->x, planned->zeros)
+                              : places_in_copy(run, &patch);
+    const tu_conv_view table = tu_view_dense(NULL, patch.count, 1);
+    const int64_t *taps = tu_tap_offsets(p, tap_at, &table);
+    tu_conv_depthwise line = {box->count[TU_CONV_WIDTH], p->groups, .b = self->filter,
+                              .bias = self->bias, .c_row = y->stride[TU_CONV_WIDTH]};
+    if (!places || !list_runs(&planned->slide, taps, &line))
+        return false;
+    TU_EACH_ROW (n, d, h, box->count) {
+        const char **first =
+            places + n * table.stride[0] + d * table.stride[1] + h * table.stride[2];
+        line.pixels = first;
+        line.c = tu_view_at(p, y, (int64_t[]){n, d, h, 0}, 0).data;
+        if (reads_in_place(run))
+            plan_fetching(run, first[taps[tu_conv_taps(p) - 1]], &line);
+        run->loops->depthwise(&line);
+    }
+    return true;
 }
 
 static bool forward(tu_conv_run *run)
 {
-    const tu_tensor *packed = tu_conv_prepared(run, pack_filter, run);
-    tu_conv_slide slide = {.b = packed ? packed->data : NULL, .b_row = filter_pitch(run->problem)};
+    plan planned = {run, .zeros = tu_conv_zeros(run->problem, run->problem->groups)};
+    if (!planned.zeros || !tu_slide_plan(&planned.slide, run->problem, TU_CONV_WIDTH))
+        return false;
+    const tu_tensor *packed = tu_conv_prepared(run, pack_filter, &planned);
     run->finishes_boxes = true;
-    return packed && tu_slide_plan(&slide, run->problem, TU_CONV_WIDTH) &&
-           tu_direct_forward(&(tu_direct){run, grid_of(run), .compute = compute_box,
-                                          .reading = TU_READS_CHANNELS, .plan = &slide});
+    return packed &&
+           tu_direct_forward(&(tu_direct){run, grid_of(run), packed->data, .compute = compute_box,
+                                          .reading = TU_READS_CHANNELS, .plan = &planned});
 }
 
 static bool add_box_gradient(const void *context, int64_t index, char *sums)

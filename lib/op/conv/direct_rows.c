@@ -220,8 +220,7 @@ static bool forward(tu_conv_run *run)
         for (int axis = 1; is_separable && axis < step->last_axis; axis++)
             earlier += p->axes[axis].window;
         step->slide = (tu_conv_slide){.b = (char *)weights->data + tu_conv_bytes(p, earlier),
-                                      .b_row = p->shares_filter ? 1 : p->groups,
-                                      .shares_b = true};
+                                      .b_row = p->shares_filter ? 1 : p->groups};
         if (!tu_slide_plan(&step->slide, &step->problem, step->axis))
             return false;
     }

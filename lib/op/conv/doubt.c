@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/deferred.h"
+
 enum { FIRST_CHANNELS = 8, CORNER = 4, SAMPLED_TAPS = 512, FAINT_TAP_RATIO = 4096 };
 
 /* No transform of two operands within this overflows. NaN is not within it. */
@@ -26,7 +28,9 @@ static double peak_of(const tu_conv_run *run, const tu_tensor *values)
 static tu_tensor *examine_filter(const void *context)
 {
     const tu_conv_run *run = context;
-    const tu_tensor *filter = run->job->filter;
+    const tu_tensor *filter = tu_settled(run->job->filter);
+    if (!filter)
+        return NULL;
     const double peak = peak_of(run, filter);
     tu_filter_facts facts = {.is_whole = true};
     int64_t loud = 0;

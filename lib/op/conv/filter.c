@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/deferred.h"
 #include "core/threads.h"
 #include "op/layout.h"
 
@@ -204,7 +205,7 @@ tu_tensor *tu_filter_arranged(const tu_conv_job *job)
     const tu_conv_problem *p = &job->problem;
     const tu_shape shape = {3, {tu_conv_taps(p), p->in, stored_groups(p) * p->out}};
     if (is_arranged(p, job->filter))
-        return tu_tensor_view(job->filter, 0, &shape);
+        return tu_settled(tu_tensor_view(job->filter, 0, &shape));
     tu_tensor *arranged = tu_tensor_new(p->dtype, &shape);
     return rearrange((rearrangement){*p, job->filter, arranged, false}) ? arranged : NULL;
 }

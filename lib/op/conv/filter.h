@@ -1,4 +1,4 @@
-/* Reading a filter of any strides, and writing its gradient. */
+/* Reading a filter of any strides, which may be unaligned, and writing its gradient. */
 #ifndef TU_OP_CONV_FILTER_H
 #define TU_OP_CONV_FILTER_H
 

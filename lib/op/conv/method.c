@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/hash.h"
 #include "core/log.h"
 #include "op/conv/doubt.h"
 #include "op/conv/fft.h"
@@ -130,10 +131,40 @@ static bool mend(tu_conv_run *run)
     return run->method->forward(run);
 }
 
+static tu_tensor *make_choice(const void *context)
+{
+    const tu_conv_job *job = context;
+    tu_conv_run run;
+    return tu_conv_choose(job, job->algorithm, false, &run)
+               ? tu_tensor_from(TU_U8, TU_SHAPE(sizeof run), &run)
+               : NULL;
+}
+
+/* Weighing every tile of every method takes as long as a small layer does. */
+static bool recall_choice(const tu_conv_job *job, tu_conv_run *run)
+{
+    const tu_conv_problem *p = &job->problem;
+    const tu_filter_strides s = tu_filter_strides_of(p);
+    const tu_memo_key key = {"choice",
+                             {(int64_t)tu_hash_bytes(0, p->axes, sizeof p->axes),
+                              (int64_t)tu_hash_bytes(0, job->x.stride, sizeof job->x.stride),
+                              (int64_t)tu_hash_bytes(0, job->y.stride, sizeof job->y.stride),
+                              (int64_t)tu_hash_bytes(0, &s, sizeof s), job->x.channel,
+                              job->y.channel, p->groups, p->in, p->out, p->uses, p->border,
+                              job->algorithm}};
+    const tu_tensor *choice = tu_memo_get(job->memo, job->filter, &key, make_choice, job);
+    if (!choice)
+        return false;
+    memcpy(run, choice->data, sizeof *run);
+    run->job = job;
+    run->problem = p;
+    return true;
+}
+
 static bool solve(const tu_conv_job *job)
 {
     tu_conv_run run;
-    if (!tu_conv_choose(job, job->algorithm, false, &run))
+    if (!recall_choice(job, &run))
         return false;
     if (tu_memo_note_choice(job->memo, run.method->name))
         explain(&run);

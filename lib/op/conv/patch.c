@@ -163,3 +163,39 @@ void tu_patch_add_back(const tu_patch *patch, const tu_conv_problem *problem,
 {
     gather_axis(&(gathering){patch, problem, channels, true}, 0, *from, to);
 }
+
+/* Of each cell along an axis, in bytes; NO_CELL for a zero. */
+static const int64_t NO_CELL = INT64_MIN;
+
+static int64_t *cell_offsets(const tu_patch *patch, int axis, int64_t stride)
+{
+    int64_t *offsets = tu_scratch((size_t)patch->count[axis] * sizeof *offsets);
+    int64_t *next = offsets;
+    for (int64_t piece = 0; offsets && piece < patch->pieces[axis]; piece++) {
+        const tu_cells cells = patch->cells[axis][piece];
+        for (int64_t i = 0; i < cells.count; i++)
+            *next++ = cells.source < 0 ? NO_CELL : (cells.source + i * cells.step) * stride;
+    }
+    return offsets;
+}
+
+const char **tu_patch_places(const tu_patch *patch, const tu_conv_problem *problem,
+                             const tu_conv_view *from, const char *zeros)
+{
+    const int64_t *at[TU_CONV_AXES];
+    for (int axis = 0; axis < TU_CONV_AXES; axis++) {
+        if (!(at[axis] = cell_offsets(patch, axis, tu_conv_bytes(problem, from->stride[axis]))))
+            return NULL;
+    }
+    const char **places = tu_scratch((size_t)tu_box_volume(patch->count) * sizeof *places);
+    if (!places)
+        return NULL;
+    const char **next = places;
+    TU_EACH_ROW (n, d, h, patch->count) {
+        const bool is_there = at[0][n] != NO_CELL && at[1][d] != NO_CELL && at[2][h] != NO_CELL;
+        const char *row = is_there ? from->data + at[0][n] + at[1][d] + at[2][h] : NULL;
+        for (int64_t w = 0; w < patch->count[3]; w++)
+            *next++ = row && at[3][w] != NO_CELL ? row + at[3][w] : zeros;
+    }
+    return places;
+}

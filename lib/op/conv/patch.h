@@ -37,6 +37,10 @@ bool tu_patch_of_box(tu_patch *patch, const tu_conv_problem *problem, const tu_b
 void tu_patch_gather(const tu_patch *patch, const tu_conv_problem *problem, const tu_conv_view *to,
                      const tu_conv_view *from, int64_t channels);
 
+/* In place of gathering: where each cell lies, in C order, or `zeros`. The scope owns the table. */
+const char **tu_patch_places(const tu_patch *patch, const tu_conv_problem *problem,
+                             const tu_conv_view *from, const char *zeros);
+
 /* The adjoint of gathering: adds each cell of the patch to the one that it would come from. */
 void tu_patch_add_back(const tu_patch *patch, const tu_conv_problem *problem,
                        const tu_conv_view *from, const tu_conv_view *to, int64_t channels);
