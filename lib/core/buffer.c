@@ -16,6 +16,7 @@ enum {
     SMALLEST_IN_ARENA = 128 << 10,
     ARENA_BYTES = 12 << 20,
     SPARE_BLOCKS = 64,
+    MOST_EXCESS = 2,
     SPARE_BYTES = 96 << 20,
 };
 
@@ -31,6 +32,11 @@ typedef struct {
     size_t size;
     pthread_t last_user;
 } block;
+
+typedef struct {
+    tu_buffer buffer;
+    size_t room; /* The size of its block, if it is pooled. */
+} own_buffer;
 
 /* Freed blocks, the oldest first. */
 static struct {
@@ -82,17 +88,27 @@ static void *remove_spare(size_t index)
     return data;
 }
 
-/* Prefers the block that this thread freed last: it may still be in this core's cache. */
-static void *take_spare(size_t size)
+/* The smaller is better; of equals, the one that this thread freed last, which may still be in this
+ * core's cache. */
+static bool is_better(const block *later, const block *earlier)
+{
+    return later->size < earlier->size ||
+           (later->size == earlier->size && pthread_equal(later->last_user, pthread_self()));
+}
+
+/* A somewhat larger block will do, and `size` then becomes its size. Else a network would keep
+ * blocks of each of its many sizes. */
+static void *take_spare(size_t *size)
 {
     pthread_mutex_lock(&spare.lock);
     size_t best = spare.count;
     for (size_t i = 0; i < spare.count; i++) {
         const block *candidate = &spare.blocks[i];
-        if (candidate->size == size &&
-            (best == spare.count || pthread_equal(candidate->last_user, pthread_self())))
+        if (candidate->size >= *size && candidate->size / MOST_EXCESS <= *size &&
+            (best == spare.count || is_better(candidate, &spare.blocks[best])))
             best = i;
     }
+    *size = best < spare.count ? spare.blocks[best].size : *size;
     void *data = best < spare.count ? remove_spare(best) : NULL;
     /* Trimming only on a miss lets a steady loop keep all of its blocks. */
     while (!data && spare.bytes > SPARE_BYTES)
@@ -135,12 +151,12 @@ static void *cut_from_arena(size_t size)
     return data;
 }
 
-static void *take_block(size_t size)
+static void *take_block(size_t *size)
 {
     void *data = take_spare(size);
     if (!data)
-        data = cut_from_arena(size);
-    return data ? data : allocate(size);
+        data = cut_from_arena(*size);
+    return data ? data : allocate(*size);
 }
 
 static void destroy(void *object)
@@ -151,23 +167,25 @@ static void destroy(void *object)
     if (buffer->is_mapped)
         munmap(buffer->data, buffer->size);
     else if (is_pooled(buffer->size))
-        give_back(buffer->data, block_size(buffer->size));
+        give_back(buffer->data, ((own_buffer *)buffer)->room);
     else if (!is_attached(buffer->size))
         free(buffer->data);
 }
 
 tu_buffer *tu_buffer_new(size_t size)
 {
-    tu_buffer *buffer =
-        tu_object_with_room(sizeof *buffer, is_attached(size) ? ALIGNMENT + size : 0, destroy);
-    if (!buffer)
+    own_buffer *own =
+        tu_object_with_room(sizeof *own, is_attached(size) ? ALIGNMENT + size : 0, destroy);
+    if (!own)
         return NULL;
+    tu_buffer *buffer = &own->buffer;
     buffer->size = size;
     if (is_attached(size)) {
-        buffer->data = (unsigned char *)(buffer + 1) + -(uintptr_t)(buffer + 1) % ALIGNMENT;
+        buffer->data = (unsigned char *)(own + 1) + -(uintptr_t)(own + 1) % ALIGNMENT;
         return buffer;
     }
-    buffer->data = is_pooled(size) ? take_block(block_size(size)) : allocate(size);
+    own->room = is_pooled(size) ? block_size(size) : 0;
+    buffer->data = is_pooled(size) ? take_block(&own->room) : allocate(size);
     return buffer->data ? buffer : tu_out_of_memory(size);
 }
 
