@@ -21,34 +21,39 @@ typedef struct {
     int64_t end;
 } share;
 
-typedef struct {
+typedef struct job {
     tu_task *task;
     void *context;
     tu_encoding encoding;
+    const struct job *root; /* The outermost job that it is a part of. */
     share *shares;
     int share_count;
     atomic_llong failed_index; /* The count of tasks while none has failed. */
     tu_error error;
+    int seats; /* How many more threads may join. */
+    atomic_int helping;
+    struct job *older; /* In the list of open jobs. */
 } job;
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t posted;
-    pthread_cond_t finished;
+    pthread_cond_t posted;  /* For workers. */
+    pthread_cond_t changed; /* For those who await their helpers. */
     pthread_cond_t returned;
     tu_errand *errand; /* Waiting for a worker. */
-    job *current;
-    int seats; /* How many more workers may join the current job. */
+    job *open;
     atomic_ulong generation;
-    atomic_int helping;
-    atomic_bool taken;
+    atomic_int busy; /* Threads that are in a job. */
     atomic_int wanted;
-    atomic_int serving;
+    int serving;
     int started;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .posted = PTHREAD_COND_INITIALIZER,
-          .finished = PTHREAD_COND_INITIALIZER,
+          .changed = PTHREAD_COND_INITIALIZER,
           .returned = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local int own_number;      /* Of a worker, from 1. */
+static _Thread_local const job *own_root; /* NULL outside a job. */
 
 void tu_threads_set(int count)
 {
@@ -97,19 +102,25 @@ static void note_failure(job *work, int64_t index)
     pthread_mutex_unlock(&pool.lock);
 }
 
-static void work_on(job *work, int thread)
+static void work_on(job *work)
 {
     TU_ENCODING(work->encoding);
+    const job *const outer = own_root;
+    own_root = work->root;
+    pool.busy += !outer;
     for (int i = 0; i < work->share_count; i++) {
-        share *part = &work->shares[(thread + i) % work->share_count];
-        for (int64_t index; (index = part->next++) < tu_min(part->end, work->failed_index);) {
+        share *part = &work->shares[(own_number + i) % work->share_count];
+        for (int64_t index = part->next++; index < tu_min(part->end, work->failed_index);
+             index = part->next++) {
             if (!run_task(work->task, work->context, index))
                 note_failure(work, index);
         }
     }
+    pool.busy -= !outer;
+    own_root = outer;
 }
 
-/* Called, and returns, with the lock held. */
+/* The functions from here to `serve` are called, and return, with the lock held. */
 static void run_errand(tu_errand *errand)
 {
     if (pool.errand == errand)
@@ -122,38 +133,49 @@ static void run_errand(tu_errand *errand)
     pthread_cond_broadcast(&pool.returned);
 }
 
-static job *join_next_job(unsigned long *seen)
+/* Works on an open job, if there is one. With a root, it must be a part of that. */
+static bool help(const job *root)
 {
-    for (int poll = 0; poll < POLLS_BEFORE_SLEEP && pool.generation == *seen; poll++)
+    job *work = pool.open;
+    while (work && (work->seats == 0 || (root && work->root != root)))
+        work = work->older;
+    if (!work)
+        return false;
+    work->seats--;
+    work->helping++;
+    pthread_mutex_unlock(&pool.lock);
+    work_on(work);
+    pthread_mutex_lock(&pool.lock);
+    work->seats = 0;
+    if (--work->helping == 0)
+        pthread_cond_broadcast(&pool.changed);
+    return true;
+}
+
+/* Until something is posted, or the helpers of a job, which may be NULL, have left. */
+static void await_news(const job *work)
+{
+    const unsigned long seen = pool.generation;
+    pthread_mutex_unlock(&pool.lock);
+    for (int poll = 0;
+         poll < POLLS_BEFORE_SLEEP && pool.generation == seen && (!work || work->helping > 0);
+         poll++)
         sched_yield();
     pthread_mutex_lock(&pool.lock);
-    while (pool.generation == *seen)
-        pthread_cond_wait(&pool.posted, &pool.lock);
-    while (pool.errand)
-        run_errand(pool.errand);
-    *seen = pool.generation;
-    job *work = pool.seats > 0 ? pool.current : NULL;
-    if (work) {
-        pool.seats--;
-        pool.helping++;
-    }
-    pthread_mutex_unlock(&pool.lock);
-    return work;
+    while (pool.generation == seen && (!work || work->helping > 0))
+        pthread_cond_wait(work ? &pool.changed : &pool.posted, &pool.lock);
 }
 
 static void *serve(void *unused)
 {
-    const int thread = ++pool.serving;
     tu_use_c_locale();
-    for (unsigned long seen = 0;;) {
-        job *work = join_next_job(&seen);
-        if (!work)
-            continue;
-        work_on(work, thread);
-        pthread_mutex_lock(&pool.lock);
-        if (--pool.helping == 0)
-            pthread_cond_signal(&pool.finished);
-        pthread_mutex_unlock(&pool.lock);
+    pthread_mutex_lock(&pool.lock);
+    own_number = ++pool.serving;
+    for (;;) {
+        if (pool.errand)
+            run_errand(pool.errand);
+        else if (!help(NULL))
+            await_news(NULL);
     }
     return unused;
 }
@@ -172,9 +194,11 @@ static void send_elsewhere(pthread_t thread)
         pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
-/* If a worker cannot be started, the others do its share. */
+/* If a worker cannot be started, the others do its share. The lock is held. */
 static void start_workers(int count)
 {
+    if (pool.started >= count)
+        return;
     const sigset_t before = tu_signals_block();
     for (pthread_t thread; pool.started < count; pool.started++) {
         if (pthread_create(&thread, NULL, serve, NULL) != 0)
@@ -185,52 +209,66 @@ static void start_workers(int count)
     tu_signals_restore(&before);
 }
 
-static void post(job *work, int helpers)
+static void post(job *work)
 {
-    if (pool.started < helpers)
-        start_workers(helpers);
     pthread_mutex_lock(&pool.lock);
-    pool.current = work;
-    pool.seats = helpers;
+    start_workers((int)tu_min(work->seats + tu_max(pool.busy - 1, 0), tu_threads() - 1));
+    work->older = pool.open;
+    pool.open = work;
     pool.generation++;
     pthread_cond_broadcast(&pool.posted);
+    pthread_cond_broadcast(&pool.changed);
     pthread_mutex_unlock(&pool.lock);
 }
 
-static void await_helpers(void)
+/* Meanwhile it helps only with jobs inside its own: others may need a lock that it holds. */
+static void await_helpers(job *work)
 {
-    for (int poll = 0; poll < POLLS_BEFORE_SLEEP && pool.helping > 0; poll++)
-        sched_yield();
     pthread_mutex_lock(&pool.lock);
-    pool.seats = 0;
-    while (pool.helping > 0)
-        pthread_cond_wait(&pool.finished, &pool.lock);
+    job **link = &pool.open;
+    while (*link != work)
+        link = &(*link)->older;
+    *link = work->older;
+    while (work->helping > 0) {
+        if (!help(work))
+            await_news(work);
+    }
     pthread_mutex_unlock(&pool.lock);
+}
+
+static void share_out(job *work, int64_t count)
+{
+    const int64_t each = tu_ceil_div(count, work->share_count);
+    for (int i = 0; i < work->share_count; i++) {
+        atomic_init(&work->shares[i].next, i * each);
+        work->shares[i].end = tu_min((i + 1) * each, count);
+    }
 }
 
 bool tu_parallel_for(int64_t count, tu_task *task, void *context)
 {
-    if (count <= 1 || tu_threads() == 1 || atomic_exchange(&pool.taken, true)) {
+    const int64_t seats =
+        count <= 1 ? 0 : tu_min(count - 1, tu_threads() - (own_root ? pool.busy : 1));
+    if (seats <= 0) {
         for (int64_t index = 0; index < count; index++) {
             if (!run_task(task, context, index))
                 return false;
         }
         return true;
     }
-    const int threads = (int)tu_min(tu_threads(), count);
     share shares[MOST_SHARES];
-    job work = {task, context, tu_current_encoding(), shares, (int)tu_min(threads, MOST_SHARES),
-                count};
-    const int64_t each = tu_ceil_div(count, work.share_count);
-    for (int i = 0; i < work.share_count; i++) {
-        atomic_init(&shares[i].next, i * each);
-        shares[i].end = tu_min((i + 1) * each, count);
-    }
-    post(&work, threads - 1);
-    work_on(&work, 0);
-    await_helpers();
-    pool.current = NULL;
-    pool.taken = false;
+    job work = {task,
+                context,
+                tu_current_encoding(),
+                own_root ? own_root : &work,
+                shares,
+                (int)tu_min(seats + 1, MOST_SHARES),
+                count,
+                .seats = (int)seats};
+    share_out(&work, count);
+    post(&work);
+    work_on(&work);
+    await_helpers(&work);
     if (work.failed_index < count)
         *tu_last_error() = work.error;
     return work.failed_index == count;
@@ -242,10 +280,9 @@ void tu_errand_start(tu_errand *errand, tu_task *task, void *context)
     errand->context = context;
     errand->is_running = true;
     /* Inside a parallel job, every worker has work already. */
-    const bool is_shared = tu_threads() > 1 && !atomic_exchange(&pool.taken, true);
-    if (is_shared && pool.started == 0)
-        start_workers(1);
+    const bool is_shared = tu_threads() > 1 && !own_root;
     pthread_mutex_lock(&pool.lock);
+    start_workers(is_shared);
     if (is_shared && !pool.errand) {
         pool.errand = errand;
         pool.generation++;
@@ -254,8 +291,6 @@ void tu_errand_start(tu_errand *errand, tu_task *task, void *context)
         run_errand(errand);
     }
     pthread_mutex_unlock(&pool.lock);
-    if (is_shared)
-        pool.taken = false;
 }
 
 bool tu_errand_is_running(const tu_errand *errand)

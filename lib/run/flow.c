@@ -259,11 +259,10 @@ static bool has_enough_waiting(const tu_node *node)
 {
     const size_t threads = (size_t)tu_threads();
     const size_t count = node->waiting.count;
-    const size_t bytes =
-        node->stage->has_many_steps ? LARGEST_FOR_MANY_STEPS : WAITING_BYTES_PER_THREAD;
     return count % threads == 0 &&
            (count >= threads * WAITING_PER_THREAD || node->largest_result == 0 ||
-            node->waiting_size + count * node->largest_result >= threads * bytes);
+            node->waiting_size + count * node->largest_result >=
+                threads * WAITING_BYTES_PER_THREAD);
 }
 
 static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
