@@ -391,6 +391,7 @@ library_sources = \
 	lib/kernel/cuda/threads.inc \
 	lib/kernel/elementwise.c \
 	lib/kernel/elementwise.h \
+	lib/kernel/epilogue.h \
 	lib/kernel/family.h \
 	lib/kernel/filter.h \
 	lib/kernel/fold.h \
@@ -478,6 +479,8 @@ library_sources = \
 	lib/op/array/einsum.h \
 	lib/op/array/einsum_subscripts.c \
 	lib/op/array/einsum_subscripts.h \
+	lib/op/array/epilogue.c \
+	lib/op/array/epilogue.h \
 	lib/op/array/fold.c \
 	lib/op/array/fold.h \
 	lib/op/array/gather.c \

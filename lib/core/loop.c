@@ -4,7 +4,15 @@
 
 #include "core/threads.h"
 
-enum { ELEMENTS_PER_TASK = 1 << 15, TILE_COLUMNS = 32, TILE_ROWS = 256, FEW_COLUMNS = 8 };
+enum {
+    ELEMENTS_PER_TASK = 1 << 15,
+    BYTES_PER_TASK = 1 << 18,
+    TILE_COLUMNS = 32,
+    TILE_ROWS = 256,
+    FEW_COLUMNS = 8,
+    PIECE = 16,
+    LONGEST_IN_PIECES = 1024
+};
 
 void tu_tensor_strides(const tu_tensor *tensor, int64_t strides[TU_MAX_RANK])
 {
@@ -158,6 +166,21 @@ static inline void copy_items(char *to, int64_t to_step, const char *from, int64
         memcpy(to + i * to_step, from + i * from_step, size);
 }
 
+static bool goes_in_pieces(size_t size)
+{
+    return size % PIECE == 0 && size <= LONGEST_IN_PIECES;
+}
+
+/* Items such as the channels of a pixel are too short for a call of memcpy each. */
+static void copy_in_pieces(char *to, int64_t to_step, const char *from, int64_t from_step,
+                           int64_t count, size_t size)
+{
+    for (int64_t i = 0; i < count; i++, to += to_step, from += from_step) {
+        for (size_t at = 0; at < size; at += PIECE)
+            memcpy(to + at, from + at, PIECE);
+    }
+}
+
 static void copy_strided(char *to, int64_t to_step, const char *from, int64_t from_step,
                          int64_t count, size_t size)
 {
@@ -175,6 +198,8 @@ static void copy_strided(char *to, int64_t to_step, const char *from, int64_t fr
         copy_items(to, to_step, from, from_step, count, 8);
     else if (size == 12)
         copy_items(to, to_step, from, from_step, count, 12);
+    else if (goes_in_pieces(size))
+        copy_in_pieces(to, to_step, from, from_step, count, size);
     else
         copy_items(to, to_step, from, from_step, count, size);
 }
@@ -265,7 +290,9 @@ void tu_loop_copy(const tu_loop *loop, size_t item_size)
     tu_loop rows = merge_axes(loop);
     const int last = rows.shape.rank - 1;
     const bool is_short = last > 0 && rows.shape.dim[last] < FEW_COLUMNS;
-    if (is_short && rows.stride[0][last] == (int64_t)item_size &&
+    const bool is_pixel =
+        is_short || (last > 0 && goes_in_pieces(item_size * (size_t)rows.shape.dim[last]));
+    if (is_pixel && rows.stride[0][last] == (int64_t)item_size &&
         rows.stride[1][last] == (int64_t)item_size && rows.shape.dim[last] > 1) {
         /* A short row, such as a pixel, moves as one item. */
         rows.shape.rank--;
@@ -277,7 +304,10 @@ void tu_loop_copy(const tu_loop *loop, size_t item_size)
     copy_job job = {item_size, rows.shape.dim[last], {rows.stride[0][last], rows.stride[1][last]}};
     const bool transposes = last > 0 && rows.stride[1][last - 1] == (int64_t)item_size;
     if (!(transposes || is_short) || job.columns == 0) {
-        tu_loop_run_parallel(&rows, copy_run, &job);
+        run_in_tasks(
+            &rows,
+            tu_min(ELEMENTS_PER_TASK, tu_ceil_div(BYTES_PER_TASK, tu_max((int64_t)item_size, 1))),
+            copy_run, &job);
         return;
     }
     rows.shape.rank--;

@@ -13,21 +13,14 @@ void tu_threads_set(int count);
 int tu_threads(void);
 
 /* Runs task(context, i) for each i below count, each in a scope of its own. On failure, later
- * tasks may be left out, and the error is that of the lowest i. A call from inside a task runs
- * on that thread alone. */
+ * tasks may be left out, and the error is that of the lowest i. A call from inside a task is shared
+ * only with threads that have run out of work. */
 typedef bool tu_task(void *context, int64_t index);
 bool tu_parallel_for(int64_t count, tu_task *task, void *context);
 
 /* The same over [0, count) in consecutive ranges of `grain` items. */
 typedef bool tu_range_task(void *context, tu_range range);
 bool tu_parallel_ranges(int64_t count, int64_t grain, tu_range_task *task, void *context);
-
-/* What is to be done to each range of a result's elements, once and on any thread, as soon as that
- * has been computed. */
-typedef struct {
-    tu_range_task *finish;
-    void *context;
-} tu_finisher;
 
 /* One task that a worker does while its caller goes on, such as writing a result. Zeroed, it is
  * idle. It must stay where it is until it has been waited for. */

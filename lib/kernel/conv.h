@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "kernel/epilogue.h"
 #include "kernel/family.h"
 
 /* Products work on this many rows at a time. */
@@ -35,6 +36,8 @@ typedef struct {
      * even pace. It need not exist. */
     uintptr_t upcoming;
     int64_t upcoming_bytes;
+
+    const tu_epilogue *epilogue; /* For `dense`, or NULL. If it adds, columns fill their vectors. */
 } tu_conv_product;
 
 enum { TU_LONGEST_RUN = 5 };
@@ -82,6 +85,7 @@ typedef struct {
     int64_t c_row;
     uintptr_t upcoming; /* As in a product. */
     int64_t upcoming_bytes;
+    const tu_epilogue *epilogue; /* NULL, or one that does not add. */
 } tu_conv_depthwise;
 
 /* Pixels with channels. */

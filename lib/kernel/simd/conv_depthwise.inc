@@ -41,6 +41,8 @@ TU_INLINE const real *depthwise_block(const tu_conv_depthwise *d, depthwise_form
         for (; run < d->run_ends[length - 1]; run++, b += length * LANES)
             add_pixels(pixels + *run, column, b, length, form.rows, sums);
     }
+    if (d->epilogue)
+        activate(d->epilogue, sums, form.rows);
     real *c = (real *)d->c + row * d->c_row + column;
     TU_UNROLL
     for (int r = 0; r < form.rows; r++, c += d->c_row) {

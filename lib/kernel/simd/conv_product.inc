@@ -33,6 +33,44 @@ TU_INLINE vec bias_at(const tu_conv_product *p, int64_t column)
     return p->bias ? load((const real *)p->bias + column) : splat(0);
 }
 
+/* NaN stays. */
+TU_INLINE vec at_least(vec values, vec low)
+{
+    return choose(values < low, low, values);
+}
+
+TU_INLINE vec at_most(vec values, vec high)
+{
+    return choose(values > high, high, values);
+}
+
+TU_INLINE const real *addend_of(const tu_epilogue *epilogue, const real *result)
+{
+    return (const real *)((uintptr_t)result + epilogue->to_addend); // NOLINT(*int-to-ptr)
+}
+
+TU_INLINE vec clipped(vec values, vec low, vec high)
+{
+    return at_most(at_least(values, low), high);
+}
+
+TU_INLINE void activate(const tu_epilogue *epilogue, vec *sums, int count)
+{
+    if (epilogue->activation == TU_RELU) {
+        TU_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] = at_least(sums[i], splat(0));
+    } else if (epilogue->activation == TU_HARDSWISH) {
+        TU_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] *= clipped(sums[i] + 3, splat(0), splat(6)) * (real)(1.0 / 6);
+    } else if (epilogue->activation == TU_CLIP) {
+        TU_UNROLL
+        for (int i = 0; i < count; i++)
+            sums[i] = clipped(sums[i], splat((real)epilogue->low), splat((real)epilogue->high));
+    }
+}
+
 /* The form of a block, which must be constant. */
 typedef struct {
     int rows;
@@ -45,7 +83,7 @@ typedef struct {
 } fetching;
 
 TU_INLINE void dense_step(const real *const *a, int64_t at, const real *b, dense_form form,
-                          vec sums[ROWS][PANEL_VECTORS])
+                          vec *sums)
 {
     vec weights[PANEL_VECTORS];
     TU_UNROLL
@@ -53,14 +91,12 @@ TU_INLINE void dense_step(const real *const *a, int64_t at, const real *b, dense
         weights[v] = load(b + v * LANES);
     TU_UNROLL
     for (int i = 0; i < form.rows * form.vectors; i++)
-        sums[i / form.vectors][i % form.vectors] +=
-            splat(a[i / form.vectors][at]) * weights[i % form.vectors];
+        sums[i] += splat(a[i / form.vectors][at]) * weights[i % form.vectors];
 }
 
 /* Of the last vector, `room` lanes may fit. */
 TU_INLINE void put_block(const tu_conv_product *p, int64_t row, int64_t column, dense_form form,
-                         vec sums[ROWS][PANEL_VECTORS], int64_t rows, int64_t room,
-                         bool accumulates)
+                         const vec *sums, int64_t rows, int64_t room, bool accumulates)
 {
     TU_UNROLL
     for (int r = 0; r < form.rows; r++) {
@@ -69,8 +105,26 @@ TU_INLINE void put_block(const tu_conv_product *p, int64_t row, int64_t column, 
         real *c = (real *)p->c + p->c_rows[row + r] + column;
         TU_UNROLL
         for (int v = 0; v < form.vectors; v++)
-            put(c + v * LANES, sums[r][v], v + 1 < form.vectors ? LANES : room, accumulates);
+            put(c + v * LANES, sums[r * form.vectors + v], v + 1 < form.vectors ? LANES : room,
+                accumulates);
     }
+}
+
+TU_INLINE const real *result_at(const tu_conv_product *p, int64_t row, int64_t column)
+{
+    return (const real *)p->c + p->c_rows[tu_min(row, p->rows - 1)] + column;
+}
+
+TU_INLINE void finish_block(const tu_conv_product *p, int64_t row, int64_t column, dense_form form,
+                            vec *sums)
+{
+    if (p->epilogue->adds) {
+        TU_UNROLL
+        for (int i = 0; i < form.rows * form.vectors; i++)
+            sums[i] += load(addend_of(p->epilogue, result_at(p, row + i / form.vectors, column)) +
+                            i % form.vectors * LANES);
+    }
+    activate(p->epilogue, sums, form.rows * form.vectors);
 }
 
 TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column, const real *b,
@@ -78,11 +132,16 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
 {
     const int vectors = form.vectors;
     const real *a[ROWS];
-    vec sums[ROWS][PANEL_VECTORS];
+    vec sums[ROWS * PANEL_VECTORS];
+    if (p->epilogue && p->epilogue->adds) {
+        TU_UNROLL
+        for (int r = 0; r < form.rows; r++)
+            fetch_near(addend_of(p->epilogue, result_at(p, row + r, column)), 0);
+    }
     find_rows(p, row, form.rows, a);
     TU_UNROLL
     for (int i = 0; i < form.rows * vectors; i++)
-        sums[i / vectors][i % vectors] = bias_at(p, column + i % vectors * LANES);
+        sums[i] = bias_at(p, column + i % vectors * LANES);
     const int64_t b_row = p->b_row;
     const int64_t *k = p->a_depth;
     /* Two steps a round save instructions, which count when another thread shares the core. More
@@ -95,6 +154,8 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
     }
     if (p->depth & 1)
         dense_step(a, *k, b, form, sums);
+    if (p->epilogue)
+        finish_block(p, row, column, form, sums);
     const int64_t room = p->columns - column - (vectors - 1) * LANES;
     if (room >= LANES && row + form.rows <= p->rows && !p->accumulates)
         put_block(p, row, column, form, sums, form.rows, LANES, false);

@@ -7,6 +7,7 @@
 #include "core/loop.h"
 #include "core/tape.h"
 #include "core/threads.h"
+#include "op/array/epilogue.h"
 #include "op/array/rules.h"
 #include "op/cast.h"
 
@@ -362,7 +363,10 @@ bool tu_term_store(const tu_term *term, tu_tensor *target)
     job.target = target->data;
     for (int i = 0; count > 0 && i < steps[count - 1].input_count; i++)
         job.reads_target |= steps[steps[count - 1].inputs[i]].data == job.target;
-    if (producer)
-        return producer->fill(producer, target, count > 1 ? &(tu_finisher){finish, &job} : NULL);
-    return tu_parallel_ranges(term->count, TU_BLOCKS_TASK, deliver, &job);
+    if (!producer)
+        return tu_parallel_ranges(term->count, TU_BLOCKS_TASK, deliver, &job);
+    tu_epilogue epilogue;
+    const tu_finisher finisher = {finish, &job,
+                                  tu_is_epilogue(term, target, &epilogue) ? &epilogue : NULL};
+    return producer->fill(producer, target, count > 1 ? &finisher : NULL);
 }

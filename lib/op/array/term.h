@@ -9,8 +9,17 @@
 #include "core/tensor.h"
 #include "core/threads.h"
 #include "kernel/elementwise.h"
+#include "kernel/epilogue.h"
 
 enum { TU_MOST_OPERANDS = 3, TU_MOST_TERMS = 64 };
+
+/* What is to be done to each range of a result's elements, once and on any thread, as soon as that
+ * has been computed. */
+typedef struct {
+    tu_range_task *finish;
+    void *context;
+    const tu_epilogue *epilogue; /* NULL, or the same work for a kernel to do instead. */
+} tu_finisher;
 
 /* An operation that has not run yet, such as a convolution. A term that is made of its result is
  * computed in the same memory, piece by piece, while that is in the cache. */

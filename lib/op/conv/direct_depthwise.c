@@ -134,8 +134,12 @@ static bool compute_box(const tu_direct *self, const tu_box *box, const tu_conv_
                               : places_in_copy(run, &patch);
     const tu_conv_view table = tu_view_dense(NULL, patch.count, 1);
     const int64_t *taps = tu_tap_offsets(p, tap_at, &table);
-    tu_conv_depthwise line = {box->count[TU_CONV_WIDTH], p->groups, .b = self->filter,
-                              .bias = self->bias, .c_row = y->stride[TU_CONV_WIDTH]};
+    tu_conv_depthwise line = {box->count[TU_CONV_WIDTH],
+                              p->groups,
+                              .b = self->filter,
+                              .bias = self->bias,
+                              .c_row = y->stride[TU_CONV_WIDTH],
+                              .epilogue = run->epilogue};
     if (!places || !list_runs(&planned->slide, taps, &line))
         return false;
     TU_EACH_ROW (n, d, h, box->count) {
@@ -157,6 +161,7 @@ static bool forward(tu_conv_run *run)
         return false;
     const tu_tensor *packed = tu_conv_prepared(run, pack_filter, &planned);
     run->finishes_boxes = true;
+    run->epilogue = tu_conv_epilogue(run->job, false);
     return packed &&
            tu_direct_forward(&(tu_direct){run, grid_of(run), packed->data, .compute = compute_box,
                                           .reading = TU_READS_CHANNELS, .plan = &planned});

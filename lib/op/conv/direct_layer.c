@@ -111,7 +111,8 @@ static bool direct_box(const tu_direct *self, const tu_box *box, const tu_conv_v
                                    .a_depth = input.taps,
                                    .bias = self->bias ? self->bias + out_bytes : NULL,
                                    .c = y->data + out_bytes,
-                                   .c_rows = targets};
+                                   .c_rows = targets,
+                                   .epilogue = self->run->epilogue};
         if (!multiply_group(self, &product, group))
             return false;
     }
@@ -123,6 +124,7 @@ static bool direct_forward(tu_conv_run *run)
     const tu_packing packing = packing_of(run);
     tu_direct self = {run, grid_of(run), .compute = direct_box};
     run->finishes_boxes = self.grid.count > 1;
+    run->epilogue = tu_conv_epilogue(run->job, run->problem->out % run->loops->lanes == 0);
     if (self.grid.count > 1 || tu_memo_keeps(run->job->memo, run->job->filter)) {
         const tu_tensor *packed = tu_packed_filter(run, &packing);
         if (!packed)

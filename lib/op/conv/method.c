@@ -95,7 +95,7 @@ static tu_conv_job with_rows_joined(const tu_conv_job *job)
 bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box)
 {
     const tu_finisher *finisher = run->job->finisher;
-    if (!finisher || !run->finishes_boxes)
+    if (!finisher || !run->finishes_boxes || run->epilogue)
         return true;
     const int64_t *stride = run->job->y.stride;
     const bool has_whole_rows = box->count[3] == run->problem->axes[3].output;
@@ -108,6 +108,12 @@ bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box)
             return false;
     }
     return true;
+}
+
+const tu_epilogue *tu_conv_epilogue(const tu_conv_job *job, bool can_add)
+{
+    const tu_epilogue *epilogue = job->finisher ? job->finisher->epilogue : NULL;
+    return epilogue && (can_add || !epilogue->adds) ? epilogue : NULL;
 }
 
 static bool finish_all(const tu_conv_job *job)
@@ -170,7 +176,7 @@ static bool solve(const tu_conv_job *job)
         explain(&run);
     if ((run.method->noise > 0 && !tu_doubts_start(&run)) || !run.method->forward(&run))
         return false;
-    const bool is_finished = job->finisher && run.finishes_boxes;
+    const bool is_finished = job->finisher && (run.finishes_boxes || run.epilogue);
     if (is_finished && !run.is_tainted && !(run.doubts && run.doubts->list.count > 0))
         return true;
     /* Mending needs the sums as they were before they were finished. */

@@ -28,6 +28,7 @@ typedef struct {
     bool only_mends;
 
     bool finishes_boxes; /* A method sets this if it gives each box to tu_conv_finish_box. */
+    const tu_epilogue *epilogue; /* And this, if its kernel does the finisher's work instead. */
 } tu_conv_run;
 
 struct tu_conv_method {
@@ -87,6 +88,9 @@ tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job);
 /* For the methods: hands a box that has all of its channels to the job's finisher, if there is one
  * and the run `finishes_boxes`. */
 bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box);
+
+/* For the methods: the job's epilogue, or NULL if there is none that the kernel can take. */
+const tu_epilogue *tu_conv_epilogue(const tu_conv_job *job, bool can_add);
 
 /* For the methods: the filter in a form of their own, remembered by method and tile. */
 tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, const void *context);
