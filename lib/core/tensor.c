@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/threads.h"
+
 static void destroy(void *object)
 {
     tu_tensor *tensor = object;
@@ -43,18 +45,31 @@ static tu_tensor *allocate(tu_dtype dtype, size_t item_size, const tu_shape *sha
     return tensor && attach_new_buffer(tensor) ? tensor : NULL;
 }
 
-static tu_tensor *cleared(tu_tensor *tensor)
+typedef struct {
+    char *to;
+    const char *from; /* NULL for zeros. */
+} filling;
+
+static bool fill_range(void *context, tu_range bytes)
+{
+    const filling *job = context;
+    const size_t size = (size_t)(bytes.end - bytes.begin);
+    return job->from ? memcpy(job->to + bytes.begin, job->from + bytes.begin, size)
+                     : memset(job->to + bytes.begin, 0, size);
+}
+
+/* The threads share a large one, and with it the faults of its fresh pages. */
+static tu_tensor *filled(tu_tensor *tensor, const void *values)
 {
     if (tensor)
-        memset(tensor->data, 0, tu_tensor_size(tensor));
+        tu_parallel_ranges((int64_t)tu_tensor_size(tensor), 2 * TU_MIB, fill_range,
+                           &(filling){tensor->data, values});
     return tensor;
 }
 
-static tu_tensor *filled(tu_tensor *tensor, const void *values)
+static tu_tensor *cleared(tu_tensor *tensor)
 {
-    if (tensor && tensor->count > 0)
-        memcpy(tensor->data, values, tu_tensor_size(tensor));
-    return tensor;
+    return filled(tensor, NULL);
 }
 
 tu_tensor *tu_tensor_new(tu_dtype dtype, const tu_shape *shape)
