@@ -611,6 +611,8 @@ library_sources = \
 	lib/op/conv/slab.h \
 	lib/op/conv/slide.c \
 	lib/op/conv/slide.h \
+	lib/op/conv/small_gradient.c \
+	lib/op/conv/small_gradient.h \
 	lib/op/conv/winograd.c \
 	lib/op/conv/winograd_gradient.c \
 	lib/op/conv/winograd_tiles.c \

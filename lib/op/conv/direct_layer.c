@@ -54,6 +54,17 @@ typedef struct {
     int64_t group;
 } unpacked_product;
 
+/* Where the weights of a panel lie together, as in oihw, the product before fetches them. */
+static void fetch_panel(const tu_conv_run *run, int64_t group, int64_t column,
+                        tu_conv_product *before)
+{
+    const tu_conv_problem *p = run->problem;
+    const tu_filter_strides s = tu_filter_strides_of(p);
+    before->upcoming = (uintptr_t)run->job->filter->data +
+                       (uintptr_t)tu_conv_bytes(p, group * s.group + column * s.out);
+    before->upcoming_bytes = s.out == before->depth ? tu_conv_bytes(p, before->b_panel) : 0;
+}
+
 /* A panel that serves only one box is packed into the cache, and never stored. */
 static bool pack_and_multiply(void *context, tu_range columns)
 {
@@ -71,6 +82,7 @@ static bool pack_and_multiply(void *context, tu_range columns)
         part.bias = part.bias ? (const char *)part.bias + tu_conv_bytes(p, column) : NULL;
         if (!tu_pack_panel(work->run, &packing, work->group, column, panel))
             return false;
+        fetch_panel(work->run, work->group, column + packing.panel, &part);
         work->run->loops->dense(&part);
     }
     return true;

@@ -159,6 +159,12 @@ bool tu_filter_read(const tu_conv_job *job, const tu_filter_block *block, tu_tap
     return move_block(&job->problem, job->filter, block, to, false);
 }
 
+bool tu_filter_write(const tu_conv_job *job, const tu_filter_block *block, tu_tap_matrices from,
+                     tu_tensor *to)
+{
+    return move_block(&job->problem, to, block, from, true);
+}
+
 /* The whole of a filter, to or from its arranged form. */
 typedef struct {
     tu_conv_problem problem;

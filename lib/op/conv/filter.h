@@ -22,6 +22,10 @@ typedef struct {
 
 bool tu_filter_read(const tu_conv_job *job, const tu_filter_block *block, tu_tap_matrices to);
 
+/* The reverse, into a tensor that lies as the job's filter does. */
+bool tu_filter_write(const tu_conv_job *job, const tu_filter_block *block, tu_tap_matrices from,
+                     tu_tensor *to);
+
 /* The job's filter arranged: itself, or a copy. */
 tu_tensor *tu_filter_arranged(const tu_conv_job *job);
 

@@ -8,6 +8,7 @@
 #include "op/conv/doubt.h"
 #include "op/conv/fft.h"
 #include "op/conv/mend.h"
+#include "op/conv/small_gradient.h"
 #include "op/layout.h"
 
 /* The direct ones come first: they win ties, and the others need not be weighed for little work. */
@@ -231,40 +232,43 @@ static bool may_have_spread(const tu_conv_run *run, const tu_tensor *gradient)
            !isfinite(run->loops->peak(&(tu_pixels){gradient->data, 1, 1}, gradient->count, 1));
 }
 
+static tu_tensor *restored(const tu_conv_job *job, tu_tensor *gradient)
+{
+    if (job->problem.shares_filter)
+        gradient = tu_sum_to(gradient, TU_SHAPE(tu_conv_taps(&job->problem), 1, 1));
+    return tu_filter_restored(job, gradient);
+}
+
 static tu_tensor *gradient_by(const tu_conv_job *job, tu_conv_algorithm algorithm)
 {
     tu_conv_run run;
     if (!tu_conv_choose(job, algorithm, true, &run) ||
         (run.method->noise > 0 && !tu_doubts_start(&run)))
         return NULL;
+    if (tu_has_small_gradient(&run))
+        return tu_small_gradient(&run);
     tu_tensor *gradient = tu_conv_run_gradient(&run);
     if (!gradient || (run.doubts && !tu_mend_gradient(&run, gradient)))
         return NULL;
-    if (run.doubts)
-        return run.is_tainted ? gradient_by(job, TU_CONV_DIRECT) : gradient;
-    if (!may_have_spread(&run, gradient))
-        return gradient;
-    run.method = tu_conv_is_depthwise(run.problem) ? &tu_direct_depthwise : &tu_direct_layer;
-    return tu_conv_run_gradient(&run);
+    if (run.doubts && run.is_tainted)
+        return gradient_by(job, TU_CONV_DIRECT);
+    if (!run.doubts && may_have_spread(&run, gradient)) {
+        run.method = tu_conv_is_depthwise(run.problem) ? &tu_direct_depthwise : &tu_direct_layer;
+        gradient = tu_conv_run_gradient(&run);
+    }
+    return restored(job, gradient);
 }
 
-static tu_tensor *arranged_gradient(const tu_conv_job *job)
-{
-    const tu_conv_problem *p = &job->problem;
-    const tu_shape shape = arranged_shape(p);
-    if (tu_conv_pixels(p) == 0 || p->in == 0 || shape.dim[0] == 0 || shape.dim[2] == 0)
-        return tu_tensor_zeros(p->dtype, &shape);
-    return gradient_by(job, job->algorithm);
-}
-
-tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job)
+tu_tensor *tu_conv_filter_gradient(const tu_conv_job *given)
 {
     TU_SCOPE;
-    const tu_conv_job joined = with_rows_joined(job);
-    tu_tensor *gradient = arranged_gradient(&joined);
-    if (job->problem.shares_filter)
-        gradient = tu_sum_to(gradient, TU_SHAPE(tu_conv_taps(&job->problem), 1, 1));
-    return tu_escape(tu_filter_restored(job, gradient));
+    const tu_conv_job job = with_rows_joined(given);
+    const tu_conv_problem *p = &job.problem;
+    const tu_shape shape = arranged_shape(p);
+    const bool is_empty =
+        tu_conv_pixels(p) == 0 || p->in == 0 || shape.dim[0] == 0 || shape.dim[2] == 0;
+    return tu_escape(is_empty ? restored(&job, tu_tensor_zeros(p->dtype, &shape))
+                              : gradient_by(&job, job.algorithm));
 }
 
 tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, const void *context)
