@@ -173,6 +173,7 @@ test_files = \
 	tests/json_syntax.bats \
 	tests/keeping.bats \
 	tests/large.bats \
+	tests/layers.bats \
 	tests/limits.bats \
 	tests/manual.bats \
 	tests/networks.bats \
@@ -230,6 +231,7 @@ test_files = \
 	tests/python/json_syntax.py \
 	tests/python/keeping.py \
 	tests/python/large.py \
+	tests/python/layers.py \
 	tests/python/limits.py \
 	tests/python/manual.py \
 	tests/python/networks.py \

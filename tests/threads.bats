@@ -63,6 +63,9 @@ same() {
     tread "$DATA/fashion" --channels 1 --repeat 4 | tcast f32 --rescale -o pictures.npys
     same tnet "$model" pictures.npys
     tbatch --size 24 pictures.npys -o batches.npys
+    # Threads that get no record help those that have one.
+    tbatch --head 2 batches.npys -o two.npys
+    same tnet "$model" two.npys
     same tnet "$model" batches.npys
     same tgrad -p "$model" --wrt 'fc.*,image' --dy 1 "tnet $model" batches.npys
 }

@@ -3,7 +3,6 @@
 #include "onnx/elementwise.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "graph/graph.h"
 #include "onnx/cast.h"
@@ -89,22 +88,6 @@ static bool calculate(tu_node_call *call, const char *formula, tu_wrapping_op op
 static bool arithmetic(tu_node_call *call)
 {
     return calculate(call, call->node->op->formula, (tu_wrapping_op)call->variant);
-}
-
-static bool is_sigmoid_of(const tu_term *term, const tu_wire *x)
-{
-    if (!term || term->tensor || term->producer || term->op != TU_EW_SIGMOID)
-        return false;
-    return x->term ? term->operands[0] == x->term : term->operands[0]->tensor == x->tensor;
-}
-
-/* Exporters write SiLU as a product. */
-static bool multiply(tu_node_call *call)
-{
-    const tu_wire *in = call->inputs;
-    const bool is_silu = is_sigmoid_of(in[1].term, &in[0]) &&
-                         memcmp(in[0].shift, in[1].shift, sizeof in->shift) == 0;
-    return calculate(call, is_silu ? "silu(a)" : call->node->op->formula, TU_WRAP_MULTIPLY);
 }
 
 static bool modulo(tu_node_call *call)
@@ -289,7 +272,7 @@ const tu_operator tu_elementwise_operators[] = {
     {"Min", FOLD(fold, TU_ON_NUMBERS, "minimum(a, b)")},
     {"Mish", FUNCTION("a * tanh(softplus(a))")},
     {"Mod", modulo, 2, 2, "fmod", TU_FUSES},
-    {"Mul", ROW(multiply, 2, 0, "a * b")},
+    {"Mul", ROW(arithmetic, 2, TU_WRAP_MULTIPLY, "a * b")},
     {"Neg", ROW(arithmetic, 1, TU_WRAP_NEGATIVE, "-a")},
     {"Not", ROW(test, 1, TU_ON_BOOL, "bitwise_xor(a, equal(0, 0))")},
     {"Or", ROW(test, 2, TU_ON_BOOL, "bitwise_or(a, b)")},
