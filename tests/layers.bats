@@ -9,6 +9,7 @@ load helpers
 
 @test "layers: a sum and an activation give the same bits inside the kernel" {
     check epilogues
+    check biases_of_products
 }
 
 @test "layers: weights give the same wherever they lie in their file" {

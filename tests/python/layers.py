@@ -80,6 +80,19 @@ def epilogues():
                     check_epilogue(x, w, kind, adds)
 
 
+def biases_of_products():
+    """Exporters write a linear layer as a product and a sum."""
+    for rows, width in (50, 32), (1, 48), (32, 32), (7, 21):
+        x, w = noise(1, rows, width), noise(width, width)
+        for b in noise(width), noise(rows, 1):
+            nodes = [node("MatMul", "in w", "p"), node("Add", "b p", "q"), node("Add", "q in", "r"),
+                     node("Relu", "r")]
+            models.save("m.onnx", nodes, {"in": x}, "y", {"w": w, "b": b})
+            fused = tu.one("tnet m.onnx", x)
+            tu.assert_close(fused, np.maximum(x.astype("f8") @ w + b + x, 0), 1e-5)
+            tu.assert_same(fused, tu.one("tnet m.onnx --output p,q,r,y", x)["y"])
+
+
 def save_shifted(made, shift, path="m.onnx"):
     """Every weight lies so many bytes after an aligned place of a second file."""
     shifted = onnx.ModelProto.FromString(made.SerializeToString())

@@ -118,6 +118,11 @@ TU_INLINE const real *result_at(const tu_conv_product *p, int64_t row, int64_t c
 TU_INLINE void finish_block(const tu_conv_product *p, int64_t row, int64_t column, dense_form form,
                             vec *sums)
 {
+    if (p->epilogue->offsets) {
+        TU_UNROLL
+        for (int i = 0; i < form.rows * form.vectors; i++)
+            sums[i] += bias_at(p, column + i % form.vectors * LANES);
+    }
     if (p->epilogue->adds) {
         TU_UNROLL
         for (int i = 0; i < form.rows * form.vectors; i++)
@@ -132,6 +137,7 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
 {
     const int vectors = form.vectors;
     const real *a[ROWS];
+    const bool adds_bias_last = p->epilogue && p->epilogue->offsets;
     vec sums[ROWS * PANEL_VECTORS];
     if (p->epilogue && p->epilogue->adds) {
         TU_UNROLL
@@ -141,7 +147,7 @@ TU_INLINE void dense_block(const tu_conv_product *p, int64_t row, int64_t column
     find_rows(p, row, form.rows, a);
     TU_UNROLL
     for (int i = 0; i < form.rows * vectors; i++)
-        sums[i] = bias_at(p, column + i % vectors * LANES);
+        sums[i] = adds_bias_last ? splat(0) : bias_at(p, column + i % vectors * LANES);
     const int64_t b_row = p->b_row;
     const int64_t *k = p->a_depth;
     /* Two steps a round save instructions, which count when another thread shares the core. More

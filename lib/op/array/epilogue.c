@@ -10,9 +10,9 @@ static bool is_step(const tu_term *term, tu_elementwise op, tu_dtype dtype)
            term->work == dtype;
 }
 
-static bool is_produced(const tu_term *term, tu_dtype dtype)
+static int64_t last_length(const tu_shape *shape)
 {
-    return !term->tensor && term->producer && term->dtype == dtype;
+    return shape->rank > 0 ? shape->dim[shape->rank - 1] : 1;
 }
 
 static bool is_bound(const tu_term *term, double *bound)
@@ -32,20 +32,31 @@ static tu_epilogue_activation activation_of(const tu_term *term, tu_dtype dtype,
                                                    : TU_NO_ACTIVATION;
 }
 
+/* If the term adds a known tensor of so many elements, whose last axis is the target's, gives that
+ * and moves on to the other operand. */
+static const tu_tensor *take_addend(const tu_term **term, const tu_tensor *target, int64_t count)
+{
+    for (int i = 0; i < 2 && is_step(*term, TU_EW_ADD, target->dtype); i++) {
+        const tu_tensor *addend = (*term)->operands[i]->tensor;
+        if (addend && addend->dtype == target->dtype && addend->count == count &&
+            last_length(&addend->shape) == last_length(&target->shape)) {
+            *term = (*term)->operands[!i];
+            return addend;
+        }
+    }
+    return NULL;
+}
+
 bool tu_is_epilogue(const tu_term *term, const tu_tensor *target, tu_epilogue *epilogue)
 {
-    const tu_dtype dtype = target->dtype;
     *epilogue = (tu_epilogue){0};
-    epilogue->activation = activation_of(term, dtype, epilogue);
-    const tu_term *sum = epilogue->activation ? term->operands[0] : term;
-    if (!is_step(sum, TU_EW_ADD, dtype))
-        return is_produced(sum, dtype);
-    const bool is_second = is_produced(sum->operands[1], dtype);
-    const tu_tensor *addend = sum->operands[!is_second]->tensor;
-    if (!is_produced(sum->operands[is_second], dtype) || !addend || addend->dtype != dtype ||
-        addend->count != target->count || addend->data == target->data)
-        return false;
-    epilogue->adds = true;
-    epilogue->to_addend = (uintptr_t)addend->data - (uintptr_t)target->data;
-    return true;
+    epilogue->activation = activation_of(term, target->dtype, epilogue);
+    term = epilogue->activation ? term->operands[0] : term;
+    const tu_tensor *addend = take_addend(&term, target, target->count);
+    const tu_tensor *offsets = take_addend(&term, target, last_length(&target->shape));
+    epilogue->offsets = offsets ? offsets->data : NULL;
+    epilogue->channels = last_length(&target->shape);
+    epilogue->adds = addend;
+    epilogue->to_addend = addend ? (uintptr_t)addend->data - (uintptr_t)target->data : 0;
+    return !term->tensor && term->producer && term->dtype == target->dtype;
 }

@@ -114,7 +114,11 @@ bool tu_conv_finish_box(const tu_conv_run *run, const tu_box *box)
 const tu_epilogue *tu_conv_epilogue(const tu_conv_job *job, bool can_add)
 {
     const tu_epilogue *epilogue = job->finisher ? job->finisher->epilogue : NULL;
-    return epilogue && (can_add || !epilogue->adds) ? epilogue : NULL;
+    if (!epilogue || (!epilogue->adds && !epilogue->offsets))
+        return epilogue;
+    const bool has_room =
+        !job->bias && epilogue->channels == job->problem.groups * job->problem.out;
+    return can_add && (has_room || !epilogue->offsets) ? epilogue : NULL;
 }
 
 static bool finish_all(const tu_conv_job *job)

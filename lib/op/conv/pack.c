@@ -85,6 +85,10 @@ void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, 
 bool tu_padded_bias(const tu_conv_run *run, const char **bias)
 {
     const tu_tensor *given = run->job->bias;
+    if (run->epilogue && run->epilogue->offsets) {
+        *bias = run->epilogue->offsets;
+        return true;
+    }
     char *padded = given ? tu_conv_zeros(run->problem, given->count + run->loops->lanes) : NULL;
     if (padded)
         memcpy(padded, given->data, tu_tensor_size(given));

@@ -32,7 +32,8 @@ const tu_tensor *tu_unpacked_filter(const tu_conv_run *run);
 /* Sets a product's b, and its depth and columns. */
 void tu_product_use_packed(tu_conv_product *product, const tu_packing *packing, const void *packed);
 
-/* Sets `bias` to a copy with a vector of zeros behind it, or to NULL if the job has none. */
+/* Sets `bias` to a copy with a vector of zeros behind it, or to NULL if the job has none. An
+ * epilogue's offsets stand in for it. */
 bool tu_padded_bias(const tu_conv_run *run, const char **bias);
 
 #endif
