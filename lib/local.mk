@@ -536,6 +536,8 @@ library_sources = \
 	lib/op/box/nms_grid.h \
 	lib/op/box/order.c \
 	lib/op/box/order.h \
+	lib/op/box/oriented.c \
+	lib/op/box/oriented.h \
 	lib/op/box/outlined.c \
 	lib/op/box/outlined.h \
 	lib/op/box/overlap.c \

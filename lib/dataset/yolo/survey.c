@@ -8,6 +8,7 @@
 #include "dataset/write/writer.h"
 #include "dataset/yolo/labels.h"
 #include "io/text_file.h"
+#include "op/box/oriented.h"
 
 enum {
     MOST_KEYPOINTS = 1 << 16,
@@ -99,13 +100,6 @@ static ending ending_of(const tu_yolo_words *words)
                : ONE;
 }
 
-/* Fractions squeeze a rectangle, but its diagonals still halve each other. */
-static bool is_parallelogram(const double *at)
-{
-    const double gap = hypot(at[0] + at[4] - at[2] - at[6], at[1] + at[5] - at[3] - at[7]);
-    return gap <= .05 * (hypot(at[0] - at[4], at[1] - at[5]) + hypot(at[2] - at[6], at[3] - at[7]));
-}
-
 static double side_of(const double *from, const double *to, const double *point)
 {
     return (to[0] - from[0]) * (point[1] - from[1]) - (to[1] - from[1]) * (point[0] - from[0]);
@@ -155,7 +149,7 @@ static void count_shape(const tu_yolo_words *words, tally *self)
             return;
     }
     if (may_be_quad)
-        self->parallelograms[extra] += is_parallelogram(values);
+        self->parallelograms[extra] += tu_is_nearly_parallelogram(values);
     const bool may_be_tracked = count % 2 == 0 && values[count - 1] >= 1;
     const bool are_pairs = is_like_pose(values, count - 2, 2);
     const bool are_triples = is_like_pose(values, count, 3);
