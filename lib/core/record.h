@@ -28,9 +28,10 @@ typedef struct {
     const char *file; /* Outlives the run; NULL for standard input or a made record. */
     int64_t number;   /* Its position in that input, from 0. */
     tu_portion portion;
-    uint32_t sieves;  /* How many random choices of tbatch --keep it has passed. */
-    int64_t skipped;  /* How many records tbatch --skip has left out of its stream. */
-    const char *home; /* Interned: the file or folder that has its annotation; or NULL. */
+    uint32_t sieves;   /* How many random choices of tbatch --keep it has passed. */
+    int64_t skipped;   /* How many records tbatch --skip has left out of its stream. */
+    const char *home;  /* Interned: the file or folder that has its annotation; or NULL. */
+    const char *model; /* Interned: what tnet's model says of its outputs, as JSON; or NULL. */
 } tu_provenance;
 
 /* A large bare tensor travels as consecutive records, each a slab with some of its rows. Only

@@ -14,6 +14,7 @@ static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *nod
     if (!record->is_bare)
         return;
     record->from.sieves = 0;
+    record->from.model = NULL;
     if (node->stage != pipeline->stages.items[0])
         tu_record_set_metadata(record, NULL);
 }

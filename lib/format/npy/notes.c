@@ -1,6 +1,6 @@
 /* After the magic come pairs of strings, each ended by a zero: a field's name and its source; HOME
- * and the record's; or "" and the portion's name, "sieves N", "skipped N", or the metadata, a JSON
- * object. */
+ * or MODEL and the record's; or "" and the portion's name, "sieves N", "skipped N", or the
+ * metadata, a JSON object. */
 #include "format/npy/notes.h"
 
 #include <inttypes.h>
@@ -15,6 +15,7 @@
 
 #define MAGIC "\x93NOTES"
 #define HOME "(home)"
+#define MODEL "(model)"
 #define SIEVES "sieves "
 #define SKIPPED "skipped "
 
@@ -51,6 +52,8 @@ const tu_text *tu_npy_notes(const tu_record *record, size_t alignment)
         add_note(notes, "", tu_string_bytes(record->metadata->data));
     if (record->from.home)
         add_note(notes, HOME, tu_string_bytes(record->from.home));
+    if (record->from.model)
+        add_note(notes, MODEL, tu_string_bytes(record->from.model));
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (field->tensor->source)
@@ -66,6 +69,10 @@ static bool read_note(tu_record *record, const char *name, const char *value)
     if (strcmp(name, HOME) == 0) {
         record->from.home = tu_intern(value);
         return record->from.home;
+    }
+    if (strcmp(name, MODEL) == 0) {
+        record->from.model = tu_intern(value);
+        return record->from.model;
     }
     if (!*name && *value == '{')
         return tu_metadata_parse(record, tu_string_bytes(value));
