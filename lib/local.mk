@@ -722,6 +722,8 @@ library_sources = \
 	lib/op/image/separable.h \
 	lib/op/image/tone.c \
 	lib/op/image/tone.h \
+	lib/op/image/trace.c \
+	lib/op/image/trace.h \
 	lib/op/layer/attention.c \
 	lib/op/layer/attention.h \
 	lib/op/layer/dropout.c \
@@ -840,6 +842,8 @@ library_sources = \
 	lib/tool/sieve.c \
 	lib/tool/sieve.h \
 	lib/tool/taugment.c \
+	lib/tool/taugment.h \
+	lib/tool/taugment_map.c \
 	lib/tool/tbatch.c \
 	lib/tool/tbox.c \
 	lib/tool/tbox.h \

@@ -261,6 +261,7 @@ test_files = \
 	tests/python/sound/files.py \
 	tests/python/sound/rates.py \
 	tests/python/taugment/__init__.py \
+	tests/python/taugment/beside.py \
 	tests/python/taugment/fields.py \
 	tests/python/taugment/labels.py \
 	tests/python/taugment/pixels.py \

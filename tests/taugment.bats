@@ -158,6 +158,8 @@ load helpers
     fails 2 'may fold' taugment --elastic 9,10
     fails 2 'no matrix' taugment --elastic 2 --trace
     fails 2 'no matrix' taugment --mosaic --trace
+    fails 2 'into does not go with --mixup' taugment --mixup --into x
+    fails 2 'means nothing else' taugment --hflip --into boxes
     fails 2 'pairs' taugment --hflip --flip-pairs 1:2,2:3
     fails 2 'min-visible' taugment --hflip --min-visible 2
     fails 2 'area' taugment --resized-crop 5 --area 0:2
@@ -246,6 +248,43 @@ EOF
 
 @test "taugment: classes and size are shared by a batch of any length" {
     check labels.batches_share_their_lists
+}
+
+@test "taugment: --into puts the usual result beside the untouched sample" {
+    check beside.sample_stays
+}
+
+@test "taugment: --into takes bare pictures, batches, layouts and copies" {
+    check beside.other_inputs
+}
+
+@test "taugment: later calls keep the trace of --into true" {
+    check beside.trace_stays_true
+}
+
+@test "taugment: --letterbox has Ultralytics' geometry" {
+    check beside.letterbox_geometry
+}
+
+@test "taugment: after --into, twrite copies the original and tshow draws on it" {
+    mkdir photos
+    cp "$DATA/photos/rocket.jpg" photos
+    tpipe 'tread photos | taugment --center-crop 32 --into x | tcast f32 --rescale' -o both.npys
+    twrite yolo out both.npys 2>warnings
+    [ ! -s warnings ]
+    cmp photos/rocket.jpg out/images/rocket.jpg
+    tfield --get image both.npys | tcmp - photos/rocket.jpg
+    tfield --drop image both.npys -o lone.npys
+    fails 1 'neither image nor path' twrite yolo other lone.npys
+
+    tread "$DATA/detection" | tbatch --head 1 -o sample.npys
+    taugment --letterbox 64 --into x sample.npys -o beside.npys
+    tshow sample.npys -o want.png
+    tshow beside.npys -o got.png
+    cmp got.png want.png
+    tfield --keep key,x beside.npys | tshow -o want.png
+    tshow -f x beside.npys -o got.png
+    cmp got.png want.png
 }
 
 @test "taugment: --layout names the axes, and a long last axis is not taken for channels" {

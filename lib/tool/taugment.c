@@ -6,29 +6,13 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "format/image/deferred.h"
-#include "op/image/augment.h"
+#include "op/box/fields.h"
 #include "op/image/bundle.h"
 #include "op/image/image_layout.h"
+#include "op/image/trace.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
-
-enum { POOL_SIZE = 16 };
-
-typedef struct {
-    tu_plan plan;
-    bool no_antialias;
-    tu_reals fill;
-    const char *area;
-    const char *aspect;
-    const char *flip_pairs;
-    const char *layout;
-    int64_t copies;
-
-    /* The latest records, retained, from which partners are drawn. */
-    tu_record *pool[POOL_SIZE];
-    int64_t pooled;
-    int64_t sent;
-} taugment;
+#include "tool/taugment.h"
 
 #define AT(member) offsetof(taugment, member)
 #define STEP(name, value, help)                                                                    \
@@ -113,6 +97,9 @@ static const tu_option options[] = {
      "Write N results for each record, with -0, -1 and so on added to the key."},
     {"trace", TU_OPTION_FLAG, AT(plan.traces), NULL,
      "Add transform, the 3,3 matrix from old x, y, 1 to new, and source_size."},
+    {"into", TU_OPTION_TEXT, AT(into), "FIELD",
+     "Leave image and its annotations alone. Put the result in this field, with the trace and "
+     "target_size."},
     {0},
 };
 
@@ -126,6 +113,9 @@ static const tu_example examples[] = {
      "    photos/cat.png photos/rocket.jpg --stack -o batch.npy"},
     {"Augment that batch, each image by itself",
      "taugment --resized-crop 160 --gain .7:1.3 batch.npy -o train.npy"},
+    {"Prepare a detector's input, and keep the original beside it",
+     "tread detection | taugment --letterbox 640 --fill 114 --into x |\n"
+     "    tcast f32 --rescale -o inputs.npys"},
     {"Write five versions of a picture, the same on every run",
      "taugment --seed 1 --copies 5 --zoom 1:1.3 --hue -.05:.05 \\\n"
      "    photos/cat.png -o 'cats/{n}.jpg'"},
@@ -173,6 +163,13 @@ static bool parse_flip_pairs(const char *text, tu_following *following)
     return is_sound || tu_fail_usage("'%s' is not pairs of different numbers, as in 1:2,3:4", text);
 }
 
+static bool is_free_name(const char *name)
+{
+    static const char taken[] =
+        "image|mask|size|path|key|subkey|epoch|label|classes|" TU_SPLIT "|" TU_TRACE_FIELDS;
+    return *name && !tu_is_box_field(name) && tu_choice_index(taken, name) < 0;
+}
+
 static bool parse_settings(taugment *self)
 {
     tu_plan *plan = &self->plan;
@@ -188,150 +185,24 @@ static bool parse_settings(taugment *self)
     if (plan->following.min_visible < 0 || plan->following.min_visible > 1)
         return tu_fail_usage("--min-visible must be from 0 to 1, not %g",
                              plan->following.min_visible);
-    for (size_t i = 0; plan->traces && i < plan->steps.count; i++) {
-        const tu_step_kind kind = plan->steps.items[i].kind;
-        if (kind == TU_STEP_ELASTIC || tu_step_mixes(kind))
-            return tu_fail_usage("--trace does not go with --%s, which no matrix describes",
-                                 tu_step_name(kind));
-    }
+    if ((plan->traces || self->into) && tu_plan_untraceable_step(plan))
+        return tu_fail_usage("--%s does not go with --%s, which no matrix describes",
+                             self->into ? "into" : "trace", tu_plan_untraceable_step(plan));
+    if (self->into && !is_free_name(self->into))
+        return tu_fail_usage("--into needs a name that means nothing else, such as x, not '%s'",
+                             self->into);
     return tu_plan_sources(plan) <= TU_MOST_SOURCES ||
            tu_fail_usage("at most %d images can be mixed into one", TU_MOST_SOURCES);
 }
 
-typedef struct {
-    const tu_call *call;
-    bool has_keys;
-} batch_draws;
-
-/* An image with a key of its own draws as it would outside the batch. */
-static tu_random row_random(const void *context, const tu_record *row, int64_t index)
-{
-    const batch_draws *draws = context;
-    const tu_random random = tu_call_random(draws->call, row);
-    return draws->has_keys ? random : tu_random_fork(&random, (uint64_t)index);
-}
-
-/* Masks follow an image, so beside one they are no fields to work on. */
-static bool choose_images(const tu_call *call, const tu_record *record, tu_words *images)
-{
-    tu_words names;
-    if (!tu_call_fields(call, record, &names))
-        return false;
-    *images = (tu_words){tu_alloc(names.count, sizeof(char *)), 0};
-    for (size_t i = 0; images->items && i < names.count; i++) {
-        if (tu_choice_index("mask|masks", names.items[i]) < 0)
-            images->items[images->count++] = names.items[i];
-    }
-    if (images->items && images->count == 0)
-        *images = names;
-    return images->items;
-}
-
-static tu_record *augment_images(const tu_call *call, tu_record *const *sources, const char *name)
-{
-    const taugment *self = call->state;
-    tu_plan plan = self->plan;
-    if (strcmp(name, "mask") == 0)
-        plan.sampling =
-            (tu_sampling){TU_FILTER_NEAREST, !self->no_antialias, {&plan.following.mask_fill, 1}};
-    const tu_tensor *image = tu_record_get(sources[0], name);
-    if (image->shape.rank < 4)
-        return tu_augment(&plan, sources, name, tu_call_random(call, sources[0]));
-    const tu_tensor *key = tu_record_get(sources[0], "key");
-    const batch_draws draws = {call,
-                               key && tu_shape_equal(&key->shape, TU_SHAPE(image->shape.dim[0]))};
-    return tu_augment_batch(&plan, sources[0], name, row_random, &draws);
-}
-
-static tu_record *augment_field(const tu_call *call, tu_record *const *sources, const char *name)
-{
-    const taugment *self = call->state;
-    tu_record *usual[TU_MOST_SOURCES] = {tu_from_image_layout(sources[0], name, self->layout)};
-    if (!usual[0])
-        return NULL;
-    /* The images of a batch have their partners within it. */
-    const bool is_batch = tu_is_image_batch(tu_record_get(usual[0], name), self->layout);
-    for (int64_t i = 1; !is_batch && i < tu_plan_sources(&self->plan); i++) {
-        if (!(usual[i] = tu_from_image_layout(sources[i], name, self->layout)))
-            return NULL;
-    }
-    tu_record *result = augment_images(call, usual, name);
-    return result && tu_to_image_layout(result, name, self->layout) ? result : NULL;
-}
-
-/* Copies with what a further image needs: no boxes or masks, which follow the first. */
-static bool isolate(tu_record *const *sources, int64_t count, const char *name, tu_record **copies)
-{
-    const char *kept[] = {"key", "subkey", "epoch", TU_SPLIT, name, tu_sprintf("%s/shape", name)};
-    const bool has_names = kept[TU_COUNT(kept) - 1];
-    for (int64_t i = 0; has_names && i < count; i++) {
-        copies[i] = tu_record_new();
-        for (size_t k = 0; k < TU_COUNT(kept); k++) {
-            tu_tensor *tensor = tu_record_get(sources[i], kept[k]);
-            if (!copies[i] || (tensor && !tu_record_set(copies[i], kept[k], tensor)))
-                return false;
-        }
-    }
-    return has_names;
-}
-
-static bool take_fields(tu_record *record, const tu_record *from)
-{
-    for (size_t i = 0; from && i < from->fields.count; i++) {
-        const tu_field *field = &from->fields.items[i];
-        if (!(field->is_result ? tu_record_set_result : tu_record_set)(record, field->name,
-                                                                       field->tensor))
-            return false;
-    }
-    return from;
-}
-
-static bool decode_what_is_read(const tu_call *call, tu_record *record, const tu_words *images)
-{
-    const taugment *self = call->state;
-    for (size_t i = 0; !self->layout && i < images->count; i++) {
-        const tu_tensor *picture = tu_record_get(record, images->items[i]);
-        tu_region region;
-        if (!tu_is_deferred(picture))
-            continue;
-        if (!tu_deferred_extent(picture, &region))
-            return false;
-        region =
-            tu_augment_reads(&self->plan, tu_region_size(region), tu_call_random(call, record));
-        if (!tu_record_set(record, images->items[i], tu_settled_region(picture, &region)))
-            return false;
-    }
-    return true;
-}
-
-static bool map(const tu_call *call, tu_record *record)
-{
-    const taugment *self = call->state;
-    const int64_t count = tu_plan_sources(&self->plan);
-    tu_record *sources[TU_MOST_SOURCES] = {record};
-    tu_words names;
-    if (!tu_unbundle(sources, count) || !choose_images(call, record, &names) ||
-        !decode_what_is_read(call, record, &names) || !tu_record_settle(record, NULL))
-        return false;
-    tu_record *result = augment_field(call, sources, names.items[0]);
-    for (size_t i = 1; result && i < names.count; i++) {
-        tu_record *alone[TU_MOST_SOURCES] = {NULL};
-        if (!isolate(sources, count, names.items[i], alone))
-            return false;
-        tu_record *further = augment_field(call, alone, names.items[i]);
-        if (!further || !tu_record_remove(further, "transform") ||
-            !tu_record_remove(further, "source_size") || !take_fields(result, further))
-            return false;
-    }
-    return take_fields(record, result);
-}
-
-/* An image flows only into itself, but these decide where objects end and which are kept. */
+/* An image flows only into its result, but these decide where objects end and which are kept. */
 static bool reads(const tu_call *call, const tu_record *record, const char *field)
 {
-    (void)call;
-    (void)record;
-    return tu_choice_index("boxes|keypoints|masks|" TU_POLYGONS, field) >= 0;
+    const taugment *self = call->state;
+    tu_words images;
+    return tu_choice_index("boxes|keypoints|masks|" TU_POLYGONS, field) >= 0 ||
+           (self->into && tu_taugment_images(call, record, &images) &&
+            tu_words_have(&images, field));
 }
 
 static bool number_keys(tu_record *record, int64_t copy)
@@ -389,7 +260,7 @@ static bool push(const tu_call *call, tu_record *record)
     taugment *self = call->state;
     tu_words names;
     const tu_tensor *image =
-        choose_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
+        tu_taugment_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
     if (!image)
         return false;
     if (tu_plan_sources(&self->plan) == 1 || tu_is_image_batch(image, self->layout))
@@ -422,9 +293,10 @@ static bool setup(tu_stage *stage)
                              "share of the area, as in --erase .1:.2");
     if (self->layout && !tu_check_image_layout(self->layout))
         return false;
-    stage->random.stream = tu_hash_options(stage, "layout");
+    stage->random.stream = tu_hash_options(stage, "layout|into");
     if (self->copies || tu_plan_sources(&self->plan) > 1)
-        stage->hooks = (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = map};
+        stage->hooks =
+            (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = tu_taugment_map};
     return true;
 }
 
@@ -435,5 +307,5 @@ const tu_tool tu_taugment_tool = {
     .examples = examples,
     .state_size = sizeof(taugment),
     .setup = setup,
-    .hooks = {.map = map, .reads = reads, .takes_deferred = &tu_undecoded_picture},
+    .hooks = {.map = tu_taugment_map, .reads = reads, .takes_deferred = &tu_undecoded_picture},
 };

@@ -9,6 +9,7 @@
 #include "format/reader.h"
 #include "io/bytes.h"
 #include "op/cast.h"
+#include "op/image/trace.h"
 
 typedef struct {
     const tu_writer *writer;
@@ -244,7 +245,8 @@ bool tu_prepare_picture(const tu_writer *writer, tu_record *record, tu_picture_f
     choosing self = {writer, record, file};
     const bool is_packed = tu_is_packed(writer->kind);
     const tu_tensor *path = tu_record_get(record, "path");
-    const char *name = !is_packed && !path && !tu_record_get(record, "image") ? "x" : "image";
+    const bool may_be_x = !is_packed && !path && !tu_has_result_beside(record);
+    const char *name = may_be_x && !tu_record_get(record, "image") ? "x" : "image";
     const tu_tensor *image = tu_record_get(record, name);
     if (image)
         return prepare_image(&self, image) && tu_record_remove(record, name) &&

@@ -15,6 +15,7 @@
 #include "dataset/write/shards.h"
 #include "io/path_pattern.h"
 #include "io/unicode.h"
+#include "op/image/trace.h"
 
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \
@@ -210,7 +211,8 @@ static void note_losses(const tu_writer *writer, const tu_item *item)
         const tu_field *field = &item->record->fields.items[i];
         if (tu_choice_index(COMMON_FIELDS, field->name) < 0 &&
             tu_choice_index(writer->fields, field->name) < 0 &&
-            !tu_is_prepared_field(field->name) && says_something(field))
+            !tu_is_prepared_field(field->name) && !tu_is_beside_sample(item->record, field->name) &&
+            says_something(field))
             tu_item_loses(item, &lost_fields, field->name);
     }
     if (tu_record_get(item->record, TU_PREPARED_COVERS_ALPHA))

@@ -8,6 +8,7 @@
 #include "core/loop.h"
 #include "op/batch.h"
 #include "op/draw/annotations.h"
+#include "op/image/trace.h"
 
 enum { MOST_CHANNELS = 4, BACKDROP_GREY = 96, MOST_BACKDROP = 1 << 14 };
 
@@ -190,6 +191,9 @@ static bool add_panel(tu_gallery *self, const tu_record *record, const char *nam
         values = tu_tensor_view(values, 0, TU_SHAPE(1, values->count));
     if (view == TU_VIEW_HEAT)
         return keep(self, (tu_panel){TU_PANEL_HEAT, values}, title);
+    if (tu_role_of_picture(record, name, NULL) != TU_ANNOTATED_PICTURE &&
+        !(record = tu_record_new()))
+        return false;
     tu_record *sample = tu_check_annotations(record) ? tu_record_copy(record) : NULL;
     return sample && keep(self, (tu_panel){TU_PANEL_IMAGE, values, sample}, title);
 }
@@ -289,6 +293,9 @@ static bool add_subject(tu_gallery *self, const tu_record *record)
         return add_log(self, record);
     if (size && size->count == 2 && !tu_record_get(record, "image") && !tu_record_get(record, "x"))
         return add_on_backdrop(self, record, size);
+    if (tu_has_result_beside(record) && tu_record_get(record, "boxes") &&
+        tu_record_get(record, "image"))
+        return add_field(self, record, "image");
     const tu_field *field = tu_record_main(record);
     return field && add_field(self, record, field->name);
 }

@@ -6,6 +6,7 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "op/image/draft.h"
+#include "op/image/trace.h"
 
 int64_t tu_plan_sources(const tu_plan *plan)
 {
@@ -204,11 +205,11 @@ static bool may_move(const tu_plan *plan)
 static bool add_trace(tu_draft *draft)
 {
     const tu_path path = tu_draft_path(draft);
-    const tu_homography matrix = tu_path_matrix(&path);
-    return tu_record_set(draft->record, "transform",
-                         tu_tensor_from(TU_F64, TU_SHAPE(3, 3), matrix.at)) &&
-           tu_record_set(draft->record, "source_size",
-                         tu_tensor_from(TU_I64, TU_SHAPE(2), &path.from));
+    const tu_size size = tu_draft_size(draft);
+    return (!draft->plan->traces || tu_begin_trace(draft->record, &path)) &&
+           (!draft->plan->tells_target_size ||
+            tu_record_set(draft->record, TU_TARGET_SIZE,
+                          tu_tensor_from(TU_I64, TU_SHAPE(2), &size)));
 }
 
 tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
@@ -216,7 +217,7 @@ tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char
 {
     tu_draft *draft = run_steps(&(task){plan, field}, sources, plan->steps.count, random);
     if (!draft || (may_move(plan) && !tu_draft_follow(draft)) || !tu_end_shares(draft->record) ||
-        (plan->traces && !add_trace(draft)))
+        !add_trace(draft))
         return NULL;
     tu_tensor *image = tu_draft_finish(draft);
     if (image && tu_record_get(sources[0], field)->shape.rank == 2)

@@ -6,6 +6,7 @@
 #include "core/element.h"
 #include "op/cast.h"
 #include "op/image/follow_steps.h"
+#include "op/image/trace.h"
 
 tu_tensor *tu_find_objects(const tu_record *record, const char *name)
 {
@@ -61,23 +62,6 @@ bool tu_follow_mask(tu_record *record, const char *name, int first, const tu_pat
     return tu_record_set(record, name, tu_tensor_view(moved, 0, &shape));
 }
 
-/* What an earlier call's trace has left goes on to the new frame. */
-static bool follow_trace(tu_record *record, const tu_path *path)
-{
-    tu_tensor *given = tu_record_get(record, "transform");
-    if (!given || !tu_record_get(record, "source_size") || !tu_is_float(given->dtype) ||
-        !tu_shape_equal(&given->shape, TU_SHAPE(3, 3)))
-        return true;
-    tu_tensor *values = tu_open_values(given);
-    if (!values)
-        return false;
-    tu_move both[2] = {[1].matrix = tu_path_matrix(path)};
-    memcpy(both[0].matrix.at, values->data, sizeof both[0].matrix.at);
-    const tu_homography product = tu_path_matrix(&(tu_path){.moves = both, .count = 2});
-    memcpy(values->data, product.at, sizeof product.at);
-    return tu_store_reals(record, "transform", values);
-}
-
 bool tu_is_size_of(const tu_tensor *field, tu_size frame)
 {
     return field && (tu_is_integer(field->dtype) || tu_is_float(field->dtype)) &&
@@ -109,7 +93,7 @@ bool tu_follow_path(tu_record *record, const tu_path *path, const tu_following *
            tu_follow_mask(record, "masks", 1, path, &instances) &&
            tu_follow_keypoints(record, path, how) &&
            tu_follow_objects(record, old_masks, &(tu_change){path, NULL, how}) &&
-           tu_follow_size(record, path) && follow_trace(record, path);
+           tu_follow_size(record, path) && tu_follow_trace(record, path);
 }
 
 static bool cover_masks(tu_record *record, tu_region cover)

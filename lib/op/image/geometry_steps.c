@@ -26,11 +26,11 @@ static bool resize_short(tu_draft *draft, int64_t side)
 static bool letterbox(tu_draft *draft, tu_size to)
 {
     const tu_size from = tu_draft_size(draft);
-    tu_size inner = to;
-    if (to.height * from.width < to.width * from.height)
-        inner.width = tu_max(1, llrint((double)(from.width * to.height) / (double)from.height));
-    else
-        inner.height = tu_max(1, llrint((double)(from.height * to.width) / (double)from.width));
+    /* The scale is rounded first, as in Ultralytics, which decides where half a pixel goes. */
+    const double scale =
+        fmin((double)to.height / (double)from.height, (double)to.width / (double)from.width);
+    const tu_size inner = {tu_max(1, llrint((double)from.height * scale)),
+                           tu_max(1, llrint((double)from.width * scale))};
     return resize(draft, inner) &&
            tu_draft_move(draft, tu_move_window((inner.height - to.height) / 2,
                                                (inner.width - to.width) / 2, to));

@@ -54,6 +54,16 @@ const char *tu_step_name(tu_step_kind kind)
     return forms[kind].name;
 }
 
+const char *tu_plan_untraceable_step(const tu_plan *plan)
+{
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const tu_step_kind kind = plan->steps.items[i].kind;
+        if (kind == TU_STEP_ELASTIC || tu_step_mixes(kind))
+            return tu_step_name(kind);
+    }
+    return NULL;
+}
+
 bool tu_parse_interval(const char *text, double least, double most, tu_interval *interval)
 {
     tu_words ends;

@@ -64,7 +64,8 @@ typedef struct {
     tu_interval area; /* These two are for --resized-crop. */
     tu_interval aspect;
     int64_t classes; /* For mixing labels; 0 if the record must tell. */
-    bool traces;
+    bool traces;     /* Begin a new trace. */
+    bool tells_target_size;
 } tu_plan;
 
 static inline bool tu_step_is_geometric(tu_step_kind kind)
@@ -85,6 +86,9 @@ static inline int64_t tu_step_partners(tu_step_kind kind)
 
 /* The name of its option, without dashes. */
 const char *tu_step_name(tu_step_kind kind);
+
+/* The name of its first step that no matrix describes, or NULL. */
+const char *tu_plan_untraceable_step(const tu_plan *plan);
 
 /* Takes a number or LO:HI, between these limits. Anything else is a usage error. */
 bool tu_parse_interval(const char *text, double least, double most, tu_interval *interval);
