@@ -522,12 +522,16 @@ library_sources = \
 	lib/op/batch.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
+	lib/op/box/detections.c \
+	lib/op/box/detections.h \
 	lib/op/box/evaluate.c \
 	lib/op/box/evaluate.h \
 	lib/op/box/fields.c \
 	lib/op/box/fields.h \
 	lib/op/box/geometry.c \
 	lib/op/box/geometry.h \
+	lib/op/box/heads.c \
+	lib/op/box/heads.h \
 	lib/op/box/list.c \
 	lib/op/box/list.h \
 	lib/op/box/nms.c \
@@ -755,6 +759,8 @@ library_sources = \
 	lib/op/mask/outlines.c \
 	lib/op/mask/outlines.h \
 	lib/op/mask/polygon.c \
+	lib/op/mask/prototypes.c \
+	lib/op/mask/prototypes.h \
 	lib/op/mask/rectangle.c \
 	lib/op/mask/rectangle.h \
 	lib/op/mask/rle.c \
@@ -835,6 +841,8 @@ library_sources = \
 	lib/tool/feed.h \
 	lib/tool/held.c \
 	lib/tool/held.h \
+	lib/tool/model_note.c \
+	lib/tool/model_note.h \
 	lib/tool/partner.c \
 	lib/tool/partner.h \
 	lib/tool/registry.c \
@@ -847,8 +855,12 @@ library_sources = \
 	lib/tool/tbatch.c \
 	lib/tool/tbox.c \
 	lib/tool/tbox.h \
+	lib/tool/tbox_detect.c \
 	lib/tool/tbox_eval.c \
 	lib/tool/tbox_maps.c \
+	lib/tool/tbox_outputs.c \
+	lib/tool/tbox_outputs.h \
+	lib/tool/tbox_shapes.c \
 	lib/tool/tcast.c \
 	lib/tool/tcmp.c \
 	lib/tool/tconv.c \

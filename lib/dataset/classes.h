@@ -69,8 +69,8 @@ tu_record *tu_classes_record(const tu_classes *classes);
 tu_record *tu_classes_in(const tu_record *record);
 bool tu_has_same_classes(const tu_record *record, const tu_record *other);
 
-/* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML or a TensorFlow
- * label map (.pbtxt). Errors name the path. */
+/* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML, a TensorFlow
+ * label map (.pbtxt) or Hugging Face's config.json. Errors name the path. */
 tu_classes *tu_classes_load(const char *path);
 
 /* From YOLO's `names`: a list, or a map from numbers. */

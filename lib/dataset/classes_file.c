@@ -4,6 +4,7 @@
 #include "dataset/classes.h"
 #include "io/paths.h"
 #include "io/text_file.h"
+#include "io/unicode.h"
 
 static tu_classes *from_lines(char *text)
 {
@@ -52,6 +53,16 @@ tu_classes *tu_classes_from_yaml(const tu_tree *names)
             return NULL;
     }
     return classes;
+}
+
+/* A model's config.json from Hugging Face. */
+static tu_classes *from_config(const char *text)
+{
+    const tu_tree *config = tu_tree_from_json(tu_string_bytes(text));
+    const tu_tree *names = tu_tree_get(config, "id2label");
+    if (config && !names)
+        return tu_fail_null("it has no id2label");
+    return config ? tu_classes_from_yaml(names) : NULL;
 }
 
 /* Label maps are in the text form of protocol buffers. */
@@ -176,7 +187,9 @@ tu_classes *tu_classes_load(const char *path)
         char *text = tu_read_text(path);
         if (!text)
             return NULL;
-        classes = tu_has_extension(path, "pbtxt") ? from_label_map(text) : from_lines(text);
+        classes = tu_has_extension(path, "pbtxt")  ? from_label_map(text)
+                  : tu_has_extension(path, "json") ? from_config(text)
+                                                   : from_lines(text);
     }
     return classes ? classes : tu_fail_in_null("%s", path);
 }

@@ -96,9 +96,22 @@ static bool add_change(const tu_graph_source *source, tu_tensor *param, tu_onnx_
     return tu_record_set(changes->weights, source->name, values);
 }
 
+bool tu_has_new_head(const tu_graph *graph, tu_tensor *const *params)
+{
+    for (size_t i = 0; i < graph->sources.count; i++) {
+        const tu_onnx_tensor *weight = graph->sources.items[i].weight;
+        if (!weight || !params[i] || tu_shape_equal(&params[i]->shape, &weight->shape))
+            continue;
+        /* A filter's other axes go with its input and its window. */
+        if (weight->shape.rank < 4 || params[i]->shape.dim[0] != weight->shape.dim[0])
+            return true;
+    }
+    return false;
+}
+
 bool tu_find_changes(const tu_graph *graph, tu_tensor *const *params, tu_onnx_changes *changes)
 {
-    *changes = (tu_onnx_changes){tu_record_new()};
+    *changes = (tu_onnx_changes){tu_record_new(), .has_new_head = tu_has_new_head(graph, params)};
     bool *is_changed = changes->weights ? tu_alloc(graph->slots.count, sizeof *is_changed) : NULL;
     for (size_t i = 0; is_changed && i < graph->sources.count; i++) {
         const tu_graph_source *source = &graph->sources.items[i];

@@ -9,4 +9,8 @@
  * no change. */
 bool tu_find_changes(const tu_graph *graph, tu_tensor *const *params, tu_onnx_changes *changes);
 
+/* Whether such parameters give a layer another number of outputs, as a head for other classes has.
+ */
+bool tu_has_new_head(const tu_graph *graph, tu_tensor *const *params);
+
 #endif

@@ -31,10 +31,12 @@ static const tu_option options[] = {
      "1,1,1,1", .only = "encode|decode"},
     {"with", TU_OPTION_OPERAND, AT(others), "B", "The other boxes.", .is_required = true,
      .only = "iou"},
-    {"kind", TU_OPTION_CHOICE, AT(overlap), "iou|giou|diou|ciou|ioa",
+    {"kind", TU_OPTION_CHOICE, AT(overlap), "iou|giou|diou|ciou|ioa|probiou",
      "The measure; ioa is the intersection over the area of B's box.", "iou", .only = "iou"},
     {"paired", TU_OPTION_FLAG, AT(paired), NULL, "Compare row by row, not all with all.",
      .only = "iou"},
+    {"upright", TU_OPTION_FLAG, AT(upright), NULL, "Go by boxes, even if there are oriented ones.",
+     .only = "iou|nms"},
     {"window", TU_OPTION_OPERAND, AT(window), "X0,Y0,X1,Y1", "The window, in place of the image.",
      .only = "clip|prune"},
     {"indices", TU_OPTION_FLAG, AT(indices), NULL,
@@ -59,6 +61,10 @@ static const tu_option options[] = {
      "Lower scores in place of suppressing.", .only = "nms"},
     {"sigma", TU_OPTION_REAL, AT(thinning.sigma), "S", "The width of the Gaussian decay.", ".5",
      .only = "nms"},
+    {"kind", TU_OPTION_CHOICE, AT(thinning.uses_probiou), "iou|probiou", "The measure.", "iou",
+     .only = "nms"},
+    {"fast", TU_OPTION_FLAG, AT(thinning.is_fast), NULL,
+     "Let a suppressed box suppress others too, as Fast NMS does.", .only = "nms"},
     {"models", TU_OPTION_POSITIVE, AT(thinning.models), "N", "How many models the boxes came from.",
      "1", .only = "fuse"},
     {"size", TU_OPTION_INTS, AT(grid_size), "H,W", "The image's size.", .is_required = true,
@@ -84,6 +90,18 @@ static const tu_option options[] = {
      .only = "sample"},
     {"positive-fraction", TU_OPTION_REAL, AT(positive_fraction), "F",
      "The largest share of them that is matched.", .is_required = true, .only = "sample"},
+    {"head", TU_OPTION_CHOICE, AT(head), TU_HEADS, "What kind of outputs the model gives.",
+     .is_required = true, .only = "detect"},
+    {"score-above", TU_OPTION_REAL, AT(score_above), "T",
+     "Keep objects whose score is strictly above T.", ".25", .only = "detect"},
+    {"classes", TU_OPTION_TEXT, AT(classes_path), "FILE",
+     "The model's classes, in place of its metadata: a name per line, YOLO's YAML, a label map "
+     "(.pbtxt), or Hugging Face's config.json.",
+     .only = "detect"},
+    {"size", TU_OPTION_OPERAND, AT(size), "H,W",
+     "The size of the model's input, where the record does not tell.", .only = "detect"},
+    {"layout", TU_OPTION_CHOICE, AT(has_channels_first), "hwc|chw",
+     "The axes of the masks' prototypes, where they are in doubt.", .only = "detect"},
     {"truth", TU_OPTION_TEXT, AT(truth), "T", "A stream, or COCO's annotation file.",
      .is_required = true, .only = "eval"},
     {"kind", TU_OPTION_CHOICE, AT(compares_masks), "bbox|segm", "Compare boxes, or masks.", "bbox",
@@ -104,6 +122,9 @@ static const tu_example examples[] = {
     {"Score what is left by COCO's measures",
      "echo '{\"boxes\": [[11, 10, 50, 51]]}' >truth.json\n"
      "tbox eval --truth truth.json found.npy -o scores.npz"},
+    {"Turn a detector's outputs, here for two anchors and one class, into objects",
+     "echo '[[30, 31], [30, 30], [40, 38], [20, 20], [0.9, 0.8]]' |\n"
+     "    tbox detect --head yolo | tbox nms -o objects.json"},
     {"Drop a dataset's small objects",
      "tread detection | tbox filter --min-size 32 | twrite coco large"},
     {0},
@@ -177,6 +198,8 @@ static bool setup_dropping(tu_stage *stage)
     thinning->least_score = self->score_above;
     if (tu_stage_has(stage, "sigma") && thinning->method != TU_THIN_BY_DECAYING_GAUSSIAN)
         return tu_fail_usage("--sigma needs --soft gaussian");
+    if (is_soft && thinning->is_fast)
+        return tu_fail_usage("--soft and --fast exclude each other");
     if (self->verb == TU_VERB_NMS && !check_positive(&(tu_reals){&thinning->sigma, 1}, "--sigma"))
         return false;
     if (self->size.text && self->window.text)
@@ -192,6 +215,8 @@ static bool setup(tu_stage *stage)
         return false;
     if (self->verb == TU_VERB_EVAL)
         return tu_tbox_setup_eval(stage);
+    if (self->verb == TU_VERB_DETECT)
+        return tu_tbox_setup_detect(stage);
     if (self->verb == TU_VERB_ANCHORS)
         return setup_anchors(stage);
     if (self->verb >= TU_VERB_MATCH)

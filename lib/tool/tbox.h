@@ -3,14 +3,16 @@
 #define TU_TOOL_TBOX_H
 
 #include "call/stage.h"
+#include "dataset/classes.h"
 #include "dataset/score/scoring.h"
 #include "op/box/anchors.h"
 #include "op/box/geometry.h"
+#include "op/box/heads.h"
 #include "op/box/nms.h"
 
 #define TU_BOX_VERBS                                                                               \
     "convert|normalize|denormalize|transform|encode|decode|area|iou|clip|prune|filter|nms|fuse|"   \
-    "match|sample|anchors|eval"
+    "match|sample|anchors|detect|eval"
 
 typedef enum {
     TU_VERB_CONVERT,
@@ -29,6 +31,7 @@ typedef enum {
     TU_VERB_MATCH,
     TU_VERB_SAMPLE,
     TU_VERB_ANCHORS,
+    TU_VERB_DETECT,
     TU_VERB_EVAL,
 } tu_box_verb;
 
@@ -44,6 +47,7 @@ typedef struct {
     tu_reals weights;
     tu_overlap overlap;
     bool paired;
+    bool upright;
 
     tu_operand window;
     bool indices;
@@ -52,6 +56,11 @@ typedef struct {
     double min_size;
     tu_words labels;
     tu_thinning_options thinning;
+
+    tu_head head;
+    int has_channels_first;
+    const char *classes_path;
+    const tu_classes *classes;
 
     tu_match_options match;
     int64_t count;
@@ -76,9 +85,17 @@ tu_record_hook tu_tbox_compute;
 tu_record_hook tu_tbox_drop;
 tu_record_hook tu_tbox_assign;
 
-/* The hook `reads` for the last two. */
+/* The result of iou for a field. */
+tu_field_function tu_tbox_overlap;
+
+/* For nms on a whole list: makes it, or the options, hold the shapes that are to be compared. */
+bool tu_tbox_find_rivals(const tu_call *call, const tu_record *record, tu_box_list *list,
+                         tu_thinning_options *thinning);
+
+/* The hook `reads` for the maps from clip on. */
 bool tu_tbox_reads(const tu_call *call, const tu_record *record, const char *field);
 
+bool tu_tbox_setup_detect(tu_stage *stage);
 bool tu_tbox_setup_eval(tu_stage *stage);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "core/carried.h"
 #include "core/element.h"
+#include "op/box/detections.h"
 #include "op/box/fields.h"
 #include "op/box/outlined.h"
 #include "op/box/size.h"
@@ -91,8 +92,6 @@ static tu_tensor *compute_field(const tu_call *call, const tu_record *record, co
         return tu_box_decode(boxes, others, self->weights.items);
     case TU_VERB_AREA:
         return tu_box_area(boxes);
-    case TU_VERB_IOU:
-        return tu_box_overlap(boxes, others, self->overlap, self->paired);
     default:
         return rescale(call, record, boxes);
     }
@@ -206,7 +205,8 @@ bool tu_tbox_compute(const tu_call *call, tu_record *record)
         return move_carried(call, record, &names) &&
                tu_map_named_fields(call, record, &names, compute_field);
     const char *result = self->verb == TU_VERB_AREA ? "area" : "iou";
-    return add_result(call, record, "boxes", result, compute_field) &&
+    return add_result(call, record, "boxes", result,
+                      self->verb == TU_VERB_AREA ? compute_field : tu_tbox_overlap) &&
            (record->is_bare || mark_padding(call, record, names.items[0], result));
 }
 
@@ -273,14 +273,16 @@ static bool narrow_down(const tu_call *call, tu_record *record, const char *name
         .labels = thins ? !self->thinning.ignores_labels : self->labels.count > 0,
         .is_alone = is_alone,
     };
-    if (!tu_box_list_read(record, name, uses, list))
+    tu_thinning_options thinning = self->thinning;
+    if (!tu_box_list_read(record, name, uses, list) ||
+        (self->verb == TU_VERB_NMS && !tu_tbox_find_rivals(call, record, list, &thinning)))
         return false;
     if (!isnan(self->score_above) && !tu_box_list_keep_above(list, self->score_above))
         return false;
     if (self->verb == TU_VERB_FILTER)
         return filter(call, record, list);
     if (thins)
-        return tu_box_list_thin(list, &self->thinning);
+        return tu_box_list_thin(list, &thinning);
     double window[4];
     if (!find_window(call, record, list, window))
         return false;
@@ -326,7 +328,9 @@ bool tu_tbox_drop(const tu_call *call, tu_record *record)
             !tu_box_list_write(&list, record))
             return false;
     }
-    return true;
+    /* It has served its purpose. */
+    return self->verb < TU_VERB_NMS || !tu_words_have(&names, "boxes") ||
+           !tu_record_get(record, TU_UNCLIPPED) || tu_record_remove(record, TU_UNCLIPPED);
 }
 
 static tu_tensor *assign_field(const tu_call *call, const tu_record *record, const tu_field *field)

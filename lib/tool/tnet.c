@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "core/log.h"
 #include "format/onnx/save.h"
 #include "graph/changes.h"
 #include "graph/report.h"
@@ -7,6 +8,7 @@
 #include "onnx/registry.h"
 #include "run/pipeline.h"
 #include "tool/feed.h"
+#include "tool/model_note.h"
 #include "tool/registry.h"
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     const tu_feed *feed;
     tu_words fields; /* For each output; NULL where --output names none. */
     tu_axes axes;
+    const char *note;
 } tnet;
 
 #define AT(member) offsetof(tnet, member)
@@ -91,6 +94,7 @@ static bool map(const tu_call *call, tu_record *record)
         if (!tu_record_set_result(record, field_of(self, i), outputs[i]))
             return false;
     }
+    record->from.model = self->note;
     return true;
 }
 
@@ -104,16 +108,46 @@ static bool print_info(const tu_call *call)
     return text && tu_output_text(tu_stage_output(call), text);
 }
 
-static bool save(const tu_call *call)
+/* A parameter or NULL for each source. */
+static tu_tensor **find_params(const tu_call *call)
 {
-    const tnet *self = call->state;
-    const tu_graph *graph = self->network->graph;
+    const tu_graph *graph = ((const tnet *)call->state)->network->graph;
     tu_tensor **params = tu_alloc(graph->sources.count, sizeof(tu_tensor *));
     for (size_t i = 0; params && i < graph->sources.count; i++)
         params[i] = tu_call_param(call, graph->sources.items[i].name);
+    return params;
+}
+
+static bool save(const tu_call *call)
+{
+    const tnet *self = call->state;
+    const tu_onnx_file *file = self->network->file;
+    tu_tensor **params = find_params(call);
     tu_onnx_changes changes;
-    return params && tu_find_changes(graph, params, &changes) &&
-           tu_onnx_save(self->network->file, &changes, self->save, TU_ONNX_MOST_BYTES);
+    if (!params || !tu_find_changes(self->network->graph, params, &changes) ||
+        !tu_onnx_save(file, &changes, self->save, TU_ONNX_MOST_BYTES))
+        return false;
+    for (size_t i = 0; changes.has_new_head && i < file->metadata.count; i++) {
+        if (tu_choice_index(TU_HEAD_METADATA, file->metadata.items[i].key) >= 0)
+            tu_warn("a layer has another size now, so %s is left out of the metadata",
+                    file->metadata.items[i].key);
+    }
+    return true;
+}
+
+static bool make_note(tu_stage *stage)
+{
+    tnet *self = stage->state;
+    const tu_network *network = self->network;
+    const tu_call call = tu_stage_call(stage);
+    tu_tensor **params = find_params(&call);
+    const tu_words fields = {tu_alloc(network->outputs.count, sizeof(char *)),
+                             network->outputs.count};
+    for (size_t i = 0; fields.items && i < fields.count; i++)
+        fields.items[i] = field_of(self, i);
+    return params && fields.items &&
+           tu_make_model_note(network->file, &fields, tu_has_new_head(network->graph, params),
+                              &self->note);
 }
 
 static bool log_profile(const tu_call *call)
@@ -211,7 +245,7 @@ static bool setup(tu_stage *stage)
         stage->hooks.finish = log_profile;
     }
     self->feed = take_layout(self) ? tu_feed_new(stage, self->network->graph, &self->inputs) : NULL;
-    return self->feed;
+    return self->feed && make_note(stage);
 }
 
 const tu_tool tu_tnet_tool = {

@@ -27,11 +27,14 @@ typedef enum {
     OUTPUT,
     BODY_PORT,
     VALUE_INFO,
+    METADATA,
 } message_kind;
 
 static const message_kind inner_kinds[][MODEL_FUNCTION + 1] = {
-    [MODEL] =
-        {[MODEL_GRAPH] = MAIN_GRAPH, [MODEL_TRAINING] = TRAINING, [MODEL_FUNCTION] = FUNCTION},
+    [MODEL] = {[MODEL_GRAPH] = MAIN_GRAPH,
+               [MODEL_TRAINING] = TRAINING,
+               [MODEL_METADATA] = METADATA,
+               [MODEL_FUNCTION] = FUNCTION},
     [TRAINING] = {[TRAINING_START] = BODY, [TRAINING_STEP] = BODY},
     [FUNCTION] = {[FUNCTION_NODE] = NODE,
                   [FUNCTION_DEFAULT] = ATTRIBUTE,
@@ -306,6 +309,12 @@ static bool rewrite_weight(writer *w, const tu_proto_field *field, bool is_spars
     return is_sparse ? rewrite_message(w, field, SPARSE) : rewrite_tensor(w, field);
 }
 
+static bool is_stale(const writer *w, tu_bytes property)
+{
+    const char *key = w->changes->has_new_head ? tu_proto_string(property, ENTRY_KEY) : NULL;
+    return key && tu_choice_index(TU_HEAD_METADATA, key) >= 0;
+}
+
 static bool rewrite_field(writer *w, const tu_proto_field *field, message_kind kind)
 {
     if (kind != OTHER && !tu_proto_check(field->value))
@@ -325,6 +334,8 @@ static bool rewrite_field(writer *w, const tu_proto_field *field, message_kind k
     case VALUE_INFO:
         w->edits += w->changes->moves_shapes;
         return w->changes->moves_shapes || keep_field(w, field);
+    case METADATA:
+        return is_stale(w, field->value) || keep_field(w, field);
     default:
         return rewrite_message(w, field, kind);
     }

@@ -4,9 +4,13 @@
 
 #include "format/onnx/file.h"
 
+/* The metadata that are true only of the head that a model was exported with. */
+#define TU_HEAD_METADATA "names|kpt_shape|kpt_names"
+
 typedef struct {
     tu_record *weights; /* For the main graph, each in the dtype that holds its weight's type. */
     bool moves_shapes;  /* What the model declares of weights and of results may be false. */
+    bool has_new_head;  /* TU_HEAD_METADATA are left out. */
 } tu_onnx_changes;
 
 typedef struct {

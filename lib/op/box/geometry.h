@@ -15,6 +15,7 @@ typedef enum {
     TU_OVERLAP_DIOU,
     TU_OVERLAP_CIOU,
     TU_OVERLAP_IOA, /* Over the area of the second box. */
+    TU_OVERLAP_PROBIOU,
 } tu_overlap;
 
 /* Checks for real numbers with a last axis of 4, 5 or 6. An empty list becomes 0 by 4. */
@@ -37,6 +38,10 @@ tu_tensor *tu_box_decode(tu_tensor *offsets, tu_tensor *anchors, const double we
 
 /* Of every box of `a` with every box of `b`, or row by row. It is 0 where the union is empty. */
 tu_tensor *tu_box_overlap(tu_tensor *a, tu_tensor *b, tu_overlap kind, bool is_paired);
+
+/* The same for corners, 8 along the last axis, without a gradient. Only this has PROBIOU, and it
+ * lacks GIOU, DIOU and CIOU. */
+tu_tensor *tu_oriented_overlap(tu_tensor *a, tu_tensor *b, tu_overlap kind, bool is_paired);
 
 /* The IoU of two boxes. */
 double tu_iou(const double a[4], const double b[4]);

@@ -7,6 +7,7 @@
 #include "op/box/geometry.h"
 #include "op/box/nms_grid.h"
 #include "op/box/order.h"
+#include "op/box/oriented.h"
 #include "op/box/tree.h"
 
 enum { LEAST_TASK = 1024 };
@@ -17,7 +18,20 @@ typedef struct {
     int64_t *rows;   /* By label, and then best first. */
     int64_t *starts; /* Where each label's begin, and the last one's end. */
     bool *is_kept;   /* By row. */
+
+    /* If boxes are compared by their corners: those, and the list with how far each box reaches.
+     * Else NULL, and the list itself. */
+    const double (*corners)[8];
+    tu_box_list reaches;
 } thinning;
+
+static double overlap(const thinning *job, const tu_box_item *a, const tu_box_item *b)
+{
+    if (!job->corners)
+        return tu_iou(a->box, b->box);
+    return (job->options->uses_probiou ? tu_probiou : tu_oriented_iou)(job->corners[a->row],
+                                                                       job->corners[b->row]);
+}
 
 static double decay(const tu_thinning_options *options, double iou)
 {
@@ -27,22 +41,46 @@ static double decay(const tu_thinning_options *options, double iou)
 }
 
 typedef struct {
-    const tu_thinning_options *options;
+    const thinning *job;
     const tu_box_item *winner;
-} decaying;
+} contest;
+
+static bool suppress_neighbour(void *context, tu_box_item *other)
+{
+    const contest *by = context;
+    other->is_present = !(overlap(by->job, by->winner, other) > by->job->options->iou);
+    return !other->is_present;
+}
+
+/* For what the grid's kernel cannot do. */
+static bool suppress_group(const thinning *job, const int64_t *rows, int64_t count)
+{
+    tu_box_tree *tree = tu_box_tree_new(&job->reaches, rows, count, true);
+    for (int64_t rank = 0, kept = 0; tree && rank < count && kept < job->options->most; rank++) {
+        tu_box_item *item = tu_box_tree_item(tree, rank);
+        job->is_kept[item->row] = item->is_present;
+        kept += item->is_present;
+        if (!item->is_present && !job->options->is_fast)
+            continue;
+        item->is_present = false;
+        tu_box_tree_update(tree, item);
+        tu_box_tree_visit(tree, item->box, suppress_neighbour, &(contest){job, item});
+    }
+    return tree;
+}
 
 static bool decay_neighbour(void *context, tu_box_item *other)
 {
-    const decaying *by = context;
-    const double factor = decay(by->options, tu_iou(by->winner->box, other->box));
+    const contest *by = context;
+    const double factor = decay(by->job->options, overlap(by->job, by->winner, other));
     other->score *= factor;
-    other->is_present = other->score > by->options->least_score;
+    other->is_present = other->score > by->job->options->least_score;
     return factor != 1 || !other->is_present;
 }
 
 static bool decay_group(const thinning *job, const int64_t *rows, int64_t count)
 {
-    tu_box_tree *tree = tu_box_tree_new(job->list, rows, count, true);
+    tu_box_tree *tree = tu_box_tree_new(&job->reaches, rows, count, true);
     for (int64_t kept = 0; tree && kept < job->options->most; kept++) {
         tu_box_item *winner = tu_box_tree_best(tree);
         if (!winner)
@@ -51,7 +89,7 @@ static bool decay_group(const thinning *job, const int64_t *rows, int64_t count)
         job->list->scores[winner->row] = winner->score;
         winner->is_present = false;
         tu_box_tree_update(tree, winner);
-        tu_box_tree_visit(tree, winner->box, decay_neighbour, &(decaying){job->options, winner});
+        tu_box_tree_visit(tree, winner->box, decay_neighbour, &(contest){job, winner});
     }
     return tree;
 }
@@ -115,6 +153,16 @@ static bool fuse_group(const thinning *job, const int64_t *rows, int64_t count)
     return true;
 }
 
+static bool thin_group(const thinning *job, const int64_t *rows, int64_t count)
+{
+    const tu_thinning method = job->options->method;
+    if (method != TU_THIN_BY_SUPPRESSING)
+        return (method == TU_THIN_BY_FUSING ? fuse_group : decay_group)(job, rows, count);
+    return job->corners || job->options->is_fast
+               ? suppress_group(job, rows, count)
+               : tu_suppress_in_grid(job->list, rows, count, job->options, job->is_kept);
+}
+
 static bool thin_groups(void *context, tu_range groups)
 {
     const thinning *job = context;
@@ -122,10 +170,7 @@ static bool thin_groups(void *context, tu_range groups)
         TU_SCOPE;
         const int64_t *rows = job->rows + job->starts[group];
         const int64_t count = job->starts[group + 1] - job->starts[group];
-        const tu_thinning method = job->options->method;
-        if (!(method == TU_THIN_BY_SUPPRESSING
-                  ? tu_suppress_in_grid(job->list, rows, count, job->options, job->is_kept)
-                  : (method == TU_THIN_BY_FUSING ? fuse_group : decay_group)(job, rows, count)))
+        if (!thin_group(job, rows, count))
             return false;
     }
     return true;
@@ -156,13 +201,37 @@ static int64_t group_by_label(thinning *job)
     return groups;
 }
 
+static bool find_reaches(thinning *job, int64_t row_count)
+{
+    const tu_thinning_options *options = job->options;
+    job->reaches = *job->list;
+    if (!options->corners && !options->uses_probiou)
+        return true;
+    double(*corners)[8] = tu_alloc((size_t)row_count, sizeof *corners);
+    double(*reaches)[4] = tu_alloc((size_t)row_count, sizeof *reaches);
+    const double least = options->method == TU_THIN_BY_DECAYING_GAUSSIAN ? 0 : options->iou;
+    for (int64_t row = 0; corners && reaches && row < row_count; row++) {
+        if (options->corners)
+            memcpy(corners[row], options->corners[row], sizeof corners[row]);
+        else
+            tu_corners_of_box(job->list->boxes[row], corners[row]);
+        if (options->uses_probiou)
+            tu_probiou_reach(corners[row], least, reaches[row]);
+        else
+            tu_oriented_bounds(corners[row], reaches[row]);
+    }
+    job->corners = (const double(*)[8])corners;
+    job->reaches.boxes = reaches;
+    return corners && reaches;
+}
+
 bool tu_box_list_thin(tu_box_list *list, const tu_thinning_options *options)
 {
     int64_t row_count = 0;
     for (int64_t i = 0; i < list->count; i++)
         row_count = tu_max(row_count, list->rows[i] + 1);
     thinning job = {list, options, .is_kept = tu_alloc((size_t)row_count, sizeof(bool))};
-    if (!job.is_kept || !tu_box_list_keep_best(list, INT64_MAX))
+    if (!job.is_kept || !tu_box_list_keep_best(list, INT64_MAX) || !find_reaches(&job, row_count))
         return false;
     const int64_t groups = group_by_label(&job);
     if (groups < 0 ||

@@ -19,6 +19,11 @@ typedef struct {
     int64_t models;     /* A fused score is lowered if fewer boxes than this went into it. */
     int64_t most;       /* How many to keep. */
     bool ignores_labels;
+
+    /* These three are not for fusing. */
+    int uses_probiou;
+    bool is_fast;               /* Suppressed boxes suppress too (Bolya et al. 2019). */
+    const double (*corners)[8]; /* By row, if the boxes are oriented; else NULL. */
 } tu_thinning_options;
 
 /* A fused box takes the row of its best member. */

@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "core/tape.h"
 #include "op/box/geometry.h"
+#include "op/box/rowwise.h"
 #include "op/cast.h"
+#include "op/layout.h"
 #include "op/mask/rectangle.h"
 #include "syntax/tree.h"
 
@@ -113,6 +116,58 @@ double tu_oriented_iou(const double a[8], const double b[8])
     return common > 0 ? common / (tu_oriented_area(a) + tu_oriented_area(b) - common) : 0;
 }
 
+typedef struct {
+    point mean;
+    double xx;
+    double yy;
+    double xy;
+} gaussian;
+
+/* Of the points of a parallelogram. Any other has the means of its opposite sides. */
+static gaussian gaussian_of(const double c[8])
+{
+    const point u = {(c[2] - c[0] + c[4] - c[6]) / 2, (c[3] - c[1] + c[5] - c[7]) / 2};
+    const point v = {(c[6] - c[0] + c[4] - c[2]) / 2, (c[7] - c[1] + c[5] - c[3]) / 2};
+    return (gaussian){{(c[0] + c[2] + c[4] + c[6]) / 4, (c[1] + c[3] + c[5] + c[7]) / 4},
+                      (u.x * u.x + v.x * v.x) / 12,
+                      (u.y * u.y + v.y * v.y) / 12,
+                      (u.x * u.y + v.x * v.y) / 12};
+}
+
+static double determinant(const gaussian *g)
+{
+    return fmax(g->xx * g->yy - g->xy * g->xy, 0);
+}
+
+double tu_probiou(const double a[8], const double b[8])
+{
+    const gaussian p = gaussian_of(a);
+    const gaussian q = gaussian_of(b);
+    const gaussian sum = {
+        {p.mean.x - q.mean.x, p.mean.y - q.mean.y}, p.xx + q.xx, p.yy + q.yy, p.xy + q.xy};
+    const double spread = sqrt(determinant(&p) * determinant(&q));
+    if (!(spread > 0))
+        return 0;
+    const point gap = sum.mean;
+    const double squared =
+        sum.xx * gap.y * gap.y + sum.yy * gap.x * gap.x - 2 * sum.xy * gap.x * gap.y;
+    const double bhattacharyya =
+        squared / (4 * determinant(&sum)) + log(determinant(&sum) / (4 * spread)) / 2;
+    return 1 - sqrt(-expm1(-fmax(bhattacharyya, 0)));
+}
+
+/* Along either axis, the distance is at least gap^2 / 4 over the sum of the variances. */
+void tu_probiou_reach(const double corners[8], double least, double box[4])
+{
+    static const double beyond_rounding = 40;
+    const gaussian g = gaussian_of(corners);
+    const double distance = fmin(-log(least * (2 - least)), beyond_rounding);
+    const point half = {2 * sqrt(distance * g.xx), 2 * sqrt(distance * g.yy)};
+    const double around[4] = {g.mean.x - half.x, g.mean.y - half.y, g.mean.x + half.x,
+                              g.mean.y + half.y};
+    memcpy(box, around, sizeof around);
+}
+
 void tu_corners_of_box(const double box[4], double corners[8])
 {
     const double around[8] = {box[0], box[1], box[2], box[1], box[2], box[3], box[0], box[3]};
@@ -214,7 +269,7 @@ bool tu_find_oriented(const tu_record *record, tu_tensor **corners)
 
 tu_tensor *tu_corners_of_objects(const tu_record *record)
 {
-    const tu_tensor *boxes = tu_convert(tu_as_boxes(tu_record_need(record, "boxes")), TU_F64);
+    tu_tensor *boxes = tu_convert(tu_as_boxes(tu_record_need(record, "boxes")), TU_F64);
     polygon_rows rows;
     if (!boxes || !find_rows(record, boxes, &rows))
         return NULL;
@@ -235,5 +290,31 @@ tu_tensor *tu_corners_of_objects(const tu_record *record)
         else if (!tu_smallest_rectangle(&(tu_polygon){scratch, count}, corners))
             return NULL;
     }
-    return all;
+    return tu_tape_record(all, &(tu_operation){"orienting boxes", NULL, TU_INPUTS(boxes)});
+}
+
+bool tu_lists_corners(const tu_tensor *tensor)
+{
+    const int rank = tensor->shape.rank;
+    const int64_t *end = tensor->shape.dim + rank;
+    return (tu_is_float(tensor->dtype) || tu_is_integer(tensor->dtype)) &&
+           ((rank >= 1 && end[-1] == TU_ORIENTED_WIDTH) ||
+            (rank >= 2 && end[-1] == 2 && end[-2] == 4));
+}
+
+static bool corners_of_row(const tu_row_inputs *in, double *out)
+{
+    tu_corners_of_box(in->a, out);
+    return true;
+}
+
+tu_tensor *tu_as_corners(tu_tensor *tensor)
+{
+    static const tu_row_function function = {"corners", corners_of_row, NULL, TU_ORIENTED_WIDTH};
+    if (!tensor || !tu_lists_corners(tensor))
+        return tu_map_rows(&function, tu_as_boxes(tensor), NULL);
+    tu_shape shape = tensor->shape;
+    shape.rank -= shape.dim[shape.rank - 1] == 2;
+    shape.dim[shape.rank - 1] = TU_ORIENTED_WIDTH;
+    return tu_reshape(tensor, &shape);
 }

@@ -13,6 +13,11 @@ double tu_oriented_intersection(const double a[8], const double b[8]);
 /* It is 0 where the union is empty. */
 double tu_oriented_iou(const double a[8], const double b[8]);
 
+/* ProbIoU (Llerena et al. 2021): one less the Hellinger distance between Gaussians that have the
+ * boxes' means and covariances. It is above `least` only for boxes whose reaches meet. */
+double tu_probiou(const double a[8], const double b[8]);
+void tu_probiou_reach(const double corners[8], double least, double box[4]);
+
 /* The corners of x0, y0, x1, y1, and the smallest such box around corners. */
 void tu_corners_of_box(const double box[4], double corners[8]);
 void tu_oriented_bounds(const double corners[8], double box[4]);
@@ -28,5 +33,9 @@ bool tu_find_oriented(const tu_record *record, tu_tensor **corners);
 /* f64, with the axes of `boxes` but 8 along the last: each object's four corners, else the
  * smallest rectangle around its polygons, else the corners of its box. */
 tu_tensor *tu_corners_of_objects(const tu_record *record);
+
+/* Whether a tensor lists corners, as N,4,2 or N,8; and those, or plain boxes, as N,8. */
+bool tu_lists_corners(const tu_tensor *tensor);
+tu_tensor *tu_as_corners(tu_tensor *tensor);
 
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "op/box/geometry.h"
+#include "op/box/oriented.h"
 #include "op/box/rowwise.h"
 #include "op/layout.h"
 
@@ -194,13 +195,41 @@ static tu_tensor *spread(tu_tensor *boxes, int axes_after)
     return tu_shape_insert(&shape, shape.rank - axes_after, 1) ? tu_reshape(boxes, &shape) : NULL;
 }
 
-tu_tensor *tu_box_overlap(tu_tensor *a, tu_tensor *b, tu_overlap kind, bool is_paired)
+static tu_tensor *compare(const tu_row_function *function, tu_tensor *a, tu_tensor *b,
+                          bool is_paired)
 {
-    const tu_row_function function = {
-        "iou", kind == TU_OVERLAP_IOU ? plain_overlap : overlap, overlap_backward, 0, {kind}};
     if (a && b && !is_paired) {
         a = spread(a, 1);
         b = spread(b, 2);
     }
-    return b ? tu_map_rows(&function, a, b) : NULL;
+    return b ? tu_map_rows(function, a, b) : NULL;
+}
+
+tu_tensor *tu_box_overlap(tu_tensor *a, tu_tensor *b, tu_overlap kind, bool is_paired)
+{
+    const tu_row_function function = {
+        "iou", kind == TU_OVERLAP_IOU ? plain_overlap : overlap, overlap_backward, 0, {kind}};
+    return compare(&function, a, b, is_paired);
+}
+
+static bool oriented_overlap(const tu_row_inputs *in, double *out)
+{
+    const tu_overlap kind = (tu_overlap)in->settings[0];
+    if (kind == TU_OVERLAP_IOA) {
+        const double common = tu_oriented_intersection(in->a, in->b);
+        *out = common > 0 ? common / tu_oriented_area(in->b) : 0;
+    } else {
+        *out = (kind == TU_OVERLAP_IOU ? tu_oriented_iou : tu_probiou)(in->a, in->b);
+    }
+    return true;
+}
+
+tu_tensor *tu_oriented_overlap(tu_tensor *a, tu_tensor *b, tu_overlap kind, bool is_paired)
+{
+    const tu_row_function function = {
+        "the overlap of oriented boxes", oriented_overlap, NULL, 0, {kind}};
+    if (kind != TU_OVERLAP_IOU && kind != TU_OVERLAP_IOA && kind != TU_OVERLAP_PROBIOU)
+        return tu_fail_null("oriented boxes have only --kind iou, ioa and probiou; --upright "
+                            "goes by the boxes around them");
+    return compare(&function, a, b, is_paired);
 }

@@ -142,6 +142,7 @@ tu_tensor *tu_map_rows(const tu_row_function *function, tu_tensor *a, tu_tensor 
     job.out = tu_tensor_new(dtype, &shape);
     if (!job.out || !tu_parallel_ranges(job.out->count / job.out_width, TASK, forward_range, &job))
         return NULL;
-    return tu_tape_record(
-        job.out, &(tu_operation){function->name, backward, TU_INPUTS(a, b), TU_SAVED(*function)});
+    return tu_tape_record(job.out,
+                          &(tu_operation){function->name, function->backward ? backward : NULL,
+                                          TU_INPUTS(a, b), TU_SAVED(*function)});
 }

@@ -17,7 +17,7 @@ typedef struct {
     const char *name;
     bool (*forward)(const tu_row_inputs *in, double *out);
 
-    /* Adds to da and db, which start as zeros. */
+    /* Adds to da and db, which start as zeros. NULL if there is no gradient. */
     void (*backward)(const tu_row_inputs *in, const double *dy, double *da, double *db);
 
     /* The length of a result's row; 0 for one number, without an axis. With 4, any further columns
