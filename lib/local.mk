@@ -403,6 +403,7 @@ library_sources = \
 	lib/kernel/pool.h \
 	lib/kernel/random.h \
 	lib/kernel/sort.h \
+	lib/kernel/streak.h \
 	lib/kernel/suppress.h \
 	lib/kernel/survey.h \
 	lib/onnx/activation.c \
@@ -691,8 +692,12 @@ library_sources = \
 	lib/op/image/augment.c \
 	lib/op/image/augment.h \
 	lib/op/image/augment_batch.c \
+	lib/op/image/box_crop.c \
+	lib/op/image/box_crop.h \
 	lib/op/image/bundle.c \
 	lib/op/image/bundle.h \
+	lib/op/image/clahe.c \
+	lib/op/image/clahe.h \
 	lib/op/image/colour_steps.c \
 	lib/op/image/draft.c \
 	lib/op/image/draft.h \
@@ -709,7 +714,11 @@ library_sources = \
 	lib/op/image/geometry_steps.c \
 	lib/op/image/image_layout.c \
 	lib/op/image/image_layout.h \
+	lib/op/image/lab.c \
+	lib/op/image/lab.h \
 	lib/op/image/mixing_steps.c \
+	lib/op/image/motion_blur.c \
+	lib/op/image/motion_blur.h \
 	lib/op/image/path.c \
 	lib/op/image/path.h \
 	lib/op/image/pixels.c \
@@ -851,6 +860,7 @@ library_sources = \
 	lib/tool/sieve.h \
 	lib/tool/taugment.c \
 	lib/tool/taugment.h \
+	lib/tool/taugment_emit.c \
 	lib/tool/taugment_map.c \
 	lib/tool/tbatch.c \
 	lib/tool/tbox.c \
@@ -941,6 +951,7 @@ kernel_sources = \
 	lib/kernel/simd/random.c \
 	lib/kernel/simd/sort.c \
 	lib/kernel/simd/sort.inc \
+	lib/kernel/simd/streak.c \
 	lib/kernel/simd/suppress.c \
 	lib/kernel/simd/survey.c \
 	lib/kernel/simd/transcendental.h \

@@ -262,6 +262,8 @@ test_files = \
 	tests/python/sound/rates.py \
 	tests/python/taugment/__init__.py \
 	tests/python/taugment/beside.py \
+	tests/python/taugment/crops.py \
+	tests/python/taugment/effects.py \
 	tests/python/taugment/fields.py \
 	tests/python/taugment/labels.py \
 	tests/python/taugment/pixels.py \

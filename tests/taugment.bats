@@ -133,7 +133,7 @@ load helpers
 
 @test "taugment: steps whose value may be left out" {
     cp "$DATA/photos/cat.png" 1.png
-    for step in perspective elastic erase mixup cutmix; do
+    for step in perspective elastic erase mixup cutmix clahe motion-blur; do
         taugment "--$step" 1.png --seed 1 -o before-file.npy
         taugment 1.png --seed 1 -o last.npy "--$step"
         cmp before-file.npy last.npy
@@ -160,6 +160,19 @@ load helpers
     fails 2 'no matrix' taugment --mosaic --trace
     fails 2 'into does not go with --mixup' taugment --mixup --into x
     fails 2 'means nothing else' taugment --hflip --into boxes
+    fails 2 'that many steps' taugment --one-of 2 --one-of 2 --hflip --vflip
+    fails 2 'not a range' taugment --one-of 1:2 --hflip --vflip
+    fails 2 'only steps of --prob 0' taugment --one-of 1 --prob 0 --hflip
+    fails 2 'share of the box' taugment --crop-boxes 10
+    fails 2 'comes once' taugment --crop-boxes --crop-boxes
+    fails 2 'outside --prob' taugment --prob .5 --crop-boxes
+    fails 2 'outside --prob' taugment --one-of 2 --hflip --crop-boxes
+    fails 2 'must come after' taugment --mosaic --crop-boxes
+    fails 2 'must be the first' taugment --hflip --crop-boxes --into x
+    fails 2 'from 1 to 100' taugment --jpeg 0
+    fails 2 'tiles a side' taugment --clahe 2,0
+    fails 2 'whole number' taugment --clahe 2.5,2.5
+    fails 2 'length must be' taugment --motion-blur .5
     fails 2 'pairs' taugment --hflip --flip-pairs 1:2,2:3
     fails 2 'min-visible' taugment --hflip --min-visible 2
     fails 2 'area' taugment --resized-crop 5 --area 0:2
@@ -190,6 +203,12 @@ EOF
     fails 1 'crop: .*do not fit.*--pad' taugment --crop 5 image
     fails 1 'do not fit' taugment --crop-at 1,1,4,4 image
     fails 1 '5 channels' taugment --hue .1 image
+    fails 1 '5 channels' taugment --clahe image
+    fails 1 'jpeg: it takes u8, not f64' taugment --jpeg 9 batch
+    fails 1 'single images' taugment --crop-boxes batch
+    fails 1 'boxes' taugment --crop-boxes image
+    fails 1 'not finite' taugment --crop-boxes nan
+    fails 1 'labels has shape' taugment --crop-boxes labels
     fails 1 'fill has 2' taugment --pad 1 --fill 1,2 image
     fails 1 'one size' taugment --seed 1 --rot90 0:1 batch
     fails 1 'resize or --letterbox first' taugment --mixup 1 sizes
@@ -285,6 +304,34 @@ EOF
     tfield --keep key,x beside.npys | tshow -o want.png
     tshow -f x beside.npys -o got.png
     cmp got.png want.png
+}
+
+@test "taugment: --crop-boxes gives each object with its own pixels and fields" {
+    check crops.one_record_per_box
+}
+
+@test "taugment: --crop-boxes leaves out crowds and empty boxes, and says so" {
+    check crops.boxes_left_out
+}
+
+@test "taugment: --crop-boxes is a step among the others" {
+    check crops.among_other_steps
+}
+
+@test "taugment: --one-of takes one step, by weight" {
+    check effects.one_of
+}
+
+@test "taugment: --clahe equals OpenCV's" {
+    check effects.clahe_is_opencvs
+}
+
+@test "taugment: --jpeg equals Pillow's round trip" {
+    check effects.jpeg_is_pillows
+}
+
+@test "taugment: --motion-blur is the mean along a centred line, for any instruction set" {
+    check effects.motion_blur
 }
 
 @test "taugment: --layout names the axes, and a long last axis is not taken for channels" {

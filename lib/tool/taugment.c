@@ -1,16 +1,12 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "call/draws.h"
 #include "call/options.h"
 #include "core/carried.h"
-#include "core/element.h"
 #include "format/image/deferred.h"
 #include "op/box/fields.h"
-#include "op/image/bundle.h"
 #include "op/image/image_layout.h"
 #include "op/image/trace.h"
-#include "run/pipeline.h"
 #include "tool/registry.h"
 #include "tool/taugment.h"
 
@@ -22,6 +18,8 @@
 
 static const tu_option options[] = {
     STEP("prob", "P", "Take the next step with this probability."),
+    STEP("one-of", "N",
+         "Take one of the next N steps, at random. A --prob among them is a weight."),
     STEP("resize", "H,W", "Stretch to this size."),
     STEP("resize-short", "N", "Scale so that the short side is N; the long side rounds down."),
     STEP("letterbox", "H,W", "Scale to fit, and pad to this size: centred, the odd pixel last."),
@@ -32,6 +30,9 @@ static const tu_option options[] = {
     STEP("resized-crop", "H,W",
          "Crop a region of random area and shape, and stretch it to this size: torchvision's "
          "RandomResizedCrop."),
+    STEP("crop-boxes", "[MARGIN]",
+         "Give a record for each box, cropped to it and MARGIN times its size more on each side. "
+         "Default: 0."),
     STEP("pad", "P", "Pad each side. P may also be Y,X or TOP,BOTTOM,LEFT,RIGHT."),
     STEP("hflip", NULL, "Swap left and right."),
     STEP("vflip", NULL, "Swap top and bottom."),
@@ -56,6 +57,13 @@ static const tu_option options[] = {
          "Raise to the power G, with an integer type's largest value standing for 1. Signs stay."),
     STEP("gray", NULL, "Set red, green and blue to .299 R + .587 G + .114 B."),
     STEP("blur", "SIGMA", "Blur with a Gaussian of this deviation in pixels."),
+    STEP("motion-blur", "[LENGTH[,DEGREES]]",
+         "Average along a line of this many pixels, anticlockwise from the horizontal. Default: "
+         "3:7,0:180."),
+    STEP("clahe", "[LIMIT[,GRID]]",
+         "Equalise the lightness in GRID by GRID tiles, raising contrast about LIMIT times at "
+         "most; 0 is no limit. GRID may also be Y,X. Default: 2,8."),
+    STEP("jpeg", "Q", "Compress as JPEG of this quality, from 1 to 100, and decode again."),
     STEP("noise", "SIGMA", "Add normal noise of this deviation to each value."),
     STEP("erase", "[F]",
          "Fill a random rectangle that has this share of the area. Default: .02:.33."),
@@ -116,6 +124,12 @@ static const tu_example examples[] = {
     {"Prepare a detector's input, and keep the original beside it",
      "tread detection | taugment --letterbox 640 --fill 114 --into x |\n"
      "    tcast f32 --rescale -o inputs.npys"},
+    {"Cut out every object, with a tenth to spare, to train a classifier",
+     "tread detection | taugment --crop-boxes .1 --resize 64,64 |\n"
+     "    tbatch --size 8 -o objects.npys"},
+    {"Spoil half of the pictures, each in one of three ways",
+     "tread detection | taugment --prob .5 --one-of 3 \\\n"
+     "    --motion-blur 5:15 --jpeg 10:40 --clahe 1:4 -o spoiled.npys"},
     {"Write five versions of a picture, the same on every run",
      "taugment --seed 1 --copies 5 --zoom 1:1.3 --hue -.05:.05 \\\n"
      "    photos/cat.png -o 'cats/{n}.jpg'"},
@@ -126,6 +140,9 @@ static bool parse_steps(const tu_stage *stage, tu_plan *plan)
 {
     tu_interval chance = {1, 1};
     bool is_waiting = false;
+    plan->steps.items = tu_alloc(stage->given.count, sizeof *plan->steps.items);
+    if (!plan->steps.items)
+        return false;
     for (size_t i = 0; i < stage->given.count; i++) {
         const tu_given *given = &stage->given.items[i];
         if (given->option->kind != TU_OPTION_ORDERED)
@@ -140,7 +157,8 @@ static bool parse_steps(const tu_stage *stage, tu_plan *plan)
             return tu_fail_in("--%s", given->option->name);
         is_waiting = is_prob;
     }
-    return !is_waiting || tu_fail_usage("--prob must be followed by a step");
+    return is_waiting ? tu_fail_usage("--prob must be followed by a step")
+                      : tu_plan_link_choices(plan);
 }
 
 static bool parse_flip_pairs(const char *text, tu_following *following)
@@ -205,71 +223,41 @@ static bool reads(const tu_call *call, const tu_record *record, const char *fiel
             tu_words_have(&images, field));
 }
 
-static bool number_keys(tu_record *record, int64_t copy)
+/* Moves the steps before --crop-boxes to a plan of their own. */
+static bool divide_plan(taugment *self)
 {
-    const tu_tensor *key = tu_record_get(record, "key");
-    if (!key)
+    tu_plan *plan = &self->plan;
+    size_t place = 0;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const tu_plan_step *step = &plan->steps.items[i];
+        if (step->kind != TU_STEP_CROP_BOXES)
+            continue;
+        if (self->crops_boxes || step->probability < 1 || step->choice_distance > 0)
+            return tu_fail_usage("--crop-boxes comes once, and outside --prob and --one-of");
+        self->crops_boxes = true;
+        place = i;
+    }
+    if (place == 0)
         return true;
-    const char **keys = tu_alloc((size_t)key->count, sizeof *keys);
-    for (int64_t i = 0; keys && i < key->count; i++) {
-        const char *old = tu_string_at(key, i);
-        keys[i] = old ? tu_sprintf("%s-%" PRId64, old, copy) : NULL;
-        if (!keys[i])
-            return false;
-    }
-    return keys &&
-           tu_record_set(record, "key",
-                         tu_tensor_view(tu_tensor_strings(keys, key->count), 0, &key->shape));
+    self->earlier = *plan;
+    self->earlier.steps.count = place;
+    plan->steps.items += place;
+    plan->steps.count -= place;
+    plan->traces = false;
+    if (self->into)
+        return tu_fail_usage("with --into, --crop-boxes must be the first step");
+    return tu_plan_sources(&self->earlier) == 1 ||
+           tu_fail_usage("mixing must come after --crop-boxes, or in a call of its own");
 }
 
-/* Emits each copy of one candidate, with partners from among the others of its part. */
-static bool send(const tu_call *call, tu_record *const *candidates, int64_t count, int64_t own)
+static bool map(const tu_call *call, tu_record *record)
 {
-    TU_SCOPE;
-    taugment *self = call->state;
-    const tu_candidates *by_part = tu_candidates_by_part(candidates, count);
-    if (!by_part)
-        return false;
-    for (int64_t copy = 0; copy < tu_max(self->copies, 1) && !tu_output_is_stopped(call); copy++) {
-        TU_SCOPE;
-        tu_record *sources[TU_MOST_SOURCES];
-        const tu_random random = tu_call_random(call, candidates[own]);
-        tu_choose_sources(&self->plan, by_part[own],
-                          tu_random_fork(&random, ~(uint64_t)(own + POOL_SIZE * copy)), sources);
-        sources[0] = tu_record_copy(sources[0]);
-        if (!sources[0] || (self->copies && !number_keys(sources[0], copy)) ||
-            !tu_bundle(sources, tu_plan_sources(&self->plan)) || !tu_emit(call, sources[0]))
-            return false;
-    }
-    return true;
+    return tu_taugment_apply(call, &((const taugment *)call->state)->plan, record);
 }
 
-static bool send_pooled(const tu_call *call)
+static bool map_earlier(const tu_call *call, tu_record *record)
 {
-    taugment *self = call->state;
-    while (self->sent < self->pooled) {
-        if (!send(call, self->pool, tu_min(self->pooled, POOL_SIZE), self->sent++ % POOL_SIZE))
-            return false;
-    }
-    return true;
-}
-
-/* Nothing leaves until the pool is full, so that the first records have partners too. */
-static bool push(const tu_call *call, tu_record *record)
-{
-    taugment *self = call->state;
-    tu_words names;
-    const tu_tensor *image =
-        tu_taugment_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
-    if (!image)
-        return false;
-    if (tu_plan_sources(&self->plan) == 1 || tu_is_image_batch(image, self->layout))
-        return send_pooled(call) && send(call, &record, 1, 0);
-    call->stage->goes_by_position = true;
-    tu_record **slot = &self->pool[self->pooled++ % POOL_SIZE];
-    tu_release(*slot);
-    *slot = tu_retain(record);
-    return self->pooled < POOL_SIZE || send_pooled(call);
+    return tu_taugment_apply(call, &((const taugment *)call->state)->earlier, record);
 }
 
 static void empty_pool(void *state)
@@ -282,8 +270,8 @@ static void empty_pool(void *state)
 static bool setup(tu_stage *stage)
 {
     taugment *self = stage->state;
-    if (!tu_array_scoped(&self->plan.steps) || !tu_defer(empty_pool, self) ||
-        !parse_steps(stage, &self->plan) || !parse_settings(self))
+    if (!tu_defer(empty_pool, self) || !parse_steps(stage, &self->plan) || !parse_settings(self) ||
+        !divide_plan(self))
         return false;
     if (self->plan.steps.count == 0 && !self->copies)
         return tu_fail_usage("no step is given, such as --resize H,W; see taugment --help");
@@ -294,9 +282,11 @@ static bool setup(tu_stage *stage)
     if (self->layout && !tu_check_image_layout(self->layout))
         return false;
     stage->random.stream = tu_hash_options(stage, "layout|into");
-    if (self->copies || tu_plan_sources(&self->plan) > 1)
-        stage->hooks =
-            (tu_hooks){.push = push, .finish = send_pooled, .map_emitted = tu_taugment_map};
+    if (self->copies || self->crops_boxes || tu_plan_sources(&self->plan) > 1)
+        stage->hooks = (tu_hooks){.map = self->earlier.steps.count > 0 ? map_earlier : NULL,
+                                  .push = tu_taugment_push,
+                                  .finish = tu_taugment_finish,
+                                  .map_emitted = map};
     return true;
 }
 
@@ -307,5 +297,5 @@ const tu_tool tu_taugment_tool = {
     .examples = examples,
     .state_size = sizeof(taugment),
     .setup = setup,
-    .hooks = {.map = tu_taugment_map, .reads = reads, .takes_deferred = &tu_undecoded_picture},
+    .hooks = {.map = map, .reads = reads, .takes_deferred = &tu_undecoded_picture},
 };

@@ -8,7 +8,9 @@
 enum { POOL_SIZE = 16 };
 
 typedef struct {
-    tu_plan plan;
+    tu_plan plan;    /* From --crop-boxes on, if it is there. */
+    tu_plan earlier; /* The steps before that, which each picture takes once. */
+    bool crops_boxes;
     bool no_antialias;
     tu_reals fill;
     const char *area;
@@ -22,12 +24,17 @@ typedef struct {
     tu_record *pool[POOL_SIZE];
     int64_t pooled;
     int64_t sent;
+    int64_t boxes_left_out;
 } taugment;
 
 /* The fields to work on. */
 bool tu_taugment_images(const tu_call *call, const tu_record *record, tu_words *images);
 
-/* Takes them through the plan. The record may be a bundle. */
-bool tu_taugment_map(const tu_call *call, tu_record *record);
+/* Takes them through a plan. The record may be a bundle. */
+bool tu_taugment_apply(const tu_call *call, const tu_plan *plan, tu_record *record);
+
+/* The hooks of a call that mixes, copies or crops boxes. They emit bundles for the plan. */
+bool tu_taugment_push(const tu_call *call, tu_record *record);
+bool tu_taugment_finish(const tu_call *call);
 
 #endif

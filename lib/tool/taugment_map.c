@@ -27,8 +27,9 @@ bool tu_taugment_images(const tu_call *call, const tu_record *record, tu_words *
     static const char *original[] = {"image"};
     const taugment *self = call->state;
     tu_words names = {original, 1};
-    const bool takes_original =
-        self->into && call->stage->common.fields.count == 0 && tu_record_get(record, "image");
+    const bool takes_original = (self->into || self->crops_boxes) &&
+                                call->stage->common.fields.count == 0 &&
+                                tu_record_get(record, "image");
     if (!takes_original && !tu_call_fields(call, record, &names))
         return false;
     *images = (tu_words){tu_alloc(names.count, sizeof(char *)), 0};
@@ -49,13 +50,13 @@ typedef struct {
     const char *name;
 } job;
 
-static job job_for(const tu_call *call, const char *name)
+static job job_for(const tu_call *call, const tu_plan *plan, const char *name)
 {
     const taugment *self = call->state;
-    job work = {call, self->plan, self->layout, name};
+    job work = {call, *plan, self->layout, name};
     if (strcmp(name, "mask") == 0)
-        work.plan.sampling = (tu_sampling){
-            TU_FILTER_NEAREST, !self->no_antialias, {&self->plan.following.mask_fill, 1}};
+        work.plan.sampling =
+            (tu_sampling){TU_FILTER_NEAREST, !self->no_antialias, {&plan->following.mask_fill, 1}};
     return work;
 }
 
@@ -116,7 +117,12 @@ static tu_record *isolate(const job *work, const tu_record *record)
         if (!pass_on(record, kept[i], copy, kept[i]))
             return NULL;
     }
-    return pass_picture(record, work->name, copy, work->name) ? copy : NULL;
+    const bool needs_box =
+        work->plan.steps.count > 0 && work->plan.steps.items[0].kind == TU_STEP_CROP_BOXES;
+    return (!needs_box || pass_on(record, "boxes", copy, "boxes")) &&
+                   pass_picture(record, work->name, copy, work->name)
+               ? copy
+               : NULL;
 }
 
 static bool take_picture(tu_record *record, const char *name, const tu_record *from,
@@ -180,7 +186,8 @@ static bool augment_beside(job work, tu_record *record, const char *into, bool b
            pass_on(done, TU_TARGET_SIZE, record, TU_TARGET_SIZE);
 }
 
-static bool augment_into(const tu_call *call, tu_record *record, const tu_words *names)
+static bool augment_into(const tu_call *call, const tu_plan *plan, tu_record *record,
+                         const tu_words *names)
 {
     const taugment *self = call->state;
     if (names->count > 1)
@@ -194,10 +201,11 @@ static bool augment_into(const tu_call *call, tu_record *record, const tu_words 
             return false;
         name = "image";
     }
-    return augment_beside(job_for(call, name), record, self->into, begins);
+    return augment_beside(job_for(call, plan, name), record, self->into, begins);
 }
 
-static bool augment_in_place(const tu_call *call, tu_record *const *sources, const tu_words *names)
+static bool augment_in_place(const tu_call *call, const tu_plan *plan, tu_record *const *sources,
+                             const tu_words *names)
 {
     const taugment *self = call->state;
     tu_record *record = sources[0];
@@ -209,10 +217,10 @@ static bool augment_in_place(const tu_call *call, tu_record *const *sources, con
         roles[i] = tu_role_of_picture(record, names->items[i], self->layout);
         first = roles[i] == TU_ANNOTATED_PICTURE ? i : first;
     }
-    const job leader = job_for(call, names->items[first % names->count]);
+    const job leader = job_for(call, plan, names->items[first % names->count]);
     tu_record *result = first < names->count ? augment_annotated(&leader, sources) : record;
     for (size_t i = 0; result && i < names->count; i++) {
-        const job work = job_for(call, names->items[i]);
+        const job work = job_for(call, plan, names->items[i]);
         const bool is_traced = roles[i] == TU_RESULT_PICTURE && tu_has_result_beside(result);
         if (i != first && !(is_traced ? augment_beside(work, result, work.name, false)
                                       : augment_further(&work, sources, result)))
@@ -221,7 +229,8 @@ static bool augment_in_place(const tu_call *call, tu_record *const *sources, con
     return result == record || take_fields(record, result);
 }
 
-static bool decode_what_is_read(const tu_call *call, tu_record *record, const tu_words *images)
+static bool decode_what_is_read(const tu_call *call, const tu_plan *plan, tu_record *record,
+                                const tu_words *images)
 {
     const taugment *self = call->state;
     for (size_t i = 0; !self->layout && i < images->count; i++) {
@@ -231,24 +240,22 @@ static bool decode_what_is_read(const tu_call *call, tu_record *record, const tu
             continue;
         if (!tu_deferred_extent(picture, &region))
             return false;
-        region =
-            tu_augment_reads(&self->plan, tu_region_size(region), tu_call_random(call, record));
+        region = tu_augment_reads(plan, tu_region_size(region), tu_call_random(call, record));
         if (!tu_record_set(record, images->items[i], tu_settled_region(picture, &region)))
             return false;
     }
     return true;
 }
 
-bool tu_taugment_map(const tu_call *call, tu_record *record)
+bool tu_taugment_apply(const tu_call *call, const tu_plan *plan, tu_record *record)
 {
     const taugment *self = call->state;
     tu_record *sources[TU_MOST_SOURCES] = {record};
     tu_words names;
-    if (!tu_unbundle(sources, tu_plan_sources(&self->plan)) ||
-        !tu_taugment_images(call, record, &names) ||
-        (!self->into && !decode_what_is_read(call, record, &names)) ||
+    if (!tu_unbundle(sources, tu_plan_sources(plan)) || !tu_taugment_images(call, record, &names) ||
+        (!self->into && !decode_what_is_read(call, plan, record, &names)) ||
         !tu_record_settle(record, NULL))
         return false;
-    return self->into ? augment_into(call, record, &names)
-                      : augment_in_place(call, sources, &names);
+    return self->into ? augment_into(call, plan, record, &names)
+                      : augment_in_place(call, plan, sources, &names);
 }

@@ -104,6 +104,14 @@ typedef struct {
 static tu_draft *run_steps(const task *work, tu_record *const *sources, size_t steps,
                            tu_random random);
 
+/* The step, or the outermost --one-of that it is in. */
+static size_t outermost(const tu_plan *plan, size_t index)
+{
+    while (plan->steps.items[index].choice_distance > 0)
+        index -= plan->steps.items[index].choice_distance;
+    return index;
+}
+
 /* Each partner has had the earlier steps, with draws and `used` sources of its own. */
 static bool mix(const task *work, tu_draft *draft, size_t index, const double *values,
                 tu_record *const *sources, int64_t used, tu_random *random)
@@ -111,8 +119,8 @@ static bool mix(const task *work, tu_draft *draft, size_t index, const double *v
     const tu_step_kind kind = work->plan->steps.items[index].kind;
     tu_draft *partners[3] = {NULL};
     for (int64_t i = 0; i < tu_step_partners(kind); i++) {
-        partners[i] =
-            run_steps(work, sources + used * (i + 1), index, tu_random_fork(random, (uint64_t)i));
+        partners[i] = run_steps(work, sources + used * (i + 1), outermost(work->plan, index),
+                                tu_random_fork(random, (uint64_t)i));
         if (!partners[i])
             return tu_record_blame(sources[used * (i + 1)]);
     }
@@ -130,13 +138,27 @@ static tu_draft *start_draft(const task *work, const tu_record *record)
     return tu_soften_label(draft) && tu_begin_shares(draft->record) ? draft : NULL;
 }
 
-/* Whether a step happens; and if so its values, and the generator for its further draws. */
+/* Also gives the generator for the step's further draws. */
+static bool is_taken(const tu_plan *plan, size_t index, const tu_random *random, tu_random *draws)
+{
+    const tu_plan_step *step = &plan->steps.items[index];
+    *draws = tu_random_fork(random, index);
+    const double chance = tu_random_uniform(draws);
+    if (step->choice_distance == 0)
+        return chance < step->probability;
+    tu_random choice;
+    if (!is_taken(plan, index - step->choice_distance, random, &choice))
+        return false;
+    const double lot = tu_random_uniform(&choice);
+    return lot >= step->chosen_by.low && lot < step->chosen_by.high;
+}
+
+/* Whether a step does something; and if so its values, and the generator for its further draws. */
 static bool draw_step(const tu_plan *plan, size_t index, const tu_random *random, tu_random *draws,
                       double *values)
 {
     const tu_plan_step *step = &plan->steps.items[index];
-    *draws = tu_random_fork(random, index);
-    const bool happens = tu_random_uniform(draws) < step->probability;
+    const bool happens = step->kind != TU_STEP_ONE_OF && is_taken(plan, index, random, draws);
     if (happens)
         tu_step_draw(step, draws, values);
     return happens;
@@ -152,6 +174,7 @@ static tu_draft *run_steps(const task *work, tu_record *const *sources, size_t s
         tu_random draws;
         double values[TU_STEP_VALUES];
         if (draw_step(work->plan, i, &random, &draws, values)) {
+            draft->is_at_last_step = i + 1 == work->plan->steps.count;
             const bool ok = tu_step_mixes(step->kind)
                                 ? mix(work, draft, i, values, sources, used, &draws)
                             : tu_step_is_geometric(step->kind)

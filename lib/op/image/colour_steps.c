@@ -1,7 +1,11 @@
-/* Each colour step as tones. */
+/* Each colour step: as tones, unless it looks at neighbouring pixels. */
 #include <inttypes.h>
 
+#include "core/loop.h"
+#include "op/array/join.h"
+#include "op/image/clahe.h"
 #include "op/image/draft.h"
+#include "op/image/motion_blur.h"
 #include "op/image/separable.h"
 
 enum { ERASE_ATTEMPTS = 10 };
@@ -34,14 +38,19 @@ static bool contrast(tu_draft *draft, double factor)
     return offsets && linear(draft, factor, (tu_pixel_value){offsets, channels});
 }
 
+static bool check_channels(int64_t channels)
+{
+    return channels <= 4 ||
+           tu_fail("the last axis must hold grey, RGB or RGBA, but has %" PRId64 " channels",
+                   channels);
+}
+
 /* Grey has no colour to change, with or without alpha. */
 static bool recolour(tu_draft *draft, tu_tone_kind kind, double amount)
 {
     const int64_t channels = draft->pixels->shape.dim[2];
-    if (channels > 4)
-        return tu_fail("the last axis must hold grey, RGB or RGBA, but has %" PRId64 " channels",
-                       channels);
-    return channels < 3 || tu_draft_tone(draft, (tu_tone){kind, amount});
+    return check_channels(channels) &&
+           (channels < 3 || tu_draft_tone(draft, (tu_tone){kind, amount}));
 }
 
 static bool blur(tu_draft *draft, double sigma)
@@ -49,6 +58,59 @@ static bool blur(tu_draft *draft, double sigma)
     if (!tu_draft_draw(draft))
         return false;
     draft->pixels = tu_blur(draft->pixels, sigma, tu_compute_dtype(draft->dtype));
+    return draft->pixels;
+}
+
+static bool motion_blur(tu_draft *draft, double length, double degrees)
+{
+    if (!tu_draft_draw(draft))
+        return false;
+    const tu_dtype to = draft->is_at_last_step ? draft->dtype : tu_compute_dtype(draft->dtype);
+    draft->pixels = tu_motion_blur(draft->pixels, length, degrees, to);
+    return draft->pixels;
+}
+
+static tu_tensor *through_jpeg(const tu_tensor *image, int quality)
+{
+    tu_bytes file;
+    if (!tu_image_encode(image, TU_IMAGE_JPEG, quality, &file))
+        return NULL;
+    return tu_tensor_view(tu_picture_decode(file, NULL), 0, &image->shape);
+}
+
+static tu_tensor *some_channels(tu_tensor *image, int64_t first, int64_t count)
+{
+    const int64_t *dim = image->shape.dim;
+    int64_t strides[TU_MAX_RANK];
+    tu_tensor_strides(image, strides);
+    return count == dim[2]
+               ? image
+               : tu_tensor_gather(image, (char *)image->data + (size_t)first * image->item_size,
+                                  TU_SHAPE(dim[0], dim[1], count), strides);
+}
+
+/* The steps that are defined on the whole numbers of grey or RGB. Alpha stays. */
+static bool quantised_step(tu_draft *draft, tu_step_kind kind, const double *values)
+{
+    const int64_t channels = draft->pixels->shape.dim[2];
+    const int64_t colours = channels < 3 ? 1 : 3;
+    const bool takes_u16 = kind == TU_STEP_CLAHE && colours == 1;
+    if (draft->dtype != TU_U8 && !(takes_u16 && draft->dtype == TU_U16))
+        return tu_fail("it takes u8%s, not %s; put it before tcast, or after tcast u8 --rescale",
+                       takes_u16 ? " or u16" : "", tu_dtype_name(draft->dtype));
+    if (!check_channels(channels) || !tu_draft_round(draft))
+        return false;
+    tu_tensor *parts[2] = {some_channels(draft->pixels, 0, colours)};
+    if (!parts[0])
+        return false;
+    parts[0] = kind == TU_STEP_JPEG ? through_jpeg(parts[0], (int)values[0])
+                                    : tu_clahe(parts[0], values[0],
+                                               (tu_size){(int64_t)values[1], (int64_t)values[2]});
+    if (parts[0] && channels > colours) {
+        parts[1] = some_channels(draft->pixels, colours, 1);
+        parts[0] = parts[1] ? tu_concatenate(parts, 2, 2) : NULL;
+    }
+    draft->pixels = parts[0];
     return draft->pixels;
 }
 
@@ -109,6 +171,11 @@ bool tu_colour_step(tu_draft *draft, tu_step_kind kind, const double *values, tu
                              (tu_tone){TU_TONE_GAMMA, values[0], tu_full_scale(draft->dtype)});
     case TU_STEP_BLUR:
         return blur(draft, values[0]);
+    case TU_STEP_MOTION_BLUR:
+        return motion_blur(draft, values[0], values[1]);
+    case TU_STEP_CLAHE:
+    case TU_STEP_JPEG:
+        return quantised_step(draft, kind, values);
     case TU_STEP_NOISE:
         return tu_draft_tone(draft, (tu_tone){TU_TONE_NOISE, values[0], .random = *random});
     case TU_STEP_ERASE:

@@ -94,6 +94,14 @@ tu_tensor *tu_draft_finish(const tu_draft *draft)
                           draft->dtype);
 }
 
+bool tu_draft_round(tu_draft *draft)
+{
+    draft->pixels = tu_draft_finish(draft);
+    draft->moves_drawn = draft->moves.count;
+    draft->tones.count = 0;
+    return draft->pixels;
+}
+
 bool tu_draft_follow(tu_draft *draft)
 {
     const tu_path path = moves_from(draft, draft->moves_followed);

@@ -8,10 +8,11 @@
 
 typedef struct {
     const tu_plan *plan;
-    tu_record *record; /* The other fields. */
-    tu_dtype dtype;    /* The image's, as it came. */
-    tu_tensor *pixels; /* In that type or its working type. */
-    bool is_mask;      /* Its pixels are classes. */
+    tu_record *record;    /* The other fields. */
+    tu_dtype dtype;       /* The image's, as it came. */
+    tu_tensor *pixels;    /* In that type or its working type. */
+    bool is_mask;         /* Its pixels are classes. */
+    bool is_at_last_step; /* So that step may round its result. */
     tu_size first_size;
     TU_ARRAY(tu_move) moves;
     size_t moves_drawn;      /* Those that `pixels` has had. */
@@ -35,6 +36,9 @@ bool tu_draft_tone(tu_draft *draft, tu_tone tone);
 /* Carry out what is noted, without rounding: the moves; or everything. */
 bool tu_draft_draw_moves(tu_draft *draft);
 bool tu_draft_draw(tu_draft *draft);
+
+/* Everything, rounded to the type that the image came in. */
+bool tu_draft_round(tu_draft *draft);
 
 /* The finished image, H,W,C, in the type that it came in. */
 tu_tensor *tu_draft_finish(const tu_draft *draft);

@@ -11,8 +11,7 @@
  * with the boxes; no format would give its name. */
 #define SHARES "box_\x1fshare"
 
-/* The boxes in f64, once they and their fields are known to be sound. */
-static tu_tensor *open_boxes(const tu_record *record)
+tu_tensor *tu_open_boxes(const tu_record *record)
 {
     tu_tensor *given = tu_record_get(record, "boxes");
     if (given->shape.rank != 2 || given->shape.dim[1] != 4)
@@ -27,7 +26,7 @@ static tu_tensor *open_boxes(const tu_record *record)
     return boxes ? boxes : tu_fail_in_null("boxes");
 }
 
-static tu_bounds box_at(const tu_tensor *boxes, int64_t row)
+tu_bounds tu_bounds_at(const tu_tensor *boxes, int64_t row)
 {
     const double *box = (const double *)boxes->data + 4 * row;
     return (tu_bounds){{box[0], box[1]}, {box[2], box[3]}};
@@ -51,7 +50,7 @@ bool tu_begin_shares(tu_record *record)
     const tu_tensor *boxes = tu_record_get(record, "boxes");
     if (!boxes || boxes->shape.rank == 0)
         return true;
-    if (tu_find_objects(record, "boxes") && !open_boxes(record))
+    if (tu_find_objects(record, "boxes") && !tu_open_boxes(record))
         return false;
     tu_tensor *shares = tu_tensor_new(TU_F64, TU_SHAPE(boxes->shape.dim[0]));
     for (int64_t i = 0; shares && i < shares->count; i++)
@@ -92,7 +91,7 @@ static bool meet_fates(tu_record *record, tu_tensor *boxes, tu_box_fate *fates,
     const tu_tensor *rounded = tu_convert(tu_record_get(record, "boxes"), TU_F64);
     int64_t kept = 0;
     for (int64_t i = 0; rounded && i < count; i++) {
-        const tu_bounds box = box_at(rounded, i);
+        const tu_bounds box = tu_bounds_at(rounded, i);
         if (fates[i].visible > 0 && fates[i].visible >= how->min_visible - TU_PIXEL_EPSILON &&
             box.low.x < box.high.x && box.low.y < box.high.y)
             rows[kept++] = i;
@@ -148,7 +147,7 @@ static bool follow_parts(tu_record *record, const tu_change *change)
     tu_tensor *parts = tu_open_values(given);
     for (int64_t i = 0; parts && i < parts->count / 4; i++) {
         tu_box_fate fate;
-        if (!change_part(box_at(parts, i), change, &fate))
+        if (!change_part(tu_bounds_at(parts, i), change, &fate))
             return false;
         if (!(fate.visible > 0))
             fate.bounds = (tu_bounds){{NAN, NAN}, {NAN, NAN}};
@@ -189,14 +188,14 @@ static bool follow_outlines(tu_record *record, const tu_change *change, tu_box_f
 
 static bool follow_boxes(tu_record *record, const tu_tensor *old_masks, const tu_change *change)
 {
-    tu_tensor *boxes = open_boxes(record);
+    tu_tensor *boxes = tu_open_boxes(record);
     tu_box_fate *fates = boxes ? tu_alloc((size_t)boxes->shape.dim[0], sizeof *fates) : NULL;
     if (!fates)
         return false;
     const tu_path *path = change->path;
     const bool is_tight = change->how->tight && tu_path_aligned_moves(path) < path->count;
     for (int64_t i = 0; i < boxes->shape.dim[0]; i++) {
-        if (!change_box(box_at(boxes, i), is_tight, change, &fates[i]))
+        if (!change_box(tu_bounds_at(boxes, i), is_tight, change, &fates[i]))
             return false;
     }
     if (!follow_outlines(record, change, fates))

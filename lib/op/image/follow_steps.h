@@ -12,6 +12,10 @@ tu_tensor *tu_find_objects(const tu_record *record, const char *name);
 tu_tensor *tu_open_values(tu_tensor *tensor);
 bool tu_store_reals(tu_record *record, const char *name, tu_tensor *values);
 
+/* The record's boxes in f64, once they and their fields are known to be sound; and one of them. */
+tu_tensor *tu_open_boxes(const tu_record *record);
+tu_bounds tu_bounds_at(const tu_tensor *boxes, int64_t row);
+
 /* Axis `first` of the field is its height; one axis before that, and one behind, may be there. */
 bool tu_follow_mask(tu_record *record, const char *name, int first, const tu_path *path,
                     const tu_sampling *sampling);

@@ -1,6 +1,7 @@
 /* Each geometric step as moves. */
 #include <inttypes.h>
 
+#include "op/image/box_crop.h"
 #include "op/image/draft.h"
 
 enum { CROP_ATTEMPTS = 10, QUAD_ATTEMPTS = 100 };
@@ -81,6 +82,12 @@ static bool crop_any_shape(tu_draft *draft, tu_random *random)
     const tu_size to = {tu_clamp(llrint(width / plan->aspect.low), 1, from.height),
                         tu_clamp(llrint(height * plan->aspect.high), 1, from.width)};
     return crop_at(draft, (from.height - to.height) / 2, (from.width - to.width) / 2, to);
+}
+
+static bool crop_to_box(tu_draft *draft, double margin)
+{
+    const tu_region window = tu_box_window(draft->record, margin, tu_draft_size(draft));
+    return crop_at(draft, window.rows.begin, window.columns.begin, tu_region_size(window));
 }
 
 static bool pad(tu_draft *draft, const double *sides)
@@ -212,6 +219,8 @@ bool tu_geometry_step(tu_draft *draft, tu_step_kind kind, const double *values, 
                                                    (tu_size){first, second}));
     case TU_STEP_CROP_AT:
         return crop_at(draft, first, second, (tu_size){(int64_t)values[2], (int64_t)values[3]});
+    case TU_STEP_CROP_BOXES:
+        return crop_to_box(draft, values[0]);
     case TU_STEP_PAD:
         return pad(draft, values);
     case TU_STEP_HFLIP:

@@ -14,6 +14,7 @@ typedef enum {
     TU_STEP_CENTER_CROP,
     TU_STEP_CROP_AT,
     TU_STEP_RESIZED_CROP,
+    TU_STEP_CROP_BOXES, /* To the record's one box. */
     TU_STEP_PAD,
     TU_STEP_HFLIP,
     TU_STEP_VFLIP,
@@ -33,10 +34,15 @@ typedef enum {
     TU_STEP_GAMMA,
     TU_STEP_GRAY,
     TU_STEP_BLUR,
+    TU_STEP_MOTION_BLUR,
+    TU_STEP_CLAHE,
+    TU_STEP_JPEG,
     TU_STEP_NOISE,
     TU_STEP_ERASE,
     TU_STEP_CLIP,
     TU_STEP_DISTORT_COLOR,
+    /* Among steps */
+    TU_STEP_ONE_OF,
     /* Across records */
     TU_STEP_MOSAIC,
     TU_STEP_MIXUP,
@@ -52,13 +58,18 @@ typedef struct {
 
 typedef struct {
     tu_step_kind kind;
-    double probability;
-    int count; /* Of the values given. */
+    double probability; /* For one of a choice, its weight. */
+    int count;          /* Of the values given. */
     tu_interval values[TU_STEP_VALUES];
+    size_t choice_distance; /* How far back the --one-of that may choose it is; else 0. */
+    tu_interval chosen_by;  /* Which of that one's draws, from 0 to 1, do. */
 } tu_plan_step;
 
 typedef struct {
-    TU_ARRAY(tu_plan_step) steps;
+    struct {
+        tu_plan_step *items;
+        size_t count;
+    } steps;
     tu_sampling sampling;
     tu_following following;
     tu_interval area; /* These two are for --resized-crop. */
@@ -93,8 +104,12 @@ const char *tu_plan_untraceable_step(const tu_plan *plan);
 /* Takes a number or LO:HI, between these limits. Anything else is a usage error. */
 bool tu_parse_interval(const char *text, double least, double most, tu_interval *interval);
 
-/* Appends the step of this name; `text` holds its values, or is NULL if none are given. */
+/* Appends the step of this name, for which there must be room; `text` holds its values, or is NULL
+ * if none are given. */
 bool tu_plan_add(tu_plan *plan, const char *name, const char *text, double probability);
+
+/* After the last step: gives each --one-of its steps. */
+bool tu_plan_link_choices(tu_plan *plan);
 
 /* Draws the step's values. Those that were left out are set as the first ones imply. */
 void tu_step_draw(const tu_plan_step *step, tu_random *random, double values[TU_STEP_VALUES]);
