@@ -19,6 +19,7 @@ bin_PROGRAMS = \
 	tpool \
 	tread \
 	tshow \
+	ttile \
 	twrite
 
 taugment_SOURCES = cmd/taugment.c
@@ -41,4 +42,5 @@ tpipe_SOURCES = cmd/tpipe.c
 tpool_SOURCES = cmd/tpool.c
 tread_SOURCES = cmd/tread.c
 tshow_SOURCES = cmd/tshow.c
+ttile_SOURCES = cmd/ttile.c
 twrite_SOURCES = cmd/twrite.c

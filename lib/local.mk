@@ -800,6 +800,29 @@ library_sources = \
 	lib/op/resample/regions.h \
 	lib/op/resample/resize.c \
 	lib/op/resample/resize.h \
+	lib/op/tile/cut.c \
+	lib/op/tile/cut.h \
+	lib/op/tile/cut_objects.c \
+	lib/op/tile/cut_objects.h \
+	lib/op/tile/fit.c \
+	lib/op/tile/fit.h \
+	lib/op/tile/grid.c \
+	lib/op/tile/grid.h \
+	lib/op/tile/join.c \
+	lib/op/tile/join.h \
+	lib/op/tile/match.c \
+	lib/op/tile/match.h \
+	lib/op/tile/merge.c \
+	lib/op/tile/origin.c \
+	lib/op/tile/origin.h \
+	lib/op/tile/pieces.c \
+	lib/op/tile/pieces.h \
+	lib/op/tile/pixels.c \
+	lib/op/tile/pixels.h \
+	lib/op/tile/place.c \
+	lib/op/tile/place.h \
+	lib/op/tile/unite.c \
+	lib/op/tile/unite.h \
 	lib/op/window.c \
 	lib/op/window.h \
 	lib/run/assemble.c \
@@ -889,6 +912,7 @@ library_sources = \
 	lib/tool/tpool.c \
 	lib/tool/tread.c \
 	lib/tool/tshow.c \
+	lib/tool/ttile.c \
 	lib/tool/twrite.c \
 	lib/tool/window_options.c \
 	lib/tool/window_options.h \

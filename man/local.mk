@@ -27,4 +27,5 @@ dist_man_MANS = \
 	man/tpool.1 \
 	man/tread.1 \
 	man/tshow.1 \
+	man/ttile.1 \
 	man/twrite.1

@@ -255,6 +255,7 @@ test_files = \
 	tests/python/recipes/numeric.py \
 	tests/python/recipes/onnx_models.py \
 	tests/python/recipes/page.py \
+	tests/python/recipes/tiles.py \
 	tests/python/round_trips.py \
 	tests/python/saved.py \
 	tests/python/sound/__init__.py \
@@ -313,6 +314,12 @@ test_files = \
 	tests/python/tread/kinds.py \
 	tests/python/tread/layouts.py \
 	tests/python/tshow.py \
+	tests/python/ttile/__init__.py \
+	tests/python/ttile/common.py \
+	tests/python/ttile/detections.py \
+	tests/python/ttile/objects.py \
+	tests/python/ttile/streams.py \
+	tests/python/ttile/tensors.py \
 	tests/python/twrite/__init__.py \
 	tests/python/twrite/kinds.py \
 	tests/python/twrite/parts.py \
@@ -349,6 +356,7 @@ test_files = \
 	tests/transactions.bats \
 	tests/tread.bats \
 	tests/tshow.bats \
+	tests/ttile.bats \
 	tests/tutorial.bats \
 	tests/twrite.bats \
 	tests/unit/check.h \

@@ -4,6 +4,7 @@
 
 #include "call/axis_fields.h"
 #include "format/metadata.h"
+#include "op/tile/place.h"
 #include "run/pipeline.h"
 #include "tool/partner.h"
 #include "tool/registry.h"
@@ -30,7 +31,8 @@ typedef struct {
 
 static const tu_option options[] = {
     {"keep", TU_OPTION_ORDERED, 0, "A,B",
-     "Keep only these fields, in this order; key brings its subkey. Globs work."},
+     "Keep only these fields, in this order; key brings its subkey, and the place of a tile. Globs "
+     "work."},
     {"drop", TU_OPTION_ORDERED, 0, "A,B", "Remove these fields. Globs work."},
     {"rename", TU_OPTION_ORDERED, 0, "OLD=NEW",
      "Rename a field in its place. Commas join pairs that are renamed at once."},
@@ -62,7 +64,8 @@ static bool keep(const tu_call *call, step *self, tu_record *record)
     record->is_bare = old && old->is_bare;
     /* Without it, the rows of one key would draw alike and find each other's partners. */
     tu_tensor *subkey = old && tu_record_get(record, "key") ? tu_record_get(old, "subkey") : NULL;
-    return old && (!subkey || tu_record_set(record, "subkey", subkey));
+    return old && (!subkey || tu_record_set(record, "subkey", subkey)) &&
+           tu_keep_tile_fields(old, record);
 }
 
 /* The record is made anew, since removing many fields one by one is quadratic. */

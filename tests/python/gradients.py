@@ -158,6 +158,7 @@ WITHOUT_GRADIENT = {
     "tinfo": "tinfo",
     "tmetric *": "tmetric accuracy --target 0",
     "toptim *": "toptim sgd -p w=1.",
+    "ttile": "ttile -f x --size 4",
     "tread": "tread record.npys",
     "tshow": "tshow",
     "twrite *": "twrite tar out",

@@ -16,6 +16,7 @@
 #include "io/path_pattern.h"
 #include "io/unicode.h"
 #include "op/image/trace.h"
+#include "op/tile/place.h"
 
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \
@@ -212,7 +213,7 @@ static void note_losses(const tu_writer *writer, const tu_item *item)
         if (tu_choice_index(COMMON_FIELDS, field->name) < 0 &&
             tu_choice_index(writer->fields, field->name) < 0 &&
             !tu_is_prepared_field(field->name) && !tu_is_beside_sample(item->record, field->name) &&
-            says_something(field))
+            !tu_is_tile_field(item->record, field->name) && says_something(field))
             tu_item_loses(item, &lost_fields, field->name);
     }
     if (tu_record_get(item->record, TU_PREPARED_COVERS_ALPHA))

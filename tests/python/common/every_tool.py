@@ -73,6 +73,7 @@ CALLS = {
     "tpool": Call("max --window 2"),
     "tread": Call("", reads_streams=False),
     "tshow": Call("", folds=True, names_files=True, terminal_shows="▀", needs_a_record=True),
+    "ttile": Call("--size 3", names_files=True),
     "twrite": Call("tar dataset.tar", sample, writes="dataset", folds=True),
 }
 
