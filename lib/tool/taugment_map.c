@@ -217,8 +217,11 @@ static bool augment_in_place(const tu_call *call, const tu_plan *plan, tu_record
         roles[i] = tu_role_of_picture(record, names->items[i], self->layout);
         first = roles[i] == TU_ANNOTATED_PICTURE ? i : first;
     }
-    const job leader = job_for(call, plan, names->items[first % names->count]);
-    tu_record *result = first < names->count ? augment_annotated(&leader, sources) : record;
+    tu_record *result = record;
+    if (first < names->count) {
+        const job leader = job_for(call, plan, names->items[first]);
+        result = augment_annotated(&leader, sources);
+    }
     for (size_t i = 0; result && i < names->count; i++) {
         const job work = job_for(call, plan, names->items[i]);
         const bool is_traced = roles[i] == TU_RESULT_PICTURE && tu_has_result_beside(result);
