@@ -267,6 +267,10 @@ library_sources = \
 	lib/format/image/deferred.h \
 	lib/format/image/exif.c \
 	lib/format/image/exif.h \
+	lib/format/image/frame_extent.c \
+	lib/format/image/frame_extent.h \
+	lib/format/image/frames.c \
+	lib/format/image/frames.h \
 	lib/format/image/image.c \
 	lib/format/image/image.h \
 	lib/format/image/jpeg.c \
@@ -275,6 +279,8 @@ library_sources = \
 	lib/format/image/jpeg_tail.c \
 	lib/format/image/jpeg_tail.h \
 	lib/format/image/png.c \
+	lib/format/image/ppm.c \
+	lib/format/image/ppm.h \
 	lib/format/image/tiff.c \
 	lib/format/image/tiff_end.c \
 	lib/format/image/tiff_file.c \

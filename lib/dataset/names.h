@@ -4,7 +4,8 @@
 
 #include "io/paths.h"
 
-/* Pictures in formats that cannot be read are listed too, so that they fail as bad samples. */
+/* Pictures in formats that cannot be read are listed too, so that they fail as bad samples. Of
+ * Netpbm's, only binary PPM and PGM are read. */
 #define TU_READABLE_PICTURE_EXTENSIONS "jpg|jpeg|jpe|jfif|mpo|png|tif|tiff|webp|bmp"
 #define TU_UNREADABLE_PICTURE_EXTENSIONS                                                           \
     "gif|avif|heic|heif|jp2|j2k|jpx|jxl|ppm|pgm|pbm|pnm|pam|pfm|exr|tga|pcx|qoi|dng|cr2|cr3|nef|"  \

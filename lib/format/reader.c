@@ -14,6 +14,14 @@ static void destroy(void *object)
     tu_release(reader->state);
 }
 
+/* What has come is enough to tell a frame, unless it could still be safetensors' first number. */
+static bool is_surely_frame(tu_bytes head)
+{
+    const tu_image_kind kind = tu_image_kind_of(head);
+    return head.size > sizeof(uint64_t) + 1 &&
+           (kind == TU_IMAGE_PNG || kind == TU_IMAGE_JPEG || kind == TU_IMAGE_PPM);
+}
+
 /* The first byte settles it for a stream, and is tried alone first: a coprocess may send one
  * small record and then wait for the answer. */
 static bool recognise(tu_reader *reader)
@@ -25,7 +33,7 @@ static bool recognise(tu_reader *reader)
         reader->format = &tu_stream_format;
         return true;
     }
-    if (!tu_input_peek(reader->input, TU_FORMAT_HEAD, &head))
+    if (!is_surely_frame(head) && !tu_input_peek(reader->input, TU_FORMAT_HEAD, &head))
         return false;
     head.size = (size_t)tu_min((int64_t)head.size, TU_FORMAT_HEAD);
     reader->format = tu_format_matching(head);
@@ -79,6 +87,13 @@ tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
     return tu_reader_over(tu_input_open(path, before_wait), path);
 }
 
+tu_record *tu_reader_picture(const tu_reader *reader, const tu_tensor *bytes)
+{
+    return reader->defers_pictures
+               ? tu_record_bare(tu_defer_picture(bytes, tu_image_decode, 0, NULL))
+               : tu_image_decode_record(bytes);
+}
+
 static bool read_next(tu_reader *reader, tu_record **record)
 {
     const tu_format *format = reader->format;
@@ -91,10 +106,10 @@ static bool read_next(tu_reader *reader, tu_record **record)
     }
     reader->format = NULL;
     const tu_tensor *bytes = tu_input_take_rest(reader->input);
-    if (reader->defers_pictures && format->decode == tu_image_decode_record)
-        *record = tu_record_bare(tu_defer_picture(bytes, tu_image_decode, 0, NULL));
-    else
-        *record = bytes ? format->decode(bytes) : NULL;
+    if (!bytes)
+        return false;
+    *record = format->decode == tu_image_decode_record ? tu_reader_picture(reader, bytes)
+                                                       : format->decode(bytes);
     return *record;
 }
 

@@ -34,6 +34,9 @@ tu_reader *tu_reader_over(tu_input *input, const char *path);
  * be read, if the format can find one. */
 bool tu_reader_next(tu_reader *reader, tu_record **record);
 
+/* For a format: the record of a picture file's bytes, decoded unless the caller defers that. */
+tu_record *tu_reader_picture(const tu_reader *reader, const tu_tensor *bytes);
+
 /* The one record of a file, or of a file's bytes; none or several are an error. */
 tu_record *tu_read_record(const char *path);
 tu_record *tu_decode_record(const tu_tensor *bytes);

@@ -17,6 +17,8 @@ extern const tu_format tu_oversized_safetensors_format; /* A guess, to be refuse
 extern const tu_format tu_onnx_format;
 extern const tu_format tu_png_format;
 extern const tu_format tu_jpeg_format;
+extern const tu_format tu_mjpeg_format; /* The name of a file of several JPEGs. */
+extern const tu_format tu_ppm_format;
 extern const tu_format tu_tiff_format;
 extern const tu_format tu_webp_format;
 extern const tu_format tu_bmp_format;

@@ -19,6 +19,10 @@ enum { READ_AHEAD = 64 << 10, EVICTION_STEP = 8 << 20, PIPE_SIZE = 1 << 20 };
 /* A header alone gets no large buffer: this share of what it promises must have come. */
 enum { LEAST_DOUBTED = 16 << 20, EARNEST_SHARE = 64 };
 
+/* A pipe is smaller than a picture, and its writer needs a moment to fill it again. Sending on the
+ * waiting records at each such moment would leave too few to share among the threads. */
+enum { PATIENCE_MS = 2 };
+
 /* Bytes come from one of three places: `whole`, `unfiltered` or `fd`. */
 struct tu_input {
     tu_object object;
@@ -30,6 +34,7 @@ struct tu_input {
     bool owns_fd;
     bool is_pipe;
     bool ended;
+    bool expects_more; /* The writer is in the middle of something. */
     bool ends_in_mark; /* That of a text writer that has failed. */
     tu_before_wait before_wait;
     uint64_t arrived; /* Counts of bytes from the start: all, */
@@ -78,7 +83,8 @@ static bool read_fd(tu_input *input, void *to, size_t room, size_t *got)
 {
     struct pollfd ready = {input->fd, POLLIN, 0};
     for (;;) {
-        if (poll(&ready, 1, 0) == 0 && !prepare_to_wait(&input->before_wait))
+        if (poll(&ready, 1, input->expects_more ? PATIENCE_MS : 0) == 0 &&
+            !prepare_to_wait(&input->before_wait))
             return false;
         if (!tu_interrupt_check())
             return false;
@@ -121,6 +127,7 @@ static bool extend_window(tu_input *input)
         memmove(input->window.items, input->unread.data, kept);
     const bool has_room = tu_array_reserve(&input->window, kept + READ_AHEAD);
     input->unread.data = input->window.items;
+    input->expects_more = kept >= READ_AHEAD;
     size_t got = 0;
     if (!has_room || !read_some(input, input->window.items + kept, READ_AHEAD, &got))
         return false;
@@ -157,6 +164,7 @@ static bool read_exactly(tu_input *input, unsigned char *to, size_t size)
         if (input->unread.size == 0 && size < READ_AHEAD && !extend_window(input))
             return false;
         got = input->unread.size < size ? input->unread.size : size;
+        input->expects_more = size >= READ_AHEAD;
         if (got > 0) {
             memcpy(to, input->unread.data, got);
             tu_input_advance(input, got);

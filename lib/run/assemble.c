@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "call/named_files.h"
+#include "format/image/codec.h"
+#include "format/image/deferred.h"
 #include "io/path_pattern.h"
 #include "run/flow.h"
 
@@ -25,24 +27,51 @@ static bool add_node(tu_pipeline *pipeline, tu_stage *stage, tu_node_kind kind,
                      tu_record_hook *hook)
 {
     const size_t count = pipeline->nodes.count;
-    const bool is_first = count == 0 || pipeline->nodes.items[count - 1].stage != stage;
+    const tu_node *before = count > 0 ? &pipeline->nodes.items[count - 1] : NULL;
+    const bool is_first = !before || before->stage != stage || before->hook == tu_decode_pictures;
+    const bool is_output = kind == TU_NODE_SINK || hook == tu_encode_picture;
     /* The sink starts a stage that only copies records, having no hook of its own. */
-    const bool starts = is_first && !(kind == TU_NODE_SINK && tu_reads_no_input(stage));
+    const bool starts = is_first && !(is_output && tu_reads_no_input(stage));
     return (!hook && kind != TU_NODE_SINK) ||
            tu_array_push(&pipeline->nodes,
                          (tu_node){.kind = kind,
                                    .stage = stage,
                                    .hook = hook,
                                    .starts_stage = starts,
+                                   .codes_pictures = hook == tu_encode_picture,
                                    .takes_deferred = hook && hook == stage->hooks.map
                                                          ? stage->hooks.takes_deferred
                                                          : NULL});
 }
 
+/* Pictures are read undecoded. A stage may decode them itself, but not if it skips bad ones, which
+ * would then take up a position. */
+static bool add_decoder(tu_pipeline *pipeline, tu_stage *first)
+{
+    const bool decodes = first->hooks.takes_deferred == &tu_undecoded_picture;
+    return tu_reads_no_input(first) || (decodes && !tu_stage_skips_bad(first)) ||
+           tu_array_push(&pipeline->nodes,
+                         (tu_node){TU_NODE_MAP, first, tu_decode_pictures, .codes_pictures = true,
+                                   .takes_deferred = &tu_undecoded_picture});
+}
+
+static bool add_sink(tu_pipeline *pipeline, tu_stage *last)
+{
+    const bool encodes = !pipeline->output.stack &&
+                         tu_image_kind_written(tu_sink_format(pipeline->sink)) != TU_IMAGE_OTHER;
+    if (!add_node(pipeline, last, TU_NODE_MAP, encodes ? tu_encode_picture : NULL) ||
+        !add_node(pipeline, last, TU_NODE_SINK, NULL))
+        return false;
+    if (encodes)
+        pipeline->nodes.items[pipeline->nodes.count - 1].takes_deferred = &tu_undecoded_picture;
+    return true;
+}
+
 static bool add_hooks(tu_pipeline *pipeline, tu_stage *stage)
 {
     const tu_hooks *hooks = &stage->hooks;
-    if (!tu_array_push(&pipeline->stages, stage) ||
+    if ((pipeline->stages.count == 0 && !add_decoder(pipeline, stage)) ||
+        !tu_array_push(&pipeline->stages, stage) ||
         !add_node(pipeline, stage, TU_NODE_MAP, hooks->map) ||
         !add_node(pipeline, stage, TU_NODE_PUSH, hooks->push))
         return false;
@@ -80,7 +109,7 @@ static bool open_output(tu_pipeline *pipeline)
         output->check_path = check_path;
         output->context = pipeline;
         pipeline->sink = tu_sink_open(output);
-        return pipeline->sink && add_node(pipeline, last, TU_NODE_SINK, NULL);
+        return pipeline->sink && add_sink(pipeline, last);
     }
     if (last->hooks.output == TU_WRITES_ITSELF)
         return !(output->path || output->format || output->stack) ||

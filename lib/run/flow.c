@@ -6,6 +6,7 @@
 #include "core/interrupt.h"
 #include "core/log.h"
 #include "core/threads.h"
+#include "format/image/deferred.h"
 #include "run/progress.h"
 
 enum {
@@ -67,6 +68,15 @@ static const tu_deferral *taken_by(const tu_node *node, const tu_record *record)
 static bool must_settle(const tu_node *node, const tu_record *record)
 {
     return tu_record_needs_settling(record, taken_by(node, record));
+}
+
+/* What it takes of memory, even if its pictures are not decoded. */
+static size_t held_size(const tu_record *record)
+{
+    size_t size = tu_record_size(record);
+    for (size_t i = 0; i < record->fields.count; i++)
+        size += tu_deferred_file(record->fields.items[i].tensor).size;
+    return size;
 }
 
 static tu_call call_at(const tu_pipeline *pipeline, size_t index, int64_t position)
@@ -215,8 +225,8 @@ static bool pass_on(tu_pipeline *pipeline, size_t first, tu_record *record, outc
         *tu_last_error() = *result.error;
         return fail_record(pipeline, result.node, record, true);
     }
-    if (tu_record_size(record) >= nodes[first].largest_result)
-        nodes[first].largest_result = tu_record_size(record) + 1;
+    if (held_size(record) >= nodes[first].largest_result)
+        nodes[first].largest_result = held_size(record) + 1;
     return tu_flow_feed(pipeline, result.node + 1, record);
 }
 
@@ -270,7 +280,7 @@ static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
     tu_node *node = &pipeline->nodes.items[index];
     if (!tu_array_push(&node->waiting, tu_retain(record)))
         return tu_flow_fail(pipeline, node->stage, index, false);
-    node->waiting_size += tu_record_size(record);
+    node->waiting_size += held_size(record);
     return !has_enough_waiting(node) || flush_waiting(pipeline, index);
 }
 
@@ -288,6 +298,8 @@ static bool feed_large(place *at, const tu_call *call, tu_record *record)
 
 static bool is_shared_out(const tu_node *node, const tu_record *record)
 {
+    if (node->codes_pictures && !tu_is_slab(&record->slab)) /* A codec has one thread. */
+        return held_size(record) <= LARGEST_CHAINED;
     if (node->stage->has_many_steps && !tu_is_slab(&record->slab))
         return tu_record_size(record) <= LARGEST_FOR_MANY_STEPS;
     return !tu_is_large(record) && tu_record_size(record) <= LARGEST_SHARED;
@@ -297,6 +309,9 @@ static bool admit(tu_pipeline *pipeline, size_t node_index, tu_record *record)
 {
     tu_node *node = &pipeline->nodes.items[node_index];
     const bool is_large = tu_is_large(record);
+    if (node->hook == tu_decode_pictures && !tu_record_needs_settling(record, NULL))
+        return flush_waiting(pipeline, node_index) &&
+               tu_flow_feed(pipeline, node_index + 1, record);
     if (node->kind == TU_NODE_MAP && tu_threads() > 1 && is_shared_out(node, record))
         return join_waiting(pipeline, node_index, record);
     if (!flush_waiting(pipeline, node_index))

@@ -13,6 +13,7 @@ typedef struct {
     tu_stage *stage;
     tu_record_hook *hook;
     bool starts_stage;
+    bool codes_pictures; /* A map of the driver's own, after the input or before the sink. */
     const tu_deferral *takes_deferred;
     int64_t position;
     tu_slab_cutter cutter;
@@ -57,6 +58,10 @@ static inline tu_stage *tu_last_stage(const tu_pipeline *pipeline)
 /* Calls the node's hook, or writes to the sink. An error then names the record. */
 bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
                  tu_record *record);
+
+/* The maps that let threads share the decoding and the encoding of pictures. */
+tu_record_hook tu_decode_pictures;
+tu_record_hook tu_encode_picture;
 
 /* Gives a record to a node, which may keep it waiting. */
 bool tu_flow_feed(tu_pipeline *pipeline, size_t node, tu_record *record);

@@ -1,5 +1,6 @@
 /* What one node does to one record; flow.c decides when, and on which thread. */
 #include "call/axis_fields.h"
+#include "format/image/codec.h"
 #include "run/flow.h"
 
 /* What a pipe between two stages would not carry. */
@@ -20,9 +21,9 @@ static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *nod
 }
 
 /* For a tool that only moves records, -f says which field a one-tensor format gets. */
-static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_record *record)
+static bool choose_result(const tu_pipeline *pipeline, tu_record *record)
 {
-    const tu_words *patterns = &node->stage->common.fields;
+    const tu_words *patterns = &tu_last_stage(pipeline)->common.fields;
     bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
     for (size_t i = 0; i < record->fields.count; i++)
         has_result |= record->fields.items[i].is_result;
@@ -32,6 +33,19 @@ static bool choose_result(const tu_pipeline *pipeline, const tu_node *node, tu_r
     for (size_t i = 0; i < names.count; i++)
         tu_record_field(record, names.items[i])->is_result = true;
     return true;
+}
+
+bool tu_decode_pictures(const tu_call *call, tu_record *record)
+{
+    (void)call;
+    return tu_record_settle(record, NULL);
+}
+
+bool tu_encode_picture(const tu_call *call, tu_record *record)
+{
+    const tu_pipeline *pipeline = call->stage->pipeline;
+    return choose_result(pipeline, record) &&
+           tu_image_encode_result(record, tu_image_kind_written(tu_sink_format(pipeline->sink)));
 }
 
 /* A sample that a stage may have skipped must not be removed from a dataset for being absent. The
@@ -62,9 +76,9 @@ bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call
         forget_earlier_stage(pipeline, node, record);
     if (node->kind == TU_NODE_SINK)
         note_gaps(pipeline, record);
-    const bool ok = node->kind == TU_NODE_SINK ? choose_result(pipeline, node, record) &&
-                                                     tu_sink_write(pipeline->sink, record)
-                                               : call_hook(node, call, record);
+    const bool ok = node->kind == TU_NODE_SINK
+                        ? choose_result(pipeline, record) && tu_sink_write(pipeline->sink, record)
+                        : call_hook(node, call, record);
     if (ok)
         return true;
     /* If a deferred tensor cannot be settled, that failure came first. */

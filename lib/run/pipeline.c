@@ -1,7 +1,6 @@
 #include "run/pipeline.h"
 
 #include "core/interrupt.h"
-#include "format/image/deferred.h"
 #include "run/flow.h"
 
 /* Sends on all finished work. It fails, too, if that makes further input needless. */
@@ -22,14 +21,12 @@ static bool open_source(tu_pipeline *pipeline)
     if (tu_reads_no_input(first))
         return true;
     const tu_hooks *hooks = &first->hooks;
-    const tu_source_options options = {
-        .files = pipeline->files,
-        .interleaves = first->interleaves,
-        .gives_slabs =
-            (hooks->plan_slabs || (!hooks->map && !hooks->push)) && !tu_stage_skips_bad(first),
-        .defers_pictures =
-            hooks->takes_deferred == &tu_undecoded_picture && !tu_stage_skips_bad(first),
-        .before_wait = {before_wait, pipeline}};
+    const tu_source_options options = {.files = pipeline->files,
+                                       .interleaves = first->interleaves,
+                                       .gives_slabs =
+                                           (hooks->plan_slabs || (!hooks->map && !hooks->push)) &&
+                                           !tu_stage_skips_bad(first),
+                                       .before_wait = {before_wait, pipeline}};
     pipeline->source = tu_source_new(&options);
     return pipeline->source;
 }

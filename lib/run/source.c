@@ -61,7 +61,7 @@ static bool read_current(tu_source *source, tu_record **record)
             return false;
         }
         file->reader->gives_slabs = source->options.gives_slabs;
-        file->reader->defers_pictures = source->options.defers_pictures;
+        file->reader->defers_pictures = true;
     }
     if (!tu_reader_next(file->reader, record))
         return false;

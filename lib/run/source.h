@@ -1,4 +1,5 @@
-/* Records from a list of files, one file after another or from each in turn. */
+/* Records from a list of files, one file after another or from each in turn. Pictures come
+ * undecoded (format/image/deferred.h). */
 #ifndef TU_RUN_SOURCE_H
 #define TU_RUN_SOURCE_H
 
@@ -8,9 +9,6 @@ typedef struct {
     tu_words files; /* None means standard input. */
     bool interleaves;
     bool gives_slabs;
-    /* Pictures come undecoded, for the first stage's threads. A bad one then takes up a
-     * position, so this does not go with --skip-bad. */
-    bool defers_pictures;
     tu_before_wait before_wait;
 } tu_source_options;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/hash.h"
+#include "format/image/frames.h"
 #include "format/registry.h"
 #include "io/atomic_file.h"
 #include "io/path_pattern.h"
@@ -180,7 +181,8 @@ static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_
 
 static bool write_shared_file(tu_sink *sink, const tu_record *record)
 {
-    if (sink->records > 0 && !sink->format->holds_many)
+    if (sink->records > 0 && !sink->format->holds_many &&
+        !tu_takes_frames(sink->format, sink->options.path))
         return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
                              "{key} or {n}, or .npys",
                              sink->options.path ? sink->options.path : sink->options.format);

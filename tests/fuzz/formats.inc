@@ -29,6 +29,16 @@ static bool parse_format(const fuzz_target *target, const tu_tensor *input)
     return ok;
 }
 
+/* Whichever kind of picture comes first. */
+static bool parse_frames(const fuzz_target *target, const tu_tensor *input)
+{
+    const tu_format *const formats[] = {&tu_png_format, &tu_jpeg_format, &tu_ppm_format};
+    bool ok = true;
+    for (size_t i = 0; ok && i < TU_COUNT(formats); i++)
+        ok = parse_format(&(fuzz_target){target->name, parse_format, formats[i]}, input);
+    return ok;
+}
+
 /* The first byte chooses the encoding. A stream must decode as the whole file does. */
 static bool parse_encoded(const fuzz_target *target, const tu_tensor *input)
 {

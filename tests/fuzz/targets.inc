@@ -26,6 +26,7 @@ static const fuzz_target targets[] = {
     {"flac", parse_format, &tu_flac_format, .may_fill_memory = true},
     {"ogg", parse_format, &tu_ogg_format},
     {"tiff", parse_format, &tu_tiff_format, .may_fill_memory = true},
+    {"frames", parse_frames, .may_fill_memory = true},
     {"exif", parse_exif},
     {"colour-map", parse_colour_map},
     {"rle", parse_rle},

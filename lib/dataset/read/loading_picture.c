@@ -4,6 +4,7 @@
 #include "dataset/picture_source.h"
 #include "dataset/read/loading.h"
 #include "format/image/deferred.h"
+#include "format/image/frames.h"
 #include "format/reader.h"
 
 static bool set_size(tu_record *record, int64_t height, int64_t width)
@@ -46,6 +47,11 @@ static tu_tensor *decode_picture(const tu_loading *loading, const tu_tensor *byt
     const tu_image_options options = {.channels = dataset->options->channels,
                                       .may_be_piped =
                                           dataset->kind == &tu_files_kind && dataset->pipe};
+    const bool may_be_video =
+        dataset->kind == &tu_files_kind &&
+        (dataset->pipe || !tu_has_extension(loading->sample->path, TU_PICTURE_EXTENSIONS));
+    if (may_be_video && !tu_check_lone_frame(file))
+        return NULL;
     if (loading->defers && !options.may_be_piped && tu_image_kind_of(file) == TU_IMAGE_JPEG)
         return tu_defer_picture(bytes, tu_picture_decode, options.channels,
                                 loading->file ? loading->file : loading->member);

@@ -18,9 +18,11 @@ typedef struct {
     bool has_bands; /* Two or four channels are then not colours and alpha. */
 } choosing;
 
-/* TensorFlow decodes no others, and ignores their orientation. */
+/* TensorFlow decodes no others, and ignores their orientation. Ultralytics passes over a PPM. */
 static bool can_hold(const choosing *self, tu_image_kind kind, const tu_image_info *info)
 {
+    if (self->writer->kind == &tu_yolo_writer)
+        return kind != TU_IMAGE_PPM;
     return self->writer->kind != &tu_tfrecord_writer ||
            ((kind == TU_IMAGE_JPEG || kind == TU_IMAGE_PNG) && info->orientation <= 1);
 }

@@ -21,6 +21,7 @@ extern const tu_image_codec tu_jpeg_codec;
 extern const tu_image_codec tu_tiff_codec;
 extern const tu_image_codec tu_webp_codec;
 extern const tu_image_codec tu_bmp_codec;
+extern const tu_image_codec tu_ppm_codec;
 
 /* For a picture that is stored in this size. An orientation that is not from 1 to 8 is upright. */
 tu_image_info tu_image_describe(int64_t height, int64_t width, int channels, int orientation);
@@ -36,8 +37,15 @@ bool tu_image_refuse_type(const tu_tensor *image, const char *format, const char
 /* Fails if what follows a file of this format is another picture, or a .npy. */
 bool tu_image_refuse_another(tu_bytes rest, tu_image_kind kind, const char *format);
 
-/* The `decode` and `write` of the formats that hold one picture and no more. */
+/* The `decode` and `write` of the formats that hold one picture and no more. A result that is not
+ * decoded has been through tu_image_encode_result, and is written as it is. */
 tu_record *tu_image_decode_record(const tu_tensor *bytes);
 bool tu_image_write_record(tu_output *output, const tu_record *record, tu_image_kind kind);
+
+/* The kind of picture that such a format writes; TU_IMAGE_OTHER for any other format. */
+tu_image_kind tu_image_kind_written(const tu_format *format);
+
+/* Does the work of that `write` ahead, on any thread: the result becomes an undecoded picture. */
+bool tu_image_encode_result(tu_record *record, tu_image_kind kind);
 
 #endif

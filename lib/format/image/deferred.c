@@ -34,6 +34,12 @@ tu_tensor *tu_defer_picture(const tu_tensor *file, tu_picture_decoder *decoder, 
     return tu_tensor_over(&self->buffer, self->buffer.data, TU_U8, 1, TU_SHAPE(0, 0));
 }
 
+tu_bytes tu_deferred_file(const tu_tensor *tensor)
+{
+    const bool is_picture = tensor && tensor->buffer->deferral == &tu_undecoded_picture;
+    return is_picture ? ((const picture_buffer *)tensor->buffer)->file : (tu_bytes){0};
+}
+
 static bool blame(const picture_buffer *self)
 {
     return *self->name && tu_fail_in("%s", self->name);

@@ -14,6 +14,9 @@ typedef tu_tensor *tu_picture_decoder(tu_bytes file, const tu_image_options *opt
 tu_tensor *tu_defer_picture(const tu_tensor *file, tu_picture_decoder *decoder, int channels,
                             const char *name);
 
+/* The bytes of an undecoded picture; none for any other tensor, or for NULL. */
+tu_bytes tu_deferred_file(const tu_tensor *tensor);
+
 /* All of its pixels, as a region. */
 bool tu_deferred_extent(const tu_tensor *picture, tu_region *extent);
 

@@ -5,27 +5,33 @@
 
 enum { PREFIX_SIZE = 6, HEADER_SIZE = 8, ENTRY_SIZE = 12, ORIENTATION_TAG = 0x112, LONG_TYPE = 4 };
 
+const unsigned char *tu_exif_entry(tu_bytes tiff, uint16_t tag)
+{
+    if (tiff.size < HEADER_SIZE ||
+        !(tu_starts_with(tiff, "II", 2) || tu_starts_with(tiff, "MM", 2)))
+        return NULL;
+    const bool is_big = tiff.data[0] == 'M';
+    uint64_t at = tu_load_number(tiff.data + 4, 4, is_big) + 2;
+    uint64_t entries = at <= tiff.size ? tu_load_number(tiff.data + at - 2, 2, is_big) : 0;
+    for (; entries > 0 && at + ENTRY_SIZE <= tiff.size; entries--, at += ENTRY_SIZE) {
+        if (tu_load_number(tiff.data + at, 2, is_big) == tag)
+            return tiff.data + at;
+    }
+    return NULL;
+}
+
 /* After any prefix, the data is laid out as a TIFF file. */
 int tu_exif_orientation(tu_bytes exif)
 {
     if (exif.size >= PREFIX_SIZE && tu_starts_with(exif, "Exif\0", 5))
         exif = tu_bytes_from(exif, PREFIX_SIZE);
-    if (exif.size < HEADER_SIZE ||
-        !(tu_starts_with(exif, "II", 2) || tu_starts_with(exif, "MM", 2)))
+    const unsigned char *entry = tu_exif_entry(exif, ORIENTATION_TAG);
+    if (!entry)
         return 0;
-    const unsigned char *tiff = exif.data;
-    const size_t size = exif.size;
-    const bool is_big = tiff[0] == 'M';
-    uint64_t at = tu_load_number(tiff + 4, 4, is_big) + 2;
-    uint64_t entries = at <= size ? tu_load_number(tiff + at - 2, 2, is_big) : 0;
-    for (; entries > 0 && at + ENTRY_SIZE <= size; entries--, at += ENTRY_SIZE) {
-        if (tu_load_number(tiff + at, 2, is_big) != ORIENTATION_TAG)
-            continue;
-        const size_t width = tu_load_number(tiff + at + 2, 2, is_big) == LONG_TYPE ? 4 : 2;
-        const uint64_t value = tu_load_number(tiff + at + 8, width, is_big);
-        return value <= 8 ? (int)value : 0;
-    }
-    return 0;
+    const bool is_big = exif.data[0] == 'M';
+    const size_t width = tu_load_number(entry + 2, 2, is_big) == LONG_TYPE ? 4 : 2;
+    const uint64_t value = tu_load_number(entry + 8, width, is_big);
+    return value <= 8 ? (int)value : 0;
 }
 
 /* Which of the stored axes run backwards. */

@@ -4,6 +4,9 @@
 
 #include "format/image/image.h"
 
+/* The 12 bytes for a tag in the first directory of what is laid out as a TIFF file, or NULL. */
+const unsigned char *tu_exif_entry(tu_bytes tiff, uint16_t tag);
+
 /* The orientation, 1 to 8, in a JPEG's APP1 segment or a PNG's or WebP's chunk; 0 if it has no
  * valid one. */
 int tu_exif_orientation(tu_bytes exif);

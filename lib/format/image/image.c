@@ -1,6 +1,7 @@
 #include "format/image/image.h"
 
 #include "format/image/codec.h"
+#include "format/image/deferred.h"
 #include "format/image/exif.h"
 #include "format/npy/header.h"
 #include "io/bytes.h"
@@ -8,7 +9,7 @@
 static const tu_image_codec *const codecs[] = {
     [TU_IMAGE_PNG] = &tu_png_codec,   [TU_IMAGE_JPEG] = &tu_jpeg_codec,
     [TU_IMAGE_TIFF] = &tu_tiff_codec, [TU_IMAGE_WEBP] = &tu_webp_codec,
-    [TU_IMAGE_BMP] = &tu_bmp_codec,
+    [TU_IMAGE_BMP] = &tu_bmp_codec,   [TU_IMAGE_PPM] = &tu_ppm_codec,
 };
 
 tu_image_kind tu_image_kind_of(tu_bytes file)
@@ -106,7 +107,8 @@ static tu_tensor *with_channels(tu_tensor *image, int channels)
 
 static const tu_image_codec *codec_of(tu_image_kind kind)
 {
-    return codecs[kind] ? codecs[kind] : tu_fail_null("not a PNG, JPEG, TIFF, WebP or BMP picture");
+    return codecs[kind] ? codecs[kind]
+                        : tu_fail_null("not a PNG, JPEG, TIFF, WebP, BMP or PPM picture");
 }
 
 static tu_tensor *decode(tu_bytes file, tu_image_options options, bool turns)
@@ -198,7 +200,35 @@ tu_record *tu_image_decode_record(const tu_tensor *bytes)
 
 bool tu_image_write_record(tu_output *output, const tu_record *record, tu_image_kind kind)
 {
-    tu_bytes file;
-    return tu_image_encode(tu_record_result(record), kind, TU_JPEG_QUALITY, &file) &&
+    const tu_tensor *image = tu_record_result(record);
+    tu_bytes file = tu_deferred_file(image);
+    return (file.size > 0 || tu_image_encode(image, kind, TU_JPEG_QUALITY, &file)) &&
            tu_output_write(output, file.data, file.size);
+}
+
+/* A TIFF is written by other rules than a dataset's picture is. */
+tu_image_kind tu_image_kind_written(const tu_format *format)
+{
+    for (tu_image_kind kind = TU_IMAGE_PNG; kind < TU_COUNT(codecs); kind++) {
+        if (kind != TU_IMAGE_TIFF && codecs[kind]->format->write == format->write)
+            return kind;
+    }
+    return TU_IMAGE_OTHER;
+}
+
+bool tu_image_encode_result(tu_record *record, tu_image_kind kind)
+{
+    const tu_tensor *image = tu_record_result(record);
+    tu_bytes file;
+    if (!tu_image_encode(image, kind, TU_JPEG_QUALITY, &file))
+        return false;
+    tu_tensor *encoded = tu_defer_picture(tu_copy_bytes(file), tu_image_decode, 0, NULL);
+    for (size_t i = 0; encoded && i < record->fields.count; i++) {
+        tu_tensor **held = &record->fields.items[i].tensor;
+        if (*held == image) {
+            tu_release(*held);
+            *held = tu_retain(encoded);
+        }
+    }
+    return encoded;
 }

@@ -11,6 +11,7 @@ typedef enum {
     TU_IMAGE_TIFF,
     TU_IMAGE_WEBP,
     TU_IMAGE_BMP,
+    TU_IMAGE_PPM,
 } tu_image_kind;
 
 enum { TU_JPEG_QUALITY = 95 };
@@ -32,8 +33,8 @@ typedef struct {
     int channels;
     /* For masks: a palette gives its indices, and grey its values as they are stored. */
     bool indices;
-    /* The bytes may come from a pipe. A JPEG's tail is then no second JPEG, and no half of the end
-     * marker, which is what a failed writer leaves. */
+    /* The bytes may come from a pipe. A JPEG's tail is then no half of the end marker, which is
+     * what a failed writer leaves. */
     bool may_be_piped;
 } tu_image_options;
 

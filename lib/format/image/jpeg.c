@@ -21,6 +21,7 @@
 #include "core/library.h"
 #include "format/image/codec.h"
 #include "format/image/exif.h"
+#include "format/image/frames.h"
 #include "format/image/jpeg_tail.h"
 #include "format/registry.h"
 #include "io/bytes.h"
@@ -38,7 +39,6 @@ TU_LIBRARY(lib, TU_SONAME_JPEG, JPEG_FUNCTIONS);
 enum {
     ROWS_AT_ONCE = 16,
     EXIF_MARKER = JPEG_APP0 + 1, /* Also XMP's. */
-    MPF_MARKER = JPEG_APP0 + 2,
     /* Huffman coding spends at least a bit on a block, which covers at most 16 by 16 pixels. */
     MOST_PIXELS_PER_BYTE = 8 * 16 * 16,
     ARITHMETIC_ALLOWANCE = 1 << 26, /* Of pixels, as that coding has no such bound. */
@@ -158,7 +158,6 @@ static void read_header(codec *self, tu_bytes file)
     self->source = file;
     lib.jpeg_mem_src(in, file.data, file.size);
     lib.jpeg_save_markers(in, EXIF_MARKER, UINT16_MAX);
-    lib.jpeg_save_markers(in, MPF_MARKER, sizeof "MPF");
     lib.jpeg_read_header(in, TRUE);
     int orientation = 0;
     for (jpeg_saved_marker_ptr at = in->marker_list; at && !orientation; at = at->next)
@@ -279,7 +278,7 @@ static bool finish_reading(codec *self, tu_bytes scan, bool may_be_piped)
     }
     return tu_jpeg_check_tail(in, has_several || is_lossless(in) ? (tu_bytes){0} : scan,
                               self->tail) &&
-           (!may_be_piped || tu_jpeg_check_piped(in, self->tail, self->source.size));
+           (!may_be_piped || tu_jpeg_check_piped(self->tail));
 }
 
 static tu_tensor *read_pixels(codec *self, tu_bytes file, const tu_image_options *options,
@@ -421,8 +420,10 @@ static bool write_record(tu_output *output, const tu_record *record)
 const tu_format tu_jpeg_format = {
     .names = "jpg|jpeg",
     .matches = matches,
-    .decode = tu_image_decode_record,
+    .read = tu_frames_read,
     .write = write_record,
 };
+
+const tu_format tu_mjpeg_format = {.names = "mjpeg|mjpg", .write = write_record};
 
 const tu_image_codec tu_jpeg_codec = {&tu_jpeg_format, "jpg", probe, decode, encode, matches};

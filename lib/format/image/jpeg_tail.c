@@ -1,12 +1,9 @@
 #include "format/image/jpeg_tail.h"
 
-#include "core/log.h"
-#include "format/image/codec.h"
 #include "io/bytes.h"
 
 enum {
     START_MARKER = 0xD8,
-    EXIF_MARKER = JPEG_APP0 + 1,
     READ_AHEAD = 16, /* Well beyond what libjpeg takes before it needs it. */
 };
 
@@ -75,34 +72,8 @@ bool tu_jpeg_check_tail(j_decompress_ptr in, tu_bytes scan, tu_bytes tail)
                                        : TU_JPEG_CUT_SHORT));
 }
 
-/* A file of its own starts with a segment for JFIF, EXIF or some other application. */
-static bool is_bare_jpeg(tu_bytes bytes)
+bool tu_jpeg_check_piped(tu_bytes tail)
 {
-    return tu_image_kind_of(bytes) == TU_IMAGE_JPEG && bytes.size > 3 &&
-           (bytes.data[3] & 0xF0) != JPEG_APP0;
-}
-
-/* MPO files and phones' depth photos list the pictures after the first. Cameras may add a smaller
- * preview without saying so. */
-bool tu_jpeg_check_piped(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size)
-{
-    static const char container[] = "Container:Directory";
-    bool has_exif = false;
-    bool lists_more = false;
-    for (jpeg_saved_marker_ptr at = in->marker_list; at; at = at->next) {
-        has_exif |= at->marker == EXIF_MARKER;
-        lists_more |= tu_starts_with((tu_bytes){at->data, at->data_length}, "MPF", sizeof "MPF") ||
-                      memmem(at->data, at->data_length, container, sizeof container - 1);
-    }
-    tu_bytes rest = from_boundary(tail);
-    if (rest.size == 0 && rest.data[-1] == 0xFF)
-        return tu_fail("unreadable JPEG: " TU_JPEG_CUT_SHORT);
-    if (rest.size > 0 && rest.data[1] == JPEG_EOI)
-        rest = tu_bytes_from(rest, 2);
-    if (lists_more)
-        return true;
-    if (!has_exif || !is_bare_jpeg(rest) || rest.size >= file_size / 2)
-        return tu_image_refuse_another(rest, TU_IMAGE_JPEG, "JPEG");
-    tu_warn("JPEG: a smaller picture follows the first, and is skipped as its preview");
-    return true;
+    const tu_bytes rest = from_boundary(tail);
+    return rest.size > 0 || rest.data[-1] != 0xFF || tu_fail("unreadable JPEG: " TU_JPEG_CUT_SHORT);
 }

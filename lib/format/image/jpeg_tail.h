@@ -17,8 +17,7 @@ bool tu_jpeg_has_all_scans(const struct jpeg_decompress_struct *in);
  * afterwards. */
 bool tu_jpeg_check_tail(j_decompress_ptr in, tu_bytes scan, tu_bytes tail);
 
-/* Fails if the tail ends inside a marker, or holds a second picture that the header does not
- * account for. */
-bool tu_jpeg_check_piped(const struct jpeg_decompress_struct *in, tu_bytes tail, size_t file_size);
+/* Fails if the tail ends inside a marker. */
+bool tu_jpeg_check_piped(tu_bytes tail);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/library.h"
 #include "format/image/codec.h"
 #include "format/image/exif.h"
+#include "format/image/frames.h"
 #include "format/registry.h"
 #include "io/bounds.h"
 #include "io/bytes.h"
@@ -250,7 +251,7 @@ static bool write_record(tu_output *output, const tu_record *record)
 const tu_format tu_png_format = {
     .names = "png",
     .matches = matches,
-    .decode = tu_image_decode_record,
+    .read = tu_frames_read,
     .write = write_record,
 };
 

@@ -12,7 +12,7 @@ import tu
 from dataset_files import KINDS, files
 from faults.mishaps import feed, interruptible, refuse_each_allocation, save_small_dataset
 
-FORMATS = """npy npys npys.gz npz safetensors png jpg tif webp bmp wav flac ogg
+FORMATS = """npy npys npys.gz npz safetensors png jpg ppm tif webp bmp wav flac ogg
     csv tsv json csv.gz""".split()
 TEXT = "csv", "tsv", "json"
 
@@ -43,8 +43,9 @@ def cut_at_every_length():
         (wanted,) = tu.decode(process.run(["tfield"], whole).stdout)
         os.mkdir(form)
         needed = len(whole) - (2 if form == "jpg" else 0)  # A JPEG needs no end marker.
-        paths = [f"{form}/{length}" for length in range(1, needed)]
-        for length, path in enumerate(paths, 1):
+        first = 5 if form == "ppm" else 1  # Its first bytes are a table of one number.
+        paths = [f"{form}/{length}" for length in range(first, needed)]
+        for length, path in enumerate(paths, first):
             pathlib.Path(path).write_bytes(whole[:length])
         done = process.run(["tfield", "--skip-bad", *paths])
         kept = tu.decode(done.stdout)

@@ -9,7 +9,8 @@ from PIL import Image, ImageOps
 
 import tu
 from file_bytes import encoded, oriented_jpeg, png_chunk, png_file
-from format_io import feed, noise, opened, photo, read, refuses_file, refuses_record, write
+from format_io import (feed, noise, opened, photo, read, read_all, refuses_file, refuses_record,
+                       write)
 
 
 def png_reading():
@@ -96,15 +97,13 @@ def damaged_pictures():
 def joined_pictures():
     for kind in "png", "jpeg":
         data = encoded(photo(), kind)
-        refuses_file(data * 2, f"another {kind.upper()} follows")
-        refuses_file(data + encoded(photo().reduce(4), kind), "follows the first")
+        assert len(read_all(data + encoded(photo().reduce(4), kind))) == 2
         tu.assert_same(read(data + b"\0\0\0\x18ftypmp42"), np.array(opened(data)), kind)
     data = encoded(photo(), "mpo", save_all=True, append_images=[photo().rotate(180)])
     tu.assert_same(read(data), np.array(opened(data)), "MPO")
     data = oriented_jpeg(photo(), 1)
-    refuses_file(data * 2, "follows the first")
+    assert len(read_all(data * 2)) == 2
     smaller = encoded(photo().reduce(4), "jpeg")
-    refuses_file(data + smaller, "follows the first")
     data += smaller[:2] + smaller[smaller.index(b"\xff\xdb"):]
     tu.assert_same(read(data), np.array(opened(data)), "preview")
     assert b"preview" in feed(data).stderr
