@@ -652,24 +652,36 @@ library_sources = \
 	lib/op/draw/annotations.h \
 	lib/op/draw/axes.c \
 	lib/op/draw/axes.h \
+	lib/op/draw/bars.c \
 	lib/op/draw/canvas.c \
 	lib/op/draw/canvas.h \
+	lib/op/draw/chart.c \
+	lib/op/draw/chart.h \
 	lib/op/draw/colour.c \
 	lib/op/draw/colour.h \
 	lib/op/draw/font.c \
 	lib/op/draw/font.h \
 	lib/op/draw/gallery.c \
 	lib/op/draw/gallery.h \
+	lib/op/draw/gathering.c \
+	lib/op/draw/gathering.h \
 	lib/op/draw/heat_map.c \
+	lib/op/draw/histogram.c \
+	lib/op/draw/histogram.h \
 	lib/op/draw/image.c \
 	lib/op/draw/lettering.c \
 	lib/op/draw/lettering.h \
+	lib/op/draw/naming.c \
+	lib/op/draw/naming.h \
 	lib/op/draw/panel.h \
 	lib/op/draw/plot.c \
 	lib/op/draw/scale.c \
 	lib/op/draw/scale.h \
+	lib/op/draw/scatter.c \
 	lib/op/draw/sheet.c \
 	lib/op/draw/sheet.h \
+	lib/op/draw/skeleton.c \
+	lib/op/draw/skeleton.h \
 	lib/op/draw/terminal.c \
 	lib/op/draw/terminal.h \
 	lib/op/fft/fft.c \

@@ -41,6 +41,7 @@ test_files = \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
 	tests/formats.bats \
+	tests/frames.bats \
 	tests/fuzz.bats \
 	tests/fuzz/corpus/box-table/good-bare \
 	tests/fuzz/corpus/box-table/good-hashes \
@@ -222,6 +223,7 @@ test_files = \
 	tests/python/formats/image.py \
 	tests/python/formats/text.py \
 	tests/python/formats/tiff.py \
+	tests/python/frames.py \
 	tests/python/gpu.py \
 	tests/python/gradients.py \
 	tests/python/huge.py \

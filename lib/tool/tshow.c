@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "dataset/classes.h"
+#include "format/image/frames.h"
 #include "format/registry.h"
 #include "io/path_pattern.h"
 #include "op/draw/gallery.h"
+#include "op/draw/histogram.h"
 #include "op/draw/terminal.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
@@ -14,10 +17,12 @@
 enum { MOST_SIDE = 1 << 15 };
 
 typedef struct {
-    tu_gallery_view view;
+    tu_gallery_options content;
     tu_reals range;
+    tu_reals x_range;
+    tu_words names;
+    const char *classes;
     tu_ints size;
-    int64_t most;
     bool each;
     bool terminal;
     tu_sheet_options sheet;
@@ -27,19 +32,32 @@ typedef struct {
 #define AT(member) offsetof(tshow, member)
 
 static const tu_option options[] = {
-    {"as", TU_OPTION_CHOICE, AT(view), "auto|image|heat|plot|table",
+    {"as", TU_OPTION_CHOICE, AT(content.view), "auto|image|heat|plot|table|hist|scatter|bar",
      "How to show a tensor. For a matrix, plot gives a line for each column, and table plots each "
      "column against the first."},
+    {"bins", TU_OPTION_POSITIVE, AT(content.bins), "N", "The number of a histogram's bins."},
     {"range", TU_OPTION_REALS, AT(range), "LO,HI",
-     "The values for black and white, the ends of the colour bar, or a plot's bottom and top."},
+     "The values for black and white, the ends of the colour bar, a chart's bottom and top, or "
+     "what a histogram's bins cover."},
+    {"x-range", TU_OPTION_REALS, AT(x_range), "LO,HI",
+     "The left and right ends of a plot or of points."},
     {"log", TU_OPTION_FLAG, AT(sheet.look.range.is_logarithmic), NULL,
-     "Show values on a logarithmic scale."},
+     "Show values, or a histogram's counts, on a logarithmic scale."},
+    {"log-x", TU_OPTION_FLAG, AT(sheet.look.x_range.is_logarithmic), NULL,
+     "Likewise for the horizontal axis of a plot, of points or of a histogram."},
+    {"title", TU_OPTION_TEXT, AT(sheet.title), "TEXT", "A title for the whole picture."},
+    {"x-label", TU_OPTION_TEXT, AT(sheet.x_name), "TEXT", "The name of the horizontal axis."},
+    {"y-label", TU_OPTION_TEXT, AT(sheet.y_name), "TEXT", "The name of the vertical axis."},
+    {"names", TU_OPTION_NAMES, AT(names), "NAME,...",
+     "The names of the classes, bars, lines or columns."},
+    {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
+     "Take those names from a file, as tread does."},
     {"no-labels", TU_OPTION_FLAG, AT(sheet.look.hides_labels), NULL,
      "Leave out names, scores, legends and the numbers in a heat map's cells."},
     {"size", TU_OPTION_INTS, AT(size), "H,W",
      "Make the picture as large as fits in this many pixels; in a terminal, lines and columns."},
     {"columns", TU_OPTION_POSITIVE, AT(sheet.columns), "N", "Tiles across a contact sheet."},
-    {"most", TU_OPTION_POSITIVE, AT(most), "N",
+    {"most", TU_OPTION_POSITIVE, AT(content.most), "N",
      "Stop reading, with a warning, when a sheet has this many tiles and more follow.",
      .fallback = "64"},
     {"each", TU_OPTION_FLAG, AT(each), NULL,
@@ -56,21 +74,66 @@ static const tu_example examples[] = {
     {"Plot the size of each row's spectrum",
      "tfft kernels/gaussian5.csv --length 64 | tbatch --split |\n"
      "    tshow -o spectra.png"},
+    {"Count a dataset's objects by class",
+     "tread detection | tshow --as hist -f labels -o classes.png"},
+    {"Draw a histogram of a picture's values",
+     "tshow --as hist photos/camera.png --x-label grey -o greys.png"},
+    {"Plot each box's height against its width, coloured by class",
+     "tread detection --no-images |\n"
+     "    tmath 'width = boxes[:, 2] - boxes[:, 0]\n"
+     "           height = boxes[:, 3] - boxes[:, 1]' |\n"
+     "    tshow --as scatter -f width,height -o sizes.png"},
+    {"Draw a confusion matrix, and each class's figures as bars",
+     "tmetric confusion --target 2,1,0 kernels/sobel-x.csv -o m.npz\n"
+     "tshow m.npz --names cat,dog,hen -o confusion.png\n"
+     "tshow m.npz --names cat,dog,hen --as bar -f precision,recall \\\n"
+     "    -o figures.png"},
     {0},
 };
 
-static bool take_range(tshow *self)
+static bool take_range(const tu_reals *given, const char *option, tu_scale *range, bool *is_set)
+{
+    const double *ends = given->items;
+    if (given->count == 0)
+        return true;
+    if (given->count != 2 || !(ends[0] < ends[1]) || !isfinite(ends[1] - ends[0]))
+        return tu_fail_usage("%s takes LO,HI, finite and with LO below HI", option);
+    if (range->is_logarithmic && ends[0] <= 0)
+        return tu_fail_usage("on a logarithmic scale, %s must be above 0", option);
+    *is_set = true;
+    range->low = ends[0];
+    range->high = ends[1];
+    return true;
+}
+
+/* A histogram's values run across it. */
+static bool take_ranges(tshow *self)
 {
     tu_look *look = &self->sheet.look;
-    const double *ends = self->range.items;
-    if (self->range.count != 2 || !(ends[0] < ends[1]) || !isfinite(ends[1] - ends[0]))
-        return tu_fail_usage("--range takes LO,HI, finite and with LO below HI");
-    if (look->range.is_logarithmic && ends[0] <= 0)
-        return tu_fail_usage("with --log, --range must be above 0");
-    look->has_range = true;
-    look->range.low = ends[0];
-    look->range.high = ends[1];
-    return true;
+    const bool is_histogram = self->content.view == TU_VIEW_HIST;
+    if (self->content.bins > (is_histogram ? TU_MOST_BINS : 0))
+        return tu_fail_usage("--bins goes with --as hist, and is at most %d", TU_MOST_BINS);
+    if (is_histogram && self->range.count && self->x_range.count)
+        return tu_fail_usage("for a histogram, --range and --x-range are the same; give one");
+    if (self->content.view == TU_VIEW_BAR && (self->x_range.count || look->x_range.is_logarithmic))
+        return tu_fail_usage("bars take --range and --log, whichever way they run");
+    return take_range(&self->x_range, "--x-range", &look->x_range, &look->has_x_range) &&
+           take_range(&self->range, "--range", is_histogram ? &look->x_range : &look->range,
+                      is_histogram ? &look->has_x_range : &look->has_range);
+}
+
+static bool take_names(tshow *self)
+{
+    if (self->classes && self->names.count)
+        return tu_fail_usage("give either --names or --classes");
+    if (self->names.count) {
+        self->content.names = tu_tensor_strings(self->names.items, (int64_t)self->names.count);
+    } else if (self->classes) {
+        const tu_classes *classes = tu_classes_load(self->classes);
+        const tu_record *listed = classes ? tu_classes_record(classes) : NULL;
+        self->content.names = listed ? tu_record_need(listed, "classes") : NULL;
+    }
+    return self->content.names || !(self->classes || self->names.count);
 }
 
 static bool take_size(tshow *self)
@@ -86,11 +149,12 @@ static bool take_size(tshow *self)
 static bool setup(tu_stage *stage)
 {
     tshow *self = stage->state;
-    if ((self->range.count && !take_range(self)) || (self->size.count && !take_size(self)))
+    if (!take_ranges(self) || !take_names(self) || (self->size.count && !take_size(self)))
         return false;
     if (self->terminal)
         stage->hooks.output = TU_PRINTS_TEXT;
-    self->gallery = tu_gallery_new(self->view, self->most);
+    stage->has_many_steps = true;
+    self->gallery = tu_gallery_new(&self->content);
     return self->gallery;
 }
 
@@ -110,6 +174,7 @@ static bool start(const tu_call *call)
     tu_sheet_options *sheet = &self->sheet;
     const char *path = tu_stage_sink_options(call)->path;
     self->each |= tu_stage_sink_format(call) && path && tu_is_path_pattern(path);
+    sheet->keeps_size = self->each && tu_takes_frames(tu_stage_sink_format(call), path);
     sheet->is_terminal = self->terminal || tu_stage_sink_format(call) == &tu_summary_format;
     if (sheet->is_terminal && !sheet->width) {
         struct winsize window = {0};
@@ -134,52 +199,73 @@ static bool print(const tu_call *call, const tu_canvas *canvas)
            tu_output_flush(output);
 }
 
-/* `source` is the one record that is shown, whose key the picture keeps; else NULL. */
-static bool show(const tu_call *call, tu_gallery *gallery, const tu_record *source)
+static bool draw(const tshow *self, tu_gallery *gallery, tu_canvas *canvas)
 {
-    const tshow *self = call->state;
-    tu_canvas canvas;
-    if (!tu_gallery_draw(gallery, &self->sheet, &canvas))
+    if (!tu_gallery_draw(gallery, &self->sheet, canvas))
         return false;
     if (tu_gallery_overflows(gallery))
-        tu_warn("showing only the first %" PRId64 " tiles; --most sets how many", self->most);
-    if (self->sheet.is_terminal)
-        return print(call, &canvas);
-    tu_tensor *key = source ? tu_record_get(source, "key") : NULL;
-    tu_record *picture = key ? tu_record_new() : tu_record_bare(canvas.pixels);
-    if (!picture || (key && !(tu_record_set(picture, "key", key) &&
-                              tu_record_set_result(picture, "image", canvas.pixels))))
-        return false;
-    if (source)
-        picture->from = source->from;
-    return tu_emit(call, picture);
+        tu_warn("showing only the first %" PRId64 " tiles; --most sets how many",
+                self->content.most);
+    return true;
 }
 
+static bool draw_record(const tu_call *call, const tu_record *record, tu_canvas *canvas)
+{
+    const tshow *self = call->state;
+    tu_gallery *gallery = tu_gallery_new(&self->content);
+    return gallery && tu_gallery_add(gallery, record, &call->stage->common.fields) &&
+           draw(self, gallery, canvas);
+}
+
+/* With --each, records are passed on as they are, for the threads to draw. */
 static bool push(const tu_call *call, tu_record *record)
 {
     const tshow *self = call->state;
-    tu_gallery *gallery = self->each ? tu_gallery_new(self->view, self->most) : self->gallery;
-    if (!gallery || !tu_gallery_add(gallery, record, &call->stage->common.fields))
-        return false;
+    tu_canvas canvas;
     if (self->each)
-        return show(call, gallery, record);
-    if (tu_gallery_overflows(gallery))
+        return self->sheet.is_terminal ? draw_record(call, record, &canvas) && print(call, &canvas)
+                                       : tu_emit(call, record);
+    if (!tu_gallery_add(self->gallery, record, &call->stage->common.fields))
+        return false;
+    if (tu_gallery_overflows(self->gallery))
         tu_stop_input(call);
     return true;
+}
+
+/* The picture keeps the record's key. */
+static bool draw_emitted(const tu_call *call, tu_record *record)
+{
+    const tshow *self = call->state;
+    tu_canvas canvas;
+    if (!self->each)
+        return true;
+    if (!draw_record(call, record, &canvas))
+        return false;
+    tu_tensor *key = tu_record_get(record, "key");
+    tu_record_set_metadata(record, NULL);
+    if (!key)
+        return tu_record_make_bare(record, canvas.pixels);
+    return tu_record_clear(record) && tu_record_set(record, "key", key) &&
+           tu_record_set_result(record, "image", canvas.pixels);
 }
 
 static bool finish(const tu_call *call)
 {
     const tshow *self = call->state;
-    return self->each || show(call, self->gallery, NULL);
+    tu_canvas canvas;
+    if (self->each)
+        return true;
+    return draw(self, self->gallery, &canvas) &&
+           (self->sheet.is_terminal ? print(call, &canvas)
+                                    : tu_emit(call, tu_record_bare(canvas.pixels)));
 }
 
 const tu_tool tu_tshow_tool = {
     .name = "tshow",
-    .summary = "draw images with their boxes, heat maps and plots",
+    .summary = "draw images with their boxes, heat maps and charts",
     .options = options,
     .examples = examples,
     .state_size = sizeof(tshow),
     .setup = setup,
-    .hooks = {.start = start, .push = push, .finish = finish},
+    .hooks = {.start = start, .push = push, .map_emitted = draw_emitted, .finish = finish},
 };

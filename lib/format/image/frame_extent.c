@@ -119,7 +119,7 @@ static bool measure_jpeg(tu_input *input, bool is_doubted, tu_frame *frame)
             return end_at(frame, bytes.size, TU_FRAME_CUT);
         frame->is_bare = (bytes.data[3] & 0xF0) != FIRST_APPLICATION;
         const size_t marker = next_marker(bytes, at);
-        if (is_doubted && bytes.data[at] != 0xFF)
+        if (is_doubted && (bytes.data[at] != 0xFF || bytes.data[at + 1] < FIRST_FRAME_HEADER))
             return end_at(frame, at, TU_FRAME_IRREGULAR);
         at = marker;
         if (at + 1 == bytes.size)

@@ -92,9 +92,10 @@ static bool is_frame(const sequence *self, const tu_frame *next, gap before)
     const bool may_be_preview = last->has_exif && next->pixels > 0 && next->pixels < last->pixels;
     if (before.size == 0)
         return !(may_be_preview && next->is_bare && next->size < last->size);
-    if (!before.has_junk || self->count > 1 || last->state != TU_FRAME_WHOLE ||
-        next->listing.count > 0)
+    if (!before.has_junk)
         return !may_be_preview;
+    if (self->count > 1 || last->state != TU_FRAME_WHOLE || next->listing.count > 0)
+        return !may_be_preview && (next->has_exif || !last->has_exif);
     return !last->has_exif && next->pixels == last->pixels && before.size <= LONGEST_PADDING;
 }
 

@@ -3,6 +3,7 @@
 #include "op/box/fields.h"
 #include "op/draw/colour.h"
 #include "op/draw/lettering.h"
+#include "op/draw/skeleton.h"
 #include "op/mask/lookup.h"
 #include "op/mask/outlines.h"
 
@@ -252,21 +253,22 @@ static void draw_parts(const scene *self, const tu_tensor *parts)
                       object_colour(self, i / parts->shape.dim[1]));
 }
 
-static void draw_keypoints(const scene *self, const tu_tensor *keypoints)
+static bool draw_poses(const scene *self, const tu_tensor *keypoints)
 {
-    const int64_t *dim = keypoints->shape.dim;
-    const double size = tu_is_terminal(&self->canvas) ? 1.5 : 2.0 + 2 * (double)self->thickness;
-    for (int64_t i = 0; i < dim[0] * dim[1]; i++) {
-        const double visibility = dim[2] == 3 ? tu_shown_at(keypoints, 3 * i + 2) : 1;
-        if (!(visibility > 0))
-            continue;
-        const tu_canvas_point at = {
-            (double)self->area.x + tu_shown_at(keypoints, dim[2] * i) * self->zoom.x,
-            (double)self->area.y + tu_shown_at(keypoints, dim[2] * i + 1) * self->zoom.y};
-        if (!tu_is_terminal(&self->canvas))
-            tu_draw_disc(&self->canvas, at, size + 2, TU_WHITE);
-        tu_draw_disc(&self->canvas, at, size, tu_distinct_colour(i % dim[1]));
+    const tu_tree *classes = tu_class_attributes(self->sample);
+    const tu_pose_place place = {
+        {(double)self->area.x, (double)self->area.y}, self->zoom, (double)self->thickness};
+    for (int64_t row = rows_of(keypoints) - 1; row >= 0; row--) {
+        TU_SCOPE;
+        const tu_tensor *labels = per_object(self, "labels", row);
+        const char *name = labels ? tu_class_name(self->sample, labels, row) : NULL;
+        const tu_tensor *pose = tu_tensor_row(keypoints, row);
+        tu_skeleton skeleton;
+        if (!pose || !tu_skeleton_of(classes, name, pose->shape.dim[0], &skeleton))
+            return false;
+        tu_draw_pose(&self->canvas, &place, pose, &skeleton);
     }
+    return true;
 }
 
 static int64_t covered_by_tags(const scene *self, tu_rect patch)
@@ -359,8 +361,8 @@ bool tu_draw_annotations(const tu_canvas *canvas, tu_rect area, const tu_panel *
     for (int64_t row = rows_of(boxes) - 1; row >= 0; row--)
         tu_draw_frame(&self.canvas, box_rect(&self, boxes, row), self.thickness,
                       object_colour(&self, row));
-    if (rows_of(keypoints) > 0)
-        draw_keypoints(&self, keypoints);
+    if (rows_of(keypoints) > 0 && !draw_poses(&self, keypoints))
+        return false;
     for (int64_t row = 0; row < rows_of(boxes) && !look->hides_labels; row++) {
         if (!tag_box(&self, boxes, row))
             return false;

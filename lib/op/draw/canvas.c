@@ -1,6 +1,7 @@
 #include "op/draw/canvas.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "op/draw/colour.h"
 
@@ -42,14 +43,14 @@ tu_canvas tu_canvas_within(const tu_canvas *canvas, tu_rect area)
     return part;
 }
 
-static uint8_t *pixel_at(const tu_canvas *canvas, int64_t x, int64_t y)
+uint8_t *tu_canvas_pixel(const tu_canvas *canvas, int64_t x, int64_t y)
 {
     return (uint8_t *)canvas->pixels->data + 3 * (y * canvas->pixels->shape.dim[1] + x);
 }
 
 tu_colour tu_colour_at(const tu_canvas *canvas, int64_t x, int64_t y)
 {
-    const uint8_t *pixel = pixel_at(canvas, x, y);
+    const uint8_t *pixel = tu_canvas_pixel(canvas, x, y);
     return tu_rgb(pixel[0], pixel[1], pixel[2]);
 }
 
@@ -60,7 +61,7 @@ void tu_draw_pixel(const tu_canvas *canvas, int64_t x, int64_t y, tu_colour colo
         return;
     if (opacity < 1)
         colour = tu_mix_colours(tu_colour_at(canvas, x, y), colour, opacity);
-    uint8_t *pixel = pixel_at(canvas, x, y);
+    uint8_t *pixel = tu_canvas_pixel(canvas, x, y);
     for (int channel = 0; channel < 3; channel++)
         pixel[channel] = tu_channel_of(colour, channel);
 }
@@ -68,10 +69,13 @@ void tu_draw_pixel(const tu_canvas *canvas, int64_t x, int64_t y, tu_colour colo
 void tu_draw_fill(const tu_canvas *canvas, tu_rect area, tu_colour colour)
 {
     area = tu_rect_overlap(area, canvas->clip);
-    for (int64_t y = area.y; y < area.y + area.height; y++) {
-        for (int64_t x = area.x; x < area.x + area.width; x++)
-            tu_draw_pixel(canvas, x, y, colour, 1);
-    }
+    if (area.width == 0 || area.height == 0)
+        return;
+    for (int64_t x = area.x; x < area.x + area.width; x++)
+        tu_draw_pixel(canvas, x, area.y, colour, 1);
+    for (int64_t y = area.y + 1; y < area.y + area.height; y++)
+        memcpy(tu_canvas_pixel(canvas, area.x, y), tu_canvas_pixel(canvas, area.x, area.y),
+               3 * (size_t)area.width);
 }
 
 void tu_draw_frame(const tu_canvas *canvas, tu_rect outer, int64_t thickness, tu_colour colour)
@@ -93,6 +97,12 @@ static tu_range pixels_near(double a, double b, double reach, int64_t first, int
                       (int64_t)fmin(fmax(ceil(fmax(a, b) + reach), (double)first), last)};
 }
 
+/* The x at which a line passes a height, or that of its end nearest to it. */
+static double crossing(tu_canvas_point from, tu_canvas_point along, double y)
+{
+    return from.x + along.x * fmin(fmax((y - from.y) / along.y, 0), 1);
+}
+
 void tu_draw_line(const tu_canvas *canvas, tu_canvas_point from, tu_canvas_point to,
                   double thickness, tu_colour colour)
 {
@@ -103,8 +113,10 @@ void tu_draw_line(const tu_canvas *canvas, tu_canvas_point from, tu_canvas_point
         return;
     const tu_rect *clip = &canvas->clip;
     const tu_range rows = pixels_near(from.y, to.y, reach, clip->y, clip->height);
-    const tu_range columns = pixels_near(from.x, to.x, reach, clip->x, clip->width);
     for (int64_t y = rows.begin; y < rows.end; y++) {
+        const tu_range columns =
+            pixels_near(crossing(from, along, (double)y - reach),
+                        crossing(from, along, (double)y + 1 + reach), reach, clip->x, clip->width);
         for (int64_t x = columns.begin; x < columns.end; x++) {
             const tu_canvas_point offset = {(double)x + 0.5 - from.x, (double)y + 0.5 - from.y};
             const double projected = (offset.x * along.x + offset.y * along.y) / squared_length;
@@ -113,7 +125,7 @@ void tu_draw_line(const tu_canvas *canvas, tu_canvas_point from, tu_canvas_point
                                           offset.y - nearest * along.y};
             const double cover = reach - sqrt(away.x * away.x + away.y * away.y);
             if (cover > 0)
-                tu_draw_pixel(canvas, x, y, colour, cover);
+                tu_draw_pixel(canvas, x, y, colour, fmin(cover, 1) * (1 - canvas->transparency));
         }
     }
 }

@@ -29,10 +29,11 @@ typedef struct {
 
 /* A copy draws on the same picture, and may have another clip or size of text. */
 typedef struct {
-    tu_tensor *pixels; /* u8, H,W,3. */
-    tu_cell *cells;    /* For a terminal, whose pixels are too coarse for text; else NULL. */
-    tu_rect clip;      /* Nothing is drawn outside it. */
-    double text_scale; /* At 1, capitals are 7 pixels high. */
+    tu_tensor *pixels;   /* u8, H,W,3. */
+    tu_cell *cells;      /* For a terminal, whose pixels are too coarse for text; else NULL. */
+    tu_rect clip;        /* Nothing is drawn outside it. */
+    double text_scale;   /* At 1, capitals are 7 pixels high. */
+    double transparency; /* Of lines and discs, from 0 to 1. */
     tu_colour paper;
     tu_colour ink;
     tu_colour faint;
@@ -55,6 +56,7 @@ static inline bool tu_is_terminal(const tu_canvas *canvas)
 }
 
 /* The pixel must be on the canvas. */
+uint8_t *tu_canvas_pixel(const tu_canvas *canvas, int64_t x, int64_t y);
 tu_colour tu_colour_at(const tu_canvas *canvas, int64_t x, int64_t y);
 
 /* These clip. `opacity` is from 0 to 1. Lines and discs have smooth edges. */

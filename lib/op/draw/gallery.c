@@ -8,6 +8,7 @@
 #include "core/loop.h"
 #include "op/batch.h"
 #include "op/draw/annotations.h"
+#include "op/draw/gathering.h"
 #include "op/image/trace.h"
 
 enum { MOST_CHANNELS = 4, BACKDROP_GREY = 96, MOST_BACKDROP = 1 << 14 };
@@ -22,22 +23,34 @@ typedef struct {
 
 struct tu_gallery {
     tu_object object;
-    tu_gallery_view view;
-    size_t most;
+    const tu_gallery_options *options;
+    tu_gathering *gathering;
     bool overflows;
     int64_t records;
     TU_ARRAY(tu_panel) panels;
     TU_ARRAY(series) log;
 };
 
+static void for_each_object(const tu_panel *panel, void (*action)(void *object))
+{
+    void *const objects[] = {panel->values,      panel->sample,      panel->x,
+                             panel->groups,      panel->groups_seen, panel->row_names,
+                             panel->column_names};
+    for (size_t i = 0; i < TU_COUNT(objects); i++)
+        action(objects[i]);
+}
+
+static void retain(void *object)
+{
+    tu_retain(object);
+}
+
 static void destroy(void *object)
 {
     tu_gallery *self = object;
-    for (size_t i = 0; i < self->panels.count; i++) {
-        tu_release(self->panels.items[i].values);
-        tu_release(self->panels.items[i].sample);
-        tu_release(self->panels.items[i].x);
-    }
+    tu_release(self->gathering);
+    for (size_t i = 0; i < self->panels.count; i++)
+        for_each_object(&self->panels.items[i], tu_release);
     for (size_t i = 0; i < self->log.count; i++) {
         free(self->log.items[i].name);
         free(self->log.items[i].x.items);
@@ -47,14 +60,14 @@ static void destroy(void *object)
     free(self->log.items);
 }
 
-tu_gallery *tu_gallery_new(tu_gallery_view view, int64_t most)
+tu_gallery *tu_gallery_new(const tu_gallery_options *options)
 {
     tu_gallery *self = tu_object_new(sizeof *self, destroy);
-    if (self) {
-        self->view = view;
-        self->most = (size_t)most;
-    }
-    return self;
+    if (!self)
+        return NULL;
+    self->options = options;
+    self->gathering = tu_retain(tu_gathering_new(options));
+    return self->gathering ? self : NULL;
 }
 
 bool tu_gallery_overflows(const tu_gallery *gallery)
@@ -64,7 +77,7 @@ bool tu_gallery_overflows(const tu_gallery *gallery)
 
 static bool has_room(tu_gallery *self)
 {
-    self->overflows |= self->panels.count + self->log.count >= self->most;
+    self->overflows |= self->panels.count + self->log.count >= (size_t)self->options->most;
     return !self->overflows;
 }
 
@@ -77,9 +90,7 @@ static bool keep(tu_gallery *self, tu_panel panel, const char *title)
     snprintf(panel.title, sizeof panel.title, "%s", title + cut);
     if (!tu_array_push(&self->panels, panel))
         return false;
-    tu_retain(panel.values);
-    tu_retain(panel.sample);
-    tu_retain(panel.x);
+    for_each_object(&panel, retain);
     return true;
 }
 
@@ -115,8 +126,8 @@ static tu_gallery_view view_for(const tu_gallery *self, const tu_record *record,
 {
     const tu_tensor *values = tu_record_get(record, name);
     const int rank = values->shape.rank;
-    if (self->view != TU_VIEW_AUTO)
-        return self->view;
+    if (self->options->view != TU_VIEW_AUTO)
+        return self->options->view;
     const bool is_image = strcmp(name, "image") == 0;
     if (rank == 1 || (tu_record_get(record, "rate") && !is_image))
         return TU_VIEW_PLOT;
@@ -143,11 +154,16 @@ static bool add_plot(tu_gallery *self, const tu_record *record, tu_tensor *value
     tu_tensor *steps = numbers_of(record, "step", 1);
     if (steps && steps != values && steps->count == values->shape.dim[0]) {
         panel.x = steps;
-        panel.x_name = "step";
+        tu_name_axes(&panel, "step", NULL);
     } else if (rate && tu_shown_at(rate, 0) > 0 && isnormal(tu_shown_at(rate, 0))) {
         panel.x_step = 1 / tu_shown_at(rate, 0);
-        panel.x_name = "seconds";
+        tu_name_axes(&panel, "seconds", NULL);
     }
+    const int64_t lines = values->shape.rank == 2 ? values->shape.dim[1] : 1;
+    tu_tensor *names = tu_names_of_classes(self->options, record);
+    if (self->options->names && !tu_names_for(self->options, lines, "lines"))
+        return false;
+    panel.column_names = names && names->count == lines ? names : NULL;
     return keep(self, panel, title);
 }
 
@@ -156,15 +172,36 @@ static bool add_table(tu_gallery *self, const tu_tensor *table)
     if (table->shape.rank != 2 || table->shape.dim[1] < 2)
         return tu_fail("a table needs two columns or more, not shape %s",
                        TU_SHAPE_TEXT(&table->shape));
+    const tu_tensor *names = self->options->names;
+    if (names && !tu_names_for(self->options, table->shape.dim[1], "columns"))
+        return false;
     const tu_tensor *columns = tu_tensor_permute(table, (int[]){1, 0});
     tu_tensor *first = tu_tensor_row(columns, 0);
     for (int64_t i = 1; first && i < table->shape.dim[1] && has_room(self); i++) {
-        const tu_panel panel = {TU_PANEL_PLOT, tu_tensor_row(columns, i), .x = first, .x_step = 1,
-                                .x_name = "column 0"};
-        if (!keep(self, panel, tu_sprintf("column %" PRId64, i)))
+        tu_panel panel = {TU_PANEL_PLOT, tu_tensor_row(columns, i), .x = first, .x_step = 1};
+        tu_name_axes(&panel, names ? tu_string_at(names, 0) : "column 0", NULL);
+        if (!keep(self, panel, names ? tu_string_at(names, i) : tu_sprintf("column %" PRId64, i)))
             return false;
     }
     return first;
+}
+
+/* Classes name any axis that is as long. A confusion matrix may have more or fewer. */
+static bool add_heat_map(tu_gallery *self, const tu_record *record, tu_tensor *values,
+                         bool is_confusion, const char *title)
+{
+    tu_panel panel = {TU_PANEL_HEAT, values};
+    tu_tensor *names = tu_names_of_classes(self->options, record);
+    if (values && names) {
+        panel.row_names = is_confusion || names->count == values->shape.dim[0] ? names : NULL;
+        panel.column_names = is_confusion || names->count == values->shape.dim[1] ? names : NULL;
+        if (self->options->names && !panel.column_names && !panel.row_names &&
+            !tu_names_for(self->options, values->shape.dim[0], "rows"))
+            return false;
+    }
+    if (is_confusion)
+        tu_name_axes(&panel, "predicted", "true");
+    return keep(self, panel, title);
 }
 
 static const char *joined(const char *first, const char *separator, const char *second)
@@ -179,6 +216,12 @@ static bool add_panel(tu_gallery *self, const tu_record *record, const char *nam
                       tu_gallery_view view, const char *place, const char *what)
 {
     tu_tensor *values = tu_record_get(record, name);
+    if (self->options->names) {
+        tu_record *renamed = tu_record_copy(record);
+        if (!renamed || !tu_record_set(renamed, "classes", self->options->names))
+            return false;
+        record = renamed;
+    }
     const tu_tensor *label = tu_record_get(record, "label");
     const char *title = joined(tu_record_key(record) ? tu_record_key(record) : place, " ", what);
     if (label && label->count == 1)
@@ -190,7 +233,7 @@ static bool add_panel(tu_gallery *self, const tu_record *record, const char *nam
     if (values->shape.rank == 1)
         values = tu_tensor_view(values, 0, TU_SHAPE(1, values->count));
     if (view == TU_VIEW_HEAT)
-        return keep(self, (tu_panel){TU_PANEL_HEAT, values}, title);
+        return add_heat_map(self, record, values, strcmp(name, "confusion") == 0, title);
     if (tu_role_of_picture(record, name, NULL) != TU_ANNOTATED_PICTURE &&
         !(record = tu_record_new()))
         return false;
@@ -232,11 +275,16 @@ static const char *place_of(const tu_record *record)
     return number > 0 ? joined(stem, " ", tu_sprintf("#%" PRId64, number)) : stem;
 }
 
+static bool refuse_text(const char *name)
+{
+    return tu_fail("field '%s' is text, which tinfo --values shows", name);
+}
+
 static bool add_field(tu_gallery *self, const tu_record *record, const char *name)
 {
     const tu_tensor *values = tu_record_get(record, name);
     if (values->dtype == TU_TEXT)
-        return tu_fail("field '%s' is text, which tinfo --values shows", name);
+        return refuse_text(name);
     if (values->shape.rank == 0)
         return add_point(self, record, name);
     const char *what = tu_choice_index("x|image", name) < 0 ? name : "";
@@ -296,13 +344,74 @@ static bool add_subject(tu_gallery *self, const tu_record *record)
     if (tu_has_result_beside(record) && tu_record_get(record, "boxes") &&
         tu_record_get(record, "image"))
         return add_field(self, record, "image");
+    if (numbers_of(record, "confusion", 2))
+        return add_field(self, record, "confusion");
     const tu_field *field = tu_record_main(record);
     return field && add_field(self, record, field->name);
+}
+
+/* What a histogram, points or bars are made of: the numbers among those chosen; else all of a log,
+ * else x and y for points, else the main field. */
+static bool fields_to_gather(const tu_gallery *self, const tu_record *record,
+                             const tu_words *patterns, tu_words *names)
+{
+    const bool is_scatter = self->options->view == TU_VIEW_SCATTER;
+    const bool takes_all = !patterns->count && is_log(record);
+    const char *usual[] = {"*", "y"};
+    tu_words chosen = {usual, 1};
+    if (patterns->count) {
+        chosen = *patterns;
+    } else if (!takes_all) {
+        const tu_field *main = tu_record_main(record);
+        if (!main)
+            return false;
+        usual[0] = main->name;
+        chosen.count += is_scatter && strcmp(main->name, "x") == 0 && tu_record_get(record, "y");
+    }
+    if (!tu_record_select(record, &chosen, names))
+        return false;
+    const char *unwanted = is_scatter ? "epoch|subkey|label" : "step|epoch|subkey";
+    size_t count = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (tu_record_get(record, names->items[i])->dtype != TU_TEXT &&
+            !(takes_all && tu_choice_index(unwanted, names->items[i]) >= 0))
+            names->items[count++] = names->items[i];
+    }
+    names->count = count;
+    return count > 0 || !patterns->count || refuse_text(names->items[0]);
+}
+
+static bool keep_gathered(tu_gallery *self, const tu_gathering *gathering, const tu_look *look,
+                          const char *title)
+{
+    for (int64_t i = 0; i < tu_gathering_panel_count(gathering) && has_room(self); i++) {
+        tu_panel panel;
+        if (!tu_gathering_panel(gathering, i, look, &panel) || !keep(self, panel, title))
+            return false;
+    }
+    return true;
+}
+
+/* A record's vectors make bars of their own. */
+static bool gather(tu_gallery *self, const tu_record *record, const tu_words *patterns)
+{
+    tu_words names = {0};
+    if (!fields_to_gather(self, record, patterns, &names))
+        return false;
+    if (self->options->view != TU_VIEW_BAR || names.count == 0 ||
+        tu_record_get(record, names.items[0])->shape.rank == 0)
+        return tu_gathering_add(self->gathering, record, &names);
+    tu_gathering *own = tu_gathering_new(self->options);
+    const char *key = tu_record_key(record);
+    return own && tu_gathering_add(own, record, &names) &&
+           keep_gathered(self, own, &(tu_look){0}, key ? key : place_of(record));
 }
 
 bool tu_gallery_add(tu_gallery *gallery, const tu_record *record, const tu_words *patterns)
 {
     TU_SCOPE;
+    if (gallery->options->view >= TU_VIEW_HIST)
+        return gather(gallery, record, patterns);
     tu_words names = {0};
     bool ok =
         patterns->count ? tu_record_select(record, patterns, &names) : add_subject(gallery, record);
@@ -320,16 +429,22 @@ bool tu_gallery_draw(tu_gallery *gallery, const tu_sheet_options *options, tu_ca
     for (size_t i = 0; i < gallery->log.count; i++) {
         const series *line = &gallery->log.items[i];
         const tu_shape *shape = TU_SHAPE((int64_t)line->y.count);
-        const tu_panel panel = {TU_PANEL_PLOT, tu_tensor_from(TU_F64, shape, line->y.items),
-                                .x = tu_tensor_from(TU_F64, shape, line->x.items), .x_step = 1,
-                                .x_name = line->x_name};
+        tu_panel panel = {TU_PANEL_PLOT, tu_tensor_from(TU_F64, shape, line->y.items),
+                          .x = tu_tensor_from(TU_F64, shape, line->x.items), .x_step = 1};
+        tu_name_axes(&panel, line->x_name, NULL);
         if (!panel.x || !keep(gallery, panel, line->name))
             return false;
     }
+    if (!keep_gathered(gallery, gallery->gathering, &options->look, ""))
+        return false;
     if (gallery->panels.count == 0)
         return tu_fail("there is nothing to show: no record, or no numbers in any");
     tu_panel *first = gallery->panels.items;
-    if (gallery->panels.count > 1 && !first->title[0])
+    if (gallery->panels.count > 1 && !first->title[0] && gallery->options->view != TU_VIEW_HIST)
         snprintf(first->title, sizeof first->title, "#0");
+    if (gallery->panels.count == 1 && options->title)
+        first->title[0] = '\0';
+    for (size_t i = 0; i < gallery->panels.count; i++)
+        tu_name_axes(&first[i], options->x_name, options->y_name);
     return tu_draw_sheet(gallery->panels.items, (int64_t)gallery->panels.count, options, canvas);
 }

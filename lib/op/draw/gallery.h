@@ -2,24 +2,18 @@
 #ifndef TU_OP_DRAW_GALLERY_H
 #define TU_OP_DRAW_GALLERY_H
 
+#include "op/draw/naming.h"
 #include "op/draw/sheet.h"
-
-typedef enum {
-    TU_VIEW_AUTO,
-    TU_VIEW_IMAGE,
-    TU_VIEW_HEAT,
-    TU_VIEW_PLOT,
-    TU_VIEW_TABLE, /* Each column of a matrix is plotted against the first. */
-} tu_gallery_view;
 
 /* A counted object. */
 typedef struct tu_gallery tu_gallery;
 
-/* It keeps at most `most` panels. */
-tu_gallery *tu_gallery_new(tu_gallery_view view, int64_t most);
+/* The options must outlive it. */
+tu_gallery *tu_gallery_new(const tu_gallery_options *options);
 
 /* Adds the fields that match the patterns, or with none, what the record is about. A batch gives a
- * panel for each row, and a scalar one more point of the plot of that name. */
+ * panel for each row, and a scalar one more point of the plot of that name. A histogram and
+ * points take in the whole stream. */
 bool tu_gallery_add(tu_gallery *gallery, const tu_record *record, const tu_words *patterns);
 
 /* Whether something was left out for lack of room. */

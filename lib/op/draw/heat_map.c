@@ -1,6 +1,4 @@
-/* A matrix as colours, with numbered rows and columns and a colour bar. */
-#include <stdio.h>
-
+/* A matrix as colours, with numbered or named rows and columns and a colour bar. */
 #include "op/draw/axes.h"
 #include "op/draw/colour.h"
 #include "op/draw/lettering.h"
@@ -9,22 +7,7 @@
 /* A matrix that is longer than this for its breadth is stretched to fill the area. */
 enum { MOST_ELONGATION = 4 };
 
-enum { MOST_DIGITS = 3, LEAST_DIGITS = 2 };
-
-typedef struct {
-    char text[24];
-} cell_text;
-
-static cell_text text_at(const tu_tensor *values, int64_t index, int digits)
-{
-    cell_text cell;
-    const double value = tu_shown_at(values, index);
-    if (value == floor(value) && fabs(value) < 1e9)
-        snprintf(cell.text, sizeof cell.text, "%.0f", value + 0.0);
-    else
-        snprintf(cell.text, sizeof cell.text, "%.*g", digits, isnan(value) ? NAN : value);
-    return cell;
-}
+enum { MOST_DIGITS = 3, LEAST_DIGITS = 2, MOST_NAME_LETTERS = 24 };
 
 /* Only if all of them fit their cells. */
 static void draw_values(const tu_canvas *canvas, tu_rect area, const tu_tensor *values,
@@ -36,13 +19,14 @@ static void draw_values(const tu_canvas *canvas, tu_rect area, const tu_tensor *
         return;
     int digits = MOST_DIGITS;
     for (int64_t i = 0; i < values->count; i++) {
-        while (tu_text_width(canvas, text_at(values, i, digits).text) >= area.width / dim[1]) {
+        while (tu_text_width(canvas, tu_short_number(tu_shown_at(values, i), digits).text) >=
+               area.width / dim[1]) {
             if (--digits < LEAST_DIGITS)
                 return;
         }
     }
     for (int64_t i = 0; i < values->count; i++) {
-        const cell_text cell = text_at(values, i, digits);
+        const tu_number_text cell = tu_short_number(tu_shown_at(values, i), digits);
         const int64_t x = area.x + (2 * (i % dim[1]) + 1) * area.width / (2 * dim[1]);
         const int64_t y = area.y + (2 * (i / dim[1]) + 1) * area.height / (2 * dim[0]);
         const tu_colour under = tu_heat_colour(tu_scale_level(scale, tu_shown_at(values, i)));
@@ -81,21 +65,40 @@ static tu_rect fitted(tu_rect room, const int64_t *dim)
     return (tu_rect){room.x + (room.width - width) / 2, room.y, width, height};
 }
 
+static tu_axis axis_of(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
+                       const tu_look *look, tu_side side)
+{
+    const bool is_rows = side == TU_SIDE_LEFT;
+    const tu_tensor *names = is_rows ? panel->row_names : panel->column_names;
+    const int64_t room = is_rows || tu_is_terminal(canvas) ? area.width : area.height;
+    return (tu_axis){side,
+                     {-0.5, (double)panel->values->shape.dim[!is_rows] - 0.5},
+                     true,
+                     .runs_down = is_rows,
+                     .name = is_rows ? panel->y_name : panel->x_name,
+                     .names = look->hides_labels ? NULL : names,
+                     .most_letters =
+                         tu_clamp(room / 4 / tu_letter_width(canvas), 1, MOST_NAME_LETTERS)};
+}
+
 void tu_draw_heat_map(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
                       const tu_look *look)
 {
     const tu_tensor *values = panel->values;
     const int64_t *dim = values->shape.dim;
-    const tu_axis rows = {TU_SIDE_LEFT, {-0.5, (double)dim[0] - 0.5}, true, .runs_down = true};
-    const tu_axis columns = {TU_SIDE_BOTTOM, {-0.5, (double)dim[1] - 0.5}, true};
+    const tu_axis rows = axis_of(canvas, area, panel, look, TU_SIDE_LEFT);
+    const tu_axis columns = axis_of(canvas, area, panel, look, TU_SIDE_BOTTOM);
     const tu_axis key = {TU_SIDE_RIGHT, tu_look_scale(look, values),
                          !tu_is_inexact(values->dtype) && !look->has_range};
     const int64_t letter = tu_letter_width(canvas);
     const int64_t top = tu_line_height(canvas) / 2;
     const int64_t left = tu_axis_margin(canvas, &rows, area.height);
     const int64_t right = 4 * letter + tu_axis_margin(canvas, &key, area.height);
-    const tu_rect room = {area.x + left, area.y + top, area.width - left - right,
-                          area.height - top - tu_axis_margin(canvas, &columns, area.width)};
+    tu_rect room = {area.x + left, area.y + top, area.width - left - right,
+                    area.height - top - tu_axis_margin(canvas, &columns, area.width)};
+    /* Names that fit across the whole area may not fit across the map. */
+    if (room.width > 0 && room.height > 0)
+        room.height = area.height - top - tu_axis_margin(canvas, &columns, fitted(room, dim).width);
     if (room.width < area.width / 3 || room.height < 2 * tu_line_height(canvas)) {
         draw_cells(canvas, fitted(area, dim), values, &key.scale);
         return;
@@ -106,7 +109,7 @@ void tu_draw_heat_map(const tu_canvas *canvas, tu_rect area, const tu_panel *pan
     if (!look->hides_labels)
         draw_values(canvas, map, values, &key.scale);
     draw_bar(canvas, bar);
-    tu_draw_axis(canvas, &rows, map);
-    tu_draw_axis(canvas, &columns, map);
-    tu_draw_axis(canvas, &key, bar);
+    tu_draw_axis(canvas, &rows, map, left);
+    tu_draw_axis(canvas, &columns, map, 0);
+    tu_draw_axis(canvas, &key, bar, 0);
 }

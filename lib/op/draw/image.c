@@ -1,4 +1,6 @@
 /* Tensors as pixels. */
+#include <string.h>
+
 #include "op/draw/colour.h"
 #include "op/draw/panel.h"
 
@@ -90,12 +92,34 @@ static tu_colour colour_of(const double *channels, int64_t count, const tu_scale
     return tu_rgb(rgb[0], rgb[1], rgb[2]);
 }
 
+/* Bytes of grey or colour that are shown as they are, like a video's frames, need no arithmetic. */
+static bool copy_pixels(const tu_canvas *canvas, tu_rect area, const tu_tensor *values)
+{
+    const tu_rect shown = tu_rect_overlap(area, canvas->clip);
+    const int64_t count = channels_of(values);
+    if (values->dtype != TU_U8 || count % 2 == 0 || area.height != values->shape.dim[0] ||
+        area.width != values->shape.dim[1] ||
+        shown.width * shown.height != area.width * area.height)
+        return false;
+    for (int64_t y = 0; y < area.height; y++) {
+        const uint8_t *from = (const uint8_t *)values->data + y * area.width * count;
+        uint8_t *to = tu_canvas_pixel(canvas, area.x, area.y + y);
+        if (count == 3)
+            memcpy(to, from, 3 * (size_t)area.width);
+        for (int64_t x = 0; count == 1 && x < area.width; x++)
+            memset(to + 3 * x, from[x], 3);
+    }
+    return true;
+}
+
 void tu_draw_image(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
                    const tu_look *look)
 {
-    const tu_scale scale = look->has_range || look->range.is_logarithmic
-                               ? tu_look_scale(look, panel->values)
-                               : usual_scale(panel->values);
+    const bool is_rescaled = look->has_range || look->range.is_logarithmic;
+    if (!is_rescaled && copy_pixels(canvas, area, panel->values))
+        return;
+    const tu_scale scale =
+        is_rescaled ? tu_look_scale(look, panel->values) : usual_scale(panel->values);
     const int64_t count = channels_of(panel->values);
     const tu_scale opacity = count % 2 == 0 ? opacity_scale(panel->values) : scale;
     for (int64_t y = 0; y < area.height; y++) {

@@ -1,13 +1,17 @@
 #include "op/draw/lettering.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "core/element.h"
 #include "core/text.h"
 #include "op/draw/colour.h"
 #include "op/draw/font.h"
 
 enum { UNKNOWN_CODE = 0xFFFD, COMBINING_MARKS = 0x300, GREEK = 0x370, END_OF_CYRILLIC = 0x483 };
+
+enum { FEWEST_AROUND_DOTS = 7 };
 
 /* Takes one character off the text. Bad UTF-8 gives unknown ones. */
 static uint32_t next_code(const char **text)
@@ -41,12 +45,54 @@ int64_t tu_line_height(const tu_canvas *canvas)
     return tu_is_terminal(canvas) ? 2 : scaled(canvas, TU_GLYPH_FOOT + 3);
 }
 
-int64_t tu_text_width(const tu_canvas *canvas, const char *text)
+int64_t tu_least_line_height(const tu_canvas *canvas)
+{
+    return tu_is_terminal(canvas) ? 2 : scaled(canvas, TU_GLYPH_FOOT + 2);
+}
+
+static int64_t letters_in(const char *text)
 {
     int64_t letters = 0;
     for (; *text; letters++)
         next_code(&text);
-    return letters * tu_letter_width(canvas);
+    return letters;
+}
+
+int64_t tu_text_width(const tu_canvas *canvas, const char *text)
+{
+    return letters_in(text) * tu_letter_width(canvas);
+}
+
+static const char *after_letters(const char *text, int64_t letters)
+{
+    for (; letters > 0; letters--)
+        next_code(&text);
+    return text;
+}
+
+/* Names that are alike often differ only at the end. Lack of memory fails the run in any case. */
+const char *tu_shortened(const char *text, int64_t letters)
+{
+    const int64_t length = letters_in(text);
+    if (length <= letters)
+        return text;
+    const char *dots = letters >= FEWEST_AROUND_DOTS ? ".." : "";
+    const int64_t kept = tu_max(letters - (int64_t)strlen(dots), 0);
+    const int64_t last = *dots ? kept / 3 : 0;
+    const char *short_text = tu_sprintf("%.*s%s%s", (int)(after_letters(text, kept - last) - text),
+                                        text, dots, after_letters(text, length - last));
+    return short_text ? short_text : "";
+}
+
+const char *tu_name_at(const tu_canvas *canvas, const tu_tensor *names, int64_t index,
+                       int64_t letters)
+{
+    const char *name =
+        names && index >= 0 && index < names->count ? tu_string_at(names, index) : NULL;
+    if (name && *name && tu_can_letter(canvas, name))
+        return tu_shortened(name, letters);
+    name = tu_sprintf("%" PRId64, index);
+    return name ? name : "";
 }
 
 bool tu_can_letter(const tu_canvas *canvas, const char *text)
@@ -60,18 +106,20 @@ bool tu_can_letter(const tu_canvas *canvas, const char *text)
 }
 
 static void draw_glyph(const tu_canvas *canvas, int64_t x, int64_t y, uint32_t code,
-                       tu_colour colour)
+                       tu_colour colour, bool is_upright)
 {
     const char *strokes = tu_glyph_strokes(code) ? tu_glyph_strokes(code) : "0040460600";
     const double thickness = fmax(1, 0.8 * canvas->text_scale);
     /* A stroke near an even number of pixels thick is sharpest between two of them. */
     const double shift = lrint(thickness) % 2 ? 0.5 : 0;
-    const tu_canvas_point origin = {(double)x + floor(canvas->text_scale * 0.75) + shift,
-                                    (double)y + floor(canvas->text_scale * 1.75) + shift};
+    const tu_canvas_point margin = {floor(canvas->text_scale * 0.75) + shift,
+                                    floor(canvas->text_scale * 1.75) + shift};
     tu_canvas_point last = {0};
     for (bool starts = true; *strokes; strokes += *strokes == ' ') {
-        const tu_canvas_point next = {origin.x + (double)scaled(canvas, strokes[0] - '0'),
-                                      origin.y + (double)scaled(canvas, strokes[1] - '0')};
+        const double along = margin.x + (double)scaled(canvas, strokes[0] - '0');
+        const double down = margin.y + (double)scaled(canvas, strokes[1] - '0');
+        const tu_canvas_point next = {(double)x + (is_upright ? down : along),
+                                      (double)y + (is_upright ? -along : down)};
         strokes += 2;
         const bool ends = *strokes == ' ' || !*strokes;
         if (!starts)
@@ -94,8 +142,22 @@ static void put_cell(const tu_canvas *canvas, int64_t x, int64_t y, uint32_t cod
 
 void tu_draw_text(const tu_canvas *canvas, int64_t x, int64_t y, const char *text, tu_colour colour)
 {
-    for (; *text; x += tu_letter_width(canvas))
-        (tu_is_terminal(canvas) ? put_cell : draw_glyph)(canvas, x, y, next_code(&text), colour);
+    for (; *text; x += tu_letter_width(canvas)) {
+        if (tu_is_terminal(canvas))
+            put_cell(canvas, x, y, next_code(&text), colour);
+        else
+            draw_glyph(canvas, x, y, next_code(&text), colour, false);
+    }
+}
+
+void tu_draw_upright_text(const tu_canvas *canvas, int64_t x, int64_t y, const char *text,
+                          tu_colour colour)
+{
+    const int64_t line = tu_line_height(canvas);
+    for (int64_t top = y - letters_in(text) * line; *text && tu_is_terminal(canvas); top += line)
+        put_cell(canvas, x, top, next_code(&text), colour);
+    for (; *text; y -= tu_letter_width(canvas))
+        draw_glyph(canvas, x, y, next_code(&text), colour, true);
 }
 
 void tu_draw_caption(const tu_canvas *canvas, tu_rect area, const char *text)

@@ -43,6 +43,31 @@ double tu_scale_level(const tu_scale *scale, double value)
     return (log(value) - log(scale->low)) / (log(scale->high) - log(scale->low));
 }
 
+bool tu_scale_shows(const tu_scale *scale, bool is_fixed, double value)
+{
+    return isfinite(value) && (value > 0 || !scale->is_logarithmic) &&
+           (!is_fixed || (value >= scale->low && value <= scale->high));
+}
+
+bool tu_are_whole(const tu_tensor *tensor)
+{
+    for (int64_t i = 0; i < tensor->count; i++) {
+        if (tu_shown_at(tensor, i) > floor(tu_shown_at(tensor, i)))
+            return false;
+    }
+    return true;
+}
+
+tu_number_text tu_short_number(double value, int digits)
+{
+    tu_number_text number;
+    if (fabs(value) < 1e9 && (value == floor(value) || fabs(value) >= pow(10, digits) - 0.5))
+        snprintf(number.text, sizeof number.text, "%.0f", value + 0.0);
+    else
+        snprintf(number.text, sizeof number.text, "%.*g", digits, isnan(value) ? NAN : value);
+    return number;
+}
+
 tu_scale tu_scale_padded(tu_scale scale, double share)
 {
     if (scale.is_logarithmic) {

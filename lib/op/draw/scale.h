@@ -28,6 +28,8 @@ static inline double tu_shown_at(const tu_tensor *tensor, int64_t index)
         return ((const uint8_t *)tensor->data)[index];
     if (tensor->dtype == TU_F32)
         return ((const float *)tensor->data)[index];
+    if (tensor->dtype == TU_F64)
+        return ((const double *)tensor->data)[index];
     const double real = tu_real_at(tensor, index);
     return tu_is_complex(tensor->dtype) ? hypot(real, tu_imaginary_at(tensor, index)) : real;
 }
@@ -41,6 +43,15 @@ tu_scale tu_scale_of(const tu_tensor *tensor, bool is_logarithmic);
 
 /* 0 at the low end and 1 at the high. Not clamped; -Inf for what has no logarithm. */
 double tu_scale_level(const tu_scale *scale, double value);
+
+/* Whether a value has a place on such a scale; if it `is_fixed`, between its ends. */
+bool tu_scale_shows(const tu_scale *scale, bool is_fixed, double value);
+
+/* NaN does not count. */
+bool tu_are_whole(const tu_tensor *tensor);
+
+/* A whole number in full, and any other in this many digits. */
+tu_number_text tu_short_number(double value, int digits);
 
 /* Widens both ends by this share of the whole. */
 tu_scale tu_scale_padded(tu_scale scale, double share);

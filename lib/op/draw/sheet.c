@@ -10,6 +10,8 @@ enum {
     LEAST_IMAGE_TILE = 128,
     LEAST_CHART_TILE = 300,
     MOST_TILE = 520,
+    MOST_NAMED_ROWS = 200, /* A chart grows to name so many. */
+    FEW_BARS = 24,
 };
 
 typedef struct {
@@ -17,16 +19,17 @@ typedef struct {
     int64_t rows;
     int64_t width; /* Of a tile, without its title. */
     int64_t height;
-    int64_t title;  /* Its height. */
-    int64_t gap;    /* Between tiles. */
-    int64_t border; /* Around them. */
+    int64_t title;   /* Its height. */
+    int64_t gap;     /* Between tiles. */
+    int64_t border;  /* Around them. */
+    int64_t heading; /* The height of the title above them all. */
 } grid;
 
 static double ratio_of(const tu_panel *panel)
 {
     const int64_t *dim = panel->values->shape.dim;
-    if (panel->kind == TU_PANEL_PLOT)
-        return 0.56;
+    if (panel->kind >= TU_PANEL_PLOT)
+        return panel->kind == TU_PANEL_SCATTER ? 0.75 : 0.56;
     const double ratio = (double)dim[0] / (double)dim[1];
     if (panel->kind == TU_PANEL_IMAGE)
         return ratio;
@@ -69,7 +72,8 @@ static int64_t widest_image(const tu_panel *panels, int64_t count)
     return widest;
 }
 
-static void size_naturally(grid *self, const tu_panel *panels, int64_t count, int64_t columns)
+static void size_naturally(grid *self, const tu_panel *panels, int64_t count, int64_t columns,
+                           bool keeps_size)
 {
     const bool has_images = are_all(panels, count, TU_PANEL_IMAGE);
     double ratio = tile_ratio(panels, count);
@@ -79,7 +83,8 @@ static void size_naturally(grid *self, const tu_panel *panels, int64_t count, in
     if (count == 1 && has_images) {
         const int64_t *dim = panels->values->shape.dim;
         const int64_t longest = tu_max(dim[0], dim[1]);
-        const int64_t zoom = longest < LEAST_LONE_IMAGE ? 2 * LEAST_LONE_IMAGE / longest : 1;
+        const int64_t zoom =
+            longest < LEAST_LONE_IMAGE && !keeps_size ? 2 * LEAST_LONE_IMAGE / longest : 1;
         self->height = zoom * dim[0];
         self->width = zoom * dim[1];
         return;
@@ -95,12 +100,36 @@ static void size_naturally(grid *self, const tu_panel *panels, int64_t count, in
     self->height = llrint((double)self->width * ratio);
 }
 
+/* Named bars get the height that they need, and a named matrix grows until its names fit. */
+static void make_room_for_names(grid *self, const tu_canvas *style, const tu_panel *panel,
+                                bool is_alone)
+{
+    enum { AROUND_BARS = 5, AROUND_MATRIX = 18 }; /* In lines. */
+    if (!panel->row_names)
+        return;
+    const int64_t line = tu_line_height(style);
+    const int64_t rows = tu_min(panel->values->shape.dim[0], MOST_NAMED_ROWS);
+    if (panel->kind == TU_PANEL_BARS) {
+        const int64_t bars = panel->values->count;
+        const int64_t lines = tu_min(bars, MOST_NAMED_ROWS) +
+                              (bars <= FEW_BARS || bars > rows ? tu_min(rows, FEW_BARS) : 0);
+        const int64_t needed = (lines + AROUND_BARS) * line;
+        self->height = is_alone ? needed : tu_max(self->height, needed);
+        return;
+    }
+    const int64_t needed = rows * tu_least_line_height(style) + AROUND_MATRIX * line;
+    if (is_alone && needed > self->height && rows < MOST_NAMED_ROWS) {
+        self->width = tu_max(self->width, self->width * needed / self->height);
+        self->height = needed;
+    }
+}
+
 /* Tries each number of columns, and keeps that with the largest tiles. */
 static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64_t columns,
                         const tu_sheet_options *options)
 {
     const double ratio = tile_ratio(panels, count);
-    const bool stretches = are_all(panels, count, TU_PANEL_PLOT);
+    const bool stretches = panels->kind >= TU_PANEL_PLOT && are_all(panels, count, panels->kind);
     const bool keeps_ratio = are_all(panels, count, TU_PANEL_IMAGE);
     const int64_t spare = 2 * self->border - self->gap;
     double best = -1;
@@ -108,7 +137,7 @@ static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64
         const int64_t down = tu_ceil_div(count, across);
         const int64_t width = tu_max((options->width - spare) / across - self->gap, 1);
         const int64_t height =
-            tu_max((options->height - spare) / down - self->gap - self->title, 1);
+            tu_max((options->height - spare - self->heading) / down - self->gap - self->title, 1);
         const double used = fmin((double)width, (double)height / ratio);
         if (used <= best)
             continue;
@@ -132,11 +161,15 @@ static grid plan_grid(const tu_canvas *style, const tu_panel *panels, int64_t co
     if (!is_lone_image)
         self.gap = options->is_terminal ? 2 : tu_letter_width(style);
     self.border = options->is_terminal ? 0 : self.gap;
+    if (options->title && !is_lone_image)
+        self.heading = tu_line_height(style) + tu_letter_width(style) / 3;
     const int64_t columns = fixed_columns(panels, count, options);
     if (options->width)
         size_to_fit(&self, panels, count, columns, options);
     else
-        size_naturally(&self, panels, count, columns);
+        size_naturally(&self, panels, count, columns, options->keeps_size);
+    for (int64_t i = 0; i < count && !options->width; i++)
+        make_room_for_names(&self, style, &panels[i], count == 1);
     /* Titles must fall on the terminal's lines. */
     if (options->is_terminal && self.height > 1)
         self.height -= self.height % 2;
@@ -164,16 +197,38 @@ static bool draw_picture(const tu_canvas *canvas, tu_rect tile, tu_rect area, co
     return tu_draw_annotations(&marked, area, panel, look);
 }
 
-/* It has no title to say so. */
-static bool tag_lone_image(const tu_canvas *canvas, const tu_panel *panel)
+/* It has no room for a title, so that or else its class goes in a corner. */
+static bool tag_lone_image(const tu_canvas *canvas, const tu_panel *panel,
+                           const tu_sheet_options *options)
 {
     const tu_tensor *label = tu_record_get(panel->sample, "label");
-    if (!label || label->count != 1)
+    if (!options->title && (!label || label->count != 1 || options->look.hides_labels))
         return true;
-    const char *name = tu_class_name(panel->sample, label, 0);
+    const char *name = options->title ? options->title : tu_class_name(panel->sample, label, 0);
     if (name)
         tu_draw_tag(canvas, tu_tag_size(canvas, name), name, canvas->paper);
     return name;
+}
+
+static bool draw_panel(const tu_canvas *canvas, tu_rect tile, bool is_alone, int64_t left_margin,
+                       const tu_panel *panel, const tu_look *look)
+{
+    switch (panel->kind) {
+    case TU_PANEL_IMAGE:
+        return draw_picture(canvas, tile, is_alone ? tile : image_area(tile, panel), panel, look);
+    case TU_PANEL_SCATTER:
+        return tu_draw_scatter(canvas, tile, panel, look);
+    case TU_PANEL_HEAT:
+        tu_draw_heat_map(canvas, tile, panel, look);
+        break;
+    case TU_PANEL_PLOT:
+        tu_draw_plot(canvas, tile, left_margin, panel, look);
+        break;
+    case TU_PANEL_BARS:
+        tu_draw_bars(canvas, tile, panel, look);
+        break;
+    }
+    return true;
 }
 
 static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_panel *panels,
@@ -189,22 +244,16 @@ static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_pan
         const tu_panel *panel = &panels[i];
         const int64_t step = layout->title + layout->height + layout->gap;
         const tu_rect whole = {layout->border + i % layout->columns * (layout->width + layout->gap),
-                               layout->border + i / layout->columns * step, layout->width,
-                               layout->title + layout->height};
+                               layout->border + layout->heading + i / layout->columns * step,
+                               layout->width, layout->title + layout->height};
         const tu_rect tile = {whole.x, whole.y + layout->title, whole.width, layout->height};
         const tu_canvas inside = tu_canvas_within(canvas, whole);
         tu_draw_caption(&inside, (tu_rect){whole.x, whole.y, whole.width, layout->title},
                         panel->title);
-        if (panel->kind == TU_PANEL_PLOT)
-            tu_draw_plot(&inside, tile, left_margin, panel, look);
-        else if (panel->kind == TU_PANEL_HEAT)
-            tu_draw_heat_map(&inside, tile, panel, look);
-        else if (!draw_picture(&inside, tile, count > 1 ? image_area(tile, panel) : tile, panel,
-                               look))
+        if (!draw_panel(&inside, tile, count == 1, left_margin, panel, look))
             return false;
     }
-    return count > 1 || panels->kind != TU_PANEL_IMAGE || look->hides_labels ||
-           tag_lone_image(canvas, panels);
+    return true;
 }
 
 bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options *options,
@@ -217,12 +266,17 @@ bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options
         layout = plan_grid(canvas, panels, count, options);
     }
     const int64_t spare = 2 * layout.border - layout.gap;
-    int64_t height = spare + layout.rows * (layout.title + layout.height + layout.gap);
+    int64_t height =
+        spare + layout.heading + layout.rows * (layout.title + layout.height + layout.gap);
     int64_t width = spare + layout.columns * (layout.width + layout.gap);
     if (options->width) {
         height = tu_min(height, options->height);
         width = tu_min(width, options->width);
     }
-    return tu_canvas_allocate(canvas, height, width) &&
-           draw_tiles(canvas, &layout, panels, count, &options->look);
+    if (!tu_canvas_allocate(canvas, height, width) ||
+        !draw_tiles(canvas, &layout, panels, count, &options->look))
+        return false;
+    if (layout.heading)
+        tu_draw_caption(canvas, (tu_rect){0, layout.border, width, layout.heading}, options->title);
+    return count > 1 || panels->kind != TU_PANEL_IMAGE || tag_lone_image(canvas, panels, options);
 }

@@ -9,7 +9,11 @@ typedef struct {
     bool is_terminal;
     int64_t height; /* The most that the picture may have, in pixels; both 0 for a natural size. */
     int64_t width;
-    int64_t columns; /* 0 to choose. */
+    int64_t columns;   /* 0 to choose. */
+    bool keeps_size;   /* A lone image is not enlarged. */
+    const char *title; /* These may be NULL. */
+    const char *x_name;
+    const char *y_name;
 } tu_sheet_options;
 
 /* One panel by itself, or several in a grid with their titles. The scope owns the pixels. */
