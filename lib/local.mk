@@ -682,6 +682,8 @@ library_sources = \
 	lib/op/draw/sheet.h \
 	lib/op/draw/skeleton.c \
 	lib/op/draw/skeleton.h \
+	lib/op/draw/subject.c \
+	lib/op/draw/subject.h \
 	lib/op/draw/terminal.c \
 	lib/op/draw/terminal.h \
 	lib/op/fft/fft.c \

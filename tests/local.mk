@@ -76,6 +76,7 @@ test_files = \
 	tests/fuzz/corpus/exif/good-lossless-webp \
 	tests/fuzz/corpus/exif/good-palette-png \
 	tests/fuzz/corpus/exif/good-palette-tiff \
+	tests/fuzz/corpus/exif/good-ppm \
 	tests/fuzz/corpus/exif/good-progressive-jpeg \
 	tests/fuzz/corpus/exif/good-restarts-jpeg \
 	tests/fuzz/corpus/exif/good-runs-bmp \
@@ -87,6 +88,14 @@ test_files = \
 	tests/fuzz/corpus/expression/good-reductions \
 	tests/fuzz/corpus/expression/good-shapes \
 	tests/fuzz/corpus/flac/good-tone \
+	tests/fuzz/corpus/frames/bad-cut \
+	tests/fuzz/corpus/frames/bad-ppm-size \
+	tests/fuzz/corpus/frames/good-deep-ppm \
+	tests/fuzz/corpus/frames/good-mixed \
+	tests/fuzz/corpus/frames/good-motion \
+	tests/fuzz/corpus/frames/good-padded \
+	tests/fuzz/corpus/frames/good-thumbnail \
+	tests/fuzz/corpus/frames/good-views \
 	tests/fuzz/corpus/idx/good-i16 \
 	tests/fuzz/corpus/json-lines/good-labels \
 	tests/fuzz/corpus/json-lines/good-objects \
@@ -258,6 +267,7 @@ test_files = \
 	tests/python/recipes/onnx_models.py \
 	tests/python/recipes/page.py \
 	tests/python/recipes/tiles.py \
+	tests/python/recipes/video.py \
 	tests/python/round_trips.py \
 	tests/python/saved.py \
 	tests/python/sound/__init__.py \

@@ -65,3 +65,43 @@ np.save("empty.npy", np.zeros((0, 3)))'
 @test "tshow: opacity has a scale of its own" {
     check opacity
 }
+
+@test "tshow: a histogram has NumPy's counts" {
+    check histogram_counts
+}
+
+@test "tshow: a histogram's bars are as high as its counts" {
+    check histogram_bars
+}
+
+@test "tshow: points lie on their coordinates, however many" {
+    check points
+}
+
+@test "tshow: bars are as long as their values, and named" {
+    check bars
+}
+
+@test "tshow: axes and legends have names" {
+    check names
+}
+
+@test "tshow: keypoints are joined by the dataset's skeleton, or COCO's" {
+    check skeletons
+}
+
+@test "tshow: charts of extreme values and sizes" {
+    check extreme_charts
+}
+
+@test "tshow: wrong calls for charts" {
+    py 'tu.save("r.npy", {"key": "a", "w": [1, 2], "b": [3, 4, 5], "wide": np.zeros((2, 99))})'
+    fails 2 'goes with --as hist' tshow --bins 3 r.npy
+    fails 2 'at most' tshow --as hist --bins 9999999 r.npy
+    fails 2 'above 0' tshow --as hist --log-x --range 0,1 r.npy
+    fails 2 'either' tshow --names a --classes r.npy r.npy
+    fails 1 "'w' has 2 values and 'b' has 3" tshow --as scatter -f w,b r.npy
+    fails 1 '3 names are given for 2 bars' tshow --as bar -f w --names a,b,c r.npy
+    fails 1 'transpose' tshow --as scatter -f wide r.npy
+    fails 1 'is text' tshow --as hist -f key r.npy
+}

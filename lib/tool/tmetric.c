@@ -7,6 +7,7 @@ typedef struct {
     tu_operand target;
     tu_operand weights;
     tu_metric *metric;
+    tu_record *names; /* With the first `classes` of the input. */
 } tmetric;
 
 #define AT(member) offsetof(tmetric, member)
@@ -58,7 +59,8 @@ static bool setup(tu_stage *stage)
         !self->options.takes_logits && !tu_stage_has(stage, "threshold");
     self->options.ignored.is_set = tu_stage_has(stage, "ignore");
     self->metric = tu_metric_new(&self->options);
-    return self->metric;
+    self->names = tu_record_new();
+    return self->metric && self->names;
 }
 
 static bool push(const tu_call *call, tu_record *record)
@@ -73,12 +75,30 @@ static bool push(const tu_call *call, tu_record *record)
         return false;
     if (names.count != 1)
         return tu_fail_usage("-f must name one field, the prediction, not %zu", names.count);
+    tu_tensor *classes = tu_record_get(record, "classes");
+    if (classes && self->names->fields.count == 0 &&
+        !tu_record_set(self->names, "classes", classes))
+        return false;
     return tu_metric_add(self->metric, tu_record_get(record, names.items[0]), target, weights);
+}
+
+/* The names of a confusion matrix's rows. A batch has the list once for each sample. */
+static bool add_names(tu_record *figures, const tu_tensor *classes)
+{
+    const tu_tensor *matrix = tu_record_get(figures, "confusion");
+    if (!matrix || !classes || classes->dtype != TU_TEXT || classes->shape.rank == 0 ||
+        classes->count == 0)
+        return true;
+    const int64_t count = tu_min(classes->shape.dim[classes->shape.rank - 1], matrix->shape.dim[0]);
+    return tu_record_set(figures, "classes", tu_tensor_view(classes, 0, TU_SHAPE(count)));
 }
 
 static bool finish(const tu_call *call)
 {
-    return tu_emit(call, tu_metric_figures(((const tmetric *)call->state)->metric));
+    const tmetric *self = call->state;
+    tu_record *figures = tu_metric_figures(self->metric);
+    return figures && add_names(figures, tu_record_get(self->names, "classes")) &&
+           tu_emit(call, figures);
 }
 
 const tu_tool tu_tmetric_tool = {

@@ -1,6 +1,9 @@
 """tshow, by the pixels that it draws."""
 
+import itertools
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -255,3 +258,148 @@ def opacity():
     assert show("", np.array([[[0, 1], [200, 1]]], "f4"))[0, [0, -1], 0].tolist() == [0, 200]
     half = show("--log", np.array([[[1, 128], [200, 255]]], "u1"))[0, 0, 0]
     assert half == round(0xCC * 127 / 255)
+
+
+def counted(options, *records):
+    """The edges and counts that -v lists."""
+    done = tu.call(f"tshow --as hist -v --size 9 {options}", *records)
+    rows = np.array(re.findall(r"from (\S+) to (\S+): (\d+)", done.stderr.decode()), float)
+    assert done.returncode == 0 and len(rows), done.stderr
+    return np.r_[rows[:, 0], rows[-1, 1]], rows[:, 2]
+
+
+def histogram_counts():
+    random = np.random.default_rng(0)
+    tenths = np.arange(-30, 71) / 10
+    samples = [random.normal(size=(50, 40)), tenths, tenths.astype("f4"), np.full(3, 2.5)]
+    samples += [random.integers(-99, 99, 999).astype(dtype) for dtype in ("i1", "u2", "i8")]
+    samples.append(10 ** random.uniform(-300, 300, 99))
+    for x, bins in itertools.product(samples, (1, 10, 37, 100)):
+        counts, edges = np.histogram(x, bins)
+        got = counted(f"--bins {bins}", x[:2], x[2:])
+        np.testing.assert_array_equal(got[1], counts, str((x.dtype, bins)))
+        np.testing.assert_allclose(got[0], edges, 1e-6, 1e-6)
+        edges, counts = counted("", x)
+        np.testing.assert_array_equal(counts, np.histogram(x, edges)[0])
+        assert counts.sum() == x.size
+    x = np.r_[tenths, np.nan, np.inf]
+    assert (counted("--bins 20 --range 0,2", x)[1] == np.histogram(x, 20, (0, 2))[0]).all()
+    assert "2 of 103 values not shown" in " ".join(words_on_screen("--as hist", x))
+    assert counted("--log-x --bins 3", [0, 1, 2, 20, 200, 999, 1000])[1].tolist() == [2, 1, 3]
+    edges, counts = counted("", np.uint8([1, 3, 3]), [2.0], np.int8([3]))
+    assert edges.tolist() == [0.5, 1.5, 2.5, 3.5] and counts.tolist() == [1, 1, 3]
+
+
+def sizes(picture, colour=BLUE):
+    """The widths and heights of bars, from left to right and from the top down."""
+    boxes = np.array(sorted(patches(picture, colour), key=lambda box: box[:2]))
+    return (boxes[:, 2:] - boxes[:, :2]).T
+
+
+def histogram_bars():
+    x = np.repeat([0.5, 1.5, 2.5, 3.5], [10, 1000, 300, 100])
+    _, heights = sizes(show("--as hist --bins 4 --range 0,4", x))
+    np.testing.assert_allclose(heights / heights.max(), [0.01, 1, 0.3, 0.1], atol=0.004)
+    _, heights = sizes(show("--as hist --bins 4 --log", x))
+    assert abs(heights[0] + heights[1] - 2 * heights[3]) <= 2
+    samples = [{"labels": labels, "classes": ["cat", "dog", "hen"]} for labels in ([2, 0], [2])]
+    lines, _ = on_screen("--as hist -f labels --size 20,60", *samples)
+    named = [line.split() for line in lines if re.search("cat|dog|hen", line)]
+    assert named == [["cat", "1"], ["dog", "0"], ["hen", "2"]], lines
+
+
+def centres(picture, colour):
+    labels, count = ndimage.label(where(picture, colour))
+    return np.array(ndimage.center_of_mass(labels > 0, labels, range(1, count + 1)))[:, ::-1]
+
+
+def points():
+    xy = np.array([[0, 9], [10, 5], [3, 2.5], [7, 0], [np.nan, 1]])
+    picture = show("--as scatter", xy)
+    found = centres(picture, BLUE)
+    np.testing.assert_allclose(
+        (found - found.min(0)) / np.ptp(found, axis=0), abs(xy[:4] - (0, 9)) / (10, 9), atol=0.003)
+    named = "--as scatter --x-label 'column 0' --y-label 'column 1'"
+    tu.assert_same(show(named, *({"a": a, "b": b} for a, b in xy)), picture, "scalars")
+    tu.assert_same(show(named, {"x": xy[:, 0], "y": xy[:, 1]}), picture, "vectors")
+    labelled = {"x": xy, "labels": [1, 2, 1, 1, 1], "classes": ["cat", "dog", "hen"]}
+    picture = show("--as scatter --no-labels", labelled)
+    assert [len(centres(picture, colour)) for colour in (ORANGE, GREEN)] == [3, 1]
+    assert {"dog", "hen", "cat"} & set(words_on_screen("--as scatter", labelled)) == {"dog", "hen"}
+    many = np.random.default_rng(0).normal(size=(1000000, 2)).astype("f4")
+    many[0] = 20, 20
+    picture = show("--as scatter", many).astype(int)
+    tinted = np.argwhere(picture[..., 2] - picture[..., 0] > 30)
+    assert tinted[:, 0].min() < 60 and (tinted[:, 0] < 300).sum() == 4, "a lone point is seen"
+
+
+def bars():
+    values = [4, 1, 2.5]
+    _, heights = sizes(show("--as bar", values))
+    np.testing.assert_allclose(heights / heights[0] * 4, values, atol=0.02)
+    figures = {"a": values, "b": values[::-1], "classes": ["cat", "dog", "hen"]}
+    picture = show("--as bar -f a,b", figures)
+    for colour, want in (BLUE, values), (ORANGE, values[::-1]):
+        widths, _ = sizes(picture, colour)
+        np.testing.assert_allclose(widths / widths.max() * 4, want, atol=0.02)
+    rising, falling = patches(show("--as bar", [2, -1]), BLUE)
+    assert rising[3] == falling[1]
+    assert words_on_screen("--as bar", {"ap": 0.5, "ar": np.nan})[:4] == ["ap", "0.5", "ar", "nan"]
+    runs = [{"key": key, "ap": ap} for key, ap in (("old", 0.25), ("new", 0.75))]
+    assert words_on_screen("--as bar", *runs)[:4] == ["old", "0.25", "new", "0.75"]
+    many = {"x": np.arange(1, 151), "classes": [f"class {i}" for i in range(150)]}
+    assert len(patches(show("--as bar", many), BLUE, 10)) == 150
+
+
+def names():
+    samples = [{"x": x, "label": label, "classes": ["cat", "dog", "hen"]}
+               for x, label in ((0, 0), (1, 2), (2, 2))]
+    figures = tu.one("tmetric confusion -f x --target @label", *samples)
+    words = words_on_screen("", figures)
+    assert [w for w in words if w in ("cat", "dog", "hen")] == ["cat", "dog", "hen"] * 2
+    assert "predicted" in words and "t r u e" in " ".join(w for w in words if w in "true")
+    Path("names.txt").write_text("ant\nbee\n" + "long" * 20 + "7\n")
+    words = words_on_screen("--classes names.txt --title Insects --x-label guess", figures)
+    assert {"ant", "bee", "Insects", "guess"} <= set(words) and "cat" not in words
+    assert any(re.fullmatch(r"long\w*\.\.\w*7", word) for word in words)
+    assert words_on_screen("--as plot --names p,\x1b[2J,r", np.eye(3))[:3] == ["p", "1", "r"]
+    assert {"t", "loss"} <= set(words_on_screen("--as table --names t,loss", np.eye(2)))
+    assert "width" in words_on_screen("--as hist -f width", {"width": [1.5, 2]})
+    level = (show("--x-label Loss", [1, 2])[-24:] < 128).all(-1)
+    upright = (show("--y-label Loss", [1, 2])[:, :26] < 128).all(-1)
+    level, upright = (ink[ndimage.find_objects(ink.astype(int))[0]] for ink in (level, upright))
+    tu.assert_same(upright, np.rot90(level))
+
+
+def skeletons():
+    angles = np.arange(17) * 2 * np.pi / 17 + np.random.default_rng(1).uniform(0, 0.1, 17)
+    places = 500 + 480 * np.c_[np.cos(angles), np.sin(angles)]
+
+    def joined(visible=2, count=17, **more):
+        """The pairs, from 1, with a line all the way between them."""
+        keypoints = np.c_[places, np.broadcast_to(visible, 17)][None, :count]
+        drawn = show("", {"image": np.zeros((1000, 1000), "u1"), "keypoints": keypoints, **more})
+        return {(a + 1, b + 1) for a, b in itertools.combinations(range(17), 2)
+                if drawn[tuple(np.linspace(places[a], places[b]).astype(int).T[::-1])].any(1).all()}
+
+    coco = {(14, 16), (12, 14), (15, 17), (13, 15), (12, 13), (6, 12), (7, 13), (6, 7), (6, 8),
+            (7, 9), (8, 10), (9, 11), (2, 3), (1, 2), (1, 3), (2, 4), (3, 5), (4, 6), (5, 7)}
+    assert joined() == coco and joined(count=16) == set()
+    assert joined(np.r_[0.4, 0, [0.6] * 15]) == {pair for pair in coco if pair[0] > 2}
+    for skeleton in [[1, 9], [9, 4], [2, 99], ["a"]], [[0, 8], [8, 3]]:
+        attributes = json.dumps({"classes": {"ant": {}, "bee": {"skeleton": skeleton}}})
+        sample = dict(classes=["ant", "bee"], dataset_attributes=attributes)
+        assert joined(labels=[1], **sample) == {(1, 9), (4, 9)}
+    assert joined(labels=[0], **sample) == coco
+
+
+def extreme_charts():
+    huge = np.finfo(float).max
+    vectors = [0], [np.nan], [-huge, huge], [huge], [5e-324, 0], [1, 1 + 2e-16], [-np.inf, -1, 1e30]
+    records = [np.array(v, float) for v in vectors] + [np.array([v, v], float).T for v in vectors]
+    records += [{"x": x, "classes": ["n" * 300] * len(x), "label": 2**62} for x in records]
+    for view, options in itertools.product(("hist", "scatter", "bar", "heat"), ("", "--log")):
+        for size in "1,1", "30,200", "200,300", "9,30 --terminal":
+            call = f"tshow --each --as {view} {options} --y-label y --title t --size {size}"
+            done = tu.call(call + (" --log-x" if options and view != "bar" else ""), *records)
+            assert done.returncode == 0 and done.stdout, (call, done.stderr)

@@ -99,7 +99,7 @@ static void draw_tick_beside(const tu_canvas *canvas, const tu_axis *axis, tu_re
         tu_draw_fill(canvas, (tu_rect){area.x, y, area.width, 1}, canvas->faint);
     tu_draw_fill(canvas, (tu_rect){x, y, length, 1}, canvas->ink);
     tu_draw_text(canvas, is_left ? x - gap - tu_text_width(canvas, label) : x + length + gap,
-                 y - tu_max(tu_line_height(canvas) * 2 / 5, 1), label, canvas->ink);
+                 y - tu_text_middle(canvas), label, canvas->ink);
 }
 
 static void draw_tick_upright(const tu_canvas *canvas, const tu_axis *axis, tu_rect area, int64_t x,
@@ -107,8 +107,8 @@ static void draw_tick_upright(const tu_canvas *canvas, const tu_axis *axis, tu_r
 {
     const int64_t top = area.y + area.height + tick_length(canvas) + tu_letter_width(canvas) / 2;
     draw_tick_below(canvas, axis, area, x, "");
-    tu_draw_upright_text(canvas, x - tu_line_height(canvas) * 2 / 5,
-                         top + tu_text_width(canvas, label), label, canvas->ink);
+    tu_draw_upright_text(canvas, x - tu_text_middle(canvas), top + tu_text_width(canvas, label),
+                         label, canvas->ink);
 }
 
 static int64_t pixel_of(const tu_axis *axis, tu_rect area, double value)

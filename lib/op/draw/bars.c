@@ -5,7 +5,7 @@
 #include "op/draw/colour.h"
 #include "op/draw/lettering.h"
 
-enum { DIGITS = 3, LEAST_PARTED_WIDTH = 4, MOST_NAME_LETTERS = 40 };
+enum { DIGITS = 3, LEAST_PARTED_WIDTH = 6, MOST_NAME_LETTERS = 40 };
 
 /* Of the room for a row, what its bars take. */
 static const double filled_share = 0.76;
@@ -19,7 +19,7 @@ typedef struct {
     bool lies; /* Named bars run to the right, so that their names can be read. */
 } bars;
 
-/* A bar starts at 0, or on a logarithmic scale a little below the least. */
+/* A bar starts at 0, or on a logarithmic scale a little below the least, or a count of 1. */
 static tu_axis length_axis(const tu_canvas *canvas, const tu_panel *panel, const tu_look *look,
                            double headroom)
 {
@@ -30,7 +30,7 @@ static tu_axis length_axis(const tu_canvas *canvas, const tu_panel *panel, const
     const tu_scale extent = tu_extent_of(panel->values, look->range.is_logarithmic);
     tu_scale scale = tu_scale_of(panel->values, look->range.is_logarithmic);
     if (scale.is_logarithmic)
-        scale.low = fmax(scale.low / 2, DBL_TRUE_MIN);
+        scale.low = panel->x ? 0.5 : fmax(scale.low / 2, DBL_TRUE_MIN);
     else if (extent.low >= 0)
         scale = (tu_scale){0, extent.high > 0 ? fmin(extent.high, scale.high) : 1};
     else
@@ -52,18 +52,24 @@ static tu_range pixels_between(const bars *self, const tu_axis *axis, double fro
     return (tu_range){begin, llrint(fmax(fmin(fmax(a, b), (double)end), (double)(begin + 1)))};
 }
 
+/* The place of a share of a bar's breadth, where it is no bin. */
+static double across_bar(const bars *self, int64_t index, double share)
+{
+    const int64_t series = tu_series_count(self->panel);
+    const int64_t row = index / series;
+    return (double)row + filled_share * (((double)(index % series) + share) / (double)series - 0.5);
+}
+
 static tu_range breadth_of(const bars *self, int64_t index)
 {
     const tu_tensor *edges = self->panel->x;
-    const int64_t series = tu_series_count(self->panel);
-    const int64_t row = index / series;
-    const double each = filled_share / (double)series;
-    const double start = (double)row - filled_share / 2 + (double)(index % series) * each;
     if (!edges)
-        return pixels_between(self, self->places, start, start + each);
-    tu_range pixels =
-        pixels_between(self, self->places, tu_shown_at(edges, row), tu_shown_at(edges, row + 1));
-    pixels.end -= pixels.end - pixels.begin >= LEAST_PARTED_WIDTH;
+        return pixels_between(self, self->places, across_bar(self, index, 0),
+                              across_bar(self, index, 1));
+    tu_range pixels = pixels_between(self, self->places, tu_shown_at(edges, index),
+                                     tu_shown_at(edges, index + 1));
+    pixels.end -=
+        self->area.width / edges->count >= LEAST_PARTED_WIDTH && pixels.end > pixels.begin + 1;
     return pixels;
 }
 
@@ -108,7 +114,10 @@ static void draw_number(const bars *self, int64_t index)
     const int64_t line = tu_line_height(canvas);
     const int64_t gap = (tu_letter_width(canvas) + 1) / 2;
     const int64_t x = self->lies ? bar.x + bar.width + gap : bar.x + (bar.width - width) / 2;
-    const int64_t y = self->lies ? bar.y + (bar.height - line + 1) / 2 : bar.y - line;
+    const int64_t y = self->lies ? (int64_t)tu_axis_place(self->places, self->area,
+                                                          across_bar(self, index, 0.5)) -
+                                       tu_text_middle(canvas)
+                                 : bar.y - line;
     if (value != 0 || !self->panel->x)
         tu_draw_text(canvas, tu_min(x, self->area.x + self->area.width - width),
                      self->lies ? y : tu_max(y, self->area.y), number.text, canvas->ink);
@@ -119,8 +128,9 @@ static tu_axis row_axis(const tu_canvas *canvas, tu_rect area, const tu_panel *p
 {
     if (panel->x) {
         const tu_scale edges = tu_scale_of(panel->x, look->x_range.is_logarithmic);
-        return (tu_axis){TU_SIDE_BOTTOM, tu_scale_padded(edges, 0.02), panel->counts_whole_numbers,
-                         .name = panel->x_name};
+        const bool is_lone = panel->values->count == 1 && edges.high - edges.low <= 1;
+        return (tu_axis){TU_SIDE_BOTTOM, tu_scale_padded(edges, is_lone ? 3 : 0.02),
+                         panel->counts_whole_numbers, .name = panel->x_name};
     }
     const int64_t letters = area.width * 2 / 5 / tu_letter_width(canvas);
     return (tu_axis){panel->row_names ? TU_SIDE_LEFT : TU_SIDE_BOTTOM,

@@ -9,9 +9,10 @@
 #include "op/batch.h"
 #include "op/draw/annotations.h"
 #include "op/draw/gathering.h"
+#include "op/draw/subject.h"
 #include "op/image/trace.h"
 
-enum { MOST_CHANNELS = 4, BACKDROP_GREY = 96, MOST_BACKDROP = 1 << 14 };
+enum { BACKDROP_GREY = 96, MOST_BACKDROP = 1 << 14 };
 
 /* A scalar field over the stream. */
 typedef struct {
@@ -94,16 +95,9 @@ static bool keep(tu_gallery *self, tu_panel panel, const char *title)
     return true;
 }
 
-/* A numeric field of this rank, or NULL. */
-static tu_tensor *numbers_of(const tu_record *record, const char *name, int rank)
-{
-    tu_tensor *field = tu_record_get(record, name);
-    return field && field->dtype != TU_TEXT && field->shape.rank == rank ? field : NULL;
-}
-
 static bool add_point(tu_gallery *self, const tu_record *record, const char *name)
 {
-    const tu_tensor *step = strcmp(name, "step") != 0 ? numbers_of(record, "step", 0) : NULL;
+    const tu_tensor *step = strcmp(name, "step") != 0 ? tu_numbers_of(record, "step", 0) : NULL;
     size_t at = 0;
     while (at < self->log.count && strcmp(self->log.items[at].name, name) != 0)
         at++;
@@ -122,36 +116,12 @@ static bool add_point(tu_gallery *self, const tu_record *record, const char *nam
            tu_array_push(&line->y, tu_shown_at(tu_record_get(record, name), 0));
 }
 
-static tu_gallery_view view_for(const tu_gallery *self, const tu_record *record, const char *name)
-{
-    const tu_tensor *values = tu_record_get(record, name);
-    const int rank = values->shape.rank;
-    if (self->options->view != TU_VIEW_AUTO)
-        return self->options->view;
-    const bool is_image = strcmp(name, "image") == 0;
-    if (rank == 1 || (tu_record_get(record, "rate") && !is_image))
-        return TU_VIEW_PLOT;
-    if (is_image || (rank > 2 && values->shape.dim[rank - 1] <= MOST_CHANNELS))
-        return TU_VIEW_IMAGE;
-    const bool is_annotated = tu_record_get(record, "boxes") || tu_record_get(record, "mask");
-    const bool has_pixels = values->dtype == TU_U8 || values->dtype == TU_U16;
-    const bool is_main = strcmp(name, "x") == 0;
-    return is_main && (is_annotated || has_pixels) ? TU_VIEW_IMAGE : TU_VIEW_HEAT;
-}
-
-/* The most axes that one panel has; any before those are a batch's. */
-static int panel_rank(tu_gallery_view view, const tu_shape *shape)
-{
-    const bool has_channels = shape->rank > 2 && shape->dim[shape->rank - 1] <= MOST_CHANNELS;
-    return view == TU_VIEW_IMAGE && has_channels ? 3 : 2;
-}
-
 static bool add_plot(tu_gallery *self, const tu_record *record, tu_tensor *values,
                      const char *title)
 {
     tu_panel panel = {TU_PANEL_PLOT, values, .x_step = 1};
-    const tu_tensor *rate = numbers_of(record, "rate", 0);
-    tu_tensor *steps = numbers_of(record, "step", 1);
+    const tu_tensor *rate = tu_numbers_of(record, "rate", 0);
+    tu_tensor *steps = tu_numbers_of(record, "step", 1);
     if (steps && steps != values && steps->count == values->shape.dim[0]) {
         panel.x = steps;
         tu_name_axes(&panel, "step", NULL);
@@ -247,7 +217,7 @@ static bool add_rows(tu_gallery *self, const tu_record *record, const char *name
     const tu_shape *shape = &tu_record_get(record, name)->shape;
     if (!place || tu_record_get(record, name)->count == 0)
         return place;
-    if (shape->rank <= panel_rank(view, shape))
+    if (shape->rank <= tu_panel_rank(view, shape))
         return !has_room(self) || add_panel(self, record, name, view, place, what);
     tu_batch_split split;
     if (!tu_batch_plan_split(record, &(tu_words){&name, 1}, &split))
@@ -275,32 +245,16 @@ static const char *place_of(const tu_record *record)
     return number > 0 ? joined(stem, " ", tu_sprintf("#%" PRId64, number)) : stem;
 }
 
-static bool refuse_text(const char *name)
-{
-    return tu_fail("field '%s' is text, which tinfo --values shows", name);
-}
-
 static bool add_field(tu_gallery *self, const tu_record *record, const char *name)
 {
     const tu_tensor *values = tu_record_get(record, name);
     if (values->dtype == TU_TEXT)
-        return refuse_text(name);
+        return tu_refuse_text(name);
     if (values->shape.rank == 0)
         return add_point(self, record, name);
     const char *what = tu_choice_index("x|image", name) < 0 ? name : "";
-    return add_rows(self, record, name, view_for(self, record, name), place_of(record), what);
-}
-
-/* A log has nothing but scalars; or stacked, vectors with one named step. */
-static bool is_log(const tu_record *record)
-{
-    const int rank = numbers_of(record, "step", 1) ? 1 : 0;
-    for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_tensor *field = record->fields.items[i].tensor;
-        if (field->dtype != TU_TEXT && field->shape.rank != rank)
-            return false;
-    }
-    return true;
+    return add_rows(self, record, name, tu_view_for(self->options->view, record, name),
+                    place_of(record), what);
 }
 
 /* The loss, if there is one, comes first. */
@@ -336,49 +290,18 @@ static bool add_on_backdrop(tu_gallery *self, const tu_record *record, const tu_
 
 static bool add_subject(tu_gallery *self, const tu_record *record)
 {
-    const tu_tensor *size = numbers_of(record, "size", 1);
-    if (is_log(record))
+    const tu_tensor *size = tu_numbers_of(record, "size", 1);
+    if (tu_is_log(record))
         return add_log(self, record);
     if (size && size->count == 2 && !tu_record_get(record, "image") && !tu_record_get(record, "x"))
         return add_on_backdrop(self, record, size);
     if (tu_has_result_beside(record) && tu_record_get(record, "boxes") &&
         tu_record_get(record, "image"))
         return add_field(self, record, "image");
-    if (numbers_of(record, "confusion", 2))
+    if (tu_numbers_of(record, "confusion", 2))
         return add_field(self, record, "confusion");
     const tu_field *field = tu_record_main(record);
     return field && add_field(self, record, field->name);
-}
-
-/* What a histogram, points or bars are made of: the numbers among those chosen; else all of a log,
- * else x and y for points, else the main field. */
-static bool fields_to_gather(const tu_gallery *self, const tu_record *record,
-                             const tu_words *patterns, tu_words *names)
-{
-    const bool is_scatter = self->options->view == TU_VIEW_SCATTER;
-    const bool takes_all = !patterns->count && is_log(record);
-    const char *usual[] = {"*", "y"};
-    tu_words chosen = {usual, 1};
-    if (patterns->count) {
-        chosen = *patterns;
-    } else if (!takes_all) {
-        const tu_field *main = tu_record_main(record);
-        if (!main)
-            return false;
-        usual[0] = main->name;
-        chosen.count += is_scatter && strcmp(main->name, "x") == 0 && tu_record_get(record, "y");
-    }
-    if (!tu_record_select(record, &chosen, names))
-        return false;
-    const char *unwanted = is_scatter ? "epoch|subkey|label" : "step|epoch|subkey";
-    size_t count = 0;
-    for (size_t i = 0; i < names->count; i++) {
-        if (tu_record_get(record, names->items[i])->dtype != TU_TEXT &&
-            !(takes_all && tu_choice_index(unwanted, names->items[i]) >= 0))
-            names->items[count++] = names->items[i];
-    }
-    names->count = count;
-    return count > 0 || !patterns->count || refuse_text(names->items[0]);
 }
 
 static bool keep_gathered(tu_gallery *self, const tu_gathering *gathering, const tu_look *look,
@@ -396,7 +319,7 @@ static bool keep_gathered(tu_gallery *self, const tu_gathering *gathering, const
 static bool gather(tu_gallery *self, const tu_record *record, const tu_words *patterns)
 {
     tu_words names = {0};
-    if (!fields_to_gather(self, record, patterns, &names))
+    if (!tu_fields_to_gather(self->options->view, record, patterns, &names))
         return false;
     if (self->options->view != TU_VIEW_BAR || names.count == 0 ||
         tu_record_get(record, names.items[0])->shape.rank == 0)

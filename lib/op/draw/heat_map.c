@@ -70,7 +70,7 @@ static tu_axis axis_of(const tu_canvas *canvas, tu_rect area, const tu_panel *pa
 {
     const bool is_rows = side == TU_SIDE_LEFT;
     const tu_tensor *names = is_rows ? panel->row_names : panel->column_names;
-    const int64_t room = is_rows || tu_is_terminal(canvas) ? area.width : area.height;
+    const int64_t room = tu_is_terminal(canvas) ? area.width : tu_min(area.width, area.height);
     return (tu_axis){side,
                      {-0.5, (double)panel->values->shape.dim[!is_rows] - 0.5},
                      true,
@@ -78,7 +78,7 @@ static tu_axis axis_of(const tu_canvas *canvas, tu_rect area, const tu_panel *pa
                      .name = is_rows ? panel->y_name : panel->x_name,
                      .names = look->hides_labels ? NULL : names,
                      .most_letters =
-                         tu_clamp(room / 4 / tu_letter_width(canvas), 1, MOST_NAME_LETTERS)};
+                         tu_clamp(room * 2 / 7 / tu_letter_width(canvas), 1, MOST_NAME_LETTERS)};
 }
 
 void tu_draw_heat_map(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,

@@ -45,6 +45,11 @@ int64_t tu_line_height(const tu_canvas *canvas)
     return tu_is_terminal(canvas) ? 2 : scaled(canvas, TU_GLYPH_FOOT + 3);
 }
 
+int64_t tu_text_middle(const tu_canvas *canvas)
+{
+    return tu_max(tu_line_height(canvas) * 2 / 5, 1);
+}
+
 int64_t tu_least_line_height(const tu_canvas *canvas)
 {
     return tu_is_terminal(canvas) ? 2 : scaled(canvas, TU_GLYPH_FOOT + 2);

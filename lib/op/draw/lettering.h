@@ -8,6 +8,9 @@
 int64_t tu_letter_width(const tu_canvas *canvas);
 int64_t tu_line_height(const tu_canvas *canvas);
 
+/* How far the middle of the letters is below the top of their line. */
+int64_t tu_text_middle(const tu_canvas *canvas);
+
 /* How closely lines may follow each other. */
 int64_t tu_least_line_height(const tu_canvas *canvas);
 

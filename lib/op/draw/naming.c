@@ -29,6 +29,6 @@ void tu_name_axes(tu_panel *panel, const char *x_name, const char *y_name)
 void tu_note_left_out(tu_panel *panel, int64_t left_out, int64_t all)
 {
     if (left_out > 0)
-        snprintf(panel->note, sizeof panel->note, "%" PRId64 " of %" PRId64 " not shown", left_out,
-                 all);
+        snprintf(panel->note, sizeof panel->note, "%" PRId64 " of %" PRId64 " values not shown",
+                 left_out, all);
 }

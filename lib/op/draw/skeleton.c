@@ -109,7 +109,8 @@ void tu_draw_pose(const tu_canvas *canvas, const tu_pose_place *place, const tu_
     for (size_t i = 0; i < skeleton->count; i++) {
         const int64_t *bone = skeleton->bones[i];
         if (find_keypoint(place, pose, bone[0], &from) && find_keypoint(place, pose, bone[1], &to))
-            tu_draw_line(canvas, from, to, place->thickness * 1.25, tu_distinct_colour(bone[1]));
+            tu_draw_line(canvas, from, to, place->thickness * 1.25,
+                         tu_mix_colours(tu_distinct_colour(bone[1]), TU_WHITE, 0.25));
     }
     for (int64_t i = 0; i < pose->shape.dim[0]; i++) {
         if (!find_keypoint(place, pose, i, &to))

@@ -1,0 +1,79 @@
+#include "op/draw/subject.h"
+
+#include <string.h>
+
+enum { MOST_CHANNELS = 4 };
+
+tu_tensor *tu_numbers_of(const tu_record *record, const char *name, int rank)
+{
+    tu_tensor *field = tu_record_get(record, name);
+    return field && field->dtype != TU_TEXT && field->shape.rank == rank ? field : NULL;
+}
+
+tu_gallery_view tu_view_for(tu_gallery_view view, const tu_record *record, const char *name)
+{
+    const tu_tensor *values = tu_record_get(record, name);
+    const int rank = values->shape.rank;
+    if (view != TU_VIEW_AUTO)
+        return view;
+    const bool is_image = strcmp(name, "image") == 0;
+    if (rank == 1 || (tu_record_get(record, "rate") && !is_image))
+        return TU_VIEW_PLOT;
+    if (is_image || (rank > 2 && values->shape.dim[rank - 1] <= MOST_CHANNELS))
+        return TU_VIEW_IMAGE;
+    const bool is_annotated = tu_record_get(record, "boxes") || tu_record_get(record, "mask");
+    const bool has_pixels = values->dtype == TU_U8 || values->dtype == TU_U16;
+    const bool is_main = strcmp(name, "x") == 0;
+    return is_main && (is_annotated || has_pixels) ? TU_VIEW_IMAGE : TU_VIEW_HEAT;
+}
+
+int tu_panel_rank(tu_gallery_view view, const tu_shape *shape)
+{
+    const bool has_channels = shape->rank > 2 && shape->dim[shape->rank - 1] <= MOST_CHANNELS;
+    return view == TU_VIEW_IMAGE && has_channels ? 3 : 2;
+}
+
+bool tu_refuse_text(const char *name)
+{
+    return tu_fail("field '%s' is text, which tinfo --values shows", name);
+}
+
+bool tu_is_log(const tu_record *record)
+{
+    const int rank = tu_numbers_of(record, "step", 1) ? 1 : 0;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_tensor *field = record->fields.items[i].tensor;
+        if (field->dtype != TU_TEXT && field->shape.rank != rank)
+            return false;
+    }
+    return true;
+}
+
+bool tu_fields_to_gather(tu_gallery_view view, const tu_record *record, const tu_words *patterns,
+                         tu_words *names)
+{
+    const bool is_scatter = view == TU_VIEW_SCATTER;
+    const bool takes_all = !patterns->count && tu_is_log(record);
+    const char *usual[] = {"*", "y"};
+    tu_words chosen = {usual, 1};
+    if (patterns->count) {
+        chosen = *patterns;
+    } else if (!takes_all) {
+        const tu_field *main = tu_record_main(record);
+        if (!main)
+            return false;
+        usual[0] = main->name;
+        chosen.count += is_scatter && strcmp(main->name, "x") == 0 && tu_record_get(record, "y");
+    }
+    if (!tu_record_select(record, &chosen, names))
+        return false;
+    const char *unwanted = is_scatter ? "epoch|subkey|label" : "step|epoch|subkey";
+    size_t count = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (tu_record_get(record, names->items[i])->dtype != TU_TEXT &&
+            !(takes_all && tu_choice_index(unwanted, names->items[i]) >= 0))
+            names->items[count++] = names->items[i];
+    }
+    names->count = count;
+    return count > 0 || !patterns->count || tu_refuse_text(names->items[0]);
+}
