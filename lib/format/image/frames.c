@@ -9,6 +9,7 @@
 #include "format/reader.h"
 #include "format/registry.h"
 #include "io/bytes.h"
+#include "io/paths.h"
 
 enum {
     LOOK_AHEAD = 8,         /* Enough to tell a frame or a box of MP4, and less than either. */
@@ -277,8 +278,10 @@ bool tu_frames_read(tu_reader *reader, tu_record **record)
 
 bool tu_takes_frames(const tu_format *format, const char *path)
 {
-    return format == &tu_mjpeg_format ||
-           (format && format->read == tu_frames_read && !tu_is_plain_file(path));
+    if (format == &tu_mjpeg_format)
+        return true;
+    return format && format->read == tu_frames_read &&
+           (!tu_is_plain_file(path) || (format == &tu_jpeg_format && tu_has_extension(path, tu_mjpeg_format.names)));
 }
 
 bool tu_check_lone_frame(tu_bytes file)

@@ -12,15 +12,15 @@ HEIGHT, WIDTH, FRAMES = 120, 160, 6
 
 
 def save_model(path):
-    """One box, whose score is the brightest value; and candidates that score 0."""
+    """One box, whose score is the brightest value squared; and candidates that score 0."""
     boxes = np.zeros((1, 5, 20), "f4")
     boxes[0, :4] = np.c_[[320, 320, 320, 240]]
     scored = np.zeros_like(boxes)
     scored[0, 4, 0] = 1
-    constants = {"boxes": boxes, "scored": scored, "grey": np.float32(0.5)}
+    constants = {"boxes": boxes, "scored": scored}
     graph = helper.make_graph(
         [helper.make_node("ReduceMax", ["images"], ["most"], keepdims=0),
-         helper.make_node("Sub", ["most", "grey"], ["score"]),
+         helper.make_node("Mul", ["most", "most"], ["score"]),
          helper.make_node("Mul", ["score", "scored"], ["scores"]),
          helper.make_node("Add", ["scores", "boxes"], ["output0"])],
         "bright",
