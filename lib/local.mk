@@ -150,10 +150,25 @@ library_sources = \
 	lib/dataset/read/unread.c \
 	lib/dataset/read/unread.h \
 	lib/dataset/score/coco.c \
+	lib/dataset/score/images.c \
 	lib/dataset/score/names.c \
+	lib/dataset/score/objects.c \
+	lib/dataset/score/page.c \
+	lib/dataset/score/page.h \
+	lib/dataset/score/page_confusions.c \
+	lib/dataset/score/page_curves.c \
+	lib/dataset/score/page_pictures.c \
+	lib/dataset/score/page_style.c \
+	lib/dataset/score/predictions.c \
+	lib/dataset/score/review.c \
+	lib/dataset/score/review.h \
 	lib/dataset/score/scoring.c \
 	lib/dataset/score/scoring.h \
+	lib/dataset/score/sources.c \
 	lib/dataset/score/state.h \
+	lib/dataset/score/table.c \
+	lib/dataset/score/table.h \
+	lib/dataset/score/thumbnails.c \
 	lib/dataset/table/layout.c \
 	lib/dataset/table/layout.h \
 	lib/dataset/table/read.c \
@@ -529,6 +544,8 @@ library_sources = \
 	lib/op/batch.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
+	lib/op/box/best_score.c \
+	lib/op/box/best_score.h \
 	lib/op/box/detections.c \
 	lib/op/box/detections.h \
 	lib/op/box/evaluate.c \

@@ -103,6 +103,7 @@ use_scarce_memory() {
     use_scarce_memory
     check tools.failed_allocations
     check tools.failed_allocations_in_longer_calls
+    check tools.failed_allocations_in_a_report
 }
 
 @test "faults: each allocation of every format may fail" {

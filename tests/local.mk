@@ -35,6 +35,8 @@ test_files = \
 	tests/distribution \
 	tests/draws.bats \
 	tests/faults.bats \
+	tests/fixtures/score/make.py \
+	tests/fixtures/score/measures.json \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
 	tests/fixtures/v1/bf16.npy \
@@ -266,10 +268,16 @@ test_files = \
 	tests/python/recipes/numeric.py \
 	tests/python/recipes/onnx_models.py \
 	tests/python/recipes/page.py \
+	tests/python/recipes/scoring.py \
 	tests/python/recipes/tiles.py \
 	tests/python/recipes/video.py \
 	tests/python/round_trips.py \
 	tests/python/saved.py \
+	tests/python/score/__init__.py \
+	tests/python/score/cases.py \
+	tests/python/score/folders.py \
+	tests/python/score/measures.py \
+	tests/python/score/report.py \
 	tests/python/sound/__init__.py \
 	tests/python/sound/files.py \
 	tests/python/sound/rates.py \
@@ -344,6 +352,7 @@ test_files = \
 	tests/round_trips.bats \
 	tests/run \
 	tests/saved.bats \
+	tests/score.bats \
 	tests/sound.bats \
 	tests/taugment.bats \
 	tests/tbatch.bats \

@@ -102,16 +102,24 @@ static const tu_option options[] = {
      "The size of the model's input, where the record does not tell.", .only = "detect"},
     {"layout", TU_OPTION_CHOICE, AT(has_channels_first), "hwc|chw",
      "The axes of the masks' prototypes, where they are in doubt.", .only = "detect"},
-    {"truth", TU_OPTION_TEXT, AT(truth), "T", "A stream, or COCO's annotation file.",
+    {"truth", TU_OPTION_TEXT, AT(truth), "T", "A dataset, a stream, or COCO's annotation file.",
      .is_required = true, .only = "eval"},
-    {"kind", TU_OPTION_CHOICE, AT(compares_masks), "bbox|segm", "Compare boxes, or masks.", "bbox",
+    {"kind", TU_OPTION_CHOICE, AT(eval.evaluation.comparison), TU_COMPARISONS,
+     "Compare boxes, masks, keypoints or oriented boxes.", "bbox", .only = "eval"},
+    {"split", TU_OPTION_TEXT, AT(eval.split), "NAME", "Score only this part, such as val.",
      .only = "eval"},
+    {"report", TU_OPTION_TEXT, AT(eval.report), "DIR",
+     "Also write DIR/index.html, with curves, confusions and the worst pictures.", .only = "eval"},
+    {"images", TU_OPTION_TEXT, AT(eval.images), "DIR", "The folder of the truth's pictures.",
+     .only = "eval"},
+    {"sigmas", TU_OPTION_REALS, AT(sigmas), "S,...",
+     "How far each keypoint, or all, may be off. Default: COCO's, for its 17.", .only = "eval"},
     {"thresholds", TU_OPTION_REALS, AT(thresholds), "T,...",
      "The IoUs to average over. Default: .5 to .95 in steps of .05.", .only = "eval"},
     {"max-detections", TU_OPTION_INTS, AT(limits), "N,...",
      "Give a recall at each of these counts per image and class. The last limits every other "
-     "measure.",
-     "1,10,100", .only = "eval"},
+     "measure. Default: 1,10,100, but 20 for keypoints.",
+     .only = "eval"},
     {0},
 };
 
@@ -125,6 +133,9 @@ static const tu_example examples[] = {
     {"Turn a detector's outputs, here for two anchors and one class, into objects",
      "echo '[[30, 31], [30, 30], [40, 38], [20, 20], [0.9, 0.8]]' |\n"
      "    tbox detect --head yolo | tbox nms -o objects.json"},
+    {"Score detections against a dataset, and write a page about them",
+     "tread detection | tmath 'scores = 1 / (1 + labels)' | tbox filter --top 3 |\n"
+     "    tbox eval --truth detection --report report"},
     {"Drop a dataset's small objects",
      "tread detection | tbox filter --min-size 32 | twrite coco large"},
     {0},

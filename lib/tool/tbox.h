@@ -73,10 +73,10 @@ typedef struct {
     tu_anchor_grid grid;
 
     const char *truth;
-    int compares_masks;
     tu_reals thresholds;
     tu_ints limits;
-    tu_evaluation_options evaluation;
+    tu_reals sigmas;
+    tu_scoring_options eval;
     tu_scoring *scoring;
 } tu_tbox;
 

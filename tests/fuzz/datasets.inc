@@ -207,18 +207,19 @@ static bool parse_long_list(const fuzz_target *target, const tu_tensor *input)
     return ok;
 }
 
-static bool score(tu_bytes truth, tu_bytes detections, bool compares_masks)
+static bool score(tu_bytes truth, tu_bytes detections, tu_comparison comparison)
 {
+    static const double sigma = .1;
     static const int64_t limits[] = {1, 10};
-    const tu_evaluation_options options = {.limits = limits, .limit_count = TU_COUNT(limits)};
-    tu_scoring *scoring = tu_scoring_new(compares_masks);
+    const tu_scoring_options options = {{NULL, 0, limits, TU_COUNT(limits), comparison, &sigma, 1}};
+    tu_scoring *scoring = tu_scoring_new(&options);
     tu_input *input = input_over(truth);
     bool is_coco = false;
     if (!scoring || !input || !tu_is_coco_json(input, &is_coco) ||
         !tu_scoring_read_truth(scoring, input, "truth") ||
         !tu_scoring_read_detections(scoring, input_over(detections), "detections"))
         return false;
-    const tu_record *measures = tu_scoring_finish(scoring, &options);
+    const tu_record *measures = tu_scoring_finish(scoring);
     if (measures)
         use_record(measures);
     return measures;
@@ -230,5 +231,7 @@ static bool parse_scoring(const fuzz_target *target, const tu_tensor *input)
     (void)target;
     tu_bytes rest = tu_tensor_bytes(input);
     const tu_bytes truth = next_part(&rest);
-    return score(truth, rest, false) && score(truth, rest, true);
+    score(truth, rest, TU_COMPARE_KEYPOINTS);
+    score(truth, rest, TU_COMPARE_ORIENTED);
+    return score(truth, rest, TU_COMPARE_BOXES) && score(truth, rest, TU_COMPARE_MASKS);
 }

@@ -40,6 +40,10 @@ static bool read_numbers(const tu_coco_parser *self, const tu_tree *item,
         (crowd && !tu_tree_int(crowd, "iscrowd", &is_crowd)) ||
         (tu_tree_get(item, "id") && !tu_coco_read_id(item, "id", &annotation->id, &is_text)))
         return false;
+    int64_t stated = 0;
+    const tu_tree *number = annotation->keypoints ? tu_tree_get(item, "num_keypoints") : NULL;
+    annotation->states_keypoints = number && tu_tree_int(number, "", &stated);
+    annotation->states_none = stated == 0;
     annotation->has_area = area;
     annotation->is_crowd = is_crowd != 0;
     return true;
@@ -155,8 +159,7 @@ static bool read_annotation(tu_coco_parser *self, const tu_tree *item,
          !tu_coco_pack_mask(self->coco, tu_tree_get(item, "segmentation"), &annotation->mask)))
         return false;
     *is_object = annotation->has_box || annotation->mask ||
-                 (self->is_results && !self->keeps_all ? annotation->keypoints > 0
-                                                       : count_labelled(keypoints) > 0);
+                 (self->is_results ? annotation->keypoints > 0 : count_labelled(keypoints) > 0);
     if (!*is_object)
         return note_background(self, item);
     bool is_hash = false;

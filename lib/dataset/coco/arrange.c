@@ -158,7 +158,7 @@ static bool link_annotation(const tu_coco_parser *self, tu_coco_annotation *anno
     annotation->category = category - coco->categories.items;
     coco->has.box_attributes |=
         annotation->text || tu_coco_keypoint_count(coco, annotation) < coco->keypoint_count;
-    return tu_coco_complete(coco, annotation, self->is_results && !self->keeps_all);
+    return tu_coco_complete(coco, annotation, self->is_results);
 }
 
 /* Keeps the annotations that are good, and counts each image's in the end of its range. */

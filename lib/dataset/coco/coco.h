@@ -41,6 +41,8 @@ typedef struct {
     bool has_loose_coordinates : 1;
     bool has_box : 1; /* Whether the file gave these. */
     bool has_area : 1;
+    bool states_keypoints : 1; /* It has num_keypoints, */
+    bool states_none : 1;      /* and that is 0. */
 } tu_coco_annotation;
 
 /* Whether any annotation or image has such. */

@@ -2,9 +2,12 @@
 #include <string.h>
 
 #include "core/carried.h"
+#include "core/log.h"
+#include "dataset/coco/members.h"
 #include "dataset/score/state.h"
 #include "io/unicode.h"
 #include "op/box/order.h"
+#include "op/box/oriented.h"
 #include "syntax/json_scan.h"
 
 enum { HEAD = 4096 };
@@ -77,30 +80,83 @@ bool tu_is_coco_json(tu_input *input, bool *is_coco)
     }
 }
 
-/* `labels` gives the label of each category, unless they are the same. */
-static bool add_annotations(const tu_scoring *scoring, tu_instance_list *list, const tu_coco *coco,
-                            const tu_ranked *labels)
+/* Its polygon of four corners, else the smallest rectangle around its polygons, else its box. */
+static bool find_corners(const tu_coco *coco, const tu_coco_annotation *from, double *corners)
 {
+    TU_SCOPE;
+    const double *box = from->box;
+    const double edges[] = {box[0], box[1], box[0] + box[2], box[1] + box[3]};
+    tu_outline outline;
+    tu_record *record = tu_record_new();
+    if (!record || !tu_coco_outline(coco, from, 0, 0, &outline) ||
+        !tu_record_set(record, "boxes", tu_tensor_from(TU_F64, TU_SHAPE(1, 4), edges)) ||
+        !tu_set_polygons(record, &outline, 1))
+        return false;
+    const tu_tensor *found = tu_corners_of_objects(record);
+    return found && memcpy(corners, found->data, TU_ORIENTED_WIDTH * sizeof *corners);
+}
+
+static size_t source_size(const tu_scoring *scoring)
+{
+    const size_t sizes[] = {0, sizeof(tu_mask_source),
+                            (size_t)scoring->keypoint_count * sizeof(tu_keypoint),
+                            TU_ORIENTED_WIDTH * sizeof(double)};
+    return sizes[scoring->comparison];
+}
+
+/* Fills `source`, which is zeros, with what is compared. */
+static bool give_source(const tu_scoring *scoring, const tu_coco *coco,
+                        const tu_coco_annotation *from, void *source, tu_instance *to)
+{
+    to->source = source;
+    if (scoring->comparison == TU_COMPARE_MASKS) {
+        *(tu_mask_source *)source = (tu_mask_source){coco, from};
+    } else if (scoring->comparison == TU_COMPARE_KEYPOINTS) {
+        tu_coco_keypoints(coco, from, source);
+        tu_excuse_unlabelled(to, scoring->keypoint_count);
+        to->is_excused = from->states_keypoints ? from->states_none : to->is_excused;
+    } else if (scoring->comparison == TU_COMPARE_ORIENTED) {
+        if (!find_corners(coco, from, source))
+            return false;
+        tu_take_corners(to, source);
+    }
+    return true;
+}
+
+/* `labels` gives the label of each category of detections; it is NULL for the truth. */
+static bool add_annotations(tu_scoring *scoring, const tu_coco *coco, const tu_ranked *labels)
+{
+    tu_instance_list *list = labels ? &scoring->found : &scoring->truth;
     const size_t count = coco->annotations.count;
-    tu_mask_source *sources = tu_alloc(scoring->compares_masks ? count : 0, sizeof *sources);
+    if (scoring->comparison == TU_COMPARE_KEYPOINTS && count > 0 &&
+        !tu_scoring_note_keypoints(scoring, coco->keypoint_count, !labels))
+        return false;
+    const size_t size = source_size(scoring);
+    char *sources = tu_alloc(size ? count : 0, size ? size : 1);
     if (!sources || !tu_array_reserve(list, list->count + count))
         return false;
     for (size_t i = 0; i < count; i++) {
         const tu_coco_annotation *from = &coco->annotations.items[i];
         const int64_t label = labels ? labels[from->category].row : from->category;
-        tu_instance *to = &list->items[list->count++];
+        tu_instance *to = &list->items[list->count + i];
         *to = (tu_instance){.area = from->area,
                             .score = from->score,
                             .image = (int32_t)from->image,
                             .label = (int32_t)label,
                             .is_crowd = from->is_crowd};
         memcpy(to->box, from->box, sizeof to->box);
-        if (scoring->compares_masks) {
-            sources[i] = (tu_mask_source){coco, from};
-            to->source = &sources[i];
-        }
+        if (size && !give_source(scoring, coco, from, sources + i * size, to))
+            return false;
+        scoring->images.items[from->image].is_covered |= labels != NULL;
     }
+    list->count += count;
+    list->has_outlines |= coco->has.polygons;
     return true;
+}
+
+static bool needs_outlines(const tu_scoring *scoring)
+{
+    return scoring->comparison == TU_COMPARE_MASKS || scoring->comparison == TU_COMPARE_ORIENTED;
 }
 
 static bool add_categories(tu_scoring *scoring, const tu_coco *coco)
@@ -119,39 +175,96 @@ static bool add_categories(tu_scoring *scoring, const tu_coco *coco)
 
 bool tu_scoring_read_truth(tu_scoring *scoring, tu_input *input, const char *path)
 {
-    const tu_coco *coco = tu_coco_read(input, path, NULL, scoring->compares_masks);
+    const tu_coco *coco = tu_coco_read(input, path, NULL, needs_outlines(scoring));
     if (!coco || !add_categories(scoring, coco))
         return false;
     for (size_t i = 0; i < coco->images.count; i++) {
         TU_SCOPE;
         const tu_coco_image *image = &coco->images.items[i];
         const char *key = tu_coco_key(image);
-        const char *id = tu_sprintf("%" PRId64, image->id);
-        if (!key || !id || !tu_scoring_add_image(scoring, key, id, *image))
+        const char *id = image->id_text ? image->id_text : tu_sprintf("%" PRId64, image->id);
+        const tu_scored_image scored = {key, id, .height = image->height, .width = image->width};
+        if (!key || !id || !tu_scoring_add_image(scoring, scored, NULL))
             return false;
     }
-    return add_annotations(scoring, &scoring->truth, coco, NULL);
+    scoring->keypoint_count = coco->keypoint_count;
+    return add_annotations(scoring, coco, NULL) || tu_fail_in("%s", path);
+}
+
+/* For a dataset without ids, Ultralytics and twrite give a picture's name for its id. */
+static bool list_images(const tu_scoring *scoring, bool by_names, tu_coco *truth)
+{
+    const size_t count = scoring->images.count;
+    tu_coco_image *images = tu_alloc(count, sizeof *images);
+    tu_dict *seen = tu_dict_new();
+    bool are_apart = by_names || !scoring->lacks_ids;
+    for (size_t i = 0; images && seen && are_apart && i < count; i++) {
+        const tu_scored_image *image = &scoring->images.items[i];
+        const tu_tree name = {TU_TREE_STRING, .text = by_names ? tu_base_name(image->key) : ""};
+        const int64_t id = by_names ? tu_coco_id(&name, &(bool){0}) : image->number;
+        images[i] =
+            (tu_coco_image){id, .file_name = "", .height = image->height, .width = image->width};
+        are_apart = !tu_dict_find(seen, &id, sizeof id);
+        if (!tu_dict_put(seen, &id, sizeof id, 0))
+            return false;
+    }
+    *truth = (tu_coco){.images = {images, count}};
+    return images && seen &&
+           (are_apart ||
+            tu_fail("it names images by id, but the truth's records do not each have their own%s",
+                    scoring->parts->list.count > 1 && (by_names || scoring->has_ids)
+                        ? "; --split chooses a part"
+                        : ""));
+}
+
+/* Gives the label of each category. Where they are counted from 1, those before and well after the
+ * classes are listed too, so that other ways of numbering show. */
+static const tu_ranked *list_categories(const tu_scoring *scoring, bool are_counted, tu_coco *truth)
+{
+    enum { SPARE = 1000 };
+    const int64_t count = scoring->class_count + (are_counted ? SPARE : 0);
+    const int64_t *ids = scoring->class_ids ? scoring->class_ids->data : NULL;
+    tu_ranked *labels = tu_alloc((size_t)count, sizeof *labels);
+    tu_coco_category *categories = tu_alloc((size_t)count, sizeof *categories);
+    for (int64_t i = 0; labels && i < count; i++)
+        labels[i] = (tu_ranked){tu_lowest_first(ids ? ids[i] : i), i - are_counted};
+    if (!labels || !categories || !tu_sort_ranked(labels, count))
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        categories[i] = (tu_coco_category){ids ? ids[labels[i].row] : i, ""};
+    truth->categories.items = categories;
+    truth->categories.count = (size_t)count;
+    return labels;
+}
+
+static bool check_counted(const tu_scoring *scoring, const tu_coco *coco, const char *path)
+{
+    for (size_t i = 0; i < coco->annotations.count; i++) {
+        const int64_t id = coco->annotations.items[i].category;
+        if (id < 1 || id > scoring->class_count)
+            return tu_fail("the truth has no ids, so its classes count from 1 to %" PRId64
+                           ", but a category_id is %" PRId64
+                           "; give --truth the JSON with those ids",
+                           scoring->class_count, id);
+    }
+    tu_warn("%s: the truth has no ids, so image_id is taken for a picture's name, and category_id "
+            "for its classes counted from 1",
+            path);
+    return true;
 }
 
 bool tu_scoring_read_detections(tu_scoring *scoring, tu_input *input, const char *path)
 {
-    if (scoring->lacks_ids)
-        return tu_fail("%s names images by id, but the truth's records do not each have their own",
-                       path);
-    const size_t count = (size_t)scoring->class_count;
-    const int64_t *ids = scoring->class_ids ? scoring->class_ids->data : NULL;
-    tu_ranked *labels = tu_alloc(count, sizeof *labels);
-    tu_coco truth = {.images = {scoring->images.items, scoring->images.count},
-                     .categories = {tu_alloc(count, sizeof(tu_coco_category)), count}};
-    if (!labels || !truth.categories.items)
-        return false;
-    for (int64_t i = 0; i < scoring->class_count; i++)
-        labels[i] = (tu_ranked){tu_lowest_first(ids ? ids[i] : i), i};
-    if (!tu_sort_ranked(labels, scoring->class_count))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        truth.categories.items[i] =
-            (tu_coco_category){ids ? ids[labels[i].row] : labels[i].row, ""};
-    const tu_coco *coco = tu_coco_read(input, path, &truth, scoring->compares_masks);
-    return coco && add_annotations(scoring, &scoring->found, coco, labels);
+    const bool by_names = scoring->truth_is_dataset && !scoring->has_ids;
+    const bool are_counted = by_names && !scoring->class_ids;
+    tu_coco truth;
+    const tu_ranked *labels = list_images(scoring, by_names, &truth)
+                                  ? list_categories(scoring, are_counted, &truth)
+                                  : NULL;
+    if (!labels)
+        return tu_fail_in("%s", path);
+    const tu_coco *coco = tu_coco_read(input, path, &truth, needs_outlines(scoring));
+    return coco && (((!are_counted || check_counted(scoring, coco, path)) &&
+                     add_annotations(scoring, coco, labels)) ||
+                    tu_fail_in("%s", path));
 }

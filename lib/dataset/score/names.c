@@ -26,6 +26,12 @@ bool tu_scoring_name_classes(tu_scoring *scoring, tu_tensor *names, tu_tensor *i
     return scoring->classes && (!ids || scoring->class_ids);
 }
 
+tu_tensor *tu_class_names_in(const tu_record *record)
+{
+    tu_tensor *names = tu_record_get(record, "classes");
+    return names && names->dtype == TU_TEXT && names->shape.rank == 1 ? names : NULL;
+}
+
 bool tu_scoring_translate(tu_scoring *scoring, const tu_tensor *names, int64_t *label)
 {
     const tu_tensor *own = scoring->classes;

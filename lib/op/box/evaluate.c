@@ -5,9 +5,10 @@
 #include <math.h>
 
 #include "core/threads.h"
+#include "op/box/best_score.h"
 #include "op/box/verdicts.h"
 
-enum { RECALL_STEPS = 101, COCO_THRESHOLDS = 10, MOST_LIMITS = TU_MOST_DETECTION_LIMITS + 3 };
+enum { COCO_THRESHOLDS = 10, MOST_LIMITS = TU_MOST_DETECTION_LIMITS + 3 };
 
 /* Instances by class, and then in their own order. */
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     size_t limit_count;
     measures *results; /* By class and threshold. */
     double *curves;    /* By threshold, recall and class. */
+    tu_evaluation *result;
 } evaluation;
 
 static bool sort_by_class(side *s, const tu_instances *all, int64_t classes)
@@ -50,17 +52,6 @@ static bool sort_by_class(side *s, const tu_instances *all, int64_t classes)
     return true;
 }
 
-/* Takes the members that are in this image off the front of a group that is keyed by image. */
-static tu_instance_group take_image(tu_instance_group *rest, uint64_t image)
-{
-    for (; rest->count > 0 && rest->chosen->key < image; rest->count--)
-        rest->chosen++;
-    tu_instance_group group = {rest->all, rest->chosen, 0};
-    for (; rest->count > 0 && rest->chosen->key == image; rest->count--, rest->chosen++)
-        group.count++;
-    return group;
-}
-
 /* Leaves the detections that count at the front of `ranked`, keyed by score, with the numbers of
  * their verdicts as rows. Returns how many they are, or -1. */
 static int64_t judge_class(const evaluation *e, tu_instance_group truth, tu_ranked *ranked,
@@ -72,14 +63,14 @@ static int64_t judge_class(const evaluation *e, tu_instance_group truth, tu_rank
     while (rest.count > 0) {
         const uint64_t image = rest.chosen->key;
         tu_ranked *own = ranked + (count - rest.count);
-        tu_instance_group found = take_image(&rest, image);
-        const tu_instance_group targets = take_image(&truth, image);
+        tu_instance_group found = tu_take_image(&rest, image);
+        const tu_instance_group targets = tu_take_image(&truth, image);
         for (int64_t i = 0; i < found.count; i++)
             own[i].key = tu_best_first(e->found.all->items[own[i].row].score);
         if (!tu_sort_ranked(own, found.count))
             return -1;
         found.count = tu_min(found.count, limit);
-        if (!tu_judge(&targets, &found, &e->options, verdicts + judged))
+        if (!tu_judge(&targets, &found, &e->options, e->result, verdicts + judged))
             return -1;
         for (int64_t i = 0; i < found.count; i++, judged++)
             ranked[judged] = (tu_ranked){own[i].key, judged};
@@ -113,8 +104,8 @@ static double trace_curve(const ranking *r, tu_area area, size_t threshold, doub
     }
     const double positives = (double)r->positives[area];
     double best = 0;
-    for (int64_t step = RECALL_STEPS - 1, hits = right; step >= 0; step--) {
-        const double recall = (double)step * (1.0 / (RECALL_STEPS - 1));
+    for (int64_t step = TU_RECALL_STEPS - 1, hits = right; step >= 0; step--) {
+        const double recall = (double)step * (1.0 / (TU_RECALL_STEPS - 1));
         for (; hits > 0 && (double)hits / positives >= recall; hits--) {
             const double precision = (double)hits / ((double)r->tries[hits - 1] + DBL_EPSILON);
             best = precision > best ? precision : best;
@@ -129,16 +120,16 @@ static void measure(const evaluation *e, const ranking *r, int64_t label, size_t
     measures *out = &e->results[(size_t)label * e->options.threshold_count + threshold];
     for (tu_area area = 0; area < TU_AREAS; area++) {
         const bool has_truth = r->positives[area] > 0;
-        double curve[RECALL_STEPS];
+        double curve[TU_RECALL_STEPS];
         out->recall[area] = has_truth ? trace_curve(r, area, threshold, curve) : -1;
-        for (int step = 0; step < RECALL_STEPS; step++) {
+        for (int step = 0; step < TU_RECALL_STEPS; step++) {
             const double precision = has_truth ? curve[step] : -1;
             out->precision[area] += precision;
             if (area == TU_AREA_ALL)
-                e->curves[((int64_t)threshold * RECALL_STEPS + step) * e->classes + label] =
+                e->curves[((int64_t)threshold * TU_RECALL_STEPS + step) * e->classes + label] =
                     precision;
         }
-        out->precision[area] /= RECALL_STEPS;
+        out->precision[area] /= TU_RECALL_STEPS;
     }
     const double positives = (double)r->positives[TU_AREA_ALL];
     for (size_t i = 0; i < e->limit_count; i++) {
@@ -175,7 +166,7 @@ static bool evaluate_class(void *context, int64_t label)
     tu_ranked *found = e->found.ranked + e->found.starts[label];
     const tu_instance_group truth = {e->truth.all, targets,
                                      e->truth.starts[label + 1] - e->truth.starts[label]};
-    const int64_t count = truth.count ? e->found.starts[label + 1] - e->found.starts[label] : 0;
+    const int64_t count = e->found.starts[label + 1] - e->found.starts[label];
     tu_verdict *verdicts = tu_scratch((size_t)count * sizeof *verdicts);
     ranking r = {.candidates = tu_scratch((size_t)count * sizeof(candidate)),
                  .tries = tu_scratch((size_t)(count + 1) * sizeof(int64_t))};
@@ -224,41 +215,59 @@ static bool add_by_size(tu_record *record, const char *prefix, const evaluation 
                         const double *members)
 {
     static const char *const names[TU_AREAS] = {"", "small", "medium", "large"};
-    for (tu_area area = TU_AREA_SMALL; area < TU_AREAS; area++) {
+    /* Small objects have no keypoints in COCO. */
+    const bool has_small = e->options.comparison != TU_COMPARE_KEYPOINTS;
+    for (tu_area area = has_small ? TU_AREA_SMALL : TU_AREA_MEDIUM; area < TU_AREAS; area++) {
         if (!add_mean(record, tu_sprintf("%s_%s", prefix, names[area]), e, &members[area], NAN))
             return false;
     }
     return true;
 }
 
-static tu_record *summarise(const evaluation *e, tu_tensor *curves)
+static bool add_by_threshold(tu_record *record, const char *prefix, const evaluation *e,
+                             const double *member)
+{
+    return add_mean(record, prefix, e, member, NAN) &&
+           add_mean(record, tu_sprintf("%s50", prefix), e, member, 0.5) &&
+           add_mean(record, tu_sprintf("%s75", prefix), e, member, 0.75);
+}
+
+static bool add_recalls(tu_record *record, const evaluation *e)
 {
     const measures *first = e->results;
-    const double *precision = &first->precision[TU_AREA_ALL];
-    tu_record *record = tu_record_new();
-    tu_tensor *by_class = tu_tensor_new(TU_F64, TU_SHAPE(e->classes));
-    if (!record || !by_class || !add_mean(record, "ap", e, precision, NAN) ||
-        !add_mean(record, "ap50", e, precision, 0.5) ||
-        !add_mean(record, "ap75", e, precision, 0.75) ||
-        !add_by_size(record, "ap", e, first->precision))
-        return NULL;
-    record->fields.items[0].is_result = true;
+    if (e->options.comparison == TU_COMPARE_KEYPOINTS)
+        return add_by_threshold(record, "ar", e, &first->recall[TU_AREA_ALL]);
     for (size_t i = 0; i < e->limit_count; i++) {
         if (!add_mean(record, tu_sprintf("ar%" PRId64, e->limits[i]), e, &first->limited_recall[i],
                       NAN))
-            return NULL;
+            return false;
     }
-    for (int64_t label = 0; label < e->classes; label++)
-        ((double *)by_class->data)[label] =
-            average(e, precision, (tu_range){label, label + 1}, NAN);
+    return true;
+}
+
+static tu_tensor *precision_by_class(const evaluation *e, double only)
+{
+    tu_tensor *means = tu_tensor_new(TU_F64, TU_SHAPE(e->classes));
+    for (int64_t label = 0; means && label < e->classes; label++)
+        ((double *)means->data)[label] =
+            average(e, &e->results->precision[TU_AREA_ALL], (tu_range){label, label + 1}, only);
+    return means;
+}
+
+static bool summarise(const evaluation *e, tu_tensor *curves, tu_record *record)
+{
+    const measures *first = e->results;
+    if (!record || !add_by_threshold(record, "ap", e, &first->precision[TU_AREA_ALL]))
+        return false;
+    record->fields.items[0].is_result = true;
     tu_tensor *thresholds =
         tu_tensor_from(TU_F64, TU_SHAPE(curves->shape.dim[0]), e->options.thresholds);
-    return add_by_size(record, "ar", e, first->recall) &&
-                   tu_record_add(record, "class_ap", by_class) &&
-                   tu_record_add(record, "precision", curves) &&
-                   tu_record_add(record, "thresholds", thresholds)
-               ? record
-               : NULL;
+    return add_by_size(record, "ap", e, first->precision) && add_recalls(record, e) &&
+           add_by_size(record, "ar", e, first->recall) &&
+           tu_record_add(record, "class_ap", precision_by_class(e, NAN)) &&
+           tu_record_add(record, "precision", curves) &&
+           tu_record_add(record, "thresholds", thresholds) &&
+           tu_record_add(record, "class_ap50", precision_by_class(e, 0.5));
 }
 
 /* COCO's three are always there, so that a script finds its fields. */
@@ -273,10 +282,24 @@ static void choose_limits(evaluation *e)
     }
 }
 
-tu_record *tu_evaluate_detections(const tu_instances *truth, const tu_instances *found,
-                                  int64_t class_count, const tu_evaluation_options *options)
+static bool start_result(const evaluation *e, int64_t detections)
 {
-    evaluation e = {.classes = class_count, .options = *options};
+    const double *thresholds = e->options.thresholds;
+    size_t chosen = 0;
+    for (size_t i = 0; i < e->options.threshold_count && thresholds[chosen] != 0.5; i++)
+        chosen = thresholds[i] == 0.5 || thresholds[i] < thresholds[chosen] ? i : chosen;
+    int64_t *partners = tu_scratch((size_t)detections * sizeof *partners);
+    for (int64_t i = 0; partners && i < detections; i++)
+        partners[i] = TU_UNJUDGED;
+    *e->result = (tu_evaluation){tu_record_new(), chosen, thresholds[chosen], partners};
+    return partners;
+}
+
+bool tu_evaluate_detections(const tu_instances *truth, const tu_instances *found,
+                            int64_t class_count, const tu_evaluation_options *options,
+                            tu_evaluation *result)
+{
+    evaluation e = {.classes = class_count, .options = *options, .result = result};
     /* As np.linspace rounds them, which decides an IoU that is exactly on one. */
     double usual[COCO_THRESHOLDS];
     for (int i = 0; i < COCO_THRESHOLDS; i++)
@@ -288,11 +311,13 @@ tu_record *tu_evaluate_detections(const tu_instances *truth, const tu_instances 
     }
     choose_limits(&e);
     const int64_t thresholds = (int64_t)e.options.threshold_count;
-    tu_tensor *curves = tu_tensor_new(TU_F64, TU_SHAPE(thresholds, RECALL_STEPS, class_count));
+    tu_tensor *curves = tu_tensor_new(TU_F64, TU_SHAPE(thresholds, TU_RECALL_STEPS, class_count));
     e.results = tu_alloc((size_t)(class_count * thresholds), sizeof(measures));
     if (!curves || !e.results || !sort_by_class(&e.truth, truth, class_count) ||
-        !sort_by_class(&e.found, found, class_count))
-        return NULL;
+        !sort_by_class(&e.found, found, class_count) || !start_result(&e, found->count))
+        return false;
     e.curves = curves->data;
-    return tu_parallel_for(class_count, evaluate_class, &e) ? summarise(&e, curves) : NULL;
+    return tu_parallel_for(class_count, evaluate_class, &e) &&
+           summarise(&e, curves, result->measures) &&
+           tu_find_best_scores(truth, found, class_count, result);
 }

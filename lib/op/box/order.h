@@ -15,6 +15,14 @@ static inline uint64_t tu_best_first(double score)
     return bits >> 63 ? bits : bits ^ (UINT64_MAX >> 1);
 }
 
+static inline double tu_score_of_key(uint64_t key)
+{
+    const uint64_t bits = key >> 63 ? key : key ^ (UINT64_MAX >> 1);
+    double score = 0;
+    memcpy(&score, &bits, sizeof score);
+    return score;
+}
+
 /* Puts row numbers in the order of falling scores; a NaN among those is an error. */
 bool tu_sort_by_score(int64_t *rows, int64_t count, const double *scores);
 

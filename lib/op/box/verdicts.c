@@ -1,6 +1,10 @@
 #include "op/box/verdicts.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
+
+#include "op/box/oriented.h"
 
 static bool is_in_range(const tu_instance *instance, tu_area area)
 {
@@ -11,7 +15,17 @@ static bool is_in_range(const tu_instance *instance, tu_area area)
 
 bool tu_counts_as_truth(const tu_instance *instance, tu_area area)
 {
-    return !instance->is_crowd && is_in_range(instance, area);
+    return !instance->is_crowd && !instance->is_excused && is_in_range(instance, area);
+}
+
+tu_instance_group tu_take_image(tu_instance_group *rest, uint64_t image)
+{
+    for (; rest->count > 0 && rest->chosen->key < image; rest->count--)
+        rest->chosen++;
+    tu_instance_group group = {rest->all, rest->chosen, 0};
+    for (; rest->count > 0 && rest->chosen->key == image; rest->count--, rest->chosen++)
+        group.count++;
+    return group;
 }
 
 static const tu_instance *member(const tu_instance_group *group, int64_t index)
@@ -23,14 +37,15 @@ static const tu_instance *member(const tu_instance_group *group, int64_t index)
 typedef struct {
     double box[4];
     double area;
-    tu_rle mask; /* Without runs if boxes are compared. */
+    tu_rle mask; /* Without runs unless masks are compared. */
+    const tu_instance *instance;
 } region;
 
 static bool region_of(const tu_instance_group *group, int64_t index, region *shape)
 {
     const tu_instance *instance = member(group, index);
     const double *box = instance->box;
-    *shape = (region){{box[0], box[1], box[2], box[3]}, box[2] * box[3]};
+    *shape = (region){{box[0], box[1], box[2], box[3]}, box[2] * box[3], .instance = instance};
     if (!group->all->mask_of)
         return true;
     if (!group->all->mask_of(instance, &shape->mask))
@@ -41,7 +56,12 @@ static bool region_of(const tu_instance_group *group, int64_t index, region *sha
 }
 
 /* A crowd is not held against a detection that covers only part of it. */
-static double overlap(const region *found, const region *truth, bool is_crowd)
+static double over_union(double common, double found, double truth, bool is_crowd)
+{
+    return common > 0 ? common / (is_crowd ? found : found + truth - common) : 0;
+}
+
+static double overlap(const region *found, const region *truth)
 {
     double common = 1;
     for (int axis = 0; axis < 2; axis++) {
@@ -54,7 +74,59 @@ static double overlap(const region *found, const region *truth, bool is_crowd)
     }
     if (found->mask.runs)
         common = (double)tu_rle_intersection(&found->mask, &truth->mask);
-    return common > 0 ? common / (is_crowd ? found->area : found->area + truth->area - common) : 0;
+    return over_union(common, found->area, truth->area, truth->instance->is_crowd);
+}
+
+static double oriented_overlap(const tu_instance *found, const tu_instance *truth)
+{
+    return over_union(tu_oriented_intersection(found->source, truth->source), found->area,
+                      truth->area, truth->is_crowd);
+}
+
+/* How far a coordinate lies outside a box that has been made three times as large. */
+static double distance_from_box(double at, double start, double side)
+{
+    return fmax(start - side - at, 0) + fmax(at - (start + side * 2), 0);
+}
+
+/* COCO's object keypoint similarity. An object without labelled points is taken to be near its
+ * box. The area is rounded as in a stream. */
+static double similarity(const tu_instance *found, const tu_instance *truth,
+                         const tu_evaluation_options *options)
+{
+    const tu_keypoint *points = found->source;
+    const tu_keypoint *wanted = truth->source;
+    const double area = (double)(float)truth->area + DBL_EPSILON;
+    int64_t labelled = 0;
+    for (int64_t k = 0; k < options->keypoint_count; k++)
+        labelled += wanted[k].visibility > 0;
+    double sum = 0;
+    for (int64_t k = 0; k < options->keypoint_count; k++) {
+        if ((labelled && !(wanted[k].visibility > 0)) || isnan(points[k].at[0]) ||
+            isnan(points[k].at[1]))
+            continue;
+        double square = 0;
+        for (int axis = 0; axis < 2; axis++) {
+            const double at = points[k].at[axis];
+            const double gap = labelled
+                                   ? at - wanted[k].at[axis]
+                                   : distance_from_box(at, truth->box[axis], truth->box[axis + 2]);
+            square += gap * gap;
+        }
+        const double spread = options->sigmas[k] * 2;
+        sum += exp(-square / (spread * spread) / area / 2);
+    }
+    return sum / (double)(labelled ? labelled : options->keypoint_count);
+}
+
+static double compare(const region *found, const region *truth,
+                      const tu_evaluation_options *options)
+{
+    if (options->comparison == TU_COMPARE_KEYPOINTS)
+        return similarity(found->instance, truth->instance, options);
+    if (options->comparison == TU_COMPARE_ORIENTED)
+        return oriented_overlap(found->instance, truth->instance);
+    return overlap(found, truth);
 }
 
 typedef struct {
@@ -63,9 +135,12 @@ typedef struct {
     bool counts[TU_AREAS];
     uint32_t taken[TU_AREAS]; /* These two have a bit for each threshold. */
     uint32_t reached;         /* By the detection that is on trial. */
+    int64_t row;
 } target;
 
 typedef struct {
+    const tu_evaluation_options *options;
+    uint32_t main; /* The bit of the main threshold. */
     target *targets;
     int64_t count;
     tu_ranked *contenders; /* Targets by falling IoU, and on a tie the last first. */
@@ -92,7 +167,7 @@ static int64_t find_contenders(const trial *t, const tu_instance_group *found, i
                          shape.mask.height, shape.mask.width, mask->height, mask->width);
             return -1;
         }
-        const double iou = overlap(&shape, &truth->shape, truth->is_crowd);
+        const double iou = compare(&shape, &truth->shape, t->options);
         if (!(iou >= t->lowest))
             continue;
         t->contenders[count++] = (tu_ranked){tu_best_first(iou), row};
@@ -105,7 +180,8 @@ static int64_t find_contenders(const trial *t, const tu_instance_group *found, i
 
 /* At each of the `open` thresholds, takes the first free contender among those that count, or else
  * among those that do not. Returns the thresholds at which there was one. */
-static uint32_t claim(const trial *t, int64_t contenders, tu_area area, bool counts, uint32_t open)
+static uint32_t claim(const trial *t, int64_t contenders, tu_area area, bool counts, uint32_t open,
+                      int64_t *partner)
 {
     uint32_t matched = 0;
     for (int64_t i = 0; i < contenders; i++) {
@@ -114,24 +190,29 @@ static uint32_t claim(const trial *t, int64_t contenders, tu_area area, bool cou
         const uint32_t won = offered & open & ~matched & ~truth->taken[area];
         truth->taken[area] |= truth->is_crowd ? 0 : won;
         matched |= won;
+        if (area == TU_AREA_ALL && (won & t->main))
+            *partner = counts ? truth->row : TU_UNJUDGED;
     }
     return matched;
 }
 
-static tu_verdict decide(const trial *t, const tu_instance *detection, int64_t contenders)
+static tu_verdict decide(const trial *t, const tu_instance *detection, int64_t contenders,
+                         int64_t *partner)
 {
     tu_verdict verdict = {{0}};
+    *partner = is_in_range(detection, TU_AREA_ALL) ? TU_WRONG : TU_UNJUDGED;
     for (tu_area area = 0; area < TU_AREAS; area++) {
-        const uint32_t right = claim(t, contenders, area, true, UINT32_MAX);
-        const uint32_t excused = claim(t, contenders, area, false, ~right);
+        const uint32_t right = claim(t, contenders, area, true, UINT32_MAX, partner);
+        const uint32_t excused = claim(t, contenders, area, false, ~right, partner);
         verdict.right[area] = right;
         verdict.wrong[area] = ~(right | excused) * is_in_range(detection, area);
     }
     return verdict;
 }
 
-static bool prepare(trial *t, const tu_instance_group *truth, const tu_evaluation_options *options)
+static bool prepare(trial *t, const tu_instance_group *truth)
 {
+    const tu_evaluation_options *options = t->options;
     const double highest = 1 - 1e-10;
     t->lowest = highest;
     t->threshold_count = options->threshold_count;
@@ -143,6 +224,7 @@ static bool prepare(trial *t, const tu_instance_group *truth, const tu_evaluatio
     t->targets = tu_alloc((size_t)truth->count, sizeof(target));
     t->contenders = tu_alloc((size_t)truth->count, sizeof(tu_ranked));
     for (int64_t i = 0; t->targets && i < truth->count; i++) {
+        t->targets[i].row = truth->chosen[i].row;
         t->targets[i].is_crowd = member(truth, i)->is_crowd;
         for (tu_area area = 0; area < TU_AREAS; area++)
             t->targets[i].counts[area] = tu_counts_as_truth(member(truth, i), area);
@@ -153,17 +235,19 @@ static bool prepare(trial *t, const tu_instance_group *truth, const tu_evaluatio
 }
 
 bool tu_judge(const tu_instance_group *truth, const tu_instance_group *found,
-              const tu_evaluation_options *options, tu_verdict *verdicts)
+              const tu_evaluation_options *options, const tu_evaluation *evaluation,
+              tu_verdict *verdicts)
 {
     TU_SCOPE;
-    trial t = {0};
-    if (truth->count > 0 && !prepare(&t, truth, options))
+    trial t = {options, (uint32_t)1 << evaluation->main};
+    if (truth->count > 0 && !prepare(&t, truth))
         return false;
     for (int64_t i = 0; i < found->count; i++) {
         const int64_t contenders = t.count > 0 ? find_contenders(&t, found, i) : 0;
         if (contenders < 0)
             return false;
-        verdicts[i] = decide(&t, member(found, i), contenders);
+        verdicts[i] =
+            decide(&t, member(found, i), contenders, &evaluation->partners[found->chosen[i].row]);
         verdicts[i].rank = i;
     }
     return true;

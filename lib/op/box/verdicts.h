@@ -24,8 +24,13 @@ typedef struct {
 /* Whether a true object is among those to be found in this range. */
 bool tu_counts_as_truth(const tu_instance *instance, tu_area area);
 
-/* Gives a verdict on each detection; they come best first. */
+/* Takes the members that are in this image off the front of a group that is keyed by image. */
+tu_instance_group tu_take_image(tu_instance_group *rest, uint64_t image);
+
+/* Gives a verdict on each detection; they come best first. It also sets their partners in the
+ * evaluation, at its main threshold. */
 bool tu_judge(const tu_instance_group *truth, const tu_instance_group *found,
-              const tu_evaluation_options *options, tu_verdict *verdicts);
+              const tu_evaluation_options *options, const tu_evaluation *evaluation,
+              tu_verdict *verdicts);
 
 #endif

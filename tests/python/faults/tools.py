@@ -121,3 +121,13 @@ def failed_allocations_in_longer_calls():
     ):
         words = [*shlex.split(call), "-q", "-j1", "-o", "out.npys"]
         refuse_each_allocation(words, pathlib.Path("out.npys"))
+
+
+def failed_allocations_in_a_report():
+    save_small_dataset()
+    tu.run("twrite voc voc set.npys")
+    pathlib.Path("labels").mkdir()
+    pathlib.Path("labels/c.txt").write_text("0 .4 .5 .4 .6 .9\n0 .9 .9 .1 .1 .95\n")
+    for truth in "set.npys", "voc":
+        words = f"tbox eval --truth {truth} labels --report report -q -j1 -o out.npys".split()
+        refuse_each_allocation(words, pathlib.Path("report"))
