@@ -37,6 +37,8 @@ test_files = \
 	tests/faults.bats \
 	tests/fixtures/score/make.py \
 	tests/fixtures/score/measures.json \
+	tests/fixtures/detect/make.py \
+	tests/fixtures/detect/peers.npz \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
 	tests/fixtures/v1/bf16.npy \
@@ -210,6 +212,7 @@ test_files = \
 	tests/python/common/conv.py \
 	tests/python/common/dataset_files.py \
 	tests/python/common/dataset_writers.py \
+	tests/python/common/detectors.py \
 	tests/python/common/every_tool.py \
 	tests/python/common/fashion.py \
 	tests/python/common/file_bytes.py \
@@ -290,6 +293,8 @@ test_files = \
 	tests/python/taugment/pixels.py \
 	tests/python/tbatch.py \
 	tests/python/tbox/__init__.py \
+	tests/python/tbox/detecting.py \
+	tests/python/tbox/oriented.py \
 	tests/python/tbox/scoring.py \
 	tests/python/tbox/verbs.py \
 	tests/python/tcast.py \

@@ -10,6 +10,18 @@ load helpers
 @test "tbox: nms equals comparing all pairs, with every kernel" { check verbs.suppressing; }
 @test "tbox: soft nms decays scores" { check verbs.softening; }
 @test "tbox: fuse weighs boxes by score" { check verbs.fusing; }
+@test "tbox: iou of oriented boxes agrees with convex hulls" { check oriented.overlaps; }
+@test "tbox: nms of oriented boxes equals comparing all pairs" { check oriented.suppressing; }
+@test "tbox: a polygon of four corners need not be an oriented box" { check oriented.telling; }
+@test "tbox: detect and nms give Ultralytics' boxes, corners and keypoints" { check detecting.yolo_heads; }
+@test "tbox: detect outlines Ultralytics' masks" { check detecting.masks; }
+@test "tbox: detect reads end-to-end models of every task" { check detecting.finished_rows; }
+@test "tbox: detect gives transformers' objects for DETR" { check detecting.detr; }
+@test "tbox: detect leaves samples whose picture and objects agree" { check detecting.pictures; }
+@test "tbox: detect names classes by the metadata or a file" { check detecting.names; }
+@test "tbox: the names of a replaced head reach no detection" { check detecting.new_head; }
+@test "tbox: detections are written as datasets of their task" { check detecting.written; }
+@test "tbox: detect refuses outputs that are not the head's" { check detecting.refusals; }
 @test "tbox: anchors lie on their grid" { check verbs.anchoring; }
 @test "tbox: match follows its rule" { check verbs.matching; }
 @test "tbox: sample is balanced and even" { check verbs.sampling; }

@@ -95,8 +95,8 @@ static const tu_option options[] = {
     {"score-above", TU_OPTION_REAL, AT(score_above), "T",
      "Keep objects whose score is strictly above T.", ".25", .only = "detect"},
     {"classes", TU_OPTION_TEXT, AT(classes_path), "FILE",
-     "The model's classes, in place of its metadata: a name per line, YOLO's YAML, a label map "
-     "(.pbtxt), or Hugging Face's config.json.",
+     "The model's classes, in place of its metadata, in any file that tread --classes takes, "
+     "such as Hugging Face's config.json.",
      .only = "detect"},
     {"size", TU_OPTION_OPERAND, AT(size), "H,W",
      "The size of the model's input, where the record does not tell.", .only = "detect"},

@@ -150,10 +150,10 @@ static tu_tensor *with_channels_last(const tu_call *call, const tu_record *recor
     const tu_tbox *self = call->state;
     const tu_shape *shape = &raw->prototypes->shape;
     bool is_last = self->has_channels_first == 0;
-    if (!tu_stage_has(call->stage, "layout") &&
-        !find_input(record, names, &(tu_size){0}, &is_last)) {
+    if (!tu_stage_has(call->stage, "layout")) {
         is_last = prototypes_fit(raw, frames->input, shape->dim, shape->dim[2]);
-        if (is_last == prototypes_fit(raw, frames->input, shape->dim + 1, shape->dim[0]))
+        if (is_last == prototypes_fit(raw, frames->input, shape->dim + 1, shape->dim[0]) &&
+            !find_input(record, names, &(tu_size){0}, &is_last))
             return tu_fail_null("the prototypes %s fit %s %s; --layout says hwc or chw",
                                 TU_SHAPE_TEXT(shape), TU_SHAPE_TEXT(&raw->table->shape),
                                 is_last ? "in two ways" : "and the classes in no way");
@@ -226,7 +226,9 @@ bool tu_sort_outputs(const tu_call *call, const tu_record *record, const tu_word
     const alike pictures = with_rank(record, names, 3);
     const bool has_masks =
         raw->head == TU_HEAD_YOLO_SEG || (raw->head == TU_HEAD_END2END && pictures.count > 0);
-    if (tables.count != 1 || (has_masks && (pictures.count != 1 || pictures.first[0]->count == 0)))
+    /* The weights of prototypes could pass for keypoints. */
+    if (tables.count != 1 || (raw->head == TU_HEAD_YOLO_POSE && pictures.count > 0) ||
+        (has_masks && (pictures.count != 1 || pictures.first[0]->count == 0)))
         return fail_for_outputs(record, names, raw->head);
     raw->table = tables.first[0];
     raw->prototypes = has_masks ? pictures.first[0] : NULL;

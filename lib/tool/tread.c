@@ -55,7 +55,8 @@ static const tu_option options[] = {
     {"mask-dir", TU_OPTION_TEXT, AT(read.mask_folder), "DIR",
      "Add mask, from the picture of the same key in this folder."},
     {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
-     "Fix the classes and their order: a name per line, YOLO's YAML, or a label map (.pbtxt)."},
+     "Fix the classes and their order: a name per line, YOLO's YAML, a label map (.pbtxt), "
+     "or Hugging Face's config.json."},
     {"channels", TU_OPTION_CHOICE, AT(channels), "1|3|4|keep",
      "The channels of pictures. Default: 3, but a TIFF keeps its own."},
     {"no-images", TU_OPTION_FLAG, AT(read.no_images), NULL,

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
+import detectors
 import tu
 from recipes.page import recipe
 
@@ -51,6 +52,26 @@ def voc_to_yolo(run):
             names, boxes = objects(key)
             assert [dataset["names"][int(label)] for label in rows[:, 0]] == names
             tu.assert_close(rows[:, 1:], centred(boxes) / (picture(key).shape[1::-1] * 2), 1e-5)
+
+
+@recipe("Label a folder with a detector")
+def label_folder(run):
+    detectors.colour_finder("yolo11n.onnx", 640, 64)
+    for path in Path("photos").iterdir():
+        path.unlink()
+    # Each patch fills one cell, and less of the next, whose box is a duplicate.
+    Image.fromarray(detectors.patch(192, 320, [64, 64, 112, 96], 1)).save("photos/wide.png")
+    Image.fromarray(detectors.patch(1280, 768, [0, 256, 192, 384], 0)).save("photos/tall.png")
+    run()
+    names = yaml.safe_load(Path("labelled/data.yaml").read_text())["names"]
+    for key, size, found in [("wide", (320, 192), [("green", 16, 16, 144, 144)]),
+                             ("tall", (768, 1280), [("red", 0, 64, 320, 576)])]:
+        original = Path(f"photos/{key}.png").read_bytes()
+        assert Path(f"labelled/images/{key}.png").read_bytes() == original
+        rows = np.loadtxt(f"labelled/labels/{key}.txt", ndmin=2)
+        assert [names[int(label)] for label in rows[:, 0]] == [name for name, *_ in found]
+        boxes = np.array([box for _, *box in found])
+        tu.assert_close(rows[:, 1:5], centred(boxes) / (size * 2), 1e-5)
 
 
 @recipe("Write five augmented copies")
