@@ -35,10 +35,10 @@ test_files = \
 	tests/distribution \
 	tests/draws.bats \
 	tests/faults.bats \
-	tests/fixtures/score/make.py \
-	tests/fixtures/score/measures.json \
 	tests/fixtures/detect/make.py \
 	tests/fixtures/detect/peers.npz \
+	tests/fixtures/score/make.py \
+	tests/fixtures/score/measures.json \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
 	tests/fixtures/v1/bf16.npy \

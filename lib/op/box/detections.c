@@ -103,8 +103,9 @@ static void turn_corners(const tu_candidate *item, double corners[8])
 {
     static const double signs[8] = {1, 1, 1, -1, -1, -1, -1, 1};
     const double *box = item->box;
-    const double cosine = cos(item->extras[0]);
-    const double sine = sin(item->extras[0]);
+    const double angle = item->extras[0];
+    const double cosine = cos(angle);
+    const double sine = sin(angle);
     for (int i = 0; i < 8; i += 2) {
         const double along = signs[i] * (box[2] - box[0]) / 2;
         const double across = signs[i + 1] * (box[3] - box[1]) / 2;

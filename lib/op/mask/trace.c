@@ -112,7 +112,7 @@ static uint64_t curve_place(const double *corner)
     const uint64_t x = (uint64_t)fmax(corner[0], 0);
     const uint64_t y = (uint64_t)fmax(corner[1], 0);
     uint64_t place = 0;
-    for (unsigned bit = 0; bit < 32; bit++)
+    for (unsigned bit = 0; bit < 32 && (x | y) >> bit; bit++)
         place |= (x >> bit & 1) << 2 * bit | (y >> bit & 1) << (2 * bit + 1);
     return place;
 }

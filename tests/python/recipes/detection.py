@@ -66,8 +66,8 @@ def label_folder(run):
     names = yaml.safe_load(Path("labelled/data.yaml").read_text())["names"]
     for key, size, found in [("wide", (320, 192), [("green", 16, 16, 144, 144)]),
                              ("tall", (768, 1280), [("red", 0, 64, 320, 576)])]:
-        original = Path(f"photos/{key}.png").read_bytes()
-        assert Path(f"labelled/images/{key}.png").read_bytes() == original
+        original, copy = (Image.open(f"{at}/{key}.png") for at in ("photos", "labelled/images"))
+        tu.assert_same(np.asarray(copy), original)
         rows = np.loadtxt(f"labelled/labels/{key}.txt", ndmin=2)
         assert [names[int(label)] for label in rows[:, 0]] == [name for name, *_ in found]
         boxes = np.array([box for _, *box in found])
