@@ -151,6 +151,9 @@ test_files = \
 	tests/fuzz/corpus/tiff/good-planar \
 	tests/fuzz/corpus/tiff/good-tiled-pages \
 	tests/fuzz/corpus/tiff/good-ycbcr \
+	tests/fuzz/corpus/tiles/bad-place \
+	tests/fuzz/corpus/tiles/good-detections \
+	tests/fuzz/corpus/tiles/good-objects \
 	tests/fuzz/corpus/voc/good-carried \
 	tests/fuzz/corpus/voc/good-flags \
 	tests/fuzz/corpus/wav/good-extensible \
@@ -175,6 +178,7 @@ test_files = \
 	tests/fuzz/seeds \
 	tests/fuzz/target.inc \
 	tests/fuzz/targets.inc \
+	tests/fuzz/tiles.inc \
 	tests/gpu.bats \
 	tests/gpu/simulator.c \
 	tests/gradients.bats \

@@ -59,6 +59,10 @@ load helpers
     check objects.changed
 }
 
+@test "ttile: outlines that have lost their origin are matched by shape" {
+    check objects.without_origins
+}
+
 @test "ttile: what a detector sees of an object in several tiles is one" {
     check detections.boxes
 }

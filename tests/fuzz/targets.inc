@@ -11,6 +11,7 @@
 #include "onnx.inc"
 #include "operator.inc"
 #include "options.inc"
+#include "tiles.inc"
 
 static const fuzz_target targets[] = {
     {"npy", parse_format, &tu_stream_format},
@@ -52,6 +53,7 @@ static const fuzz_target targets[] = {
     {"options", parse_options, .may_fill_memory = true},
     {"operator", parse_operator, .may_fill_memory = true},
     {"operand", parse_operand},
+    {"tiles", parse_tiles, .may_fill_memory = true},
 };
 
 static const fuzz_target *target_named(const char *name)

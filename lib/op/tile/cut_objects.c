@@ -123,6 +123,8 @@ static bool visit_tiles(tu_object_cutter *self, int64_t object, double box[4])
     memcpy(reach, box, sizeof reach);
     if (tu_outline_area(&outline) > 0)
         tu_outline_bounds(&outline, reach);
+    for (int side = 0; side < 4; side++)
+        reach[side] = side < 2 ? fmin(reach[side], box[side]) : fmax(reach[side], box[side]);
     return add_visits(self, object, reach);
 }
 

@@ -179,13 +179,15 @@ static bool check_field(const tu_joiner *self, const tu_record *tile, const tu_f
 {
     const tu_field *model = tu_record_field(self->first, field->name);
     const tu_tensor *tensor = tu_record_get(tile, field->name);
-    if (role_by_name(self, field->name) != OTHER || tu_carried_field(tile, field->name) ||
-        tu_carried_field(self->first, field->name))
+    const bool is_picture =
+        model && self->fields[model - self->first->fields.items].role == PICTURE;
+    const bool is_carried =
+        tu_carried_field(tile, field->name) || tu_carried_field(self->first, field->name);
+    if (role_by_name(self, field->name) != OTHER || (is_carried && !is_picture))
         return true;
     if (!model || !tensor)
         return tu_fail("only some tiles of its picture have the field %s; tfield --drop it",
                        field->name);
-    const bool is_picture = self->fields[model - self->first->fields.items].role == PICTURE;
     if (!have_one_form(tensor, model->tensor) ||
         (is_picture && tensor->item_size != model->tensor->item_size))
         return tu_fail("%s is %s %s, but in an earlier tile of its picture %s %s; tfield --drop it",

@@ -1,6 +1,5 @@
 #include "op/tile/match.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "op/box/order.h"
@@ -23,6 +22,17 @@ typedef struct {
     bool has_failed;
 } search;
 
+/* fmin and fmax are calls, and would take most of the time in a crowd. */
+static inline double smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 bool tu_is_cut_at(const tu_tile_view *view, const double box[4], int side)
 {
     const double gap = side < 2 ? box[side] - view->box[side] : view->box[side] - box[side];
@@ -44,13 +54,18 @@ typedef struct {
     bool is_thin[2];
 } common_ground;
 
+static bool is_thin(const common_ground *ground)
+{
+    return ground->is_thin[0] || ground->is_thin[1];
+}
+
 static bool find_ground(const tu_matching *pieces, int64_t a, int64_t b, common_ground *ground)
 {
     const tu_tile_view *one = pieces->views[a];
     const tu_tile_view *other = pieces->views[b];
     for (int axis = 0; axis < 2; axis++) {
-        const double low = fmax(one->box[axis], other->box[axis]);
-        const double high = fmin(one->box[axis + 2], other->box[axis + 2]);
+        const double low = larger(one->box[axis], other->box[axis]);
+        const double high = smaller(one->box[axis + 2], other->box[axis + 2]);
         ground->is_thin[axis] = high >= low && high - low < 2 * one->slack &&
                                 is_cut_towards(pieces, a, b, axis) &&
                                 is_cut_towards(pieces, b, a, axis);
@@ -63,55 +78,82 @@ static bool find_ground(const tu_matching *pieces, int64_t a, int64_t b, common_
     return !(ground->is_thin[0] && ground->is_thin[1]);
 }
 
-static void intersect(const double a[4], const double b[4], double both[4])
+static inline void intersect(const double a[4], const double b[4], double both[4])
 {
-    for (int side = 0; side < 4; side++)
-        both[side] = side < 2 ? fmax(a[side], b[side]) : fmin(a[side], b[side]);
+    both[0] = larger(a[0], b[0]);
+    both[1] = larger(a[1], b[1]);
+    both[2] = smaller(a[2], b[2]);
+    both[3] = smaller(a[3], b[3]);
 }
 
-static double area_on(const common_ground *ground, const double box[4])
+static inline double area_on(const common_ground *ground, const double box[4])
 {
-    double area = 1;
-    for (int axis = 0; axis < 2; axis++)
-        area *= ground->is_thin[axis] ? 1 : fmax(box[axis + 2] - box[axis], 0);
-    return area;
+    return (ground->is_thin[0] ? 1 : larger(box[2] - box[0], 0)) *
+           (ground->is_thin[1] ? 1 : larger(box[3] - box[1], 0));
 }
 
-/* The box around what lies on that ground. It is empty if nothing does. */
-static bool find_seen(const tu_matching *pieces, int64_t row, const common_ground *ground,
-                      double seen[4])
+/* These give the areas on that ground of each, and of both. */
+
+static void measure_boxes(const double a[4], const double b[4], const common_ground *ground,
+                          double areas[3])
 {
-    intersect(pieces->list->boxes[row], ground->box, seen);
-    if (!pieces->outlines || !tu_has_outline(&pieces->outlines[row]))
-        return true;
+    double seen[3][4];
+    intersect(a, ground->box, seen[0]);
+    intersect(b, ground->box, seen[1]);
+    intersect(seen[0], seen[1], seen[2]);
+    for (int i = 0; i < 3; i++)
+        areas[i] = area_on(ground, seen[i]);
+}
+
+static void measure_oriented(const double *a, const double *b, const common_ground *ground,
+                             double areas[3])
+{
+    double corners[TU_ORIENTED_WIDTH];
+    tu_corners_of_box(ground->box, corners);
+    areas[0] = tu_oriented_intersection(a, corners);
+    areas[1] = tu_oriented_intersection(b, corners);
+    areas[2] = smaller(tu_oriented_intersection(a, b), smaller(areas[0], areas[1]));
+}
+
+/* By their pixels; but by the boxes around them on thin ground, or for slivers without pixels. */
+static bool measure_outlines(const tu_matching *pieces, const int64_t rows[2],
+                             const common_ground *ground, double areas[3])
+{
     TU_SCOPE;
-    tu_outline outline = pieces->outlines[row];
-    if (!tu_clip_outline(&outline, ground->box))
-        return false;
-    tu_outline_bounds(&outline, seen);
+    tu_outline seen[2] = {pieces->outlines[rows[0]], pieces->outlines[rows[1]]};
+    double bounds[2][4];
+    tu_rle masks[2];
+    for (int i = 0; i < 2; i++) {
+        if (!tu_clip_outline(&seen[i], ground->box))
+            return false;
+        tu_outline_bounds(&seen[i], bounds[i]);
+    }
+    measure_boxes(bounds[0], bounds[1], ground, areas);
+    if (areas[2] == 0 || is_thin(ground))
+        return true;
+    for (int i = 0; i < 2; i++) {
+        if (!tu_outline_mask(&seen[i], pieces->frame.height, pieces->frame.width, &masks[i]))
+            return false;
+    }
+    if (tu_rle_area(&masks[0]) > 0 && tu_rle_area(&masks[1]) > 0) {
+        areas[0] = (double)tu_rle_area(&masks[0]);
+        areas[1] = (double)tu_rle_area(&masks[1]);
+        areas[2] = (double)tu_rle_intersection(&masks[0], &masks[1]);
+    }
     return true;
 }
 
-/* The areas on that ground of each, and of both. */
 static bool measure(const tu_matching *pieces, const int64_t rows[2], const common_ground *ground,
                     double areas[3])
 {
-    double boxes[3][8];
-    if (pieces->corners && !ground->is_thin[0] && !ground->is_thin[1]) {
-        const double *a = pieces->corners + TU_ORIENTED_WIDTH * rows[0];
-        const double *b = pieces->corners + TU_ORIENTED_WIDTH * rows[1];
-        tu_corners_of_box(ground->box, boxes[0]);
-        areas[0] = tu_oriented_intersection(a, boxes[0]);
-        areas[1] = tu_oriented_intersection(b, boxes[0]);
-        areas[2] = fmin(tu_oriented_intersection(a, b), fmin(areas[0], areas[1]));
-        return true;
-    }
-    if (!find_seen(pieces, rows[0], ground, boxes[0]) ||
-        !find_seen(pieces, rows[1], ground, boxes[1]))
-        return false;
-    intersect(boxes[0], boxes[1], boxes[2]);
-    for (int i = 0; i < 3; i++)
-        areas[i] = area_on(ground, boxes[i]);
+    const tu_outline *outlines = pieces->outlines;
+    if (pieces->corners && !is_thin(ground))
+        measure_oriented(pieces->corners + TU_ORIENTED_WIDTH * rows[0],
+                         pieces->corners + TU_ORIENTED_WIDTH * rows[1], ground, areas);
+    else if (outlines && tu_has_outline(&outlines[rows[0]]) && tu_has_outline(&outlines[rows[1]]))
+        return measure_outlines(pieces, rows, ground, areas);
+    else
+        measure_boxes(pieces->list->boxes[rows[0]], pieces->list->boxes[rows[1]], ground, areas);
     return true;
 }
 
@@ -129,12 +171,12 @@ static bool compare(const tu_matching *pieces, pair *both)
     if (!(areas[2] > 0))
         return true;
     const double iou = areas[2] / (areas[0] + areas[1] - areas[2]);
-    const int smaller = areas[1] < areas[0];
+    const int less = areas[1] < areas[0];
     if (iou >= pieces->least_overlap)
         both->likeness = 1 + iou;
-    else if (areas[2] >= pieces->least_overlap * areas[smaller] &&
-             (is_cut_towards(pieces, rows[smaller], rows[!smaller], 0) ||
-              is_cut_towards(pieces, rows[smaller], rows[!smaller], 1)))
+    else if (areas[2] >= pieces->least_overlap * areas[less] &&
+             (is_cut_towards(pieces, rows[less], rows[!less], 0) ||
+              is_cut_towards(pieces, rows[less], rows[!less], 1)))
         both->likeness = iou;
     return true;
 }
@@ -161,12 +203,28 @@ static bool consider(void *context, tu_box_item *item)
 
 typedef TU_ARRAY(pair) pair_list;
 
+static bool may_show_elsewhere(const tu_matching *pieces, int64_t row)
+{
+    const tu_tile_view *view = pieces->views[row];
+    const double *box = pieces->list->boxes[row];
+    return box[0] <= view->own[0] + view->slack || box[1] <= view->own[1] + view->slack ||
+           box[2] >= view->own[2] - view->slack || box[3] >= view->own[3] - view->slack;
+}
+
 static bool find_pairs(const tu_matching *pieces, pair_list *pairs)
 {
     const tu_box_list *list = pieces->list;
-    tu_box_tree *tree = tu_box_tree_new(list, list->rows, list->count, true);
-    for (int64_t i = 0; tree && i < list->count; i++) {
-        search near = {pieces, list->rows[i]};
+    int64_t *rows = tu_alloc((size_t)list->count, sizeof *rows);
+    int64_t count = 0;
+    for (int64_t i = 0; rows && i < list->count; i++) {
+        if (may_show_elsewhere(pieces, list->rows[i]))
+            rows[count++] = list->rows[i];
+    }
+    if (count == 0)
+        return rows;
+    tu_box_tree *tree = tu_box_tree_new(list, rows, count, true);
+    for (int64_t i = 0; tree && i < count; i++) {
+        search near = {pieces, rows[i]};
         const double *box = list->boxes[near.row];
         const double gap = 3 * pieces->views[near.row]->slack;
         tu_box_tree_visit(tree, (double[]){box[0] - gap, box[1] - gap, box[2] + gap, box[3] + gap},
@@ -199,8 +257,6 @@ bool tu_match_pieces(const tu_matching *pieces, int64_t *next)
 {
     pair_list pairs = {0};
     TU_SCOPE;
-    if (pieces->list->count == 0)
-        return true;
     if (!tu_array_scoped(&pairs) || !find_pairs(pieces, &pairs))
         return false;
     tu_ranked *order = tu_alloc(pairs.count, sizeof *order);

@@ -5,11 +5,13 @@
 #define TU_OP_TILE_MATCH_H
 
 #include "op/box/list.h"
+#include "op/image/pixels.h"
 #include "op/mask/outlines.h"
 
 /* A tile, in the picture's pixels. Sides are in the order x0, y0, x1, y1. */
 typedef struct {
     double box[4];
+    double own[4];   /* The part that no other tile shows. */
     bool is_seam[4]; /* Else it is the picture's edge. */
     double slack;    /* A detector's box may end so far short of a seam that cuts its object. */
 } tu_tile_view;
@@ -20,6 +22,7 @@ typedef struct {
     const uint64_t *kinds;      /* Boxes of different kinds never match. */
     const tu_outline *outlines; /* Or NULL. */
     const double *corners;      /* Of oriented boxes, or NULL. */
+    tu_size frame;
     double least_overlap;
 } tu_matching;
 

@@ -156,6 +156,7 @@ static int64_t link_pieces(merging *self, double least_overlap, tu_ranked *order
                                   find_kinds(self),
                                   self->geometry.outlines,
                                   self->geometry.corners,
+                                  self->geometry.frame,
                                   least_overlap};
     if (!matching.kinds || !tu_sort_ranked(order, known) ||
         !tu_sort_by_score(unknown->rows, unknown->count, unknown->scores) ||

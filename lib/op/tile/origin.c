@@ -8,11 +8,14 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "core/hash.h"
+#include "op/cast.h"
 #include "op/tile/place.h"
 #include "sink/blanks.h"
 
 /* A mask that does not pack as small as this is put together from its pieces. */
 enum { LARGEST_MASK = 64 << 10 };
+
+enum { TYPE_BITS = 5 };
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
@@ -102,7 +105,8 @@ const tu_origins *tu_pack_origins(const tu_record *picture, int64_t count)
     return tu_text_string(self->packed) ? self : NULL;
 }
 
-/* Of one row, whatever blanks a batch has added or taken. It is never 0, which is for no field. */
+/* Of one row, whatever blanks a batch has added or taken. It is never 0, which is for no field. Its
+ * low bits are the type, so that a box which was only cast is known to be the same. */
 static bool sum_up(const tu_record *tile, tu_geometry_field kind, int64_t row, uint64_t *checksum)
 {
     const char *name = tu_geometry_names[kind];
@@ -111,9 +115,13 @@ static bool sum_up(const tu_record *tile, tu_geometry_field kind, int64_t row, u
     if (!field)
         return true;
     tu_tensor *own = tu_tensor_rows(field, (tu_range){row, row + 1});
-    own = own ? tu_trim_carried(name, own) : NULL;
     if (own)
-        *checksum = tu_hash_bytes(0, own->data, tu_tensor_size(own)) >> 29 | 1;
+        own = kind == TU_GEOMETRY_BOXES
+                  ? tu_cast(own, &(tu_cast_options){TU_F32, TU_ROUND_NEAREST, TU_MISFIT_WRAPS})
+                  : tu_trim_carried(name, own);
+    if (own)
+        *checksum = tu_hash_bytes(0, own->data, tu_tensor_size(own)) >> 32 << TYPE_BITS |
+                    (field->dtype + 1);
     return own;
 }
 
@@ -131,7 +139,7 @@ static bool from_base64(tu_bytes text, tu_bytes *bytes)
 {
     unsigned char *data = tu_alloc(text.size + 1, 1);
     for (size_t i = 0; data && i < text.size; i++) {
-        const char *digit = memchr(digits, text.data[i], 64);
+        const char *digit = text.data[i] ? strchr(digits, text.data[i]) : NULL;
         if (!digit)
             return false;
         const unsigned pair = (unsigned)(digit - digits) << (10 - 6 * i % 8);
@@ -225,7 +233,8 @@ bool tu_read_origin(const tu_record *tile, int64_t row, tu_piece_origin *origin)
         /* A field that was dropped or added leaves the others as they were. */
         if (checksum && piece.checksums[kind] && checksum != piece.checksums[kind]) {
             origin->is_unchanged = false;
-            origin->has_new_box |= kind == TU_GEOMETRY_BOXES;
+            origin->has_new_box |=
+                kind == TU_GEOMETRY_BOXES && (checksum ^ piece.checksums[kind]) >> TYPE_BITS != 0;
         }
     }
     return true;

@@ -75,16 +75,21 @@ static bool read_origins(tu_tile_pieces *self, const tu_record *tile, bool is_re
 static void find_view(tu_tile_pieces *self)
 {
     const tu_tile_fit *frame = &self->frame;
+    tu_tile_view *view = &self->view;
     for (int axis = 0; axis < 2; axis++) {
-        const tu_range span = tu_fit_span(frame, axis, self->indices[axis]);
-        self->view.box[!axis] = (double)span.begin;
-        self->view.box[2 + !axis] = (double)span.end;
-        self->view.is_seam[!axis] = self->indices[axis] > 0;
-        self->view.is_seam[2 + !axis] =
-            self->indices[axis] + 1 < tu_tiles_along(&frame->grid, axis);
+        const int64_t index = self->indices[axis];
+        const int low = !axis;
+        const int high = low + 2;
+        view->box[low] = (double)tu_fit_span(frame, axis, index).begin;
+        view->box[high] = (double)tu_fit_span(frame, axis, index).end;
+        view->is_seam[low] = index > 0;
+        view->is_seam[high] = index + 1 < tu_tiles_along(&frame->grid, axis);
+        view->own[low] =
+            view->is_seam[low] ? (double)tu_fit_span(frame, axis, index - 1).end : -INFINITY;
+        view->own[high] =
+            view->is_seam[high] ? (double)tu_fit_span(frame, axis, index + 1).begin : INFINITY;
     }
-    self->view.slack =
-        fmax((double)tu_max(frame->length[0], frame->length[1]) * slack_per_pixel, 1);
+    view->slack = fmax((double)tu_max(frame->length[0], frame->length[1]) * slack_per_pixel, 1);
 }
 
 static bool move_to_picture(const tu_tile_pieces *self)

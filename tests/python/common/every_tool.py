@@ -73,7 +73,8 @@ CALLS = {
     "tpool": Call("max --window 2"),
     "tread": Call("", reads_streams=False),
     "tshow": Call("", folds=True, names_files=True, terminal_shows="▀", needs_a_record=True),
-    "ttile": Call("--size 3", names_files=True),
+    # Its tiles have keys, so --skip-bad marks their stream as a shard.
+    "ttile": Call("--size 3", names_files=True, skips=False),
     "twrite": Call("tar dataset.tar", sample, writes="dataset", folds=True),
 }
 

@@ -54,6 +54,7 @@ def round_trips():
     records = [sample(rng, count) for count in (7, 0, 1, 12, 7, 7, 7, 7)]
     records[0]["boxes"][3] = 5, 5, 5, 30
     records[3]["boxes"][[3, 7, 11]] = (-9, -9, -2, -2), (60, 40, 90, 70), (30, 30, 20, 20)
+    records[4]["box_polygons"][0] -= 500
     records[4]["boxes"] = records[4]["boxes"].astype(np.int16)
     records[5]["masks"] = rng.random((7, *SIZE), np.float32)
     records[6] = {name: records[6][name] for name in ("image", "keypoints", "labels")}
@@ -72,6 +73,16 @@ def round_trips():
     tu.assert_records(piped("ttile --size 64 --overlap 9 | ttile --join", noise), [noise])
 
 
+def without_origins():
+    """Concave objects in a heap, which only their shapes tell apart."""
+    record = sample(np.random.default_rng(0))
+    record["labels"][3] = 2  # It has no outline.
+    joined = through(f"{CUT} | tfield --drop box_tile | ttile --join", record)
+    tu.assert_same(np.sort(joined["ids"]), np.sort(record["ids"]))
+    tu.assert_same(joined["masks"][np.argsort(joined["ids"])],
+                   record["masks"][np.argsort(record["ids"])])
+
+
 def changed():
     record = sample(np.random.default_rng(3))
     relabelled = through(f"{CUT} | tmath 'labels = labels + 5' | ttile --join", record)
@@ -79,6 +90,10 @@ def changed():
     some = through(f"{CUT} | tbox filter --labels 1 | ttile --join", record)
     for name in "boxes", "ids", "masks":
         tu.assert_same(some[name], record[name][record["labels"] == 1])
+    text = through(f"{CUT} --format jsonl | ttile --join", record)
+    tu.assert_same(text["ids"], record["ids"])
+    tu.assert_close(text["boxes"], record["boxes"], 0.02)
+    tu.assert_same(outlines.from_runs(text["box_runs"][2], SIZE), record["masks"][2] > 0)
     pooled = through("ttile --size 24 | tpool max --window 2 | ttile --join", record)
     tu.assert_same(pooled["boxes"], record["boxes"])
     doubled = through(f"{CUT} | taugment --resize 48 | ttile --join", record)
