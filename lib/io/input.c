@@ -21,7 +21,7 @@ enum { LEAST_DOUBTED = 16 << 20, EARNEST_SHARE = 64 };
 
 /* A pipe is smaller than a picture, and its writer needs a moment to fill it again. Sending on the
  * waiting records at each such moment would leave too few to share among the threads. */
-enum { PATIENCE_MS = 2 };
+enum { PATIENCE_MS = 5 };
 
 /* Bytes come from one of three places: `whole`, `unfiltered` or `fd`. */
 struct tu_input {
@@ -34,7 +34,7 @@ struct tu_input {
     bool owns_fd;
     bool is_pipe;
     bool ended;
-    bool expects_more; /* The writer is in the middle of something. */
+    bool is_taking_much;
     bool ends_in_mark; /* That of a text writer that has failed. */
     tu_before_wait before_wait;
     uint64_t arrived; /* Counts of bytes from the start: all, */
@@ -82,8 +82,9 @@ static bool prepare_to_wait(const tu_before_wait *before_wait)
 static bool read_fd(tu_input *input, void *to, size_t room, size_t *got)
 {
     struct pollfd ready = {input->fd, POLLIN, 0};
+    const bool is_inside_much = input->is_taking_much || input->unread.size >= READ_AHEAD;
     for (;;) {
-        if (poll(&ready, 1, input->expects_more ? PATIENCE_MS : 0) == 0 &&
+        if (poll(&ready, 1, is_inside_much ? PATIENCE_MS : 0) == 0 &&
             !prepare_to_wait(&input->before_wait))
             return false;
         if (!tu_interrupt_check())
@@ -127,7 +128,6 @@ static bool extend_window(tu_input *input)
         memmove(input->window.items, input->unread.data, kept);
     const bool has_room = tu_array_reserve(&input->window, kept + READ_AHEAD);
     input->unread.data = input->window.items;
-    input->expects_more = kept >= READ_AHEAD;
     size_t got = 0;
     if (!has_room || !read_some(input, input->window.items + kept, READ_AHEAD, &got))
         return false;
@@ -164,7 +164,6 @@ static bool read_exactly(tu_input *input, unsigned char *to, size_t size)
         if (input->unread.size == 0 && size < READ_AHEAD && !extend_window(input))
             return false;
         got = input->unread.size < size ? input->unread.size : size;
-        input->expects_more = size >= READ_AHEAD;
         if (got > 0) {
             memcpy(to, input->unread.data, got);
             tu_input_advance(input, got);
@@ -193,7 +192,10 @@ tu_tensor *tu_input_take(tu_input *input, size_t size)
     }
     /* Its pages become resident only as the data arrives. */
     tu_buffer *buffer = tu_buffer_new(size);
-    if (!buffer || !read_exactly(input, buffer->data, size))
+    input->is_taking_much = size >= READ_AHEAD;
+    const bool is_read = buffer && read_exactly(input, buffer->data, size);
+    input->is_taking_much = false;
+    if (!is_read)
         return NULL;
     return tu_tensor_over(buffer, buffer->data, TU_U8, 1, TU_SHAPE((int64_t)size));
 }
