@@ -322,6 +322,8 @@ def points():
     named = "--as scatter --x-label 'column 0' --y-label 'column 1'"
     tu.assert_same(show(named, *({"a": a, "b": b} for a, b in xy)), picture, "scalars")
     tu.assert_same(show(named, {"x": xy[:, 0], "y": xy[:, 1]}), picture, "vectors")
+    uneven = {"x": [1, 2], "y": [3]}, {"x": xy[:, 0], "y": xy[:, 1]}
+    tu.assert_same(tu.decode(tu.call(f"tshow {named} --skip-bad", *uneven).stdout)[0], picture)
     labelled = {"x": xy, "labels": [1, 2, 1, 1, 1], "classes": ["cat", "dog", "hen"]}
     picture = show("--as scatter --no-labels", labelled)
     assert [len(centres(picture, colour)) for colour in (ORANGE, GREEN)] == [3, 1]

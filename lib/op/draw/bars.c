@@ -30,7 +30,7 @@ static tu_axis length_axis(const tu_canvas *canvas, const tu_panel *panel, const
     const tu_scale extent = tu_extent_of(panel->values, look->range.is_logarithmic);
     tu_scale scale = tu_scale_of(panel->values, look->range.is_logarithmic);
     if (scale.is_logarithmic)
-        scale.low = panel->x ? 0.5 : fmax(scale.low / 2, DBL_TRUE_MIN);
+        scale.low = panel->x ? 0.6 : fmax(scale.low / 2, DBL_TRUE_MIN);
     else if (extent.low >= 0)
         scale = (tu_scale){0, extent.high > 0 ? fmin(extent.high, scale.high) : 1};
     else

@@ -147,6 +147,9 @@ static bool add_columns(tu_gathering *self, const tu_record *record, const tu_wo
             return tu_fail("'%s' has %" PRId64 " values and '%s' has %" PRId64
                            ", so they make no chart together",
                            fields->items[0], *rows, fields->items[i], values->count);
+    }
+    for (size_t i = 0; i < fields->count; i++) {
+        const tu_tensor *values = tu_record_get(record, fields->items[i]);
         column *own = column_named(self, fields->items[i], i);
         if (!own || !append(&own->values, self->rows, values, 0, *rows, 1))
             return false;
