@@ -56,6 +56,8 @@ library_sources = \
 	lib/core/random.h \
 	lib/core/record.c \
 	lib/core/record.h \
+	lib/core/sample_fields.c \
+	lib/core/sample_fields.h \
 	lib/core/scope.c \
 	lib/core/scope.h \
 	lib/core/shape.c \
@@ -256,6 +258,7 @@ library_sources = \
 	lib/expr/builtin_reduce.c \
 	lib/expr/builtin_resample.c \
 	lib/expr/builtin_shape.c \
+	lib/expr/builtin_text.c \
 	lib/expr/builtins.h \
 	lib/expr/evaluate.c \
 	lib/expr/evaluate.h \
@@ -345,6 +348,8 @@ library_sources = \
 	lib/format/sound/sound.c \
 	lib/format/sound/wav.c \
 	lib/format/sound/wav.h \
+	lib/format/text/columns.c \
+	lib/format/text/columns.h \
 	lib/format/text/csv.c \
 	lib/format/text/csv.h \
 	lib/format/text/csv_layout.c \
@@ -357,6 +362,8 @@ library_sources = \
 	lib/format/text/statistics.h \
 	lib/format/text/summary.c \
 	lib/format/text/summary.h \
+	lib/format/text/table.c \
+	lib/format/text/table.h \
 	lib/graph/build.c \
 	lib/graph/changes.c \
 	lib/graph/changes.h \
@@ -490,8 +497,6 @@ library_sources = \
 	lib/op/array/along.h \
 	lib/op/array/blocks.c \
 	lib/op/array/blocks.h \
-	lib/op/array/compare_text.c \
-	lib/op/array/compare_text.h \
 	lib/op/array/count.c \
 	lib/op/array/create.c \
 	lib/op/array/create.h \
@@ -534,6 +539,8 @@ library_sources = \
 	lib/op/array/term.h \
 	lib/op/array/term_tape.c \
 	lib/op/array/term_tape.h \
+	lib/op/array/text.c \
+	lib/op/array/text.h \
 	lib/op/array/unique.c \
 	lib/op/array/unique.h \
 	lib/op/array/view.c \
@@ -542,6 +549,8 @@ library_sources = \
 	lib/op/array/wrapping.h \
 	lib/op/batch.c \
 	lib/op/batch.h \
+	lib/op/batch_concat.c \
+	lib/op/batch_concat.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
 	lib/op/box/best_score.c \
@@ -888,6 +897,8 @@ library_sources = \
 	lib/sink/stacker.h \
 	lib/syntax/csv.c \
 	lib/syntax/csv.h \
+	lib/syntax/csv_text.c \
+	lib/syntax/csv_text.h \
 	lib/syntax/decimal.c \
 	lib/syntax/decimal.h \
 	lib/syntax/json_scan.c \
@@ -914,6 +925,8 @@ library_sources = \
 	lib/tool/model_note.h \
 	lib/tool/partner.c \
 	lib/tool/partner.h \
+	lib/tool/ranking.c \
+	lib/tool/ranking.h \
 	lib/tool/registry.c \
 	lib/tool/registry.h \
 	lib/tool/sieve.c \

@@ -276,6 +276,7 @@ test_files = \
 	tests/python/recipes/onnx_models.py \
 	tests/python/recipes/page.py \
 	tests/python/recipes/scoring.py \
+	tests/python/recipes/tables.py \
 	tests/python/recipes/tiles.py \
 	tests/python/recipes/video.py \
 	tests/python/round_trips.py \
@@ -288,6 +289,10 @@ test_files = \
 	tests/python/sound/__init__.py \
 	tests/python/sound/files.py \
 	tests/python/sound/rates.py \
+	tests/python/tables/__init__.py \
+	tests/python/tables/columns.py \
+	tests/python/tables/paths.py \
+	tests/python/tables/regrouping.py \
 	tests/python/taugment/__init__.py \
 	tests/python/taugment/beside.py \
 	tests/python/taugment/crops.py \
@@ -363,6 +368,7 @@ test_files = \
 	tests/saved.bats \
 	tests/score.bats \
 	tests/sound.bats \
+	tests/tables.bats \
 	tests/taugment.bats \
 	tests/tbatch.bats \
 	tests/tbox.bats \

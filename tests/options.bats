@@ -82,7 +82,7 @@ END
     tcast u8 s.npys in.1.npy -o 'by/{n}/{n}.npys.gz'
     py 'assert [np.load(f"out/{k}.npy")[0] for k in ("a/b c", "é", "in.1")] == [1, 2, 3]'
     [[ $(echo by/*/*) == "by/0/0.npys.gz by/1/1.npys.gz by/2/2.npys.gz" ]]
-    tcast u8 s.npys -o 'padded/{n:03}-{n:02d}{n:x}.npy'
+    tcast u8 s.npys -o 'padded/{n:03}-{n:02d}{{n:x}}.npy'
     [[ $(echo padded/*) == "padded/000-00{n:x}.npy padded/001-01{n:x}.npy" ]]
     fails 1 "use \{n\}" tcast u8 -o 'out/{key}.npy' <in.1.npy
     fails 2 "--stack" tcast u8 s.npys --stack -o 'out/{n}.npy'

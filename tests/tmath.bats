@@ -234,7 +234,7 @@ sys.stdout.buffer.write(bytes(32 << 20))" >start.npy
     fails 1 'impossible' tmath -n 'zeros([2 ** 40, 2 ** 40])'
     fails 1 'at most 16 axes' tmath -n 'ones(tile([1], 16))[None]'
     fails 1 'does not take c128' tmath -n '1j < 1'
-    fails 1 'not text' tmath -n '"a" + 1'
+    fails 1 'not text' tmath -n '"a" * 2'
     fails 1 'None is not a tensor' tmath -n 'None + 1'
     py "tu.save('two.npys', {'a': 1, 'b': 2})"
     fails 1 'no main field.*-f' tmath 'x + 1' two.npys
@@ -347,4 +347,28 @@ END
         [[ $(tmath -f a,b "$program" in.npz | tfield --get b --format csv | xargs) == '4.0 12.0' ]]
     done
     [[ $(tmath -f a,b 'm = mean(x); x - m' in.npz | tfield --get b --format csv | xargs) == '-2.0 2.0' ]]
+}
+
+@test "tmath: text is joined, chosen, and made of numbers" {
+    py <<'END'
+a, b = np.array([["é"], [""], ["long one"]]), np.array(["", "/x"])
+record = dict(a=a, b=b, key="k", classes=["cat", "zebra"], label=0, n=[-7, 1234], f=np.float32([0.1, 2]))
+for text, want in {
+    "a + b": np.char.add(a, b),
+    '"val/" + key + ""': "val/k",
+    'classes[label] + "/" + key': "cat/k",
+    'key += "!"; key': "k!",
+    'classes[:0] + key': np.zeros(0, "U1"),
+    '["p", "qq"] + key': ["pk", "qqk"],
+    'where(n > 0, a, "other") + key': np.char.add(np.where([0, 1], a, "other"), "k"),
+    'key + str(n, 3) + "_" + str(f) + str(key)': ["k-07_0.1k", "k1234_2k"],
+}.items():
+    *before, last = text.split("; ")
+    got = tu.one(["tmath", "; ".join([*before, f"r = {last}"])], record)["r"]
+    assert got.shape == np.shape(want) and got.tolist() == tu.as_array(want).tolist(), (text, got)
+for text in "key + label", "1 + key", "where(n, key, 0)":
+    tu.fails(1, r"does not mix with i64; str", ["tmath", f"r = {text}"], record)
+tu.fails(1, "broadcast", ["tmath", "r = a[:, 0] + b"], record)
+tu.fails(1, "width", ["tmath", "r = str(n, -1)"], record)
+END
 }

@@ -14,6 +14,10 @@ load helpers
     check confusion
 }
 
+@test "tmetric: miou is over the classes that occur" {
+    check mean_iou
+}
+
 @test "tmetric: a record that is skipped counts for nothing" {
     check bad_record_counts_for_nothing
 }

@@ -4,11 +4,14 @@
 
 const tu_option tu_common_options[] = {
     {"output", TU_OPTION_TEXT, AT(output.path), "PATH",
-     "Write there instead of standard output. The extension names the format, and {key} or {n} "
-     "makes a file per record.",
+     "Write there instead of standard output. The extension names the format, and {n}, {key} or "
+     "any "
+     "other {FIELD} makes a file per record.",
      .letter = 'o'},
     {"format", TU_OPTION_TEXT, AT(output.format), "FMT",
      "The output format, whatever the extension; also on standard output."},
+    {"header", TU_OPTION_FLAG, AT(output.header), NULL,
+     "Write every field to CSV or TSV, as named columns."},
     {"stack", TU_OPTION_FLAG, AT(output.stack), NULL,
      "Stack all records on a new first axis, writing as they come."},
     {"encoding", TU_OPTION_TEXT, AT(encoding), "NAME",

@@ -2,10 +2,10 @@
 
 #include "core/tape.h"
 #include "expr/builtins.h"
-#include "op/array/compare_text.h"
 #include "op/array/notation.h"
 #include "op/array/reduce.h"
 #include "op/array/rules.h"
+#include "op/array/text.h"
 #include "op/cast.h"
 #include "op/cast_value.h"
 

@@ -23,6 +23,9 @@ tu_builtin tu_call_measure, tu_call_ravel, tu_call_reshape, tu_call_transpose, t
     tu_call_squeeze, tu_call_expand_dims, tu_call_broadcast_to, tu_call_flip, tu_call_roll,
     tu_call_tile, tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view;
 
+/* builtin_text.c. The first two also take numbers, as tu_call_elementwise does. */
+tu_builtin tu_call_add, tu_call_where, tu_call_str;
+
 /* builtin_resample.c */
 tu_builtin tu_call_resize, tu_call_grid_sample;
 

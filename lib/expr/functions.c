@@ -13,7 +13,8 @@
 #define NORMALISE(how) tu_call_normalise, TU_CREATES, TU_##how##_NORM
 
 const tu_function tu_functions[] = {
-    {"add(a, b)", "a + b.", "a + b[0]", MAP(ADD), AS_NUMPY},
+    {"add(a, b)", "a + b, which also joins text.", "a + b[0]", tu_call_add, TU_ELEMENTWISE,
+     TU_EW_ADD},
     {"subtract(a, b)", "a - b.", "a - b[:, :1]", MAP(SUBTRACT), AS_NUMPY},
     {"multiply(a, b)", "a * b.", "a * b * a[0]", MAP(MULTIPLY), AS_NUMPY},
     {"divide(a, b)", "a / b, always a float.", "a / (b + 2)", MAP(DIVIDE), AS_NUMPY},
@@ -64,7 +65,7 @@ const tu_function tu_functions[] = {
     {"clip(x, min=None, max=None)", "x within the bounds. At a bound, x gets the whole gradient.",
      "clip(a, b - 0.3, b[0] + 0.3) + clip(a, max=b)", tu_call_clip, TU_ELEMENTWISE, TU_EW_CLIP},
     {"where(condition, a, b)", "a where the condition is not 0, else b.",
-     "where([1, 0, 0, 1], a, b)", MAP(WHERE), AS_NUMPY},
+     "where([1, 0, 0, 1], a, b)", tu_call_where, TU_ELEMENTWISE, TU_EW_WHERE, AS_NUMPY},
     {"isnan(x)", "Whether x is NaN.", NO_GRADIENT, MAP(ISNAN), AS_NUMPY},
     {"isinf(x)", "Whether x is infinite.", NO_GRADIENT, MAP(ISINF), AS_NUMPY},
     {"isfinite(x)", "Whether x is finite.", NO_GRADIENT, MAP(ISFINITE), AS_NUMPY},
@@ -90,6 +91,9 @@ const tu_function tu_functions[] = {
      "Converts to a type such as \"f32\". An integer type truncates, and must hold the value.",
      "cast(a, \"c128\")", tu_call_cast, TU_ELEMENTWISE},
     {"astype(x, dtype)", "cast(x, dtype).", "a.astype(\"c128\")", tu_call_cast, TU_ELEMENTWISE},
+    {"str(x, width=0)",
+     "Each number as text, in the fewest digits that give it back. Zeros fill it up to the width.",
+     NO_GRADIENT, tu_call_str, TU_CREATES},
     {"stop_gradient(x)", "x, as a constant.", NO_GRADIENT, tu_call_stop_gradient, TU_ELEMENTWISE},
     {"assert(condition, message=None)", "Fails the record unless every element is true.",
      NO_GRADIENT, tu_call_assert, TU_CHECKS},

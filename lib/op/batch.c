@@ -21,15 +21,23 @@ static bool is_float_sound(const tu_record *record, const char *name)
            (field->tensor->dtype == TU_F32 || field->tensor->dtype == TU_F64);
 }
 
+bool tu_batch_check_type(const tu_record *model, const tu_record *record, const char *name,
+                         const char *verb)
+{
+    const tu_dtype first = tu_record_get(model, name)->dtype;
+    const tu_dtype own = tu_record_get(record, name)->dtype;
+    return own == first || (is_float_sound(model, name) && is_float_sound(record, name)) ||
+           tu_fail("cannot %s %s of type %s on %s; tcast makes them alike", verb, name,
+                   tu_dtype_name(own), tu_dtype_name(first));
+}
+
 static bool check_field(const tu_record *record, const tu_record *other, const tu_field *model,
                         bool pads)
 {
     const tu_tensor *first = model->tensor;
     const tu_tensor *tensor = tu_record_get(other, model->name);
-    if (tensor->dtype != first->dtype &&
-        !(is_float_sound(record, model->name) && is_float_sound(other, model->name)))
-        return tu_fail("cannot stack %s of type %s on %s; tcast makes them alike", model->name,
-                       tu_dtype_name(tensor->dtype), tu_dtype_name(first->dtype));
+    if (!tu_batch_check_type(record, other, model->name, "stack"))
+        return false;
     const bool has_same_rank = tensor->shape.rank == first->shape.rank;
     if (pads ? has_same_rank : tu_shape_equal(&tensor->shape, &first->shape))
         return true;
@@ -39,7 +47,7 @@ static bool check_field(const tu_record *record, const tu_record *other, const t
                                  : ": even --pad needs the same number of axes");
 }
 
-bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
+bool tu_batch_check_names(const tu_record *model, const tu_record *record)
 {
     const bool has_more = tu_count_uncarried(record) > tu_count_uncarried(model);
     const tu_record *larger = has_more ? record : model;
@@ -52,6 +60,13 @@ bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
                            "makes them alike",
                            name);
     }
+    return true;
+}
+
+bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
+{
+    if (!tu_batch_check_names(model, record))
+        return false;
     for (size_t i = 0; i < model->fields.count; i++) {
         const tu_field *field = &model->fields.items[i];
         if (!tu_carried_field(model, field->name) && !check_field(model, record, field, pads))
@@ -107,15 +122,14 @@ static bool fill_rows(void *context, tu_range rows)
     return true;
 }
 
-/* Only sounds can differ in type. */
-static bool widen(column *field)
+bool tu_batch_widen(tu_tensor **tensors, int64_t count)
 {
     bool differ = false;
-    for (int64_t i = 0; i < field->count; i++)
-        differ |= field->tensors[i]->dtype != field->tensors[0]->dtype;
-    for (int64_t i = 0; differ && i < field->count; i++) {
-        field->tensors[i] = tu_convert(field->tensors[i], TU_F64);
-        if (!field->tensors[i])
+    for (int64_t i = 0; i < count; i++)
+        differ |= tensors[i]->dtype != tensors[0]->dtype;
+    for (int64_t i = 0; differ && i < count; i++) {
+        tensors[i] = tu_convert(tensors[i], TU_F64);
+        if (!tensors[i])
             return false;
     }
     return true;
@@ -123,7 +137,7 @@ static bool widen(column *field)
 
 static tu_tensor *stack_column(column *field)
 {
-    if (!widen(field))
+    if (!tu_batch_widen(field->tensors, field->count))
         return NULL;
     measure(field);
     tu_shape shape = field->shape;
@@ -139,8 +153,7 @@ static tu_tensor *stack_column(column *field)
 
 static int64_t count_boxes(const tu_record *record)
 {
-    const tu_tensor *boxes = tu_record_get(record, "boxes");
-    return boxes && boxes->shape.rank == 2 ? boxes->shape.dim[0] : 0;
+    return tu_max(tu_count_own_boxes(record), 0);
 }
 
 /* A carried field that is missing has an empty row for each box. */
@@ -207,6 +220,13 @@ static bool stack_field(tu_record *batch, const char *name, tu_record *const *re
            tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field, records));
 }
 
+void tu_batch_inherit(tu_record *batch, const tu_record *first)
+{
+    batch->is_bare = first->is_bare && batch->fields.count == 1;
+    batch->from = first->from;
+    tu_record_set_metadata(batch, first->metadata);
+}
+
 tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *ragged)
 {
     const tu_record *first = records[0];
@@ -225,9 +245,7 @@ tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *rag
                 return NULL;
         }
     }
-    batch->is_bare = first->is_bare && batch->fields.count == 1;
-    batch->from = first->from;
-    tu_record_set_metadata(batch, first->metadata);
+    tu_batch_inherit(batch, first);
     return batch;
 }
 
@@ -236,20 +254,13 @@ typedef struct tu_split_field {
     const tu_tensor *shapes; /* Of its rows before they were padded, or NULL. */
 } split_field;
 
-static bool describes_sample(const tu_field *field)
-{
-    return field->tensor->shape.rank == 1 &&
-           tu_choice_index("classes|class_ids|size", field->name) >= 0;
-}
-
 /* Whether it goes to every row even if it happens to have as many. A list of classes does, unless
  * the rows are themselves classes. */
 static bool is_shared(const tu_record *batch, const tu_field *field, const tu_field *leader)
 {
-    const bool lists_classes = tu_choice_index("classes|class_ids", field->name) >= 0;
     const bool rows_are_classes = tu_choice_index("classes|class_ids|class_ap", leader->name) >= 0;
-    return describes_sample(field) &&
-           ((lists_classes && !rows_are_classes) || tu_record_key(batch));
+    return tu_describes_sample(field) &&
+           ((tu_lists_classes(field->name) && !rows_are_classes) || tu_record_key(batch));
 }
 
 /* The field whose length is the number of rows. */
@@ -260,7 +271,7 @@ static const tu_field *find_leader(const tu_record *batch, const tu_words *leade
         const tu_field *field = &batch->fields.items[i];
         if (field->tensor->shape.rank > 0 &&
             (leaders->count == 0 || tu_words_have(leaders, field->name)) &&
-            (!leader || (describes_sample(leader) && !describes_sample(field))))
+            (!leader || (tu_describes_sample(leader) && !tu_describes_sample(field))))
             leader = field;
     }
     return leader ? leader : tu_fail_null("--split needs an axis, but there are only scalars");
@@ -295,7 +306,7 @@ bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_bat
         if (fits && (leads || !is_shared(batch, field, leader))) {
             if (!find_shapes(split, i))
                 return false;
-        } else if (shape->rank == 0 || (!leads && (leaders->count || describes_sample(field)))) {
+        } else if (shape->rank == 0 || (!leads && (leaders->count || tu_describes_sample(field)))) {
             split->fields[i].role = GIVES_ALL;
         } else {
             return tu_fail("cannot split %s of shape %s along with %s of shape %s; -f NAME says "

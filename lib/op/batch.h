@@ -10,6 +10,17 @@
  * f64, and the fields of sink/blanks.h in any way. */
 bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads);
 
+/* Two parts of that check. `verb` is for the message. */
+bool tu_batch_check_names(const tu_record *model, const tu_record *record);
+bool tu_batch_check_type(const tu_record *model, const tu_record *record, const char *name,
+                         const char *verb);
+
+/* Gives tensors that passed it one type. Only sounds can differ. */
+bool tu_batch_widen(tu_tensor **tensors, int64_t count);
+
+/* Gives what was made of several records all that the first has besides fields. */
+void tu_batch_inherit(tu_record *batch, const tu_record *first);
+
 /* Stacks each field of one or more records that passed that check. A ragged field is filled with
  * zeros and followed by NAME/shape. `ragged`, which is NULL without padding, remembers such fields
  * so that later batches have the same; per-box fields count as ragged from the start. Carried
@@ -23,7 +34,7 @@ typedef struct {
     struct tu_split_field *fields;
 } tu_batch_split;
 
-/* Scalars go to every row, as do a sample's classes, class_ids and size. Other fields must be of
+/* Scalars go to every row, as do the fields that describe a sample. Others must be of
  * one length; but if `leaders` names any, only those must, and the misfits go to every row too. */
 bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split);
 

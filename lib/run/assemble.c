@@ -5,7 +5,6 @@
 #include "call/named_files.h"
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
-#include "io/path_pattern.h"
 #include "run/flow.h"
 
 static void destroy(void *data)
@@ -112,13 +111,16 @@ static bool open_output(tu_pipeline *pipeline)
         return pipeline->sink && add_sink(pipeline, last);
     }
     if (last->hooks.output == TU_WRITES_ITSELF)
-        return !(output->path || output->format || output->stack) ||
-               tu_fail_usage("%s takes none of -o, --format and --stack", last->tool->name);
+        return !(output->path || output->format || output->stack || output->header) ||
+               tu_fail_usage("%s takes none of -o, --format, --header and --stack",
+                             last->tool->name);
     if (output->format || output->stack)
         return tu_fail_usage("%s prints text, so it takes neither --format nor --stack",
                              last->tool->name);
-    if (output->path && tu_is_path_pattern(output->path))
-        return tu_fail_usage("%s prints one text, so -o cannot hold {key} or {n}",
+    if (output->header)
+        return tu_fail_usage("%s prints text, so it takes no --header", last->tool->name);
+    if (tu_sink_has_pattern(output))
+        return tu_fail_usage("%s prints one text, so -o cannot hold {n} or a {field}",
                              last->tool->name);
     pipeline->text = tu_output_open(output->path, 0);
     if (pipeline->text)
@@ -133,6 +135,8 @@ tu_pipeline *tu_pipeline_assemble(tu_stage *stage)
         return NULL;
     pipeline->files = stage->files;
     pipeline->output = stage->common.output;
+    if (!tu_sink_settle_path(&pipeline->output))
+        return NULL;
     pipeline->output.durable |= replaces_an_input(stage, pipeline->output.path);
     return open_output(pipeline) ? pipeline : NULL;
 }

@@ -1,6 +1,7 @@
 /* What one node does to one record; flow.c decides when, and on which thread. */
 #include "call/axis_fields.h"
 #include "format/image/codec.h"
+#include "io/path_pattern.h"
 #include "run/flow.h"
 
 /* What a pipe between two stages would not carry. */
@@ -20,10 +21,28 @@ static void forget_earlier_stage(const tu_pipeline *pipeline, const tu_node *nod
         tu_record_set_metadata(record, NULL);
 }
 
+/* A field that was computed to name the file is not what the file is to hold. */
+static bool pass_over_names(const tu_sink_options *output, const tu_record *record)
+{
+    const tu_field *main_field = tu_sink_has_pattern(output) ? tu_record_main(record) : NULL;
+    tu_words names = {0};
+    bool has_number = false;
+    if (main_field && !tu_pattern_fields(output->path, &names, &has_number))
+        return false;
+    for (size_t i = 0; i < names.count; i++) {
+        tu_field *field = tu_record_field(record, names.items[i]);
+        if (field && field != main_field)
+            field->is_result = false;
+    }
+    return true;
+}
+
 /* For a tool that only moves records, -f says which field a one-tensor format gets. */
 static bool choose_result(const tu_pipeline *pipeline, tu_record *record)
 {
     const tu_words *patterns = &tu_last_stage(pipeline)->common.fields;
+    if (!pass_over_names(&pipeline->output, record))
+        return false;
     bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
     for (size_t i = 0; i < record->fields.count; i++)
         has_result |= record->fields.items[i].is_result;

@@ -145,6 +145,7 @@ static const tu_tensor *in_type(const carried *kind, const tu_tensor *tensor, tu
     return converted;
 }
 
+/* Into one row, or with as many axes as the whole, into the rows from there on. */
 static bool copy_row(const carried *kind, const tu_tensor *tensor, tu_tensor *stacked, int64_t row)
 {
     TU_SCOPE;
@@ -154,7 +155,8 @@ static bool copy_row(const carried *kind, const tu_tensor *tensor, tu_tensor *st
     int64_t strides[TU_MAX_RANK];
     tu_tensor_strides(stacked, strides);
     tu_loop loop = {.shape = tensor->shape};
-    tu_loop_add_strided(&loop, (char *)stacked->data + row * strides[0], strides + 1);
+    tu_loop_add_strided(&loop, (char *)stacked->data + row * strides[0],
+                        strides + stacked->shape.rank - tensor->shape.rank);
     if (!tu_loop_add(&loop, tensor))
         return false;
     tu_loop_copy(&loop, tensor->item_size);
@@ -179,6 +181,31 @@ tu_tensor *tu_stack_carried(const char *name, tu_tensor *const *tensors, int64_t
             return NULL;
     }
     return stacked;
+}
+
+tu_tensor *tu_join_carried(const char *name, tu_tensor *const *tensors, const int64_t *rows,
+                           int64_t count)
+{
+    const carried *kind = find(name);
+    tu_tensor form;
+    if (!find_form(kind, tensors, count, &form))
+        return NULL;
+    form.shape.dim[0] = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const tu_tensor *part = tensors[i];
+        if (part && part->count > 0 && (part->shape.rank == 0 || part->shape.dim[0] != rows[i]))
+            return tu_fail_null("%s of shape %s lacks the rows of the other fields", name,
+                                TU_SHAPE_TEXT(&part->shape));
+        form.shape.dim[0] += rows[i];
+    }
+    tu_tensor *joined = tu_tensor_like(&form, &form.shape);
+    if (joined)
+        fill_blank(kind, joined);
+    for (int64_t i = 0, row = 0; joined && i < count; row += rows[i++]) {
+        if (tensors[i] && tensors[i]->count > 0 && !copy_row(kind, tensors[i], joined, row))
+            return NULL;
+    }
+    return joined;
 }
 
 tu_tensor *tu_trim_carried(const char *name, tu_tensor *tensor)

@@ -24,6 +24,10 @@ size_t tu_count_uncarried(const tu_record *record);
 tu_tensor *tu_stack_carried(const char *name, tu_tensor *const *tensors, int64_t count,
                             int64_t boxes);
 
+/* Joins such a field along its first axis, where the records have so many rows. */
+tu_tensor *tu_join_carried(const char *name, tu_tensor *const *tensors, const int64_t *rows,
+                           int64_t count);
+
 /* One sample's field, without the blanks that all its boxes end with. Any other stays as it is. */
 tu_tensor *tu_trim_carried(const char *name, tu_tensor *tensor);
 

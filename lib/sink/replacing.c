@@ -7,6 +7,7 @@
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
+#include "format/text/table.h"
 #include "io/atomic_file.h"
 #include "syntax/csv.h"
 
@@ -18,7 +19,8 @@ bool tu_is_own_input(const char *path, const tu_record *record)
 /* A file that cannot be read is replaced like any other. */
 static tu_reader *open_old(const tu_format *format, const char *path, const tu_record *record)
 {
-    const bool drops_fields = !format->holds_all_fields && !record->is_bare;
+    const bool drops_fields =
+        (!format->holds_all_fields || tu_table_format(format)) && !record->is_bare;
     return drops_fields && tu_is_plain_file(path) && access(path, R_OK) == 0 &&
                    (format == &tu_npy_format || tu_is_own_input(path, record))
                ? tu_reader_open(path, NULL)
@@ -51,8 +53,7 @@ static bool check_fields(const tu_format *format, const char *path, const tu_rec
 /* It cannot be kept, as it may no longer be true of the columns. */
 static bool check_heading(const tu_format *format, const char *path, const tu_record *record)
 {
-    const bool is_table = format == &tu_csv_format || format == &tu_tsv_format;
-    return !is_table || !tu_is_plain_file(path) || !tu_is_own_input(path, record) ||
+    return !tu_table_format(format) || !tu_is_plain_file(path) || !tu_is_own_input(path, record) ||
            !tu_csv_has_heading(tu_read_file(path)) ||
            tu_fail_usage("%s would lose its header; write to another file", path);
 }

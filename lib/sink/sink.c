@@ -6,6 +6,7 @@
 #include "core/hash.h"
 #include "format/image/frames.h"
 #include "format/registry.h"
+#include "format/text/table.h"
 #include "io/atomic_file.h"
 #include "io/path_pattern.h"
 #include "io/paths.h"
@@ -21,7 +22,8 @@ struct tu_sink {
     bool is_pattern;
     tu_output *output; /* With a pattern, only while a record is being written. */
     tu_stacker *stacker;
-    tu_dict *paths; /* Those written, where two records could share one. */
+    tu_table *table; /* NULL unless it is CSV or TSV with a header. */
+    tu_dict *paths;  /* Those written, where two records could share one. */
     tu_transaction *replacements;
     bool must_wait; /* True of the file that is being written. */
     int64_t records;
@@ -32,6 +34,7 @@ static void destroy(void *object)
 {
     tu_sink *sink = object;
     tu_release(sink->stacker);
+    tu_release(sink->table);
     tu_release(sink->output);
     tu_release(sink->paths);
     tu_release(sink->replacements);
@@ -78,25 +81,69 @@ static bool choose_format(tu_sink *sink)
     return true;
 }
 
+static bool start_stacking(tu_sink *sink)
+{
+    const char *path = sink->options.path;
+    tu_release(sink->stacker);
+    sink->stacker =
+        tu_retain(tu_stacker_new(sink->format, sink->output, tu_is_plain_file(path) ? path : NULL));
+    return sink->stacker;
+}
+
+/* Before anything has been written. */
+static bool use_header(tu_sink *sink)
+{
+    if (!tu_table_format(sink->format))
+        return tu_fail_usage("--header is for CSV and TSV; add --format csv, or -o FILE.csv");
+    sink->format = tu_table_format(sink->format);
+    sink->table = tu_retain(tu_table_new(sink->format));
+    return sink->table && (!sink->stacker || start_stacking(sink));
+}
+
 static bool open_output(tu_sink *sink)
 {
     const tu_sink_options *options = &sink->options;
     sink->output = tu_retain(tu_output_open(options->path, sink->flags));
     if (!sink->output)
         return false;
-    if (!options->format && tu_output_is_terminal(sink->output)) {
+    if (tu_output_is_terminal(sink->output) && !options->format && !options->header)
         sink->format = &tu_summary_format;
+    if (tu_output_is_terminal(sink->output) &&
+        (sink->format == &tu_summary_format || tu_table_format(sink->format)))
         tu_output_hide_controls(sink->output);
-    }
-    if (options->stack)
-        sink->stacker = tu_retain(tu_stacker_new(
-            sink->format, sink->output, tu_is_plain_file(options->path) ? options->path : NULL));
-    return !options->stack || sink->stacker;
+    return !options->stack || start_stacking(sink);
 }
 
 static bool is_text(const tu_format *format)
 {
     return format->holds_many && format != &tu_stream_format;
+}
+
+bool tu_sink_has_pattern(const tu_sink_options *options)
+{
+    return options->path && !options->is_literal && tu_is_path_pattern(options->path);
+}
+
+bool tu_sink_settle_path(tu_sink_options *options)
+{
+    if (!options->path || options->is_literal || tu_is_path_pattern(options->path))
+        return true;
+    options->is_literal = true;
+    options->path = tu_literal_path(options->path);
+    return options->path;
+}
+
+static bool open_pattern(tu_sink *sink)
+{
+    const char *pattern = sink->options.path;
+    tu_words fields;
+    bool has_number = false;
+    if (!tu_pattern_fields(pattern, &fields, &has_number))
+        return false;
+    if (sink->options.stack)
+        return tu_fail_usage("--stack makes one file, so -o cannot hold {n} or a {field}");
+    sink->replacements = tu_retain(tu_transaction_new(tu_pattern_folder(pattern)));
+    return sink->replacements && (fields.count == 0 || (sink->paths = tu_retain(tu_dict_new())));
 }
 
 tu_sink *tu_sink_open(const tu_sink_options *options)
@@ -105,8 +152,9 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
     if (!sink)
         return NULL;
     sink->options = *options;
-    sink->is_pattern = options->path && tu_is_path_pattern(options->path);
-    if (!choose_format(sink))
+    sink->is_pattern = tu_sink_has_pattern(options);
+    if (!tu_sink_settle_path(&sink->options) || !choose_format(sink) ||
+        (options->header && !use_header(sink)))
         return NULL;
     if (options->stack && tu_is_sound_format(sink->format))
         return tu_fail_usage_null(
@@ -116,16 +164,7 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
         sink->flags |= TU_OUTPUT_HOLD_BACK;
     if (options->durable)
         sink->flags |= TU_OUTPUT_DURABLE;
-    if (!sink->is_pattern)
-        return open_output(sink) ? sink : NULL;
-    if (options->stack)
-        return tu_fail_usage_null("--stack makes one file, so -o cannot hold {key} or {n}");
-    sink->replacements = tu_retain(tu_transaction_new(tu_pattern_folder(options->path)));
-    if (!sink->replacements)
-        return NULL;
-    if (strstr(options->path, "{key}"))
-        sink->paths = tu_retain(tu_dict_new());
-    return sink->paths || !strstr(options->path, "{key}") ? sink : NULL;
+    return (sink->is_pattern ? open_pattern(sink) : open_output(sink)) ? sink : NULL;
 }
 
 const tu_format *tu_sink_format(const tu_sink *sink)
@@ -179,6 +218,16 @@ static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_
     return ok;
 }
 
+static bool write_next(tu_sink *sink, const tu_record *record)
+{
+    const char *path = sink->options.path;
+    if (sink->table)
+        return (sink->records > 0 || tu_check_replacing(sink->format, path, record)) &&
+               tu_table_write(sink->table, sink->output, record);
+    return sink->records == 0 ? tu_write_replacing(sink->format, sink->output, path, record)
+                              : sink->format->write(sink->output, record);
+}
+
 static bool write_shared_file(tu_sink *sink, const tu_record *record)
 {
     if (sink->records > 0 && !sink->format->holds_many &&
@@ -186,9 +235,7 @@ static bool write_shared_file(tu_sink *sink, const tu_record *record)
         return tu_fail_usage("%s holds one record, and this is a second; use --stack, a path with "
                              "{key} or {n}, or .npys",
                              sink->options.path ? sink->options.path : sink->options.format);
-    if (!(sink->records == 0
-              ? tu_write_replacing(sink->format, sink->output, sink->options.path, record)
-              : sink->format->write(sink->output, record)))
+    if (!write_next(sink, record))
         return false;
     if (sink->options.unbuffered || sink->format == &tu_summary_format)
         return tu_output_flush(sink->output);
@@ -196,8 +243,20 @@ static bool write_shared_file(tu_sink *sink, const tu_record *record)
     return sink->records > 0 || tu_sink_flush(sink);
 }
 
+/* The first record decides whether a table has a header. */
+static const tu_record *suit_table(tu_sink *sink, const tu_record *record)
+{
+    const bool is_open = sink->records == 0 && !sink->table && tu_table_format(sink->format);
+    if (is_open && tu_needs_header(record) && !use_header(sink))
+        return NULL;
+    return sink->table ? tu_table_without_pictures(sink->table, record) : record;
+}
+
 bool tu_sink_write(tu_sink *sink, const tu_record *record)
 {
+    record = suit_table(sink, record);
+    if (!record)
+        return false;
     if (sink->stacker && sink->records == 0 &&
         !tu_check_replacing(sink->format, sink->options.path, record))
         return false;
@@ -228,7 +287,8 @@ bool tu_sink_commit(tu_sink *sink)
     if (sink->stacker && !(tu_stacker_finish(sink->stacker, &stacked) &&
                            (!stacked || sink->format->write(sink->output, stacked))))
         return false;
-    return tu_output_commit(sink->output);
+    return (!sink->table || tu_table_finish(sink->table, sink->output)) &&
+           tu_output_commit(sink->output);
 }
 
 void tu_sink_abandon(tu_sink *sink)

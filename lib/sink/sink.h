@@ -9,6 +9,8 @@ typedef struct {
     const char *path;   /* NULL for standard output. */
     const char *format; /* NULL to go by the path's extension. */
     bool stack;
+    bool header;
+    bool is_literal; /* The path names one file as it stands, whatever braces it has. */
     bool unbuffered;
     bool durable;
 
@@ -16,6 +18,12 @@ typedef struct {
     bool (*check_path)(void *context, const char *path, const tu_record *record);
     void *context;
 } tu_sink_options;
+
+/* Whether the path makes a file for each record. */
+bool tu_sink_has_pattern(const tu_sink_options *options);
+
+/* If it does not, makes it the name of its one file. */
+bool tu_sink_settle_path(tu_sink_options *options);
 
 /* A counted object. Released without a commit, it leaves no unfinished file, and replaces none. */
 typedef struct tu_sink tu_sink;

@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/element.h"
+#include "expr/expr.h"
 
 enum { MOST_SAMPLES = 4096 };
 
@@ -11,15 +13,19 @@ enum { MOST_SAMPLES = 4096 };
 static const double false_alarms = 1e-6;
 
 struct tu_sieve {
-    const tu_expr *probe;
+    const tu_expr *test;
+    const tu_expr *probe; /* NULL unless that draws. */
     int64_t tested;
     double samples[MOST_SAMPLES]; /* The first draw of each of the first records. */
 };
 
-tu_sieve *tu_sieve_new(void)
+tu_sieve *tu_sieve_new(const char *text)
 {
     tu_sieve *sieve = tu_alloc(1, sizeof *sieve);
-    return sieve && (sieve->probe = tu_expr_compile("uniform([])")) ? sieve : NULL;
+    if (!sieve || !(sieve->test = tu_expr_compile(text)))
+        return NULL;
+    return !tu_expr_draws(sieve->test) || (sieve->probe = tu_expr_compile("uniform([])")) ? sieve
+                                                                                          : NULL;
 }
 
 static int compare_samples(const void *a, const void *b)
@@ -45,7 +51,8 @@ static bool check_samples(tu_sieve *sieve)
                          "not be random; give another --seed or --salt");
 }
 
-bool tu_sieve_draw(tu_sieve *sieve, const tu_call *call, tu_record *record, tu_expr_env *env)
+/* Gives the environment its generator for the next record, which it marks as having been sieved. */
+static bool draw(tu_sieve *sieve, const tu_call *call, tu_record *record, tu_expr_env *env)
 {
     tu_call drawing = *call;
     drawing.position = sieve->tested++;
@@ -61,7 +68,53 @@ bool tu_sieve_draw(tu_sieve *sieve, const tu_call *call, tu_record *record, tu_e
     return sieve->tested < MOST_SAMPLES || check_samples(sieve);
 }
 
+typedef struct {
+    const tu_call *call;
+    const tu_record *record;
+} names;
+
+/* -f chooses what is split and written, so it stands in only for a main field that is missing. */
+static tu_tensor *find_x(const names *in)
+{
+    const tu_field *main_field = tu_record_main(in->record);
+    if (main_field)
+        return main_field->tensor;
+    tu_words chosen;
+    if (!tu_call_fields(in->call, in->record, &chosen))
+        return NULL;
+    if (chosen.count > 1)
+        return tu_fail_null("x cannot stand for the %zu fields of -f; use their names",
+                            chosen.count);
+    return tu_record_get(in->record, chosen.items[0]);
+}
+
+static tu_tensor *look_up(void *context, const char *name)
+{
+    const names *in = context;
+    if (strcmp(name, "x") == 0)
+        return find_x(in);
+    tu_tensor *found = tu_record_get(in->record, name);
+    found = found ? found : tu_call_param(in->call, name);
+    return found ? found : tu_record_need(in->record, name);
+}
+
+bool tu_sieve_test(tu_sieve *sieve, const tu_call *call, tu_record *record, bool *passes)
+{
+    TU_SCOPE;
+    tu_expr_env env = {look_up, .context = &(names){call, record}};
+    if (sieve->probe && !draw(sieve, call, record, &env))
+        return false;
+    const tu_tensor *value = tu_expr_evaluate(sieve->test, &env);
+    if (!value)
+        return false;
+    if (value->count != 1 || value->dtype == TU_TEXT)
+        return tu_fail("one truth value is needed, not %s %s; any() and all() give one",
+                       tu_dtype_name(value->dtype), TU_SHAPE_TEXT(&value->shape));
+    *passes = tu_real_at(value, 0) != 0 || tu_imaginary_at(value, 0) != 0;
+    return true;
+}
+
 bool tu_sieve_finish(tu_sieve *sieve)
 {
-    return sieve->tested >= MOST_SAMPLES || check_samples(sieve);
+    return !sieve->probe || sieve->tested >= MOST_SAMPLES || check_samples(sieve);
 }

@@ -1,18 +1,17 @@
-/* The random choices of tbatch --keep. Their draws do not depend on the text, so that calls with
+/* The test of tbatch --keep. Its draws do not depend on the text, so that calls with
  * opposite tests part the records. A later test of those that passed must draw anew. */
 #ifndef TU_TOOL_SIEVE_H
 #define TU_TOOL_SIEVE_H
 
 #include "call/stage.h"
-#include "expr/expr.h"
 
 typedef struct tu_sieve tu_sieve;
 
 /* The scope owns it. */
-tu_sieve *tu_sieve_new(void);
+tu_sieve *tu_sieve_new(const char *text);
 
-/* Gives the environment its generator for the next record, which it marks as having been sieved. */
-bool tu_sieve_draw(tu_sieve *sieve, const tu_call *call, tu_record *record, tu_expr_env *env);
+/* A test that draws marks the record as having been sieved. */
+bool tu_sieve_test(tu_sieve *sieve, const tu_call *call, tu_record *record, bool *passes);
 
 /* At the end. Only streams hold those marks, so this fails if the draws show that the records have
  * been chosen by them before. */

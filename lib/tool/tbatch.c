@@ -2,12 +2,12 @@
 
 #include "call/draws.h"
 #include "call/options.h"
-#include "core/element.h"
 #include "core/hash.h"
-#include "expr/expr.h"
 #include "op/batch.h"
+#include "op/batch_concat.h"
 #include "run/pipeline.h"
 #include "tool/held.h"
+#include "tool/ranking.h"
 #include "tool/registry.h"
 #include "tool/sieve.h"
 
@@ -16,6 +16,7 @@ typedef struct {
     bool split;
     const char *keep_text;
     const char *shard_text;
+    tu_words sort_fields;
     int64_t head; /* This and `last` are -1 if not given. */
     int64_t last;
     int64_t repeat;
@@ -27,9 +28,11 @@ typedef struct {
     int64_t skip;
 
     tu_shard shard;
-    const tu_expr *keep;
-    tu_sieve *sieve; /* NULL unless that draws. */
-    int64_t sharded; /* How many records have reached --shard, and --head. */
+    tu_sieve *sieve;
+    tu_ranking *ranking;
+    tu_concat concat; /* Its fields are NULL without the option. */
+    int64_t group;    /* How many records are stacked or joined; 0 if none are. */
+    int64_t sharded;  /* How many records have reached --shard, and --head. */
     int64_t taken;
     tu_held latest;
     tu_held first_pass;
@@ -50,6 +53,8 @@ static const tu_option options[] = {
      "Take the records for which this tmath expression is one value other than 0."},
     {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
      "Take every Nth record from the Kth, counted from 0. K may be a range, as in 1-4/5."},
+    {"sort", TU_OPTION_NAMES, AT(sort_fields), "FIELD,...",
+     "Sort the records by these fields, each a number or text. -FIELD sorts downwards."},
     {"head", TU_OPTION_COUNT, AT(head), "N", "Take the first N records, and read no further."},
     {"last", TU_OPTION_COUNT, AT(last), "N", "Take the last N records."},
     {"repeat", TU_OPTION_POSITIVE, AT(repeat), "N", "Make N passes, and number them in epoch."},
@@ -59,6 +64,9 @@ static const tu_option options[] = {
      "Stack every run of N consecutive records, sliding by one."},
     {"size", TU_OPTION_POSITIVE, AT(size), "N",
      "Stack records N at a time. The last batch may be smaller."},
+    {"concat", TU_OPTION_INT, AT(concat.axis), "AXIS",
+     "Join the records along this axis instead of stacking them: all into one, unless --size or "
+     "--window says how many."},
     {"drop-last", TU_OPTION_FLAG, AT(drop_last), NULL, "Leave out a last batch that is smaller."},
     {"pad", TU_OPTION_FLAG, AT(pad), NULL,
      "Fill ragged fields with zeros, and add NAME/shape so that --split can undo it."},
@@ -77,6 +85,10 @@ static const tu_example examples[] = {
     {"Put pictures of different sizes in one array",
      "tbatch --size 2 --pad photos/cat.png photos/rocket.jpg \\\n    -o both.npz"},
     {"And get them back", "tbatch --split both.npz -o 'picture-{n}.png'"},
+    {"List the two pictures with the most boxes",
+     "tread --no-images detection | tmath 'count = len(boxes)' |\n"
+     "    tbatch --sort -count --head 2 | tfield --keep key,count -o most.csv --header"},
+    {"Put two pictures side by side", "tbatch --concat 1 photos/cat.png photos/cat.png -o two.png"},
     {0},
 };
 
@@ -100,6 +112,21 @@ static bool skips(const tu_call *call)
     return is_skipped;
 }
 
+static tu_record *make_batch(const tbatch *self, tu_record *const *records, int64_t count)
+{
+    return self->concat.fields ? tu_concat_records(&self->concat, records, count)
+                               : tu_batch_stack(records, count, self->ragged);
+}
+
+static bool fits_batch(const tbatch *self, const tu_record *record)
+{
+    const bool is_first = self->group == 1 || tu_held_count(&self->batch) == 0;
+    const tu_record *model = is_first ? record : tu_held_at(&self->batch, 0);
+    if (self->concat.fields)
+        return tu_concat_check(&self->concat, model, record) || tu_fail_in("--concat");
+    return is_first || tu_batch_check(model, record, self->pad);
+}
+
 static bool emit_batch(const tu_call *call)
 {
     tbatch *self = call->state;
@@ -112,10 +139,10 @@ static bool emit_batch(const tu_call *call)
     /* A padded batch that is skipped still shows which fields are ragged. */
     const bool is_skipped = skips(call);
     const bool is_needed = !is_skipped || self->pad;
-    tu_record *batch = is_needed ? tu_batch_stack(records, count, self->ragged) : NULL;
-    for (int64_t i = 0; i < (self->size ? count : 1); i++)
+    tu_record *batch = is_needed ? make_batch(self, records, count) : NULL;
+    for (int64_t i = 0; i < (self->window ? 1 : count); i++)
         tu_trail_add(&self->trail, records[i]);
-    if (self->size)
+    if (!self->window)
         tu_held_clear(&self->batch);
     return is_skipped ? batch || !is_needed : tu_emit(call, batch);
 }
@@ -123,16 +150,14 @@ static bool emit_batch(const tu_call *call)
 static bool stack(const tu_call *call, tu_record *record)
 {
     tbatch *self = call->state;
-    const int64_t size = self->size + self->window;
-    if (size == 0) {
+    if (self->group == 0) {
         tu_trail_add(&self->trail, record);
         return skips(call) || tu_emit(call, record);
     }
-    if (size > 1 && tu_held_count(&self->batch) > 0 &&
-        !tu_batch_check(tu_held_at(&self->batch, 0), record, self->pad))
+    if (!fits_batch(self, record))
         return reject(call, record);
-    return tu_held_add(&self->batch, record, size) &&
-           (tu_held_count(&self->batch) < size || emit_batch(call));
+    return tu_held_add(&self->batch, record, self->group) &&
+           (tu_held_count(&self->batch) < self->group || emit_batch(call));
 }
 
 static bool draw(const tu_call *call)
@@ -170,51 +195,22 @@ static bool repeat(const tu_call *call, tu_record *record)
            (self->repeat == 1 || tu_held_add(&self->first_pass, record, INT64_MAX));
 }
 
-typedef struct {
-    const tu_call *call;
-    const tu_record *record;
-} names;
-
-/* -f chooses what is split and written, so it stands in only for a main field that is missing. */
-static tu_tensor *find_x(const names *in)
+static bool take(const tu_call *call, tu_record *record)
 {
-    const tu_field *main_field = tu_record_main(in->record);
-    if (main_field)
-        return main_field->tensor;
-    tu_words chosen;
-    if (!tu_call_fields(in->call, in->record, &chosen))
-        return NULL;
-    if (chosen.count > 1)
-        return tu_fail_null("x cannot stand for the %zu fields of -f; use their names",
-                            chosen.count);
-    return tu_record_get(in->record, chosen.items[0]);
+    tbatch *self = call->state;
+    if (++self->taken == self->head)
+        tu_stop_input(call);
+    return self->last < 0 ? repeat(call, record) : tu_held_add(&self->latest, record, self->last);
 }
 
-static tu_tensor *look_up(void *context, const char *name)
+static bool sort(const tu_call *call, tu_record *record)
 {
-    const names *in = context;
-    if (strcmp(name, "x") == 0)
-        return find_x(in);
-    tu_tensor *found = tu_record_get(in->record, name);
-    found = found ? found : tu_call_param(in->call, name);
-    return found ? found : tu_record_need(in->record, name);
-}
-
-static bool test(const tu_call *call, tu_record *record, bool *passes)
-{
-    TU_SCOPE;
     const tbatch *self = call->state;
-    tu_expr_env env = {look_up, .context = &(names){call, record}};
-    if (self->sieve && !tu_sieve_draw(self->sieve, call, record, &env))
-        return false;
-    const tu_tensor *value = tu_expr_evaluate(self->keep, &env);
-    if (!value)
-        return false;
-    if (value->count != 1 || value->dtype == TU_TEXT)
-        return tu_fail("one truth value is needed, not %s %s; any() and all() give one",
-                       tu_dtype_name(value->dtype), TU_SHAPE_TEXT(&value->shape));
-    *passes = tu_real_at(value, 0) != 0 || tu_imaginary_at(value, 0) != 0;
-    return true;
+    if (!self->ranking)
+        return take(call, record);
+    if (!tu_ranking_check(self->ranking, record))
+        return tu_fail_in("--sort") || reject(call, record);
+    return tu_ranking_add(self->ranking, record);
 }
 
 static bool choose(const tu_call *call, tu_record *record)
@@ -224,15 +220,13 @@ static bool choose(const tu_call *call, tu_record *record)
     if (self->sharded == 0 && self->skip > 0 && call->stage->given.count == 1)
         call->stage->skipped = record->from.skipped;
     bool passes = true;
-    if (self->keep && !test(call, record, &passes))
+    if (self->sieve && !tu_sieve_test(self->sieve, call, record, &passes))
         return tu_fail_in("--keep") || reject(call, record);
     if (!passes || !tu_shard_has(&self->shard, self->sharded++))
         return true;
     if (self->shard.count > 1 && record->from.portion < TU_SHARD_OF_DATASET)
         record->from.portion = TU_SHARD_OF_DATASET;
-    if (++self->taken == self->head)
-        tu_stop_input(call);
-    return self->last < 0 ? repeat(call, record) : tu_held_add(&self->latest, record, self->last);
+    return sort(call, record);
 }
 
 static tu_record *take_row(const tu_batch_split *parts, int64_t index)
@@ -279,23 +273,30 @@ static bool run_later_epochs(const tu_call *call)
     return true;
 }
 
+static bool pass_all(const tu_call *call, const tu_held *held, tu_record_hook *step)
+{
+    for (int64_t i = 0; held && i < tu_held_count(held) && !tu_output_is_stopped(call); i++) {
+        TU_SCOPE;
+        if (!step(call, tu_held_at(held, i)))
+            return false;
+    }
+    return held;
+}
+
 static bool finish(const tu_call *call)
 {
     const tbatch *self = call->state;
     if (self->sieve && !tu_sieve_finish(self->sieve))
         return tu_fail_in("--keep");
-    for (int64_t i = 0; i < tu_held_count(&self->latest); i++) {
-        TU_SCOPE;
-        if (!repeat(call, tu_held_at(&self->latest, i)))
-            return false;
-    }
-    if (!run_later_epochs(call))
+    if (self->ranking && !pass_all(call, tu_ranking_finish(self->ranking), take))
+        return false;
+    if (!pass_all(call, &self->latest, repeat) || !run_later_epochs(call))
         return false;
     while (tu_held_count(&self->mixing) > 0) {
         if (!draw(call))
             return false;
     }
-    return !self->size || self->drop_last || tu_held_count(&self->batch) == 0 || emit_batch(call);
+    return self->window || self->drop_last || tu_held_count(&self->batch) == 0 || emit_batch(call);
 }
 
 static bool start(const tu_call *call)
@@ -322,6 +323,8 @@ static bool check_call(const tbatch *self)
         return tu_fail_usage("--size and --window exclude each other");
     if (self->drop_last && !self->size)
         return tu_fail_usage("--drop-last needs --size");
+    if (self->pad && self->concat.fields)
+        return tu_fail_usage("--pad and --concat exclude each other");
     return !self->pad || self->size || self->window ||
            tu_fail_usage("--pad needs --size or --window");
 }
@@ -339,22 +342,27 @@ static void take_each_once(tbatch *self)
 static bool setup(tu_stage *stage)
 {
     tbatch *self = stage->state;
+    self->concat.fields = tu_stage_has(stage, "concat") ? &stage->common.fields : NULL;
     if (!check_call(self))
         return false;
+    self->group = self->size + self->window;
+    if (self->group == 0 && self->concat.fields)
+        self->group = INT64_MAX;
     self->head = tu_stage_has(stage, "head") ? self->head : -1;
     self->last = tu_stage_has(stage, "last") ? self->last : -1;
     if (tu_stage_holds_out(stage))
         take_each_once(self);
     if (!tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard))
         return false;
-    if (self->keep_text && !(self->keep = tu_expr_compile(self->keep_text)))
+    if (self->keep_text && !(self->sieve = tu_sieve_new(self->keep_text)))
         return tu_fail_in("--keep");
-    if (self->keep && tu_expr_draws(self->keep) && !(self->sieve = tu_sieve_new()))
+    if (self->sort_fields.count > 0 &&
+        !(self->ranking = tu_ranking_new(&self->sort_fields, self->head, self->last)))
         return false;
     self->random = resumable_draws(stage);
     stage->has_drawn = self->shuffle > 0;
-    stage->goes_by_position = self->split || self->keep || self->head >= 0 || self->last >= 0 ||
-                              self->repeat > 1 || self->shuffle;
+    stage->goes_by_position = self->split || self->sieve || self->ranking || self->head >= 0 ||
+                              self->last >= 0 || self->repeat > 1 || self->shuffle;
     stage->interleaves = self->interleave;
     if (self->split) {
         stage->hooks.push = split;
@@ -373,7 +381,7 @@ static bool setup(tu_stage *stage)
 
 const tu_tool tu_tbatch_tool = {
     .name = "tbatch",
-    .summary = "split, choose, repeat, shuffle and stack records",
+    .summary = "split, choose, sort, repeat, shuffle, stack and join records",
     .options = options,
     .examples = examples,
     .state_size = sizeof(tbatch),

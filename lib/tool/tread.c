@@ -138,8 +138,8 @@ static bool check_call(tu_stage *stage)
         self->repeat = 1;
     if (stage->files.count == 0)
         return tu_fail_usage("a SOURCE is needed: a folder, a file, or - for standard input");
-    if (self->unless && (!strstr(self->unless, "{key}") || strstr(self->unless, "{n}")))
-        return tu_fail_usage("--unless needs a path with {key}, and without {n}");
+    if (self->unless && !tu_pattern_has_only_key(self->unless))
+        return tu_fail_usage("--unless needs a path with {key}, and without {n} or other fields");
     return tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard);
 }
 

@@ -173,7 +173,7 @@ static bool start(const tu_call *call)
     tshow *self = call->state;
     tu_sheet_options *sheet = &self->sheet;
     const char *path = tu_stage_sink_options(call)->path;
-    self->each |= tu_stage_sink_format(call) && path && tu_is_path_pattern(path);
+    self->each |= tu_stage_sink_format(call) && tu_sink_has_pattern(tu_stage_sink_options(call));
     sheet->keeps_size = self->each && tu_takes_frames(tu_stage_sink_format(call), path);
     sheet->is_terminal = self->terminal || tu_stage_sink_format(call) == &tu_summary_format;
     if (sheet->is_terminal && !sheet->width) {
@@ -232,7 +232,7 @@ static bool push(const tu_call *call, tu_record *record)
     return true;
 }
 
-/* The picture keeps the record's key. */
+/* The picture keeps the record's key, and the fields that name its file. */
 static bool draw_emitted(const tu_call *call, tu_record *record)
 {
     const tshow *self = call->state;
@@ -243,10 +243,13 @@ static bool draw_emitted(const tu_call *call, tu_record *record)
         return false;
     tu_tensor *key = tu_record_get(record, "key");
     tu_record_set_metadata(record, NULL);
-    if (!key)
-        return tu_record_make_bare(record, canvas.pixels);
-    return tu_record_clear(record) && tu_record_set(record, "key", key) &&
-           tu_record_set_result(record, "image", canvas.pixels);
+    const tu_record *shown = tu_record_move(record);
+    const tu_sink_options *output = tu_stage_sink_options(call);
+    const bool ok = key ? tu_record_set(record, "key", key) &&
+                              tu_record_set_result(record, "image", canvas.pixels)
+                        : tu_record_make_bare(record, canvas.pixels);
+    return ok && shown &&
+           (!tu_sink_has_pattern(output) || tu_copy_pattern_fields(output->path, shown, record));
 }
 
 static bool finish(const tu_call *call)

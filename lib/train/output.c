@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "format/registry.h"
+#include "format/text/table.h"
 #include "io/atomic_file.h"
 #include "io/path_pattern.h"
 #include "run/pipeline.h"
@@ -168,7 +169,7 @@ static bool try_replacing(const char *path)
 static bool try_place(const tu_call *call, const tu_record *record)
 {
     const char *path = tu_stage_sink_options(call)->path;
-    if (path && tu_is_path_pattern(path) &&
+    if (tu_sink_has_pattern(tu_stage_sink_options(call)) &&
         !((path = tu_path_for_record(path, record, 0)) && tu_make_parent_folders(path)))
         return false;
     if (!tu_is_plain_file(path))
@@ -188,11 +189,11 @@ static bool check_checkpoints(const tu_call *call)
 {
     const tu_format *format = tu_stage_sink_format(call);
     const char *path = tu_stage_sink_options(call)->path;
-    if (!format || !tu_is_plain_file(path) || tu_is_path_pattern(path))
+    if (!format || !tu_is_plain_file(path) || tu_sink_has_pattern(tu_stage_sink_options(call)))
         return tu_fail_usage("--checkpoint needs -o with the name of one file");
     if (tu_stage_sink_options(call)->stack)
         return tu_fail_usage("--stack would add an axis to the parameters of a --checkpoint");
-    const bool is_text = format == &tu_json_format || format == &tu_csv_format;
+    const bool is_text = format == &tu_json_format || tu_table_format(format);
     return !is_text || !trains_any(call->state, is_below_f64) ||
            tu_fail_usage(
                "%s would not keep the types of a --checkpoint; write .npz or .safetensors", path);

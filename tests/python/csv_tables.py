@@ -299,4 +299,4 @@ def writing():
     assert write("csv", np.array([[1.0, 0.1]]), np.array([[3, -4]])) == b"1.0,0.1\n3,-4\n"
     refuses_record("csv", np.zeros((2, 2, 3)), "reshape")
     refuses_record("csv", np.zeros(2, "c8"), "tcast")
-    refuses_record("csv", np.array([b"a"]), "text")
+    refuses_record("csv", np.array([b"\xff"]), "UTF-8")

@@ -69,6 +69,7 @@ def confusion():
         tu.assert_same(got["recall"], hits / actual)
         tu.assert_same(got["f1"], 2 * hits / (actual + claimed))
         tu.assert_same(got["iou"], hits / (actual + claimed - hits))
+        tu.assert_close(got["miou"], np.mean(hits / (actual + claimed - hits)), 1e-12)
     w = rng.integers(9, size=500) / 4
     got = tu.one("tmetric confusion --target @t --weights @w --format npy", dict(x=guess, t=t, w=w))
     tu.assert_same(got, np.bincount(30 * t + guess, w, 900).reshape(30, 30))
@@ -77,6 +78,24 @@ def confusion():
     for name in "precision", "recall", "f1", "iou":
         tu.assert_same(got[name], np.zeros(3), name)
     assert tu.one("tmetric confusion --target 0")["confusion"].shape == (0, 0)
+
+
+def mean_iou():
+    def by_sets(t, guess, classes, w):
+        both = [w[(t == k) & (guess == k)].sum() for k in classes]
+        return np.mean(np.divide(both, [w[(t == k) | (guess == k)].sum() for k in classes]))
+
+    rng = np.random.default_rng(4)
+    t, guess, w = rng.choice([0, 2, 5], 99), rng.choice([0, 2, 7], 99), rng.random(99)
+    for options, classes, weights in (
+        ("", [0, 2, 5, 7], np.ones(99)),
+        ("--classes 20", [0, 2, 5, 7], np.ones(99)),
+        ("--weights @w", [0, 2, 5, 7], w),
+        ("--ignore 0", [2, 5, 7], t != 0),
+    ):
+        got = tu.one(f"tmetric confusion --target @t {options}", dict(x=guess, t=t, w=w))
+        tu.assert_close(got["miou"], by_sets(t, guess, classes, weights), 1e-12, options)
+    assert np.isnan(tu.one("tmetric confusion --target 0")["miou"])
 
 
 def bad_record_counts_for_nothing():

@@ -5,6 +5,7 @@
 #include "dataset/table/layout.h"
 #include "io/paths.h"
 #include "io/unicode.h"
+#include "syntax/csv_text.h"
 #include "syntax/json_string.h"
 
 enum { MOST_TITLE_ROWS = 30, MOST_COLUMNS = 256, LONGEST_NAME = 31, PLAIN_LENGTH = 6 };
@@ -89,8 +90,27 @@ static const char *find_fault(const header *row, const tu_table_layout *layout)
     return NULL;
 }
 
+/* The columns that --header makes of a sample's fields get their usual names. */
+static bool respell_own(header *row)
+{
+    static const char own[] = "boxes0|size0|boxes1|boxes2|boxes3|size1|scores|classes|labels|key";
+    static const char *const usual[] = {"xmin",    "imageheight", "ymin",  "xmax",
+                                        "ymax",    "imagewidth",  "score", "classname",
+                                        "labelid", "frame"};
+    bool is_own = false;
+    for (int i = 0; i < row->count; i++)
+        is_own |= tu_choice_index("boxes0|size0", row->names[i]) >= 0;
+    for (int i = 0; is_own && i < row->count; i++) {
+        const int index = tu_choice_index(own, row->names[i]);
+        if (index >= 0)
+            memcpy(row->names[i], usual[index], strlen(usual[index]) + 1);
+    }
+    return is_own;
+}
+
 static bool fits_header(header *row, tu_table_layout *layout)
 {
+    layout->is_own = respell_own(row);
     int *place = layout->place;
     for (int column = 0; column <= TU_COLUMN_Y1; column++)
         place[column] = take_column(row, column);
@@ -211,6 +231,8 @@ int tu_read_table_row(const tu_table_layout *layout, tu_csv_cursor *cursor, tu_c
         tu_csv_cell cell;
         tu_csv_next_cell(cursor, &cell);
         length = cell.kind == TU_CELL_EMPTY ? length : i + 1;
+        if (layout->is_own && !tu_csv_unguard(&cell.text, cursor->delimiter))
+            cell = (tu_csv_cell){.kind = TU_CELL_EMPTY};
         for (int column = 0; column < TU_COLUMNS; column++) {
             if (layout->place[column] == i)
                 cells[column] = cell;
@@ -230,6 +252,8 @@ const char *const *tu_other_columns(const tu_table_layout *layout)
         names[i] = cell.text.size ? tu_cell_string(&cell) : NULL;
         if (cell.text.size && !names[i])
             return NULL;
+        if (layout->is_own && names[i] && tu_choice_index("key|label|labels", names[i]) >= 0)
+            names[i] = NULL;
     }
     for (int column = 0; names && column < TU_COLUMNS; column++) {
         if (layout->place[column] >= 0)

@@ -30,6 +30,7 @@ typedef struct {
     const char *fault;     /* Why the columns cannot be read for certain; else NULL. */
     bool has_fractions;    /* Of the picture's size, as in Open Images. */
     bool has_other_columns;
+    bool is_own;          /* --header wrote it, so its text has guards against formulas. */
     tu_csv_cursor header; /* At nothing if there is none. */
     tu_bytes header_text;
     tu_csv_cursor rows; /* At the first row. It borrows the text. */

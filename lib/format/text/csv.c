@@ -1,16 +1,19 @@
-/* Tables of numbers as text. */
+/* Reading tables of numbers, and writing one tensor as a table without a header. */
 #include "format/text/csv_layout.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/element.h"
 #include "core/log.h"
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
+#include "format/text/table.h"
 #include "io/bytes.h"
 #include "io/unicode.h"
+#include "syntax/csv_text.h"
 
 #define ONE_COLUMN_ADVICE                                                                          \
     "if each row is one number, use \"tread --delimiter ';' --decimal , FILE |\", or --decimal . " \
@@ -219,13 +222,10 @@ bool tu_csv_has_heading(const tu_tensor *bytes)
     return layout.heading_cells > 0 || line.line < layout.first_line;
 }
 
-static bool can_hold(tu_dtype dtype, const tu_shape *shape)
+static bool can_hold(const tu_tensor *tensor, const tu_shape *shape)
 {
-    if (dtype == TU_TEXT)
-        return tu_fail("CSV holds numbers, not text; use .jsonl");
-    if (tu_is_complex(dtype))
-        return tu_fail("CSV holds real numbers, not %s; use tcast f64, or tmath 'abs(x)'",
-                       tu_dtype_name(dtype));
+    if (!tu_check_cells(tensor))
+        return false;
     if (shape->rank > 2)
         return tu_fail("CSV holds at most two axes, not %s; use tmath 'reshape(x, [-1, %" PRId64
                        "])', or .json",
@@ -239,14 +239,17 @@ static bool write_table(tu_output *output, const tu_record *record, char delimit
     if (!tensor)
         return false;
     const tu_shape whole = tu_record_whole_shape(record, tensor);
-    tu_text *text = can_hold(tensor->dtype, &whole) ? tu_text_new() : NULL;
+    tu_text *text = can_hold(tensor, &whole) ? tu_text_new() : NULL;
     if (!text)
         return false;
     const int64_t columns = whole.rank == 2 ? whole.dim[1] : 1;
     const int64_t first =
         record->slab.first_row * tu_shape_product(&tensor->shape, 1, tensor->shape.rank);
     for (int64_t i = 0; i < tensor->count; i++) {
-        tu_decimal_print(text, tensor, i);
+        if (tensor->dtype == TU_TEXT)
+            tu_csv_add_text(text, tu_text_at(tensor, i), delimiter, false);
+        else
+            tu_decimal_print(text, tensor, i);
         tu_text_add(text, (first + i + 1) % columns == 0 ? "\n" : &delimiter, 1);
         if (text->length >= FLUSH_SIZE) {
             if (!tu_output_text(output, text))

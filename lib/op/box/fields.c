@@ -5,12 +5,6 @@
 
 #include "core/tape.h"
 
-bool tu_is_box_field(const char *name)
-{
-    return strncmp(name, "box_", 4) == 0 ||
-           tu_choice_index("boxes|labels|scores|area|crowd|ids|masks|keypoints", name) >= 0;
-}
-
 const char *tu_box_field(const tu_record *record, const char *usual)
 {
     if (!tu_record_get(record, usual) && tu_record_get(record, "x"))

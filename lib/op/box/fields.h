@@ -2,10 +2,7 @@
 #ifndef TU_OP_BOX_FIELDS_H
 #define TU_OP_BOX_FIELDS_H
 
-#include "core/record.h"
-
-/* True for boxes, labels, scores, area, crowd, ids, masks, keypoints and any box_*. */
-bool tu_is_box_field(const char *name);
+#include "core/sample_fields.h"
 
 /* The name of the field that holds a record's boxes, or the like: `usual`, else x. */
 const char *tu_box_field(const tu_record *record, const char *usual);

@@ -130,6 +130,22 @@ static double share(double part, double whole)
     return whole == 0 ? 0 : part / whole;
 }
 
+/* A class that is ignored can never be right, so it does not count even if it is predicted. */
+static double mean_iou(const tu_metric *metric, const double *truths, const double *guesses)
+{
+    const tu_ignored *ignored = &metric->options.ignored;
+    double sum = 0;
+    double count = 0;
+    for (int64_t k = 0; k < metric->classes; k++) {
+        const double hits = *cell(metric->matrix, k, k);
+        if (truths[k] + guesses[k] == 0 || (ignored->is_set && k == ignored->number))
+            continue;
+        sum += hits / (truths[k] + guesses[k] - hits);
+        count++;
+    }
+    return count == 0 ? NAN : sum / count;
+}
+
 /* For each class; or, for yes or no, for yes alone. */
 static bool add_class_figures(tu_record *record, const tu_metric *metric, tu_tensor *matrix)
 {
@@ -156,8 +172,9 @@ static bool add_class_figures(tu_record *record, const tu_metric *metric, tu_ten
             return false;
     }
     return is_binary ||
-           tu_record_set(record, "support",
-                         as_counts(metric, tu_tensor_view(truths, 0, TU_SHAPE(classes))));
+           (tu_record_set(record, "support",
+                          as_counts(metric, tu_tensor_view(truths, 0, TU_SHAPE(classes)))) &&
+            tu_record_set(record, "miou", scalar(mean_iou(metric, truths->data, guesses->data))));
 }
 
 static bool add_outcomes(tu_record *record, const tu_metric *metric)

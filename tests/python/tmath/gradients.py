@@ -15,7 +15,7 @@ FLAT = "floor(9 * a) + ceil(9 * b) + round(a, 1) + 9 * a // (b + 2) + zeros_like
 CREATORS = "zeros ones arange linspace eye hanning uniform normal one_hot multi_hot".split()
 DISCRETE = """less less_equal greater greater_equal equal not_equal bitwise_and bitwise_or
 bitwise_xor invert logical_and logical_or logical_not isnan isinf isfinite assert any all argmin
-argmax argsort argtopk shape len size ndim argwhere""".split()
+argmax argsort argtopk shape len size ndim argwhere str""".split()
 CONSTANT = "floor ceil round floor_divide zeros_like ones_like stop_gradient".split()
 
 
