@@ -103,6 +103,9 @@ library_sources = \
 	lib/dataset/coco/object.h \
 	lib/dataset/coco/parse.h \
 	lib/dataset/coco/read.c \
+	lib/dataset/coco/results.c \
+	lib/dataset/coco/results_ids.c \
+	lib/dataset/coco/results_ids.h \
 	lib/dataset/coco/shape.c \
 	lib/dataset/coco/shape.h \
 	lib/dataset/coco/strays.c \
@@ -117,7 +120,10 @@ library_sources = \
 	lib/dataset/files.h \
 	lib/dataset/folder/layout.c \
 	lib/dataset/folder/layout.h \
+	lib/dataset/folder/names.c \
+	lib/dataset/folder/names.h \
 	lib/dataset/folder/read.c \
+	lib/dataset/folder/write.c \
 	lib/dataset/lines/imagefolder.h \
 	lib/dataset/lines/imagefolder_objects.c \
 	lib/dataset/lines/imagefolder_table.c \
@@ -128,25 +134,43 @@ library_sources = \
 	lib/dataset/names.h \
 	lib/dataset/picture_source.c \
 	lib/dataset/picture_source.h \
+	lib/dataset/read/class_attributes.c \
+	lib/dataset/read/class_attributes.h \
+	lib/dataset/read/class_editor.c \
+	lib/dataset/read/class_editor.h \
+	lib/dataset/read/class_edits.c \
+	lib/dataset/read/class_edits.h \
+	lib/dataset/read/class_masks.c \
+	lib/dataset/read/class_masks.h \
 	lib/dataset/read/collection.c \
 	lib/dataset/read/collection.h \
 	lib/dataset/read/colour_map.c \
 	lib/dataset/read/colour_map.h \
+	lib/dataset/read/division.c \
+	lib/dataset/read/division.h \
 	lib/dataset/read/joint_classes.c \
 	lib/dataset/read/joint_classes.h \
+	lib/dataset/read/keys.c \
+	lib/dataset/read/keys.h \
 	lib/dataset/read/loading.c \
 	lib/dataset/read/loading.h \
 	lib/dataset/read/loading_fit.c \
 	lib/dataset/read/loading_mask.c \
 	lib/dataset/read/loading_paint.c \
 	lib/dataset/read/loading_picture.c \
+	lib/dataset/read/new_parts.c \
+	lib/dataset/read/new_parts.h \
 	lib/dataset/read/parts.c \
 	lib/dataset/read/parts.h \
 	lib/dataset/read/parts_of_shards.c \
 	lib/dataset/read/sample_list.c \
 	lib/dataset/read/sample_list.h \
+	lib/dataset/read/selection.c \
+	lib/dataset/read/selection.h \
 	lib/dataset/read/strays.c \
 	lib/dataset/read/strays.h \
+	lib/dataset/read/ticket.c \
+	lib/dataset/read/ticket.h \
 	lib/dataset/read/twins.c \
 	lib/dataset/read/twins.h \
 	lib/dataset/read/unread.c \
@@ -204,15 +228,21 @@ library_sources = \
 	lib/dataset/voc/read.c \
 	lib/dataset/voc/sets.c \
 	lib/dataset/voc/sets.h \
+	lib/dataset/voc/sets_renaming.c \
 	lib/dataset/voc/shape.c \
 	lib/dataset/voc/shape.h \
 	lib/dataset/voc/write.c \
 	lib/dataset/voc/xml.c \
 	lib/dataset/voc/xml.h \
+	lib/dataset/write/arrivals.c \
+	lib/dataset/write/arrivals.h \
 	lib/dataset/write/losses.c \
 	lib/dataset/write/losses.h \
+	lib/dataset/write/mask_colours.c \
+	lib/dataset/write/mask_colours.h \
 	lib/dataset/write/neighbours.c \
 	lib/dataset/write/neighbours.h \
+	lib/dataset/write/old_files.c \
 	lib/dataset/write/old_review.c \
 	lib/dataset/write/old_review.h \
 	lib/dataset/write/old_samples.c \

@@ -34,6 +34,7 @@ test_files = \
 	tests/csv_tables.bats \
 	tests/distribution \
 	tests/draws.bats \
+	tests/editing.bats \
 	tests/faults.bats \
 	tests/fixtures/detect/make.py \
 	tests/fixtures/detect/peers.npz \
@@ -230,6 +231,12 @@ test_files = \
 	tests/python/contract.py \
 	tests/python/csv_tables.py \
 	tests/python/draws.py \
+	tests/python/editing/__init__.py \
+	tests/python/editing/classes.py \
+	tests/python/editing/folders.py \
+	tests/python/editing/parts.py \
+	tests/python/editing/predictions.py \
+	tests/python/editing/samples.py \
 	tests/python/faults/__init__.py \
 	tests/python/faults/files.py \
 	tests/python/faults/formats.py \

@@ -35,3 +35,20 @@ bool tu_set_box_attributes(tu_record *record, const char *const *texts, int64_t 
         return tu_fail_in(TU_BOX_ATTRIBUTES);
     return tu_record_set(record, TU_BOX_ATTRIBUTES, tu_tensor_strings(texts, count));
 }
+
+bool tu_set_attribute(tu_record *record, const char *field, const char *name, const char *json)
+{
+    const tu_tree *others = NULL;
+    tu_text *object = json ? tu_text_new() : NULL;
+    if (!object || !tu_attributes_at(record, field, 0, &others))
+        return false;
+    tu_text_add(object, "{", 1);
+    if (*json) {
+        tu_tree_print_name(object, name);
+        tu_text_add(object, json, strlen(json));
+    }
+    tu_tree_print_members(object, others, name);
+    tu_text_add(object, "}", 1);
+    const char *text = tu_text_string(object);
+    return text && tu_record_set(record, field, tu_tensor_string(text));
+}

@@ -14,4 +14,8 @@ bool tu_attributes_at(const tu_record *record, const char *field, int64_t row,
 /* Sets box_attributes from a text for each object. */
 bool tu_set_box_attributes(tu_record *record, const char *const *texts, int64_t count);
 
+/* Gives the object in a scalar field a member, first, in place of any of that name; "" only removes
+ * that. The JSON may be NULL after a failure. */
+bool tu_set_attribute(tu_record *record, const char *field, const char *name, const char *json);
+
 #endif

@@ -203,17 +203,17 @@ tu_record *tu_classes_in(const tu_record *record)
     return classes;
 }
 
+bool tu_has_same_field(const tu_record *record, const tu_record *other, const char *name)
+{
+    const tu_tensor *a = tu_record_get(record, name);
+    const tu_tensor *b = other ? tu_record_get(other, name) : NULL;
+    return a == b || (a && b && a->dtype == b->dtype && a->item_size == b->item_size &&
+                      tu_shape_equal(&a->shape, &b->shape) &&
+                      memcmp(a->data, b->data, tu_tensor_size(a)) == 0);
+}
+
 bool tu_has_same_classes(const tu_record *record, const tu_record *other)
 {
-    for (size_t i = 0; i < TU_COUNT(class_fields); i++) {
-        const tu_tensor *a = tu_record_get(record, class_fields[i]);
-        const tu_tensor *b = other ? tu_record_get(other, class_fields[i]) : NULL;
-        if (!a && !b)
-            continue;
-        if (!a || !b || a->dtype != b->dtype || a->item_size != b->item_size ||
-            !tu_shape_equal(&a->shape, &b->shape) ||
-            memcmp(a->data, b->data, tu_tensor_size(a)) != 0)
-            return false;
-    }
-    return true;
+    return tu_has_same_field(record, other, "classes") &&
+           tu_has_same_field(record, other, "class_ids");
 }

@@ -57,7 +57,8 @@ tu_classes *tu_classes_as_listed(const tu_record *record);
 tu_classes *tu_classes_of_record(const tu_record *record);
 
 /* The names that several classes have, as a JSON list, or ""; and the step that notes them in a
- * record's dataset_attributes, as "namesakes", which keeps those classes apart. */
+ * record's dataset_attributes, which keeps those classes apart. */
+#define TU_NAMESAKES "namesakes"
 const char *tu_classes_namesakes(const tu_classes *classes);
 bool tu_note_namesakes(tu_record *record, const char *namesakes);
 
@@ -68,6 +69,7 @@ tu_record *tu_classes_record(const tu_classes *classes);
  * second may be NULL, which has none. */
 tu_record *tu_classes_in(const tu_record *record);
 bool tu_has_same_classes(const tu_record *record, const tu_record *other);
+bool tu_has_same_field(const tu_record *record, const tu_record *other, const char *name);
 
 /* Reads a name per line; or by the extension, the names of a YOLO dataset's YAML, a TensorFlow
  * label map (.pbtxt) or Hugging Face's config.json. Errors name the path. */

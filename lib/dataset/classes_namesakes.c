@@ -7,8 +7,6 @@
 #include "io/unicode.h"
 #include "syntax/json_string.h"
 
-#define NAMESAKES "namesakes"
-
 static bool is_namesake(const tu_classes *classes, size_t index)
 {
     return tu_classes_find(classes, classes->list.items[index].name) != (int64_t)index;
@@ -31,17 +29,7 @@ const char *tu_classes_namesakes(const tu_classes *classes)
 
 bool tu_note_namesakes(tu_record *record, const char *namesakes)
 {
-    if (!*namesakes)
-        return true;
-    const tu_tree *others = NULL;
-    tu_text *json = tu_text_new();
-    if (!json || !tu_attributes_at(record, TU_DATASET_ATTRIBUTES, 0, &others))
-        return false;
-    tu_text_printf(json, "{\"" NAMESAKES "\":%s", namesakes);
-    tu_tree_print_members(json, others, NAMESAKES);
-    tu_text_add(json, "}", 1);
-    const char *text = tu_text_string(json);
-    return text && tu_record_set(record, TU_DATASET_ATTRIBUTES, tu_tensor_string(text));
+    return !*namesakes || tu_set_attribute(record, TU_DATASET_ATTRIBUTES, TU_NAMESAKES, namesakes);
 }
 
 /* For each name, how many more classes than one the record's dataset had. */
@@ -51,7 +39,7 @@ static tu_dict *count_namesakes(const tu_record *record)
     tu_dict *counts = tu_dict_new();
     if (!counts || !tu_attributes_at(record, TU_DATASET_ATTRIBUTES, 0, &attributes))
         return NULL;
-    const tu_tree *names = tu_tree_get(attributes, NAMESAKES);
+    const tu_tree *names = tu_tree_get(attributes, TU_NAMESAKES);
     TU_EACH_CHILD(name, names)
     {
         const int64_t *count = tu_dict_find(counts, name->text, strlen(name->text));

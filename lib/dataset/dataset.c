@@ -42,7 +42,7 @@ static int recognise(const tu_dataset *dataset)
         }
         head.size = (size_t)tu_min((int64_t)head.size, HEAD_SIZE);
     }
-    int kind = 0;
+    int kind = dataset->mark == TU_UNMARKED ? 0 : last;
     while (kind < last && !kinds[kind]->matches(dataset, head))
         kind++;
     /* The option shows that an annotation was meant, whose reader can say what is wrong with it. */
@@ -73,6 +73,7 @@ static bool survey(tu_dataset *dataset)
         return tu_fail("%s: %s", dataset->source, strerror(errno));
     if (S_ISDIR(status.st_mode)) {
         dataset->entries = tu_list_folder(dataset->source);
+        dataset->mark = tu_mark_of_folder(dataset->source);
         return dataset->entries;
     }
     if (!S_ISREG(status.st_mode))

@@ -7,6 +7,7 @@
 
 #include "dataset/classes.h"
 #include "dataset/files.h"
+#include "dataset/folder/names.h"
 #include "format/image/image.h"
 
 /* In the order in which they are tried. */
@@ -20,6 +21,7 @@ typedef struct {
     const char *mask_folder;
     const char *split;
     const tu_classes *classes;        /* If they are fixed. */
+    const tu_classes *joint_classes;  /* If not NULL, those and more that samples may have. */
     const struct tu_csv_options *csv; /* NULL unless the call says how tables are written. */
     int channels;                     /* 0 keeps the file's own. */
     bool masks;
@@ -41,7 +43,8 @@ typedef struct {
     const char *source;
     const tu_entries *entries; /* NULL unless the source is a folder. */
     tu_input *pipe;            /* NULL unless it can be read only once. */
-    tu_classes *parts;         /* Their names, as far as they are known. */
+    tu_folder_mark mark;
+    tu_classes *parts; /* Their names, as far as they are known. */
 
     /* For `open` to fill. */
     tu_samples *samples; /* Of a packed dataset, the files that hold them. The keys of their
@@ -72,6 +75,7 @@ typedef struct {
     const char *file;   /* The picture's own, if it has one. */
     const char *member; /* Else what a message calls it in an archive, or NULL. */
     bool defers;        /* A JPEG may stay undecoded (format/image/deferred.h). */
+    bool seeks_labels;  /* Nothing else will be used, so the picture need not be opened. */
 } tu_loading;
 
 struct tu_dataset_kind {

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "core/util.h"
+#include "io/unicode.h"
 
 tu_part_role tu_role_of_part(const char *name)
 {
@@ -16,6 +17,16 @@ tu_part_role tu_role_of_part(const char *name)
     if (tu_is_among(name, length, "val|valid|validation"))
         return TU_VAL_PART;
     return tu_is_among(name, length, "test|testing|minival") ? TU_TEST_PART : TU_NO_PART;
+}
+
+bool tu_is_part_name(const char *name)
+{
+    return *name && *name != '.' && !strpbrk(name, "/\\\n") && tu_is_utf8(tu_string_bytes(name));
+}
+
+const char *tu_name_with_part(const char *name, const char *old_part)
+{
+    return *old_part ? tu_sprintf("%s~%s", name, old_part) : name;
 }
 
 char *tu_tidy_path(char *path)

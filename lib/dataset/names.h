@@ -16,6 +16,12 @@
 typedef enum { TU_NO_PART, TU_TRAIN_PART, TU_VAL_PART, TU_TEST_PART } tu_part_role;
 tu_part_role tu_role_of_part(const char *name);
 
+enum { TU_MOST_PARTS = 256 };
+bool tu_is_part_name(const char *name);
+
+/* What a sample is called in a new part, if several old parts had its name. */
+const char *tu_name_with_part(const char *name, const char *old_part);
+
 /* Turns Windows' separators into slashes in place, and passes any leading ./. Takes NULL. */
 char *tu_tidy_path(char *path);
 

@@ -238,6 +238,12 @@ bool tu_transaction_remove(tu_transaction *self, const char *path)
            add_entry(self, TU_ENTRY_REMOVAL, path);
 }
 
+bool tu_transaction_removes(const tu_transaction *self, const char *path)
+{
+    const int64_t *place = place_of(self, path);
+    return place && *place >= 0 && !is_staged(self, place);
+}
+
 const char *tu_transaction_pending(const tu_transaction *self, const char *path)
 {
     const int64_t *place = path ? place_of(self, path) : NULL;

@@ -34,6 +34,9 @@ bool tu_transaction_write(tu_transaction *self, const char *path, tu_bytes bytes
 /* Does nothing for a path that is NULL, is not there, or has been written. */
 bool tu_transaction_remove(tu_transaction *self, const char *path);
 
+/* Whether that has been called for the path, to effect. */
+bool tu_transaction_removes(const tu_transaction *self, const char *path);
+
 /* Where the contents that the path will have can be read meanwhile. The scope owns it. */
 const char *tu_transaction_pending(const tu_transaction *self, const char *path);
 

@@ -5,9 +5,8 @@
 
 #include "call/draws.h"
 #include "call/options.h"
-#include "dataset/read/collection.h"
 #include "dataset/read/loading.h"
-#include "dataset/read/sample_list.h"
+#include "dataset/read/selection.h"
 #include "format/image/deferred.h"
 #include "io/path_pattern.h"
 #include "run/pipeline.h"
@@ -21,21 +20,20 @@ typedef struct {
     const char *delimiter;
     const char *decimal;
     tu_csv_options csv;
-    const char *list_path;
+    tu_selection_options select;
     const char *shard_text;
     const char *unless;
     bool shuffle;
     int64_t repeat;
 
-    tu_collection *collection;
-    tu_sample_list *list;
+    tu_selection *selection;
     tu_shard shard;
     int64_t listed; /* How many samples have reached --shard. */
 
     /* The first pass chooses. Later ones go by the tickets that it held, or else by its choices. */
     bool holds;
     bool has_chosen;
-    TU_ARRAY(tu_ticket) held;
+    TU_ARRAY(tu_choice) held;
     TU_ARRAY(bool) choices;
     bool has_lines;
     bool has_sample;
@@ -57,6 +55,12 @@ static const tu_option options[] = {
     {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
      "Fix the classes and their order: a name per line, YOLO's YAML, a label map (.pbtxt), "
      "or Hugging Face's config.json."},
+    {"rename-class", TU_OPTION_REPEATED, AT(select.renames), "OLD=NEW,...",
+     "Rename these classes. Those that get one name become one class."},
+    {"drop-class", TU_OPTION_REPEATED, AT(select.drops), "NAME,...",
+     "Leave out these classes, with their objects."},
+    {"prefix-keys", TU_OPTION_FLAG, AT(select.prefixes_keys), NULL,
+     "Put each SOURCE's name in its keys, as a folder."},
     {"channels", TU_OPTION_CHOICE, AT(channels), "1|3|4|keep",
      "The channels of pictures. Default: 3, but a TIFF keeps its own."},
     {"no-images", TU_OPTION_FLAG, AT(read.no_images), NULL,
@@ -67,8 +71,13 @@ static const tu_option options[] = {
      "The decimal mark of CSV: a point or a comma. The other separates thousands."},
     {"skip-lines", TU_OPTION_COUNT, AT(csv.skipped_lines), "N",
      "Skip the first N lines of CSV. A row of numbers below them is no header."},
+    {"parts", TU_OPTION_TEXT, AT(select.parts), "NAME=SHARE,...",
+     "Divide the samples into new parts, as in train=.8,val=.2, by --seed, which here is 0 by "
+     "default."},
+    {"stratify", TU_OPTION_FLAG, AT(select.stratifies), NULL,
+     "Give each of those parts its share of every class."},
     {"split", TU_OPTION_TEXT, AT(read.split), "NAME", "Read only this part, such as train or val."},
-    {"list", TU_OPTION_TEXT, AT(list_path), "FILE",
+    {"list", TU_OPTION_TEXT, AT(select.list), "FILE",
      "Take only the samples that this file names, a line each, by a path below SOURCE or a key."},
     {"shard", TU_OPTION_TEXT, AT(shard_text), "K/N",
      "Then take every Nth sample from the Kth, counting from 0. K may be a range, as in 1-4/5."},
@@ -86,6 +95,8 @@ static const tu_example examples[] = {
      "tread --no-images detection -o boxes.jsonl"},
     {"Turn a folder of pictures into a .npy file each",
      "tread photos --channels keep -o 'arrays/{key}.npy'"},
+    {"Rename a class, and divide the dataset",
+     "tread detection --rename-class cat=pet --parts train=.7,val=.3 | twrite yolo pets"},
     {"Make ten passes in a random order",
      "tread detection --shuffle --repeat 10 --seed 1 -o epochs.npys"},
     {0},
@@ -95,7 +106,7 @@ static void release_tickets(void *state)
 {
     tread *self = state;
     for (size_t i = 0; i < self->held.count; i++)
-        tu_release(self->held.items[i].packed);
+        tu_release(self->held.items[i].ticket.packed);
     free(self->held.items);
     free(self->choices.items);
 }
@@ -152,45 +163,43 @@ static bool setup(tu_stage *stage)
     self->read.classes = self->classes ? tu_classes_load(self->classes) : NULL;
     if (self->classes && !self->read.classes)
         return false;
-    self->list = self->list_path ? tu_sample_list_load(self->list_path) : NULL;
-    if (self->list_path && !self->list)
+    self->selection =
+        tu_selection_open(&stage->files, &self->read, &self->select, tu_stage_skips_bad(stage));
+    if (!self->selection)
         return false;
-    self->collection = tu_collection_open(&stage->files, &self->read, tu_stage_skips_bad(stage));
-    if (!self->collection)
-        return false;
-    self->has_lines = tu_collection_has_lines(self->collection);
-    self->holds = self->shuffle || !tu_collection_is_packed(self->collection) ||
-                  (self->repeat > 1 && tu_collection_has_pipe(self->collection));
+    const tu_collection *collection = tu_selection_collection(self->selection);
+    self->has_lines = tu_collection_has_lines(collection);
+    self->holds = self->shuffle || !tu_collection_is_packed(collection) ||
+                  (self->repeat > 1 && tu_collection_has_pipe(collection));
     return tu_defer(release_tickets, self);
 }
 
-static bool is_wanted(tread *self, const tu_ticket *ticket)
+static bool is_wanted(tread *self, const tu_choice *choice)
 {
     TU_SCOPE;
-    const tu_sample packed = {.key = ticket->packed ? tu_record_key(ticket->packed) : ""};
-    const tu_sample *sample = ticket->packed ? &packed : ticket->sample;
-    if ((self->list && sample->key && !tu_sample_list_has(self->list, sample)) ||
-        !tu_shard_has(&self->shard, self->listed++))
+    if (!tu_shard_has(&self->shard, self->listed++))
         return false;
-    const char *done = self->unless ? tu_path_for_key(self->unless, sample->key, 0) : NULL;
+    const char *done =
+        self->unless ? tu_path_for_key(self->unless, tu_selection_key(self->selection, choice), 0)
+                     : NULL;
     return !done || access(done, F_OK) != 0;
 }
 
 /* Takes one step of a pass over the sources. At its end the ticket has no dataset. */
-static bool walk(const tu_call *call, tu_ticket *ticket, bool *is_chosen)
+static bool walk(const tu_call *call, tu_choice *choice, bool *is_chosen)
 {
     tread *self = call->state;
     const tu_before_wait before_wait = tu_stage_before_wait(call);
     *is_chosen = false;
-    if (!tu_collection_next(self->collection, &before_wait, ticket))
+    if (!tu_selection_next(self->selection, &before_wait, choice))
         return false;
-    if (!ticket->dataset)
+    if (!choice->ticket.dataset)
         return true;
     if (self->has_chosen) {
         *is_chosen = self->position < self->choices.count && self->choices.items[self->position++];
         return true;
     }
-    *is_chosen = is_wanted(self, ticket);
+    *is_chosen = is_wanted(self, choice);
     return self->holds || self->repeat == 1 || tu_array_push(&self->choices, *is_chosen);
 }
 
@@ -200,8 +209,8 @@ static void start_pass(const tu_call *call)
     self->position = 0;
     tu_random random = tu_random_fork(&call->stage->random, (uint64_t)self->epoch);
     for (size_t left = self->shuffle ? self->held.count : 0; left > 1; left--) {
-        tu_ticket *drawn = &self->held.items[tu_random_below(&random, (int64_t)left)];
-        const tu_ticket last = self->held.items[left - 1];
+        tu_choice *drawn = &self->held.items[tu_random_below(&random, (int64_t)left)];
+        const tu_choice last = self->held.items[left - 1];
         self->held.items[left - 1] = *drawn;
         *drawn = last;
     }
@@ -211,7 +220,7 @@ static bool end_choosing(tread *self)
 {
     const bool was_choosing = !self->has_chosen;
     self->has_chosen = true;
-    return !was_choosing || !self->list || tu_sample_list_check(self->list);
+    return !was_choosing || tu_selection_check_list(self->selection);
 }
 
 static bool hold_all(const tu_call *call)
@@ -219,13 +228,13 @@ static bool hold_all(const tu_call *call)
     tread *self = call->state;
     for (;;) {
         TU_SCOPE;
-        tu_ticket ticket;
+        tu_choice choice;
         bool is_chosen = false;
-        if (!walk(call, &ticket, &is_chosen) || (is_chosen && !tu_array_push(&self->held, ticket)))
+        if (!walk(call, &choice, &is_chosen) || (is_chosen && !tu_array_push(&self->held, choice)))
             return false;
         if (is_chosen)
-            tu_retain(ticket.packed);
-        if (!ticket.dataset)
+            tu_retain(choice.ticket.packed);
+        if (!choice.ticket.dataset)
             break;
     }
     if (__builtin_mul_overflow((int64_t)self->held.count, self->repeat, &call->stage->total))
@@ -239,19 +248,19 @@ static bool next_in_pass(const tu_call *call, tu_record **record)
 {
     tread *self = call->state;
     if (self->holds && self->position < self->held.count) {
-        *record = tu_ticket_stub(&self->held.items[self->position++]);
+        *record = tu_selection_stub(self->selection, &self->held.items[self->position++]);
         return *record;
     }
     while (!self->holds) {
         TU_SCOPE;
-        tu_ticket ticket;
+        tu_choice choice;
         bool is_chosen = false;
-        if (!walk(call, &ticket, &is_chosen))
+        if (!walk(call, &choice, &is_chosen))
             return false;
-        if (!ticket.dataset)
+        if (!choice.ticket.dataset)
             return end_choosing(self);
         if (is_chosen) {
-            *record = tu_escape(tu_ticket_stub(&ticket));
+            *record = tu_escape(tu_selection_stub(self->selection, &choice));
             return *record;
         }
     }
@@ -262,7 +271,7 @@ static tu_portion portion_of(const tread *self)
 {
     if (self->unless)
         return TU_REST_OF_DATASET;
-    if (!tu_shard_is_all(&self->shard))
+    if (!tu_shard_is_all(&self->shard) || (self->select.parts && self->read.split))
         return TU_SHARD_OF_DATASET;
     /* Those may be what a --shard has left. */
     return self->has_lines ? TU_UNKNOWN_PORTION : TU_WHOLE_DATASET;
@@ -271,6 +280,8 @@ static tu_portion portion_of(const tread *self)
 static bool next(const tu_call *call, tu_record **record)
 {
     tread *self = call->state;
+    /* A fresh seed would give each run other parts, so that training would see val. */
+    self->select.seed = call->stage->is_seeded ? call->stage->random.key : 0;
     if (self->holds && !self->has_chosen && !hold_all(call))
         return false;
     for (*record = NULL; self->epoch < self->repeat;) {
@@ -282,7 +293,7 @@ static bool next(const tu_call *call, tu_record **record)
             return tu_set_int(*record, "(epoch)", self->epoch);
         }
         self->epoch = self->has_sample ? self->epoch + 1 : self->repeat;
-        tu_collection_rewind(self->collection);
+        tu_selection_rewind(self->selection);
         start_pass(call);
     }
     return true;
@@ -294,8 +305,14 @@ static bool map(const tu_call *call, tu_record *record)
     tu_tensor *epoch =
         tu_stage_has(call->stage, "repeat") ? tu_record_get(record, "(epoch)") : NULL;
     return tu_record_remove(record, "(epoch)") &&
-           tu_collection_load(self->collection, record, call->may_defer == &tu_undecoded_picture) &&
+           tu_selection_load(self->selection, record, call->may_defer == &tu_undecoded_picture) &&
            (!epoch || tu_replace_epoch(record, epoch));
+}
+
+static bool finish(const tu_call *call)
+{
+    const tread *self = call->state;
+    return !self->has_sample || tu_selection_check_classes(self->selection);
 }
 
 const tu_tool tu_tread_tool = {
@@ -306,5 +323,5 @@ const tu_tool tu_tread_tool = {
     .files = "SOURCE...",
     .state_size = sizeof(tread),
     .setup = setup,
-    .hooks = {.next = next, .map = map},
+    .hooks = {.next = next, .map = map, .finish = finish},
 };

@@ -13,7 +13,7 @@ typedef struct {
 static const tu_option arguments[] = {
     {"KIND", TU_OPTION_CHOICE, AT(write.kind), TU_WRITER_KINDS, "The kind of dataset."},
     {"PATH", TU_OPTION_TEXT, AT(write.path), "PATH",
-     "Its folder; for tfrecord and tar it may also be a file."},
+     "Its folder; for tfrecord and tar it may also be a file, and for coco-results it is one."},
     {0},
 };
 
@@ -27,6 +27,10 @@ static const tu_option options[] = {
     {"task", TU_OPTION_CHOICE, AT(write.task), TU_YOLO_TASKS,
      "What YOLO's lines hold. Default: the task of a YOLO source, else pose if there are "
      "keypoints, else detect."},
+    {"scores", TU_OPTION_FLAG, AT(write.scores), NULL,
+     "End each of YOLO's lines with its score. Ultralytics cannot train on those."},
+    {"truth", TU_OPTION_TEXT, AT(write.truth), "FILE",
+     "For coco-results: take the ids from this annotation file, by key and by class name."},
     {"image-format", TU_OPTION_CHOICE, AT(image_format), "jpg|png",
      "The format of every image. Default: an unchanged one keeps its pixels, and most others "
      "become "
@@ -43,11 +47,12 @@ static const tu_option options[] = {
 static const tu_example examples[] = {
     {"Convert Pascal VOC to COCO, copying the pictures as they are",
      "tread --no-images detection | twrite coco coco"},
-    {"Make a YOLO dataset, with every third picture for validation",
-     "tread detection --shard 0/3 | twrite yolo yolo --split val\n"
-     "tread detection --shard 1-2/3 | twrite yolo yolo --split train"},
+    {"Make a YOLO dataset, with a third of the pictures for validation",
+     "tread detection --parts train=.67,val=.33 | twrite yolo yolo"},
     {"Mirror a dataset in place; its parts stay apart",
      "tread yolo | taugment --hflip | twrite yolo yolo"},
+    {"Write predictions as COCO's results",
+     "tread coco | tmath 'scores = ones_like(area)' | twrite coco-results found.json"},
     {"Pack shuffled WebDataset shards of two samples each",
      "tread --no-images --shuffle coco | twrite tar shards --per-file 2"},
     {0},
@@ -62,6 +67,7 @@ static bool setup(tu_stage *stage)
         self->write.image_format = self->image_format == 0 ? TU_IMAGE_JPEG : TU_IMAGE_PNG;
     if (!tu_stage_has(stage, "task"))
         self->write.task = -1;
+    self->write.no_images |= self->write.kind == tu_choice_index(TU_WRITER_KINDS, "coco-results");
     self->writer = tu_writer_open(&self->write);
     return self->writer;
 }

@@ -189,3 +189,30 @@ bool tu_coco_print_object(tu_text *json, const tu_record *record, int64_t row, i
                           tu_has_moved(self.attributes, self.box));
     return true;
 }
+
+/* Scorers expect run lengths, but those would lose an oriented box's corners. */
+static bool print_result_outline(tu_text *json, object *self, int64_t height, int64_t width)
+{
+    const tu_outline outline = self->outline;
+    if (!tu_has_outline(&outline))
+        return true;
+    if (outline.runs.count == 0 &&
+        (height == 0 || (outline.polygon_count == 1 && outline.polygons->count == 4)))
+        return print_polygons(json, &outline);
+    return (outline.runs.count > 0 ||
+            tu_outline_mask(&outline, height, width, &self->outline.runs)) &&
+           print_runs(json, self);
+}
+
+bool tu_coco_print_result(tu_text *json, const tu_record *record, int64_t row, int64_t height,
+                          int64_t width)
+{
+    TU_SCOPE;
+    object self = {record, row, (const float *)tu_record_get(record, "boxes")->data + 4 * row};
+    tu_text_printf(json, "\"bbox\":");
+    print_box(json, self.box);
+    tu_text_printf(json, ",\"score\":%s", tu_number_at(tu_record_get(record, "scores"), row).text);
+    print_keypoints(json, &self);
+    return tu_object_outline(record, row, height, width, &self.outline) &&
+           print_result_outline(json, &self, height, width);
+}

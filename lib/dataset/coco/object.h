@@ -10,4 +10,8 @@
 bool tu_coco_print_object(tu_text *json, const tu_record *record, int64_t row, int64_t height,
                           int64_t width);
 
+/* Likewise as one of the results, for a record that has scores. */
+bool tu_coco_print_result(tu_text *json, const tu_record *record, int64_t row, int64_t height,
+                          int64_t width);
+
 #endif

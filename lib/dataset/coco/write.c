@@ -109,6 +109,8 @@ static const char *listing_of(const tu_coco_files *files, const char *part)
 static tu_old_samples *list_old(const tu_writer *writer, tu_collection *old,
                                 const tu_coco_files *files)
 {
+    const bool is_divided =
+        writer->reads_itself && !writer->options->split && !tu_writes_part(writer, "");
     tu_old_samples *samples = tu_old_samples_new();
     for (tu_ticket ticket; samples && old;) {
         if (!tu_collection_next(old, NULL, &ticket))
@@ -122,7 +124,7 @@ static tu_old_samples *list_old(const tu_writer *writer, tu_collection *old,
         const bool is_rewritten = tu_dict_find(writer->stems, sample->key, strlen(sample->key));
         if (!tu_array_push(samples,
                            (tu_old_sample){part, sample->key, path, listing_of(files, part),
-                                           name && (*part || is_rewritten)}))
+                                           name && (*part || is_rewritten || is_divided)}))
             return NULL;
     }
     return samples;
@@ -258,7 +260,9 @@ static const tu_classes *binding_categories(const tu_writer *writer, const tu_co
     tu_classes *classes = tu_classes_new();
     for (size_t i = 0; classes && !writer->options->replaces && i < files->count; i++) {
         const tu_coco_file *file = &files->items[i];
-        if ((!tu_writes_part(writer, part_of(file)) || is_added_to(writer, file)) &&
+        const bool is_read =
+            tu_may_dissolve_parts(writer) && tu_file_set_has(writer->homes, file->path);
+        if (((!tu_writes_part(writer, part_of(file)) && !is_read) || is_added_to(writer, file)) &&
             !add_categories_of(classes, file->path))
             return tu_fail_in_null("the categories of all parts must agree");
     }
@@ -286,11 +290,15 @@ static bool finish(tu_writer *writer)
         if (!files->items[i].part && !tu_check_division(writer, files->items[i].path))
             return false;
     }
+    const size_t own_parts = writer->parts->list.count;
     if (!others || !tu_make_part_folders(writer, writer->picture_folder) ||
         !settle_old_samples(writer, files))
         return false;
     for (size_t i = 0; i < writer->parts->list.count; i++) {
-        if (!write_document(writer, (int64_t)i, others))
+        const tu_coco_document *document = document_of(writer, (int64_t)i);
+        const bool is_dissolved = document && i >= own_parts && !writer->options->split &&
+                                  tu_coco_document_count(document) == 0;
+        if (!is_dissolved && !write_document(writer, (int64_t)i, others))
             return false;
     }
     /* A part's old file may have another name than the new. */

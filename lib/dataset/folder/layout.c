@@ -3,11 +3,9 @@
 #include <string.h>
 
 #include "core/log.h"
+#include "dataset/folder/names.h"
 #include "dataset/read/parts.h"
 #include "io/atomic_file.h"
-
-#define PICTURE_FOLDERS "images|JPEGImages|PNGImages"
-#define MEANINGLESS_FOLDERS PICTURE_FOLDERS "|image|img|imgs|pictures|photos|data"
 
 /* A folder that has samples at some depth. They lie side by side, since they are sorted. */
 typedef struct {
@@ -22,6 +20,11 @@ typedef struct {
     const tu_sample *loose; /* The first that is in none of them. */
     bool has_parts;         /* False unless they were sought. */
 } contents;
+
+static bool is_guessed(const tu_dataset *dataset)
+{
+    return dataset->options->kind < 0 && dataset->mark == TU_UNMARKED;
+}
 
 static contents *look_into(const tu_dataset *dataset, const folder *at)
 {
@@ -77,12 +80,18 @@ static const contents *look_for_parts(const tu_dataset *dataset, const folder *a
 /* Passes through lone folders that only wrap what matters, as archives have them. */
 static const contents *unwrap(const tu_dataset *dataset, const folder *at, bool seeks_parts)
 {
+    if (dataset->mark != TU_UNMARKED) {
+        contents *marked = look_into(dataset, at);
+        if (marked)
+            marked->has_parts = seeks_parts && dataset->mark == TU_MARKED_PARTS;
+        return marked;
+    }
     const contents *outer = seeks_parts ? look_for_parts(dataset, at) : look_into(dataset, at);
     while (outer && outer->folders.count == 1 && !outer->has_parts) {
         const folder *only = outer->folders.items;
         const contents *inner =
             seeks_parts ? look_for_parts(dataset, only) : look_into(dataset, only);
-        if (inner && !tu_is_any_of(only->name, MEANINGLESS_FOLDERS) &&
+        if (inner && !tu_is_any_of(only->name, TU_MEANINGLESS_FOLDERS) &&
             strcmp(only->name, outer->at.name) != 0 && !inner->has_parts)
             break;
         outer = inner;
@@ -124,7 +133,7 @@ static bool label_samples(const tu_dataset *dataset, const contents *inside, tu_
         return false;
     for (size_t i = 0; i < inside->folders.count; i++) {
         const folder *one = &inside->folders.items[i];
-        if (dataset->options->kind < 0 && tu_is_any_of(one->name, PICTURE_FOLDERS))
+        if (is_guessed(dataset) && tu_is_any_of(one->name, TU_PICTURE_FOLDERS))
             return tu_fail("%s has %s beside other folders, which are then hardly classes; make it "
                            "the SOURCE, with --mask-dir for masks, or say --from files",
                            path, one->name);
@@ -143,8 +152,8 @@ static bool read_part(const tu_dataset *dataset, const folder *part, tu_classes 
     if (!inside || !label_samples(dataset, inside, classes))
         return false;
     const char *split = dataset->options->split;
-    const char *name =
-        split && strcmp(split, part->name) == 0 ? split : tu_part_of_folder(part->name);
+    const bool is_exact = dataset->mark != TU_UNMARKED || (split && strcmp(split, part->name) == 0);
+    const char *name = is_exact ? part->name : tu_part_of_folder(part->name);
     for (int64_t row = part->rows.begin; row < part->rows.end; row++)
         dataset->samples->items[row].split = name;
     return true;
@@ -201,6 +210,19 @@ static void name_masks(const tu_dataset *dataset, const folder *inside)
         samples[row].mask_key = samples[row].key + inside->start;
 }
 
+/* The order stays that of the folders, which is what other programs number. */
+static bool undo_escapes(tu_dataset *dataset)
+{
+    const tu_classes *folders = dataset->classes;
+    dataset->classes = tu_classes_new();
+    for (size_t i = 0; dataset->classes && i < folders->list.count; i++) {
+        const char *name = tu_class_of_folder(folders->list.items[i].name);
+        if (!name || !tu_classes_add(dataset->classes, name, TU_NO_CLASS_ID))
+            return false;
+    }
+    return dataset->classes;
+}
+
 static bool sort_classes(tu_dataset *dataset, const tu_classes *classes)
 {
     dataset->classes = tu_classes_by_name(classes);
@@ -209,7 +231,7 @@ static bool sort_classes(tu_dataset *dataset, const tu_classes *classes)
         if (*label != TU_NO_LABEL)
             *label = tu_classes_find(dataset->classes, classes->list.items[*label].name);
     }
-    return dataset->classes;
+    return dataset->classes && (dataset->mark == TU_UNMARKED || undo_escapes(dataset));
 }
 
 bool tu_read_folder_layout(tu_dataset *dataset)
@@ -229,7 +251,7 @@ bool tu_read_folder_layout(tu_dataset *dataset)
         if (!read_part(dataset, &top->folders.items[i], classes))
             return false;
     }
-    const bool is_in_doubt = dataset->options->kind < 0 && has_one_class(dataset->samples);
+    const bool is_in_doubt = is_guessed(dataset) && has_one_class(dataset->samples);
     for (size_t i = 0; i < parts; i++) {
         if (is_in_doubt && !refuse_wrapper(dataset, &top->folders.items[i]))
             return false;

@@ -1,18 +1,12 @@
 /* Files of pictures or tensors, and folders of them. */
 #include "core/log.h"
-#include "core/sound.h"
 #include "dataset/folder/layout.h"
 #include "dataset/read/loading.h"
 #include "dataset/read/parts.h"
 #include "dataset/read/unread.h"
 
-/* These cannot be read, and must not be left out in silence. */
-#define FOREIGN_SOUND_EXTENSIONS "mp3|m4a|aac|aif|aiff|wma"
 #define TABLE_EXTENSIONS "csv|tsv"
-#define TENSOR_EXTENSIONS                                                                          \
-    TU_PICTURE_EXTENSIONS "|npy|npz|safetensors|idx|" TU_SOUND_EXTENSIONS                          \
-                          "|" FOREIGN_SOUND_EXTENSIONS
-#define SAMPLE_EXTENSIONS TENSOR_EXTENSIONS "|" TABLE_EXTENSIONS
+#define SAMPLE_EXTENSIONS TU_TENSOR_EXTENSIONS "|" TABLE_EXTENSIONS
 
 /* Takes out the files that are no samples. Beside other samples, a table is more likely about them
  * than one of them. */
@@ -20,12 +14,12 @@ static const tu_samples *take_out_others(tu_samples *files)
 {
     bool has_tensors = false;
     for (size_t i = 0; !has_tensors && i < files->count; i++)
-        has_tensors = tu_has_extension(files->items[i].path, TENSOR_EXTENSIONS);
+        has_tensors = tu_has_extension(files->items[i].path, TU_TENSOR_EXTENSIONS);
     tu_samples *others = tu_samples_new();
     size_t kept = 0;
     for (size_t i = 0; others && i < files->count; i++) {
         const tu_sample file = files->items[i];
-        if (tu_has_extension(file.path, has_tensors ? TENSOR_EXTENSIONS : TABLE_EXTENSIONS))
+        if (tu_has_extension(file.path, has_tensors ? TU_TENSOR_EXTENSIONS : TABLE_EXTENSIONS))
             files->items[kept++] = file;
         else if (!tu_array_push(others, file))
             return NULL;

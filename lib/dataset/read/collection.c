@@ -4,7 +4,6 @@
 
 #include "core/carried.h"
 #include "core/element.h"
-#include "core/intern.h"
 #include "dataset/read/joint_classes.h"
 #include "dataset/read/loading.h"
 #include "dataset/read/parts.h"
@@ -58,7 +57,9 @@ static bool join_classes(tu_collection *self)
     const tu_classes **lists = tu_alloc(self->count, sizeof(const tu_classes *));
     for (size_t i = 0; lists && i < self->count; i++)
         lists[i] = self->sources[i].dataset ? self->sources[i].dataset->classes : NULL;
-    self->classes = lists ? tu_joint_classes_new(lists, self->count, self->options->classes) : NULL;
+    const tu_read_options *options = self->options;
+    const tu_classes *fixed = options->joint_classes ? options->joint_classes : options->classes;
+    self->classes = lists ? tu_joint_classes_new(lists, self->count, fixed) : NULL;
     return self->classes;
 }
 
@@ -95,14 +96,6 @@ static bool names_tell_parts(const tu_collection *self)
     return differ && any_has_role;
 }
 
-/* NULL if a packed sample does not say which part it is in. */
-static const char *own_part(const tu_record *packed)
-{
-    const tu_tensor *field = tu_record_get(packed, TU_SPLIT);
-    const char *name = field && field->shape.rank == 0 ? tu_string_at(field, 0) : NULL;
-    return name && *name ? name : NULL;
-}
-
 /* What is bad fails later, in its turn. */
 static bool any_sample_has_part(const tu_dataset *dataset)
 {
@@ -115,7 +108,7 @@ static bool any_sample_has_part(const tu_dataset *dataset)
         tu_record *packed = NULL;
         if (!dataset->kind->unpack(cursor, &packed) || !packed)
             break;
-        if (own_part(packed))
+        if (tu_own_part(packed))
             return true;
     }
     return false;
@@ -176,7 +169,7 @@ static bool enter_file(tu_collection *self, const tu_dataset *dataset, const tu_
 /* Drops a packed sample unless it is in the part of --split. */
 static bool sift(source *from, const tu_sample *file, const char *split, tu_record **packed)
 {
-    const char *own = own_part(*packed);
+    const char *own = tu_own_part(*packed);
     if (own && from->is_taken_whole && from->has_given)
         return tu_fail_fatal(
             "the samples before %s had no split, and were taken for the part '%s'; "
@@ -282,6 +275,24 @@ void tu_collection_rewind(tu_collection *collection)
     collection->next_sample = 0;
 }
 
+void tu_collection_restart(tu_collection *collection)
+{
+    tu_collection_rewind(collection);
+    collection->has_given = false;
+    for (size_t i = 0; i < collection->count; i++)
+        collection->sources[i].has_given = false;
+}
+
+const tu_dataset *tu_collection_dataset(const tu_collection *collection, size_t index)
+{
+    return collection->sources[index].dataset;
+}
+
+const tu_colour_map *tu_collection_colours(const tu_collection *collection)
+{
+    return tu_mask_colours(collection->masks);
+}
+
 bool tu_collection_is_packed(const tu_collection *collection)
 {
     for (size_t i = 0; i < collection->count; i++) {
@@ -310,23 +321,6 @@ bool tu_collection_has_pipe(const tu_collection *collection)
     return false;
 }
 
-/* Files and JSON lines have none, as they may as well be a dataset on its way. */
-static bool find_home(const tu_ticket *ticket, const char **home)
-{
-    TU_SCOPE;
-    const tu_dataset *dataset = ticket->dataset;
-    const tu_sample *sample = ticket->sample;
-    const char *path = sample->document ? sample->document : dataset->source;
-    if (dataset->pipe || dataset->kind == &tu_files_kind || dataset->kind == &tu_lines_kind)
-        return true;
-    if (ticket->packed)
-        path = sample->path;
-    else if (dataset->kind == &tu_yolo_kind || dataset->kind == &tu_voc_kind)
-        path = tu_folder_of(sample->annotation ? sample->annotation : sample->path);
-    *home = tu_intern(path);
-    return *home;
-}
-
 tu_record *tu_ticket_stub(const tu_ticket *ticket)
 {
     const int64_t place[] = {ticket->source, ticket->sample - ticket->dataset->samples->items};
@@ -334,7 +328,7 @@ tu_record *tu_ticket_stub(const tu_ticket *ticket)
     if (!stub || !tu_record_set(stub, PLACE, tu_tensor_from(TU_I64, TU_SHAPE(2), place)))
         return NULL;
     stub->from = (tu_provenance){ticket->packed ? ticket->sample->path : NULL, 0};
-    if (!find_home(ticket, &stub->from.home))
+    if (!tu_find_ticket_home(ticket, &stub->from.home))
         return NULL;
     return ticket->packed || tu_record_set(stub, "key", tu_tensor_string(ticket->sample->key))
                ? stub
@@ -345,7 +339,7 @@ static bool set_part(const source *from, const tu_sample *sample, tu_record *rec
 {
     const tu_tensor *own = tu_record_get(record, TU_SPLIT);
     return !from->tells_parts || !sample->split ||
-           (own && (own->shape.rank > 0 || own_part(record))) ||
+           (own && (own->shape.rank > 0 || tu_own_part(record))) ||
            tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split));
 }
 
@@ -366,4 +360,22 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record, bool
            tu_joint_classes_apply(collection->classes, from->class_names, record) &&
            tu_name_mask_classes(collection->masks, record) &&
            set_part(from, loading.sample, record);
+}
+
+const tu_record *tu_collection_peek(const tu_collection *collection, const tu_ticket *ticket)
+{
+    tu_dataset dataset = *ticket->dataset;
+    tu_read_options options = *dataset.options;
+    options.no_images = true;
+    options.masks = false;
+    dataset.options = &options;
+    tu_loading loading = {&dataset, ticket->sample, ticket->packed, tu_record_new(),
+                          .seeks_labels = true};
+    const tu_tensor *names = collection->sources[ticket->source].class_names;
+    return loading.record &&
+                   tu_record_set(loading.record, "key", tu_tensor_string(tu_ticket_key(ticket))) &&
+                   dataset.kind->load(&loading) &&
+                   tu_joint_classes_apply(collection->classes, names, loading.record)
+               ? loading.record
+               : NULL;
 }

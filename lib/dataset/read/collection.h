@@ -2,17 +2,10 @@
 #ifndef TU_DATASET_READ_COLLECTION_H
 #define TU_DATASET_READ_COLLECTION_H
 
-#include "dataset/dataset.h"
+#include "dataset/read/colour_map.h"
+#include "dataset/read/ticket.h"
 
 typedef struct tu_collection tu_collection;
-
-/* Stands for a sample that is yet to be loaded. */
-typedef struct {
-    const tu_dataset *dataset; /* NULL at the end. */
-    const tu_sample *sample;   /* Of a packed sample, the file that it is in. */
-    tu_record *packed;         /* The scope owns it. */
-    int64_t source;
-} tu_ticket;
 
 /* The scope owns it. With `is_lenient`, a source that is bad does not fail until its turn. */
 tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options *options,
@@ -22,6 +15,13 @@ tu_collection *tu_collection_open(const tu_words *sources, const tu_read_options
 bool tu_collection_next(tu_collection *collection, const tu_before_wait *before_wait,
                         tu_ticket *ticket);
 void tu_collection_rewind(tu_collection *collection);
+
+/* Rewinds as if nothing had been read, so that all that was wrong with a source fails again. */
+void tu_collection_restart(tu_collection *collection);
+
+/* NULL if that source is bad; and NULL unless --mask-dir has a colour map. */
+const tu_dataset *tu_collection_dataset(const tu_collection *collection, size_t index);
+const tu_colour_map *tu_collection_colours(const tu_collection *collection);
 
 /* Whether a source is packed, so that counting its samples means reading it; is JSON lines; or is
  * a pipe. */
@@ -33,5 +33,9 @@ bool tu_collection_has_pipe(const tu_collection *collection);
  * If it `defers`, a JPEG may stay undecoded. */
 tu_record *tu_ticket_stub(const tu_ticket *ticket);
 bool tu_collection_load(const tu_collection *collection, tu_record *record, bool defers);
+
+/* A record with the sample's labels and classes, at the least cost. Its other fields are of no use.
+ */
+const tu_record *tu_collection_peek(const tu_collection *collection, const tu_ticket *ticket);
 
 #endif

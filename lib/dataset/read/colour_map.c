@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/array.h"
+#include "core/element.h"
 #include "core/text.h"
 #include "io/paths.h"
 #include "io/text_file.h"
@@ -57,7 +58,8 @@ bool tu_colour_map_parse(char *text, const char *path, tu_colour_map *map)
 {
     *map = (tu_colour_map){path, NULL, tu_dict_new()};
     TU_ARRAY(const char *) *names = tu_alloc(1, sizeof *names);
-    if (!text || !map->by_colour || !names || !tu_array_scoped(names))
+    tu_text *colours = tu_text_new();
+    if (!text || !map->by_colour || !colours || !names || !tu_array_scoped(names))
         return false;
     const char *colourless = NULL;
     for (char *line; (line = tu_next_line(&text));) {
@@ -74,6 +76,7 @@ bool tu_colour_map_parse(char *text, const char *path, tu_colour_map *map)
             colourless = colourless ? colourless : line;
             continue;
         }
+        tu_text_add(colours, colour, RGB);
         const bool is_taken = tu_dict_find(map->by_colour, colour, RGB);
         if (!tu_dict_put(map->by_colour, colour, RGB,
                          is_taken ? SHARED_COLOUR : (int64_t)names->count) ||
@@ -87,7 +90,8 @@ bool tu_colour_map_parse(char *text, const char *path, tu_colour_map *map)
     if (names->count > MOST_CLASSES)
         return tu_fail("%s has %zu classes; the limit is %d", path, names->count, MOST_CLASSES);
     map->names = tu_tensor_strings(names->items, (int64_t)names->count);
-    return map->names;
+    map->colours = (const uint8_t *)tu_text_string(colours);
+    return map->names && map->colours;
 }
 
 bool tu_colour_map_find(const char *folder, tu_colour_map *map)
@@ -100,6 +104,17 @@ bool tu_colour_map_find(const char *folder, tu_colour_map *map)
             return false;
     }
     return true;
+}
+
+tu_classes *tu_colour_map_classes(const tu_colour_map *map)
+{
+    tu_classes *classes = tu_classes_new();
+    for (int64_t i = 0; classes && map->names && i < map->names->count; i++) {
+        const char *name = tu_string_at(map->names, i);
+        if (!name || !tu_classes_add(classes, name, TU_NO_CLASS_ID))
+            return NULL;
+    }
+    return classes;
 }
 
 bool tu_colour_map_reorders(const tu_colour_map *map, const tu_tensor *picture,

@@ -100,7 +100,12 @@ static bool load_present(tu_loading *loading, const char *path)
 
 bool tu_load_file(tu_loading *loading, const char *path)
 {
-    if (loading->dataset->kind != &tu_files_kind && !tu_is_file(path)) {
+    const tu_dataset_kind *kind = loading->dataset->kind;
+    if (loading->seeks_labels && (kind == &tu_files_kind || kind == &tu_yolo_kind))
+        loading->height = loading->width = 1;
+    if (loading->seeks_labels && loading->height > 0)
+        return true;
+    if (kind != &tu_files_kind && !tu_is_file(path)) {
         if (!load_missing(loading, path))
             return false;
     } else if (!load_present(loading, path)) {

@@ -3,6 +3,7 @@
 #define TU_DATASET_READ_LOADING_H
 
 #include "dataset/dataset.h"
+#include "dataset/read/colour_map.h"
 
 /* Adds a field of zeros, and returns its data. The size is limited: a few words of an annotation
  * can ask for any number of masks or keypoints. */
@@ -58,6 +59,9 @@ tu_tensor *tu_decode_mask(const tu_tensor *bytes);
 typedef struct tu_mask_folder tu_mask_folder;
 const tu_mask_folder *tu_mask_folder_open(const char *path);
 bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const char *key);
+
+/* NULL if they have no colour map, or `self` is NULL. */
+const tu_colour_map *tu_mask_colours(const tu_mask_folder *self);
 
 /* Gives a record without classes those of the masks' colour map. `self` may be NULL. */
 bool tu_name_mask_classes(const tu_mask_folder *self, tu_record *record);

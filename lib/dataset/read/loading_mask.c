@@ -167,6 +167,11 @@ bool tu_load_mask(const tu_mask_folder *self, const tu_loading *loading, const c
            tu_fail_in("%s", path);
 }
 
+const tu_colour_map *tu_mask_colours(const tu_mask_folder *self)
+{
+    return self && self->colours.names ? &self->colours : NULL;
+}
+
 bool tu_name_mask_classes(const tu_mask_folder *self, tu_record *record)
 {
     const tu_tensor *classes = tu_record_get(record, "classes");

@@ -182,18 +182,10 @@ static bool add_field(const tar_writer *self, const tu_item *item, const tu_fiel
                    tu_record_bare(field->tensor));
 }
 
-static bool has_same_attributes(const tu_record *record, const tu_record *other)
-{
-    const tu_tensor *a = tu_record_get(record, TU_DATASET_ATTRIBUTES);
-    const tu_tensor *b = other ? tu_record_get(other, TU_DATASET_ATTRIBUTES) : NULL;
-    return a && b ? tu_tensor_size(a) == tu_tensor_size(b) &&
-                        memcmp(a->data, b->data, tu_tensor_size(a)) == 0
-                  : a == b;
-}
-
 static bool add_classes(tar_writer *self, const tu_record *record)
 {
-    if (tu_has_same_classes(record, self->classes) && has_same_attributes(record, self->classes))
+    if (tu_has_same_classes(record, self->classes) &&
+        tu_has_same_field(record, self->classes, TU_DATASET_ATTRIBUTES))
         return true;
     const tu_tensor *attributes = tu_record_get(record, TU_DATASET_ATTRIBUTES);
     tu_release(self->classes);

@@ -62,21 +62,6 @@ static const char *list_of_part(const char *part)
     return tu_sprintf("Main/%s", *part ? part : "train");
 }
 
-/* Where a line of Main/dog_train or Segmentation/train goes when its sample comes into a part; ""
- * if nowhere. */
-static const char *list_after_move(const char *list, const char *part)
-{
-    const char *name = tu_base_name(list);
-    const char *end = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
-    if (tu_choice_index("train|val|test", part) < 0)
-        return "";
-    if (strcmp(end, "trainval") == 0 && strcmp(part, "test") != 0)
-        return list;
-    return tu_choice_index("train|val|test|trainval", end) < 0
-               ? ""
-               : tu_sprintf("%.*s%s", (int)(end - list), list, part);
-}
-
 bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
 {
     const char *split = self->writer->options->split;
@@ -97,7 +82,7 @@ bool tu_voc_lists_add(tu_voc_lists *self, const tu_item *item)
     }
     TU_EACH_CHILD(set, sets)
     {
-        const char *list = moves ? list_after_move(set->name, split) : set->name;
+        const char *list = moves ? tu_voc_list_after_move(set->name, split) : set->name;
         /* A list may have a key on several lines. */
         for (const tu_tree *rest = set + (set->count > 0); rest < set + set->span; rest++) {
             if (!list ||

@@ -161,13 +161,7 @@ static tu_classes *listed_classes(const voc_dataset *self)
     tu_colour_map map = {0};
     if (tu_is_file(path) && !tu_colour_map_parse(tu_read_text(path), path, &map))
         return NULL;
-    tu_classes *classes = tu_classes_new();
-    for (int64_t i = 0; classes && map.names && i < map.names->count; i++) {
-        const char *name = tu_string_at(map.names, i);
-        if (!name || !tu_classes_add(classes, name, TU_NO_CLASS_ID))
-            return NULL;
-    }
-    return classes;
+    return tu_colour_map_classes(&map);
 }
 
 static bool find_classes(tu_dataset *dataset)

@@ -73,12 +73,15 @@ static bool put(tu_writer *writer, const tu_item *item)
            copy_mask(writer, item, OBJECT_MASKS) && tu_write_sample(writer, item, xml);
 }
 
-/* The order of the old classes stays. */
-static bool write_classes(const tu_writer *writer)
+/* The order of the old classes stays, unless the records have all of them from here. */
+static bool write_classes(const tu_writer *writer, const tu_old_samples *old)
 {
     const char *path = tu_join_path(writer->options->path, "classes.txt");
+    const bool starts_anew =
+        writer->options->replaces ||
+        (writer->reads_itself && writer->last_classes && tu_leaves_none(old, NULL));
     tu_classes *classes =
-        tu_is_file(path) && !writer->options->replaces ? tu_classes_load(path) : tu_classes_new();
+        tu_is_file(path) && !starts_anew ? tu_classes_load(path) : tu_classes_new();
     if (!classes || !tu_classes_merge(classes, writer->classes, NULL))
         return false;
     for (size_t i = 0; i < classes->list.count; i++) {
@@ -99,7 +102,7 @@ static bool finish(tu_writer *writer)
 {
     tu_old_samples *old = tu_voc_lists_assign(writer->state, tu_list_old_samples(writer));
     return tu_settle_old_samples(writer, old) && tu_make_part_folders(writer, ANNOTATIONS) &&
-           tu_make_part_folders(writer, PICTURES) && write_classes(writer) &&
+           tu_make_part_folders(writer, PICTURES) && write_classes(writer, old) &&
            tu_voc_lists_write(writer->state, old);
 }
 

@@ -37,4 +37,13 @@ bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples);
  * `foreign`, if it is of that kind and has samples. */
 bool tu_find_foreign_samples(tu_writer *writer, const tu_dataset_kind *kind);
 
+/* Adds their parts to a layout. They may be NULL after a failure. */
+bool tu_note_old_parts(const tu_old_samples *samples, tu_old_layout *layout);
+
+/* Once settled: whether the part, or for NULL the dataset, had samples of which none stays. */
+bool tu_leaves_none(const tu_old_samples *samples, const char *part);
+
+/* Vacates a sample's folders inside that of its class, or those of a part that is not written. */
+bool tu_vacate_folders_of(const tu_writer *writer, const tu_old_sample *old);
+
 #endif

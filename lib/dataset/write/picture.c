@@ -162,6 +162,9 @@ static bool prepare_image(choosing *self, const tu_tensor *image)
     const char *stem = tu_stem_of_record(self->writer, self->record);
     if (!stem || !measure_image(self, image))
         return false;
+    if (self->writer->kind->holds_no_pictures)
+        return true;
+    self->file->is_changed = !image->source;
     const char *old_path = tu_old_picture(self->writer, stem);
     tu_tensor *old = old_path ? tu_read_file(old_path) : NULL;
     self->file->origin = tu_picture_source_path(image);
@@ -185,7 +188,7 @@ static const char *own_extension(const char *path)
     return !dot ? NULL : *dot ? tu_copy_string(dot + 1, strcspn(dot + 1, ".")) : "jpg";
 }
 
-/* Only COCO and tar name such files, and so can find them again. */
+/* Only COCO, folders and tar can find such files again. */
 static bool copy_tensors(const choosing *self, tu_tensor *bytes)
 {
     const tu_writer_kind *kind = self->writer->kind;
@@ -259,7 +262,7 @@ bool tu_prepare_picture(const tu_writer *writer, tu_record *record, tu_picture_f
     if (!path && !writer->options->no_images && (!is_packed || file->shape[0] > 0))
         return tu_fail("it has neither image nor path; read it with its picture, or say "
                        "--no-images for annotations alone");
-    if (!is_packed && file->shape[0] == 0)
+    if (!is_packed && !writer->kind->keeps_labels && file->shape[0] == 0)
         return tu_fail("%s needs the picture's size, but it has no size field", writer->kind->name);
     if (!path && file->shape[0] > 0)
         file->extension = writer->options->image_format == TU_IMAGE_PNG ? "png" : "jpg";

@@ -7,14 +7,6 @@
 #include "core/element.h"
 #include "io/atomic_file.h"
 #include "io/input.h"
-#include "io/unicode.h"
-
-enum { MOST_PARTS = 256 };
-
-bool tu_is_part_name(const char *name)
-{
-    return *name && *name != '.' && !strpbrk(name, "/\\\n") && tu_is_utf8(tu_string_bytes(name));
-}
 
 const char *tu_name_in_part(const char *stem, const char *part)
 {
@@ -78,13 +70,19 @@ static const char *plain_key(const tu_writer *writer, const tu_record *record)
     return key && writer->kind == &tu_yolo_writer ? without_images(tu_sprintf("%s", key)) : key;
 }
 
+static const char *stem_in_part(const tu_writer *writer, const tu_record *record, const char *part)
+{
+    const char *key = part ? plain_key(writer, record) : NULL;
+    if (!key || writer->kind->shares_folders)
+        return key;
+    const char *name = writer->options->split ? key : tu_name_in_part(key, part);
+    return tu_join_path(
+        part, writer->kind->place_in_part ? writer->kind->place_in_part(record, name) : name);
+}
+
 const char *tu_stem_of_record(const tu_writer *writer, const tu_record *record)
 {
-    const char *key = plain_key(writer, record);
-    const char *part = key ? given_part(writer, record) : NULL;
-    if (!part || writer->kind->shares_folders)
-        return part ? key : NULL;
-    return tu_join_path(part, writer->options->split ? key : tu_name_in_part(key, part));
+    return stem_in_part(writer, record, given_part(writer, record));
 }
 
 static bool is_of_class(const tu_record *record, const char *name)
@@ -122,6 +120,20 @@ static const char *part_in_key(tu_writer *writer, const tu_record *record)
     return "";
 }
 
+bool tu_divides(const tu_writer *writer)
+{
+    const size_t count = writer->parts->list.count;
+    return !writer->options->split &&
+           (count > 1 || (count == 1 && tu_role_of_part(tu_part_name(writer, 0)) != TU_NO_PART));
+}
+
+bool tu_may_dissolve_parts(const tu_writer *writer)
+{
+    const tu_write_options *options = writer->options;
+    return writer->reads_itself && writer->portion == TU_WHOLE_DATASET && !options->split &&
+           !options->adds && !options->no_images;
+}
+
 bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old)
 {
     const tu_write_options *options = writer->options;
@@ -129,7 +141,7 @@ bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old)
         return true;
     for (size_t i = 0; tu_writes_part(writer, "") && i < old->parts->list.count; i++) {
         const char *name = old->parts->list.items[i].name;
-        if (writer->kind == &tu_yolo_writer ||
+        if (writer->kind == &tu_yolo_writer || writer->kind == &tu_folders_writer ||
             (tu_role_of_part(name) != TU_NO_PART && !writer->kind->shares_folders && !old->is_flat))
             return tu_fail_fatal("%s has the part %s, but the records are in none; --split names "
                                  "theirs, and --replace replaces the whole dataset",
@@ -140,8 +152,9 @@ bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old)
                              "--add keeps it",
                              old->stranger);
     /* Where a file of its own describes a part, that can stand beside the rest. */
-    const bool may_stand_beside = options->split && !writer->kind->annotation_folder;
-    if (!tu_writes_part(writer, "") && old->is_flat && !may_stand_beside)
+    const bool may_stand_beside = options->split && !tu_has_loose_samples(writer->kind);
+    if (!tu_writes_part(writer, "") && old->is_flat && !may_stand_beside &&
+        !tu_may_dissolve_parts(writer))
         return tu_fail_fatal("%s is a dataset without parts, so none can be added; --replace "
                              "replaces it",
                              options->path);
@@ -168,9 +181,9 @@ static int64_t enter_part(tu_writer *writer, const char *name)
                      "only some records are in a part such as %s; --split puts all "
                      "in one",
                      *name ? name : tu_part_name(writer, 0));
-    else if (count == MOST_PARTS)
+    else if (count == TU_MOST_PARTS)
         tu_error_set(TU_ERROR_FATAL, "the limit is %d parts; --split puts all records in one",
-                     MOST_PARTS);
+                     TU_MOST_PARTS);
     else if (tu_classes_intern(writer->parts, name) >= 0 && tu_check_layout(writer, &writer->old))
         return (int64_t)count;
     return -1;
@@ -186,7 +199,7 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
     const char *part = given_part(writer, item->record);
     if (part && !*part)
         part = part_in_key(writer, item->record);
-    item->stem = part ? tu_stem_of_record(writer, item->record) : NULL;
+    item->stem = stem_in_part(writer, item->record, part);
     item->part = item->stem ? enter_part(writer, part) : -1;
     if (item->part < 0)
         return false;
@@ -196,7 +209,7 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
         item->stem = tu_join_path(part, item->stem);
     if (item->stem && !writer->kind->takes_twins && find_stem(writer, item->stem))
         return tu_fail("an earlier record has the same key%s, and would be overwritten; "
-                       "taugment --copies gives each copy its own",
+                       "tread --prefix-keys and taugment --copies give each its own",
                        writer->kind == &tu_yolo_writer ? " but for any folder named images" : "");
     return item->stem;
 }
@@ -262,11 +275,15 @@ bool tu_check_old_masks(const tu_writer *writer, const tu_item *item)
 
 static bool note_sample(tu_writer *writer, const tu_item *item, const char *picture)
 {
-    if (!tu_array_push(&writer->samples, (tu_new_sample){item->part, strdup(item->stem),
-                                                         picture ? strdup(picture) : NULL}))
+    const char *key = writer->kind->place_in_part ? item->key : NULL;
+    if (!tu_array_push(&writer->samples,
+                       (tu_new_sample){item->part, strdup(item->stem),
+                                       picture ? strdup(picture) : NULL, key ? strdup(key) : NULL,
+                                       item->home,
+                                       tu_record_get(item->record, TU_PREPARED_CHANGED)}))
         return false;
     const tu_new_sample *sample = &writer->samples.items[writer->samples.count - 1];
-    if (!sample->stem || (picture && !sample->picture))
+    if (!sample->stem || (picture && !sample->picture) || (key && !sample->key))
         return tu_out_of_memory(strlen(item->stem));
     return tu_dict_put(writer->stems, item->stem, strlen(item->stem),
                        (int64_t)writer->samples.count - 1);
@@ -281,7 +298,7 @@ bool tu_write_sample(tu_writer *writer, const tu_item *item, const tu_text *anno
         return false;
     return (!item->picture ||
             tu_transaction_write(writer->transaction, picture, tu_tensor_bytes(item->picture))) &&
-           (!item->mask ||
+           (!item->mask || !kind->mask_folder ||
             tu_transaction_write(writer->transaction,
                                  tu_sample_path(writer, kind->mask_folder, item->stem, "png"),
                                  tu_tensor_bytes(item->mask))) &&

@@ -4,8 +4,6 @@
 
 #include "dataset/write/writer.h"
 
-bool tu_is_part_name(const char *name);
-
 static inline const char *tu_part_name(const tu_writer *writer, int64_t part)
 {
     return writer->parts->list.items[part].name;
@@ -25,6 +23,13 @@ bool tu_is_told_by_place(const tu_writer *writer, const tu_item *item, const cha
 
 /* Sets the item's part and stem. Fails if it has no place of its own. */
 bool tu_place_item(tu_writer *writer, tu_item *item);
+
+/* Whether the records' own parts divide the dataset, and are no copy of it under a new name. */
+bool tu_divides(const tu_writer *writer);
+
+/* Whether the run has read the whole dataset that it writes, so that all samples of an old part, or
+ * of a dataset without parts, may have gone to new ones. */
+bool tu_may_dissolve_parts(const tu_writer *writer);
 
 /* Fails if the run has parts and the dataset none, or the other way round. */
 bool tu_check_layout(const tu_writer *writer, const tu_old_layout *old);

@@ -153,6 +153,7 @@ bool tu_writer_prepare(const tu_writer *writer, tu_record *record, int64_t posit
             tu_record_set(record, TU_PREPARED_ORIGIN, tu_tensor_string(self.picture.origin))) &&
            (!self.picture.bytes ||
             tu_record_set(record, TU_PREPARED_PICTURE, self.picture.bytes)) &&
+           (!self.picture.is_changed || tu_set_int(record, TU_PREPARED_CHANGED, 1)) &&
            (!self.picture.covers_alpha || tu_set_int(record, TU_PREPARED_COVERS_ALPHA, 1)) &&
            (!encoded || tu_record_set(record, TU_PREPARED_ENCODED, encoded));
 }

@@ -208,6 +208,14 @@ static bool displace(const tu_writer *writer, const char *path)
     return path && tu_transaction_remove(writer->transaction, path);
 }
 
+bool tu_is_dissolved_shard(const tu_writer *writer, const tu_sample *file)
+{
+    if (writer->options->split || tu_writes_part(writer, file->split ? file->split : ""))
+        return false;
+    return file->split ? tu_divides(writer) && tu_file_set_has(writer->homes, file->path)
+                       : tu_may_dissolve_parts(writer);
+}
+
 static bool remove_replaced(const tu_shards *shards, const char *part)
 {
     const tu_writer *writer = shards->writer;
@@ -223,7 +231,8 @@ static bool remove_replaced(const tu_shards *shards, const char *part)
         const tu_sample *file = &files->items[i];
         const bool is_own = tu_shards_replace(shards, tu_base_name(file->path)) ||
                             (file->split && strcmp(file->split, part) == 0);
-        if ((is_own || writer->options->replaces) && !displace(writer, file->path))
+        if ((is_own || writer->options->replaces || tu_is_dissolved_shard(writer, file)) &&
+            !displace(writer, file->path))
             return false;
     }
     return files;

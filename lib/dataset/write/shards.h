@@ -60,4 +60,7 @@ bool tu_shards_replace(const tu_shards *shards, const char *name);
 bool tu_shards_finish(tu_writer *writer,
                       const tu_shards *(*end_part)(tu_writer *writer, int64_t part));
 
+/* Whether the run has read this old file, and gives its samples other parts in place of theirs. */
+bool tu_is_dissolved_shard(const tu_writer *writer, const tu_sample *file);
+
 #endif

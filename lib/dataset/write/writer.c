@@ -1,6 +1,7 @@
 #include "dataset/write/writer.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "core/element.h"
 #include "core/intern.h"
 #include "core/log.h"
+#include "dataset/write/mask_colours.h"
 #include "dataset/write/old_shards.h"
 #include "dataset/write/placing.h"
 #include "dataset/write/shards.h"
@@ -21,15 +23,19 @@
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \
     "key|size|boxes|labels|classes|class_ids|mask|id|ids|area|epoch|subkey|" TU_SPLIT              \
-    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX
+    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX 
 
 static const tu_loss lost_fields = {"the format cannot hold these fields, which were left out: ",
                                     "", "remove them first by tfield --drop"};
+static const tu_loss lost_scores = {
+    "", " were left out, as Ultralytics trains on no lines that have them; --scores keeps them",
+    NULL};
 static const tu_loss lost_alpha = {"", " pictures without alpha took the place of ones with it",
                                    "keep it by tread --channels keep"};
 
-static const tu_writer_kind *const kinds[] = {&tu_coco_writer, &tu_yolo_writer, &tu_voc_writer,
-                                              &tu_tfrecord_writer, &tu_tar_writer};
+static const tu_writer_kind *const kinds[] = {
+    &tu_coco_writer,     &tu_yolo_writer, &tu_voc_writer,         &tu_folders_writer,
+    &tu_tfrecord_writer, &tu_tar_writer,  &tu_coco_results_writer};
 
 static void release_writer(void *state)
 {
@@ -37,6 +43,7 @@ static void release_writer(void *state)
     for (size_t i = 0; i < writer->samples.count; i++) {
         free(writer->samples.items[i].stem);
         free(writer->samples.items[i].picture);
+        free(writer->samples.items[i].key);
     }
     for (size_t i = 0; i < writer->part_states.count; i++)
         tu_release(writer->part_states.items[i]);
@@ -55,6 +62,12 @@ static bool check_options(const tu_write_options *options, const tu_writer_kind 
         return tu_fail_usage("--per-file is for tfrecord and tar");
     if (options->task >= 0 && kind != &tu_yolo_writer)
         return tu_fail_usage("--task is for yolo");
+    if (options->scores && (kind == &tu_voc_writer || kind == &tu_folders_writer))
+        return tu_fail_usage("%s cannot hold --scores", kind->name);
+    if (options->truth && kind != &tu_coco_results_writer)
+        return tu_fail_usage("--truth is for coco-results");
+    if (options->scores && kind == &tu_coco_writer && tu_has_extension(options->path, "json"))
+        return tu_fail_usage("coco is a folder; twrite coco-results writes a list of results");
     if (options->adds && options->replaces)
         return tu_fail_usage("--add and --replace exclude each other");
     if (split && !tu_is_part_name(split))
@@ -96,10 +109,13 @@ tu_writer *tu_writer_open(const tu_write_options *options)
                           .classes = tu_classes_new(),
                           .fields = kind->fields,
                           .losses = tu_losses_new(),
-                          .homes = tu_file_set_new()};
+                          .homes = tu_file_set_new(),
+                          .vacated = tu_classes_new(),
+                          .colour_map = tu_text_new()};
     const bool ok = writer->parts && writer->stems && writer->classes && writer->losses &&
-                    writer->homes && open_place(writer) && tu_defer(release_writer, writer) &&
-                    (!kind->open || kind->open(writer)) && survey(writer, &writer->old);
+                    writer->homes && writer->vacated && writer->colour_map && open_place(writer) &&
+                    tu_defer(release_writer, writer) && (!kind->open || kind->open(writer)) &&
+                    survey(writer, &writer->old);
     return ok ? writer : NULL;
 }
 
@@ -206,6 +222,11 @@ static bool says_something(const tu_field *field)
     return false;
 }
 
+static const tu_loss *loss_of(const tu_writer *writer, const char *field)
+{
+    return writer->kind == &tu_yolo_writer && strcmp(field, "scores") == 0 ? &lost_scores : &lost_fields;
+}
+
 static void note_losses(const tu_writer *writer, const tu_item *item)
 {
     for (size_t i = 0; writer->fields && i < item->record->fields.count; i++) {
@@ -214,10 +235,21 @@ static void note_losses(const tu_writer *writer, const tu_item *item)
             tu_choice_index(writer->fields, field->name) < 0 &&
             !tu_is_prepared_field(field->name) && !tu_is_beside_sample(item->record, field->name) &&
             !tu_is_tile_field(item->record, field->name) && says_something(field))
-            tu_item_loses(item, &lost_fields, field->name);
+            tu_item_loses(item, loss_of(writer, field->name), field->name);
     }
     if (tu_record_get(item->record, TU_PREPARED_COVERS_ALPHA))
         tu_item_loses(item, &lost_alpha, NULL);
+}
+
+static void note_home(tu_writer *writer, const char *home)
+{
+    char root[PATH_MAX];
+    char place[PATH_MAX];
+    if (writer->is_new || writer->reads_itself || !home || home == writer->last_home)
+        return;
+    writer->last_home = home;
+    writer->reads_itself = realpath(writer->options->path, root) && realpath(home, place) &&
+                           tu_path_below(root, place);
 }
 
 bool tu_writer_put(tu_writer *writer, const tu_record *record)
@@ -228,8 +260,12 @@ bool tu_writer_put(tu_writer *writer, const tu_record *record)
     if (!writer->has_started && writer->kind->start && !writer->kind->start(writer))
         return false;
     writer->has_started = true;
-    if (!tu_writer_describe(writer, record, &item) || !tu_place_item(writer, &item) ||
-        !writer->kind->put(writer, &item) || !tu_file_set_add(writer->homes, item.home))
+    if (!tu_writer_describe(writer, record, &item))
+        return false;
+    note_home(writer, item.home);
+    writer->changes_pictures |= tu_record_get(record, TU_PREPARED_CHANGED) != NULL;
+    if (!tu_place_item(writer, &item) || !writer->kind->put(writer, &item) ||
+        !tu_note_colour_map(writer, &item) || !tu_file_set_add(writer->homes, item.home))
         return false;
     writer->count++;
     note_losses(writer, &item);
@@ -245,6 +281,22 @@ static bool has_contents(const tu_writer *writer)
         return writer->transaction && tu_shards_exist(writer);
     const tu_entries *entries = tu_list_folder(writer->options->path);
     return !entries || entries->count > 0;
+}
+
+bool tu_vacate(const tu_writer *writer, const char *folder)
+{
+    return folder && tu_classes_intern(writer->vacated, folder) >= 0;
+}
+
+/* Inner folders come last by name. One that is not empty just stays. */
+static bool commit(const tu_writer *writer)
+{
+    const tu_classes *folders = tu_classes_by_name(writer->vacated);
+    if (!folders || !tu_transaction_commit(writer->transaction))
+        return false;
+    for (size_t i = folders->list.count; i-- > 0;)
+        rmdir(folders->list.items[i].name);
+    return true;
 }
 
 bool tu_writer_finish(tu_writer *writer, bool has_skipped)
@@ -263,8 +315,8 @@ bool tu_writer_finish(tu_writer *writer, bool has_skipped)
     tu_old_layout now;
     return survey(writer, &now) && tu_check_layout(writer, &now) &&
            (!tu_is_packed(writer->kind) || tu_check_old_shards(writer)) &&
-           writer->kind->finish(writer) && tu_report_losses(writer->losses) &&
-           (!writer->transaction || tu_transaction_commit(writer->transaction));
+           writer->kind->finish(writer) && tu_write_colour_map(writer) &&
+           tu_report_losses(writer->losses) && (!writer->transaction || commit(writer));
 }
 
 bool tu_write_text(const tu_writer *writer, const char *path, const tu_text *text)

@@ -11,7 +11,7 @@
 #include "format/image/image.h"
 #include "io/transaction.h"
 
-#define TU_WRITER_KINDS "coco|yolo|voc|tfrecord|tar"
+#define TU_WRITER_KINDS "coco|yolo|voc|folders|tfrecord|tar|coco-results"
 #define TU_YOLO_TASKS "detect|segment|obb|pose"
 
 typedef struct {
@@ -22,6 +22,8 @@ typedef struct {
     int task;                   /* A position in TU_YOLO_TASKS, or -1 if none was given. */
     int64_t quality;            /* 0 if none was given. */
     int64_t per_file;           /* 0 for all in one. */
+    const char *truth;          /* May be NULL. */
+    bool scores;
     bool no_images;
     bool adds;
     bool replaces;
@@ -41,6 +43,9 @@ typedef struct {
     int64_t part; /* Among the writer's. */
     char *stem;
     char *picture; /* Its path; NULL if none was written. */
+    char *key;     /* NULL unless the kind makes another stem of it. */
+    const char *home;
+    bool is_changed; /* Its pixels are not known to be its source's. */
 } tu_new_sample;
 
 typedef struct {
@@ -71,6 +76,12 @@ typedef struct {
     const char *fields; /* Those that the kind holds; at first its own list. */
     tu_losses *losses;
     tu_file_set *homes; /* Those of the items that have been put. */
+    bool reads_itself;  /* One of those is inside PATH. */
+    const char *last_home;
+    bool changes_pictures;
+    tu_classes *vacated; /* The paths of folders that go, if they are empty in the end. */
+    int64_t masks;       /* How many items have had one. */
+    tu_text *colour_map;
 } tu_writer;
 
 /* A prepared record, as a kind is given it. */
@@ -104,6 +115,7 @@ struct tu_writer_kind {
     const char *fields; /* Those it holds besides a picture with boxes and labels; NULL for all. */
     bool keeps_labels;  /* It stores each record's own labels and classes. */
     bool takes_twins;   /* Two samples may have one key. */
+    bool holds_no_pictures;
 
     /* Of a packed kind, which holds samples inside its files, and whose samples need no picture. */
     const char *extensions;
@@ -125,6 +137,9 @@ struct tu_writer_kind {
     /* May be NULL. It runs on any thread, and may give anything costly as `encoded`. */
     bool (*prepare)(const tu_record *record, tu_tensor **encoded);
 
+    /* May be NULL. It turns a key without its part's folder into a stem without that. */
+    const char *(*place_in_part)(const tu_record *record, const char *name);
+
     /* It refuses an item before it writes any of it. */
     bool (*put)(tu_writer *writer, const tu_item *item);
 
@@ -135,12 +150,20 @@ struct tu_writer_kind {
 extern const tu_writer_kind tu_coco_writer;
 extern const tu_writer_kind tu_yolo_writer;
 extern const tu_writer_kind tu_voc_writer;
+extern const tu_writer_kind tu_folders_writer;
+extern const tu_writer_kind tu_coco_results_writer;
 extern const tu_writer_kind tu_tfrecord_writer;
 extern const tu_writer_kind tu_tar_writer;
 
 static inline bool tu_is_packed(const tu_writer_kind *kind)
 {
     return kind->extensions;
+}
+
+/* Whether no file lists the samples, so that some can be added by their files alone. */
+static inline bool tu_has_loose_samples(const tu_writer_kind *kind)
+{
+    return kind->annotation_folder || kind->place_in_part;
 }
 
 /* The scope owns it. The options must outlive it. */
@@ -161,6 +184,7 @@ bool tu_writer_finish(tu_writer *writer, bool has_skipped);
 #define TU_PREPARED_SHAPE TU_PREPARED "shape"
 #define TU_PREPARED_MASK TU_PREPARED "mask"
 #define TU_PREPARED_ENCODED TU_PREPARED "encoded"
+#define TU_PREPARED_CHANGED TU_PREPARED "changed"
 #define TU_PREPARED_COVERS_ALPHA TU_PREPARED "covers alpha"
 
 bool tu_is_prepared_field(const char *name);
@@ -171,6 +195,7 @@ typedef struct {
     const char *extension;
     const char *origin; /* The file that it is a copy of; may be NULL. */
     tu_tensor *bytes;   /* NULL if it is not written. */
+    bool is_changed;    /* It is an image, and not known to be as it was read. */
     bool covers_alpha;  /* It has none, and takes the place of a file that is not opaque. */
 } tu_picture_file;
 
@@ -187,6 +212,10 @@ int64_t tu_writer_class(tu_writer *writer, const tu_record *record, int64_t labe
 
 /* Whether the row of a per-box flag is set; false if there is no such field. */
 bool tu_item_flag(const tu_item *item, const char *field, int64_t row);
+
+/* Has a folder removed after the commit, if it is empty then. The path may be NULL after a failure.
+ */
+bool tu_vacate(const tu_writer *writer, const char *folder);
 
 /* Writes a whole file. The path and the text may be NULL after a failure. */
 bool tu_write_text(const tu_writer *writer, const char *path, const tu_text *text);

@@ -122,13 +122,16 @@ static bool settle_task(tu_yolo_lines *self, const tu_item *item, const tu_yolo_
     return true;
 }
 
-/* Only a copy keeps them: Ultralytics trains on no such lines. */
+/* Unless they are asked for, only a copy keeps them: Ultralytics trains on no such lines. */
 static bool settle_columns(tu_yolo_lines *self, const tu_item *item, const tu_yolo_form *source)
 {
     const bool is_copy = self->options->task < 0;
-    const bool has_scores = is_copy && source->has_scores && tu_record_get(item->record, "scores");
+    const bool has_scores = self->options->scores || (is_copy && source->has_scores &&
+                                                      tu_record_get(item->record, "scores"));
     const bool has_tracks = is_copy && source->has_tracks && tu_record_get(item->record, TU_TRACKS);
     tu_yolo_form *form = &self->form;
+    if (self->options->scores && item->count > 0 && !tu_record_get(item->record, "scores"))
+        return tu_fail("it has no scores, which --scores needs");
     if (form->has_lines)
         return item->count == 0 ||
                (has_scores == form->has_scores && has_tracks == form->has_tracks) ||
@@ -212,7 +215,9 @@ static bool join_form(tu_yolo_lines *self, const tu_yolo_description *now)
             "the new label files and those in %s differ in having scores or tracks; write to "
             "another folder%s",
             path,
-            there.has_scores || there.has_tracks ? "" : ", or with --task, which leaves them out");
+            there.has_scores || there.has_tracks ? ""
+            : self->options->scores              ? ", or without --scores"
+                                                 : ", or with --task, which leaves them out");
     *own = there;
     return true;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/element.h"
 #include "op/cast.h"
 #include "op/mask/rectangle.h"
 #include "op/mask/trace.h"
@@ -41,6 +42,14 @@ static void add_missing_point(tu_text *line, const tu_yolo_form *form)
     tu_text_printf(line, form->keypoints.numbers == 2 ? " -0.005 -0.005" : " 0 0 0");
 }
 
+/* Training would take a predicted keypoint of any confidence for a label. */
+static float visibility_of(const tu_yolo_form *form, const tu_item *item, float given)
+{
+    if (form->has_scores || given <= 0 || given >= 1 || !tu_record_get(item->record, "scores"))
+        return given;
+    return given < .5F ? 0 : 2;
+}
+
 static void add_keypoints(tu_text *line, const tu_yolo_form *form, const tu_item *item, int64_t row)
 {
     static const double off_origin = 1e-10; /* Zeros are a missing point to other readers. */
@@ -53,18 +62,19 @@ static void add_keypoints(tu_text *line, const tu_yolo_form *form, const tu_item
         const double x = (double)point[0] / (double)item->width;
         const double y = (double)point[1] / (double)item->height;
         const bool is_inside = x >= 0 && x <= 1 && y >= 0 && y <= 1;
-        if (!is_inside && point[2] != 0)
+        const float visibility = visibility_of(form, item, point[2]);
+        if (!is_inside && visibility != 0)
             tu_item_loses(item, &lost_points, NULL);
-        if (!is_inside || (!has_visibility && point[2] == 0)) {
+        if (!is_inside || (!has_visibility && visibility == 0)) {
             add_missing_point(line, form);
             continue;
         }
-        if (!has_visibility && point[2] != 2)
+        if (!has_visibility && visibility != 2)
             tu_item_loses(item, &lost_visibility, NULL);
         add_fraction(line, has_visibility ? x : fmax(x, y < off_origin ? off_origin : 0));
         add_fraction(line, y);
         if (has_visibility)
-            tu_text_printf(line, " %g", point[2]);
+            tu_text_printf(line, " %g", visibility);
     }
 }
 
@@ -157,7 +167,7 @@ static bool add_columns(tu_text *line, const tu_yolo_form *form, const tu_item *
     if ((form->has_scores && !scores) || (form->has_tracks && !tracks))
         return false;
     if (scores)
-        tu_text_printf(line, " %.7g", ((const float *)scores->data)[row]);
+        tu_text_printf(line, " %s", tu_number_at(scores, row).text);
     if (tracks && ((const int64_t *)tracks->data)[row] >= 0)
         tu_text_printf(line, " %" PRId64, ((const int64_t *)tracks->data)[row]);
     return true;

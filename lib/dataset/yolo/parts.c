@@ -189,6 +189,7 @@ bool tu_yolo_has_other_parts(const tu_writer *writer, const tu_yolo_description 
 typedef struct {
     const tu_writer *writer;
     const tu_tree *old;
+    const tu_old_samples *old_samples;
     tu_samples *parts;
     TU_ARRAY(const tu_tree *) members; /* For the new YAML file. */
 } layout;
@@ -238,12 +239,20 @@ static const tu_tree *folders_of(const layout *self, const char *name, tu_tree *
     return count == 0 ? NULL : &nodes[count == 1];
 }
 
+/* Whether a member of the old YAML names a part whose samples have all gone to others. */
+static bool is_dissolved(const layout *self, const tu_tree *member)
+{
+    const char *part = member ? tu_path_below("images", member->text) : NULL;
+    return part && !self->writer->options->split && !has_part(self, part) &&
+           tu_leaves_none(self->old_samples, part);
+}
+
 /* A part such as train2017 takes the place of a stand-in, but with --split of nothing else. */
 static const tu_tree *required_part(const layout *self, const char *name, tu_tree *nodes)
 {
     const tu_tree *earlier = tu_tree_get(self->old, name);
     const tu_tree *found = folders_of(self, name, nodes);
-    if (!earlier || (!found && strcmp(earlier->text, "images") == 0))
+    if (!earlier || is_dissolved(self, earlier) || (!found && strcmp(earlier->text, "images") == 0))
         return found;
     const bool is_replaced =
         !self->writer->options->split || has_part(self, name) || stands_in(self->old, earlier);
@@ -289,7 +298,8 @@ static bool is_kept(const layout *self, const tu_tree *member)
 {
     TU_SCOPE;
     const char *dataset = self->writer->options->path;
-    if (tu_choice_index("train|val", member->name) >= 0 || has_part(self, member->name))
+    if (tu_choice_index("train|val", member->name) >= 0 || has_part(self, member->name) ||
+        is_dissolved(self, member))
         return false;
     if (strcmp(member->name, "path") == 0)
         return tu_is_same_file(tu_join_path(dataset, member->text), dataset) ||
@@ -325,7 +335,7 @@ bool tu_yolo_write_yaml(const tu_writer *writer, const tu_yolo_description *desc
     layout *self = tu_alloc(1, sizeof *self);
     if (!self)
         return false;
-    *self = (layout){writer, starts_anew(writer) ? NULL : description->yaml, tu_samples_new()};
+    *self = (layout){writer, starts_anew(writer) ? NULL : description->yaml, old, tu_samples_new()};
     if (!self->parts || !tu_array_scoped(&self->members) || !find_parts(self, old))
         return false;
     tu_samples_sort(self->parts);

@@ -35,15 +35,8 @@ static bool open_yolo(tu_writer *writer)
 static bool survey(const tu_writer *writer, tu_old_layout *old)
 {
     tu_yolo_description now;
-    const tu_old_samples *samples =
-        tu_yolo_describe(writer->options, &now) ? tu_yolo_old_samples(writer, &now) : NULL;
-    for (size_t i = 0; samples && i < samples->count; i++) {
-        const char *part = samples->items[i].part;
-        old->is_flat |= !*part;
-        if (*part && tu_classes_intern(old->parts, part) < 0)
-            return false;
-    }
-    return samples;
+    return tu_yolo_describe(writer->options, &now) &&
+           tu_note_old_parts(tu_yolo_old_samples(writer, &now), old);
 }
 
 /* The old classes, if any, and then the new ones; `numbers` gets the places of the writer's. */
@@ -151,7 +144,7 @@ static bool settle(const tu_writer *writer, tu_yolo_description *now, bool is_wh
     const size_t count = writer->classes->list.count;
     int64_t *numbers = tu_alloc(count, sizeof *numbers);
     now->classes = numbers ? after_old_classes(writer, now->classes, numbers) : NULL;
-    bool is_moved = writer->options->replaces;
+    bool is_moved = writer->options->replaces || (writer->reads_itself && writer->last_classes);
     for (size_t i = 0; now->classes && i < count; i++)
         is_moved |= numbers[i] != (int64_t)i;
     const char *names = tu_yolo_find_names(writer->options->path);

@@ -42,7 +42,8 @@ def centred(boxes):
 def voc_to_yolo(run):
     run()
     dataset = yaml.safe_load(Path("yolo/data.yaml").read_text())
-    for split, keys in {"val": KEYS[:1], "train": KEYS[1:]}.items():
+    (held_out,) = [path.stem for path in Path("yolo", dataset["val"]).iterdir()]
+    for split, keys in {"val": [held_out], "train": sorted(set(KEYS) - {held_out})}.items():
         folder = Path("yolo", dataset[split])
         assert sorted(path.stem for path in folder.iterdir()) == keys
         for key in keys:
@@ -72,6 +73,27 @@ def label_folder(run):
         assert [names[int(label)] for label in rows[:, 0]] == [name for name, *_ in found]
         boxes = np.array([box for _, *box in found])
         tu.assert_close(rows[:, 1:5], centred(boxes) / (size * 2), 1e-5)
+
+
+@recipe("Edit and split a dataset, and crop it for a classifier")
+def edit_and_split(run):
+    run()
+    wanted, sizes = set(), {}
+    for part in "train", "val":
+        coco = json.loads(Path(f"edited/annotations/instances_{part}.json").read_text())
+        names = {category["id"]: category["name"] for category in coco["categories"]}
+        assert sorted(names.values()) == ["cat", "gear", "person", "rocket", "tower"]
+        sizes[part] = len(coco["images"])
+        for image in coco["images"]:
+            key = Path(image["file_name"]).stem
+            kept = ["gear" if name in ("camera", "tripod") else name
+                    for name in objects(key)[0] if name != "eye"]
+            assert kept == [names[a["category_id"]] for a in coco["annotations"]
+                            if a["image_id"] == image["id"]]
+            wanted |= {Path("crops", part, name, f"{key}-{i}.jpg") for i, name in enumerate(kept)}
+    assert sizes == {"train": 2, "val": 1} and len(wanted) == 10
+    assert set(Path("crops").rglob("*.jpg")) == wanted
+    assert {Image.open(path).size for path in wanted} == {(64, 64)}
 
 
 @recipe("Write five augmented copies")

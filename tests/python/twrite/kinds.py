@@ -91,7 +91,7 @@ def rich_fields():
         for name, value in {**more, **({} if kind == "coco" else extra)}.items():
             has(got, **{name: tu.as_array(value).tolist()})
     done = says("twrite yolo yolo", 0, "crowds: 1 boxes", sample(**more, mask=masks[0]))
-    assert b"masks, scores" in done.stderr
+    assert b"left out: masks" in done.stderr and b"--scores keeps them" in done.stderr
     has(tu.one("tread yolo --mask-dir yolo/masks"), keypoints=[[[1, 2, 2]]], mask=masks[0].tolist())
     boxes = np.float32([[-5, 0, 10, 10], [50, 0, 60, 5]])
     says("twrite yolo clipped", 0, "1 boxes were left out", sample(boxes=boxes))

@@ -177,7 +177,7 @@ def predictions():
             assert got == [scores, tracks] and task_of(record) == task, (folder, got)
             quiet(f"twrite yolo copy-{folder}", record)
             tu.assert_close(numbers(label(f"copy-{folder}")), numbers(lines), 1e-6)
-    says("twrite yolo clean --task pose", 0, "scores, box_track", record)
+    says("twrite yolo clean --task pose", 0, "left out: box_track", record)
     tu.assert_close(numbers(label("clean")), numbers(f"0 {pose}\n" * 2), 1e-6)
     Path(f"{folder}/a.png").unlink()
     has(tu.one(f"tread {folder} --images clean/images"), key=b"a", box_track=[1, 12])
