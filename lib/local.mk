@@ -81,6 +81,23 @@ library_sources = \
 	lib/core/util.h \
 	lib/dataset/attributes.c \
 	lib/dataset/attributes.h \
+	lib/dataset/audit/audit.c \
+	lib/dataset/audit/audit.h \
+	lib/dataset/audit/balance.c \
+	lib/dataset/audit/bars.c \
+	lib/dataset/audit/bars.h \
+	lib/dataset/audit/boxes.c \
+	lib/dataset/audit/copies.c \
+	lib/dataset/audit/fingerprint.c \
+	lib/dataset/audit/fingerprint.h \
+	lib/dataset/audit/likeness.c \
+	lib/dataset/audit/neighbours.c \
+	lib/dataset/audit/neighbours.h \
+	lib/dataset/audit/report.c \
+	lib/dataset/audit/report_json.c \
+	lib/dataset/audit/state.h \
+	lib/dataset/audit/twin_boxes.c \
+	lib/dataset/audit/twin_boxes.h \
 	lib/dataset/classes.c \
 	lib/dataset/classes.h \
 	lib/dataset/classes_file.c \
@@ -130,6 +147,8 @@ library_sources = \
 	lib/dataset/lines/read.c \
 	lib/dataset/loose_coordinates.c \
 	lib/dataset/loose_coordinates.h \
+	lib/dataset/mended.c \
+	lib/dataset/mended.h \
 	lib/dataset/names.c \
 	lib/dataset/names.h \
 	lib/dataset/picture_source.c \

@@ -12,6 +12,7 @@ check_PROGRAMS = \
 
 test_files = \
 	tests/aarch64 \
+	tests/audit.bats \
 	tests/batch.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
@@ -213,6 +214,7 @@ test_files = \
 	tests/outlines.bats \
 	tests/pictures.bats \
 	tests/preload/scarce_memory.c \
+	tests/python/audit.py \
 	tests/python/coco.py \
 	tests/python/common/conv.py \
 	tests/python/common/dataset_files.py \
@@ -278,6 +280,7 @@ test_files = \
 	tests/python/outlines.py \
 	tests/python/pictures.py \
 	tests/python/recipes/__init__.py \
+	tests/python/recipes/audit.py \
 	tests/python/recipes/detection.py \
 	tests/python/recipes/numeric.py \
 	tests/python/recipes/onnx_models.py \

@@ -30,6 +30,7 @@ typedef struct {
     const char *split;    /* The name of the part that it is in; NULL if the dataset has none. */
     const char *mask_key; /* NULL if its mask has its own key. */
     const char *document; /* The annotation file that it shares with others; may be NULL. */
+    const char *also_in;  /* Another part that lists it; mostly NULL. */
 } tu_sample;
 
 typedef TU_ARRAY(tu_sample) tu_samples;

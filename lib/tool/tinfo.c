@@ -2,28 +2,43 @@
 #include <math.h>
 #include <string.h>
 
+#include "dataset/audit/audit.h"
 #include "op/census.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
+
+enum { STATUS_FINDINGS = 1 };
 
 typedef struct {
     bool values;
     bool json;
     bool total;
     bool channels;
+    bool audits;
+    tu_audit_options audit_options;
     tu_statistics slabs; /* Of the large tensor that is passing. */
     tu_census *census;
+    tu_audit *audit;
 } tinfo;
 
 #define AT(member) offsetof(tinfo, member)
 
 static const tu_option options[] = {
     {"values", TU_OPTION_FLAG, AT(values), NULL, "Print every value too."},
-    {"json", TU_OPTION_FLAG, AT(json), NULL, "Print a line of JSON for each record, or the total."},
+    {"json", TU_OPTION_FLAG, AT(json), NULL,
+     "Print a line of JSON for each record, the total or the audit."},
     {"total", TU_OPTION_FLAG, AT(total), NULL,
      "Describe the stream as a whole, with figures for each channel and counts for each class."},
     {"channels", TU_OPTION_FLAG, AT(channels), NULL,
      "With --total, take every last axis as channels, however long it is."},
+    {"audit", TU_OPTION_FLAG, AT(audits), NULL,
+     "Check a dataset's classes, boxes, pictures and parts, and exit with 1 on a finding."},
+    {"allow", TU_OPTION_NAMES, AT(audit_options.allowed), "KIND,...",
+     "With --audit, make these findings mere notes."},
+    {"forbid", TU_OPTION_NAMES, AT(audit_options.forbidden), "KIND,...",
+     "With --audit, make these notes findings."},
+    {"tolerance", TU_OPTION_REAL, AT(audit_options.tolerance), "T",
+     "With --audit, how much near-duplicates may differ, from 0 (not at all) to 4.", "1"},
     {0},
 };
 
@@ -33,6 +48,7 @@ static const tu_example examples[] = {
     {"Find the mean and deviation of each colour, for tcast --mean and --std",
      "tcast f32 --rescale photos/cat.png photos/rocket.jpg |\n    tinfo --total"},
     {"Give a script the figures", "tinfo --json photos/camera.png"},
+    {"Check a dataset before training on it", "tread detection | tinfo --audit"},
     {0},
 };
 
@@ -237,6 +253,43 @@ static bool print_total(const tu_call *call)
     return print(call, text);
 }
 
+/* NULL unless -f names one. */
+static bool choose_picture(const tu_call *call, const tu_record *record, const char **field)
+{
+    const tu_words *chosen = &call->stage->common.fields;
+    tu_words names = {0};
+    if (chosen->count > 0 && !tu_record_select(record, chosen, &names))
+        return false;
+    *field = names.count > 0 ? names.items[0] : NULL;
+    return names.count <= 1 || tu_fail_usage("--audit takes its pictures from one field");
+}
+
+static bool prepare_audit(const tu_call *call, tu_record *record)
+{
+    const char *field = NULL;
+    return choose_picture(call, record, &field) && tu_audit_prepare(record, field);
+}
+
+static bool add_to_audit(const tu_call *call, tu_record *record)
+{
+    const tinfo *self = call->state;
+    return tu_audit_add(self->audit, record, tu_stage_is_first(call) ? record->from.file : NULL);
+}
+
+static bool print_audit(const tu_call *call)
+{
+    const tinfo *self = call->state;
+    tu_text *text = tu_text_new();
+    if (!text || !tu_audit_finish(self->audit))
+        return false;
+    call->stage->status = tu_audit_findings(self->audit) > 0 ? STATUS_FINDINGS : 0;
+    if (self->json)
+        tu_audit_report_json(self->audit, text);
+    else if (!tu_audit_report(self->audit, tu_output_is_terminal(tu_stage_output(call)), text))
+        return false;
+    return print(call, text);
+}
+
 static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
 {
     const tinfo *self = call->state;
@@ -251,9 +304,34 @@ static void abandon(const tu_call *call)
         tu_output_abandon(tu_stage_output(call), TU_TEXT_MARK);
 }
 
+static bool setup_audit(tu_stage *stage)
+{
+    tinfo *self = stage->state;
+    const tu_audit_options *chosen = &self->audit_options;
+    if (self->values || self->total || self->channels)
+        return tu_fail_usage("--audit excludes --values, --total and --channels");
+    if (chosen->tolerance < 0 || chosen->tolerance > 4)
+        return tu_fail_usage("--tolerance must be from 0 to 4");
+    for (size_t i = 0; i < chosen->allowed.count; i++) {
+        if (tu_words_have(&chosen->forbidden, chosen->allowed.items[i]))
+            return tu_fail_usage("%s is both allowed and forbidden", chosen->allowed.items[i]);
+    }
+    stage->hooks.map = prepare_audit;
+    stage->hooks.push = add_to_audit;
+    stage->hooks.finish = print_audit;
+    stage->hooks.plan_slabs = NULL;
+    self->audit = tu_audit_new(chosen);
+    return self->audit;
+}
+
 static bool setup(tu_stage *stage)
 {
     tinfo *self = stage->state;
+    if (self->audits)
+        return setup_audit(stage);
+    if (tu_stage_has(stage, "allow") || tu_stage_has(stage, "forbid") ||
+        tu_stage_has(stage, "tolerance"))
+        return tu_fail_usage("--allow, --forbid and --tolerance need --audit");
     if (!self->total)
         return !self->channels || tu_fail_usage("--channels needs --total");
     if (self->values)

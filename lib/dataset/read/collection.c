@@ -4,6 +4,7 @@
 
 #include "core/carried.h"
 #include "core/element.h"
+#include "dataset/mended.h"
 #include "dataset/read/joint_classes.h"
 #include "dataset/read/loading.h"
 #include "dataset/read/parts.h"
@@ -340,7 +341,8 @@ static bool set_part(const source *from, const tu_sample *sample, tu_record *rec
     const tu_tensor *own = tu_record_get(record, TU_SPLIT);
     return !from->tells_parts || !sample->split ||
            (own && (own->shape.rank > 0 || tu_own_part(record))) ||
-           tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split));
+           (tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split)) &&
+            (!sample->also_in || tu_note_mending(record, TU_SPLIT, sample->also_in)));
 }
 
 bool tu_collection_load(const tu_collection *collection, tu_record *record, bool defers)

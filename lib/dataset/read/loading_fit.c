@@ -4,6 +4,7 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "core/log.h"
+#include "dataset/mended.h"
 #include "dataset/read/loading.h"
 #include "format/image/exif.h"
 #include "op/image/follow.h"
@@ -135,7 +136,9 @@ bool tu_fit_annotation(const tu_loading *loading)
     /* Files of tensors and tar hold fields as they were given, so their boxes may be in any form.
      */
     const tu_dataset_kind *kind = loading->dataset->kind;
-    return check_object_boxes(loading) &&
-           (kind == &tu_files_kind || kind == &tu_tar_kind || tu_order_corners(loading->record)) &&
-           ((fits && !loading->turn) || fit_to_picture(loading));
+    const bool orders = kind != &tu_files_kind && kind != &tu_tar_kind;
+    const char *reversed = orders ? tu_find_reversed_boxes(loading->record) : "";
+    return check_object_boxes(loading) && (!orders || tu_order_corners(loading->record)) &&
+           ((fits && !loading->turn) || fit_to_picture(loading)) &&
+           tu_note_mending(loading->record, "boxes", reversed);
 }

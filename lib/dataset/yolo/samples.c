@@ -88,8 +88,10 @@ static void end_part(finder *self)
 {
     for (size_t i = 0; self->shared->count < self->train_count && i < self->shared->count; i++) {
         tu_sample *picture = &self->samples->items[self->shared->items[i].number];
-        if (tu_role_of_part(picture->split) == TU_TRAIN_PART)
+        if (tu_role_of_part(picture->split) == TU_TRAIN_PART) {
+            picture->also_in = picture->split;
             picture->split = self->shared->items[i].split;
+        }
     }
     self->shared->count = 0;
     if (self->part && tu_role_of_part(self->part) == TU_TRAIN_PART)
