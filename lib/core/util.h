@@ -21,6 +21,11 @@ typedef struct {
     size_t size;
 } tu_bytes;
 
+static inline int64_t tu_range_length(tu_range range)
+{
+    return range.end - range.begin;
+}
+
 static inline int64_t tu_min(int64_t a, int64_t b)
 {
     return a < b ? a : b;

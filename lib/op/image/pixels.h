@@ -17,11 +17,6 @@ typedef struct {
     size_t count;
 } tu_pixel_value;
 
-static inline int64_t tu_range_length(tu_range range)
-{
-    return range.end - range.begin;
-}
-
 static inline tu_size tu_region_size(tu_region region)
 {
     return (tu_size){tu_range_length(region.rows), tu_range_length(region.columns)};
