@@ -5,8 +5,7 @@
 const tu_option tu_common_options[] = {
     {"output", TU_OPTION_TEXT, AT(output.path), "PATH",
      "Write there instead of standard output. The extension names the format, and {n}, {key} or "
-     "any "
-     "other {FIELD} makes a file per record.",
+     "any other {FIELD} makes a file per record.",
      .letter = 'o'},
     {"format", TU_OPTION_TEXT, AT(output.format), "FMT",
      "The output format, whatever the extension; also on standard output."},

@@ -108,7 +108,7 @@ static double claim(const sharing *self, const stratum *class, int part)
     const double lack = class->lacks[part];
     const double behind =
         self->division->shares[part] * (double)(self->placed + 1) - (double)self->taken[part];
-    const bool is_fraction = lack > SLACK && lack<1 - SLACK &&class->size> 1;
+    const bool is_fraction = class->size > 1 && lack > SLACK && lack < 1 - SLACK;
     return is_fraction ? .5 + .4 * behind / (1 + fabs(behind)) : lack;
 }
 

@@ -5,7 +5,9 @@
 
 #include "core/tape.h"
 
-enum { MOST_ENTRIES = 64, MOST_BYTES = 64 << 20 };
+/* What one call needs stays, whatever its size. A note, as each slab makes of its method, pushes
+ * nothing large out. */
+enum { MOST_ENTRIES = 64, KEPT_ENTRIES = 4, MOST_BYTES = 64 << 20, FEW_BYTES = 1 << 10 };
 
 /* Holding the source keeps its address from being used again, and it from being overwritten. */
 typedef struct {
@@ -87,8 +89,10 @@ static tu_tensor *recall(tu_conv_memo *memo, const tu_tensor *source, const tu_m
 /* Freeing a tensor on a GPU takes that one's lock, whose holder may be waiting for ours. */
 static void remember(tu_conv_memo *memo, entry fresh)
 {
+    const bool needs_room = tu_tensor_size(fresh.derived) > FEW_BYTES;
     pthread_mutex_lock(&memo->lock);
-    while (memo->count == MOST_ENTRIES || (memo->count > 3 && memo->bytes > MOST_BYTES)) {
+    while (memo->count == MOST_ENTRIES ||
+           (needs_room && memo->count > KEPT_ENTRIES && memo->bytes > MOST_BYTES)) {
         const entry old = take_out(memo, 0);
         memo->bytes -= tu_tensor_size(old.derived);
         pthread_mutex_unlock(&memo->lock);
