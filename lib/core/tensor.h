@@ -20,9 +20,10 @@ typedef struct tu_tensor {
     int64_t count;
     void *data; /* Aligned for the element type. */
     tu_buffer *buffer;
-    struct tu_step *origin;   /* How it came from a variable (core/tape.h), else NULL. */
-    struct tu_tensor *source; /* For a dataset's tensor that nothing has changed, text that tells how
-                                 it was stored (dataset/picture_source.h, mended.h); else NULL. */
+    struct tu_step *origin; /* How it came from a variable (core/tape.h), else NULL. */
+    struct tu_tensor
+        *source; /* For a dataset's tensor that nothing has changed, text that tells how
+                    it was stored (dataset/picture_source.h, mended.h); else NULL. */
 } tu_tensor;
 
 /* Numeric tensors: uninitialised, zeroed, or holding a copy of `values`. */

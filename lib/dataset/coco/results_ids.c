@@ -170,7 +170,8 @@ static const char *category_in_truth(const tu_results_ids *self, const tu_item *
     const int64_t by_id = tu_classes_find_id(categories, class->id);
     int64_t index = has_name ? tu_classes_find(categories, class->name) : item->labels[row];
     /* A class that was renamed still has its id, and namesakes differ by theirs. */
-    const bool has_own_id = !self->writer->options->truth && tu_record_get(item->record, "class_ids");
+    const bool has_own_id =
+        !self->writer->options->truth && tu_record_get(item->record, "class_ids");
     if (has_name && by_id >= 0 &&
         (index < 0 ? has_own_id : strcmp(categories->list.items[by_id].name, class->name) == 0))
         index = by_id;

@@ -23,7 +23,7 @@
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \
     "key|size|boxes|labels|classes|class_ids|mask|id|ids|area|epoch|subkey|" TU_SPLIT              \
-    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX 
+    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX
 
 static const tu_loss lost_fields = {"the format cannot hold these fields, which were left out: ",
                                     "", "remove them first by tfield --drop"};
@@ -224,7 +224,8 @@ static bool says_something(const tu_field *field)
 
 static const tu_loss *loss_of(const tu_writer *writer, const char *field)
 {
-    return writer->kind == &tu_yolo_writer && strcmp(field, "scores") == 0 ? &lost_scores : &lost_fields;
+    return writer->kind == &tu_yolo_writer && strcmp(field, "scores") == 0 ? &lost_scores
+                                                                           : &lost_fields;
 }
 
 static void note_losses(const tu_writer *writer, const tu_item *item)

@@ -281,7 +281,8 @@ bool tu_takes_frames(const tu_format *format, const char *path)
     if (format == &tu_mjpeg_format)
         return true;
     return format && format->read == tu_frames_read &&
-           (!tu_is_plain_file(path) || (format == &tu_jpeg_format && tu_has_extension(path, tu_mjpeg_format.names)));
+           (!tu_is_plain_file(path) ||
+            (format == &tu_jpeg_format && tu_has_extension(path, tu_mjpeg_format.names)));
 }
 
 bool tu_check_lone_frame(tu_bytes file)

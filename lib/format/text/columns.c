@@ -57,15 +57,15 @@ static tu_cells_kind kind_of(const tu_record *record, const tu_field *field)
     const int rank = field->tensor->shape.rank;
     if (tu_lists_classes(field->name) && (rank == 1 || rank == 2) && labels_each_row(record))
         return TU_CELLS_BY_LABEL;
-    const bool is_ragged =
-        tu_choice_index(RAGGED_FIELDS, field->name) >= 0;
+    const bool is_ragged = tu_choice_index(RAGGED_FIELDS, field->name) >= 0;
     return is_ragged && rank > 0 && is_real(field->tensor) ? TU_CELLS_LIST : TU_CELLS_PLAIN;
 }
 
 /* Its name decides before its length does, which may be that of the rows by chance. */
 static bool may_give_rows(const tu_record *record, const tu_field *field)
 {
-    if (field->tensor->shape.rank == 0 || is_one_box(record) || kind_of(record, field) == TU_CELLS_BY_LABEL)
+    if (field->tensor->shape.rank == 0 || is_one_box(record) ||
+        kind_of(record, field) == TU_CELLS_BY_LABEL)
         return false;
     if (tu_count_own_boxes(record) >= 0)
         return !tu_describes_sample(field) && strcmp(field->name, "label") != 0;
@@ -170,7 +170,8 @@ static bool find_source(const tu_cells *cells, const tu_record *record, const tu
     tu_shape row = tensor->shape;
     const int own_rank = cells->kind == TU_CELLS_BY_LABEL ? 1 : cells->shape.rank;
     const bool is_empty = row.rank > 0 && row.dim[0] == 0 && cells->kind != TU_CELLS_BY_LABEL;
-    const bool has_rows = !is_one_box(record) && (row.rank > own_rank || (is_empty && cells->width > 0));
+    const bool has_rows =
+        !is_one_box(record) && (row.rank > own_rank || (is_empty && cells->width > 0));
     const bool steps = has_rows && !is_spread(record, field);
     if (steps && rows->count == NO_ROWS)
         rows->count = row.dim[0];
@@ -228,5 +229,6 @@ bool tu_find_rows(const tu_columns *columns, const tu_record *record, tu_rows *r
     rows->count = rows->count == NO_ROWS ? 1 : rows->count;
     if (labels && rows->labels.step && labels->count != rows->count)
         rows->labels.tensor = NULL;
-    return rows->fields && (found == record->fields.count || list_late_fields(columns, record, &rows->left_out));
+    return rows->fields &&
+           (found == record->fields.count || list_late_fields(columns, record, &rows->left_out));
 }

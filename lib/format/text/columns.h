@@ -39,7 +39,7 @@ typedef struct {
     int64_t count;
     tu_cells_source labels;
     tu_cells_source *fields; /* In the order of the columns. */
-    tu_words left_out; /* Outlines and attributes that have none. */
+    tu_words left_out;       /* Outlines and attributes that have none. */
 } tu_rows;
 
 /* Those that suit this record. */
