@@ -27,6 +27,7 @@ test_files = \
 	tests/bench/run \
 	tests/bench/runtimes.py \
 	tests/bench/sweep.py \
+	tests/bench/tiles.py \
 	tests/bench/training.py \
 	tests/bench/warps.py \
 	tests/coco.bats \

@@ -14,11 +14,13 @@ import gpu
 import networks
 import operations
 import sweep
+import tiles
 import training
 import warps
 from harness import run_race
 
-MODULES = [convolution, networks, detection, training, operations, warps, footprint, sweep, gpu]
+MODULES = [convolution, networks, detection, training, operations, warps, tiles, footprint, sweep,
+           gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 
