@@ -11,6 +11,7 @@
 #include "op/draw/gallery.h"
 #include "op/draw/histogram.h"
 #include "op/draw/terminal.h"
+#include "op/tile/place.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
 
@@ -174,7 +175,7 @@ static bool start(const tu_call *call)
     tu_sheet_options *sheet = &self->sheet;
     const char *path = tu_stage_sink_options(call)->path;
     self->each |= tu_stage_sink_format(call) && tu_sink_has_pattern(tu_stage_sink_options(call));
-    sheet->keeps_size = self->each && tu_takes_frames(tu_stage_sink_format(call), path);
+    sheet->is_frame = self->each && tu_takes_frames(tu_stage_sink_format(call), path);
     sheet->is_terminal = self->terminal || tu_stage_sink_format(call) == &tu_summary_format;
     if (sheet->is_terminal && !sheet->width) {
         struct winsize window = {0};
@@ -232,7 +233,7 @@ static bool push(const tu_call *call, tu_record *record)
     return true;
 }
 
-/* The picture keeps the record's key, and the fields that name its file. */
+/* The picture keeps the record's key, a tile's place, and the fields that name its file. */
 static bool draw_emitted(const tu_call *call, tu_record *record)
 {
     const tshow *self = call->state;
@@ -248,7 +249,7 @@ static bool draw_emitted(const tu_call *call, tu_record *record)
     const bool ok = key ? tu_record_set(record, "key", key) &&
                               tu_record_set_result(record, "image", canvas.pixels)
                         : tu_record_make_bare(record, canvas.pixels);
-    return ok && shown &&
+    return ok && shown && tu_keep_tile_fields(shown, record) &&
            (!tu_sink_has_pattern(output) || tu_copy_pattern_fields(output->path, shown, record));
 }
 

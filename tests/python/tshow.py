@@ -288,6 +288,9 @@ def histogram_counts():
     assert counted("--log-x --bins 3", [0, 1, 2, 20, 200, 999, 1000])[1].tolist() == [2, 1, 3]
     edges, counts = counted("", np.uint8([1, 3, 3]), [2.0], np.int8([3]))
     assert edges.tolist() == [0.5, 1.5, 2.5, 3.5] and counts.tolist() == [1, 1, 3]
+    for step in 16, 257:  # Evenly spread bytes that were widened make no comb.
+        counts = counted("", np.arange(256, dtype="u2").repeat(999) * np.uint16(step))[1]
+        assert len(counts) > 50 and len(set(counts[:-1])) == 1, counts
 
 
 def sizes(picture, colour=BLUE):
@@ -367,6 +370,9 @@ def names():
     assert words_on_screen("--as plot --names p,\x1b[2J,r", np.eye(3))[:3] == ["p", "1", "r"]
     assert {"t", "loss"} <= set(words_on_screen("--as table --names t,loss", np.eye(2)))
     assert "width" in words_on_screen("--as hist -f width", {"width": [1.5, 2]})
+    assert b"2 names are given for 3 classes" in tu.call("tshow --names a,b", figures).stderr
+    cornered = {"image": BLACK, "boxes": [[0, 0, 300, 200]], "labels": [0], "classes": ["lorry"]}
+    assert words_on_screen("--title Gate", cornered) == ["Gate", "lorry"]
     level = (show("--x-label Loss", [1, 2])[-24:] < 128).all(-1)
     upright = (show("--y-label Loss", [1, 2])[:, :26] < 128).all(-1)
     level, upright = (ink[ndimage.find_objects(ink.astype(int))[0]] for ink in (level, upright))

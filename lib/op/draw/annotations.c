@@ -338,7 +338,7 @@ static bool tag_mask_classes(scene *self, const tu_tensor *mask)
 }
 
 bool tu_draw_annotations(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
-                         const tu_look *look)
+                         const char *corner, const tu_look *look)
 {
     TU_SCOPE;
     const int64_t *dim = panel->values->shape.dim;
@@ -363,6 +363,8 @@ bool tu_draw_annotations(const tu_canvas *canvas, tu_rect area, const tu_panel *
                       object_colour(&self, row));
     if (rows_of(keypoints) > 0 && !draw_poses(&self, keypoints))
         return false;
+    if (*corner)
+        place_tag(&self, (tu_rect){area.x, area.y, 0, 0}, corner, canvas->paper);
     for (int64_t row = 0; row < rows_of(boxes) && !look->hides_labels; row++) {
         if (!tag_box(&self, boxes, row))
             return false;

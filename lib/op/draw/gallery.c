@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/log.h"
 #include "core/loop.h"
 #include "op/batch.h"
 #include "op/draw/annotations.h"
@@ -168,6 +169,9 @@ static bool add_heat_map(tu_gallery *self, const tu_record *record, tu_tensor *v
         if (self->options->names && !panel.column_names && !panel.row_names &&
             !tu_names_for(self->options, values->shape.dim[0], "rows"))
             return false;
+        if (is_confusion && self->options->names && names->count < values->shape.dim[0])
+            tu_warn("%" PRId64 " names are given for %" PRId64 " classes, and go to the first",
+                    names->count, values->shape.dim[0]);
     }
     if (is_confusion)
         tu_name_axes(&panel, "predicted", "true");

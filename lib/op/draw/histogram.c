@@ -44,13 +44,32 @@ static int64_t usual_bins(const survey *seen)
     return tu_clamp((int64_t)ceil(2 * cbrt((double)seen->usable)), FEWEST_BINS, MOST_CHOSEN_BINS);
 }
 
-/* Each gets as many whole numbers, as some would else stand out for having one more. */
-static int64_t bins_for_whole_numbers(const survey *seen, tu_scale *range)
+/* The greatest that divides all differences, such as 257 for 8 bits that were widened to 16. */
+static int64_t common_step(const tu_sample_values *sample, double least)
+{
+    int64_t step = 0;
+    for (int64_t i = 0; i < sample->count && step != 1; i++) {
+        if (repeats_of(sample, i) == 0 || !isfinite(sample->values[i]))
+            continue;
+        for (int64_t rest = (int64_t)(sample->values[i] - least); rest > 0;) {
+            const int64_t next = step % rest;
+            step = rest;
+            rest = next;
+        }
+    }
+    return tu_max(step, 1);
+}
+
+/* Each gets as many of the numbers that can occur, as some would else stand out for one more. */
+static int64_t bins_for_whole_numbers(const tu_sample_values *sample, const survey *seen,
+                                      tu_scale *range)
 {
     const int64_t span = (int64_t)(seen->extent.high - seen->extent.low) + 1;
     const bool parts_all =
         span <= FEW_WHOLE_NUMBERS || (span <= BYTE_VALUES && seen->usable >= FEWEST_BINS * span);
-    const int64_t width = parts_all ? 1 : tu_ceil_div(span, usual_bins(seen));
+    const int64_t least = parts_all ? 1 : tu_ceil_div(span, usual_bins(seen));
+    const int64_t step = common_step(sample, seen->extent.low);
+    const int64_t width = step < 2 * least ? tu_ceil_div(least, step) * step : least;
     const int64_t bins = tu_ceil_div(span, width);
     *range = (tu_scale){seen->extent.low - 0.5, seen->extent.low - 0.5 + (double)(bins * width)};
     return bins;
@@ -110,7 +129,7 @@ bool tu_count_in_bins(const tu_sample_values *sample, int64_t bins, const tu_loo
     panel->counts_whole_numbers =
         bins == 0 && seen.are_whole && seen.usable && !look->has_x_range && !range.is_logarithmic;
     if (bins == 0)
-        bins = panel->counts_whole_numbers ? bins_for_whole_numbers(&seen, &range)
+        bins = panel->counts_whole_numbers ? bins_for_whole_numbers(sample, &seen, &range)
                : look->has_x_range         ? tu_max(usual_bins(&seen), FEWEST_BINS)
                                            : usual_bins(&seen);
     panel->x = tu_tensor_new(TU_F64, TU_SHAPE(bins + 1));

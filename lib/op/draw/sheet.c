@@ -149,13 +149,19 @@ static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64
     }
 }
 
+/* Most video encoders take no odd side. */
+static int64_t even_below(int64_t side)
+{
+    return side > 1 ? side - side % 2 : side;
+}
+
 static grid plan_grid(const tu_canvas *style, const tu_panel *panels, int64_t count,
                       const tu_sheet_options *options)
 {
     grid self = {.columns = 1, .rows = 1};
     const bool is_lone_image = count == 1 && panels->kind == TU_PANEL_IMAGE;
     for (int64_t i = 0; i < count && !is_lone_image; i++) {
-        if (panels[i].title[0])
+        if (panels[i].title[0] || (options->is_frame && !options->title))
             self.title = tu_line_height(style) + tu_letter_width(style) / 3;
     }
     if (!is_lone_image)
@@ -167,12 +173,16 @@ static grid plan_grid(const tu_canvas *style, const tu_panel *panels, int64_t co
     if (options->width)
         size_to_fit(&self, panels, count, columns, options);
     else
-        size_naturally(&self, panels, count, columns, options->keeps_size);
+        size_naturally(&self, panels, count, columns, options->is_frame);
     for (int64_t i = 0; i < count && !options->width; i++)
         make_room_for_names(&self, style, &panels[i], count == 1);
     /* Titles must fall on the terminal's lines. */
     if (options->is_terminal && self.height > 1)
         self.height -= self.height % 2;
+    if (options->is_frame && options->width && is_lone_image) {
+        self.height = even_below(self.height);
+        self.width = even_below(self.width);
+    }
     return self;
 }
 
@@ -185,37 +195,38 @@ static tu_rect image_area(tu_rect tile, const tu_panel *panel)
     return (tu_rect){tile.x + (tile.width - width) / 2, tile.y, width, height};
 }
 
-/* Marks go by the size of the tile, so that they are alike across a sheet. */
-static bool draw_picture(const tu_canvas *canvas, tu_rect tile, tu_rect area, const tu_panel *panel,
-                         const tu_look *look)
+/* A lone image has no room for a title, so that or else its class goes in a corner. */
+static const char *corner_tag(const tu_panel *panel, const tu_sheet_options *options)
 {
+    const tu_tensor *label = tu_record_get(panel->sample, "label");
+    if (options->title)
+        return options->title;
+    return label && label->count == 1 && !options->look.hides_labels
+               ? tu_class_name(panel->sample, label, 0)
+               : "";
+}
+
+/* Marks go by the size of the tile, so that they are alike across a sheet. */
+static bool draw_picture(const tu_canvas *canvas, tu_rect tile, bool is_alone,
+                         const tu_panel *panel, const tu_sheet_options *options)
+{
+    const tu_rect area = is_alone ? tile : image_area(tile, panel);
+    const char *corner = is_alone ? corner_tag(panel, options) : "";
     tu_canvas marked = *canvas;
     const int64_t longest = tu_max(tile.width, tile.height);
     if (!tu_is_terminal(canvas))
         marked.text_scale = longest < 320 ? 1 : fmax(1.5, floor((double)longest / 300) / 2);
-    tu_draw_image(canvas, area, panel, look);
-    return tu_draw_annotations(&marked, area, panel, look);
-}
-
-/* It has no room for a title, so that or else its class goes in a corner. */
-static bool tag_lone_image(const tu_canvas *canvas, const tu_panel *panel,
-                           const tu_sheet_options *options)
-{
-    const tu_tensor *label = tu_record_get(panel->sample, "label");
-    if (!options->title && (!label || label->count != 1 || options->look.hides_labels))
-        return true;
-    const char *name = options->title ? options->title : tu_class_name(panel->sample, label, 0);
-    if (name)
-        tu_draw_tag(canvas, tu_tag_size(canvas, name), name, canvas->paper);
-    return name;
+    tu_draw_image(canvas, area, panel, &options->look);
+    return corner && tu_draw_annotations(&marked, area, panel, corner, &options->look);
 }
 
 static bool draw_panel(const tu_canvas *canvas, tu_rect tile, bool is_alone, int64_t left_margin,
-                       const tu_panel *panel, const tu_look *look)
+                       const tu_panel *panel, const tu_sheet_options *options)
 {
+    const tu_look *look = &options->look;
     switch (panel->kind) {
     case TU_PANEL_IMAGE:
-        return draw_picture(canvas, tile, is_alone ? tile : image_area(tile, panel), panel, look);
+        return draw_picture(canvas, tile, is_alone, panel, options);
     case TU_PANEL_SCATTER:
         return tu_draw_scatter(canvas, tile, panel, look);
     case TU_PANEL_HEAT:
@@ -232,8 +243,9 @@ static bool draw_panel(const tu_canvas *canvas, tu_rect tile, bool is_alone, int
 }
 
 static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_panel *panels,
-                       int64_t count, const tu_look *look)
+                       int64_t count, const tu_sheet_options *options)
 {
+    const tu_look *look = &options->look;
     int64_t left_margin = 0;
     for (int64_t i = 0; i < count; i++) {
         if (panels[i].kind == TU_PANEL_PLOT)
@@ -250,7 +262,7 @@ static bool draw_tiles(const tu_canvas *canvas, const grid *layout, const tu_pan
         const tu_canvas inside = tu_canvas_within(canvas, whole);
         tu_draw_caption(&inside, (tu_rect){whole.x, whole.y, whole.width, layout->title},
                         panel->title);
-        if (!draw_panel(&inside, tile, count == 1, left_margin, panel, look))
+        if (!draw_panel(&inside, tile, count == 1, left_margin, panel, options))
             return false;
     }
     return true;
@@ -273,10 +285,14 @@ bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options
         height = tu_min(height, options->height);
         width = tu_min(width, options->width);
     }
+    if (options->is_frame && layout.border) {
+        height = even_below(height);
+        width = even_below(width);
+    }
     if (!tu_canvas_allocate(canvas, height, width) ||
-        !draw_tiles(canvas, &layout, panels, count, &options->look))
+        !draw_tiles(canvas, &layout, panels, count, options))
         return false;
     if (layout.heading)
         tu_draw_caption(canvas, (tu_rect){0, layout.border, width, layout.heading}, options->title);
-    return count > 1 || panels->kind != TU_PANEL_IMAGE || tag_lone_image(canvas, panels, options);
+    return true;
 }

@@ -9,8 +9,9 @@ typedef struct {
     bool is_terminal;
     int64_t height; /* The most that the picture may have, in pixels; both 0 for a natural size. */
     int64_t width;
-    int64_t columns;   /* 0 to choose. */
-    bool keeps_size;   /* A lone image is not enlarged. */
+    int64_t columns; /* 0 to choose. */
+    bool
+        is_frame; /* Of a video, whose size must be steady, and even unless it is an image's own. */
     const char *title; /* These may be NULL. */
     const char *x_name;
     const char *y_name;
