@@ -30,6 +30,10 @@ load helpers
     check streams.names
 }
 
+@test "ttile: tiles that tshow has drawn are joined" {
+    check streams.drawn_between
+}
+
 @test "ttile: wrong calls and bad data" {
     check streams.refusals
 }

@@ -5,6 +5,7 @@
 #include "core/hash.h"
 #include "core/log.h"
 #include "dataset/dataset.h"
+#include "io/path_pattern.h"
 #include "op/tile/cut.h"
 #include "op/tile/join.h"
 #include "run/pipeline.h"
@@ -104,6 +105,18 @@ static bool cut(const tu_call *call, tu_record *picture)
     return cutter;
 }
 
+/* A file that had no key lost its name in the pipe, but the tiles' keys still tell it. */
+static bool name_for_path(const tu_call *call, const tu_joiner *joiner, tu_record *picture)
+{
+    const tu_sink_options *output = tu_stage_sink_options(call);
+    if (!tu_stage_sink_format(call) || !tu_sink_has_pattern(output) ||
+        (picture->from.file && !tu_stage_is_first(call)))
+        return true;
+    tu_record *named = tu_record_new();
+    return named && tu_name_after_tiles(joiner, named) &&
+           tu_copy_pattern_fields(output->path, named, picture);
+}
+
 static bool send_picture(const tu_call *call)
 {
     TU_SCOPE;
@@ -119,7 +132,8 @@ static bool send_picture(const tu_call *call)
             return false;
     }
     tu_record *picture = tu_joined_picture(joiner);
-    return picture ? tu_emit(call, picture) : tu_skip_if_allowed(call);
+    return picture ? name_for_path(call, joiner, picture) && tu_emit(call, picture)
+                   : tu_skip_if_allowed(call);
 }
 
 static bool join(const tu_call *call, tu_record *tile)

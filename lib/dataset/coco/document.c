@@ -18,6 +18,7 @@
 #include "io/paths.h"
 #include "io/unicode.h"
 #include "op/cast.h"
+#include "op/tile/place.h"
 #include "syntax/json_string.h"
 
 #define NO_ID INT64_MIN
@@ -26,6 +27,7 @@ typedef struct {
     int64_t id;
     char *spelling; /* As JSON; NULL for the number. */
     bool is_own;
+    bool is_shared; /* By the pieces of an object in several tiles, so a new one is no news. */
 } identity;
 
 typedef struct {
@@ -174,6 +176,7 @@ static void note_stale(const tu_item *item, int64_t row, const tu_tree *attribut
 static bool note_annotations(tu_coco_document *self, const tu_item *item, bool is_own)
 {
     const tu_tensor *ids = tu_record_get(item->record, "ids");
+    const bool is_tile = tu_is_tile_field(item->record, TU_TILE);
     for (int64_t i = 0; i < item->count; i++) {
         TU_SCOPE;
         const tu_tree *attributes = NULL;
@@ -183,6 +186,7 @@ static bool note_annotations(tu_coco_document *self, const tu_item *item, bool i
             !tu_array_push(&self->categories, item->labels[i]) ||
             !tu_array_push(&self->owners, (int64_t)self->images.ids.count))
             return false;
+        self->annotations.ids.items[self->annotations.ids.count - 1].is_shared = is_tile;
         note_stale(item, i, attributes);
     }
     return true;
@@ -230,7 +234,7 @@ static bool claim_ids(section *part, tu_dict *taken, bool is_own)
             free(claim->spelling);
             claim->spelling = NULL;
             claim->id = NO_ID;
-            part->changed++;
+            part->changed += !claim->is_shared;
         } else if (!tu_dict_put(taken, &claim->id, sizeof claim->id, 0)) {
             return false;
         }

@@ -359,3 +359,13 @@ tu_record *tu_joined_picture(const tu_joiner *joiner)
     picture->is_bare = joiner->is_bare && picture->fields.count == 1 && tu_record_get(picture, "x");
     return picture;
 }
+
+bool tu_name_after_tiles(const tu_joiner *joiner, tu_record *picture)
+{
+    const char *key = tu_record_key(joiner->first);
+    const char *end = key ? key + strlen(key) : NULL;
+    for (int axis = 0; end && axis < joiner->grid.axes; axis++)
+        end = memrchr(key, '-', (size_t)(end - key));
+    const char *name = end ? tu_sprintf("%.*s", (int)(end - key), key) : NULL;
+    return !end || (name && tu_record_add(picture, "key", tu_tensor_string(name)));
+}

@@ -25,4 +25,7 @@ int64_t tu_tiles_missing(const tu_joiner *joiner);
 /* The picture, once at least one tile was taken. An error names it. */
 tu_record *tu_joined_picture(const tu_joiner *joiner);
 
+/* Gives the record a key, which is what the tiles' keys start with, if they have any. */
+bool tu_name_after_tiles(const tu_joiner *joiner, tu_record *picture);
+
 #endif

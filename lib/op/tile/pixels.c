@@ -21,7 +21,9 @@ tu_tensor *tu_filled_like(const tu_tensor *model, const tu_shape *shape, double 
         return tu_tensor_zeros(model->dtype, shape);
     tu_tensor *value = (tu_is_inexact(model->dtype) ? tu_convert : tu_convert_exactly)(
         tu_tensor_from(TU_F64, &(tu_shape){0}, &fill), model->dtype);
-    return value ? tu_broadcast_to(value, shape) : tu_fail_in_null("--fill");
+    return value ? tu_broadcast_to(value, shape)
+                 : tu_fail_null("--fill %g does not fit in %s; give another, or tcast f32 first",
+                                fill, tu_dtype_name(model->dtype));
 }
 
 /* The part of a tile that lies within the whole field. */

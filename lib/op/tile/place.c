@@ -105,7 +105,8 @@ bool tu_read_tile_place(const tu_record *tile, tu_tile_place *place)
     const tu_tensor *field = tu_record_get(tile, TU_TILE);
     if (!is_place(field))
         return tu_fail("it lacks the field " TU_TILE ", by which ttile --size says where a tile "
-                       "belongs; tfield --keep must name key or " TU_TILE);
+                       "belongs; streams and .npz files keep it, but not pictures' files, COCO, "
+                       "YOLO, VOC or a bare tensor");
     if (field->shape.rank > 0)
         return tu_fail("it is a batch of tiles; tbatch --split takes it apart");
     return parse_place(tu_text_at(field, 0), place) ||

@@ -56,6 +56,18 @@ def names():
     assert not {"id", "path", "transform", "source_size"} & set(tile) and tile["split"] == b"val"
     tu.assert_records(piped("ttile --size 8 | ttile --join", record), [record])
     assert list(tu.one("tfield --keep key", {"key": "a", "tile": "mine"})) == ["key"]
+    np.save("a-1.npy", x + 1)
+    np.save("b.npy", x + 2)
+    piped("ttile --size 8 a-1.npy b.npy | tmath 'x * 2' | ttile --join -o 'out/{key}.npy'")
+    for name, value in ("a-1", 2), ("b", 4):
+        assert np.array_equal(np.load(f"out/{name}.npy"), x + value)
+
+
+def drawn_between():
+    image = np.random.default_rng(0).integers(0, 256, (300, 600, 3), np.uint8)
+    for record in image, {"key": "a", "image": image, "boxes": np.zeros((0, 4))}:
+        (joined,) = piped("ttile --size 256 | tshow --each | ttile --join", record)
+        tu.assert_same(joined["image"], image)
 
 
 def refusals():
@@ -78,7 +90,7 @@ def refusals():
         ("one picture of h and w", "--layout dhw", {"x": np.ones((9, 9, 9)), "boxes": boxes}),
         ("labels has shape", "", {"x": x, "boxes": boxes, "labels": [1, 2]}),
         ("not finite", "", {"x": x, "boxes": boxes * np.nan}),
-        ("--fill", "--pad --fill 300", x.astype("u1")),
+        ("--fill 300 does not fit in u8", "--pad --fill 300", x.astype("u1")),
     ]:
         tu.fails(1, pattern, "ttile --size 4 " + options, record)
     first, second, *_ = tu.run("ttile --size 4", {"x": x, "boxes": boxes})
@@ -109,8 +121,9 @@ def training_set():
     data = Path(os.environ["DATA"], "detection")
     piped(f"tread {data} | twrite coco big --split val")
     for kind in "yolo", "coco", "voc", "tar":
-        piped(f"tread big | ttile --size 128 --overlap 16 | twrite {kind} {kind}",
-              says="annotations got new ids" * (kind == "coco"))
+        piped(f"tread big | ttile --size 128 --overlap 16 | twrite {kind} {kind}")
+    ids = np.concatenate([tile["ids"] for tile in tu.run("tread coco")])
+    assert len(set(ids)) == len(ids)
     wholes = {s["key"].item(): s for s in tu.run("tread big")}
     tiles = tu.run("tread yolo")
     assert len(tiles) == len(tu.run("tread coco")) == len(list(Path("yolo/images/val").iterdir()))
