@@ -19,6 +19,14 @@ load helpers
     check photographs
 }
 
+@test "frames: tread says so if it reads only the first of a file" {
+    check frames_in_a_dataset
+}
+
+@test "frames: charts have one size, with even sides" {
+    check charts_as_frames
+}
+
 @test "frames: a pipe that is cut fails, and a damaged frame can be skipped" {
     check cuts_and_damage
 }

@@ -46,6 +46,11 @@ const tu_format *tu_format_matching(tu_bytes head)
     const char *picture = tu_image_foreign_format(head);
     if (picture)
         return tu_fail_null(TU_FOREIGN_PICTURE, picture);
+    const char *video = tu_video_format(head);
+    if (video)
+        return tu_fail_null("%s files are not read; pipe a video's frames in from "
+                            "ffmpeg -i FILE -f image2pipe -c:v ppm -",
+                            video);
     return tu_fail_null("not in a known format; tensorutils-formats(7) lists them, and UTF-16 "
                         "without a byte order mark needs --encoding");
 }

@@ -151,6 +151,32 @@ def photographs():
     larger = encoded(scene(3, (80, 60)), "jpeg")
     either_way(edited + larger, pixels(edited, larger))
     either_way(camera + small, pixels(camera, small))
+    Path("photos").mkdir()
+    for number, data in enumerate([*whole, plain + junk, plain + b"\xff"]):
+        Path(f"photos/{number}.jpg").write_bytes(data)
+    done = tu.call("tread photos")
+    assert (done.returncode, done.stderr, len(tu.decode(done.stdout))) == (0, b"", len(whole) + 2)
+
+
+def frames_in_a_dataset():
+    first, second = (encoded(scene(i), "jpeg") for i in range(2))
+    Path("set").mkdir()
+    Path("set/two.jpg").write_bytes(first + second)
+    process.run(["tar", "cf", "set.tar", "-C", "set", "two.jpg"])
+    for command in ("tread set/two.jpg", "tread set", "tread set.tar",
+                    "tpipe 'tread set | taugment --center-crop 45,67'"):
+        done = tu.call(command)
+        assert done.returncode == 0 and b"two" in done.stderr, done.stderr
+        assert done.stderr.count(b"only the first") == 1, done.stderr
+        tu.assert_same(tu.decode(done.stdout)[0]["image"], pixels(first)[0])
+
+
+def charts_as_frames():
+    maps = np.random.default_rng(0).random((3, 47, 61))
+    for options in "", "--size 99,99", "--as image --size 99,99", "--as hist", "--title T":
+        done = tu.call(f"tshow --each --format ppm {options}", *maps)
+        ((height, width, _),) = {frame.shape for frame in read_all(done.stdout)}
+        assert height % 2 == width % 2 == 0
 
 
 def cuts_and_damage():
@@ -238,6 +264,11 @@ def with_ffmpeg():
         assert ffmpeg(f"-f image2pipe -i - {raw}", shown) == want.tobytes()
     frames = read_all(ffmpeg(f"{source} -f image2pipe -q:v 1 -pix_fmt yuvj444p -"))
     assert np.abs(np.array(frames, int) - want).mean() < 3
+    for name in "a.mp4", "a.mov", "a.avi", "a.mkv":
+        ffmpeg(f"{source} -c:v mpeg4 {name}")
+        for tool in "tinfo", "tread":
+            tu.fails(1, "ffmpeg -i FILE", f"{tool} {name}")
+    tu.fails(1, "drop the opacity", "tbatch --format jpg", np.zeros((2, 2, 4), "u1"))
     boxes = [np.tile([[9.0, 9, 40, 40]], (i % 2, 1)) for i in range(5)]
     records = [{"image": x, "boxes": b, "scores": b[:, 0]} for x, b in zip(want, boxes)]
     shown = tu.call("tshow --each --format jpg", *records).stdout

@@ -52,10 +52,14 @@ static tu_tensor *decode_picture(const tu_loading *loading, const tu_tensor *byt
         (dataset->pipe || !tu_has_extension(loading->sample->path, TU_PICTURE_EXTENSIONS));
     if (may_be_video && !tu_check_lone_frame(file))
         return NULL;
-    if (loading->defers && !options.may_be_piped && tu_image_kind_of(file) == TU_IMAGE_JPEG)
-        return tu_defer_picture(bytes, tu_picture_decode, options.channels,
-                                loading->file ? loading->file : loading->member);
-    return tu_picture_decode(file, &options);
+    const char *name = loading->file ? loading->file : loading->member;
+    tu_tensor *image =
+        loading->defers && !options.may_be_piped && tu_image_kind_of(file) == TU_IMAGE_JPEG
+            ? tu_defer_picture(bytes, tu_picture_decode, options.channels, name)
+            : tu_picture_decode(file, &options);
+    if (image && !may_be_video)
+        tu_warn_of_frames(tu_record_key(loading->record), file);
+    return image;
 }
 
 static bool set_image(const tu_loading *loading, tu_tensor *image, const tu_tensor *bytes)

@@ -11,6 +11,8 @@
 #include "io/bytes.h"
 #include "io/paths.h"
 
+#define NO_DATASET "frames are no dataset, and every other tool reads them as they are"
+
 enum {
     LOOK_AHEAD = 8,         /* Enough to tell a frame or a box of MP4, and less than either. */
     OTHER_LOOK_AHEAD = 18,  /* Enough for the formats that are no frames. */
@@ -285,18 +287,31 @@ bool tu_takes_frames(const tu_format *format, const char *path)
             (format == &tu_jpeg_format && tu_has_extension(path, tu_mjpeg_format.names)));
 }
 
-bool tu_check_lone_frame(tu_bytes file)
+static bool find_second_frame(tu_bytes file, bool is_quiet, bool *is_found)
 {
     TU_SCOPE;
+    *is_found = false;
     if (kind_starting(file) == TU_IMAGE_OTHER)
         return true;
     sequence *self = tu_object_new(sizeof *self, NULL);
     tu_input *input = self ? tu_input_over(file) : NULL;
-    bool is_found = false;
-    if (!input || !find_frame(self, input, &is_found))
+    if (!input || !find_frame(self, input, is_found))
         return false;
+    self->has_warned = is_quiet;
     tu_input_advance(input, self->last.size);
-    return find_frame(self, input, &is_found) &&
-           (!is_found || tu_fail("another picture follows the first; frames are no dataset, and "
-                                 "every other tool reads them as they are"));
+    return find_frame(self, input, is_found);
+}
+
+bool tu_check_lone_frame(tu_bytes file)
+{
+    bool is_found = false;
+    return find_second_frame(file, false, &is_found) &&
+           (!is_found || tu_fail("another picture follows the first; " NO_DATASET));
+}
+
+void tu_warn_of_frames(const char *name, tu_bytes file)
+{
+    bool is_found = false;
+    if (find_second_frame(file, true, &is_found) && is_found)
+        tu_warn("%s: only the first of its pictures is read; " NO_DATASET, name);
 }

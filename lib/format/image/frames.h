@@ -14,4 +14,7 @@ bool tu_takes_frames(const tu_format *format, const char *path);
 /* Fails if a file's bytes are several frames. */
 bool tu_check_lone_frame(tu_bytes file);
 
+/* Only warns of that, for a file that passes for one picture. Its previews are no frames. */
+void tu_warn_of_frames(const char *name, tu_bytes file);
+
 #endif
