@@ -31,6 +31,7 @@ library_sources = \
 	lib/core/cpu.h \
 	lib/core/deferred.c \
 	lib/core/deferred.h \
+	lib/core/detected.h \
 	lib/core/dtype.c \
 	lib/core/dtype.h \
 	lib/core/element.c \
@@ -120,6 +121,7 @@ library_sources = \
 	lib/dataset/coco/object.h \
 	lib/dataset/coco/parse.h \
 	lib/dataset/coco/read.c \
+	lib/dataset/coco/renumber.c \
 	lib/dataset/coco/results.c \
 	lib/dataset/coco/results_ids.c \
 	lib/dataset/coco/results_ids.h \

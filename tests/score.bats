@@ -15,6 +15,8 @@ load helpers
 @test "score: oriented boxes equal pycocotools with shapely" { check measures.as_pycocotools obb; }
 @test "score: the best score is the one with the best F1" { check measures.best_scores; }
 @test "score: a terminal gets an aligned and harmless table" { check measures.table; }
+@test "score: the score that is shown keeps its detection" { check measures.shown_score; }
+@test "score: --header gives a row for each class" { check measures.rows_of_classes; }
 
 @test "score: every kind of dataset is read, without decoding" { check folders.every_kind; }
 @test "score: a part without detections is not counted as missed" { check folders.parts; }
@@ -25,6 +27,9 @@ load helpers
     check folders.saved_predictions
 }
 @test "score: results for a dataset without ids go by names" { check folders.results_without_ids; }
+@test "score: results with ids of their own go by names" {
+    check folders.results_with_their_own_ids
+}
 @test "score: predictions may be oriented boxes, outlines or keypoints" {
     check folders.other_tasks
 }

@@ -21,6 +21,8 @@ load helpers
 @test "tbox: detect names classes by the metadata or a file" { check detecting.names; }
 @test "tbox: the names of a replaced head reach no detection" { check detecting.new_head; }
 @test "tbox: detections are written as datasets of their task" { check detecting.written; }
+@test "tbox: detections become labels without a warning" { check detecting.labels; }
+@test "tbox: a table has the whole rows of detections" { check detecting.tables; }
 @test "tbox: detect refuses outputs that are not the head's" { check detecting.refusals; }
 @test "tbox: anchors lie on their grid" { check verbs.anchoring; }
 @test "tbox: match follows its rule" { check verbs.matching; }

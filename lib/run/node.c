@@ -1,6 +1,8 @@
 /* What one node does to one record; flow.c decides when, and on which thread. */
 #include "call/axis_fields.h"
+#include "core/detected.h"
 #include "format/image/codec.h"
+#include "format/text/table.h"
 #include "io/path_pattern.h"
 #include "run/flow.h"
 
@@ -43,6 +45,10 @@ static bool choose_result(const tu_pipeline *pipeline, tu_record *record)
     const tu_words *patterns = &tu_last_stage(pipeline)->common.fields;
     if (!pass_over_names(&pipeline->output, record))
         return false;
+    /* The boxes of detections say little without the rest of their rows. */
+    tu_field *boxes = tu_is_detected(record) ? tu_record_field(record, "boxes") : NULL;
+    if (boxes && patterns->count == 0 && tu_table_format(tu_sink_format(pipeline->sink)))
+        boxes->is_result = false;
     bool has_result = tu_sink_format(pipeline->sink)->holds_all_fields;
     for (size_t i = 0; i < record->fields.count; i++)
         has_result |= record->fields.items[i].is_result;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/carried.h"
+#include "core/detected.h"
+#include "core/intern.h"
 #include "dataset/yolo/carried.h"
 #include "op/batch.h"
 #include "op/box/fields.h"
@@ -133,9 +135,9 @@ static bool has_original(const tu_record *record, const tu_frames *frames)
 static bool clear_sample(tu_record *record, const tu_words *outputs, const tu_frames *frames)
 {
     const tu_record *old = tu_record_move(record);
-    if (!old)
+    record->from.model = tu_intern(TU_DETECTED_NOTE);
+    if (!old || !record->from.model)
         return false;
-    record->from.model = NULL;
     const bool keeps_picture = has_original(old, frames);
     for (size_t i = 0; i < old->fields.count; i++) {
         const tu_field *field = &old->fields.items[i];

@@ -41,6 +41,8 @@ static bool finish(const tu_call *call)
     tu_record *measures = tu_scoring_finish(self->scoring);
     if (!measures || (self->eval.report && !tu_scoring_write_report(self->scoring)))
         return false;
+    if (tu_stage_sink_format(call) && tu_stage_sink_options(call)->header)
+        return tu_emit(call, tu_scoring_class_rows(self->scoring));
     const bool is_for_people =
         tu_stage_sink_format(call) == &tu_summary_format && !tu_stage_sink_options(call)->stack;
     return is_for_people ? print_table(call) : tu_emit(call, measures);

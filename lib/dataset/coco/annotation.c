@@ -168,12 +168,22 @@ static bool read_annotation(tu_coco_parser *self, const tu_tree *item,
            (!self->keeps_all || carry_members(self, item, annotation));
 }
 
+/* A message could make nothing of the hash. */
+static bool note_spelling(const tu_coco_parser *self, const tu_tree *item, int64_t id)
+{
+    if (!self->is_results || tu_dict_find(self->spellings, &id, sizeof id))
+        return true;
+    const uint32_t place = tu_coco_keep(self->coco, tu_tree_text(item, "image_id"));
+    return place && tu_dict_put(self->spellings, &id, sizeof id, place);
+}
+
 bool tu_coco_add_annotation(tu_coco_parser *self, const tu_tree *item)
 {
     tu_coco_annotation annotation = {.id = (int64_t)++self->annotations};
     bool is_hash = false;
     bool is_object = false;
-    if (!tu_coco_read_id(item, "image_id", &annotation.image, &is_hash))
+    if (!tu_coco_read_id(item, "image_id", &annotation.image, &is_hash) ||
+        (is_hash && !note_spelling(self, item, annotation.image)))
         return tu_fail_in("annotation number %zu", self->annotations);
     if (read_annotation(self, item, &annotation, &is_object))
         return !is_object || tu_array_push(&self->coco->annotations, annotation);

@@ -161,6 +161,16 @@ static bool link_annotation(const tu_coco_parser *self, tu_coco_annotation *anno
     return tu_coco_complete(coco, annotation, self->is_results);
 }
 
+static bool refuse_image(const tu_coco_parser *self, const tu_coco_annotation *detection)
+{
+    const int64_t *place = tu_dict_find(self->spellings, &detection->image, sizeof(int64_t));
+    const char *name = place ? tu_sprintf("'%s'", self->coco->strings.items[*place])
+                             : tu_sprintf("%" PRId64, detection->image);
+    return name && tu_fail("detection number %" PRId64
+                           " is in the image %s, which the annotations do not list",
+                           detection->id, name);
+}
+
 /* Keeps the annotations that are good, and counts each image's in the end of its range. */
 static bool resolve(const tu_coco_parser *self)
 {
@@ -177,9 +187,7 @@ static bool resolve(const tu_coco_parser *self)
         const tu_coco_category *category = find_category(coco, annotation.category);
         tu_coco_image *image = index ? &coco->images.items[*index] : NULL;
         if (!image && self->is_results)
-            return tu_fail("detection number %" PRId64 " is in the image %" PRId64
-                           ", which the annotations do not list",
-                           annotation.id, annotation.image);
+            return refuse_image(self, &annotation);
         if (!image || (!category && !self->keeps_all)) {
             lost.first = lost.count++ ? lost.first : annotation;
             lost.has_far_id |= !may_be_position(coco, annotation.category);

@@ -141,6 +141,16 @@ static bool add_category(const tu_coco_parser *self, const tu_tree *item)
            tu_array_push(&coco->categories, category);
 }
 
+static bool add_own_name(const tu_coco_parser *self, tu_coco_names *names, const tu_tree *item,
+                         const char *name)
+{
+    const tu_tree *id = tu_tree_get(item, "id");
+    if (!id || !name || !*name)
+        return true;
+    const tu_coco_name own = {tu_coco_id(id, &(bool){0}), copy_of(self->coco, name)};
+    return own.name && tu_array_push(names, own);
+}
+
 static bool add_other_member(const tu_coco_parser *self, const tu_tree *member)
 {
     const bool is_empty = member->count == 0 && !*member->text;
@@ -166,8 +176,11 @@ static bool visit(void *context, const char *list, const tu_tree *item)
                        "those by --detections");
     if (which >= ANNOTATIONS)
         return tu_coco_add_annotation(self, item);
-    return which < 0 || self->is_results ||
-           (which == IMAGES ? add_image : add_category)(self, item);
+    if (self->is_results && which == IMAGES)
+        return add_own_name(self, &self->own_images, item, file_name_of(item));
+    if (self->is_results && which == CATEGORIES)
+        return add_own_name(self, &self->own_categories, item, tu_tree_text(item, "name"));
+    return which < 0 || (which == IMAGES ? add_image : add_category)(self, item);
 }
 
 static void free_strings(void *data)
@@ -217,8 +230,12 @@ static const tu_coco *parse(tu_coco_parser *self, tu_input *input, const tu_coco
     self->is_results = truth;
     self->attributes = tu_text_new();
     self->others = tu_text_new();
-    if (!self->coco || !self->attributes || !self->others || !stream(self, input) ||
-        !tu_coco_arrange(self))
+    self->spellings = tu_dict_new();
+    const bool ok = self->coco && self->attributes && self->others && self->spellings &&
+                    stream(self, input) && tu_coco_renumber(self) && tu_coco_arrange(self);
+    free(self->own_images.items);
+    free(self->own_categories.items);
+    if (!ok)
         return tu_fail_in_null("%s", self->path);
     if (!truth && !self->keeps_all && self->items == 0)
         tu_warn("%s: it lists no images, categories or annotations", self->path);

@@ -62,15 +62,16 @@ typedef struct {
     const char *attributes;
     tu_coco_contents has;
     bool has_scores;
+    bool has_own_names;     /* These are results that list their pictures and categories. */
     int64_t keypoint_count; /* The most that any annotation has. */
 } tu_coco;
 
 /* Reads what scoring needs of an annotation file; or, given `truth`, of results: a list of
  * detections, or an annotation file with scores. Results get the truth's images and categories, at
- * the same indices, and one in another image is an error. Other annotations of an image or a
- * category that is not listed are left out, as by pycocotools, with a warning, unless
- * results seem to count the categories in place of giving their ids. The scope owns it,
- * errors name the path, and the input may be NULL after a failure. */
+ * the same indices, by name if they list them under other ids. One in another image is an error.
+ * Other annotations of an image or a category that is not listed are left out, as by pycocotools,
+ * with a warning, unless results seem to count the categories in place of giving their ids. The
+ * scope owns it, errors name the path, and the input may be NULL after a failure. */
 const tu_coco *tu_coco_read(tu_input *input, const char *path, const tu_coco *truth,
                             bool with_masks);
 

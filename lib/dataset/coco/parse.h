@@ -2,8 +2,16 @@
 #ifndef TU_DATASET_COCO_PARSE_H
 #define TU_DATASET_COCO_PARSE_H
 
+#include "core/hash.h"
 #include "dataset/coco/coco.h"
 #include "dataset/coco/members.h"
+
+typedef struct {
+    int64_t id;
+    const char *name;
+} tu_coco_name;
+
+typedef TU_ARRAY(tu_coco_name) tu_coco_names;
 
 typedef struct {
     tu_coco *coco;
@@ -20,6 +28,11 @@ typedef struct {
     int64_t background;
     size_t backgrounds;
     bool backgrounds_differ;
+
+    /* Of results: what they list themselves, and where `strings` has each image_id that is text. */
+    tu_coco_names own_images;
+    tu_coco_names own_categories;
+    tu_dict *spellings;
 } tu_coco_parser;
 
 /* Keeps a copy; gives its place in `strings`, or 0 on failure. */
@@ -37,6 +50,9 @@ bool tu_coco_read_id(const tu_tree *item, const char *name, int64_t *id, bool *i
 
 /* Until tu_coco_arrange, its image and category are ids. */
 bool tu_coco_add_annotation(tu_coco_parser *self, const tu_tree *item);
+
+/* Gives results the truth's ids, if their own lists have other ids for its names. */
+bool tu_coco_renumber(const tu_coco_parser *self);
 
 /* Once all is read: sorts the categories, and gives each image its annotations. */
 bool tu_coco_arrange(const tu_coco_parser *self);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/carried.h"
+#include "core/element.h"
 #include "core/log.h"
 #include "dataset/coco/members.h"
 #include "dataset/score/state.h"
@@ -150,7 +151,8 @@ static bool add_annotations(tu_scoring *scoring, const tu_coco *coco, const tu_r
         scoring->images.items[from->image].is_covered |= labels != NULL;
     }
     list->count += count;
-    list->has_outlines |= coco->has.polygons;
+    list->has_outlines |=
+        coco->has.polygons || (scoring->comparison == TU_COMPARE_MASKS && coco->has.runs);
     return true;
 }
 
@@ -202,8 +204,8 @@ static bool list_images(const tu_scoring *scoring, bool by_names, tu_coco *truth
         const tu_scored_image *image = &scoring->images.items[i];
         const tu_tree name = {TU_TREE_STRING, .text = by_names ? tu_base_name(image->key) : ""};
         const int64_t id = by_names ? tu_coco_id(&name, &(bool){0}) : image->number;
-        images[i] =
-            (tu_coco_image){id, .file_name = "", .height = image->height, .width = image->width};
+        images[i] = (tu_coco_image){id, image->key, .file_name = "", .height = image->height,
+                                    .width = image->width};
         are_apart = !tu_dict_find(seen, &id, sizeof id);
         if (!tu_dict_put(seen, &id, sizeof id, 0))
             return false;
@@ -230,8 +232,14 @@ static const tu_ranked *list_categories(const tu_scoring *scoring, bool are_coun
         labels[i] = (tu_ranked){tu_lowest_first(ids ? ids[i] : i), i - are_counted};
     if (!labels || !categories || !tu_sort_ranked(labels, count))
         return NULL;
-    for (int64_t i = 0; i < count; i++)
-        categories[i] = (tu_coco_category){ids ? ids[labels[i].row] : i, ""};
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t label = labels[i].row;
+        const bool is_named = scoring->classes && label >= 0 && label < scoring->classes->count;
+        categories[i] = (tu_coco_category){ids ? ids[label] : i,
+                                           is_named ? tu_string_at(scoring->classes, label) : ""};
+        if (!categories[i].name)
+            return NULL;
+    }
     truth->categories.items = categories;
     truth->categories.count = (size_t)count;
     return labels;
@@ -247,7 +255,9 @@ static bool check_counted(const tu_scoring *scoring, const tu_coco *coco, const 
                            "; give --truth the JSON with those ids",
                            scoring->class_count, id);
     }
-    tu_warn("%s: the truth has no ids, so image_id is taken for a picture's name, and category_id "
+    if (!coco->has_own_names)
+        tu_warn(
+            "%s: the truth has no ids, so image_id is taken for a picture's name, and category_id "
             "for its classes counted from 1",
             path);
     return true;

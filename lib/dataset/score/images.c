@@ -66,13 +66,13 @@ static const char *part_in_key(const char *key, const char *part)
 }
 
 /* Ultralytics saves predictions by the pictures' names alone. */
-static bool enter_aliases(tu_scoring *scoring, const char *key, const char *part, int64_t index)
+static bool enter_aliases(tu_dict *aliases, const char *key, const char *part, int64_t index)
 {
     if (!key || !strchr(key, '/'))
         return true;
     const char *folder = part_in_key(key, part);
-    return enter(scoring->aliases, tu_base_name(key), index) &&
-           (!folder || enter(scoring->aliases, key + strlen(folder) + 1, index));
+    return enter(aliases, tu_base_name(key), index) &&
+           (!folder || enter(aliases, key + strlen(folder) + 1, index));
 }
 
 bool tu_scoring_add_image(tu_scoring *scoring, tu_scored_image image, const char *part)
@@ -89,8 +89,26 @@ bool tu_scoring_add_image(tu_scoring *scoring, tu_scored_image image, const char
     image.part = part ? tu_classes_intern(scoring->parts, part) : -1;
     return (!part || image.part >= 0) && tu_scoring_keep_string(scoring, &image.key) &&
            tu_scoring_keep_string(scoring, &image.id) && enter(scoring->keys, image.key, index) &&
-           enter_aliases(scoring, image.key, part, index) && enter(scoring->ids, image.id, index) &&
-           tu_array_push(&scoring->images, image);
+           enter_aliases(scoring->aliases, image.key, part, index) &&
+           enter(scoring->ids, image.id, index) && tu_array_push(&scoring->images, image);
+}
+
+bool tu_scoring_spare(tu_scoring *scoring, const char *key, const char *part)
+{
+    return enter(scoring->spared, key, 0) && enter_aliases(scoring->spared, key, part, 0);
+}
+
+/* For a key that the chosen part lacks, as when a model has been run on all pictures. */
+static bool find_spared(tu_scoring *scoring, const char *key, bool *is_spared)
+{
+    const bool must_list = key && scoring->must_list_spared;
+    scoring->must_list_spared &= !must_list;
+    /* Damage in other parts is no matter here. */
+    if (must_list && !tu_scoring_list_spared(scoring) && tu_last_error()->kind != TU_ERROR_DATA)
+        return false;
+    *is_spared = look_up(scoring->spared, key);
+    scoring->has_spared_some |= *is_spared;
+    return true;
 }
 
 /* Where the truth does not say which part it is, two parts' detections cannot both be for it. */
@@ -148,11 +166,17 @@ bool tu_scoring_find_image(tu_scoring *scoring, const tu_record *record, int64_t
     const char *id = NULL;
     *image = -1;
     if (!tu_scoring_takes_part(scoring,
-                               part || place ? part : part_in_key(key, scoring->options.split)))
+                               part || place ? part : part_in_key(key, scoring->options.split))) {
+        scoring->has_spared_some = true;
         return true;
+    }
     if (!tu_id_of_record(record, &id) ||
         (key && !place && !find_by_alias(scoring, key, part, &place)))
         return false;
+    /* Before the id, which starts again in each part. */
+    bool is_spared = false;
+    if (!place && (!find_spared(scoring, key, &is_spared) || is_spared))
+        return is_spared;
     if (!id && !scoring->has_keys)
         id = key;
     if ((!place || *place < 0) && look_up(scoring->ids, id))
@@ -240,6 +264,8 @@ static bool check_split(const tu_scoring *scoring)
     const char *split = scoring->options.split;
     if (split && scoring->images.count == 0 && scoring->parts->list.count > 0)
         return tu_fail_no_part("the truth", split, scoring->parts);
+    if (scoring->has_met_split && scoring->has_spared_some && scoring->detection_records == 0)
+        tu_warn("all the detections are of other parts than %s", split);
     return !split || scoring->has_met_split ||
            tu_fail("neither the truth nor the detections have a part named '%s'", split);
 }

@@ -186,6 +186,7 @@ static bool read_sample(tu_scoring *scoring, sample *s)
         scoring->keypoint_count = points->shape.dim[1];
     if (scoring->comparison == TU_COMPARE_ORIENTED)
         return read_corners(scoring, s);
+    (s->is_truth ? &scoring->truth : &scoring->found)->has_outlines = true;
     return scoring->comparison == TU_COMPARE_BOXES || s->masks || read_outlines(s);
 }
 

@@ -50,7 +50,7 @@ void tu_page_kept(const tu_page *page)
         tu_page_printf(page, "All detections");
     else
         tu_page_printf(page, "Detections from the score %s up",
-                       tu_measure_text(evaluation->best_score, "").text);
+                       tu_measure_text(tu_shown_score(evaluation->best_score), "").text);
     tu_page_printf(page, ", matched at %s %g.", tu_overlap_name(page->scoring),
                    evaluation->threshold);
 }

@@ -253,7 +253,7 @@ static void print_by_score(const tu_page *page)
                    INK);
     if (best > -INFINITY)
         tu_page_printf(page, "<li><i style=\"border-top:1px dashed\"></i>best at %s",
-                       tu_measure_text(best, "").text);
+                       tu_measure_text(tu_shown_score(best), "").text);
     tu_page_printf(page, CHART_END);
 }
 

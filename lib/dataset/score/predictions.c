@@ -100,7 +100,8 @@ static bool find_form(predictions *self, const tu_tree *yaml, const tu_samples *
             return false;
     }
     return form->has_scores || !form->has_lines ||
-           tu_fail("its lines have no scores; Ultralytics saves them with save_conf=True");
+           tu_fail("its lines have no scores; twrite saves them with --scores, and Ultralytics "
+                   "with save_conf=True");
 }
 
 static bool find_classes(predictions *self, const char *folder, const tu_tree *yaml)

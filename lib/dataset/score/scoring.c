@@ -19,6 +19,7 @@ static void destroy(void *object)
     tu_release(scoring->thumbnails);
     tu_release(scoring->keys);
     tu_release(scoring->aliases);
+    tu_release(scoring->spared);
     tu_release(scoring->ids);
     tu_release(scoring->parts);
     tu_release(scoring->class_names);
@@ -38,13 +39,14 @@ tu_scoring *tu_scoring_new(const tu_scoring_options *options)
     scoring->comparison = options->evaluation.comparison;
     scoring->keys = tu_retain(tu_dict_new());
     scoring->aliases = tu_retain(tu_dict_new());
+    scoring->spared = tu_retain(tu_dict_new());
     scoring->ids = tu_retain(tu_dict_new());
     scoring->class_names = tu_retain(tu_dict_new());
     scoring->parts = tu_retain(tu_classes_new());
     scoring->strangers = tu_retain(tu_classes_new());
     scoring->known = tu_retain(tu_classes_new());
-    return scoring->keys && scoring->aliases && scoring->ids && scoring->class_names &&
-                   scoring->parts && scoring->strangers && scoring->known
+    return scoring->keys && scoring->aliases && scoring->spared && scoring->ids &&
+                   scoring->class_names && scoring->parts && scoring->strangers && scoring->known
                ? scoring
                : NULL;
 }
@@ -90,7 +92,8 @@ bool tu_scoring_add_truth(tu_scoring *scoring, const tu_record *record)
         return false;
     const char *part = tu_part_of_record(record);
     if (!tu_scoring_takes_part(scoring, part))
-        return tu_classes_intern(scoring->parts, part) >= 0;
+        return tu_classes_intern(scoring->parts, part) >= 0 &&
+               tu_scoring_spare(scoring, tu_record_key(record), part);
     tu_scored_image image = {.key = tu_record_key(record)};
     if (image.key && tu_dict_find(scoring->keys, image.key, strlen(image.key)))
         return tu_fail("the truth has this key twice");
@@ -188,10 +191,13 @@ static bool choose_sigmas(tu_scoring *scoring)
     return sigmas;
 }
 
-static void warn_if_upright(const tu_instance_list *list, const char *side)
+static void warn_if_boxes(const tu_scoring *scoring, const tu_instance_list *list, const char *side)
 {
-    if (list->count > 0 && !list->has_outlines)
-        tu_warn("there are no outlines in the %s, so all of those boxes count as upright", side);
+    const bool are_masks = scoring->comparison == TU_COMPARE_MASKS;
+    if ((are_masks || scoring->comparison == TU_COMPARE_ORIENTED) && list->count > 0 &&
+        !list->has_outlines)
+        tu_warn("there are no outlines in the %s, so all of those boxes count as %s", side,
+                are_masks ? "filled" : "upright");
 }
 
 tu_record *tu_scoring_finish(tu_scoring *scoring)
@@ -200,10 +206,8 @@ tu_record *tu_scoring_finish(tu_scoring *scoring)
     if (!tu_scoring_settle_images(scoring) || !tu_scoring_check_strangers(scoring) ||
         (scoring->comparison == TU_COMPARE_KEYPOINTS && !choose_sigmas(scoring)))
         return NULL;
-    if (scoring->comparison == TU_COMPARE_ORIENTED) {
-        warn_if_upright(&scoring->truth, "truth");
-        warn_if_upright(&scoring->found, "detections");
-    }
+    warn_if_boxes(scoring, &scoring->truth, "truth");
+    warn_if_boxes(scoring, &scoring->found, "detections");
     const tu_instances truth = tu_scoring_instances(scoring, &scoring->truth);
     const tu_instances found = tu_scoring_instances(scoring, &scoring->found);
     if (!tu_evaluate_detections(&truth, &found, scoring->class_count, &scoring->rules,

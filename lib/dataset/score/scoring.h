@@ -54,4 +54,7 @@ tu_record *tu_scoring_finish(tu_scoring *scoring);
 const tu_text *tu_scoring_table(const tu_scoring *scoring);
 bool tu_scoring_write_report(const tu_scoring *scoring);
 
+/* Likewise, the measures without the curves, in fields that give a row for each class. */
+tu_record *tu_scoring_class_rows(const tu_scoring *scoring);
+
 #endif

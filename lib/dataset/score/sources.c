@@ -60,6 +60,26 @@ tu_collection *tu_scoring_open_dataset(const tu_scoring *scoring, const char *pa
     return tu_collection_open(&(tu_words){&path, 1}, options, false);
 }
 
+bool tu_scoring_list_spared(tu_scoring *scoring)
+{
+    TU_SCOPE;
+    const tu_read_options options = {.kind = -1,
+                                     .images = scoring->options.images,
+                                     .channels = TU_USUAL_CHANNELS,
+                                     .no_images = true};
+    tu_collection *whole =
+        tu_collection_open(&(tu_words){&scoring->truth_path, 1}, &options, false);
+    for (tu_ticket ticket; whole && tu_collection_next(whole, NULL, &ticket);) {
+        TU_SCOPE;
+        if (!ticket.dataset)
+            return true;
+        const char *key = ticket.packed ? tu_record_key(ticket.packed) : ticket.sample->key;
+        if (!tu_scoring_spare(scoring, key, ticket.sample->split))
+            return false;
+    }
+    return false;
+}
+
 /* Samples that are loaded side by side. */
 typedef struct {
     tu_collection *collection;
@@ -130,7 +150,7 @@ static bool read_dataset(const source *from)
     if (from->is_truth) {
         scoring->truth_hides_pictures = tu_collection_is_packed(self->collection);
         scoring->truth_is_dataset = true;
-        scoring->has_met_split = chooses_part(scoring, from->path);
+        scoring->has_met_split = scoring->must_list_spared = chooses_part(scoring, from->path);
     }
     do {
         TU_SCOPE;

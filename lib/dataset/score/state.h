@@ -20,7 +20,7 @@ typedef struct {
     tu_instance *items;
     size_t count;
     size_t capacity;
-    bool has_outlines; /* Some have; noted if oriented boxes are compared. */
+    bool has_outlines; /* Some have; noted if masks or oriented boxes are compared. */
 } tu_instance_list;
 
 /* The strings may be NULL. */
@@ -66,7 +66,10 @@ struct tu_scoring {
     bool joins_by_position;
 
     tu_classes *parts;      /* The truth's, also those that --split leaves out. */
+    tu_dict *spared;        /* The keys of the parts that are left out, and their aliases. */
     bool has_met_split;     /* Something on either side is in the part of --split. */
+    bool must_list_spared;  /* The truth is a dataset, of which only one part has been read. */
+    bool has_spared_some;   /* Some detections were of such a part. */
     const char *loose_part; /* That of detections whose truth does not tell its own. */
 
     tu_tensor *classes; /* Either may be NULL. */
@@ -110,6 +113,9 @@ bool tu_id_of_record(const tu_record *record, const char **id);
 /* Whether --split, if given, lets something of this part, which may be NULL, be scored. */
 bool tu_scoring_takes_part(tu_scoring *scoring, const char *part);
 
+/* For a picture of the truth that --split leaves out. Its key and part may be NULL. */
+bool tu_scoring_spare(tu_scoring *scoring, const char *key, const char *part);
+
 /* The image of a record of detections, or -1 if --split leaves that out. */
 bool tu_scoring_find_image(tu_scoring *scoring, const tu_record *record, int64_t *image);
 
@@ -152,6 +158,9 @@ bool tu_scoring_check_strangers(const tu_scoring *scoring);
 /* The truth or detections as tread opens them. The scope owns it. */
 tu_collection *tu_scoring_open_dataset(const tu_scoring *scoring, const char *path, bool is_truth,
                                        bool with_pictures);
+
+/* Spares all pictures of the truth's dataset, which takes reading its other parts. */
+bool tu_scoring_list_spared(tu_scoring *scoring);
 
 /* The folder with the label files, if this one has YOLO's; else NULL. */
 const char *tu_folder_of_predictions(const char *folder);

@@ -19,6 +19,12 @@ double tu_measure_at(const tu_tensor *measures, int64_t index)
     return value < 0 ? NAN : value;
 }
 
+double tu_shown_score(double score)
+{
+    const double nearest = rint(score * 1000);
+    return (nearest - ((float)(nearest / 1000) > (float)score)) / 1000;
+}
+
 tu_score_row tu_score_row_of(const tu_scoring *scoring, int64_t label)
 {
     static const char *const fields[2][TU_SCORE_COLUMNS + 1] = {
@@ -32,9 +38,10 @@ tu_score_row tu_score_row_of(const tu_scoring *scoring, int64_t label)
     for (int i = 0; i < TU_SCORE; i++)
         row.values[i] = tu_measure_at(tu_record_get(measures, names[i]), index);
     /* A score may itself be negative. */
-    row.values[TU_SCORE] = row.values[TU_RECALL] > 0
-                               ? tu_real_at(tu_record_get(measures, names[TU_SCORE]), index)
-                               : NAN;
+    row.values[TU_SCORE] =
+        row.values[TU_RECALL] > 0
+            ? tu_shown_score(tu_real_at(tu_record_get(measures, names[TU_SCORE]), index))
+            : NAN;
     return row;
 }
 
@@ -213,4 +220,26 @@ const tu_text *tu_scoring_table(const tu_scoring *scoring)
                    tu_overlap_name(scoring), scoring->evaluation.threshold);
     print_summary(table, scoring->evaluation.measures);
     return tu_text_string(table) ? table : NULL;
+}
+
+tu_record *tu_scoring_class_rows(const tu_scoring *scoring)
+{
+    const tu_record *measures = scoring->evaluation.measures;
+    tu_tensor *numbers = tu_tensor_new(TU_I64, TU_SHAPE(scoring->class_count));
+    tu_record *rows = numbers ? tu_record_new() : NULL;
+    for (int64_t label = 0; rows && label < numbers->count; label++)
+        ((int64_t *)numbers->data)[label] = label;
+    if (!rows || !tu_record_add(rows, "classes", scoring->classes ? scoring->classes : numbers))
+        return NULL;
+    /* A class's own measures stand beside its name, before those that every row repeats. */
+    for (int is_own = 1; is_own >= 0; is_own--) {
+        for (size_t i = 0; i < measures->fields.count; i++) {
+            const tu_field *field = &measures->fields.items[i];
+            const bool belongs = is_own ? strncmp(field->name, "class_", strlen("class_")) == 0
+                                        : field->tensor->shape.rank == 0;
+            if (belongs && !tu_record_add(rows, field->name, field->tensor))
+                return NULL;
+        }
+    }
+    return rows;
 }

@@ -17,6 +17,9 @@ typedef struct {
     double values[TU_SCORE_COLUMNS]; /* NaN where there is none. */
 } tu_score_row;
 
+/* Rounded down to three decimals, so that it keeps the detection whose score it is. */
+double tu_shown_score(double score);
+
 tu_score_row tu_score_row_of(const tu_scoring *scoring, int64_t label);
 
 /* Its name, else its number. */

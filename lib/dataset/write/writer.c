@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/carried.h"
+#include "core/detected.h"
 #include "core/element.h"
 #include "core/intern.h"
 #include "core/log.h"
@@ -17,13 +18,14 @@
 #include "dataset/write/shards.h"
 #include "io/path_pattern.h"
 #include "io/unicode.h"
+#include "op/box/detections.h"
 #include "op/image/trace.h"
 #include "op/tile/place.h"
 
 /* What every kind holds, or what follows from the rest. */
 #define COMMON_FIELDS                                                                              \
     "key|size|boxes|labels|classes|class_ids|mask|id|ids|area|epoch|subkey|" TU_SPLIT              \
-    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX
+    "|" TU_DATASET_ATTRIBUTES "|" TU_FLIP_INDEX "|" TU_UNCLIPPED
 
 static const tu_loss lost_fields = {"the format cannot hold these fields, which were left out: ",
                                     "", "remove them first by tfield --drop"};
@@ -222,10 +224,13 @@ static bool says_something(const tu_field *field)
     return false;
 }
 
-static const tu_loss *loss_of(const tu_writer *writer, const char *field)
+/* Labelling with a model is what YOLO's lines without scores are for. */
+static void note_lost_field(const tu_writer *writer, const tu_item *item, const char *field)
 {
-    return writer->kind == &tu_yolo_writer && strcmp(field, "scores") == 0 ? &lost_scores
-                                                                           : &lost_fields;
+    if (writer->kind != &tu_yolo_writer || strcmp(field, "scores") != 0)
+        tu_item_loses(item, &lost_fields, field);
+    else if (!tu_is_detected(item->record))
+        tu_item_loses(item, &lost_scores, field);
 }
 
 static void note_losses(const tu_writer *writer, const tu_item *item)
@@ -236,7 +241,7 @@ static void note_losses(const tu_writer *writer, const tu_item *item)
             tu_choice_index(writer->fields, field->name) < 0 &&
             !tu_is_prepared_field(field->name) && !tu_is_beside_sample(item->record, field->name) &&
             !tu_is_tile_field(item->record, field->name) && says_something(field))
-            tu_item_loses(item, loss_of(writer, field->name), field->name);
+            note_lost_field(writer, item, field->name);
     }
     if (tu_record_get(item->record, TU_PREPARED_COVERS_ALPHA))
         tu_item_loses(item, &lost_alpha, NULL);

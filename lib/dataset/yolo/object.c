@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/detected.h"
 #include "core/element.h"
 #include "op/cast.h"
 #include "op/mask/rectangle.h"
@@ -207,7 +208,9 @@ bool tu_yolo_add_object(tu_text *lines, const tu_yolo_form *form, const tu_item 
         (!tu_object_outline(item->record, row, item->height, item->width, &outline) ||
          !find_polygon(form, item, &outline, &polygon)))
         return false;
-    if (is_clipped && !(form->task == TU_YOLO_OBB && polygon.count > 0))
+    /* A model's boxes often stick out by a hair. */
+    if (is_clipped && !(form->task == TU_YOLO_OBB && polygon.count > 0) &&
+        !tu_is_detected(item->record))
         tu_item_loses(item, &lost_edges, NULL);
     /* The source has nothing that the polygon lacks. */
     if (form->task == TU_YOLO_SEGMENT && polygon.count == 0)

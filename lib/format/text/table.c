@@ -264,9 +264,12 @@ const tu_record *tu_table_without_pictures(const tu_table *table, const tu_recor
 bool tu_needs_header(const tu_record *record)
 {
     TU_SCOPE;
-    if (tu_record_main(record))
-        return false;
+    const tu_field *main_field = tu_record_main(record);
     const tu_tensor *result = tu_record_result(record);
+    /* A picture that would not fit anyway is not what a table of objects is for. */
+    if (main_field)
+        return result == main_field->tensor && result->shape.rank > 2 &&
+               tu_count_own_boxes(record) >= 0;
     return !result || result->dtype == TU_TEXT;
 }
 

@@ -126,6 +126,7 @@ def parts():
     train, val = scenes("train"), scenes("val")
     write_yolo({"train": train, "val": val})
     write_predictions(val)
+    write_predictions(train + val, "everything/labels")
     only_val, both = expected(val), expected(train + val)
     assert both["ap"] != only_val["ap"]
     bare = [found for _, found in val]
@@ -141,6 +142,11 @@ def parts():
         scores_as(only_val, f"{truth} --split val predict")
         scores_as(only_val, f"{truth} --split val", *prefixed)
         scores_as(both, truth, *prefixed)
+        scores_as(only_val, f"{truth} --split val", *(found for _, found in train + val))
+        scores_as(only_val, f"{truth} --split val everything")
+        tu.fails(1, "no image", f"tbox eval {truth} --split val", {**bare[1], "key": "stray"})
+        elsewhere = tu.call(f"tbox eval {truth} --split val", *(found for _, found in train))
+        assert b"all the detections are of other parts" in elsewhere.stderr
         tu.fails(1, "part.*'test'", f"tbox eval {truth} --split test")
     scores_as(only_val, "--truth val.npys", *prefixed[8:])
     scores_as(only_val, "--truth val.npys --split val", *prefixed)
@@ -205,6 +211,43 @@ def results_without_ids():
         moved = [{**one, "category_id": one["category_id"] + shift} for one in found]
         put("moved.json", json.dumps(moved))
         tu.fails(1, "count from 1 to 3", "tbox eval --truth yolo --split val moved.json")
+
+
+def results_with_their_own_ids():
+    """An annotation file with scores, whose pictures and classes are numbered backwards."""
+    val = scenes("val")
+    want = expected(val)
+    write_yolo({"train": scenes("train"), "val": val})
+    write_coco("val", val)
+    truth = "coco/annotations/instances_val.json"
+    same = {**json.loads(Path(truth).read_text()),
+            "annotations": json.loads(Path("val.json").read_text())}
+    own = {"annotations": [{**one, "image_id": 7 - one["image_id"],
+                            "category_id": 4 - one["category_id"]} for one in same["annotations"]],
+           "images": [{**one, "id": 7 - one["id"]} for one in same["images"]],
+           "categories": [{**one, "id": 4 - one["id"]} for one in same["categories"]]}
+    put("own.json", json.dumps(own))
+    for side in truth, "coco", "yolo --split val":
+        scores_as(want, f"--truth {side} own.json")
+    scores_as(want, f"--truth {truth}", *tu.run(f"tread --no-images {truth} --detections own.json"))
+
+    # Where the names tell nothing, the ids count.
+    same["categories"] = [{"id": i + 1, "name": f"class {i}"} for i in range(3)]
+    same["images"] = [{**one, "file_name": f"{one['id']}.jpg"} for one in same["images"]]
+    put("same.json", json.dumps(same))
+    scores_as(want, f"--truth {truth} same.json")
+
+    own["categories"].append({"id": 0, "name": "yak"})
+    own["annotations"].append({**own["annotations"][0], "category_id": 0})
+    put("own.json", json.dumps(own))
+    scores_as(want, f"--truth {truth} own.json", warning="left out 1 detections")
+    own["images"][1]["file_name"] = "stray.png"
+    put("own.json", json.dumps(own))
+    tu.fails(1, "'stray.png', which the truth lacks", f"tbox eval --truth {truth} own.json")
+    put("named.json", json.dumps([{**same["annotations"][0], "image_id": "a b"}]))
+    tu.fails(1, "in the image 'a b'", f"tbox eval --truth {truth} named.json")
+    boxes = tu.call(f"tbox eval --kind segm --truth {truth} val.json")
+    assert boxes.returncode == 0 and b"no outlines in the detections" in boxes.stderr
 
 
 def other_tasks():

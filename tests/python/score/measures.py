@@ -1,5 +1,6 @@
 """The numbers of tbox eval: against pycocotools, between spellings, and on a terminal."""
 
+import csv
 import json
 import os
 import random
@@ -151,6 +152,9 @@ def table():
     assert len({columns(line) for line in lines[:6]}) == 1 and max(map(columns, lines)) <= 80
     rows = [line.split() for line in lines[1:6]]
     assert [row[0] for row in rows] == [*names[:2], "a?[2J???b", "長" * 15 + "…", "all"]
+    # A score that was rounded up would not keep its own detection.
+    for name in "class_score", "best_score":
+        got[name] = np.floor(got[name].astype("f8") * 1000 + 1e-4) / 1000
     each = [got[f"class_{name}"] for name in "ap ap50 precision recall score".split()]
     for label in range(3):
         count = str(got["class_count"][label])
@@ -160,3 +164,31 @@ def table():
     assert rows[4][1:] == ["400", *(f"{got[name]:.3f}" for name in overall)]
     assert f"AR100 {got['ar100']:.3f}" in lines[-2]
     assert b'"class_ap50"' in process.on_terminal([*call.split(), "--format", "jsonl"])
+
+
+def shown_score():
+    tu.save("truth.npys", {"boxes": [[0, 0, 9, 9]]})
+    for score, shown in (0.6617, "0.661"), (0.7, "0.700"), (0.9996, "0.999"):
+        tu.save("found.npys", {"boxes": [[0, 0, 9, 9]], "scores": np.float32([score])})
+        table = process.on_terminal("tbox eval --truth truth.npys found.npys".split()).decode()
+        assert [line.split()[-1] for line in table.splitlines()[1:3]] == [shown] * 2, table
+
+
+def rows_of_classes():
+    truth, found = json.loads(json.dumps(CASES["ties1"][2]))
+    known = {category["id"] for category in truth["categories"]}
+    truth["categories"] += [{"id": max(known) + i, "name": f"c{i}"} for i in range(1, 90)]
+    save_all(truth, found)
+    call = "tbox eval --truth truth.json found.json"
+    want = tu.one(call)
+    text = process.shell(f"{call} --header --format csv").decode()
+    rows = list(csv.DictReader(text.splitlines()))
+    assert [row["classes"].encode() for row in rows] == want["classes"].tolist()
+    assert set(rows[0]) == set(want) - {"precision", "thresholds"}
+    for name in set(rows[0]) - {"classes"}:
+        tu.assert_close(np.array([float(row[name]) for row in rows]),
+                        np.broadcast_to(want[name], len(rows)), 0, name)
+    assert float(process.shell(f"{call} --format csv")) == want["ap"]
+    tu.save("bare.npys", {"boxes": [[0, 0, 9, 9]], "labels": [1], "scores": [1.0]})
+    table = process.shell("tbox eval --truth bare.npys bare.npys --header --format csv")
+    assert [line.split(b",")[0] for line in table.splitlines()] == [b"classes", b"0", b"1"]

@@ -1,5 +1,6 @@
 """tbox detect, against what its peers gave for small outputs, and through tiny models."""
 
+import csv
 import json
 import os
 import subprocess
@@ -249,6 +250,44 @@ def written():
         described = yaml.safe_load(Path(head, "data.yaml").read_text())
         assert described.get("task") == task and points.items() <= described.items()
         tu.assert_same(tu.one(f"tread {head}")["labels"], found["labels"])
+
+
+def labels():
+    Path("photos").mkdir()
+    Image.fromarray(samples()[0]["image"]).save("photos/a.png")
+    detectors.colour_finder("m.onnx", 64, 16)
+    find = f"{PREPARE} | tnet m.onnx | tbox detect --head yolo"
+    for text in (f"tread photos | {find} | tbox nms | twrite yolo out",
+                 f"tread out | {find} | tmath 'boxes = boxes - 40' | twrite yolo out",
+                 f"tread photos | ttile --size 64 | {find} | ttile --join | twrite yolo out"):
+        for words in [*process.BASH, text], ["tpipe", text]:
+            done = process.run(words)
+            assert (done.returncode, done.stderr) == (0, b""), (words, done.stderr)
+            assert np.loadtxt("out/labels/a.txt", ndmin=2).shape[1] == 5
+    # Scores that a dataset keeps are still missed.
+    process.shell(f"tread photos | {find} | twrite coco kept")
+    assert b"--scores keeps them" in process.run(["tpipe", "tread kept | twrite yolo y"]).stderr
+
+
+def tables():
+    Path("names.txt").write_text("cat\ndog\n")
+    raw = np.float32([[30, 31, 9], [30, 30, 9], [40, 38, 4], [20, 20, 4], [.75, .5, 0], [0, 0, .5]])
+    find = "tbox detect --head yolo --classes names.txt raw.npys"
+    for more in {}, {"image": np.zeros((64, 64, 3), np.uint8)}:
+        tu.save("raw.npys", {"key": "a", "x": raw, **more})
+        for text in (f"{find} --score-above .6", f"{find} | tbox nms --top 1",
+                     f"{find} | tbox nms --top 1 | tfield"):
+            for call in f"{text} --format csv", f"tpipe '{text}' --format csv":
+                (row,) = csv.DictReader(process.shell(call).decode().splitlines())
+                assert [row[name] for name in ("key", "boxes_2", "scores", "classes")] == [
+                    "a", "50.0", "0.75", "cat"], call
+        boxes = b"10.0,20.0,50.0,40.0\n"
+        assert process.shell(f"{find} | tbox nms --top 1 -f boxes --format csv") == boxes
+        process.shell(f"{find} | tbox nms --top 1 -o boxes.npy")
+        assert np.load("boxes.npy").tolist() == [[10, 20, 50, 40]]
+        # Boxes from elsewhere are a result like any other.
+        tu.save("other.npys", tu.one(find))
+        assert process.shell("tbox nms --top 1 other.npys --format csv") == boxes
 
 
 def refusals():

@@ -178,7 +178,10 @@ def predictions():
             quiet(f"twrite yolo copy-{folder}", record)
             tu.assert_close(numbers(label(f"copy-{folder}")), numbers(lines), 1e-6)
     says("twrite yolo clean --task pose", 0, "left out: box_track", record)
-    tu.assert_close(numbers(label("clean")), numbers(f"0 {pose}\n" * 2), 1e-6)
+    # Training takes a confidence for a label, so that becomes a visibility.
+    points[:, 2] = np.where(points[:, 2] < 0.5, 0, 2)
+    to_train_on = " ".join([box, *(f"{value:g}" for value in points.flat)])
+    tu.assert_close(numbers(label("clean")), numbers(f"0 {to_train_on}\n" * 2), 1e-6)
     Path(f"{folder}/a.png").unlink()
     has(tu.one(f"tread {folder} --images clean/images"), key=b"a", box_track=[1, 12])
 
