@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "core/threads.h"
+#include "op/halving.h"
 #include "op/ranked.h"
 
 enum { SIDE = TU_THUMB_SIDE, WAVES = 6, HIGHEST_SUM = 7, AXES = 32, LENGTH = 2048 };
@@ -32,24 +33,12 @@ struct tu_neighbourhood {
     point *ordered_points;
     const int64_t *groups; /* By index. */
     int64_t *ordered_groups;
-    node *nodes; /* The root is 1, and the children of n are 2n and 2n + 1. */
+    node *nodes;
 };
 
-typedef struct {
-    int64_t node;
-    tu_range items;
-} branch;
-
-static bool is_leaf(branch at)
+static bool is_leaf(tu_branch at)
 {
     return at.items.end - at.items.begin <= LEAF;
-}
-
-static branch child_of(branch at, bool is_second)
-{
-    const int64_t middle = (at.items.begin + at.items.end) / 2;
-    return is_second ? (branch){2 * at.node + 1, {middle, at.items.end}}
-                     : (branch){2 * at.node, {at.items.begin, middle}};
 }
 
 static void choose_waves(tu_neighbourhood *self)
@@ -118,7 +107,7 @@ static int16_t widest_axis(const tu_neighbourhood *self, tu_range items)
     return (int16_t)widest;
 }
 
-static bool plant(tu_neighbourhood *self, branch at)
+static bool plant(tu_neighbourhood *self, tu_branch at)
 {
     if (is_leaf(at))
         return true;
@@ -128,9 +117,9 @@ static bool plant(tu_neighbourhood *self, branch at)
         self->order[i].key = tu_lowest_first(self->points[self->order[i].row].at[axis]);
     if (!tu_sort_ranked(self->order + at.items.begin, at.items.end - at.items.begin))
         return false;
-    const int64_t median = self->order[child_of(at, true).items.begin].row;
+    const int64_t median = self->order[tu_half_of(at, true).items.begin].row;
     self->nodes[at.node] = (node){MIXED, axis, self->points[median].at[axis]};
-    return plant(self, child_of(at, false)) && plant(self, child_of(at, true));
+    return plant(self, tu_half_of(at, false)) && plant(self, tu_half_of(at, true));
 }
 
 tu_neighbourhood *tu_neighbourhood_new(const tu_thumbnail *thumbnails, int64_t count)
@@ -144,18 +133,18 @@ tu_neighbourhood *tu_neighbourhood_new(const tu_thumbnail *thumbnails, int64_t c
                                .order = tu_alloc((size_t)count, sizeof(tu_ranked)),
                                .ordered_points = tu_alloc((size_t)count, sizeof(point)),
                                .ordered_groups = tu_alloc((size_t)count, sizeof(int64_t)),
-                               .nodes = tu_alloc((size_t)(4 * count / LEAF + 2), sizeof(node))};
+                               .nodes = tu_alloc(tu_halving_nodes(count, LEAF), sizeof(node))};
     choose_waves(self);
     if (!self->points || !self->order || !self->ordered_points || !self->ordered_groups ||
         !self->nodes || !tu_parallel_ranges(count, 256, describe_range, self) ||
-        !plant(self, (branch){1, {0, count}}))
+        !plant(self, tu_root_branch(count)))
         return NULL;
     for (int64_t i = 0; i < count; i++)
         self->ordered_points[i] = self->points[self->order[i].row];
     return self;
 }
 
-static int64_t group_branch(tu_neighbourhood *self, branch at)
+static int64_t group_branch(tu_neighbourhood *self, tu_branch at)
 {
     int64_t shared = MIXED;
     if (is_leaf(at)) {
@@ -164,8 +153,8 @@ static int64_t group_branch(tu_neighbourhood *self, branch at)
             shared = i == at.items.begin || own == shared ? own : MIXED;
         }
     } else {
-        shared = group_branch(self, child_of(at, false));
-        shared = shared == group_branch(self, child_of(at, true)) ? shared : MIXED;
+        shared = group_branch(self, tu_half_of(at, false));
+        shared = shared == group_branch(self, tu_half_of(at, true)) ? shared : MIXED;
     }
     return self->nodes[at.node].group = shared;
 }
@@ -173,12 +162,12 @@ static int64_t group_branch(tu_neighbourhood *self, branch at)
 void tu_neighbourhood_group(tu_neighbourhood *self, const int64_t *groups)
 {
     self->groups = groups;
-    group_branch(self, (branch){1, {0, self->count}});
+    group_branch(self, tu_root_branch(self->count));
 }
 
 /* A branch that is yet to be searched. */
 typedef struct {
-    branch at;
+    tu_branch at;
     int64_t distance; /* The sum of the squared ways to the borders that were crossed. */
     int pose;
 } lead;
@@ -210,7 +199,7 @@ static point before_pose(const tu_neighbourhood *self, const point *posed, int p
     return result;
 }
 
-static bool is_foreign(const search *job, branch at)
+static bool is_foreign(const search *job, tu_branch at)
 {
     return job->tree->nodes[at.node].group != job->group;
 }
@@ -280,8 +269,8 @@ static void follow(search *job, lead way)
         const node *fork = &job->tree->nodes[way.at.node];
         const int64_t beyond = job->sought[way.pose].at[fork->axis] - fork->border;
         add_lead(job,
-                 (lead){child_of(way.at, beyond < 0), way.distance + beyond * beyond, way.pose});
-        way.at = child_of(way.at, beyond >= 0);
+                 (lead){tu_half_of(way.at, beyond < 0), way.distance + beyond * beyond, way.pose});
+        way.at = tu_half_of(way.at, beyond >= 0);
     }
     if (is_foreign(job, way.at))
         search_leaf(job, way.at.items, way.pose);
@@ -294,7 +283,7 @@ int tu_find_neighbours(const tu_neighbourhood *self, int64_t index,
     search job = {self, self->groups[index], .leads = leads, .found = found};
     for (int pose = 0; pose < TU_POSES; pose++) {
         job.sought[pose] = before_pose(self, &self->points[index], pose);
-        add_lead(&job, (lead){{1, {0, self->count}}, 0, pose});
+        add_lead(&job, (lead){tu_root_branch(self->count), 0, pose});
     }
     for (int leaves = 0; leaves < MOST_LEAVES && job.lead_count > 0; leaves++) {
         const lead way = take_lead(&job);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "op/box/order.h"
+#include "op/halving.h"
 
 enum { LEAF = 32 };
 
@@ -19,29 +20,12 @@ struct tu_box_tree {
     int64_t count;
     tu_box_item *items;
     int64_t *places; /* Of the items, by rank. */
-    node *nodes;     /* The root is 1, and the children of n are 2n and 2n + 1. */
+    node *nodes;
 };
 
-typedef struct {
-    int64_t node;
-    tu_range items;
-} branch;
-
-static branch root_of(const tu_box_tree *tree)
-{
-    return (branch){1, {0, tree->count}};
-}
-
-static bool is_leaf(branch at)
+static bool is_leaf(tu_branch at)
 {
     return at.items.end - at.items.begin <= LEAF;
-}
-
-static branch child_of(branch at, bool is_second)
-{
-    const int64_t middle = (at.items.begin + at.items.end) / 2;
-    return is_second ? (branch){2 * at.node + 1, {middle, at.items.end}}
-                     : (branch){2 * at.node, {at.items.begin, middle}};
 }
 
 static bool overlap(const double *a, const double *b)
@@ -66,7 +50,7 @@ static void include(node *into, const double *box, tu_box_item *item)
     into->best = better(into->best, item);
 }
 
-static void refit(tu_box_tree *tree, branch at)
+static void refit(tu_box_tree *tree, tu_branch at)
 {
     node fitted = {{INFINITY, INFINITY, -INFINITY, -INFINITY}, NULL, 0};
     if (is_leaf(at)) {
@@ -124,11 +108,11 @@ static bool sort_by_widest_side(const planting *from, tu_range items)
     return tu_sort_ranked(from->order + items.begin, items.end - items.begin);
 }
 
-static bool plant(tu_box_tree *tree, const planting *from, branch at)
+static bool plant(tu_box_tree *tree, const planting *from, tu_branch at)
 {
     if (!is_leaf(at) &&
-        !(sort_by_widest_side(from, at.items) && plant(tree, from, child_of(at, false)) &&
-          plant(tree, from, child_of(at, true))))
+        !(sort_by_widest_side(from, at.items) && plant(tree, from, tu_half_of(at, false)) &&
+          plant(tree, from, tu_half_of(at, true))))
         return false;
     for (int64_t i = at.items.begin; is_leaf(at) && i < at.items.end; i++) {
         const int64_t rank = from->order[i].row;
@@ -154,11 +138,13 @@ tu_box_tree *tu_box_tree_new(const tu_box_list *list, const int64_t *rows, int64
         return NULL;
     *tree = (tu_box_tree){count, tu_scratch((size_t)count * sizeof(tu_box_item)),
                           tu_scratch((size_t)count * sizeof(int64_t)),
-                          tu_scratch((size_t)(4 * count / LEAF + 2) * sizeof(node))};
+                          tu_scratch(tu_halving_nodes(count, LEAF) * sizeof(node))};
     for (int64_t i = 0; i < count; i++)
         from.order[i].row = i;
-    return tree->items && tree->places && tree->nodes && plant(tree, &from, root_of(tree)) ? tree
-                                                                                           : NULL;
+    return tree->items && tree->places && tree->nodes &&
+                   plant(tree, &from, tu_root_branch(tree->count))
+               ? tree
+               : NULL;
 }
 
 tu_box_item *tu_box_tree_item(const tu_box_tree *tree, int64_t rank)
@@ -171,16 +157,16 @@ tu_box_item *tu_box_tree_best(const tu_box_tree *tree)
     return tree->nodes[1].best;
 }
 
-static void refit_above(tu_box_tree *tree, branch at, int64_t place)
+static void refit_above(tu_box_tree *tree, tu_branch at, int64_t place)
 {
     if (!is_leaf(at))
-        refit_above(tree, child_of(at, place >= child_of(at, true).items.begin), place);
+        refit_above(tree, tu_half_of(at, place >= tu_half_of(at, true).items.begin), place);
     refit(tree, at);
 }
 
 void tu_box_tree_update(tu_box_tree *tree, const tu_box_item *item)
 {
-    refit_above(tree, root_of(tree), item - tree->items);
+    refit_above(tree, tu_root_branch(tree->count), item - tree->items);
 }
 
 typedef struct {
@@ -190,7 +176,7 @@ typedef struct {
 } search;
 
 /* Returns whether anything changed. */
-static bool visit_branch(tu_box_tree *tree, branch at, const search *job)
+static bool visit_branch(tu_box_tree *tree, tu_branch at, const search *job)
 {
     if (!overlap(tree->nodes[at.node].bounds, job->box))
         return false;
@@ -202,8 +188,8 @@ static bool visit_branch(tu_box_tree *tree, branch at, const search *job)
                 has_changed |= job->visit(job->context, item);
         }
     } else {
-        has_changed = visit_branch(tree, child_of(at, false), job);
-        has_changed |= visit_branch(tree, child_of(at, true), job);
+        has_changed = visit_branch(tree, tu_half_of(at, false), job);
+        has_changed |= visit_branch(tree, tu_half_of(at, true), job);
     }
     if (has_changed)
         refit(tree, at);
@@ -212,5 +198,5 @@ static bool visit_branch(tu_box_tree *tree, branch at, const search *job)
 
 void tu_box_tree_visit(tu_box_tree *tree, const double box[4], tu_box_visit *visit, void *context)
 {
-    visit_branch(tree, root_of(tree), &(search){box, visit, context});
+    visit_branch(tree, tu_root_branch(tree->count), &(search){box, visit, context});
 }
