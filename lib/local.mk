@@ -257,6 +257,8 @@ library_sources = \
 	lib/dataset/voc/xml.h \
 	lib/dataset/write/arrivals.c \
 	lib/dataset/write/arrivals.h \
+	lib/dataset/write/foreign.c \
+	lib/dataset/write/foreign.h \
 	lib/dataset/write/losses.c \
 	lib/dataset/write/losses.h \
 	lib/dataset/write/mask_colours.c \
@@ -786,6 +788,7 @@ library_sources = \
 	lib/op/gpu/plan.h \
 	lib/op/gpu/spectra.c \
 	lib/op/gpu/spectra.h \
+	lib/op/halving.h \
 	lib/op/image/augment.c \
 	lib/op/image/augment.h \
 	lib/op/image/augment_batch.c \

@@ -18,6 +18,10 @@ load helpers
     check mended
 }
 
+@test "audit: parts of YOLO that list the same pictures leak" {
+    check listed_twice
+}
+
 @test "audit: edited copies are found, and other pictures left alone" {
     check copies
 }

@@ -71,6 +71,18 @@ load helpers
     check parts.in_place
 }
 
+@test "editing: other programs' layouts are divided in place" {
+    check parts.other_layouts
+}
+
+@test "editing: val beside valid, and messages that name the cause" {
+    check parts.spellings_of_val
+}
+
+@test "editing: a table of boxes keeps the keys and parts" {
+    check parts.through_a_table
+}
+
 @test "editing: old parts may have the same names" {
     check parts.colliding_names
 }

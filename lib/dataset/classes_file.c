@@ -27,7 +27,8 @@ static bool add_numbered(tu_classes *classes, const tu_tree *map)
         int64_t number = 0;
         if (!tu_parse_int(entry->name, &number) || number < 0 ||
             tu_classes_find_id(given, number) >= 0)
-            return tu_fail("line %u: '%s' is not a new class number", entry->line, entry->name);
+            return tu_fail("'%s' is not a new class number", entry->name) ||
+                   (entry->line > 0 && tu_fail_in("line %u", entry->line));
         if (!tu_classes_add(given, *entry->text ? entry->text : entry->name, number))
             return false;
     }

@@ -42,7 +42,17 @@ const char *tu_mended_boxes(const tu_record *record)
     return note_on(record, "boxes");
 }
 
+static const char *field_for_part(const tu_record *record)
+{
+    return tu_record_get(record, TU_SPLIT) ? TU_SPLIT : "key";
+}
+
+bool tu_note_other_part(tu_record *record, const char *part)
+{
+    return !part || tu_note_mending(record, field_for_part(record), part);
+}
+
 const char *tu_mended_part(const tu_record *record)
 {
-    return note_on(record, TU_SPLIT);
+    return note_on(record, field_for_part(record));
 }

@@ -11,9 +11,12 @@ enum { TU_WAS_REVERSED = 'r' };
  * swapped; "" if none has them so. */
 const char *tu_find_reversed_boxes(const tu_record *record);
 
-/* Notes that text on `boxes`; or on `split`, another part that lists the sample. The note may be
- * empty, but is NULL only after a failure. */
+/* Notes that text on `boxes`. The note may be empty, but is NULL only after a failure. */
 bool tu_note_mending(tu_record *record, const char *field, const char *note);
+
+/* Notes another part that lists the sample, unless that is NULL: on `split`, else on `key`. A
+ * sample without a part is then one that train lists. */
+bool tu_note_other_part(tu_record *record, const char *part);
 
 /* Those notes, which the scope owns; NULL if there is none. */
 const char *tu_mended_boxes(const tu_record *record);

@@ -157,6 +157,33 @@ def mended():
         ["tpipe", "tread coco.json --images set/images | tinfo --audit --json"])) == report
 
 
+def listed_twice():
+    for i, name in enumerate(["train/a", "train/b", "val/c"]):
+        put(f"set/images/{name}.png", png(noise(i)))
+        put(f"set/labels/{name}.txt", b"0 .5 .5 .5 .5\n")
+    put("set/all.txt", b"./images/train/a.png\n./images/train/b.png\n")
+    for parts, leaks in {
+        "train: images/train, val: images/val": [],
+        "train: images/train, val: images/val, valid: images/val": [],
+        "train: images/val, val: images/val": [],
+        "train: images/train, val: images/train": [["train", "val"]] * 2,
+        "train: images/train, val: ./images/train/": [["train", "val"]] * 2,
+        "train: images/train, val: all.txt": [["train", "val"]] * 2,
+        "train: all.txt, val: all.txt": [["train", "val"]] * 2,
+        "train: [images/train], val: [images/train, images/val]": [["train", "val"]] * 2,
+        "train: images/train, val: images/train, test: images/val": [["train", "val"]] * 2,
+        "train: images/train, val: images/val, test: images/train": [["train", "test"]] * 2,
+        "train: images/train, val: images/val, test: images/val": [["val", "test"]],
+        "train: images, val: images": [["train", "val"]] * 3,
+    }.items():
+        put("set/data.yaml", "{" + parts + ", names: [cat]}")
+        for options in "", "--no-images --prefix-keys":
+            found = audit_after(f"tread set {options}")["findings"]
+            assert listed(found, "parts") == [("leak", pair) for pair in leaks], (parts, found)
+        for options in "--split val", "--parts train=.5,val=.5 -q":
+            assert not audit_after(f"tread set {options}")["findings"], (parts, options)
+
+
 def jpeg(picture, quality):
     out = io.BytesIO()
     picture.save(out, "JPEG", quality=quality)

@@ -6,6 +6,7 @@
 #include "core/threads.h"
 #include "dataset/audit/state.h"
 #include "dataset/mended.h"
+#include "dataset/names.h"
 #include "op/batch.h"
 
 /* What a prepared record gains: its samples' fingerprints, and the name of the pictures' field. */
@@ -209,6 +210,13 @@ static bool find_original(tu_audit *audit, const tu_fingerprint *print, const ch
     return tu_dict_put(audit->originals, &hash, sizeof hash, sample->original);
 }
 
+/* One without a part, which another part lists too, is train's. */
+static const char *part_of(const tu_record *record)
+{
+    const char *split = text_of(record, TU_SPLIT);
+    return split || !tu_mended_part(record) ? split : "train";
+}
+
 /* A picture that two parts list comes only once. */
 static bool note_other_part(tu_audit *audit, const tu_record *record)
 {
@@ -217,10 +225,13 @@ static bool note_other_part(tu_audit *audit, const tu_record *record)
         return true;
     const int64_t sample = (int64_t)audit->samples.count - 1;
     const int64_t part = find_part(audit, other);
+    const int64_t own = audit->samples.items[sample].part;
+    const bool own_leads = tu_role_of_part(part_of(record)) < tu_role_of_part(other);
     tu_remark remark = TU_BARE_REMARK;
     remark.is_exact = true;
-    return part >= 0 && tu_array_push(&audit->mentions, (tu_mention){sample, part}) &&
-           tu_audit_mention(audit, sample) &&
+    return part >= 0 &&
+           tu_array_push(&audit->mentions, (tu_mention){sample, own_leads ? own : part}) &&
+           tu_array_push(&audit->mentions, (tu_mention){sample, own_leads ? part : own}) &&
            tu_audit_remark(audit, TU_LEAK, audit->mentions.count - 2, remark);
 }
 
@@ -228,8 +239,8 @@ static bool add_sample(tu_audit *audit, const tu_record *record, const tu_finger
                        const char *file)
 {
     TU_SCOPE;
-    tu_audit_sample sample = {audit->keys->length, find_part(audit, text_of(record, TU_SPLIT)),
-                              TU_NOTHING, (int64_t)audit->samples.count, TU_NOTHING};
+    tu_audit_sample sample = {audit->keys->length, find_part(audit, part_of(record)), TU_NOTHING,
+                              (int64_t)audit->samples.count, TU_NOTHING};
     const char *key = text_of(record, "key");
     if (key || file)
         tu_text_printf(audit->keys, "%s", key ? key : file);

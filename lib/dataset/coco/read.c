@@ -4,6 +4,7 @@
 #include "dataset/coco/fields.h"
 #include "dataset/coco/files.h"
 #include "dataset/read/loading.h"
+#include "dataset/read/parts.h"
 #include "io/text_file.h"
 
 typedef struct {
@@ -105,16 +106,19 @@ static bool choose_parts(const tu_dataset *dataset, coco_dataset *self)
 {
     const char *split = dataset->options->split;
     const tu_coco_files *files = tu_coco_files_in(dataset->source, dataset->entries);
-    if (!files || !tu_array_scoped(&self->parts))
+    tu_classes *names = tu_classes_new();
+    if (!files || !names || !tu_array_scoped(&self->parts))
         return false;
     for (size_t i = 0; i < files->count; i++) {
         const part one = {files->items[i].path, files->items[i].part};
+        if (one.name && tu_classes_intern(names, one.name) < 0)
+            return false;
         if ((!split || (one.name && strcmp(one.name, split) == 0)) &&
             !tu_array_push(&self->parts, one))
             return false;
     }
     if (self->parts.count == 0)
-        return split ? tu_fail("%s has no part named '%s'", dataset->source, split)
+        return split ? tu_fail_no_part(dataset->source, split, names)
                      : tu_fail("%s has no annotations.json; name the JSON file", dataset->source);
     return self->parts.count == 1 || !dataset->options->detections ||
            tu_fail_usage("%s has several parts; --split says which the detections are for",

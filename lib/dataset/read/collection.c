@@ -341,8 +341,7 @@ static bool set_part(const source *from, const tu_sample *sample, tu_record *rec
     const tu_tensor *own = tu_record_get(record, TU_SPLIT);
     return !from->tells_parts || !sample->split ||
            (own && (own->shape.rank > 0 || tu_own_part(record))) ||
-           (tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split)) &&
-            (!sample->also_in || tu_note_mending(record, TU_SPLIT, sample->also_in)));
+           tu_record_set(record, TU_SPLIT, tu_tensor_string(sample->split));
 }
 
 bool tu_collection_load(const tu_collection *collection, tu_record *record, bool defers)
@@ -361,7 +360,8 @@ bool tu_collection_load(const tu_collection *collection, tu_record *record, bool
            tu_fit_annotation(&loading) && tu_paint_masks(&loading) &&
            tu_joint_classes_apply(collection->classes, from->class_names, record) &&
            tu_name_mask_classes(collection->masks, record) &&
-           set_part(from, loading.sample, record);
+           set_part(from, loading.sample, record) &&
+           tu_note_other_part(record, loading.sample->also_in);
 }
 
 const tu_record *tu_collection_peek(const tu_collection *collection, const tu_ticket *ticket)

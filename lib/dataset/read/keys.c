@@ -37,6 +37,13 @@ bool tu_ticket_key_pieces(const tu_ticket *ticket, const char *prefix, tu_key_pi
     return pieces->name;
 }
 
+const char *tu_old_place(const tu_key_pieces *pieces)
+{
+    return *pieces->folder && strcmp(tu_part_of_folder(pieces->folder), pieces->part) != 0
+               ? pieces->folder
+               : pieces->part;
+}
+
 /* The last `depth` names in a path, joined by hyphens, without a file's extension. */
 static const char *name_of_source(const char *source, size_t depth, bool *is_whole)
 {

@@ -14,6 +14,10 @@ typedef struct {
 /* `prefix`, unless NULL, becomes the name's first folder. */
 bool tu_ticket_key_pieces(const tu_ticket *ticket, const char *prefix, tu_key_pieces *pieces);
 
+/* What tells a sample from others of its name: its part, unless that lists it from the folder of
+ * another. */
+const char *tu_old_place(const tu_key_pieces *pieces);
+
 /* A different name for each source: its own, with as many folders above it as that takes. */
 const char **tu_name_sources(const tu_words *sources);
 

@@ -24,6 +24,7 @@ struct tu_new_parts {
     tu_classes *classes;
     TU_ARRAY(int64_t) labels;
     bool has_labels;
+    tu_classes *old_names;
 };
 
 static bool parse_part(tu_new_parts *self, const char *word)
@@ -69,7 +70,8 @@ tu_new_parts *tu_new_parts_parse(const char *text)
     self->names = tu_classes_new();
     self->old_parts = tu_dict_new();
     self->classes = tu_classes_new();
-    bool ok = self->names && self->old_parts && self->classes &&
+    self->old_names = tu_classes_new();
+    bool ok = self->names && self->old_names && self->old_parts && self->classes &&
               tu_array_scoped(&self->candidates) && tu_array_scoped(&self->labels);
     for (size_t i = 0; ok && i < words.count; i++)
         ok = parse_part(self, words.items[i]);
@@ -96,16 +98,17 @@ static bool add_labels(tu_new_parts *self, const tu_classes *classes)
 
 bool tu_new_parts_add(tu_new_parts *self, const tu_key_pieces *key, const tu_classes *classes)
 {
-    const char *twin_name = tu_name_with_part(key->name, key->part);
+    const char *twin_name = tu_name_with_part(key->name, tu_old_place(key));
     const int64_t same = tu_classes_find(self->names, key->part);
     const int64_t first_label = (int64_t)self->labels.count;
-    if (!twin_name || (classes && !add_labels(self, classes)))
+    if (!twin_name || (classes && !add_labels(self, classes)) ||
+        (*key->part && tu_classes_intern(self->old_names, key->part) < 0))
         return false;
     const candidate one = {tu_hash_string(0, key->name),
                            tu_hash_string(0, twin_name),
                            {first_label, (int64_t)self->labels.count},
                            same >= 0 && self->is_kept[same] ? (int)same : NOT_KEPT};
-    const int64_t old_part = (int64_t)(tu_hash_string(0, key->part) >> 1);
+    const int64_t old_part = (int64_t)(tu_hash_string(0, tu_old_place(key)) >> 1);
     const int64_t *earlier = tu_dict_find(self->old_parts, &one.name, sizeof one.name);
     return tu_array_push(&self->candidates, one) &&
            (one.part != NOT_KEPT ||
@@ -119,6 +122,16 @@ static bool has_twin_elsewhere(const tu_new_parts *self, const candidate *one)
            *tu_dict_find(self->old_parts, &one->name, sizeof one->name) == SEVERAL_PARTS;
 }
 
+static bool fail_to_keep(const tu_new_parts *self, const char *name)
+{
+    for (size_t i = 0; i < self->old_names->list.count; i++) {
+        const char *old = self->old_names->list.items[i].name;
+        if (tu_role_of_part(old) != TU_NO_PART && tu_role_of_part(old) == tu_role_of_part(name))
+            return tu_fail_usage("there is no part %s to keep, but there is %s", name, old);
+    }
+    return tu_fail_usage("there is no part %s to keep", name);
+}
+
 static bool report_sizes(const tu_new_parts *self)
 {
     size_t sizes[TU_MOST_PARTS] = {0};
@@ -127,7 +140,7 @@ static bool report_sizes(const tu_new_parts *self)
     for (size_t i = 0; i < self->names->list.count; i++) {
         const char *name = self->names->list.items[i].name;
         if (sizes[i] == 0 && self->is_kept[i])
-            return tu_fail_usage("there is no part %s to keep", name);
+            return fail_to_keep(self, name);
         if (sizes[i] == 0 && self->shares[i] > 0)
             tu_warn("%s gets none of the %zu samples", name, self->candidates.count);
         tu_explain("%s has %zu samples", name, sizes[i]);

@@ -6,6 +6,7 @@
 #include "core/carried.h"
 #include "core/element.h"
 #include "core/log.h"
+#include "dataset/mended.h"
 #include "dataset/read/class_editor.h"
 #include "dataset/read/loading.h"
 #include "dataset/read/new_parts.h"
@@ -291,7 +292,8 @@ const char *tu_selection_key(const tu_selection *self, const tu_choice *choice)
         return tu_ticket_key(&choice->ticket);
     if (!find_pieces(self, &choice->ticket, &key))
         return NULL;
-    const char *name = choice->has_twin ? tu_name_with_part(key.name, key.part) : key.name;
+    const char *name =
+        choice->has_twin ? tu_name_with_part(key.name, tu_old_place(&key)) : key.name;
     if (self->parts)
         key.folder = self->only_part == ALL_PARTS ? new_part_of(self, choice) : "";
     return name && *key.folder ? tu_sprintf("%s/%s", key.folder, name) : name;
@@ -325,6 +327,13 @@ static bool enter_part(const tu_selection *self, tu_record *record, tu_tensor *p
     return !tu_record_get(record, TU_SPLIT) || tu_record_remove(record, TU_SPLIT);
 }
 
+/* A new part ends any leak between the old ones, but a new name alone does not. */
+static bool give_key(tu_record *record, tu_tensor *key, bool keeps_part)
+{
+    const char *other = keeps_part ? tu_mended_part(record) : NULL;
+    return tu_record_set(record, "key", key) && tu_note_other_part(record, other);
+}
+
 bool tu_selection_load(const tu_selection *self, tu_record *record, bool defers)
 {
     tu_tensor *key = tu_record_get(record, NEW_KEY);
@@ -333,7 +342,7 @@ bool tu_selection_load(const tu_selection *self, tu_record *record, bool defers)
            (!part || tu_record_remove(record, NEW_PART)) &&
            tu_collection_load(self->collection, record, defers) &&
            (!self->editor || tu_edit_classes(self->editor, record)) &&
-           (!part || enter_part(self, record, part)) && (!key || tu_record_set(record, "key", key));
+           (!part || enter_part(self, record, part)) && (!key || give_key(record, key, !part));
 }
 
 bool tu_selection_check_list(const tu_selection *self)

@@ -25,6 +25,7 @@ static const char *const spellings[MEANINGS] = {
     [TU_COLUMN_WIDTH] = "imagewidth|imgwidth|width|w",
     [TU_COLUMN_SCORE] = "score|confidence|conf",
     [TU_COLUMN_PART] = "split|subset|set",
+    [TU_COLUMN_KEY] = "frame",
     [BOX_WIDTH] = "bboxwidth|bboxw|boxwidth|boxw|w|width",
     [BOX_HEIGHT] = "bboxheight|bboxh|boxheight|boxh|h|height",
     [CENTRE_X] = "xcenter|xcentre|centerx|centrex|cx|xc",
@@ -127,12 +128,13 @@ static bool fits_header(header *row, tu_table_layout *layout)
         place[TU_COLUMN_Y1] = take_column(row, BOX_HEIGHT);
     }
     int edges = 0;
-    for (int column = TU_COLUMN_X0; column < TU_COLUMNS; column++) {
+    for (int column = TU_COLUMN_X0; column < TU_COLUMN_KEY; column++) {
         if (column > TU_COLUMN_Y1)
             place[column] = column == TU_COLUMN_SCORE && edges == 0 ? -1 : take_column(row, column);
         else
             edges += place[column] >= 0;
     }
+    place[TU_COLUMN_KEY] = layout->is_own ? take_column(row, TU_COLUMN_KEY) : -1;
     if (place[TU_COLUMN_FILE] < 0 || (edges != 4 && (edges > 0 || place[TU_COLUMN_CLASS] < 0)))
         return false;
     layout->has_fractions = edges == 4 && place[TU_COLUMN_CLASS] >= 0 &&
@@ -168,7 +170,7 @@ static bool is_sample(const header *row)
 
 static bool fits_plain_row(const header *row, tu_table_layout *layout)
 {
-    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1, -1}};
+    *layout = (tu_table_layout){.place = {0, 5, 1, 2, 3, 4, -1, -1, -1, -1, -1}};
     return row->count == PLAIN_LENGTH && has_box(row) && names_picture(row);
 }
 

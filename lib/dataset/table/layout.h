@@ -18,6 +18,7 @@ typedef enum {
     TU_COLUMN_WIDTH,
     TU_COLUMN_SCORE,
     TU_COLUMN_PART,
+    TU_COLUMN_KEY, /* Only beside a path, in a table that --header wrote. */
     TU_COLUMNS,
 } tu_column;
 

@@ -110,11 +110,29 @@ int64_t tu_sheet_picture(tu_dataset *dataset, tu_sheet *sheet, const char *name)
                : -1;
 }
 
-static int64_t picture_in(tu_dataset *dataset, tu_sheet *sheet, const tu_csv_cell *cell)
+/* A sample keeps the key that it had when --header wrote it. */
+static bool take_key(const tu_dataset *dataset, tu_sample *sample, const tu_csv_cell *cell)
 {
+    if (cell->text.size == 0 || sample->split)
+        return true;
+    const char *key = tu_cell_string(cell);
+    const char *split = dataset->options->split;
+    const char *name = key && split ? tu_path_below(split, key) : NULL;
+    sample->key = name ? name : key;
+    return key;
+}
+
+static int64_t picture_in(tu_dataset *dataset, tu_sheet *sheet, const tu_csv_cell *cells)
+{
+    const tu_csv_cell *cell = &cells[TU_COLUMN_FILE];
     const int64_t *known = tu_dict_find(sheet->by_name, cell->text.data, cell->text.size);
-    const char *name = known ? NULL : tu_cell_string(cell);
-    return known ? *known : name ? tu_sheet_picture(dataset, sheet, name) : -1;
+    if (known)
+        return *known;
+    const char *name = tu_cell_string(cell);
+    const int64_t number = name ? tu_sheet_picture(dataset, sheet, name) : -1;
+    return number >= 0 && take_key(dataset, &dataset->samples->items[number], &cells[TU_COLUMN_KEY])
+               ? number
+               : -1;
 }
 
 static bool note_part(tu_sample *sample, const tu_csv_cell *cell, bool is_first_row)
@@ -179,7 +197,7 @@ bool tu_read_sheet(tu_dataset *dataset, tu_sheet *sheet)
             continue;
         if (cells[TU_COLUMN_FILE].kind == TU_CELL_EMPTY)
             return tu_fail("%s: line %" PRId64 ": the row names no picture", path, start.line);
-        const int64_t number = picture_in(dataset, sheet, &cells[TU_COLUMN_FILE]);
+        const int64_t number = picture_in(dataset, sheet, cells);
         if (number < 0)
             return false;
         tu_table_picture *owner = &self->pictures.items[number];

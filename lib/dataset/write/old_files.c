@@ -46,7 +46,7 @@ bool tu_find_foreign_samples(tu_writer *writer, const tu_dataset_kind *kind)
     if (!writer->is_new && !tu_probe_old_dataset(writer, writer->kind->name, kind, &old))
         return false;
     if (old && old->samples->count > 0)
-        writer->foreign = old->samples;
+        writer->foreign = old;
     return true;
 }
 

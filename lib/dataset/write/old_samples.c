@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "dataset/write/arrivals.h"
+#include "dataset/write/foreign.h"
 #include "dataset/write/neighbours.h"
 #include "dataset/write/old_review.h"
 #include "dataset/write/placing.h"
@@ -40,23 +41,6 @@ bool tu_adds_to_parts(const tu_writer *writer)
     const bool is_loose = tu_has_loose_samples(writer->kind) && tu_writes_part(writer, "");
     return !options->replaces &&
            (options->adds || writer->portion >= TU_SHARD_OF_DATASET || is_loose);
-}
-
-/* The new files will hide those of another layout, so the run must give all of them again. */
-static bool note_foreign(const settling *self)
-{
-    const tu_writer *writer = self->writer;
-    for (size_t i = 0; writer->foreign && i < writer->foreign->count; i++) {
-        TU_SCOPE;
-        const tu_sample *sample = &writer->foreign->items[i];
-        if (!writer->options->replaces && !tu_new_sample_for(writer, sample))
-            return tu_fail("%s is not laid out as twrite does it, and would lose the sample %s; "
-                           "write to another folder, or say --replace",
-                           writer->options->path, sample->key);
-        if (!tu_file_set_add(self->foreign, sample->path))
-            return false;
-    }
-    return true;
 }
 
 static bool note_old_parts(const settling *self, const tu_old_samples *olds)
@@ -298,8 +282,9 @@ bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples)
                      .dropped_stems = tu_dict_new(),
                      .changed = tu_file_set_new()};
     if (!samples || !self.old_parts || !self.foreign || !self.dropped || !self.dropped_stems ||
-        !self.changed || !note_foreign(&self) || !note_old_parts(&self, samples) ||
-        !tu_find_arrivals(writer, samples, &self.arrivals) || !settle_all(&self, samples) ||
+        !self.changed || !note_old_parts(&self, samples) ||
+        !tu_find_arrivals(writer, samples, &self.arrivals) ||
+        !tu_check_foreign_samples(&self.arrivals, self.foreign) || !settle_all(&self, samples) ||
         !tu_check_neighbours(writer, self.changed))
         return false;
     if (self.counts[DROPPED] > 0 && !writer->options->replaces && !check_dropped(&self, samples))
@@ -308,5 +293,5 @@ bool tu_settle_old_samples(const tu_writer *writer, tu_old_samples *samples)
                "%zu are removed",
                self.counts[STAYS], self.counts[REWRITTEN], self.counts[MOVED],
                self.counts[DROPPED]);
-    return true;
+    return tu_warn_of_unused_pictures(writer, samples);
 }

@@ -203,6 +203,7 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
     item->part = item->stem ? enter_part(writer, part) : -1;
     if (item->part < 0)
         return false;
+    writer->has_shortened_key |= writer->kind == &tu_yolo_writer && strstr(item->key, "images/");
     /* Parts may each count their samples from the start. */
     const int64_t *twin = writer->kind->shares_folders ? find_stem(writer, item->stem) : NULL;
     if (twin && writer->samples.items[*twin].part != item->part)
@@ -210,7 +211,7 @@ bool tu_place_item(tu_writer *writer, tu_item *item)
     if (item->stem && !writer->kind->takes_twins && find_stem(writer, item->stem))
         return tu_fail("an earlier record has the same key%s, and would be overwritten; "
                        "tread --prefix-keys and taugment --copies give each its own",
-                       writer->kind == &tu_yolo_writer ? " but for any folder named images" : "");
+                       writer->has_shortened_key ? " but for any folder named images" : "");
     return item->stem;
 }
 

@@ -6,7 +6,7 @@
 #define TU_DATASET_WRITE_WRITER_H
 
 #include "dataset/classes.h"
-#include "dataset/files.h"
+#include "dataset/dataset.h"
 #include "dataset/write/losses.h"
 #include "format/image/image.h"
 #include "io/transaction.h"
@@ -57,7 +57,8 @@ typedef struct {
     bool is_new;                 /* PATH was not there at first. */
     const char *picture_folder;  /* At first the kind's. */
     tu_old_layout old;
-    const tu_samples *foreign; /* The old samples, if they are not where the kind puts its own. */
+    const tu_dataset
+        *foreign; /* The old one, if its samples are not where the kind puts its own. */
 
     tu_classes *parts;            /* The names of those written; only "" if there are none. */
     TU_ARRAY(void *) part_states; /* What the kind keeps for each: counted objects. */
@@ -79,8 +80,9 @@ typedef struct {
     bool reads_itself;  /* One of those is inside PATH. */
     const char *last_home;
     bool changes_pictures;
-    tu_classes *vacated; /* The paths of folders that go, if they are empty in the end. */
-    int64_t masks;       /* How many items have had one. */
+    bool has_shortened_key; /* It has left a folder named images out of one. */
+    tu_classes *vacated;    /* The paths of folders that go, if they are empty in the end. */
+    int64_t masks;          /* How many items have had one. */
     tu_text *colour_map;
 } tu_writer;
 

@@ -223,6 +223,13 @@ static bool has_part(const layout *self, const char *name)
     return false;
 }
 
+/* Joined datasets may spell it differently, and Ultralytics would never look at the others. */
+static bool is_named_alike(const layout *self, const char *part, const char *name)
+{
+    return strcmp(part, name) == 0 || (!self->writer->options->split && strcmp(name, "val") == 0 &&
+                                       tu_is_any_of(part, "valid|validation"));
+}
+
 /* The folders of the parts of that name, else of those with that role, as a list or one string.
  * NULL if there are none. `nodes` has room for all parts and one more. */
 static const tu_tree *folders_of(const layout *self, const char *name, tu_tree *nodes)
@@ -231,7 +238,7 @@ static const tu_tree *folders_of(const layout *self, const char *name, tu_tree *
     size_t count = 0;
     for (size_t i = 0; i < self->parts->count; i++) {
         const tu_sample *part = &self->parts->items[i];
-        if (is_named ? strcmp(part->key, name) == 0
+        if (is_named ? is_named_alike(self, part->key, name)
                      : tu_role_of_part(part->key) == tu_role_of_part(name))
             nodes[++count] = (tu_tree){.kind = TU_TREE_STRING, .text = part->path, .span = 1};
     }

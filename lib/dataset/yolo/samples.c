@@ -10,12 +10,14 @@ typedef struct {
     const tu_yolo_source *source;
     const tu_read_options *options;
     tu_samples *samples;
-    tu_dict *seen;      /* The folders and lists so far, and the pictures with their places. */
+    tu_dict *seen;      /* The pictures so far, with their places. */
+    tu_dict *visits;    /* The folders and lists so far, each after its part's role. */
     tu_samples *shared; /* Train's pictures that this part has too; their numbers are the places. */
     size_t train_count;
 
     /* Of the part being added. Without a name, the pictures' folders say what parts they are in. */
     const char *part;
+    const char *member; /* What the YAML file calls it; NULL without one. */
     bool is_flat;
 } finder;
 
@@ -55,6 +57,17 @@ static const char *split_of(const finder *self, const char *key)
                : self->part;
 }
 
+/* A picture is given only once, so this is all that tells the audit of the leak. */
+static void note_listed_again(const finder *self, tu_sample *picture)
+{
+    const char *part = self->member ? self->member : self->part;
+    const tu_part_role role = part ? tu_role_of_part(part) : TU_NO_PART;
+    if (!self->options->split && !picture->also_in &&
+        (role == TU_VAL_PART || role == TU_TEST_PART) &&
+        !(picture->split && tu_role_of_part(picture->split) == role))
+        picture->also_in = part;
+}
+
 static bool add_batch(const finder *self, tu_yolo_batch batch, const char *label_folder)
 {
     const tu_part_role role = self->part ? tu_role_of_part(self->part) : TU_NO_PART;
@@ -64,6 +77,8 @@ static bool add_batch(const finder *self, tu_yolo_batch batch, const char *label
     for (size_t i = 0; i < batch.pictures->count; i++) {
         tu_sample picture = batch.pictures->items[i];
         const int64_t *place = tu_dict_find(self->seen, picture.path, strlen(picture.path));
+        if (place)
+            note_listed_again(self, &self->samples->items[*place]);
         if (place &&
             (role == TU_NO_PART || role == TU_TRAIN_PART || *place >= (int64_t)self->train_count))
             continue;
@@ -155,11 +170,12 @@ static bool add_list(const finder *self, const char *root, const char *list)
 
 static bool add_place(const finder *self, const char *root, const char *path)
 {
-    if (tu_dict_find(self->seen, path, strlen(path)))
-        return true;
-    /* Another part may yet take the pictures of one of train's. */
-    const bool is_trains = self->part && tu_role_of_part(self->part) == TU_TRAIN_PART;
-    return (is_trains || tu_dict_put(self->seen, path, strlen(path), INT64_MAX)) &&
+    /* A part of another role may yet take these pictures, or share them. */
+    const char *visit =
+        tu_sprintf("%d %s", (int)(self->part ? tu_role_of_part(self->part) : TU_NO_PART), path);
+    if (!visit || tu_dict_find(self->visits, visit, strlen(visit)))
+        return visit;
+    return tu_dict_put(self->visits, visit, strlen(visit), 0) &&
            (tu_is_folder(path) ? add_folder(self, root, path, NULL) : add_list(self, root, path));
 }
 
@@ -222,13 +238,14 @@ static bool has_any_part(const finder *self)
 }
 
 /* Whether a member has the pictures of another part that is named after them, as train has in
- * "train: images/test, test: images/test". Ultralytics demands both train and val. */
+ * "train: images/test, test: images/test". Ultralytics demands both train and val. But one that has
+ * train's pictures is a leak. */
 static bool stands_in(const tu_tree *yaml, const tu_tree *member)
 {
     const tu_tree *train = tu_tree_get(yaml, "train");
     const char *folder = tu_path_below("images", member->text);
     if (!folder || !train || strcmp(train->text, member->text) != 0 ||
-        !tu_is_any_of(member->name, "train|val") ||
+        !tu_is_any_of(member->name, "train|val") || tu_role_of_part(folder) == TU_TRAIN_PART ||
         tu_role_of_part(folder) == tu_role_of_part(member->name))
         return false;
     TU_EACH_CHILD(other, yaml)
@@ -259,10 +276,16 @@ static bool has_one_place(const tu_tree *yaml)
     return count > 1;
 }
 
-static bool repeats_train(const finder *self, const tu_tree *member)
+/* A member that repeats train needs no second search. `count` is the number of train's pictures. */
+static bool add_or_repeat(finder *self, const tu_tree *member, size_t count)
 {
     const char *train = tu_tree_text(self->source->yaml, "train");
-    return self->train_count > 0 && train && *train && strcmp(train, member->text) == 0;
+    self->member = member->name;
+    if (count == 0 || !train || !*train || strcmp(train, member->text) != 0)
+        return add_member(self, member);
+    for (size_t i = 0; i < count; i++)
+        note_listed_again(self, &self->samples->items[i]);
+    return true;
 }
 
 /* A picture of several parts is in the first of val, test, train and the others. */
@@ -278,8 +301,8 @@ static bool add_parts(finder *self)
         {
             self->part = is_one ? NULL : member->name;
             if (is_chosen(self, member) && tu_role_of_part(member->name) == order[i] &&
-                !(is_whole && stands_in(yaml, member)) && !repeats_train(self, member) &&
-                !add_member(self, member))
+                !(is_whole && stands_in(yaml, member)) &&
+                !add_or_repeat(self, member, is_one ? self->samples->count : self->train_count))
                 return false;
         }
     }
@@ -371,8 +394,9 @@ static bool add_samples(finder *self)
 
 tu_samples *tu_yolo_find_samples(const tu_yolo_source *source, const tu_read_options *options)
 {
-    finder self = {source, options, tu_samples_new(), tu_dict_new(), tu_samples_new()};
-    if (!self.samples || !self.seen || !self.shared || !add_samples(&self))
+    finder self = {source,        options,       tu_samples_new(),
+                   tu_dict_new(), tu_dict_new(), tu_samples_new()};
+    if (!self.samples || !self.seen || !self.visits || !self.shared || !add_samples(&self))
         return NULL;
     tu_samples_sort(self.samples);
     return self.samples;

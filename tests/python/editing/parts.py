@@ -9,6 +9,8 @@ import yaml
 
 import tu
 from dataset_files import KINDS, files, keys, put
+from dataset_writers import picture
+from file_bytes import encoded
 
 from .samples import class_folders, contents, parts_of, scene, scenes, shell, text, write
 
@@ -145,6 +147,99 @@ def in_place():
         assert not list(Path(kind).rglob("*test*")) + list(Path(kind).rglob("*valid*")), kind
     described = yaml.safe_load(Path("yolo/data.yaml").read_text())
     assert "test" not in described and described["val"] == "images/val"
+
+
+OLD_PARTS = ["train"] * 6 + ["valid"] * 2 + ["test"] * 2
+
+
+def lay_out_yolo(place, entry):
+    """Ten pictures, some without labels. `entry` is a part's in the YAML file, if there is one."""
+    shutil.rmtree("d", ignore_errors=True)
+    lists = {part: "" for part in OLD_PARTS}
+    for i, part in enumerate(OLD_PARTS):
+        path = place.format(part=part, i=i, own=i - OLD_PARTS.index(part))
+        put(f"d/{path}.png", encoded(picture(i)))
+        if i % 4:
+            put(f"d/{path.replace('images', 'labels')}.txt", f"{i % 2} .5 .5 .5 .5\n")
+        lists[part] += f"./{path}.png\n"
+    for part in lists if not entry or entry.endswith(".txt") else ():
+        put(f"d/{part}.txt", lists[part])
+    if entry:
+        put("d/data.yaml", "names: [a, b]\n" + "".join(
+            f"{part.replace('valid', 'val')}: {entry.format(part)}\n" for part in lists))
+
+
+def divide_other_layout(kind, unused):
+    before, old = contents(tu.run("tread d")), files("d")
+    if unused and kind != "coco":
+        for piece in "| tbatch --head 9 | twrite", "| twrite --no-images":
+            shell(f"tread d {PARTS} {piece} {kind} d", 1)
+            assert files("d") == old
+    for seed in 1, 2:
+        read = f"tread d {PARTS} --stratify --seed {seed}"
+        planned = parts_of(tu.run(read))
+        said = shell(f"{read} | twrite {kind} d")
+        after = tu.run("tread d")
+        assert contents(after) == before and parts_of(after) == planned
+        assert ("10 of the old layout stay unused" in said) == (unused and seed == 1), said
+        assert len(list(Path("d").rglob("*.png"))) == 10 + 10 * unused
+
+
+def other_layouts():
+    for place, entry, unused in (
+        ("{part}/images/{i}", "../{}/images", True),
+        ("{part}/images/{own}", "{}/images", True),
+        ("images/{i}", "{}.txt", True),
+        ("images/{part}2017/{own}", "{}.txt", True),
+        ("images/{i}", None, False),
+    ):
+        lay_out_yolo(place, entry)
+        divide_other_layout("yolo", unused)
+    # A list takes a picture from another part's folder, and has one of that name already.
+    lay_out_yolo("images/{part}/{own}", "{}.txt")
+    first, *others = Path("d/train.txt").read_text().splitlines(True)
+    put("d/train.txt", "".join(others))
+    put("d/valid.txt", Path("d/valid.txt").read_text() + first)
+    before = contents(tu.run("tread d"))
+    shell(f"tread d {PARTS} | twrite yolo d")
+    assert contents(tu.run("tread d")) == before
+    for kind in "voc", "coco":
+        shutil.rmtree("d")
+        for part in set(OLD_PARTS):
+            write(kind, f"d/{part}", [r for r, own in zip(scenes(10), OLD_PARTS) if own == part])
+            for path in [*Path("d", part).rglob("*.png"), *Path("d", part).rglob("*.xml")]:
+                path.rename(Path("d", part, path.name))
+            for path in Path("d", part).iterdir():
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.suffix == ".json":
+                    path.rename(path.with_name("_annotations.coco.json"))
+        divide_other_layout(kind, True)
+
+
+def spellings_of_val():
+    records = [{**r, "split": part} for r, part in zip(scenes(3), ["train", "val", "valid"])]
+    write("yolo", "joined", records)
+    for _ in range(2):
+        described = yaml.safe_load(Path("joined/data.yaml").read_text())
+        assert described["val"] == ["images/val", "images/valid"]
+        assert parts_of(tu.run("tread joined")) == {
+            r["image"].tobytes(): r["split"] for r in records}
+        shell("tread joined | tinfo --audit; tread joined | twrite yolo joined")
+    write("coco", "coco", records[::2])
+    assert "it has train, valid" in shell("tread coco --split val", 1)
+    assert "but there is valid" in shell("tread coco --parts train=1,val=keep", 2)
+    assert "same key, and" in shell("tread coco coco | twrite yolo twice", 1)
+    put("config.json", '{"id2label": {"remarks": "car"}}')
+    assert "config.json: 'remarks' is not" in shell("tread coco --classes config.json", 1)
+
+
+def through_a_table():
+    write("yolo", "d", [scene(i, [i % 4, 0], f"={i}") for i in range(10)])
+    shell(f"tread --no-images d {PARTS} -o t.csv --header")
+    for options in "", "--split val":
+        assert keys(f"tread t.csv {options}") == keys(f"tread d {PARTS} {options}")
+    assert contents(tu.run("tread t.csv")) == contents(tu.run("tread d"))
 
 
 def colliding_names():

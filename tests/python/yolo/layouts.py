@@ -124,7 +124,8 @@ def other_descriptions():
         assert keys(f"tread {folder} --split train") == ["a"]
         assert keys(f"tread {folder} --split val") == ["b"]
     refused("twrite yolo r --split train", "../train/images", dog)
-    quiet("tpipe 'tread r | twrite yolo r'")
+    said = tu.call(["tpipe", "tread r | twrite yolo r"])
+    assert said.returncode == 0 and b"1 of the old layout stay unused" in said.stderr
     assert names("r") == {"train/a": "cat", "val/b": "dog"}
     labelled("whole/images/a")
     labelled("loose/a")
