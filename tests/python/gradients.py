@@ -141,6 +141,7 @@ WITHOUT_GRADIENT = {
     "tbatch": "tbatch --size 1",
     "tbox anchors": "tbox anchors --size 8 --stride 4 --scales 4",
     "tbox clip": "tbox clip --window 0,0,5,5",
+    "tbox detect": "tbox detect --head yolo",
     "tbox eval": "tbox eval --truth record.npys",
     "tbox filter": "tbox filter --top 2",
     "tbox fuse": "tbox fuse",
