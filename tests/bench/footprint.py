@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import median_time, noise, shell
+from harness import median_time, median_times, noise, shell
 
 TINY_JOBS = [
     "tcast f16 x.npy",
@@ -17,7 +17,7 @@ TINY_JOBS = [
 ]
 
 
-def start_time(command):
+def starter(command):
     words = [shutil.which(command.split()[0]), *command.split()[1:]]
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 
@@ -25,14 +25,13 @@ def start_time(command):
         child = os.posix_spawn(words[0], words, {}, file_actions=quiet)
         assert os.waitpid(child, 0)[1] == 0
 
-    return median_time(start, 1000)
+    return start
 
 
 def startup():
     np.save("x.npy", np.arange(16, dtype=np.float32).reshape(4, 4))
-    floor = start_time("/bin/true")
-    for command in TINY_JOBS:
-        ours = start_time(command)
+    floor, *times = median_times([*map(starter, ["/bin/true", *TINY_JOBS])], runs=400, pause=0)
+    for command, ours in zip(TINY_JOBS, times):
         print(f"start of {command:<37}{ours * 1e3:8.2f}  {'/bin/true':<18}{floor * 1e3:8.2f}"
               f"{floor / ours:7.2f}x")
 

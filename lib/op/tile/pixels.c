@@ -9,6 +9,8 @@
 #include "op/cast.h"
 #include "op/layout.h"
 
+enum { BYTES_PER_TASK = 128 << 10 };
+
 /* A weight for where a tile counts only if no other has come; and a share too small to matter. */
 static const double faint = 1e-30;
 static const double negligible = 1e-12;
@@ -205,9 +207,9 @@ static void share_out(const laying *job, row_shares *row)
 }
 
 /* Unlike old + share * (new - old), this keeps an infinity. */
-static inline double mix(double old, double new, double share)
+static inline double mix(double old, double fresh, double share)
 {
-    return old * (1 - share) + new *share;
+    return old * (1 - share) + fresh * share;
 }
 
 static void blend_value(tu_dtype dtype, char *to, const char *from, double share)
@@ -310,6 +312,6 @@ bool tu_lay_tile(const tu_mosaic *mosaic, const tu_tensor *tile, const int64_t *
     const int64_t row_size = shape->dim[job.last] * job.tile_strides[job.last];
     return tu_array_scoped(&job.weightings) && tu_array_push(&job.weightings, (weighting){0}) &&
            find_weightings(&job, indices, 0, (int64_t[TU_MAX_SPATIAL]){0}, (weighting){0}) &&
-           tu_parallel_ranges(tu_shape_product(shape, 0, job.last), 1 + TU_MIB / row_size, lay_rows,
-                              &job);
+           tu_parallel_ranges(tu_shape_product(shape, 0, job.last), 1 + BYTES_PER_TASK / row_size,
+                              lay_rows, &job);
 }
