@@ -263,16 +263,16 @@ static tu_tensor *gradient_by(const tu_conv_job *job, tu_conv_algorithm algorith
     return restored(job, gradient);
 }
 
-tu_tensor *tu_conv_filter_gradient(const tu_conv_job *given)
+tu_tensor *tu_conv_filter_gradient(const tu_conv_job *job)
 {
     TU_SCOPE;
-    const tu_conv_job job = with_rows_joined(given);
-    const tu_conv_problem *p = &job.problem;
+    const tu_conv_job joined = with_rows_joined(job);
+    const tu_conv_problem *p = &job->problem;
     const tu_shape shape = arranged_shape(p);
     const bool is_empty =
         tu_conv_pixels(p) == 0 || p->in == 0 || shape.dim[0] == 0 || shape.dim[2] == 0;
-    return tu_escape(is_empty ? restored(&job, tu_tensor_zeros(p->dtype, &shape))
-                              : gradient_by(&job, job.algorithm));
+    return tu_escape(is_empty ? restored(job, tu_tensor_zeros(p->dtype, &shape))
+                              : gradient_by(&joined, job->algorithm));
 }
 
 tu_tensor *tu_conv_prepared(const tu_conv_run *run, tu_memo_maker *prepare, const void *context)
