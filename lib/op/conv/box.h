@@ -11,6 +11,12 @@ typedef struct {
     int64_t count[TU_CONV_AXES];
 } tu_box;
 
+static inline tu_box tu_all_outputs(const tu_conv_problem *problem)
+{
+    const tu_conv_axis *axes = problem->axes;
+    return (tu_box){{0}, {axes[0].output, axes[1].output, axes[2].output, axes[3].output}};
+}
+
 /* The output cut into boxes of one size; the last on an axis may be smaller. */
 typedef struct {
     int64_t size[TU_CONV_AXES];

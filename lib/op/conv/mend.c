@@ -189,16 +189,10 @@ bool tu_mend_outputs(tu_conv_run *run)
            weigh_direct(&work) && tu_parallel_for(count, redo_outputs, &work);
 }
 
-static tu_box all_outputs(const tu_conv_problem *p)
-{
-    return (tu_box){{0},
-                    {p->axes[0].output, p->axes[1].output, p->axes[2].output, p->axes[3].output}};
-}
-
 static bool redo_gradient(void *context, int64_t group)
 {
     const mending *work = context;
-    const tu_doubt all = {all_outputs(work->run->problem), group};
+    const tu_doubt all = {tu_all_outputs(work->run->problem), group};
     const tu_tensor *sums =
         by_bands(work->run, &all, work->each_group, tu_piece_outputs(work->run, &all));
     if (sums && sums->count > 0)
@@ -216,7 +210,7 @@ static double largest_term(const tu_conv_run *run)
     for (int axis = 0; axis < TU_CONV_AXES; axis++)
         present[axis] = p->axes[axis].present.end - p->axes[axis].present.begin;
     return tu_box_peak(p, &run->job->x, present, p->groups * p->in, INFINITY) *
-           tu_box_peak(p, &run->job->y, all_outputs(p).count, p->groups * p->out, INFINITY);
+           tu_box_peak(p, &run->job->y, tu_all_outputs(p).count, p->groups * p->out, INFINITY);
 }
 
 /* Each tap sums over all tiles. So an uneven tile matters only if some tap came out quiet, and a
@@ -237,7 +231,7 @@ static bool is_gradient_sound(const tu_conv_run *run, const tu_tensor *gradient)
 
 bool tu_mend_gradient(tu_conv_run *run, tu_tensor *gradient)
 {
-    const tu_box all = all_outputs(run->problem);
+    const tu_box all = tu_all_outputs(run->problem);
     mending work = {run, .filter = gradient};
     if (is_gradient_sound(run, gradient))
         return true;

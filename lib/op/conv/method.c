@@ -209,9 +209,7 @@ bool tu_conv_forward(const tu_conv_job *given)
     const tu_conv_problem *p = &job.problem;
     if (tu_conv_pixels(p) > 0 && job.filter->count > 0 && p->groups > 0)
         return solve_and_let_go(&job);
-    const int64_t count[] = {p->axes[0].output, p->axes[1].output, p->axes[2].output,
-                             p->axes[3].output};
-    tu_box_fill(p, &job.y, count, p->groups * p->out, job.bias);
+    tu_box_fill(p, &job.y, tu_all_outputs(p).count, p->groups * p->out, job.bias);
     return finish_all(&job);
 }
 

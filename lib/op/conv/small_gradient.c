@@ -62,8 +62,7 @@ static bool sum_piece(void *context, int64_t index)
 tu_tensor *tu_small_gradient(const tu_conv_run *run)
 {
     const tu_conv_problem *p = run->problem;
-    const tu_box all = {
-        {0}, {p->axes[0].output, p->axes[1].output, p->axes[2].output, p->axes[3].output}};
+    const tu_box all = tu_all_outputs(p);
     summing work = {run, .piece_ins = tu_ceil_div(PIECE_ROWS, tu_conv_taps(p)),
                     .gradient = tu_tensor_like(run->job->filter, &run->job->filter->shape)};
     const int64_t pieces = tu_ceil_div(p->in, work.piece_ins) * tu_ceil_div(p->out, PIECE_OUTS);
