@@ -45,3 +45,7 @@ load helpers
     skip_if_sanitized
     check report.pictures_are_not_held
 }
+
+@test "score: a class that is spelt otherwise is refused, not scored as missed" {
+    check folders.classes_spelt_otherwise
+}

@@ -105,6 +105,41 @@ static const int64_t *new_place(const numbering *self, int64_t id)
     return self->differs ? tu_dict_find(self->places, &id, sizeof id) : NULL;
 }
 
+/* A class of the truth that the results do not name, else NULL. */
+static const char *find_unmatched(const tu_coco_parser *self, const numbering *categories)
+{
+    const tu_coco *coco = self->coco;
+    bool *is_matched = tu_alloc(coco->categories.count, sizeof *is_matched);
+    for (size_t i = 0; is_matched && i < self->own_categories.count; i++) {
+        const int64_t id = self->own_categories.items[i].id;
+        const int64_t place =
+            place_of(categories->differs ? categories->places : categories->ids, &id, sizeof id);
+        if (place != UNKNOWN)
+            is_matched[place] = true;
+    }
+    for (size_t i = 0; is_matched && i < coco->categories.count; i++) {
+        if (!is_matched[i])
+            return coco->categories.items[i].name;
+    }
+    return NULL;
+}
+
+/* Where each side has a class that the other lacks, those may be one, as Dog and dog are. */
+static bool check_strangers(const tu_coco_parser *self, const numbering *categories)
+{
+    const char *unmatched = find_unmatched(self, categories);
+    for (size_t i = 0; unmatched && i < self->coco->annotations.count; i++) {
+        const int64_t id = self->coco->annotations.items[i].category;
+        const int64_t *place = tu_dict_find(categories->places, &id, sizeof id);
+        if (place && *place == UNKNOWN &&
+            (categories->differs || place_of(categories->ids, &id, sizeof id) == UNKNOWN))
+            return tu_fail("it has detections of '%s', which the truth lacks, and no class '%s'; "
+                           "tread --rename-class or --drop-class makes them agree",
+                           name_of(&self->own_categories, id), unmatched);
+    }
+    return true;
+}
+
 static bool renumber(const tu_coco_parser *self, const numbering *images,
                      const numbering *categories)
 {
@@ -142,5 +177,6 @@ bool tu_coco_renumber(const tu_coco_parser *self)
         return true;
     self->coco->has_own_names = self->own_images.count > 0 && self->own_categories.count > 0;
     return start(&images) && start(&categories) && match_images(self, &images) &&
-           match_categories(self, &categories) && renumber(self, &images, &categories);
+           match_categories(self, &categories) && check_strangers(self, &categories) &&
+           renumber(self, &images, &categories);
 }

@@ -265,7 +265,7 @@ static bool check_split(const tu_scoring *scoring)
     if (split && scoring->images.count == 0 && scoring->parts->list.count > 0)
         return tu_fail_no_part("the truth", split, scoring->parts);
     if (scoring->has_met_split && scoring->has_spared_some && scoring->detection_records == 0)
-        tu_warn("all the detections are of other parts than %s", split);
+        return tu_fail("all the detections are of other parts than %s", split);
     return !split || scoring->has_met_split ||
            tu_fail("neither the truth nor the detections have a part named '%s'", split);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "dataset/read/colour_map.h"
 #include "dataset/voc/lists.h"
 #include "dataset/voc/xml.h"
 #include "dataset/write/placing.h"
@@ -73,6 +74,24 @@ static bool put(tu_writer *writer, const tu_item *item)
            copy_mask(writer, item, OBJECT_MASKS) && tu_write_sample(writer, item, xml);
 }
 
+/* Masks without a colour map of their own count by classes.txt. */
+static bool check_unread_masks(const tu_writer *writer, const char *list, const tu_classes *classes)
+{
+    const char *folder = tu_join_path(writer->options->path, writer->kind->mask_folder);
+    if (writer->masks > 0 || writer->options->replaces || !tu_is_file(list) ||
+        !tu_is_folder(folder))
+        return true;
+    const tu_classes *old = tu_classes_load(list);
+    const tu_samples *masks = old ? tu_samples_if_any(folder, "png") : NULL;
+    tu_colour_map map;
+    if (!masks || !tu_colour_map_find(folder, &map))
+        return false;
+    return masks->count == 0 || map.names || classes->list.count >= old->list.count ||
+           tu_fail("%s would keep the old numbers of the classes; read it by tread --mask-dir, or "
+                   "write to another folder",
+                   folder);
+}
+
 /* The order of the old classes stays, unless the records have all of them from here. */
 static bool write_classes(const tu_writer *writer, const tu_old_samples *old)
 {
@@ -95,7 +114,8 @@ static bool write_classes(const tu_writer *writer, const tu_old_samples *old)
                            "tfield --drop " TU_DATASET_ATTRIBUTES " makes them one",
                            name);
     }
-    return tu_write_text(writer, path, tu_voc_list_text(classes));
+    return check_unread_masks(writer, path, classes) &&
+           tu_write_text(writer, path, tu_voc_list_text(classes));
 }
 
 static bool finish(tu_writer *writer)

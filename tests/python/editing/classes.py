@@ -146,6 +146,7 @@ def masks():
     tu.fails(2, "from 0 or from 1", f"{read} {EDIT}")
     tu.assert_same(tu.run(f"{read} --rename-class car=auto")[0]["mask"], values)
     assert "SegmentationClass keeps the old numbers" in shell(f"tread d {EDIT} -o edited.npys")
+    assert "would keep the old numbers" in shell(f"tread d {EDIT} | twrite voc d", 1)
     lines = [f"{name}:{i},0,9::\n" for i, name in enumerate(["background", *NAMES])]
     put("d/labelmap.txt", "".join(lines))
     assert "would stay" in shell(f"{read} {EDIT} --shard 0/2 | twrite voc d", 1)

@@ -145,13 +145,31 @@ def parts():
         scores_as(only_val, f"{truth} --split val", *(found for _, found in train + val))
         scores_as(only_val, f"{truth} --split val everything")
         tu.fails(1, "no image", f"tbox eval {truth} --split val", {**bare[1], "key": "stray"})
-        elsewhere = tu.call(f"tbox eval {truth} --split val", *(found for _, found in train))
-        assert b"all the detections are of other parts" in elsewhere.stderr
+        tu.fails(1, "all the detections are of other parts", f"tbox eval {truth} --split val",
+                 *(found for _, found in train))
         tu.fails(1, "part.*'test'", f"tbox eval {truth} --split test")
     scores_as(only_val, "--truth val.npys", *prefixed[8:])
     scores_as(only_val, "--truth val.npys --split val", *prefixed)
     tu.fails(1, "neither.*part named 'val'", "tbox eval --truth plain.npys --split val", *bare)
     assert tu.one("tbox eval --truth yolo")["count"] == 48
+
+
+def classes_spelt_otherwise():
+    def save(path, names, **more):
+        ids = {name: i + 7 * len(more) for i, name in enumerate(names, 1)}
+        boxes = [dict(id=i, image_id=1, category_id=i, bbox=[i % 7, 1, 20, 20], area=400, **more)
+                 for i in ids.values()]
+        with open(path, "w") as out:
+            json.dump(dict(images=[dict(id=1, file_name="a.png", width=99, height=99)],
+                           categories=[dict(id=i, name=name) for name, i in ids.items()],
+                           annotations=boxes), out)
+
+    for truth, found in (["dog"], ["Dog"]), (["cat", "dog"], ["cat", "Dog"]):
+        save("truth.json", truth)
+        save("found.json", found, score=0.9)
+        tu.fails(1, "'Dog'.*'dog'", "tbox eval --truth truth.json found.json")
+    save("found.json", ["cat", "dog", "kite"], score=0.9)
+    assert tu.one("tbox eval -q --truth truth.json found.json")["ap"] > 0.999
 
 
 def parts_with_the_same_names():
