@@ -44,11 +44,19 @@ AC_DEFUN([TU_LOAD], [
   tu_soname=
   LIBS="-Wl,--no-as-needed $tu_libs"
   AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])],
-    [tu_soname=$($OBJDUMP -p conftest$EXEEXT | sed -n 's/^ *NEEDED *\(lib$3[[-.0-9]].*\)/\1/p')])
+    [tu_soname=$($OBJDUMP -p conftest$EXEEXT | sed -n 's/^ *NEEDED *\(lib$3[[-._0-9]].*\)/\1/p')])
   LIBS=$tu_saved_libs
   AS_IF([test -z "$tu_soname"], [AC_MSG_ERROR([$1 has no shared library; on Debian, install $2])])
   AC_MSG_RESULT([$tu_soname])
   AC_DEFINE_UNQUOTED(AS_TR_CPP([TU_SONAME_$3]), ["$tu_soname"], [The file that $1 is loaded from.])])
+
+dnl TU_MAY_LOAD(OPTION, MODULE, DEBIAN-PACKAGE, NAME, WHAT): the same, unless it is missing or the
+dnl build is --without-OPTION. TU_SONAME_<NAME> is then not defined.
+AC_DEFUN([TU_MAY_LOAD], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [leave out $5 (default: if $2 is missing)])])
+  AS_IF([test "$with_$1" = yes || { test "$with_$1" != no && $PKG_CONFIG --exists "$2"; }],
+    [TU_LOAD([$2], [$3], [$4])],
+    [AC_MSG_NOTICE([leaving out $5; on Debian, $3 has what it needs])])])
 
 TU_LINK([zlib], [zlib1g-dev])
 TU_LOAD([fftw3], [libfftw3-dev], [fftw3])
@@ -61,6 +69,10 @@ TU_LOAD([sndfile], [libsndfile1-dev], [sndfile], [1.1])
 TU_LOAD([expat], [libexpat1-dev], [expat])
 TU_LOAD([yaml-0.1], [libyaml-dev], [yaml])
 TU_LOAD([libarchive], [libarchive-dev], [archive])
+TU_MAY_LOAD([hdf5], [hdf5], [libhdf5-dev], [hdf5], [HDF5 files])
+TU_MAY_LOAD([blosc], [blosc], [libblosc-dev], [blosc], [chunks packed by blosc])
+TU_MAY_LOAD([zstd], [libzstd], [libzstd-dev], [zstd], [chunks packed by zstd])
+TU_MAY_LOAD([openblas], [openblas], [libopenblas-dev], [openblas], [linear algebra in tmath])
 AC_SUBST([LIBRARY_CPPFLAGS])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])

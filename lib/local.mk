@@ -20,6 +20,8 @@ library_sources = \
 	lib/call/stage.c \
 	lib/call/stage.h \
 	lib/call/tool.h \
+	lib/core/arrangement.c \
+	lib/core/arrangement.h \
 	lib/core/array.c \
 	lib/core/array.h \
 	lib/core/buffer.c \
@@ -61,14 +63,24 @@ library_sources = \
 	lib/core/sample_fields.h \
 	lib/core/scope.c \
 	lib/core/scope.h \
+	lib/core/section.c \
+	lib/core/section.h \
 	lib/core/shape.c \
 	lib/core/shape.h \
 	lib/core/shortage.c \
 	lib/core/shortage.h \
 	lib/core/sound.c \
 	lib/core/sound.h \
+	lib/core/space.c \
+	lib/core/space.h \
 	lib/core/special.c \
 	lib/core/special.h \
+	lib/core/spool.c \
+	lib/core/spool.h \
+	lib/core/store.h \
+	lib/core/stored.c \
+	lib/core/stored.h \
+	lib/core/stored_runs.c \
 	lib/core/tape.c \
 	lib/core/tape.h \
 	lib/core/tensor.c \
@@ -417,6 +429,9 @@ library_sources = \
 	lib/format/text/summary.h \
 	lib/format/text/table.c \
 	lib/format/text/table.h \
+	lib/format/volume/chunks.c \
+	lib/format/volume/chunks.h \
+	lib/format/volume/chunks_write.c \
 	lib/graph/build.c \
 	lib/graph/changes.c \
 	lib/graph/changes.h \
@@ -449,6 +464,8 @@ library_sources = \
 	lib/io/inflater.h \
 	lib/io/input.c \
 	lib/io/input.h \
+	lib/io/input_numbers.c \
+	lib/io/input_state.h \
 	lib/io/ledger.c \
 	lib/io/ledger.h \
 	lib/io/output.c \
@@ -900,6 +917,8 @@ library_sources = \
 	lib/op/resample/regions.h \
 	lib/op/resample/resize.c \
 	lib/op/resample/resize.h \
+	lib/op/spatial.c \
+	lib/op/spatial.h \
 	lib/op/tile/cut.c \
 	lib/op/tile/cut.h \
 	lib/op/tile/cut_objects.c \
@@ -985,6 +1004,8 @@ library_sources = \
 	lib/tool/registry.h \
 	lib/tool/sieve.c \
 	lib/tool/sieve.h \
+	lib/tool/space_options.c \
+	lib/tool/space_options.h \
 	lib/tool/taugment.c \
 	lib/tool/taugment.h \
 	lib/tool/taugment_emit.c \

@@ -11,8 +11,6 @@
 #include "core/threads.h"
 #include "io/unicode.h"
 
-enum { SLAB_SIZE = 2 << 20 };
-
 tu_stage *tu_stage_parse(const tu_tool *tool, const tu_words *words, tu_stage *outer, bool *ok)
 {
     *ok = false;
@@ -157,20 +155,7 @@ bool tu_give_empty_record(const tu_call *call, tu_record **record)
     return *record || call->position > 0;
 }
 
-bool tu_plan_elementwise(const tu_tensor *whole, int kept_axes, tu_slab_plan *plan)
+tu_cuts tu_plan_elementwise(const tu_tensor *whole, int kept_axes)
 {
-    const tu_shape *shape = &whole->shape;
-    const int axes =
-        (int)tu_min(tu_slab_leading_axes(shape, whole->item_size), shape->rank - kept_axes);
-    const int64_t row_size = tu_shape_product(shape, axes, shape->rank) * (int64_t)whole->item_size;
-    if (axes > 0)
-        *plan =
-            (tu_slab_plan){tu_shape_product(shape, 0, axes), tu_max(1, SLAB_SIZE / row_size), axes};
-    return true;
-}
-
-bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
-{
-    (void)call;
-    return tu_plan_elementwise(whole, whole->shape.rank - 1, plan);
+    return tu_cuts_of(&whole->shape, TU_SLAB_SIZE / (int64_t)whole->item_size, kept_axes);
 }

@@ -154,11 +154,8 @@ tu_random tu_call_random(const tu_call *call, const tu_record *record);
 /* A `next` for a stage whose `map` makes its one result from nothing. */
 bool tu_give_empty_record(const tu_call *call, tu_record **record);
 
-/* A plan_slabs for a stage that treats each row by itself. */
-bool tu_plan_rowwise(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);
-
-/* The same for one that treats each element by itself, and so can cut rows that are too long. It
- * is always given the last `kept_axes` whole. */
-bool tu_plan_elementwise(const tu_tensor *whole, int kept_axes, tu_slab_plan *plan);
+/* For the plan_slabs of a stage that treats each element by itself, or each block of the last
+ * `kept_axes`. */
+tu_cuts tu_plan_elementwise(const tu_tensor *whole, int kept_axes);
 
 #endif

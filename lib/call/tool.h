@@ -3,7 +3,7 @@
 #ifndef TU_CALL_TOOL_H
 #define TU_CALL_TOOL_H
 
-#include "core/deferred.h"
+#include "core/stored.h"
 
 typedef struct tu_stage tu_stage;
 
@@ -59,20 +59,6 @@ typedef struct {
 
 /* Stages */
 
-/* The rows of a large bare tensor that one call is given, and those that it must produce. */
-typedef struct {
-    tu_shape whole;
-    tu_shape leading; /* The axes of `whole` that the input's rows run over. */
-    tu_range input;
-    tu_range output;
-} tu_slab;
-
-typedef struct {
-    int64_t output_rows;
-    int64_t rows_per_slab; /* Of the output. Left at 0, the tensor comes whole. */
-    int leading_axes;      /* 1, unless the stage is elementwise and takes several as one. */
-} tu_slab_plan;
-
 /* The step of a call on held-out records, whose draws are the same each time. */
 enum { TU_VALIDATING = -1 };
 
@@ -86,6 +72,7 @@ typedef struct {
     int64_t step;                 /* The training step, which draws depend on; else 0. */
     struct tu_axis_notes *axes;   /* For call/axis_fields.h; NULL if nothing describes an axis. */
     const tu_deferral *may_defer; /* The kind that the next hook takes, or NULL. */
+    bool may_store;               /* The hook may leave stored tensors in the record. */
 } tu_call;
 
 typedef bool tu_record_hook(const tu_call *call, tu_record *record);
@@ -126,14 +113,15 @@ typedef struct {
     /* When the run fails, wherever that was, unless `finish` has been reached. */
     void (*abandon)(const tu_call *call);
 
-    /* Lets `map`, or without one `push`, take a large bare tensor in slabs of rows.
-     * `whole` has a type and a shape, but no data. The plan must depend on nothing else, and a map
-     * must leave each slab bare. */
-    bool (*plan_slabs)(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan);
+    /* Lets `map` take its one field in slabs if that is large, by setting the cuts of the result.
+     * They must not depend on the field's data, which may not be there. Each slab keeps the
+     * leading axes, and the other fields of the record are those that the first one leaves. */
+    bool (*plan_slabs)(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts);
 
-    /* Sets the slab's input rows, at least one, from its output rows; NULL if they are the same.
-     * Neither end may go back from one slab to the next. */
-    bool (*rows_needed)(const tu_call *call, tu_slab *slab);
+    /* Changes the slab's input, which starts as its output, on the leading axes; NULL if they are
+     * the same. It may not be empty. Where inputs go back, a pipe must be spooled. */
+    bool (*input_needed)(const tu_call *call, const tu_record *record, tu_slab *slab);
 
     /* For a `map` without a gradient: whether the field's values may flow into another field. If
      * this is NULL, those of any field may. */
@@ -143,6 +131,7 @@ typedef struct {
     const tu_deferral *takes_deferred;
 
     tu_output_kind output;
+    bool takes_stored; /* `map` and `push` can be given stored tensors. */
     bool has_gradient; /* `map` records all that it computes on the tape. */
 } tu_hooks;
 

@@ -1,5 +1,5 @@
-/* Tensors whose values the host cannot read yet: one on a GPU, a picture that is not decoded, or
- * weights that are not aligned.
+/* Tensors whose values the host cannot read yet: one on a GPU, a picture that is not decoded,
+ * weights that are not aligned, or a stored one (core/stored.h).
  *
  * They reach only stages and steps of the tape that say that they take them. For all others, the
  * driver and the tape settle them first. */

@@ -8,7 +8,7 @@
 #include "core/element.h"
 #include "core/hash.h"
 
-enum { LONGEST_ROW = 8 << 20, LEAST_INDEXED = 1024 };
+enum { LEAST_INDEXED = 1024 };
 
 /* What every tu_record is. Removing a field drops the index, and adding one makes it anew. */
 typedef struct {
@@ -83,7 +83,6 @@ static tu_record *new_like(const tu_record *record)
     tu_record *fresh = record ? tu_record_new() : NULL;
     if (fresh) {
         fresh->from = record->from;
-        fresh->slab = record->slab;
         fresh->metadata = tu_retain(record->metadata);
     }
     return fresh;
@@ -237,6 +236,12 @@ static bool may_be_main(const tu_field *field)
            strncmp(field->name, "opt/", 4) != 0;
 }
 
+/* Beside a layout, these tell of the main field's axes. */
+static bool may_be_described(const tu_field *field)
+{
+    return may_be_main(field) && tu_choice_index("spacing|affine", field->name) < 0;
+}
+
 static bool is_result(const tu_field *field)
 {
     return field->is_result;
@@ -260,7 +265,8 @@ tu_field *tu_record_main(const tu_record *record)
     tu_field *field = tu_record_field(record, "x");
     if (!field)
         field = tu_record_field(record, "image");
-    if (field || count_fields(record, may_be_main, &field) == 1)
+    if (field || count_fields(record, may_be_main, &field) == 1 ||
+        (tu_record_get(record, "layout") && count_fields(record, may_be_described, &field) == 1))
         return field;
     return tu_fail_null("no main field: the record has %s; choose one with -f NAME",
                         list_fields(record));
@@ -308,27 +314,6 @@ const char *tu_record_key(const tu_record *record)
 {
     const tu_tensor *key = tu_record_get(record, "key");
     return key && key->shape.rank == 0 ? tu_string_at(key, 0) : NULL;
-}
-
-bool tu_record_ends_whole(const tu_record *record)
-{
-    const tu_slab_place *slab = &record->slab;
-    return !tu_is_slab(slab) || slab->first_row + record->fields.items[0].tensor->shape.dim[0] ==
-                                    tu_slab_total_rows(slab);
-}
-
-tu_shape tu_record_whole_shape(const tu_record *record, const tu_tensor *tensor)
-{
-    return tu_is_slab(&record->slab) ? tu_shape_unfold(&tensor->shape, &record->slab.leading)
-                                     : tensor->shape;
-}
-
-int tu_slab_leading_axes(const tu_shape *shape, size_t item_size)
-{
-    int count = 1;
-    while (tu_shape_product(shape, count, shape->rank) * (int64_t)item_size > LONGEST_ROW)
-        count++;
-    return count;
 }
 
 size_t tu_record_size(const tu_record *record)

@@ -34,33 +34,11 @@ typedef struct {
     const char *model; /* Interned: what tnet's model says of its outputs, as JSON; or NULL. */
 } tu_provenance;
 
-/* A large bare tensor travels as consecutive records, each a slab with some of its rows. Only
- * readers, the driver and writers see slabs. */
-typedef struct {
-    tu_shape leading; /* The axes that the rows run over: the first, or more if its rows would be
-                         too long. Of rank 0 for a whole record. */
-    int64_t first_row;
-} tu_slab_place;
-
-static inline bool tu_is_slab(const tu_slab_place *slab)
-{
-    return slab->leading.rank > 0;
-}
-
-static inline int64_t tu_slab_total_rows(const tu_slab_place *slab)
-{
-    return tu_shape_product(&slab->leading, 0, slab->leading.rank);
-}
-
-/* How many axes of this shape must lead for a row to be a small share of any memory. */
-int tu_slab_leading_axes(const tu_shape *shape, size_t item_size);
-
 typedef struct {
     tu_object object;
     TU_ARRAY(tu_field) fields;
     bool is_bare; /* Then there is one field, named x. */
     tu_provenance from;
-    tu_slab_place slab;
     tu_text *metadata; /* Of the .safetensors file that it was read from, as JSON; or NULL. */
 } tu_record;
 
@@ -100,8 +78,8 @@ bool tu_record_clear(tu_record *record);
 /* Replaces all that the record holds with one bare result. */
 bool tu_record_make_bare(tu_record *record, tu_tensor *tensor);
 
-/* The bare tensor, else x, else image, else the only numeric field apart from loss, epoch, subkey
- * and opt/...; with none, NULL and an error that asks for -f. */
+/* The bare tensor, else x, else image, else the only numeric field apart from loss, epoch, subkey,
+ * opt/... and those of core/space.h; with none, NULL and an error that asks for -f. */
 tu_field *tu_record_main(const tu_record *record);
 
 /* What a format for one tensor holds: the one field marked as result, else the main field. */
@@ -113,12 +91,6 @@ bool tu_record_select(const tu_record *record, const tu_words *patterns, tu_word
 
 /* The scalar `key` as a string that the scope owns; NULL if there is none. */
 const char *tu_record_key(const tu_record *record);
-
-/* Whether it is a whole record, or the last slab of one. */
-bool tu_record_ends_whole(const tu_record *record);
-
-/* The shape of one of its tensors, or of the large tensor that this is a slab of. */
-tu_shape tu_record_whole_shape(const tu_record *record, const tu_tensor *tensor);
 
 /* The bytes of all its tensors. */
 size_t tu_record_size(const tu_record *record);

@@ -63,14 +63,6 @@ tu_shape tu_shape_fold(const tu_shape *shape, int count)
     return folded;
 }
 
-tu_shape tu_shape_unfold(const tu_shape *folded, const tu_shape *leading)
-{
-    tu_shape shape = *leading;
-    for (int axis = 1; axis < folded->rank && shape.rank < TU_MAX_RANK; axis++)
-        shape.dim[shape.rank++] = folded->dim[axis];
-    return shape;
-}
-
 bool tu_shape_axis(const tu_shape *shape, int64_t axis, int *position)
 {
     if (axis < -shape->rank || axis >= shape->rank)

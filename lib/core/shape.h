@@ -29,10 +29,8 @@ bool tu_shape_equal(const tu_shape *a, const tu_shape *b);
 bool tu_shape_insert(tu_shape *shape, int axis, int64_t size);
 void tu_shape_remove(tu_shape *shape, int axis);
 
-/* The shape with its first `count` axes merged into one; and the way back, with the axes of
- * `leading` in place of the first. */
+/* The shape with its first `count` axes merged into one. */
 tu_shape tu_shape_fold(const tu_shape *shape, int count);
-tu_shape tu_shape_unfold(const tu_shape *folded, const tu_shape *leading);
 
 /* Turns an axis that may count from the end into a position. Fails if there is no such axis. */
 bool tu_shape_axis(const tu_shape *shape, int64_t axis, int *position);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/deferred.h"
 #include "core/element.h"
 
 int tu_batch_rank(const tu_shape *shape, const tu_shape *batch)
@@ -34,7 +35,8 @@ int64_t tu_time_length(const tu_shape *shape, const tu_shape *batch)
 tu_tensor *tu_record_rate(const tu_record *record)
 {
     tu_tensor *rate = tu_record_get(record, "rate");
-    if (!rate || rate->count == 0 || !(tu_is_integer(rate->dtype) || tu_is_float(rate->dtype)))
+    if (!rate || rate->count == 0 || tu_is_deferred(rate) ||
+        !(tu_is_integer(rate->dtype) || tu_is_float(rate->dtype)))
         return NULL;
     for (int64_t i = 0; i < rate->count; i++) {
         if (!isfinite(tu_real_at(rate, i)) || tu_real_at(rate, i) < 1)
@@ -73,7 +75,10 @@ const tu_field *tu_rate_field(const tu_record *record)
     if (tu_record_rate(record))
         return tu_record_field(record, "rate");
     const tu_field *width = tu_record_field(record, "bin_hz");
-    return width && width->tensor->dtype == TU_F64 && width->tensor->count > 0 ? width : NULL;
+    return width && width->tensor->dtype == TU_F64 && width->tensor->count > 0 &&
+                   !tu_is_deferred(width->tensor)
+               ? width
+               : NULL;
 }
 
 const tu_field *tu_rate_of(const tu_record *record, const tu_field *field)

@@ -98,7 +98,7 @@ tu_value *tu_call_clip(const tu_arguments *call)
 tu_value *tu_call_cast(const tu_arguments *call)
 {
     tu_term *x = tu_argument_term(call, 0);
-    tu_cast_options options = {.first_row = call->env->first_row, .leading = call->env->leading};
+    tu_cast_options options = {.slab = call->env->slab};
     if (!x || !tu_argument_dtype(call, 1, &options.to))
         return NULL;
     /* A 16-bit float is rounded only once it is stored. */
@@ -131,10 +131,7 @@ tu_value *tu_call_assert(const tu_arguments *call)
     int64_t first = 0;
     while (((const uint8_t *)marks->data)[first])
         first++;
-    tu_shape whole = marks->shape;
-    whole.dim[0] += call->env->first_row;
-    first += call->env->first_row * tu_shape_product(&whole, 1, whole.rank);
-    if (call->env->leading)
-        whole = tu_shape_unfold(&whole, call->env->leading);
-    return tu_fail_null("%s, first at %s", message, tu_index_format(&whole, first).text);
+    const tu_slab_place place = tu_place_in_whole(call->env->slab, &marks->shape);
+    return tu_fail_null("%s, first at %s", message,
+                        tu_index_format(&place.whole, place.first + first).text);
 }

@@ -4,6 +4,7 @@
 #define TU_EXPR_EXPR_H
 
 #include "core/random.h"
+#include "core/section.h"
 #include "core/sound.h"
 
 typedef struct tu_expr tu_expr;
@@ -18,11 +19,10 @@ typedef struct {
     bool (*assign)(void *context, const char *name, tu_tensor *value);
 
     void *context;
-    tu_random random;        /* Forked for each call of uniform or normal. */
-    int64_t first_row;       /* Where x lies in a larger tensor, for messages, */
-    const tu_shape *leading; /* and if not NULL, the axes of that which x's rows run over. */
-    bool counts_draws;       /* Forks go by a draw's number, not by its offset in the text. */
-    bool is_validating;      /* Then dropout drops nothing. */
+    tu_random random;    /* Forked for each call of uniform or normal. */
+    const tu_slab *slab; /* Where x lies in a larger tensor, for messages; or NULL. */
+    bool counts_draws;   /* Forks go by a draw's number, not by its offset in the text. */
+    bool is_validating;  /* Then dropout drops nothing. */
 
     /* If not NULL, gives the place of a name's timing, or NULL; an assignment changes it. */
     tu_timing *(*timing)(void *context, const char *name, bool is_assigned);
@@ -46,7 +46,7 @@ bool tu_expr_assigns(const tu_expr *expr, const char *name);
 bool tu_expr_draws(const tu_expr *expr);
 
 /* Whether it only replaces x, and gives the same when run on slabs of an x of this shape, with so
- * many leading axes merged into one. Other names are looked up. */
+ * many leading axes. Other names are looked up. */
 bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_shape *shape,
                         int leading_axes);
 

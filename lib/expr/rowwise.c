@@ -6,11 +6,10 @@
 
 enum { LARGEST_SLAB_FACTOR = 1 << 16 };
 
-/* Of an x whose first axis may stand for several. */
 typedef struct {
     tu_evaluation run;
     int rank;
-    bool is_folded;
+    int leading_axes;
     const tu_syntax *statement;
     bool is_x_weak; /* Before that statement. */
 } slab_check;
@@ -48,8 +47,8 @@ static bool stays_within_rows(const slab_check *check, const tu_syntax *call)
         (strcmp(tu_parameter_name(call, last), "keepdims") == 0 &&
          !is_constant_integer(check, call->children.items[last], &keeps)))
         return false;
-    return keeps &&
-           (axis < 0 ? axis > -check->rank : axis > 0 && axis < check->rank && !check->is_folded);
+    axis += axis < 0 ? check->rank : 0;
+    return keeps && axis >= check->leading_axes && axis < check->rank;
 }
 
 /* It is computed and copied again for each slab, so it must be small. */
@@ -107,14 +106,15 @@ static bool is_rowwise(const slab_check *check, const tu_syntax *node)
         if (!value || value->kind == TU_VALUE_NONE)
             return value;
         const tu_shape *shape = tu_value_shape(value);
-        return shape &&
-               (shape->rank < check->rank || (shape->rank == check->rank && shape->dim[0] == 1));
+        return shape && shape->rank <= check->rank &&
+               tu_shape_product(shape, 0, check->leading_axes - check->rank + shape->rank) == 1;
     }
     const tu_trait trait = node->kind == TU_SYNTAX_CALL ? node->function->trait : TU_PLAIN;
     if (trait == TU_ALONG)
         return stays_within_rows(check, node) && is_rowwise(check, node->children.items[0]);
     if (trait == TU_MULTIPLIES)
-        return check->rank > 1 && is_small_matrix(check, node->children.items[1]) &&
+        return check->rank > check->leading_axes &&
+               is_small_matrix(check, node->children.items[1]) &&
                is_rowwise(check, node->children.items[0]);
     /* A check gives one value for all rows, so it must be a statement of its own. */
     bool ok = node->kind == TU_SYNTAX_NAME || (trait == TU_CHECKS && node == check->statement) ||
@@ -130,7 +130,7 @@ bool tu_expr_is_rowwise(const tu_expr *expr, const tu_expr_env *env, const tu_sh
                         int leading_axes)
 {
     TU_SCOPE;
-    slab_check check = {.rank = shape->rank - leading_axes + 1, .is_folded = leading_axes > 1};
+    slab_check check = {.rank = shape->rank, .leading_axes = leading_axes};
     bool ok = !tu_expr_draws(expr) && tu_evaluation_start(&check.run, expr, env);
     for (size_t i = 0; ok && i < expr->statements->children.count; i++) {
         check.statement = expr->statements->children.items[i];

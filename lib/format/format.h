@@ -15,16 +15,18 @@ typedef struct {
     const char *names; /* Its extensions, which --format also takes: "jpg|jpeg". */
 
     /* Reading. A format of one record per file has `decode`, which is given all of the file's
-     * bytes and may be called on any thread. Others have `read`, which gives NULL at the end. */
+     * bytes and may be called on any thread. Others have `read`, which gives NULL at the end.
+     * Either may give stored tensors (core/stored.h). */
     bool (*matches)(tu_bytes head);
     tu_record *(*decode)(const tu_tensor *bytes);
     bool (*read)(tu_reader *reader, tu_record **record);
+    bool finds_members; /* `read` gives only the reader's `member`, if that is set. */
 
     /* Writing: NULL if the format is only read. It refuses a record before it writes any of it. */
     bool (*write)(tu_output *output, const tu_record *record);
     bool holds_all_fields; /* Else only the result. */
     bool holds_many;       /* Records may follow each other. */
-    bool takes_slabs;      /* `write` also takes the slabs of a large tensor. */
+    bool takes_stored;     /* `write` also takes stored tensors. */
 } tu_format;
 
 #endif

@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "core/intern.h"
+#include "core/stored.h"
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
 #include "format/registry.h"
@@ -78,13 +81,35 @@ tu_reader *tu_reader_over(tu_input *input, const char *path)
         tu_input_blame_writer(input);
         return tu_fail_in_null("%s", file ? file : "standard input");
     }
-    reader->file = file;
+    reader->path = reader->file = file;
     return reader;
+}
+
+const char *tu_split_member(const char *name, const char **member)
+{
+    *member = NULL;
+    if (!strchr(name, ':') || access(name, F_OK) == 0)
+        return name;
+    for (const char *colon = strchr(name, ':'); colon && colon[1]; colon = strchr(colon + 1, ':')) {
+        const char *file = tu_sprintf("%.*s", (int)(colon - name), name);
+        if (!file || access(file, F_OK) == 0) {
+            *member = colon + 1;
+            return file ? tu_intern(file) : NULL;
+        }
+    }
+    return name;
 }
 
 tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
 {
-    return tu_reader_over(tu_input_open(path, before_wait), path);
+    const char *member = NULL;
+    const char *file = tu_split_member(path, &member);
+    tu_reader *reader = file ? tu_reader_over(tu_input_open(file, before_wait), file) : NULL;
+    if (reader && member) {
+        reader->file = path;
+        reader->member = member;
+    }
+    return reader;
 }
 
 tu_record *tu_reader_picture(const tu_reader *reader, const tu_tensor *bytes)
@@ -94,7 +119,7 @@ tu_record *tu_reader_picture(const tu_reader *reader, const tu_tensor *bytes)
                : tu_image_decode_record(bytes);
 }
 
-static bool read_next(tu_reader *reader, tu_record **record)
+static bool read_in_format(tu_reader *reader, tu_record **record)
 {
     const tu_format *format = reader->format;
     if (format->read) {
@@ -113,10 +138,52 @@ static bool read_next(tu_reader *reader, tu_record **record)
     return *record;
 }
 
+static bool keep_member(const char *member, tu_record *record)
+{
+    if (record->is_bare)
+        return tu_fail("the file has one tensor, and no members");
+    if (!tu_record_make_bare(record, tu_record_need(record, member)))
+        return false;
+    record->fields.items[0].is_result = false;
+    return true;
+}
+
+/* Tools look into small fields without asking. A small x may still be cropped. */
+static bool settle_unwanted(const tu_reader *reader, tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        tu_field *field = &record->fields.items[i];
+        if (!tu_is_stored(field->tensor))
+            continue;
+        const bool may_stay = tu_tensor_size(field->tensor) >= TU_LEAST_CUT ||
+                              (strcmp(field->name, "x") == 0 && field->tensor->shape.rank > 0);
+        if (!(reader->gives_stored && may_stay) && !tu_settle_held(&field->tensor))
+            return false;
+    }
+    return true;
+}
+
+static bool read_next(tu_reader *reader, tu_record **record)
+{
+    const bool finds_members = reader->format->finds_members;
+    if (!tu_input_catch_up(reader->input)) {
+        reader->format = NULL;
+        return false;
+    }
+    if (!read_in_format(reader, record))
+        return false;
+    if (*record && reader->member && !finds_members && !keep_member(reader->member, *record))
+        return false;
+    return !*record || settle_unwanted(reader, *record);
+}
+
 bool tu_reader_next(tu_reader *reader, tu_record **record)
 {
     *record = NULL;
+    if (tu_input_has_broken_off(reader->input))
+        reader->format = NULL;
     if (reader->format && !read_next(reader, record)) {
+        *record = NULL;
         tu_input_blame_writer(reader->input);
         const bool is_record_to_blame = reader->format || tu_input_verify_used(reader->input);
         if (reader->records++ > 0 && is_record_to_blame)
@@ -127,7 +194,7 @@ bool tu_reader_next(tu_reader *reader, tu_record **record)
         tu_input_mark_used(reader->input);
         (*record)->from.file = reader->file;
         (*record)->from.number = reader->records;
-        reader->records += tu_record_ends_whole(*record);
+        reader->records++;
     }
     return true;
 }

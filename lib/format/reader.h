@@ -7,13 +7,16 @@
 /* A counted object. */
 struct tu_reader {
     tu_object object;
-    const char *file; /* NULL for standard input. */
+    const char *file;   /* As it was named; NULL for standard input. */
+    const char *path;   /* The same without a member's name. */
+    const char *member; /* The NAME of FILE:NAME, or NULL. */
     tu_input *input;
     const tu_format *format; /* NULL once nothing more can be read. */
     int64_t records;
 
-    /* The caller sets this if it takes a large bare tensor in slabs. A mapped one comes whole. */
-    bool gives_slabs;
+    /* The caller sets this if it takes stored tensors (core/stored.h). One that is read once
+     * lasts until the next record is asked for. */
+    bool gives_stored;
 
     /* And this, if it takes pictures that are not decoded (format/image/deferred.h). */
     bool defers_pictures;
@@ -24,7 +27,12 @@ struct tu_reader {
     bool can_resume;
 };
 
-/* "-" is standard input. The path must outlive the records. Errors name it. */
+/* The file that a name leads to: the name itself, or the FILE of FILE:NAME if only that exists. The
+ * member, or NULL, points into the name. */
+const char *tu_split_member(const char *name, const char **member);
+
+/* "-" is standard input, and FILE:NAME one member of a file. The path must outlive the records.
+ * Errors name it. */
 tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait);
 
 /* The same for an input that is open already, and may have been peeked at. Accepts NULL. */

@@ -255,6 +255,7 @@ const tu_format tu_safetensors_format = {
     .decode = decode,
     .write = write_record,
     .holds_all_fields = true,
+    .takes_stored = true,
 };
 
 const tu_format tu_oversized_safetensors_format = {

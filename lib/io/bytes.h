@@ -32,7 +32,15 @@ static inline uint64_t tu_load_number(const unsigned char *at, size_t size, bool
     return number;
 }
 
+/* Numbers that lie in a buffer. Many that are not aligned give a stored tensor (core/stored.h), in
+ * place of a copy. */
+tu_tensor *tu_numbers_in(tu_buffer *buffer, const void *data, tu_dtype dtype,
+                         const tu_shape *shape);
+
 /* A copy with the bytes of each `unit` reversed: 1, 2, 4 or 8. Gives NULL for NULL. */
 tu_tensor *tu_swap_bytes(const tu_tensor *tensor, size_t unit);
+
+/* The same for each number of a tensor that may be stored, and then is not read yet. */
+tu_tensor *tu_swapped_numbers(tu_tensor *tensor);
 
 #endif

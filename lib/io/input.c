@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/array.h"
 #include "core/interrupt.h"
 #include "io/bytes.h"
 #include "io/inflater.h"
+#include "io/input_state.h"
 #include "io/output.h"
 
 enum { READ_AHEAD = 64 << 10, EVICTION_STEP = 8 << 20, PIPE_SIZE = 1 << 20 };
@@ -22,27 +22,6 @@ enum { LEAST_DOUBTED = 16 << 20, EARNEST_SHARE = 64 };
 /* A pipe is smaller than a picture, and its writer needs a moment to fill it again. Sending on the
  * waiting records at each such moment would leave too few to share among the threads. */
 enum { PATIENCE_MS = 5 };
-
-/* Bytes come from one of three places: `whole`, `unfiltered` or `fd`. */
-struct tu_input {
-    tu_object object;
-    tu_buffer *whole;
-    tu_input *unfiltered;
-    tu_input_filter *filter;
-    void *filter_state;
-    int fd;
-    bool owns_fd;
-    bool is_pipe;
-    bool ended;
-    bool is_taking_much;
-    bool ends_in_mark; /* That of a text writer that has failed. */
-    tu_before_wait before_wait;
-    uint64_t arrived; /* Counts of bytes from the start: all, */
-    uint64_t used;    /* and those that cannot be taken back. */
-    TU_ARRAY(unsigned char) window;
-    tu_bytes unread; /* Within `whole` or the window. */
-    const unsigned char *resident;
-};
 
 /* A second reader would find it empty, which would pass for a stream without records. */
 static atomic_bool has_opened_standard_input;

@@ -48,6 +48,14 @@ void tu_input_advance(tu_input *input, size_t size);
 tu_tensor *tu_input_take(tu_input *input, size_t size);
 tu_tensor *tu_input_take_rest(tu_input *input);
 
+/* The next numbers. Many that are not mapped give a stored tensor to be read once (core/stored.h).
+ * The input's next use must then be tu_input_catch_up, which passes over what was left of them. */
+tu_tensor *tu_input_take_numbers(tu_input *input, tu_dtype dtype, const tu_shape *shape);
+bool tu_input_catch_up(tu_input *input);
+
+/* Whether reading such a tensor has failed, so that nothing after it can be found. */
+bool tu_input_has_broken_off(const tu_input *input);
+
 /* The next line with its line break, if it has one; empty at the end. It is passed over, and
  * stays valid until the input's next use. */
 bool tu_input_line(tu_input *input, tu_bytes *line);

@@ -15,6 +15,7 @@
 #include <zlib.h>
 
 #include "core/shortage.h"
+#include "core/stored.h"
 #include "io/atomic_file.h"
 #include "io/backlog.h"
 
@@ -292,10 +293,16 @@ static bool write_behind(tu_output *output, const tu_tensor *tensor)
            tu_backlog_add(&output->backlog, tensor);
 }
 
+static bool write_slab(void *output, tu_tensor *slab, const tu_section *section)
+{
+    (void)section;
+    return tu_output_tensor(output, slab);
+}
+
 bool tu_output_tensor(tu_output *output, const tu_tensor *tensor)
 {
-    if (!tensor)
-        return false;
+    if (!tensor || tu_is_stored(tensor))
+        return tu_each_slab(tensor, NULL, write_slab, output);
     const tu_bytes bytes = tu_tensor_bytes(tensor);
     if (output->can_seek && bytes.size >= LEAST_BEHIND && !tensor->buffer->is_mapped)
         return write_behind(output, tensor);

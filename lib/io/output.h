@@ -47,7 +47,7 @@ bool tu_output_text(tu_output *output, const tu_text *text);
 /* From now on, what tu_output_text is given is for people, and goes through tu_hide_controls. */
 void tu_output_hide_controls(tu_output *output);
 
-/* Writes a tensor's bytes, without making all of a mapped one resident. */
+/* Writes a tensor's bytes, without making all of a mapped or stored one resident. */
 bool tu_output_tensor(tu_output *output, const tu_tensor *tensor);
 
 /* Sends what is buffered, except a byte that is held back. */

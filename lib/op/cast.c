@@ -274,8 +274,7 @@ tu_tensor *tu_cast(tu_tensor *x, const tu_cast_options *options)
                        .multiplier = full_scale(options->to, options),
                        .divisor = full_scale(x->dtype, options),
                        .channels = 1,
-                       .first_index =
-                           options->first_row * tu_shape_product(&x->shape, 1, x->shape.rank)};
+                       .first_index = tu_place_in_whole(options->slab, &x->shape).first};
     job.shift = job.multiplier * (silence(options->to, options) - silence(x->dtype, options));
     if (!plan_normalisation(&job))
         return NULL;

@@ -3,6 +3,7 @@
 #define TU_OP_CAST_H
 
 #include "core/random.h"
+#include "core/section.h"
 #include "core/tensor.h"
 #include "kernel/cast.h"
 
@@ -17,14 +18,13 @@ typedef struct {
     tu_dtype to;
     tu_rounding rounding;
     tu_misfit misfit;
-    bool exact;        /* Any change of value fails. */
-    bool rescale;      /* An integer type's 0...max stands for 0...1. */
-    bool is_sound;     /* Then all of its range stands for -1...1. */
-    tu_tensor *mean;   /* Subtracted, and then */
-    tu_tensor *std;    /* divided by: NULL, one value, or one for each index of the last axis. */
-    tu_random random;  /* For stochastic rounding. */
-    int64_t first_row; /* Where x lies in a larger tensor, for messages and draws, */
-    const tu_shape *leading; /* and if not NULL, the axes of that which x's rows run over. */
+    bool exact;          /* Any change of value fails. */
+    bool rescale;        /* An integer type's 0...max stands for 0...1. */
+    bool is_sound;       /* Then all of its range stands for -1...1. */
+    tu_tensor *mean;     /* Subtracted, and then */
+    tu_tensor *std;      /* divided by: NULL, one value, or one for each index of the last axis. */
+    tu_random random;    /* For stochastic rounding. */
+    const tu_slab *slab; /* Where x lies in a larger tensor, for messages and draws; or NULL. */
 } tu_cast_options;
 
 /* Each value is rounded once. An error names the first value that fails, and its index. The

@@ -65,10 +65,7 @@ static long double round_whole(const tu_cast_job *job, int64_t index, int part, 
 
 static bool fail_at(const tu_cast_job *job, int64_t index, const char *problem, const char *cure)
 {
-    tu_shape whole = job->x->shape;
-    whole.dim[0] += job->options->first_row;
-    if (job->options->leading)
-        whole = tu_shape_unfold(&whole, job->options->leading);
+    const tu_shape whole = tu_place_in_whole(job->options->slab, &job->x->shape).whole;
     return tu_fail("the value %s at index %s %s %s%s", tu_number_at(job->x, index).text,
                    tu_index_format(&whole, job->first_index + index).text, problem,
                    tu_dtype_name(job->options->to), cure);

@@ -69,13 +69,13 @@ static void fold_channels(tu_census_field *total)
         tu_statistics_merge(&total->summary.statistics, &total->channels[i]);
 }
 
-bool tu_census_add_field(tu_census *census, const tu_field *field, const tu_shape *whole,
-                         bool is_first_slab)
+bool tu_census_add_field(tu_census *census, const tu_field *field)
 {
+    const tu_shape *whole = &field->tensor->shape;
     tu_census_field *total = find_field(census, field, whole);
     if (!total)
         return false;
-    total->records += is_first_slab;
+    total->records++;
     tu_shape *shape = &total->summary.shape;
     shape->rank = shape->rank == whole->rank ? shape->rank : -1;
     for (int axis = 0; axis < shape->rank; axis++)

@@ -38,9 +38,8 @@ typedef struct {
 
 tu_census *tu_census_new(bool insists_on_channels);
 
-/* Adds a field's tensor, or a slab of one with the shape `whole`. */
-bool tu_census_add_field(tu_census *census, const tu_field *field, const tu_shape *whole,
-                         bool is_first_slab);
+/* Adds a field's tensor, which may be stored. */
+bool tu_census_add_field(tu_census *census, const tu_field *field);
 
 /* Counts the boxes and labels of a sample, or of a batch of them. */
 bool tu_census_add_classes(tu_census *census, const tu_record *record);

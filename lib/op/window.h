@@ -2,9 +2,7 @@
 #ifndef TU_OP_WINDOW_H
 #define TU_OP_WINDOW_H
 
-#include "core/tensor.h"
-
-enum { TU_MAX_SPATIAL = 3 };
+#include "op/spatial.h"
 
 /* The positions of a tensor's axes; -1 for one that it lacks. */
 typedef struct {

@@ -16,7 +16,6 @@ static void destroy(void *data)
             tu_release(node->waiting.items[r]);
         free(node->waiting.items);
         tu_release(node->arriving);
-        tu_slab_cutter_clear(&node->cutter);
     }
     free(pipeline->nodes.items);
     free(pipeline->stages.items);
@@ -31,6 +30,13 @@ static bool add_node(tu_pipeline *pipeline, tu_stage *stage, tu_node_kind kind,
     const bool is_output = kind == TU_NODE_SINK || hook == tu_encode_picture;
     /* The sink starts a stage that only copies records, having no hook of its own. */
     const bool starts = is_first && !(is_output && tu_reads_no_input(stage));
+    /* What has gone out of a record cannot be taken back, so one that may be skipped comes whole.
+     */
+    const bool passes_on =
+        is_output || (kind == TU_NODE_PUSH && stage->hooks.output == TU_EMITS_RECORDS);
+    const bool takes_stored =
+        (is_output || (stage->hooks.takes_stored && hook != stage->hooks.map_emitted)) &&
+        !(passes_on && tu_stage_skips_bad(stage));
     return (!hook && kind != TU_NODE_SINK) ||
            tu_array_push(&pipeline->nodes,
                          (tu_node){.kind = kind,
@@ -40,7 +46,8 @@ static bool add_node(tu_pipeline *pipeline, tu_stage *stage, tu_node_kind kind,
                                    .codes_pictures = hook == tu_encode_picture,
                                    .takes_deferred = hook && hook == stage->hooks.map
                                                          ? stage->hooks.takes_deferred
-                                                         : NULL});
+                                                         : NULL,
+                                   .takes_stored = takes_stored});
 }
 
 /* Pictures are read undecoded. A stage may decode them itself, but not if it skips bad ones, which
@@ -51,7 +58,7 @@ static bool add_decoder(tu_pipeline *pipeline, tu_stage *first)
     return tu_reads_no_input(first) || (decodes && !tu_stage_skips_bad(first)) ||
            tu_array_push(&pipeline->nodes,
                          (tu_node){TU_NODE_MAP, first, tu_decode_pictures, .codes_pictures = true,
-                                   .takes_deferred = &tu_undecoded_picture});
+                                   .takes_deferred = &tu_undecoded_picture, .takes_stored = true});
 }
 
 static bool add_sink(tu_pipeline *pipeline, tu_stage *last)

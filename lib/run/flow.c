@@ -8,6 +8,7 @@
 #include "core/threads.h"
 #include "format/image/deferred.h"
 #include "run/progress.h"
+#include "run/slabs.h"
 
 enum {
     LARGEST_SHARED = 1 << 20,   /* A larger record has the threads to itself. */
@@ -27,6 +28,8 @@ bool tu_flow_fail(tu_pipeline *pipeline, const tu_stage *stage, size_t first_sou
 {
     if (pipeline->has_failed)
         return false;
+    stage = pipeline->culprit ? pipeline->culprit : stage;
+    pipeline->culprit = NULL;
     if (stage && stage->outer)
         tu_error_prefix("%s", stage->tool->name);
     if (is_skipped(stage, may_skip)) {
@@ -59,10 +62,11 @@ void tu_flow_show_progress(const tu_pipeline *pipeline, bool is_end)
     (is_end ? tu_progress_end : tu_progress_show)(&progress);
 }
 
-/* Slabs are cut and joined on the host. */
 static const tu_deferral *taken_by(const tu_node *node, const tu_record *record)
 {
-    return tu_is_slab(&record->slab) ? NULL : node->takes_deferred;
+    const bool keeps_stored =
+        tu_record_has_stored(record) && (node->takes_stored || tu_may_cut(node, record));
+    return keeps_stored ? &tu_stored : node->takes_deferred;
 }
 
 static bool must_settle(const tu_node *node, const tu_record *record)
@@ -92,7 +96,8 @@ static tu_call call_at(const tu_pipeline *pipeline, size_t index, int64_t positi
 static const tu_stage *stage_to_blame(const tu_pipeline *pipeline, size_t index,
                                       const tu_record *record)
 {
-    return pipeline->nodes.items[index - (index > 0 && tu_record_needs_settling(record, NULL))]
+    return pipeline->nodes
+        .items[index - (index > 0 && tu_record_needs_settling(record, &tu_stored))]
         .stage;
 }
 
@@ -100,7 +105,9 @@ static const tu_stage *stage_to_blame(const tu_pipeline *pipeline, size_t index,
  * so that this one is needless, as it would be if none had waited. */
 static bool fail_record(tu_pipeline *pipeline, size_t index, const tu_record *record, bool may_skip)
 {
-    const tu_stage *stage = stage_to_blame(pipeline, index, record);
+    const tu_stage *stage =
+        pipeline->culprit ? pipeline->culprit : stage_to_blame(pipeline, index, record);
+    pipeline->culprit = NULL;
     const tu_error error = *tu_last_error();
     if (is_skipped(stage, may_skip) && !pipeline->has_failed && index >= pipeline->first_live) {
         if (!tu_flow_drain(pipeline, index + 1))
@@ -112,41 +119,31 @@ static bool fail_record(tu_pipeline *pipeline, size_t index, const tu_record *re
     return tu_flow_fail(pipeline, stage, index + 1, may_skip);
 }
 
-typedef struct {
-    tu_pipeline *pipeline;
-    size_t index;
-} place;
-
-/* The first slab's type has gone out in a header, so another would corrupt the stream. */
-static bool check_slab_type(tu_node *node, const tu_record *slab)
+/* A record can be skipped only before any of it has gone on. */
+static bool run_hook(tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                     tu_record *record)
 {
-    const tu_dtype dtype = slab->fields.items[0].tensor->dtype;
-    if (slab->slab.first_row == 0)
-        node->slab_type = dtype;
-    return dtype == node->slab_type ||
-           tu_fail_fatal("internal error: one slab of the result is %s, and another %s",
-                         tu_dtype_name(node->slab_type), tu_dtype_name(dtype));
+    bool is_cut = false;
+    if (tu_may_cut(node, record) && !tu_map_in_slabs(pipeline, node, call, record, &is_cut))
+        return false;
+    if (!is_cut && !((node->takes_stored || tu_record_settle(record, node->takes_deferred)) &&
+                     tu_node_call(pipeline, node, call, record)))
+        return false;
+    return node->kind != TU_NODE_MAP || node->codes_pictures || !tu_stage_skips_bad(node->stage) ||
+           !tu_record_has_stored(record) || tu_record_settle(record, NULL);
 }
 
-static bool run_alone(void *context, const tu_call *call, tu_record *record)
+static bool run_alone(tu_pipeline *pipeline, size_t index, tu_record *record)
 {
-    const place *at = context;
-    tu_pipeline *pipeline = at->pipeline;
-    tu_node *node = &pipeline->nodes.items[at->index];
-    const bool is_whole = !tu_is_slab(&record->slab);
-    if (at->index < pipeline->first_live)
+    tu_node *node = &pipeline->nodes.items[index];
+    tu_call call = call_at(pipeline, index, node->position++);
+    call.may_store = true;
+    if (index < pipeline->first_live)
         return true;
-    if (!is_whole) {
-        pipeline->slab_fraction =
-            (double)record->slab.first_row / (double)tu_slab_total_rows(&record->slab);
-        tu_flow_show_progress(pipeline, false);
-    }
-    if (node->kind == TU_NODE_PUSH)
-        record->slab = (tu_slab_place){0};
-    if (!tu_interrupt_check() || !tu_node_run(pipeline, node, call, record) ||
-        (!is_whole && node->kind == TU_NODE_MAP && !check_slab_type(node, record)))
-        return fail_record(pipeline, at->index, record, is_whole);
-    return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, at->index + 1, record);
+    if (!tu_interrupt_check() ||
+        !(run_hook(pipeline, node, &call, record) || tu_node_blame(record)))
+        return fail_record(pipeline, index, record, true);
+    return node->kind != TU_NODE_MAP || tu_flow_feed(pipeline, index + 1, record);
 }
 
 typedef struct {
@@ -183,7 +180,7 @@ static size_t chain_end(const tu_pipeline *pipeline, size_t index)
 static bool goes_on(const batch *work, size_t index, const tu_record *record)
 {
     const size_t count = work->pipeline->nodes.items[work->first].waiting.count;
-    return index < work->last && !tu_is_large(record) &&
+    return index < work->last && !tu_may_cut(&work->pipeline->nodes.items[index + 1], record) &&
            !must_settle(&work->pipeline->nodes.items[index + 1], record) &&
            tu_record_size(record) <=
                (count >= (size_t)tu_threads() ? LARGEST_CHAINED : LARGEST_SHARED);
@@ -284,42 +281,41 @@ static bool join_waiting(tu_pipeline *pipeline, size_t index, tu_record *record)
     return !has_enough_waiting(node) || flush_waiting(pipeline, index);
 }
 
-/* With --skip-bad a tensor comes whole: slabs that have gone out cannot be taken back. */
-static bool feed_large(place *at, const tu_call *call, tu_record *record)
-{
-    tu_node *node = &at->pipeline->nodes.items[at->index];
-    if (node->kind == TU_NODE_SINK && tu_sink_takes_slabs(at->pipeline->sink))
-        return run_alone(at, call, record);
-    const bool takes_slabs = node->starts_stage && !tu_stage_skips_bad(node->stage);
-    return tu_slab_cutter_feed(&node->cutter, takes_slabs ? &node->stage->hooks : NULL, call,
-                               record, run_alone, at) ||
-           tu_flow_fail(at->pipeline, node->stage, at->index + 1, false);
-}
-
 static bool is_shared_out(const tu_node *node, const tu_record *record)
 {
-    if (node->codes_pictures && !tu_is_slab(&record->slab)) /* A codec has one thread. */
+    if (tu_record_has_stored(record) || tu_may_cut(node, record))
+        return false;
+    if (node->codes_pictures) /* A codec has one thread. */
         return held_size(record) <= LARGEST_CHAINED;
-    if (node->stage->has_many_steps && !tu_is_slab(&record->slab))
-        return tu_record_size(record) <= LARGEST_FOR_MANY_STEPS;
-    return !tu_is_large(record) && tu_record_size(record) <= LARGEST_SHARED;
+    return tu_record_size(record) <=
+           (node->stage->has_many_steps ? LARGEST_FOR_MANY_STEPS : LARGEST_SHARED);
 }
 
 static bool admit(tu_pipeline *pipeline, size_t node_index, tu_record *record)
 {
-    tu_node *node = &pipeline->nodes.items[node_index];
-    const bool is_large = tu_is_large(record);
-    if (node->hook == tu_decode_pictures && !tu_record_needs_settling(record, NULL))
+    const tu_node *node = &pipeline->nodes.items[node_index];
+    if (node->hook == tu_decode_pictures && !tu_record_needs_settling(record, &tu_stored))
         return flush_waiting(pipeline, node_index) &&
                tu_flow_feed(pipeline, node_index + 1, record);
     if (node->kind == TU_NODE_MAP && tu_threads() > 1 && is_shared_out(node, record))
         return join_waiting(pipeline, node_index, record);
-    if (!flush_waiting(pipeline, node_index))
+    return flush_waiting(pipeline, node_index) && run_alone(pipeline, node_index, record);
+}
+
+/* A stored tensor cannot wait: its input is about to go on. */
+static bool settle_and_admit(tu_pipeline *pipeline, size_t index, tu_record *record)
+{
+    TU_SCOPE;
+    if (tu_record_settle(record, taken_by(&pipeline->nodes.items[index], record)))
+        return admit(pipeline, index, record);
+    const tu_error error = *tu_last_error();
+    const tu_stage *culprit = pipeline->culprit;
+    pipeline->culprit = NULL;
+    if (!flush_waiting(pipeline, index))
         return false;
-    const tu_call call = call_at(pipeline, node_index, node->position);
-    node->position += tu_record_ends_whole(record);
-    place at = {pipeline, node_index};
-    return is_large ? feed_large(&at, &call, record) : run_alone(&at, &call, record);
+    pipeline->culprit = culprit;
+    *tu_last_error() = error;
+    return tu_record_blame(record) || fail_record(pipeline, index, record, true);
 }
 
 static bool admit_arriving(tu_pipeline *pipeline, size_t index)
@@ -348,6 +344,10 @@ bool tu_flow_feed(tu_pipeline *pipeline, size_t node_index, tu_record *record)
     if (!must_settle(node, record))
         return admit_arriving(pipeline, node_index) &&
                (node_index < pipeline->first_live || admit(pipeline, node_index, record));
+    if (tu_record_has_stored(record))
+        return admit_arriving(pipeline, node_index) &&
+               (node_index < pipeline->first_live ||
+                settle_and_admit(pipeline, node_index, record));
     if (!tu_record_begin_settling(record, taken_by(node, record)))
         return tu_flow_fail(pipeline, node->stage, node_index, false);
     if (!admit_arriving(pipeline, node_index))

@@ -3,7 +3,6 @@
 #define TU_RUN_FLOW_H
 
 #include "call/stage.h"
-#include "run/slabs.h"
 #include "run/source.h"
 
 typedef enum { TU_NODE_MAP, TU_NODE_PUSH, TU_NODE_SINK } tu_node_kind;
@@ -15,9 +14,8 @@ typedef struct {
     bool starts_stage;
     bool codes_pictures; /* A map of the driver's own, after the input or before the sink. */
     const tu_deferral *takes_deferred;
+    bool takes_stored;
     int64_t position;
-    tu_slab_cutter cutter;
-    tu_dtype slab_type; /* Of the first slab's result. */
 
     /* Small records wait at a map until there are enough to share among the threads. */
     TU_ARRAY(tu_record *) waiting;
@@ -43,6 +41,7 @@ typedef struct tu_pipeline {
     bool has_failed;
     size_t first_sound; /* After a failure: the nodes from here on had no part in it. */
     tu_error error;
+    const tu_stage *culprit; /* One whose slab has failed while a later stage read it; or NULL. */
     int64_t records_in;
     double slab_fraction;
 } tu_pipeline;
@@ -55,7 +54,14 @@ static inline tu_stage *tu_last_stage(const tu_pipeline *pipeline)
     return pipeline->stages.items[pipeline->stages.count - 1];
 }
 
-/* Calls the node's hook, or writes to the sink. An error then names the record. */
+/* Calls the node's hook, or writes to the sink. */
+bool tu_node_call(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                  tu_record *record);
+
+/* Has the last error name the record. Returns false. */
+bool tu_node_blame(tu_record *record);
+
+/* Both. */
 bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
                  tu_record *record);
 

@@ -63,7 +63,7 @@ static bool choose_result(const tu_pipeline *pipeline, tu_record *record)
 bool tu_decode_pictures(const tu_call *call, tu_record *record)
 {
     (void)call;
-    return tu_record_settle(record, NULL);
+    return tu_record_settle(record, &tu_stored);
 }
 
 bool tu_encode_picture(const tu_call *call, tu_record *record)
@@ -92,21 +92,29 @@ static bool call_hook(const tu_node *node, const tu_call *call, tu_record *recor
     return computes ? tu_map_with_axis_fields(node->hook, call, record) : node->hook(call, record);
 }
 
-bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
-                 tu_record *record)
+bool tu_node_call(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                  tu_record *record)
 {
     TU_SCOPE;
     TU_ENCODING(tu_stage_encoding(node->stage));
     if (node->starts_stage)
         forget_earlier_stage(pipeline, node, record);
-    if (node->kind == TU_NODE_SINK)
-        note_gaps(pipeline, record);
-    const bool ok = node->kind == TU_NODE_SINK
-                        ? choose_result(pipeline, record) && tu_sink_write(pipeline->sink, record)
-                        : call_hook(node, call, record);
-    if (ok)
-        return true;
+    if (node->kind != TU_NODE_SINK)
+        return call_hook(node, call, record);
+    note_gaps(pipeline, record);
+    return choose_result(pipeline, record) && tu_sink_write(pipeline->sink, record);
+}
+
+bool tu_node_blame(tu_record *record)
+{
+    TU_SCOPE;
     /* If a deferred tensor cannot be settled, that failure came first. */
-    tu_record_settle(record, NULL);
+    tu_record_settle(record, &tu_stored);
     return tu_record_blame(record);
+}
+
+bool tu_node_run(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                 tu_record *record)
+{
+    return tu_node_call(pipeline, node, call, record) || tu_node_blame(record);
 }

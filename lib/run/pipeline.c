@@ -23,9 +23,8 @@ static bool open_source(tu_pipeline *pipeline)
     const tu_hooks *hooks = &first->hooks;
     const tu_source_options options = {.files = pipeline->files,
                                        .interleaves = first->interleaves,
-                                       .gives_slabs =
-                                           (hooks->plan_slabs || (!hooks->map && !hooks->push)) &&
-                                           !tu_stage_skips_bad(first),
+                                       .gives_stored = hooks->plan_slabs || hooks->takes_stored ||
+                                                       (!hooks->map && !hooks->push),
                                        .before_wait = {before_wait, pipeline}};
     pipeline->source = tu_source_new(&options);
     return pipeline->source;
@@ -64,10 +63,9 @@ static bool pump(tu_pipeline *pipeline)
         }
         if (!record)
             break;
-        const bool ends = tu_record_ends_whole(record);
         if (!tu_flow_feed(pipeline, 0, record))
             return false;
-        pipeline->records_in += ends;
+        pipeline->records_in++;
         tu_flow_show_progress(pipeline, false);
     }
     return true;
@@ -145,6 +143,13 @@ static void abandon(tu_pipeline *pipeline)
     *tu_last_error() = pipeline->error;
 }
 
+static void show_reading(void *context, double fraction)
+{
+    tu_pipeline *pipeline = context;
+    pipeline->slab_fraction = fraction;
+    tu_flow_show_progress(pipeline, false);
+}
+
 bool tu_pipeline_run(tu_stage *stage, int *status)
 {
     tu_pipeline *pipeline = tu_pipeline_assemble(stage);
@@ -152,8 +157,10 @@ bool tu_pipeline_run(tu_stage *stage, int *status)
         tu_mark_standard_output(tu_stage_failure_mark(stage));
         return false;
     }
+    tu_watch_reading(show_reading, pipeline);
     const bool ok = start_stages(pipeline) && (pump(pipeline) || recover(pipeline)) &&
                     finish_stages(pipeline) && commit(pipeline);
+    tu_watch_reading(NULL, NULL);
     tu_flow_show_progress(pipeline, true);
     if (!ok)
         abandon(pipeline);

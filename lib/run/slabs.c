@@ -2,229 +2,247 @@
 
 #include <string.h>
 
-enum { LEAST_LARGE = 8 << 20 };
-
-/* One call of tu_slab_cutter_feed. */
 typedef struct {
-    tu_slab_cutter *cutter;
-    const tu_hooks *hooks;
-    const tu_call *call;
-    tu_record *arrival;
-    tu_range held; /* The arrival's elements. Its rows need not be those of the slabs. */
-} feeding;
+    tu_object object;
+    tu_pipeline *pipeline;
+    const tu_node *node;
+    tu_call call;
+    tu_record *model; /* The record as it came, but for the large field's data. */
+    const char *name; /* Of that field. */
+    tu_tensor *input;
+    tu_cuts cuts;
+    tu_record *first; /* What became of the first slab's record. */
 
-static bool is_large_shape(const tu_tensor *model, const tu_shape *shape)
+    /* The last slab's input, where the next may overlap it, and the elements of a usual one. */
+    tu_tensor *previous;
+    tu_section kept;
+    int64_t room;
+} cutter;
+
+static void destroy(void *object)
 {
-    return shape->rank > 0 && model->dtype != TU_TEXT &&
-           tu_shape_product(shape, 0, shape->rank) * (int64_t)model->item_size >= LEAST_LARGE;
+    const cutter *self = object;
+    tu_release(self->model);
+    tu_release(self->input);
+    tu_release(self->first);
+    tu_release(self->previous);
 }
 
-bool tu_is_large(const tu_record *record)
+static bool is_large(const tu_tensor *tensor)
 {
-    if (!record->is_bare)
+    return tensor && tensor->dtype != TU_TEXT && tensor->shape.rank > 0 &&
+           tu_tensor_size(tensor) >= TU_LEAST_CUT;
+}
+
+bool tu_may_cut(const tu_node *node, const tu_record *record)
+{
+    const tu_hooks *hooks = &node->stage->hooks;
+    if (!hooks->plan_slabs || node->kind != TU_NODE_MAP || node->hook != hooks->map)
         return false;
-    const tu_tensor *tensor = record->fields.items[0].tensor;
-    return tu_is_slab(&record->slab) || is_large_shape(tensor, &tensor->shape);
+    for (size_t i = 0; i < record->fields.count; i++) {
+        if (is_large(record->fields.items[i].tensor))
+            return true;
+    }
+    return false;
 }
 
-void tu_slab_cutter_clear(tu_slab_cutter *cutter)
+static bool place_slab(const cutter *self, const tu_section *output, tu_slab *slab)
 {
-    tu_release(cutter->previous);
-    tu_release(cutter->filling);
-    *cutter = (tu_slab_cutter){0};
+    const tu_hooks *hooks = &self->node->stage->hooks;
+    *slab = (tu_slab){self->input->shape, tu_section_within(output, &self->input->shape), *output};
+    return !hooks->input_needed || hooks->input_needed(&self->call, self->model, slab);
 }
 
-static bool is_cut(const tu_slab_cutter *cutter)
+static tu_range span_of(const cutter *self, const tu_section *section)
 {
-    return cutter->plan.rows_per_slab > 0;
+    return tu_section_span(section, &self->input->shape);
 }
 
-static bool is_finished(const tu_slab_cutter *cutter)
+/* Finds the largest input of a slab, and whether they can all be had from one pass. */
+static bool survey(cutter *self, bool *is_in_order, bool *overlaps)
 {
-    return cutter->slab.output.begin == cutter->plan.output_rows;
-}
-
-static tu_range elements_of(const tu_slab *slab, tu_range rows)
-{
-    const int64_t row = tu_shape_product(&slab->whole, slab->leading.rank, slab->whole.rank);
-    return (tu_range){rows.begin * row, rows.end * row};
-}
-
-static bool choose_next_slab(const feeding *f)
-{
-    const tu_slab_plan *plan = &f->cutter->plan;
-    tu_slab *slab = &f->cutter->slab;
-    slab->output.begin = slab->output.end;
-    slab->output.end = plan->output_rows;
-    if (is_cut(f->cutter))
-        slab->output.end = tu_min(slab->output.begin + plan->rows_per_slab, plan->output_rows);
-    slab->input = slab->output;
-    return !f->hooks || !is_cut(f->cutter) || is_finished(f->cutter) || !f->hooks->rows_needed ||
-           f->hooks->rows_needed(f->call, slab);
-}
-
-/* Slabs at the ends lack some of their overlap, so one from the middle is measured. */
-static bool measure_room(const feeding *f)
-{
-    const tu_slab_plan *plan = &f->cutter->plan;
-    tu_slab middle = f->cutter->slab;
-    if (!is_cut(f->cutter) || !f->hooks || !f->hooks->rows_needed)
-        return true;
-    middle.output.begin = (plan->output_rows - plan->rows_per_slab) / 2;
-    middle.output.end = middle.output.begin + plan->rows_per_slab;
-    if (!f->hooks->rows_needed(f->call, &middle))
-        return false;
-    const tu_range elements = elements_of(&middle, middle.input);
-    f->cutter->room = elements.end - elements.begin;
+    tu_range last = {0, 0};
+    *is_in_order = true;
+    for (int64_t index = 0;
+         self->node->stage->hooks.input_needed && index < tu_cuts_count(&self->cuts); index++) {
+        TU_SCOPE;
+        const tu_section output = tu_cuts_slab(&self->cuts, index);
+        tu_slab slab;
+        if (!place_slab(self, &output, &slab))
+            return false;
+        const tu_range span = span_of(self, &slab.input);
+        *is_in_order &= tu_section_is_contiguous(&slab.input, &slab.whole) &&
+                        span.begin >= last.begin && span.end >= last.end;
+        *overlaps |= span.begin < last.end;
+        self->room = tu_max(self->room, tu_section_count(&slab.input));
+        last = span;
+    }
     return true;
 }
 
-static bool start(const feeding *f)
+/* Reads the rest of a contiguous section, a little at a time. */
+static bool fill(const cutter *self, const tu_section *section, int64_t filled, tu_tensor *to)
 {
-    tu_slab_cutter *cutter = f->cutter;
-    const tu_tensor *first = f->arrival->fields.items[0].tensor;
-    tu_tensor whole = {.dtype = first->dtype,
-                       .item_size = first->item_size,
-                       .shape = tu_record_whole_shape(f->arrival, first)};
-    whole.count = tu_shape_product(&whole.shape, 0, whole.shape.rank);
-    tu_slab_cutter_clear(cutter);
-    cutter->plan.leading_axes = 1;
-    if (f->hooks && f->hooks->plan_slabs && is_large_shape(&whole, &whole.shape) &&
-        !f->hooks->plan_slabs(f->call, &whole, &cutter->plan))
-        return false;
-    if (!is_cut(cutter) || cutter->plan.rows_per_slab >= cutter->plan.output_rows)
-        cutter->plan = (tu_slab_plan){whole.shape.dim[0], 0, 1};
-    cutter->slab = (tu_slab){.whole = whole.shape, .leading = whole.shape};
-    cutter->slab.leading.rank = cutter->plan.leading_axes;
-    return measure_room(f) && choose_next_slab(f);
-}
-
-/* Continues the slab being filled from a tensor that starts with these elements. It may be the
- * same tensor. */
-static void fill_from(tu_slab_cutter *cutter, const tu_tensor *source, tu_range held)
-{
-    const tu_range needed = elements_of(&cutter->slab, cutter->slab.input);
-    const int64_t end = tu_min(needed.end, held.end);
-    const size_t size = source->item_size;
-    if (end <= cutter->filled_end)
-        return;
-    memmove((char *)cutter->filling->data + (size_t)(cutter->filled_end - needed.begin) * size,
-            (const char *)source->data + (size_t)(cutter->filled_end - held.begin) * size,
-            (size_t)(end - cutter->filled_end) * size);
-    cutter->filled_end = end;
+    const tu_shape shape = tu_section_shape(section);
+    const int cut_axes = self->cuts.leading.rank;
+    const int64_t row = tu_shape_product(&shape, cut_axes, shape.rank);
+    const int64_t most = tu_max(TU_SLAB_SIZE / (row * (int64_t)to->item_size), 1);
+    for (int64_t done = filled / row; done < tu_shape_product(&shape, 0, cut_axes);) {
+        TU_SCOPE;
+        tu_section part = *section;
+        int64_t rest = done;
+        for (int axis = cut_axes - 1; axis >= 0; rest /= shape.dim[axis--]) {
+            tu_range *range = &part.along[axis];
+            range->begin += rest % shape.dim[axis];
+            range->end = tu_min(range->end, range->begin + (axis == cut_axes - 1 ? most : 1));
+        }
+        const tu_tensor *rows = tu_read_section(self->input, &part);
+        if (!rows)
+            return false;
+        memcpy((char *)to->data + (size_t)(done * row) * to->item_size, rows->data,
+               tu_tensor_size(rows));
+        done += rows->count / row;
+    }
+    return true;
 }
 
 /* The overlap moves to the front of the last slab's own memory, if nothing else still reads it. */
-static bool start_filling(tu_slab_cutter *cutter, const tu_tensor *arrival, tu_range needed)
+static tu_tensor *read_overlapping(cutter *self, const tu_section *section)
 {
-    tu_tensor *previous = cutter->previous;
-    const int64_t count = needed.end - needed.begin;
-    const bool reuses = previous && previous->count >= count && tu_tensor_is_reusable(previous);
-    cutter->filling = tu_retain(
-        reuses ? previous : tu_tensor_like(arrival, TU_SHAPE(tu_max(count, cutter->room))));
-    cutter->filled_end = needed.begin;
-    if (cutter->filling && previous)
-        fill_from(cutter, previous, cutter->kept);
-    tu_release(previous);
-    cutter->previous = NULL;
-    return cutter->filling;
+    const tu_range needed = span_of(self, section);
+    tu_tensor *previous = self->previous ? tu_adopt(self->previous) : NULL;
+    const tu_range kept = previous ? span_of(self, &self->kept) : needed;
+    const int64_t shared = previous ? tu_max(kept.end - needed.begin, 0) : 0;
+    tu_tensor *room = previous && tu_tensor_is_reusable(previous)
+                          ? previous
+                          : tu_tensor_like(self->input, TU_SHAPE(self->room));
+    self->previous = tu_retain(room);
+    self->kept = *section;
+    if (room && shared > 0)
+        memmove(room->data,
+                (char *)previous->data + (size_t)(needed.begin - kept.begin) * room->item_size,
+                (size_t)shared * room->item_size);
+    const tu_shape shape = tu_section_shape(section);
+    return room && fill(self, section, shared, room) ? tu_tensor_view(room, 0, &shape) : NULL;
 }
 
-/* Gives the next slab's input, or NULL if it has to wait for more to arrive. */
-static bool collect_input(const feeding *f, tu_tensor **input)
-{
-    tu_slab_cutter *cutter = f->cutter;
-    const tu_slab *slab = &cutter->slab;
-    const tu_range needed = elements_of(slab, slab->input);
-    const tu_tensor *arrival = f->arrival->fields.items[0].tensor;
-    tu_shape shape = tu_shape_fold(&slab->whole, slab->leading.rank);
-    shape.dim[0] = slab->input.end - slab->input.begin;
-    *input = NULL;
-    if (needed.begin >= f->held.end)
-        return true;
-    if (!cutter->filling && needed.begin >= f->held.begin && needed.end <= f->held.end) {
-        *input = tu_tensor_view(arrival, needed.begin - f->held.begin, &shape);
-        return *input;
-    }
-    if (!cutter->filling && !start_filling(cutter, arrival, needed))
-        return false;
-    fill_from(cutter, arrival, f->held);
-    if (cutter->filled_end < needed.end)
-        return true;
-    *input = tu_tensor_view(cutter->filling, 0, &shape);
-    return *input;
-}
-
-static tu_slab_place output_place(const tu_slab_plan *plan, const tu_slab *slab)
-{
-    return (tu_slab_place){plan->leading_axes > 1 ? slab->leading : *TU_SHAPE(plan->output_rows),
-                           slab->output.begin};
-}
-
-/* Gives the next slab as a record that alone holds its input, or NULL if there is none yet. */
-static bool cut_slab(const feeding *f, tu_record **record)
+/* A record that alone holds the slab's input, so that the stage may work in place. */
+static tu_record *slab_record(cutter *self, const tu_slab *slab)
 {
     TU_SCOPE;
-    tu_slab_cutter *cutter = f->cutter;
-    const tu_slab slab = cutter->slab;
-    tu_tensor *input = NULL;
-    *record = NULL;
-    if (!collect_input(f, &input))
-        return false;
-    if (!input)
-        return true;
-    *record = tu_escape(tu_record_bare(input));
-    if (!*record || !choose_next_slab(f))
-        return false;
-    (*record)->from = f->arrival->from;
-    if (is_cut(cutter))
-        (*record)->slab = output_place(&cutter->plan, &slab);
-    const bool overlaps = !is_finished(cutter) && cutter->slab.input.begin < slab.input.end;
-    tu_release(cutter->previous);
-    cutter->previous = overlaps ? tu_retain(cutter->filling ? cutter->filling : input) : NULL;
-    cutter->kept = elements_of(&slab, slab.input);
-    tu_release(cutter->filling);
-    cutter->filling = NULL;
-    /* Letting go of a spent arrival now lets the later stages reuse its memory. */
-    return (!is_finished(cutter) && elements_of(&slab, cutter->slab.input).begin < f->held.end) ||
-           tu_record_clear(f->arrival);
+    tu_record *record = tu_record_copy(self->model);
+    return record && tu_record_set(record, self->name,
+                                   self->room > 0 ? read_overlapping(self, &slab->input)
+                                                  : tu_read_section(self->input, &slab->input))
+               ? tu_escape(record)
+               : NULL;
 }
 
-static void evict_rows(const feeding *f, tu_range rows)
+static tu_tensor *compute_slab(cutter *self, const tu_section *output)
 {
-    const tu_tensor *arrival = f->arrival->fields.items[0].tensor;
-    const tu_range spent = elements_of(&f->cutter->slab, rows);
-    const int64_t begin = tu_max(spent.begin, f->held.begin);
-    if (spent.end > begin)
-        tu_buffer_evict(arrival->buffer,
-                        (const char *)arrival->data +
-                            (size_t)(begin - f->held.begin) * arrival->item_size,
-                        (size_t)(spent.end - begin) * arrival->item_size);
+    tu_slab slab;
+    tu_call call = self->call;
+    call.slab = &slab;
+    tu_record *record = place_slab(self, output, &slab) ? slab_record(self, &slab) : NULL;
+    if (!record || !tu_node_call(self->pipeline, self->node, &call, record))
+        return NULL;
+    if (!self->first)
+        self->first = tu_retain(record);
+    return tu_settled(tu_record_need(record, self->name));
 }
 
-bool tu_slab_cutter_feed(tu_slab_cutter *cutter, const tu_hooks *hooks, const tu_call *call,
-                         tu_record *arrival, tu_slab_taker *take, void *context)
+/* A later stage is running when it fails. */
+static tu_tensor *make_slab(void *state, const tu_section *output)
 {
-    const tu_tensor *tensor = arrival->fields.items[0].tensor;
-    const int64_t first =
-        arrival->slab.first_row * tu_shape_product(&tensor->shape, 1, tensor->shape.rank);
-    const feeding f = {cutter, hooks, call, arrival, {first, first + tensor->count}};
-    if (first == 0 && !start(&f))
-        return tu_record_blame(arrival);
-    while (!is_finished(cutter) && arrival->is_bare) {
-        TU_SCOPE;
-        const tu_slab slab = cutter->slab;
-        tu_call slab_call = *call;
-        slab_call.slab = is_cut(cutter) ? &slab : NULL;
-        tu_record *record = NULL;
-        if (!cut_slab(&f, &record))
-            return tu_record_blame(arrival);
-        if (!record)
-            break;
-        if (!take(context, &slab_call, record))
-            return false;
-        if (arrival->is_bare)
-            evict_rows(&f, (tu_range){slab.input.begin, cutter->slab.input.begin});
+    cutter *self = state;
+    tu_tensor *result = compute_slab(self, output);
+    if (!result && !self->pipeline->culprit)
+        self->pipeline->culprit = self->node->stage;
+    return result;
+}
+
+static bool has_large_operand(const tu_call *call, const tu_record *record)
+{
+    for (size_t i = 0; i < call->stage->given.count; i++) {
+        const tu_option *option = call->stage->given.items[i].option;
+        const tu_operand *operand = (const tu_operand *)((char *)call->state + option->offset);
+        if (option->kind != TU_OPTION_OPERAND || !tu_operand_is_reference(operand))
+            continue;
+        const tu_tensor *field = tu_record_get(record, operand->text + 1);
+        if (is_large(field) || tu_is_stored(field))
+            return true;
     }
+    return false;
+}
+
+/* NULL unless the stage works on one field, which is large. It reports other troubles itself. */
+static tu_field *field_to_cut(const tu_call *call, const tu_record *record)
+{
+    tu_words names;
+    if (!tu_call_fields(call, record, &names) || names.count != 1 ||
+        has_large_operand(call, record))
+        return NULL;
+    tu_field *field = tu_record_field(record, names.items[0]);
+    return is_large(field->tensor) ? field : NULL;
+}
+
+static bool prepare_input(cutter *self)
+{
+    bool is_in_order = true;
+    bool overlaps = false;
+    tu_tensor *input = tu_is_stored(self->input) ? self->input : tu_settled(self->input);
+    if (!input || !survey(self, &is_in_order, &overlaps))
+        return false;
+    if (!tu_is_stored(input) || !is_in_order || !overlaps)
+        self->room = 0;
+    input = tu_retain(is_in_order ? tu_read_ahead(input) : tu_unresident(tu_seekable(input)));
+    tu_release(self->input);
+    self->input = input;
+    return input;
+}
+
+/* The other fields are as the first slab left them. */
+static bool take_results(const cutter *self, tu_tensor *large, tu_record *record)
+{
+    const tu_record *first = large ? tu_record_move(self->first) : NULL;
+    if (!first || !tu_record_clear(record))
+        return false;
+    for (size_t i = 0; i < first->fields.count; i++) {
+        const tu_field *field = &first->fields.items[i];
+        if (!tu_record_add(record, field->name,
+                           strcmp(field->name, self->name) == 0 ? large : field->tensor))
+            return false;
+        record->fields.items[i].is_result = field->is_result;
+    }
+    record->is_bare = first->is_bare;
+    record->from = first->from;
+    tu_record_set_metadata(record, first->metadata);
     return true;
+}
+
+bool tu_map_in_slabs(tu_pipeline *pipeline, const tu_node *node, const tu_call *call,
+                     tu_record *record, bool *is_cut)
+{
+    TU_SCOPE;
+    TU_ENCODING(tu_stage_encoding(node->stage));
+    const tu_field *field = field_to_cut(call, record);
+    tu_cuts cuts = {0};
+    if (field && !node->stage->hooks.plan_slabs(call, record, field, &cuts))
+        return false;
+    *is_cut = field && tu_cuts_count(&cuts) > 1;
+    if (!*is_cut)
+        return true;
+    cutter *self = tu_object_new(sizeof *self, destroy);
+    if (!self || !(self->model = tu_retain(tu_record_copy(record))))
+        return false;
+    self->pipeline = pipeline;
+    self->node = node;
+    self->call = *call;
+    self->call.may_defer = NULL;
+    self->name = tu_record_field(self->model, field->name)->name;
+    self->input = tu_retain(field->tensor);
+    self->cuts = cuts;
+    return tu_record_set(self->model, self->name, tu_tensor_without_data(self->input)) &&
+           prepare_input(self) &&
+           take_results(self, tu_stored_from_slabs(&cuts, make_slab, self), record);
 }

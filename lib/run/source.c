@@ -60,7 +60,7 @@ static bool read_current(tu_source *source, tu_record **record)
             close_current(source);
             return false;
         }
-        file->reader->gives_slabs = source->options.gives_slabs;
+        file->reader->gives_stored = source->options.gives_stored;
         file->reader->defers_pictures = true;
     }
     if (!tu_reader_next(file->reader, record))
@@ -76,7 +76,7 @@ bool tu_source_next(tu_source *source, tu_record **record)
     for (*record = NULL; !*record && source->done < count;) {
         if (!source->files[source->current].is_done && !read_current(source, record))
             return false;
-        if (!*record || (source->options.interleaves && tu_record_ends_whole(*record)))
+        if (!*record || source->options.interleaves)
             source->current = (source->current + 1) % count;
     }
     return true;

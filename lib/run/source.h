@@ -8,7 +8,7 @@
 typedef struct {
     tu_words files; /* None means standard input. */
     bool interleaves;
-    bool gives_slabs;
+    bool gives_stored;
     tu_before_wait before_wait;
 } tu_source_options;
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/hash.h"
+#include "core/stored.h"
 #include "format/image/frames.h"
 #include "format/registry.h"
 #include "format/text/table.h"
@@ -27,7 +28,6 @@ struct tu_sink {
     tu_transaction *replacements;
     bool must_wait; /* True of the file that is being written. */
     int64_t records;
-    bool is_inside_record;
 };
 
 static void destroy(void *object)
@@ -172,11 +172,6 @@ const tu_format *tu_sink_format(const tu_sink *sink)
     return sink->format;
 }
 
-bool tu_sink_takes_slabs(const tu_sink *sink)
-{
-    return sink->stacker || sink->format->takes_slabs;
-}
-
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
     const tu_sink_options *options = &sink->options;
@@ -206,15 +201,11 @@ static bool end_file(const tu_sink *sink)
                            : tu_output_commit(sink->output);
 }
 
-static bool write_own_file(tu_sink *sink, const tu_record *record, bool is_last_slab)
+static bool write_own_file(tu_sink *sink, const tu_record *record)
 {
-    const bool ok =
-        (sink->output ? sink->format->write(sink->output, record) : start_file(sink, record)) &&
-        (!is_last_slab || end_file(sink));
-    if (!ok || is_last_slab) {
-        tu_release(sink->output);
-        sink->output = NULL;
-    }
+    const bool ok = start_file(sink, record) && end_file(sink);
+    tu_release(sink->output);
+    sink->output = NULL;
     return ok;
 }
 
@@ -252,22 +243,35 @@ static const tu_record *suit_table(tu_sink *sink, const tu_record *record)
     return sink->table ? tu_table_without_pictures(sink->table, record) : record;
 }
 
+/* Of the stored tensors, a format for one reads only that. */
+static const tu_record *settled_for(const tu_sink *sink, const tu_record *record)
+{
+    if (!record || !tu_record_has_stored(record) ||
+        (!sink->table && (sink->stacker || sink->format->takes_stored)))
+        return record;
+    const tu_tensor *result =
+        sink->format->holds_all_fields || sink->table ? NULL : tu_record_result(record);
+    tu_record *copy = tu_record_copy(record);
+    for (size_t i = 0; copy && i < copy->fields.count; i++) {
+        tu_tensor **held = &copy->fields.items[i].tensor;
+        if (tu_is_stored(*held) && (!result || *held == result) && !tu_settle_held(held))
+            return NULL;
+    }
+    return copy;
+}
+
 bool tu_sink_write(tu_sink *sink, const tu_record *record)
 {
-    record = suit_table(sink, record);
+    record = settled_for(sink, suit_table(sink, record));
     if (!record)
         return false;
     if (sink->stacker && sink->records == 0 &&
         !tu_check_replacing(sink->format, sink->options.path, record))
         return false;
-    const bool ends = tu_record_ends_whole(record);
     const bool ok = sink->stacker      ? tu_stacker_add(sink->stacker, record)
-                    : sink->is_pattern ? write_own_file(sink, record, ends)
+                    : sink->is_pattern ? write_own_file(sink, record)
                                        : write_shared_file(sink, record);
-    if (ok) {
-        sink->records += ends;
-        sink->is_inside_record = !ends && !sink->stacker;
-    }
+    sink->records += ok;
     return ok;
 }
 
@@ -294,9 +298,8 @@ bool tu_sink_commit(tu_sink *sink)
 void tu_sink_abandon(tu_sink *sink)
 {
     const tu_error cause = *tu_last_error();
-    const tu_failure_mark binary = sink->is_inside_record ? TU_NO_MARK : TU_BINARY_MARK;
     if (sink->output)
-        tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : binary);
+        tu_output_abandon(sink->output, is_text(sink->format) ? TU_TEXT_MARK : TU_BINARY_MARK);
     *tu_last_error() = cause;
 }
 

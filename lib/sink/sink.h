@@ -32,9 +32,7 @@ tu_sink *tu_sink_open(const tu_sink_options *options);
 
 const tu_format *tu_sink_format(const tu_sink *sink);
 
-/* Whether tu_sink_write takes the slabs of a large tensor, in order. */
-bool tu_sink_takes_slabs(const tu_sink *sink);
-
+/* It also takes stored tensors. */
 bool tu_sink_write(tu_sink *sink, const tu_record *record);
 
 /* Sends what can be sent, before a wait. */

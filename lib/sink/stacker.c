@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/deferred.h"
 #include "format/npy/header.h"
 #include "format/registry.h"
 #include "sink/blanks.h"
@@ -76,7 +77,7 @@ static bool start_npy(tu_stacker *stacker, const tu_tensor *model, tu_shape stac
 
 static bool start_column(tu_stacker *stacker, column *fresh, const tu_tensor *model)
 {
-    fresh->shape = tu_record_whole_shape(stacker->first, model);
+    fresh->shape = model->shape;
     tu_shape stacked = fresh->shape;
     if (!tu_shape_insert(&stacked, 0, 0))
         return false;
@@ -120,7 +121,7 @@ static bool check_alike(const tu_stacker *stacker, const tu_record *record)
         const tu_tensor *tensor = tu_record_need(record, model->name);
         if (!tensor)
             return tu_fail_in("--stack needs the same fields throughout");
-        const tu_shape shape = tu_record_whole_shape(record, tensor);
+        const tu_shape shape = tensor->shape;
         if (tensor->dtype != model->tensor->dtype)
             return tu_fail("cannot stack %s of type %s on %s; tcast makes them alike", model->name,
                            tu_dtype_name(tensor->dtype), tu_dtype_name(model->tensor->dtype));
@@ -135,13 +136,13 @@ static bool check_alike(const tu_stacker *stacker, const tu_record *record)
 }
 
 /* A copy lets go of the buffer that the whole record came in. */
-static bool hold(tensor_list *list, const tu_tensor *tensor)
+static bool hold(tensor_list *list, tu_tensor *tensor)
 {
-    tu_tensor *copy = tu_tensor_copy(tensor);
+    tu_tensor *copy = tu_tensor_copy(tu_settled(tensor));
     return (copy || !tensor) && tu_array_push(list, tu_retain(copy));
 }
 
-static bool append(column *to, const tu_tensor *tensor)
+static bool append(column *to, tu_tensor *tensor)
 {
     return to->spool ? tu_output_tensor(to->spool, tensor) : hold(&to->held, tensor);
 }
@@ -151,7 +152,7 @@ static bool hold_carried(tu_stacker *stacker, const tu_record *record)
 {
     for (int i = 0; i < TU_CARRIED_FIELDS; i++) {
         tensor_list *list = &stacker->carried[i];
-        const tu_tensor *tensor = tu_carried_field(record, tu_carried_name(i));
+        tu_tensor *tensor = tu_carried_field(record, tu_carried_name(i));
         while ((tensor || list->count > 0) && list->count <= (size_t)stacker->count) {
             if (!hold(list, list->count == (size_t)stacker->count ? tensor : NULL))
                 return false;
@@ -163,11 +164,9 @@ static bool hold_carried(tu_stacker *stacker, const tu_record *record)
 bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
 {
     if (!stacker->format->holds_all_fields) {
-        tu_record *result = tu_record_bare(tu_record_result(record));
-        if (!result)
+        record = tu_record_bare(tu_record_result(record));
+        if (!record)
             return false;
-        result->slab = record->slab;
-        record = result;
     }
     if (!(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
         return false;
@@ -179,7 +178,7 @@ bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
     }
     if (!hold_carried(stacker, record))
         return false;
-    stacker->count += record->slab.first_row == 0;
+    stacker->count++;
     return true;
 }
 
@@ -240,7 +239,6 @@ bool tu_stacker_finish(tu_stacker *stacker, tu_record **stacked)
     }
     if (!record || !join_carried(stacker, record))
         return false;
-    record->slab = (tu_slab_place){0};
     *stacked = record;
     return true;
 }

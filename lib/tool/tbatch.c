@@ -239,7 +239,7 @@ static tu_record *take_row(const tu_batch_split *parts, int64_t index)
     return number && tu_refine_key(row, number) ? row : NULL;
 }
 
-static bool split(const tu_call *call, tu_record *record)
+static bool split_rows(const tu_call *call, tu_record *record)
 {
     const tbatch *self = call->state;
     tu_words leaders;
@@ -253,6 +253,28 @@ static bool split(const tu_call *call, tu_record *record)
             break;
         tu_record *row = take_row(&parts, i);
         if (!(row ? choose(call, row) : reject(call, record)))
+            return false;
+    }
+    return true;
+}
+
+static bool split(const tu_call *call, tu_record *record)
+{
+    const tbatch *self = call->state;
+    tu_tensor *large = record->is_bare ? record->fields.items[0].tensor : NULL;
+    if (!large || large->dtype == TU_TEXT || tu_tensor_size(large) < TU_LEAST_CUT)
+        return tu_record_settle(record, NULL) && split_rows(call, record);
+    const tu_cuts cuts = tu_plan_elementwise(large, large->shape.rank - 1);
+    large = tu_read_ahead(large);
+    for (int64_t index = 0; index < tu_cuts_count(&cuts); index++) {
+        TU_SCOPE;
+        if (self->taken == self->head || tu_output_is_stopped(call))
+            break;
+        const tu_section rows = tu_cuts_slab(&cuts, index);
+        const tu_section section = tu_section_within(&rows, &record->fields.items[0].tensor->shape);
+        tu_record *slab = tu_record_copy(record);
+        if (!slab || !tu_record_set(slab, "x", tu_read_section(large, &section)) ||
+            !split_rows(call, slab))
             return false;
     }
     return true;
@@ -366,7 +388,7 @@ static bool setup(tu_stage *stage)
     stage->interleaves = self->interleave;
     if (self->split) {
         stage->hooks.push = split;
-        stage->hooks.plan_slabs = tu_plan_rowwise;
+        stage->hooks.takes_stored = true;
     }
     /* Without hooks, the driver copies records by itself, and large tensors in slabs. */
     if (stage->given.count == self->interleave)

@@ -162,10 +162,7 @@ static tu_tensor *cast_field(const tu_call *call, const tu_record *record, const
         const tu_random random = tu_call_random(call, record);
         cast.random = tu_random_fork(&random, field->name_hash);
     }
-    if (call->slab) {
-        cast.first_row = call->slab->input.begin;
-        cast.leading = &call->slab->leading;
-    }
+    cast.slab = call->slab;
     double steps[TU_MAX_RANK];
     tu_unit_steps(steps);
     tu_tensor *result = tu_cast(field->tensor, &cast);
@@ -201,11 +198,18 @@ static bool is_one_number(const tu_operand *operand)
     return !operand->text || (operand->tensor && operand->tensor->count == 1);
 }
 
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+/* To tell whether a sound stays audible, all of its samples may be needed. */
+static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts)
 {
     const tcast *self = call->state;
     const bool has_channels = !is_one_number(&self->mean) || !is_one_number(&self->std);
-    return tu_plan_elementwise(whole, has_channels, plan);
+    const tu_dtype from = field->tensor->dtype;
+    const bool listens = tu_is_wave(record, field) &&
+                         (tu_is_integer(self->cast.to) || from == TU_I64 || from == TU_U64);
+    if (!listens && (!self->floats || record->is_bare))
+        *cuts = tu_plan_elementwise(field->tensor, has_channels);
+    return true;
 }
 
 const tu_tool tu_tcast_tool = {

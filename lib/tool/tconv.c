@@ -143,8 +143,9 @@ static tu_tensor *convolve_field(const tu_call *call, const tu_record *record,
     tu_tensor *filter = resolve(call, record, &conv);
     if (!filter || !tu_operand_get(call, record, &self->bias, &bias))
         return NULL;
-    tu_tensor *y = tu_conv(field->tensor, filter, bias, &conv,
-                           slab ? &(tu_conv_slab){slab->whole, slab->input, slab->output} : NULL);
+    tu_tensor *y = tu_conv(
+        field->tensor, filter, bias, &conv,
+        slab ? &(tu_conv_slab){slab->whole, slab->input.along[0], slab->output.along[0]} : NULL);
     int axes = 0;
     return y && tu_conv_spatial_count(&conv, &filter->shape, &axes)
                ? tu_tell_windows(call, field, y, conv.layout, axes, &conv.window, conv.transpose)
@@ -156,30 +157,24 @@ static bool map(const tu_call *call, tu_record *record)
     return tu_map_fields(call, record, convolve_field);
 }
 
-static bool names_the_input(const tu_operand *operand)
+static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts)
 {
-    return operand->text && strcmp(operand->text, "@x") == 0;
-}
-
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
-{
-    const tconv *self = call->state;
-    if (names_the_input(&self->filter) || names_the_input(&self->bias))
-        return true;
     tu_conv_options conv;
-    const tu_tensor *filter = resolve(call, NULL, &conv);
+    const tu_tensor *filter = resolve(call, record, &conv);
+    cuts->leading.rank = 1;
     return filter &&
-           tu_conv_plan_slabs(whole, filter, &conv, &plan->output_rows, &plan->rows_per_slab);
+           tu_conv_plan_slabs(field->tensor, filter, &conv, &cuts->leading.dim[0], &cuts->rows);
 }
 
-static bool rows_needed(const tu_call *call, tu_slab *slab)
+static bool input_needed(const tu_call *call, const tu_record *record, tu_slab *slab)
 {
     tu_conv_options conv;
-    tu_conv_slab rows = {.whole = slab->whole, .output = slab->output};
-    const tu_tensor *filter = resolve(call, NULL, &conv);
+    tu_conv_slab rows = {.whole = slab->whole, .output = slab->output.along[0]};
+    const tu_tensor *filter = resolve(call, record, &conv);
     if (!filter || !tu_conv_rows_needed(&filter->shape, &conv, &rows))
         return false;
-    slab->input = rows.input;
+    slab->input.along[0] = rows.input;
     return true;
 }
 
@@ -192,6 +187,6 @@ const tu_tool tu_tconv_tool = {
     .setup = setup,
     .hooks = {.map = map,
               .plan_slabs = plan_slabs,
-              .rows_needed = rows_needed,
+              .input_needed = input_needed,
               .has_gradient = true},
 };

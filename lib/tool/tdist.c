@@ -193,8 +193,10 @@ static bool map(const tu_call *call, tu_record *record)
 }
 
 /* The axes that a parameter has are kept whole. */
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts)
 {
+    (void)record;
     const tdist *self = call->state;
     if (!tu_dist_takes_values(self->dist.verb) || !tu_dist_is_elementwise(self->dist.family))
         return true;
@@ -205,7 +207,8 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
         if (self->parameters[i].tensor)
             kept_axes = tu_max(kept_axes, self->parameters[i].tensor->shape.rank);
     }
-    return kept_axes >= whole->shape.rank || tu_plan_elementwise(whole, (int)kept_axes, plan);
+    *cuts = tu_plan_elementwise(field->tensor, (int)kept_axes);
+    return true;
 }
 
 const tu_tool tu_tdist_tool = {

@@ -64,10 +64,7 @@ static bool setup(tu_stage *stage)
 static tu_tensor *transform(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     (void)record;
-    tu_fft_options fft = ((const tfft *)call->state)->fft;
-    /* A slab may have fewer axes in front. */
-    for (int i = 0; call->slab && i < fft.axis_count; i++)
-        fft.axes[i] -= fft.axes[i] >= 0 ? call->slab->whole.rank : 0;
+    const tu_fft_options fft = ((const tfft *)call->state)->fft;
     tu_tensor *y = tu_fft(field->tensor, &fft);
     int axis = 0;
     if (!y || fft.axis_count > 1 || !tu_shape_axis(&y->shape, fft.axes[0], &axis))
@@ -83,8 +80,10 @@ static bool map(const tu_call *call, tu_record *record)
 }
 
 /* The axes from the first that is transformed are kept whole. */
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts)
 {
+    const tu_tensor *whole = field->tensor;
     const tu_fft_options *fft = &((const tfft *)call->state)->fft;
     int64_t first = whole->shape.rank;
     for (int i = 0; i < fft->axis_count; i++) {
@@ -93,7 +92,10 @@ static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan
             return false;
         first = tu_min(first, axis);
     }
-    return tu_plan_elementwise(whole, whole->shape.rank - (int)first, plan);
+    /* Which axis of a sound is time cannot be told from a slab. */
+    if (!tu_rate_field(record))
+        *cuts = tu_plan_elementwise(whole, whole->shape.rank - (int)first);
+    return true;
 }
 
 const tu_tool tu_tfft_tool = {

@@ -252,8 +252,11 @@ static bool parse_step(tu_stage *stage, const tu_given *given)
         self->step_count++;
     *next = (step){.run = run, .name = run == add ? NULL : text};
     if (run == add) {
-        stage->hooks = (tu_hooks){
-            .push = push, .map_in_order = map_in_order, .finish = finish, .has_gradient = true};
+        stage->hooks = (tu_hooks){.push = push,
+                                  .map_in_order = map_in_order,
+                                  .finish = finish,
+                                  .takes_stored = true,
+                                  .has_gradient = true};
         return parse_add(stage, text, next);
     }
     return text && tu_split(text, ',', &next->names) && (run != rename_fields || parse_pairs(next));
@@ -277,5 +280,5 @@ const tu_tool tu_tfield_tool = {
     .examples = examples,
     .state_size = sizeof(tfield),
     .setup = setup,
-    .hooks = {.map = map, .has_gradient = true},
+    .hooks = {.map = map, .takes_stored = true, .has_gradient = true},
 };

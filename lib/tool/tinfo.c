@@ -16,7 +16,6 @@ typedef struct {
     bool channels;
     bool audits;
     tu_audit_options audit_options;
-    tu_statistics slabs; /* Of the large tensor that is passing. */
     tu_census *census;
     tu_audit *audit;
 } tinfo;
@@ -95,15 +94,14 @@ static void add_heading(tu_text *text, const tu_call *call, const tu_record *rec
 static bool add_field(tu_text *text, const tu_call *call, const tu_field *field, int width)
 {
     const tinfo *self = call->state;
-    const tu_tensor *tensor = field->tensor;
+    const bool is_shown = self->values || field->tensor->shape.rank == 0;
+    const tu_tensor *tensor = is_shown ? tu_settled(field->tensor) : field->tensor;
+    if (!tensor)
+        return false;
     tu_summary summary = {field->name, tensor->dtype, tensor->shape,
                           .scalar = tensor->shape.rank == 0 ? tensor : NULL};
-    if (call->slab) {
-        summary.shape = call->slab->whole;
-        summary.statistics = self->slabs;
-    } else if (tensor->dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, tensor)) {
+    if (tensor->dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, tensor))
         return false;
-    }
     tu_summary_add(text, &summary, width, self->json);
     if (self->values && (self->json || !summary.scalar) &&
         !tu_summary_values(text, tensor, self->json, tu_stage_output(call)))
@@ -114,19 +112,10 @@ static bool add_field(tu_text *text, const tu_call *call, const tu_field *field,
 
 static bool describe(const tu_call *call, tu_record *record)
 {
-    tinfo *self = call->state;
+    const tinfo *self = call->state;
     tu_words names;
     if (!choose_fields(call, record, &names))
         return false;
-    if (call->slab) {
-        if (call->slab->input.begin == 0)
-            self->slabs = (tu_statistics){0};
-        if (!tu_statistics_add(&self->slabs, 1, record->fields.items[0].tensor))
-            return false;
-        if (call->slab->input.end <
-            tu_shape_product(&call->slab->whole, 0, call->slab->leading.rank))
-            return true;
-    }
     tu_text *text = tu_text_new();
     if (!text)
         return false;
@@ -141,20 +130,33 @@ static bool describe(const tu_call *call, tu_record *record)
     return print(call, text);
 }
 
+/* The census looks at single values of these. */
+static bool settle_labels(tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        tu_field *field = &record->fields.items[i];
+        const bool is_read =
+            tu_record_get(record, "boxes")
+                ? tu_choice_index("x|image|mask|masks", field->name) < 0
+                : strcmp(field->name, "label") == 0 && field->tensor->shape.rank <= 1;
+        if (is_read && !tu_settle_held(&field->tensor))
+            return false;
+    }
+    return true;
+}
+
 static bool count(const tu_call *call, tu_record *record)
 {
     const tinfo *self = call->state;
-    const bool is_first = !call->slab || call->slab->input.begin == 0;
     tu_words names;
-    if (!choose_fields(call, record, &names) || !tu_census_add_classes(self->census, record))
+    if (!choose_fields(call, record, &names) || !settle_labels(record) ||
+        !tu_census_add_classes(self->census, record))
         return false;
     for (size_t i = 0; i < names.count; i++) {
-        const tu_field *field = tu_record_field(record, names.items[i]);
-        const tu_shape *whole = call->slab ? &call->slab->whole : &field->tensor->shape;
-        if (!tu_census_add_field(self->census, field, whole, is_first))
+        if (!tu_census_add_field(self->census, tu_record_field(record, names.items[i])))
             return false;
     }
-    self->census->records += is_first;
+    self->census->records++;
     return true;
 }
 
@@ -290,12 +292,6 @@ static bool print_audit(const tu_call *call)
     return print(call, text);
 }
 
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
-{
-    const tinfo *self = call->state;
-    return self->values || tu_plan_elementwise(whole, self->channels, plan);
-}
-
 /* Its JSON may be another tool's input. */
 static void abandon(const tu_call *call)
 {
@@ -319,7 +315,7 @@ static bool setup_audit(tu_stage *stage)
     stage->hooks.map = prepare_audit;
     stage->hooks.push = add_to_audit;
     stage->hooks.finish = print_audit;
-    stage->hooks.plan_slabs = NULL;
+    stage->hooks.takes_stored = false;
     self->audit = tu_audit_new(chosen);
     return self->audit;
 }
@@ -349,8 +345,5 @@ const tu_tool tu_tinfo_tool = {
     .examples = examples,
     .state_size = sizeof(tinfo),
     .setup = setup,
-    .hooks = {.push = describe,
-              .abandon = abandon,
-              .plan_slabs = plan_slabs,
-              .output = TU_PRINTS_TEXT},
+    .hooks = {.push = describe, .abandon = abandon, .output = TU_PRINTS_TEXT, .takes_stored = true},
 };

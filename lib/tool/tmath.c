@@ -129,8 +129,7 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
     session run = {call, original, tu_record_new(), record, x, is_repeat};
     if (is_repeat && !((run.read = tu_record_new()) && (run.made_of_x = tu_record_new())))
         return false;
-    tu_expr_env env = {look_up, assign, &run, .first_row = call->slab ? call->slab->input.begin : 0,
-                       .leading = call->slab ? &call->slab->leading : NULL};
+    tu_expr_env env = {look_up, assign, &run, .slab = call->slab};
     env.is_validating = tu_call_validates(call);
     env.timing = call->axes ? timing_of : NULL;
     if (self->draws) {
@@ -159,18 +158,32 @@ static bool map(const tu_call *call, tu_record *record)
     return true;
 }
 
-static bool plan_slabs(const tu_call *call, const tu_tensor *whole, tu_slab_plan *plan)
+static bool reads_large_field(const tmath *self, const tu_record *record)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if ((tu_is_stored(field->tensor) || tu_tensor_size(field->tensor) >= TU_LEAST_CUT) &&
+            strcmp(field->name, "x") != 0 && tu_expr_reads(self->program, field->name))
+            return true;
+    }
+    return false;
+}
+
+static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
+                       tu_cuts *cuts)
 {
     const tmath *self = call->state;
-    tu_record *empty = tu_record_new();
-    session run = {call, empty, empty};
-    if (!empty)
-        return false;
+    const tu_shape *shape = &field->tensor->shape;
+    session run = {call, record, tu_record_new()};
+    if (!run.assigned || reads_large_field(self, record))
+        return run.assigned;
     /* An operand with axes of its own needs as many of x's kept apart. */
     const tu_expr_env env = {look_up, NULL, &run};
-    for (int axes = tu_slab_leading_axes(&whole->shape, whole->item_size); axes > 0; axes--) {
-        if (tu_expr_is_rowwise(self->program, &env, &whole->shape, axes))
-            return tu_plan_elementwise(whole, whole->shape.rank - axes, plan);
+    for (int axes = tu_plan_elementwise(field->tensor, 0).leading.rank; axes > 0; axes--) {
+        if (tu_expr_is_rowwise(self->program, &env, shape, axes)) {
+            *cuts = tu_plan_elementwise(field->tensor, shape->rank - axes);
+            break;
+        }
     }
     return true;
 }

@@ -109,7 +109,7 @@ def failed_allocation():
     with open("out.npy", "w") as old:
         old.write("old")
     for more in [], ["--skip-bad"]:
-        words = ["tcast", "c128", "x.npy", "-o", "out.npy", "--format", "npz", *more]
+        words = ["tcast", "f64", "x.npy", "-o", "out.npy", "--format", "idx", *more]
         done = process.run(words, memory_limit=500 * MIB)
         assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done
         assert b"out of memory" in done.stderr and os.path.getsize("out.npy") == 3

@@ -240,9 +240,9 @@ tu_image_kind tu_image_kind_written(const tu_format *format)
 
 bool tu_image_encode_result(tu_record *record, tu_image_kind kind)
 {
-    const tu_tensor *image = tu_record_result(record);
+    tu_tensor *image = tu_record_result(record);
     tu_bytes file;
-    if (!tu_image_encode(image, kind, TU_JPEG_QUALITY, &file))
+    if (!tu_image_encode(tu_settled(image), kind, TU_JPEG_QUALITY, &file))
         return false;
     tu_tensor *encoded = tu_defer_picture(tu_copy_bytes(file), tu_image_decode, 0, NULL);
     for (size_t i = 0; encoded && i < record->fields.count; i++) {

@@ -6,7 +6,7 @@
 
 #define TU_NPY_MAGIC "\x93NUMPY"
 
-enum { TU_NPY_MAGIC_SIZE = 6, TU_NPY_MOST_HEADER = 16 << 20 };
+enum { TU_NPY_MAGIC_SIZE = 6, TU_NPY_MOST_HEADER = 16 << 20, TU_NPY_FIELD_ALIGNMENT = 16 };
 
 typedef struct {
     const char *name; /* A nested field is OUTER/INNER. */

@@ -1,6 +1,6 @@
 /* After the magic come pairs of strings, each ended by a zero: a field's name and its source; HOME
- * or MODEL and the record's; or "" and the portion's name, "sieves N", "skipped N", or the
- * metadata, a JSON object. */
+ * or MODEL and the record's; or "" and the portion's name, "sieves N", "skipped N",
+ * "moved N" if the last field belongs so many places earlier, or the metadata, a JSON object. */
 #include "format/npy/notes.h"
 
 #include <inttypes.h>
@@ -11,6 +11,7 @@
 #include "core/element.h"
 #include "core/intern.h"
 #include "format/metadata.h"
+#include "format/npy/header.h"
 #include "io/unicode.h"
 
 #define MAGIC "\x93NOTES"
@@ -18,6 +19,7 @@
 #define MODEL "(model)"
 #define SIEVES "sieves "
 #define SKIPPED "skipped "
+#define MOVED "moved "
 
 static const char *const portions[] = {"", "whole", "shard", "rest"};
 
@@ -39,7 +41,7 @@ static void add_count(tu_text *notes, const char *label, int64_t count)
     add_note(notes, "", tu_string_bytes(text));
 }
 
-const tu_text *tu_npy_notes(const tu_record *record, size_t alignment)
+const tu_text *tu_npy_notes(const tu_record *record, size_t moved)
 {
     tu_text *notes = tu_text_new();
     if (!notes)
@@ -48,6 +50,7 @@ const tu_text *tu_npy_notes(const tu_record *record, size_t alignment)
         add_note(notes, "", tu_string_bytes(portions[record->from.portion]));
     add_count(notes, SIEVES, record->from.sieves);
     add_count(notes, SKIPPED, record->from.skipped);
+    add_count(notes, MOVED, (int64_t)moved);
     if (record->metadata)
         add_note(notes, "", tu_string_bytes(record->metadata->data));
     if (record->from.home)
@@ -59,9 +62,22 @@ const tu_text *tu_npy_notes(const tu_record *record, size_t alignment)
         if (field->tensor->source)
             add_note(notes, field->name, tu_text_at(field->tensor->source, 0));
     }
-    while (!notes->failed && notes->length % alignment != 0)
+    while (!notes->failed && notes->length % TU_NPY_FIELD_ALIGNMENT != 0)
         tu_text_add(notes, "", 1);
     return notes;
+}
+
+static bool move_back(tu_record *record, size_t places)
+{
+    const size_t count = record->fields.count;
+    const tu_record *old = places < count ? tu_record_move(record) : NULL;
+    for (size_t i = 0; old && i < count; i++) {
+        const size_t place = count - 1 - places;
+        const tu_field *field = &old->fields.items[i == place ? count - 1 : i - (i > place)];
+        if (!tu_record_add(record, field->name, field->tensor))
+            return false;
+    }
+    return old || places >= count;
 }
 
 static bool read_note(tu_record *record, const char *name, const char *value)
@@ -76,6 +92,8 @@ static bool read_note(tu_record *record, const char *name, const char *value)
     }
     if (!*name && *value == '{')
         return tu_metadata_parse(record, tu_string_bytes(value));
+    if (!*name && strncmp(value, MOVED, strlen(MOVED)) == 0)
+        return move_back(record, strtoul(value + strlen(MOVED), NULL, 10));
     for (size_t i = 1; !*name && i < TU_COUNT(portions); i++) {
         if (strcmp(value, portions[i]) == 0)
             record->from.portion = (tu_portion)i;

@@ -2,20 +2,19 @@
 #include "format/npy/npy.h"
 
 #include "core/loop.h"
+#include "core/stored.h"
 #include "format/npy/header.h"
 #include "format/npy/notes.h"
 #include "format/reader.h"
 #include "format/registry.h"
 #include "io/bytes.h"
 
-enum { SLAB_SIZE = 1 << 20, LEAST_IN_SLABS = 8 << 20 };
-
 /* Most records of a stream have the header of the one before, which then is not parsed again. */
 typedef struct {
     tu_object object;
     tu_npy_header *header;
     tu_text *header_bytes;
-    int64_t next_row; /* Not 0 inside a large plain array that is being given in slabs. */
+    size_t padding; /* What is left of the last record, after a field that was not read yet. */
 } stream;
 
 static void destroy(void *object)
@@ -110,9 +109,10 @@ static tu_tensor *utf8_from_utf32(const tu_tensor *wide)
 
 static tu_tensor *made_native(tu_tensor *stored, const tu_npy_field *field)
 {
-    const size_t unit = field->is_utf32 ? 4 : tu_dtype_size(tu_real_dtype(field->dtype));
-    tu_tensor *tensor = field->is_swapped ? tu_swap_bytes(stored, unit) : stored;
-    return tensor && field->is_utf32 ? utf8_from_utf32(tensor) : tensor;
+    if (!field->is_utf32)
+        return field->is_swapped ? tu_swapped_numbers(stored) : stored;
+    const tu_tensor *wide = field->is_swapped ? tu_swap_bytes(stored, 4) : stored;
+    return wide ? utf8_from_utf32(wide) : NULL;
 }
 
 /* Collects a field from all elements of the array: the array's axes come before its own. */
@@ -148,68 +148,91 @@ static tu_tensor *extract_field(const tu_npy_header *header, const tu_npy_field 
                                (!header->is_structured && (!header->is_fortran || shape.rank == 1));
     if (!is_contiguous)
         return made_native(gather_field(header, field, data, &shape), field);
-    return made_native(tu_tensor_over(data->buffer, (char *)data->data + field->offset,
-                                      field->dtype, (size_t)field->item_size, &shape),
-                       field);
+    const char *start = (const char *)data->data + field->offset;
+    return made_native(
+        field->dtype == TU_TEXT
+            ? tu_tensor_over(data->buffer, start, TU_TEXT, (size_t)field->item_size, &shape)
+            : tu_numbers_in(data->buffer, start, field->dtype, &shape),
+        field);
 }
 
-static tu_record *read_whole(tu_reader *reader, const tu_npy_header *header)
+static int64_t size_of(const tu_npy_field *field)
 {
+    return tu_shape_product(&field->shape, 0, field->shape.rank) * field->item_size;
+}
+
+/* The last field of a record, if it is one that is written there so that it can stream. */
+static const tu_npy_field *huge_last_field(const tu_npy_header *header)
+{
+    if (!header->is_structured || header->shape.rank > 0 || header->fields.count == 0 ||
+        header->data_size - header->fields_end >= TU_NPY_FIELD_ALIGNMENT)
+        return NULL;
+    const tu_npy_field *last = &header->fields.items[header->fields.count - 1];
+    return last->dtype != TU_TEXT && size_of(last) > TU_MOST_HELD ? last : NULL;
+}
+
+/* Any other record that is huge must be passed before its fields can be had. */
+static const tu_tensor *take_data(const tu_reader *reader, const tu_npy_header *header)
+{
+    bool has_huge_field = false;
+    for (size_t i = 0; header->shape.rank == 0 && i < header->fields.count; i++)
+        has_huge_field |= size_of(&header->fields.items[i]) > TU_MOST_HELD;
+    if (has_huge_field && reader->gives_stored)
+        return tu_seekable(
+            tu_input_take_numbers(reader->input, TU_U8, TU_SHAPE(header->data_size)));
     const tu_tensor *data = tu_input_take(reader->input, (size_t)header->data_size);
-    if (!data)
-        return header->shape.rank > 0
-                   ? tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&header->shape))
-                   : NULL;
-    reader->can_resume = true;
+    return data || header->shape.rank == 0
+               ? data
+               : tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&header->shape));
+}
+
+/* `data` has the first `count` fields, and any notes after them. */
+static tu_record *record_of(const tu_npy_header *header, size_t count, const tu_tensor *data,
+                            tu_tensor *last)
+{
     tu_record *record = tu_record_new();
     for (size_t i = 0; record && i < header->fields.count; i++) {
         const tu_npy_field *field = &header->fields.items[i];
-        if (!tu_record_add(record, field->name, extract_field(header, field, data)))
+        if (!tu_record_add(record, field->name,
+                           i < count ? extract_field(header, field, data) : last))
             return NULL;
     }
     if (!record)
         return NULL;
     record->is_bare = !header->is_structured;
-    if (header->shape.rank > 0 || header->fields_end == header->data_size)
+    const tu_npy_field *before = count > 0 ? &header->fields.items[count - 1] : NULL;
+    const int64_t end = before ? before->offset + size_of(before) : 0;
+    if (header->shape.rank > 0 || end == data->count)
         return record;
-    const tu_bytes padding = {(const unsigned char *)data->data + header->fields_end,
-                              (size_t)(header->data_size - header->fields_end)};
-    return tu_npy_read_notes(padding, record) ? record : NULL;
+    return tu_npy_read_notes(tu_bytes_from(tu_tensor_bytes(data), (size_t)end), record) ? record
+                                                                                        : NULL;
 }
 
-static tu_record *read_slab(tu_reader *reader)
+static tu_record *read_up_to(tu_reader *reader, const tu_npy_header *header,
+                             const tu_npy_field *last)
 {
-    stream *state = reader->state;
-    const tu_npy_field *field = &state->header->fields.items[0];
-    tu_slab_place slab = {state->header->shape, state->next_row};
-    slab.leading.rank = tu_slab_leading_axes(&state->header->shape, (size_t)field->item_size);
-    tu_shape shape = tu_shape_fold(&state->header->shape, slab.leading.rank);
-    const int64_t total_rows = shape.dim[0];
-    const int64_t row_size = tu_shape_product(&shape, 1, shape.rank) * field->item_size;
-    shape.dim[0] = tu_clamp(SLAB_SIZE / row_size, 1, total_rows - slab.first_row);
-    const tu_tensor *data = tu_input_take(reader->input, (size_t)(shape.dim[0] * row_size));
-    if (!data)
-        return tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&state->header->shape));
-    tu_record *record = tu_record_bare(made_native(
-        tu_tensor_over(data->buffer, data->data, field->dtype, (size_t)field->item_size, &shape),
-        field));
-    if (record)
-        record->slab = slab;
-    state->next_row = (state->next_row + shape.dim[0]) % total_rows;
-    return record;
+    const tu_tensor *data = tu_input_take(reader->input, (size_t)last->offset);
+    tu_tensor *numbers =
+        data ? tu_input_take_numbers(reader->input, last->dtype, &last->shape) : NULL;
+    if (!numbers)
+        return NULL;
+    ((stream *)reader->state)->padding = (size_t)(header->data_size - header->fields_end);
+    reader->can_resume = true;
+    return record_of(header, header->fields.count - 1, data, made_native(numbers, last));
 }
 
-/* Data that can be used where it is mapped needs no slabs: it is not in memory either. */
-static bool comes_in_slabs(tu_reader *reader, const tu_npy_header *header)
+static tu_record *read_data(tu_reader *reader, const tu_npy_header *header)
 {
-    if (!reader->gives_slabs || header->is_structured || header->is_fortran ||
-        header->data_size < LEAST_IN_SLABS || header->fields.items[0].dtype == TU_TEXT)
-        return false;
-    const tu_npy_field *field = &header->fields.items[0];
-    tu_bytes data;
-    return !tu_input_is_mapped(reader->input) || !tu_input_peek(reader->input, 0, &data) ||
-           field->is_swapped ||
-           (uintptr_t)data.data % tu_dtype_size(tu_real_dtype(field->dtype)) != 0;
+    const tu_npy_field *field = header->is_structured ? NULL : &header->fields.items[0];
+    if (field && field->dtype != TU_TEXT && !header->is_fortran &&
+        header->data_size >= TU_LEAST_CUT)
+        return tu_record_bare(
+            made_native(tu_input_take_numbers(reader->input, field->dtype, &header->shape), field));
+    if (huge_last_field(header))
+        return read_up_to(reader, header, huge_last_field(header));
+    const tu_tensor *data = take_data(reader, header);
+    reader->can_resume = data;
+    return data ? record_of(header, header->fields.count, data, NULL) : NULL;
 }
 
 const tu_npy_header *tu_npy_read_header(tu_reader *reader)
@@ -222,24 +245,21 @@ const tu_npy_header *tu_npy_read_header(tu_reader *reader)
                : NULL;
 }
 
-static tu_record *read_first(tu_reader *reader)
-{
-    const tu_npy_header *header = tu_npy_read_header(reader);
-    if (!header)
-        return NULL;
-    return comes_in_slabs(reader, header) ? read_slab(reader) : read_whole(reader, header);
-}
-
 static bool read_record(tu_reader *reader, tu_record **record)
 {
-    const stream *state = reader->state;
-    const bool is_inside = state && state->next_row > 0;
+    stream *state = reader->state;
+    if (state && state->padding > 0) {
+        if (!tu_input_take(reader->input, state->padding))
+            return false;
+        state->padding = 0;
+    }
     tu_bytes head;
     if (!tu_input_peek(reader->input, 1, &head))
         return false;
-    if (!is_inside && head.size == 0)
+    if (head.size == 0)
         return true;
-    *record = is_inside ? read_slab(reader) : read_first(reader);
+    const tu_npy_header *header = tu_npy_read_header(reader);
+    *record = header ? read_data(reader, header) : NULL;
     return *record;
 }
 
@@ -250,7 +270,8 @@ const tu_format tu_stream_format = {
     .write = tu_npy_write_record,
     .holds_all_fields = true,
     .holds_many = true,
-    .takes_slabs = true,
+    .takes_stored = true,
 };
 
-const tu_format tu_npy_format = {.names = "npy", .write = tu_npy_write_result, .takes_slabs = true};
+const tu_format tu_npy_format = {
+    .names = "npy", .write = tu_npy_write_result, .takes_stored = true};

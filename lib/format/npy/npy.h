@@ -8,7 +8,7 @@
 /* The header that comes next. The reader owns it. */
 const tu_npy_header *tu_npy_read_header(tu_reader *reader);
 
-/* Both also take slabs. */
+/* Both also take stored tensors. */
 bool tu_npy_write_result(tu_output *output, const tu_record *record);
 bool tu_npy_write_record(tu_output *output, const tu_record *record);
 

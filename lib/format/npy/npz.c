@@ -80,4 +80,5 @@ const tu_format tu_npz_format = {
     .decode = decode,
     .write = tu_npz_write,
     .holds_all_fields = true,
+    .takes_stored = true,
 };

@@ -1,6 +1,7 @@
 /* Writes .npz. Members are stored and aligned, so that a reader can map them. Knowing each size
  * and checksum beforehand, it neither seeks nor copies. */
 #include "core/log.h"
+#include "core/stored.h"
 #include "format/npy/header.h"
 #include "format/npy/npz.h"
 #include "io/binary.h"
@@ -99,16 +100,25 @@ static bool list_member(tu_text *directory, const tu_zip_member *entry)
     return true;
 }
 
+static bool add_to_checksum(void *checksum, tu_tensor *slab, const tu_section *section)
+{
+    (void)section;
+    return tu_zip_checksum(slab, checksum);
+}
+
 static bool write_member(archive *self, const tu_field *field)
 {
     TU_SCOPE;
-    const tu_tensor *tensor = field->tensor;
+    /* Its checksum comes first. */
+    const tu_tensor *tensor = tu_seekable(field->tensor);
+    if (!tensor)
+        return false;
     const tu_text *npy = tu_npy_plain_header(tensor, &tensor->shape, 0);
     const tu_tensor *head =
         npy ? tu_tensor_from(TU_U8, TU_SHAPE((int64_t)npy->length), npy->data) : NULL;
     tu_zip_member entry = {.name = tu_sprintf("%s.npy", field->name), .offset = self->written};
     if (!head || !entry.name || !tu_zip_checksum(head, &entry.checksum) ||
-        !tu_zip_checksum(tensor, &entry.checksum))
+        !tu_each_slab(tensor, NULL, add_to_checksum, &entry.checksum))
         return false;
     entry.size = tu_tensor_size(head) + tu_tensor_size(tensor);
     const tu_text *header = local_header(&entry);

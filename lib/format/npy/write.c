@@ -2,12 +2,13 @@
 #include <string.h>
 
 #include "core/loop.h"
+#include "core/stored.h"
 #include "format/format.h"
 #include "format/npy/header.h"
 #include "format/npy/notes.h"
 #include "format/npy/npy.h"
 
-enum { HEADER_ALIGNMENT = 64, FIELD_ALIGNMENT = 16 };
+enum { HEADER_ALIGNMENT = 64 };
 
 /* For a stream of small records, formatting every piece with printf would be most of the work. */
 static void add(tu_text *text, const char *string)
@@ -74,7 +75,7 @@ tu_text *tu_npy_plain_header(const tu_tensor *model, const tu_shape *shape, size
 /* The unnamed bytes that follow each field, so that the next field or record is aligned. */
 static size_t padding_after(const tu_tensor *field)
 {
-    return -tu_tensor_size(field) % FIELD_ALIGNMENT;
+    return -tu_tensor_size(field) % TU_NPY_FIELD_ALIGNMENT;
 }
 
 static void add_name(tu_text *dict, const char *name)
@@ -102,21 +103,51 @@ static void add_field(tu_text *dict, const tu_field *field, int leading)
     add(dict, ")");
 }
 
-static tu_text *record_header(const tu_record *record, const tu_text *notes)
+/* The largest field goes last if it is huge, so that a reader has all else before it streams. Else
+ * this is the number of fields. */
+static size_t field_to_put_last(const tu_record *record)
+{
+    size_t chosen = record->fields.count;
+    size_t largest = TU_MOST_HELD;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_tensor *tensor = record->fields.items[i].tensor;
+        if (tensor->dtype != TU_TEXT && tu_tensor_size(tensor) > largest) {
+            chosen = i;
+            largest = tu_tensor_size(tensor);
+        }
+    }
+    return chosen;
+}
+
+static void start_entry(tu_text *dict)
+{
+    add(dict, !dict->failed && dict->data[dict->length - 1] == '[' ? "" : ", ");
+}
+
+static void add_padded_field(tu_text *dict, const tu_field *field)
+{
+    start_entry(dict);
+    add_field(dict, field, 0);
+    if (padding_after(field->tensor) > 0)
+        tu_text_printf(dict, ", ('', '|V%zu')", padding_after(field->tensor));
+}
+
+static tu_text *record_header(const tu_record *record, const tu_text *notes, size_t last)
 {
     tu_text *dict = tu_text_new();
     if (!dict)
         return NULL;
     add(dict, "{'descr': [");
     for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_tensor *tensor = record->fields.items[i].tensor;
-        add(dict, i ? ", " : "");
-        add_field(dict, &record->fields.items[i], 0);
-        if (padding_after(tensor) > 0)
-            tu_text_printf(dict, ", ('', '|V%zu')", padding_after(tensor));
+        if (i != last)
+            add_padded_field(dict, &record->fields.items[i]);
     }
-    if (notes->length > 0)
-        tu_text_printf(dict, "%s('', '|V%zu')", record->fields.count ? ", " : "", notes->length);
+    if (notes->length > 0) {
+        start_entry(dict);
+        tu_text_printf(dict, "('', '|V%zu')", notes->length);
+    }
+    if (last < record->fields.count)
+        add_padded_field(dict, &record->fields.items[last]);
     add(dict, "]");
     return finish_header(dict, TU_SCALAR, 0);
 }
@@ -124,29 +155,32 @@ static tu_text *record_header(const tu_record *record, const tu_text *notes)
 bool tu_npy_write_result(tu_output *output, const tu_record *record)
 {
     const tu_tensor *tensor = tu_record_result(record);
-    if (!tensor)
-        return false;
-    const tu_shape whole = tu_record_whole_shape(record, tensor);
-    return (record->slab.first_row > 0 ||
-            tu_output_text(output, tu_npy_plain_header(tensor, &whole, 0))) &&
+    return tensor && tu_output_text(output, tu_npy_plain_header(tensor, &tensor->shape, 0)) &&
            tu_output_tensor(output, tensor);
+}
+
+static bool write_padded(tu_output *output, const tu_tensor *tensor)
+{
+    static const char zeros[TU_NPY_FIELD_ALIGNMENT];
+    return tu_output_tensor(output, tensor) &&
+           tu_output_write(output, zeros, padding_after(tensor));
 }
 
 bool tu_npy_write_record(tu_output *output, const tu_record *record)
 {
-    static const char zeros[FIELD_ALIGNMENT];
     if (record->is_bare)
         return tu_npy_write_result(output, record);
-    const tu_text *notes = tu_npy_notes(record, FIELD_ALIGNMENT);
-    if (!notes || !tu_output_text(output, record_header(record, notes)))
+    const size_t count = record->fields.count;
+    const size_t last = field_to_put_last(record);
+    const tu_text *notes = tu_npy_notes(record, last < count ? count - 1 - last : 0);
+    if (!notes || !tu_output_text(output, record_header(record, notes, last)))
         return false;
-    for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_tensor *tensor = record->fields.items[i].tensor;
-        if (!tu_output_tensor(output, tensor) ||
-            !tu_output_write(output, zeros, padding_after(tensor)))
+    for (size_t i = 0; i < count; i++) {
+        if (i != last && !write_padded(output, record->fields.items[i].tensor))
             return false;
     }
-    return tu_output_text(output, notes);
+    return tu_output_text(output, notes) &&
+           (last == count || write_padded(output, record->fields.items[last].tensor));
 }
 
 static tu_shape shared_axes(const tu_record *record, tu_shape shape)
@@ -169,7 +203,9 @@ static tu_tensor *interleaved(const tu_record *record, int64_t rows)
         return table;
     char *column = table->data;
     for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_tensor *tensor = record->fields.items[i].tensor;
+        const tu_tensor *tensor = tu_settled(record->fields.items[i].tensor);
+        if (!tensor)
+            return NULL;
         const int64_t size = (int64_t)tu_tensor_size(tensor) / rows;
         tu_loop loop = {.shape = *TU_SHAPE(rows)};
         tu_loop_add_strided(&loop, column, &(int64_t){table->count / rows});

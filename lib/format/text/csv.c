@@ -7,6 +7,7 @@
 
 #include "core/element.h"
 #include "core/log.h"
+#include "core/stored.h"
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
@@ -222,8 +223,9 @@ bool tu_csv_has_heading(const tu_tensor *bytes)
     return layout.heading_cells > 0 || line.line < layout.first_line;
 }
 
-static bool can_hold(const tu_tensor *tensor, const tu_shape *shape)
+static bool can_hold(const tu_tensor *tensor)
 {
+    const tu_shape *shape = &tensor->shape;
     if (!tu_check_cells(tensor))
         return false;
     if (shape->rank > 2)
@@ -233,31 +235,40 @@ static bool can_hold(const tu_tensor *tensor, const tu_shape *shape)
     return true;
 }
 
-static bool write_table(tu_output *output, const tu_record *record, char delimiter)
+typedef struct {
+    tu_output *output;
+    char delimiter;
+    int64_t columns;
+    int64_t cells;
+} cell_writer;
+
+static bool write_cells(void *context, tu_tensor *slab, const tu_section *section)
 {
-    const tu_tensor *tensor = tu_record_result(record);
-    if (!tensor)
-        return false;
-    const tu_shape whole = tu_record_whole_shape(record, tensor);
-    tu_text *text = can_hold(tensor, &whole) ? tu_text_new() : NULL;
-    if (!text)
-        return false;
-    const int64_t columns = whole.rank == 2 ? whole.dim[1] : 1;
-    const int64_t first =
-        record->slab.first_row * tu_shape_product(&tensor->shape, 1, tensor->shape.rank);
-    for (int64_t i = 0; i < tensor->count; i++) {
-        if (tensor->dtype == TU_TEXT)
-            tu_csv_add_text(text, tu_text_at(tensor, i), delimiter, false);
+    (void)section;
+    cell_writer *self = context;
+    tu_text *text = tu_text_new();
+    for (int64_t i = 0; text && i < slab->count; i++) {
+        if (slab->dtype == TU_TEXT)
+            tu_csv_add_text(text, tu_text_at(slab, i), self->delimiter, false);
         else
-            tu_decimal_print(text, tensor, i);
-        tu_text_add(text, (first + i + 1) % columns == 0 ? "\n" : &delimiter, 1);
+            tu_decimal_print(text, slab, i);
+        tu_text_add(text, ++self->cells % self->columns == 0 ? "\n" : &self->delimiter, 1);
         if (text->length >= FLUSH_SIZE) {
-            if (!tu_output_text(output, text))
+            if (!tu_output_text(self->output, text))
                 return false;
             text->length = 0;
         }
     }
-    return tu_output_text(output, text);
+    return tu_output_text(self->output, text);
+}
+
+static bool write_table(tu_output *output, const tu_record *record, char delimiter)
+{
+    const tu_tensor *tensor = tu_record_result(record);
+    if (!tensor || !can_hold(tensor))
+        return false;
+    cell_writer self = {output, delimiter, tensor->shape.rank == 2 ? tensor->shape.dim[1] : 1};
+    return tu_each_slab(tensor, NULL, write_cells, &self);
 }
 
 static bool write_csv(tu_output *output, const tu_record *record)
@@ -276,12 +287,12 @@ const tu_format tu_csv_format = {
     .decode = decode,
     .write = write_csv,
     .holds_many = true,
-    .takes_slabs = true,
+    .takes_stored = true,
 };
 
 const tu_format tu_tsv_format = {
     .names = "tsv",
     .write = write_tsv,
     .holds_many = true,
-    .takes_slabs = true,
+    .takes_stored = true,
 };

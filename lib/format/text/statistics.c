@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/element.h"
+#include "core/stored.h"
 #include "core/threads.h"
 #include "kernel/cast.h"
 #include "kernel/survey.h"
@@ -127,11 +128,16 @@ static bool survey_rows(void *context, tu_range rows)
     return values;
 }
 
-bool tu_statistics_add(tu_statistics *into, int64_t channels, const tu_tensor *tensor)
+typedef struct {
+    tu_statistics *into;
+    int64_t channels;
+} totals;
+
+static bool add_slab(void *context, tu_tensor *tensor, const tu_section *section)
 {
-    if (tensor->count == 0)
-        return true;
-    TU_SCOPE;
+    (void)section;
+    tu_statistics *into = ((const totals *)context)->into;
+    const int64_t channels = ((const totals *)context)->channels;
     const int64_t rows = tensor->count / channels;
     const int64_t tasks = tu_clamp(tu_min(tensor->count / LEAST_TASK, rows / 256), 1, MOST_TASKS);
     survey job = {tensor, channels, tu_ceil_div(rows, tasks),
@@ -141,4 +147,13 @@ bool tu_statistics_add(tu_statistics *into, int64_t channels, const tu_tensor *t
     for (int64_t i = 0; i < tasks * channels; i++)
         tu_statistics_merge(&into[i % channels], &job.results[i]);
     return true;
+}
+
+bool tu_statistics_add(tu_statistics *into, int64_t channels, const tu_tensor *tensor)
+{
+    if (tensor->count == 0)
+        return true;
+    const int64_t most = TU_LEAST_CUT / (int64_t)tensor->item_size;
+    const tu_cuts cuts = tu_cuts_of(&tensor->shape, most, channels > 1);
+    return tu_each_slab(tensor, &cuts, add_slab, &(totals){into, channels});
 }

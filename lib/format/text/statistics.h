@@ -19,7 +19,7 @@ typedef struct {
 void tu_statistics_merge(tu_statistics *into, const tu_statistics *more);
 
 /* Adds a numeric tensor's values, or a complex one's magnitudes, to `channels` sets of figures in
- * turn: 1, or the length of its last axis. */
+ * turn: 1, or the length of its last axis. The tensor may be stored. */
 bool tu_statistics_add(tu_statistics *into, int64_t channels, const tu_tensor *tensor);
 
 /* That of the population, as np.std. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/deferred.h"
 #include "core/element.h"
 #include "format/registry.h"
 #include "syntax/json_string.h"
@@ -184,7 +185,9 @@ static bool write_summary(tu_output *output, const tu_record *record)
     tu_text *text = tu_text_new();
     const int width = tu_summary_width(record);
     for (size_t i = 0; text && i < record->fields.count; i++) {
-        const tu_tensor *tensor = record->fields.items[i].tensor;
+        tu_tensor *tensor = record->fields.items[i].tensor;
+        if (tensor->count <= FEW_VALUES && !(tensor = tu_settled(tensor)))
+            return false;
         tu_summary summary = {record->fields.items[i].name, tensor->dtype, tensor->shape,
                               .scalar = tensor->shape.rank == 0 ? tensor : NULL};
         if (tensor->dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, tensor))
@@ -200,5 +203,8 @@ static bool write_summary(tu_output *output, const tu_record *record)
     return tu_output_text(output, text);
 }
 
-const tu_format tu_summary_format = {
-    .names = "summary", .write = write_summary, .holds_all_fields = true, .holds_many = true};
+const tu_format tu_summary_format = {.names = "summary",
+                                     .write = write_summary,
+                                     .holds_all_fields = true,
+                                     .holds_many = true,
+                                     .takes_stored = true};

@@ -1,0 +1,157 @@
+#include "core/space.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/deferred.h"
+#include "core/element.h"
+
+static const struct {
+    const char *spelling;
+    const char *full_name;
+    const char *others;
+    double metres;
+} units[] = {
+    {"pm", "picometer", "picometre", 1e-12},
+    {"A", "angstrom", "Angstrom|\xC3\x85|\xE2\x84\xAB", 1e-10},
+    {"nm", "nanometer", "nanometre|nanometers", 1e-9},
+    {"um", "micrometer", "micrometre|micrometers|micron|microns|\xC2\xB5m|\xCE\xBCm", 1e-6},
+    {"mm", "millimeter", "millimetre|millimeters", 1e-3},
+    {"cm", "centimeter", "centimetre|centimeters", 1e-2},
+    {"in", "inch", "inches", .0254},
+    {"m", "meter", "metre|meters", 1},
+    {"km", "kilometer", "kilometre|kilometers", 1e3},
+};
+
+static int find_unit(const char *name)
+{
+    for (size_t i = 0; i < TU_COUNT(units); i++) {
+        if (strcmp(name, units[i].spelling) == 0 || strcmp(name, units[i].full_name) == 0 ||
+            tu_choice_index(units[i].others, name) >= 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+const char *tu_unit_spelling(const char *name)
+{
+    return find_unit(name) < 0 ? NULL : units[find_unit(name)].spelling;
+}
+
+const char *tu_unit_full_name(const char *name)
+{
+    return find_unit(name) < 0 ? NULL : units[find_unit(name)].full_name;
+}
+
+double tu_unit_metres(const char *name)
+{
+    return find_unit(name) < 0 ? NAN : units[find_unit(name)].metres;
+}
+
+tu_space tu_space_unknown(int rank)
+{
+    tu_space space = {.rank = rank};
+    for (int axis = 0; axis < TU_MAX_RANK; axis++)
+        space.spacing[axis] = NAN;
+    return space;
+}
+
+bool tu_space_has_spacing(const tu_space *space)
+{
+    for (int axis = 0; axis < space->rank; axis++) {
+        if (!isnan(space->spacing[axis]))
+            return true;
+    }
+    return false;
+}
+
+int tu_space_axis(const tu_space *space, char letter)
+{
+    const char *found = strchr(space->layout, letter);
+    return found ? (int)(found - space->layout) : -1;
+}
+
+bool tu_is_layout(const char *layout)
+{
+    for (const char *at = layout; *at; at++) {
+        if (!strchr(TU_LAYOUT_LETTERS, *at) || (*at != 'n' && strchr(at + 1, *at)))
+            return false;
+    }
+    return *layout && strlen(layout) <= TU_MAX_RANK;
+}
+
+/* Leaves `to` as it is unless the field is one short string. */
+static void read_word(const tu_record *record, const char *name, char *to, size_t most)
+{
+    const tu_tensor *text = tu_record_get(record, name);
+    if (!text || text->dtype != TU_TEXT || text->shape.rank != 0)
+        return;
+    const tu_bytes word = tu_text_at(text, 0);
+    if (word.size <= most)
+        memcpy(to, word.data, word.size);
+}
+
+static const tu_tensor *reals_named(const tu_record *record, const char *name,
+                                    const tu_shape *shape)
+{
+    const tu_tensor *found = tu_record_get(record, name);
+    return found && !tu_is_deferred(found) && tu_shape_equal(&found->shape, shape) &&
+                   (tu_is_float(found->dtype) || tu_is_integer(found->dtype))
+               ? found
+               : NULL;
+}
+
+static bool is_described(const tu_record *record, const tu_tensor *tensor)
+{
+    if (!tu_record_get(record, "layout") && !tu_record_get(record, "spacing"))
+        return false;
+    const tu_error before = *tu_last_error();
+    const tu_field *field = tu_record_main(record);
+    *tu_last_error() = before;
+    return field && tu_shape_equal(&field->tensor->shape, &tensor->shape);
+}
+
+tu_space tu_record_space(const tu_record *record, const tu_tensor *tensor)
+{
+    tu_space space = tu_space_unknown(tensor->shape.rank);
+    if (!is_described(record, tensor))
+        return space;
+    read_word(record, "layout", space.layout, TU_MAX_RANK);
+    if (!tu_is_layout(space.layout) || strlen(space.layout) != (size_t)space.rank)
+        memset(space.layout, 0, sizeof space.layout);
+    const tu_tensor *spacing = reals_named(record, "spacing", TU_SHAPE(space.rank));
+    for (int axis = 0; spacing && axis < space.rank; axis++) {
+        const double step = tu_real_at(spacing, axis);
+        space.spacing[axis] = isfinite(step) && step > 0 ? step : NAN;
+    }
+    if (spacing)
+        read_word(record, "unit", space.unit, TU_LONGEST_UNIT);
+    const tu_tensor *affine = *space.layout ? reals_named(record, "affine", TU_SHAPE(4, 4)) : NULL;
+    space.has_affine = affine;
+    for (int i = 0; affine && i < 16; i++)
+        space.affine[i / 4][i % 4] = tu_real_at(affine, i);
+    return space;
+}
+
+bool tu_record_set_space(tu_record *record, const tu_space *space)
+{
+    const bool has_spacing = tu_space_has_spacing(space);
+    return (*space->layout ? tu_record_set(record, "layout", tu_tensor_string(space->layout))
+                           : tu_record_remove(record, "layout")) &&
+           (has_spacing
+                ? tu_record_set(record, "spacing",
+                                tu_tensor_from(TU_F64, TU_SHAPE(space->rank), space->spacing))
+                : tu_record_remove(record, "spacing")) &&
+           (has_spacing && *space->unit
+                ? tu_record_set(record, "unit", tu_tensor_string(space->unit))
+                : tu_record_remove(record, "unit")) &&
+           (space->has_affine ? tu_record_set(record, "affine",
+                                              tu_tensor_from(TU_F64, TU_SHAPE(4, 4), space->affine))
+                              : tu_record_remove(record, "affine"));
+}
+
+tu_record *tu_record_in_space(tu_tensor *tensor, const tu_space *space)
+{
+    tu_record *record = tu_record_bare(tensor);
+    return record && tu_record_set_space(record, space) ? record : NULL;
+}
