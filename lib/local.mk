@@ -432,6 +432,8 @@ library_sources = \
 	lib/format/volume/chunks.c \
 	lib/format/volume/chunks.h \
 	lib/format/volume/chunks_write.c \
+	lib/format/volume/codecs.c \
+	lib/format/volume/codecs.h \
 	lib/graph/build.c \
 	lib/graph/changes.c \
 	lib/graph/changes.h \
