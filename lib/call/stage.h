@@ -127,7 +127,8 @@ static inline bool tu_reads_no_input(const tu_stage *stage)
 static inline bool tu_names_output(const tu_stage *stage)
 {
     const tu_sink_options *output = &stage->common.output;
-    return output->path || output->format || output->stack || output->header;
+    return output->path || output->format || output->stack || output->header ||
+           tu_sink_has_zarr_options(output);
 }
 
 static inline tu_call tu_stage_call(tu_stage *stage)

@@ -14,10 +14,20 @@ typedef struct {
     bool unbuffered;
     bool durable;
 
+    /* For Zarr, as the options of these names have them; else NULL. */
+    const char *at;
+    const char *whole;
+    const char *chunks;
+
     /* If not NULL, it may refuse the path that a pattern gives a record. */
     bool (*check_path)(void *context, const char *path, const tu_record *record);
     void *context;
 } tu_sink_options;
+
+static inline bool tu_sink_has_zarr_options(const tu_sink_options *options)
+{
+    return options->at || options->whole || options->chunks;
+}
 
 /* Whether the path makes a file for each record. */
 bool tu_sink_has_pattern(const tu_sink_options *options);
