@@ -331,6 +331,9 @@ library_sources = \
 	lib/expr/expr.h \
 	lib/expr/functions.c \
 	lib/expr/functions.h \
+	lib/expr/large.c \
+	lib/expr/large.h \
+	lib/expr/large_slabs.c \
 	lib/expr/parse.c \
 	lib/expr/rowwise.c \
 	lib/expr/syntax.h \
@@ -607,6 +610,8 @@ library_sources = \
 	lib/op/array/sort_values.c \
 	lib/op/array/take.c \
 	lib/op/array/take.h \
+	lib/op/array/tally.c \
+	lib/op/array/tally.h \
 	lib/op/array/term.c \
 	lib/op/array/term.h \
 	lib/op/array/term_tape.c \

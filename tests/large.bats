@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Bare tensors that travel in slabs, and the memory that they take.
+# Tensors that travel in slabs, and the memory that they take.
 
 load helpers
 
@@ -13,6 +13,10 @@ load helpers
 
 @test "large: rows of any length" {
     check long_rows
+}
+
+@test "large: with small fields" {
+    check with_small_fields
 }
 
 @test "large: a failure in the last slab leaves nothing that looks whole" {

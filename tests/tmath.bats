@@ -144,6 +144,17 @@ load helpers
     check large.types_of_slabs
 }
 
+@test "tmath: crops, reductions and programs on a huge tensor in a pipe" {
+    check large.huge_views
+    check large.huge_reductions
+    check large.huge_programs
+}
+
+@test "tmath: those take little memory" {
+    skip_if_sanitized
+    check large.huge_memory
+}
+
 @test "tmath: every function's gradient is right, or marked as absent" {
     check gradients.every_function
 }

@@ -191,3 +191,37 @@ tu_tensor *tu_stored_permuted(tu_tensor *tensor, const int *order)
     tu_arrangement_permute(&arrangement, order);
     return tu_stored_arranged(tensor, &arrangement);
 }
+
+/* The longest section that begins with the wanted elements and has no others. */
+static tu_tensor *read_run(void *state, tu_range wanted, int64_t *first)
+{
+    const tu_tensor *source = state;
+    const tu_shape *shape = &source->shape;
+    tu_section section = tu_section_all(shape);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const int64_t row = tu_shape_product(shape, axis + 1, shape->rank);
+        const int64_t position = wanted.begin / row % shape->dim[axis];
+        const int64_t rows = wanted.begin % row == 0 ? tu_range_length(wanted) / row : 0;
+        section.along[axis] =
+            (tu_range){position, tu_min(position + tu_max(rows, 1), shape->dim[axis])};
+        if (rows > 0)
+            break;
+    }
+    *first = wanted.begin;
+    return tu_read_section(source, &section);
+}
+
+tu_tensor *tu_stored_reshaped(tu_tensor *tensor, const tu_shape *shape)
+{
+    return tensor ? tu_stored_from_runs(tensor->dtype, shape, read_run, tu_unresident(tensor),
+                                        tu_is_read_once(tensor))
+                  : NULL;
+}
+
+tu_tensor *tu_as_stored(tu_tensor *tensor)
+{
+    if (!tensor || tu_is_deferred(tensor) || tensor->origin || tensor->dtype == TU_TEXT ||
+        tu_tensor_size(tensor) <= TU_MOST_HELD)
+        return tensor;
+    return tu_stored_in_buffer(tensor->buffer, tensor->data, tensor->dtype, &tensor->shape);
+}

@@ -38,4 +38,10 @@ tu_tensor *tu_stored_arranged(tu_tensor *tensor, const tu_arrangement *arrangeme
 tu_tensor *tu_stored_section(tu_tensor *tensor, const tu_section *section);
 tu_tensor *tu_stored_permuted(tu_tensor *tensor, const int *order);
 
+/* A stored tensor with the same elements in another shape. */
+tu_tensor *tu_stored_reshaped(tu_tensor *tensor, const tu_shape *shape);
+
+/* A stored tensor for one that is huge and plain; else the tensor. */
+tu_tensor *tu_as_stored(tu_tensor *tensor);
+
 #endif

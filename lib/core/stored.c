@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "core/interrupt.h"
 #include "core/spool.h"
 #include "core/store.h"
@@ -22,6 +24,20 @@ bool tu_record_has_stored(const tu_record *record)
             return true;
     }
     return false;
+}
+
+bool tu_settle_stored(tu_record *record, bool spares_large)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        tu_field *field = &record->fields.items[i];
+        if (!tu_is_stored(field->tensor))
+            continue;
+        const bool is_large = tu_tensor_size(field->tensor) >= TU_LEAST_CUT ||
+                              (strcmp(field->name, "x") == 0 && field->tensor->count > 1);
+        if (!(spares_large && is_large) && !tu_settle_held(&field->tensor))
+            return false;
+    }
+    return true;
 }
 
 static void destroy_store(void *object)

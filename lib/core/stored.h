@@ -24,6 +24,10 @@ static inline bool tu_is_stored(const tu_tensor *tensor)
 
 bool tu_record_has_stored(const tu_record *record);
 
+/* Settles a record's stored fields. Large ones may be spared, and with them a small x, which may
+ * yet be cropped: tools look into other small fields without asking. */
+bool tu_settle_stored(tu_record *record, bool spares_large);
+
 /* Reading */
 
 /* A section's elements, in its shape. A contiguous one of a plain tensor is a view. */

@@ -1,6 +1,8 @@
 #include "expr/evaluate.h"
 
+#include "core/arrangement.h"
 #include "expr/functions.h"
+#include "expr/large.h"
 #include "expr/timing.h"
 #include "expr/tuple.h"
 #include "op/array/index.h"
@@ -18,16 +20,25 @@ static tu_value *look_up(const tu_evaluation *run, const tu_syntax *node)
     return tu_value_of_term(numbers ? tu_term_weak(numbers) : tu_term_of(found));
 }
 
+static tu_tensor *narrow_numbers(void *state, tu_tensor *numbers)
+{
+    (void)state;
+    const tu_dtype dtype = tu_is_complex(numbers->dtype) ? TU_C64 : TU_F32;
+    return tu_is_stored(numbers) ? tu_stored_map(numbers, dtype, narrow_numbers, NULL)
+                                 : tu_convert(numbers, dtype);
+}
+
 static tu_value *assign(const tu_evaluation *run, const tu_syntax *node, tu_value *value)
 {
     const tu_expr_env *env = run->env;
     const char *name = node->name ? node->name : "x";
     tu_tensor *tensor = tu_value_tensor(value);
+    if (tu_is_read_once(tensor) && tu_syntax_uses(run->statements, node, name) > 1)
+        tensor = value->term->tensor = tu_as_stored(tu_seekable(tensor));
     if (!tensor)
         return NULL;
-    tu_tensor *stored = tensor;
-    if (value->is_weak && tu_is_inexact(tensor->dtype))
-        stored = tu_convert(tensor, tu_is_complex(tensor->dtype) ? TU_C64 : TU_F32);
+    tu_tensor *stored =
+        value->is_weak && tu_is_inexact(tensor->dtype) ? narrow_numbers(NULL, tensor) : tensor;
     /* Only what may be looked up here is kept: anything else would hold its memory for nothing. */
     const bool is_kept = value->is_weak || !env->assign;
     if (!stored || (is_kept && !tu_record_set(run->assigned, name, stored)))
@@ -71,13 +82,18 @@ static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
     const size_t count = given->count;
     tu_subscript *subscripts = tu_alloc(count, sizeof *subscripts);
     tu_view view;
-    if (!subscripts || !tu_value_view(object, &view))
+    if (!subscripts)
         return NULL;
     for (size_t i = 0; i < count; i++) {
         if (!as_subscript(given->items[i], &subscripts[i]))
             return NULL;
     }
-    tu_value *result = tu_view_index(&view, subscripts, count) ? tu_value_of_view(&view) : NULL;
+    tu_value *result = NULL;
+    if (tu_stored_value(object) && !tu_subscript_stored(object, subscripts, count, &result))
+        return NULL;
+    if (result || !tu_value_view(object, &view))
+        return result;
+    result = tu_view_index(&view, subscripts, count) ? tu_value_of_view(&view) : NULL;
     if (object->is_weak)
         result = tu_value_weakened(result);
     if (result && count == 1 && subscripts[0].kind == TU_SUBSCRIPT_SLICE)
@@ -110,7 +126,10 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
         return on_tuples(&call);
     if (function->trait == TU_DRAWS)
         call.random = generator_for(run, node);
-    tu_value *result = function->call(&call);
+    tu_value *result = NULL;
+    if (!tu_call_on_stored(run->text, &call, &result))
+        return NULL;
+    result = result ? result : function->call(&call);
     const tu_value *values =
         function->trait == TU_MULTIPLIES ? operands : operands->items[function->trait == TU_PLACES];
     return function->trait < TU_CREATES && values->is_weak ? tu_value_weakened(result) : result;
@@ -119,6 +138,10 @@ static tu_value *called(const tu_evaluation *run, const tu_syntax *node, const t
 /* `operands` is a list of the children's values. */
 static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_value *operands)
 {
+    const bool takes_stored = node->kind == TU_SYNTAX_CALL || node->kind == TU_SYNTAX_ASSIGN;
+    if (!takes_stored &&
+        !tu_settle_values(operands->items, node->kind == TU_SYNTAX_INDEX, operands->count))
+        return NULL;
     switch (node->kind) {
     case TU_SYNTAX_LITERAL:
         return tu_value_of_term(tu_term_weak(node->tensor));

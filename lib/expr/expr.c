@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "expr/builtins.h"
 #include "expr/evaluate.h"
 #include "expr/functions.h"
 
@@ -49,6 +50,38 @@ bool tu_syntax_mentions(const tu_syntax *node, tu_syntax_kind kind, const char *
     for (size_t i = 0; !found && i < node->children.count; i++)
         found = tu_syntax_mentions(node->children.items[i], kind, name);
     return found;
+}
+
+static int count_reads(const tu_syntax *node, const char *name)
+{
+    if (node->function && node->function->call == tu_call_measure &&
+        node->children.items[0]->kind == TU_SYNTAX_NAME)
+        return 0;
+    int count = node->kind == TU_SYNTAX_NAME && strcmp(node->name, name) == 0;
+    for (size_t i = 0; i < node->children.count; i++)
+        count += count_reads(node->children.items[i], name);
+    return count;
+}
+
+int tu_syntax_uses(const tu_syntax *statements, const tu_syntax *assignment, const char *name)
+{
+    size_t next = 0;
+    while (assignment && next < statements->children.count &&
+           statements->children.items[next] != assignment)
+        next++;
+    int count = 0;
+    for (next += assignment != NULL; next < statements->children.count; next++) {
+        const tu_syntax *statement = statements->children.items[next];
+        count += count_reads(statement, name);
+        if (tu_syntax_mentions(statement, TU_SYNTAX_ASSIGN, name))
+            return count;
+    }
+    return count + 1;
+}
+
+int tu_expr_uses(const tu_expr *expr, const char *name)
+{
+    return tu_syntax_uses(expr->statements, NULL, name);
 }
 
 bool tu_expr_reads(const tu_expr *expr, const char *name)

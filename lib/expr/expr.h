@@ -11,7 +11,8 @@ typedef struct tu_expr tu_expr;
 
 /* What a program runs in. */
 typedef struct {
-    /* The tensor of this name. For an unknown one: NULL, with an error that says so. */
+    /* The tensor of this name. For an unknown one: NULL, with an error that says so. If it is
+     * stored (core/stored.h), so may the results be. */
     tu_tensor *(*lookup)(void *context, const char *name);
 
     /* Takes each assignment, and a lone expression as one to x. Later lookups must see it. If
@@ -41,6 +42,9 @@ tu_tensor *tu_expr_evaluate(const tu_expr *expr, const tu_expr_env *env);
 /* Whether it looks this name up, and whether it assigns to it. NULL stands for any name. */
 bool tu_expr_reads(const tu_expr *expr, const char *name);
 bool tu_expr_assigns(const tu_expr *expr, const char *name);
+
+/* How often it needs the elements that a name has at the start, which counts once if they stay. */
+int tu_expr_uses(const tu_expr *expr, const char *name);
 
 /* Whether it needs the environment's generator. */
 bool tu_expr_draws(const tu_expr *expr);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "expr/evaluate.h"
-#include "expr/functions.h"
+#include "expr/large.h"
 
 enum { LARGEST_SLAB_FACTOR = 1 << 16 };
 
@@ -32,20 +32,24 @@ static bool is_constant_integer(const slab_check *check, const tu_syntax *node, 
     return value && value->kind != TU_VALUE_NONE && tu_value_integer(value, integer);
 }
 
-/* Its arguments start with x and one axis. A reduction must keep that, or x's rows would end up on
- * another axis when they meet the result. */
+/* A reduction must keep its one axis, or x's rows would end up on another axis when they meet the
+ * result. So must no other argument add one. */
 static bool stays_within_rows(const slab_check *check, const tu_syntax *call)
 {
-    const size_t last = call->children.count - 1;
+    const int axis_at = tu_parameter_named(call, "axis");
+    const int keeps_at = tu_parameter_named(call, "keepdims");
     int64_t axis = 0;
     int64_t keeps = 1;
-    for (size_t i = 1; i <= last; i++) {
-        if (reads_x(call->children.items[i]))
+    for (size_t i = 1; i < call->children.count; i++) {
+        TU_SCOPE;
+        tu_value *value = constant(check, call->children.items[i]);
+        const tu_shape *shape =
+            value && value->kind != TU_VALUE_NONE ? tu_value_shape(value) : TU_SCALAR;
+        if (!value || !shape || ((int)i != axis_at && shape->rank > 0))
             return false;
     }
-    if (!is_constant_integer(check, call->children.items[1], &axis) ||
-        (strcmp(tu_parameter_name(call, last), "keepdims") == 0 &&
-         !is_constant_integer(check, call->children.items[last], &keeps)))
+    if (axis_at < 0 || !is_constant_integer(check, call->children.items[axis_at], &axis) ||
+        (keeps_at >= 0 && !is_constant_integer(check, call->children.items[keeps_at], &keeps)))
         return false;
     axis += axis < 0 ? check->rank : 0;
     return keeps && axis >= check->leading_axes && axis < check->rank;
@@ -81,11 +85,10 @@ static bool is_weak(const slab_check *check, const tu_syntax *node)
     return weak;
 }
 
-/* These keep a tensor's integer type if it holds the numbers that it meets. Where x chooses those,
- * one slab might get another type than the next. */
+/* It has not, where x chooses the numbers that the type follows. */
 static bool has_steady_type(const slab_check *check, const tu_syntax *node)
 {
-    if (!calls(node, "where|minimum|maximum|clip|bitwise_and|bitwise_or|bitwise_xor"))
+    if (!tu_type_follows_numbers(node))
         return true;
     bool has_chosen = false;
     bool has_tensor = false;

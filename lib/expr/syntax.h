@@ -50,6 +50,10 @@ bool tu_bind_call(const char *text, tu_syntax *call);
 /* Whether the tree has a name, or an assignment, with this name; NULL stands for any. */
 bool tu_syntax_mentions(const tu_syntax *node, tu_syntax_kind kind, const char *name);
 
+/* How often the elements are needed that an assignment gives a name, or that it has at the start
+ * (NULL): by later statements, and once more if it keeps them to the end. */
+int tu_syntax_uses(const tu_syntax *statements, const tu_syntax *assignment, const char *name);
+
 const char *tu_parameter_name(const tu_syntax *call, size_t index);
 
 #endif

@@ -148,21 +148,6 @@ static bool keep_member(const char *member, tu_record *record)
     return true;
 }
 
-/* Tools look into small fields without asking. A small x may still be cropped. */
-static bool settle_unwanted(const tu_reader *reader, tu_record *record)
-{
-    for (size_t i = 0; i < record->fields.count; i++) {
-        tu_field *field = &record->fields.items[i];
-        if (!tu_is_stored(field->tensor))
-            continue;
-        const bool may_stay = tu_tensor_size(field->tensor) >= TU_LEAST_CUT ||
-                              (strcmp(field->name, "x") == 0 && field->tensor->shape.rank > 0);
-        if (!(reader->gives_stored && may_stay) && !tu_settle_held(&field->tensor))
-            return false;
-    }
-    return true;
-}
-
 static bool read_next(tu_reader *reader, tu_record **record)
 {
     const bool finds_members = reader->format->finds_members;
@@ -174,7 +159,7 @@ static bool read_next(tu_reader *reader, tu_record **record)
         return false;
     if (*record && reader->member && !finds_members && !keep_member(reader->member, *record))
         return false;
-    return !*record || settle_unwanted(reader, *record);
+    return !*record || tu_settle_stored(*record, reader->gives_stored);
 }
 
 bool tu_reader_next(tu_reader *reader, tu_record **record)

@@ -1,5 +1,6 @@
 #include "op/layout.h"
 
+#include "core/arrangement.h"
 #include "core/loop.h"
 #include "core/tape.h"
 #include "op/array/fold.h"
@@ -18,6 +19,8 @@ tu_tensor *tu_reshape(tu_tensor *x, const tu_shape *shape)
     if (!tu_shape_bytes(shape, 1, &count) || count != x->count)
         return tu_fail_null("cannot reshape %s to %s", TU_SHAPE_TEXT(&x->shape),
                             TU_SHAPE_TEXT(shape));
+    if (tu_is_stored(x))
+        return tu_stored_reshaped(x, shape);
     return tu_tape_record(tu_tensor_view(x, 0, shape),
                           &(tu_operation){"reshape", reshape_backward, TU_INPUTS(x)});
 }
@@ -28,9 +31,29 @@ static bool permute_backward(const tu_backward *step, tu_tensor **dx)
     return dx[0];
 }
 
+/* Otherwise each slab of the result would need some of every page of x. */
+static bool permutes_in_slabs(const tu_tensor *x, const int *order)
+{
+    enum { FEW_PASSES = 8, LEAST_RUN = 1024 };
+    const tu_shape *shape = &x->shape;
+    int first = 0;
+    while (first < shape->rank && order[first] == first)
+        first++;
+    if (tu_shape_product(shape, first, shape->rank) * (int64_t)x->item_size <= TU_LEAST_CUT)
+        return true;
+    const int last = shape->rank - 1;
+    const int rows = shape->dim[last] <= FEW_PASSES ? last - 1 : last;
+    int place = last;
+    while (order[place] != rows && shape->dim[order[place]] <= FEW_PASSES && place > 0)
+        place--;
+    return order[place] == rows && shape->dim[rows] * (int64_t)x->item_size >= LEAST_RUN;
+}
+
 tu_tensor *tu_permute(tu_tensor *x, const int *order)
 {
-    if (!x)
+    if (tu_is_stored(x) && permutes_in_slabs(x, order))
+        return tu_stored_permuted(x, order);
+    if (!x || (tu_is_stored(x) && !(x = tu_settled(x))))
         return NULL;
     int inverse[TU_MAX_RANK] = {0};
     for (int axis = 0; axis < x->shape.rank; axis++)
@@ -46,10 +69,22 @@ static bool flip_backward(const tu_backward *step, tu_tensor **dx)
     return dx[0];
 }
 
+static tu_tensor *flip_stored(tu_tensor *x, unsigned axes)
+{
+    tu_arrangement flipped = tu_arrangement_of(&x->shape);
+    for (int axis = 0; axis < x->shape.rank; axis++) {
+        if (axes >> axis & 1)
+            tu_arrangement_narrow(&flipped, axis, x->shape.dim[axis] - 1, x->shape.dim[axis], -1);
+    }
+    return tu_stored_arranged(x, &flipped);
+}
+
 tu_tensor *tu_flip(tu_tensor *x, unsigned axes)
 {
     if (!x || axes == 0 || x->count == 0)
         return x;
+    if (tu_is_stored(x))
+        return flip_stored(x, axes);
     int64_t strides[TU_MAX_RANK];
     tu_tensor_strides(x, strides);
     char *first = x->data;

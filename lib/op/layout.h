@@ -1,4 +1,5 @@
-/* Operations that rearrange elements, recorded on the tape. Each gives NULL for NULL. */
+/* Operations that rearrange elements, recorded on the tape. Each gives NULL for NULL. The first
+ * three also take a stored tensor, and may give one. */
 #ifndef TU_OP_LAYOUT_H
 #define TU_OP_LAYOUT_H
 

@@ -129,8 +129,8 @@ static bool run_hook(tu_pipeline *pipeline, const tu_node *node, const tu_call *
     if (!is_cut && !((node->takes_stored || tu_record_settle(record, node->takes_deferred)) &&
                      tu_node_call(pipeline, node, call, record)))
         return false;
-    return node->kind != TU_NODE_MAP || node->codes_pictures || !tu_stage_skips_bad(node->stage) ||
-           !tu_record_has_stored(record) || tu_record_settle(record, NULL);
+    return node->kind != TU_NODE_MAP || node->codes_pictures ||
+           tu_settle_stored(record, !tu_stage_skips_bad(node->stage));
 }
 
 static bool run_alone(tu_pipeline *pipeline, size_t index, tu_record *record)
@@ -315,7 +315,7 @@ static bool settle_and_admit(tu_pipeline *pipeline, size_t index, tu_record *rec
         return false;
     pipeline->culprit = culprit;
     *tu_last_error() = error;
-    return tu_record_blame(record) || fail_record(pipeline, index, record, true);
+    return tu_node_blame(record) || fail_record(pipeline, index, record, true);
 }
 
 static bool admit_arriving(tu_pipeline *pipeline, size_t index)

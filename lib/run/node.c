@@ -1,6 +1,9 @@
 /* What one node does to one record; flow.c decides when, and on which thread. */
+#include <string.h>
+
 #include "call/axis_fields.h"
 #include "core/detected.h"
+#include "core/shortage.h"
 #include "format/image/codec.h"
 #include "format/text/table.h"
 #include "io/path_pattern.h"
@@ -105,9 +108,30 @@ bool tu_node_call(const tu_pipeline *pipeline, const tu_node *node, const tu_cal
     return choose_result(pipeline, record) && tu_sink_write(pipeline->sink, record);
 }
 
+/* It must not allocate. */
+static void explain_shortage(const tu_record *record)
+{
+    const tu_error cause = *tu_last_error();
+    const tu_field *largest = NULL;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (!largest || tu_tensor_size(field->tensor) > tu_tensor_size(largest->tensor))
+            largest = field;
+    }
+    if (!largest || largest->tensor->count == 0 || !strstr(cause.message, TU_OUT_OF_MEMORY))
+        return;
+    tu_error_set(
+        cause.kind, "%s at work on %.60s of %s %s; %s", cause.message, largest->name,
+        tu_dtype_name(largest->tensor->dtype), TU_SHAPE_TEXT(&largest->tensor->shape),
+        tu_tensor_size(largest->tensor) >= TU_LEAST_CUT
+            ? "take it in parts, by tbatch --split, ttile or a crop; see MEMORY in tensorutils(7)"
+            : "ask for a smaller result, window or batch, or for fewer threads with -j");
+}
+
 bool tu_node_blame(tu_record *record)
 {
     TU_SCOPE;
+    explain_shortage(record);
     /* If a deferred tensor cannot be settled, that failure came first. */
     tu_record_settle(record, &tu_stored);
     return tu_record_blame(record);

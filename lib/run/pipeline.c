@@ -20,11 +20,8 @@ static bool open_source(tu_pipeline *pipeline)
     const tu_stage *first = pipeline->stages.items[0];
     if (tu_reads_no_input(first))
         return true;
-    const tu_hooks *hooks = &first->hooks;
     const tu_source_options options = {.files = pipeline->files,
                                        .interleaves = first->interleaves,
-                                       .gives_stored = hooks->plan_slabs || hooks->takes_stored ||
-                                                       (!hooks->map && !hooks->push),
                                        .before_wait = {before_wait, pipeline}};
     pipeline->source = tu_source_new(&options);
     return pipeline->source;

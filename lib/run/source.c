@@ -60,7 +60,7 @@ static bool read_current(tu_source *source, tu_record **record)
             close_current(source);
             return false;
         }
-        file->reader->gives_stored = source->options.gives_stored;
+        file->reader->gives_stored = true;
         file->reader->defers_pictures = true;
     }
     if (!tu_reader_next(file->reader, record))

@@ -1,5 +1,5 @@
 /* Records from a list of files, one file after another or from each in turn. Pictures come
- * undecoded (format/image/deferred.h). */
+ * undecoded (format/image/deferred.h), and large tensors stored (core/stored.h). */
 #ifndef TU_RUN_SOURCE_H
 #define TU_RUN_SOURCE_H
 
@@ -8,7 +8,6 @@
 typedef struct {
     tu_words files; /* None means standard input. */
     bool interleaves;
-    bool gives_stored;
     tu_before_wait before_wait;
 } tu_source_options;
 

@@ -2,6 +2,7 @@
 
 #include "call/axis_fields.h"
 #include "call/stage.h"
+#include "core/arrangement.h"
 #include "core/hash.h"
 #include "expr/functions.h"
 #include "run/pipeline.h"
@@ -58,7 +59,7 @@ static tu_tensor *look_outside(const session *run, const char *name, const char 
 {
     tu_tensor *found = tu_record_get(run->original, field);
     if (found)
-        return found;
+        return run->call->may_store && !run->call->slab ? tu_as_stored(found) : found;
     found = tu_call_param(run->call, name);
     if (found)
         return tu_check_param_rate(run->call, name) ? found : NULL;
@@ -139,9 +140,33 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
     return run.assigned && tu_expr_run(self->program, &env);
 }
 
+/* What comes from a pipe can be read only once. */
+static bool keep_reused_fields(const tu_call *call, tu_record *record)
+{
+    const tu_expr *program = ((const tmath *)call->state)->program;
+    const tu_words *chosen = &call->stage->common.fields;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (!tu_is_read_once(field->tensor))
+            continue;
+        tu_words names = {0};
+        if (chosen->count > 0 && !tu_call_fields(call, record, &names))
+            return false;
+        const bool is_x = chosen->count > 0 ? tu_words_have(&names, field->name)
+                                            : field == tu_record_main(record);
+        const bool has_two_names =
+            is_x && strcmp(field->name, "x") != 0 && tu_expr_reads(program, field->name);
+        if ((has_two_names || names.count > 1 ||
+             tu_expr_uses(program, is_x ? "x" : field->name) > 1) &&
+            !tu_record_set(record, field->name, tu_seekable(field->tensor)))
+            return false;
+    }
+    return true;
+}
+
 static bool map(const tu_call *call, tu_record *record)
 {
-    const tu_record *original = tu_record_copy(record);
+    const tu_record *original = keep_reused_fields(call, record) ? tu_record_copy(record) : NULL;
     if (!original)
         return false;
     if (call->stage->common.fields.count == 0) {
@@ -228,5 +253,5 @@ const tu_tool tu_tmath_tool = {
     .files = "EXPRESSION [FILE]...",
     .state_size = sizeof(tmath),
     .setup = setup,
-    .hooks = {.map = map, .plan_slabs = plan_slabs, .has_gradient = true},
+    .hooks = {.map = map, .plan_slabs = plan_slabs, .takes_stored = true, .has_gradient = true},
 };

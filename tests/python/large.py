@@ -1,6 +1,7 @@
-"""Bare tensors that travel in slabs, and the memory that they take."""
+"""Tensors that travel in slabs, and the memory that they take."""
 
 import gzip
+import json
 import os
 
 import numpy as np
@@ -100,6 +101,7 @@ def bounded_memory():
         assert peak_memory(command) < 100 * MIB, command
     assert np.load("out.npy", mmap_mode="r").shape == (1, 1 << 16, 1 << 10)
     assert peak_memory("tconv -w [[1,2],[3,4]] x.npy >/dev/null") < 220 * MIB
+    assert peak_memory("tmath 'n = 1' x.npy | tcast f64 | tmath x+n | tinfo >/dev/null") < 100 * MIB
     tu.save_hollow("x.npy", (1, 2, 1 << 25), "f4")
     assert peak_memory("tcast f16 x.npy | tmath x+1 | tinfo >/dev/null") < 100 * MIB
 
@@ -113,3 +115,21 @@ def failed_allocation():
         done = process.run(words, memory_limit=500 * MIB)
         assert done.returncode == 1 and done.stderr.count(b"\n") == 1, done
         assert b"out of memory" in done.stderr and os.path.getsize("out.npy") == 3
+        assert b"(1, 67108864)" in done.stderr and b"in parts" in done.stderr
+
+
+def with_small_fields():
+    """They come before a huge one in a pipe, and have their places again after it."""
+    x = large((17, 1000, 1001))
+    record = {"key": "a", "x": x, "after": np.arange(3)}
+    tu.save("r.npys", record, {**record, "key": "b"})
+    wanted = shell("tpipe 'tcast f64 | tmath x+1 | tcast f32' r.npys")
+    assert shell("cat r.npys | tcast f64 | TMPDIR=/nowhere tmath x+1 | tcast f32") == wanted
+    for got in tu.decode(wanted):
+        tu.assert_same(got["x"], x + 1)
+        tu.assert_same(got["after"], record["after"])
+    lines = shell("tbatch r.npys | tinfo --json").splitlines()
+    assert [list(json.loads(line)["fields"]) for line in lines] == [["key", "x", "after"]] * 2
+    assert shell("tbatch r.npys | tfield --get after --format csv") == b"0\n1\n2\n" * 2
+    cut = process.run(["tfield", "--get", "after", "-o", "after.npys"], wanted[:-9])
+    assert cut.returncode == 1 and not os.path.exists("after.npys")

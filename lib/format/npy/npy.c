@@ -161,26 +161,26 @@ static int64_t size_of(const tu_npy_field *field)
     return tu_shape_product(&field->shape, 0, field->shape.rank) * field->item_size;
 }
 
-/* The last field of a record, if it is one that is written there so that it can stream. */
-static const tu_npy_field *huge_last_field(const tu_npy_header *header)
+static bool is_huge(const tu_npy_field *field)
 {
-    if (!header->is_structured || header->shape.rank > 0 || header->fields.count == 0 ||
-        header->data_size - header->fields_end >= TU_NPY_FIELD_ALIGNMENT)
-        return NULL;
-    const tu_npy_field *last = &header->fields.items[header->fields.count - 1];
-    return last->dtype != TU_TEXT && size_of(last) > TU_MOST_HELD ? last : NULL;
+    return field->dtype != TU_TEXT && size_of(field) > TU_MOST_HELD;
 }
 
-/* Any other record that is huge must be passed before its fields can be had. */
-static const tu_tensor *take_data(const tu_reader *reader, const tu_npy_header *header)
+static size_t count_huge_fields(const tu_npy_header *header)
 {
-    bool has_huge_field = false;
+    size_t count = 0;
     for (size_t i = 0; header->shape.rank == 0 && i < header->fields.count; i++)
-        has_huge_field |= size_of(&header->fields.items[i]) > TU_MOST_HELD;
-    if (has_huge_field && reader->gives_stored)
-        return tu_seekable(
-            tu_input_take_numbers(reader->input, TU_U8, TU_SHAPE(header->data_size)));
-    const tu_tensor *data = tu_input_take(reader->input, (size_t)header->data_size);
+        count += is_huge(&header->fields.items[i]);
+    return count;
+}
+
+/* Huge fields go to a spool, since what follows them is needed first. */
+static const tu_tensor *take_data(const tu_reader *reader, const tu_npy_header *header,
+                                  int64_t size, size_t huge_fields)
+{
+    if (huge_fields > 0 && reader->gives_stored)
+        return tu_seekable(tu_input_take_numbers(reader->input, TU_U8, TU_SHAPE(size)));
+    const tu_tensor *data = tu_input_take(reader->input, (size_t)size);
     return data || header->shape.rank == 0
                ? data
                : tu_fail_in_null("reading shape %s", TU_SHAPE_TEXT(&header->shape));
@@ -211,7 +211,7 @@ static tu_record *record_of(const tu_npy_header *header, size_t count, const tu_
 static tu_record *read_up_to(tu_reader *reader, const tu_npy_header *header,
                              const tu_npy_field *last)
 {
-    const tu_tensor *data = tu_input_take(reader->input, (size_t)last->offset);
+    const tu_tensor *data = take_data(reader, header, last->offset, count_huge_fields(header) - 1);
     tu_tensor *numbers =
         data ? tu_input_take_numbers(reader->input, last->dtype, &last->shape) : NULL;
     if (!numbers)
@@ -228,9 +228,11 @@ static tu_record *read_data(tu_reader *reader, const tu_npy_header *header)
         header->data_size >= TU_LEAST_CUT)
         return tu_record_bare(
             made_native(tu_input_take_numbers(reader->input, field->dtype, &header->shape), field));
-    if (huge_last_field(header))
-        return read_up_to(reader, header, huge_last_field(header));
-    const tu_tensor *data = take_data(reader, header);
+    const size_t huge_fields = count_huge_fields(header);
+    const tu_npy_field *last = huge_fields ? &header->fields.items[header->fields.count - 1] : NULL;
+    if (last && is_huge(last) && header->data_size - header->fields_end < TU_NPY_FIELD_ALIGNMENT)
+        return read_up_to(reader, header, last);
+    const tu_tensor *data = take_data(reader, header, header->data_size, huge_fields);
     reader->can_resume = data;
     return data ? record_of(header, header->fields.count, data, NULL) : NULL;
 }
