@@ -437,6 +437,11 @@ library_sources = \
 	lib/format/volume/chunks_write.c \
 	lib/format/volume/codecs.c \
 	lib/format/volume/codecs.h \
+	lib/format/volume/nifti.c \
+	lib/format/volume/nifti.h \
+	lib/format/volume/nifti_affine.c \
+	lib/format/volume/nifti_header.c \
+	lib/format/volume/nifti_write.c \
 	lib/graph/build.c \
 	lib/graph/changes.c \
 	lib/graph/changes.h \

@@ -113,6 +113,11 @@ test_files = \
 	tests/fuzz/corpus/label-studio/good-regions \
 	tests/fuzz/corpus/metadata-table/good-classes \
 	tests/fuzz/corpus/metadata-table/good-columns \
+	tests/fuzz/corpus/nifti/bad-huge \
+	tests/fuzz/corpus/nifti/good-noted \
+	tests/fuzz/corpus/nifti/good-rgb-extension \
+	tests/fuzz/corpus/nifti/good-scaled-qform \
+	tests/fuzz/corpus/nifti/good-version-2-swapped \
 	tests/fuzz/corpus/npy/good-structured \
 	tests/fuzz/corpus/npz/good-deflated \
 	tests/fuzz/corpus/npz/good-dos-name \
@@ -198,6 +203,7 @@ test_files = \
 	tests/limits.bats \
 	tests/manual.bats \
 	tests/networks.bats \
+	tests/nifti.bats \
 	tests/npy.bats \
 	tests/onnx_control.bats \
 	tests/onnx_elementwise.bats \
@@ -265,6 +271,7 @@ test_files = \
 	tests/python/limits.py \
 	tests/python/manual.py \
 	tests/python/networks.py \
+	tests/python/nifti.py \
 	tests/python/npy.py \
 	tests/python/onnx_control.py \
 	tests/python/onnx_elementwise.py \

@@ -27,6 +27,9 @@ typedef struct {
     bool holds_all_fields; /* Else only the result. */
     bool holds_many;       /* Records may follow each other. */
     bool takes_stored;     /* `write` also takes stored tensors. */
+
+    /* Refuses to write over a file that has what the new one would lack. It may be NULL. */
+    bool (*check_replacing)(const char *path, const tu_record *record, bool is_own_input);
 } tu_format;
 
 #endif

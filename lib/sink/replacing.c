@@ -13,7 +13,10 @@
 
 bool tu_is_own_input(const char *path, const tu_record *record)
 {
-    return tu_is_same_path(record->from.file ? record->from.file : "/dev/stdin", path);
+    const char *member = NULL;
+    const char *file =
+        record->from.file ? tu_split_member(record->from.file, &member) : "/dev/stdin";
+    return tu_is_same_path(file, path);
 }
 
 /* A file that cannot be read is replaced like any other. */
@@ -61,7 +64,9 @@ static bool check_heading(const tu_format *format, const char *path, const tu_re
 bool tu_check_replacing(const tu_format *format, const char *path, const tu_record *record)
 {
     TU_SCOPE;
-    return check_fields(format, path, record) && check_heading(format, path, record);
+    return check_fields(format, path, record) && check_heading(format, path, record) &&
+           (!format->check_replacing || !tu_is_plain_file(path) || access(path, R_OK) != 0 ||
+            format->check_replacing(path, record, tu_is_own_input(path, record)));
 }
 
 bool tu_write_replacing(const tu_format *format, tu_output *output, const char *path,
@@ -73,6 +78,6 @@ bool tu_write_replacing(const tu_format *format, tu_output *output, const char *
     if (table)
         return tu_npy_write_table(output, record, &table->shape);
     if (record->metadata && format == &tu_json_format && tu_is_plain_file(path))
-        tu_warn("JSON has no place for the metadata of .safetensors; .npz and .npys keep it");
+        tu_warn("JSON has no place for the input's metadata; .npz and .npys keep it");
     return tu_check_replacing(format, path, record) && format->write(output, record);
 }

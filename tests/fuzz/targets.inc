@@ -23,6 +23,7 @@ static const fuzz_target targets[] = {
     {"json", parse_format, &tu_json_format},
     {"encoding", parse_encoded},
     {"idx", parse_format, &tu_idx_format},
+    {"nifti", parse_format, &tu_nifti_format},
     {"wav", parse_format, &tu_wav_format},
     {"flac", parse_format, &tu_flac_format, .may_fill_memory = true},
     {"ogg", parse_format, &tu_ogg_format},

@@ -12,7 +12,7 @@ import tu
 from dataset_files import KINDS, files
 from faults.mishaps import feed, interruptible, refuse_each_allocation, save_small_dataset
 
-FORMATS = """npy npys npys.gz npz safetensors png jpg ppm tif webp bmp wav flac ogg
+FORMATS = """npy npys npys.gz npz safetensors png jpg ppm tif webp bmp nii wav flac ogg
     csv tsv json csv.gz""".split()
 TEXT = "csv", "tsv", "json"
 
