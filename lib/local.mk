@@ -1,6 +1,7 @@
 library_sources = \
 	lib/call/axis_fields.c \
 	lib/call/axis_fields.h \
+	lib/call/axis_notes.h \
 	lib/call/chain.c \
 	lib/call/chain.h \
 	lib/call/common_options.c \
@@ -17,6 +18,8 @@ library_sources = \
 	lib/call/options.h \
 	lib/call/pipeline_text.c \
 	lib/call/pipeline_text.h \
+	lib/call/rate_notes.c \
+	lib/call/space_notes.c \
 	lib/call/stage.c \
 	lib/call/stage.h \
 	lib/call/tool.h \
@@ -73,6 +76,7 @@ library_sources = \
 	lib/core/sound.h \
 	lib/core/space.c \
 	lib/core/space.h \
+	lib/core/space_changes.c \
 	lib/core/special.c \
 	lib/core/special.h \
 	lib/core/spool.c \

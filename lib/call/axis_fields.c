@@ -1,201 +1,96 @@
+/* What stages tell that bears on both the rate and the space. */
 #include "call/axis_fields.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "call/stage.h"
-#include "core/element.h"
-#include "core/hash.h"
+#include "call/axis_notes.h"
 
-/* What has become of one field. */
-typedef struct {
-    tu_timing timing;
-    bool is_replaced;
-    bool is_transformed; /* Then the step is the number of points. */
-} note;
-
-/* A sound's rate or a spectrum's bin_hz, and where it is from. */
-typedef struct {
-    const tu_tensor *values; /* NULL if there is none. */
-    bool is_spectrum;
-    const char *source;
-} met_rate;
-
-/* Of one call of a map. */
-struct tu_axis_notes {
-    const tu_record *before; /* NULL if it has neither field. */
-    const tu_tensor *old;    /* Its rate or bin_hz, in the shape of its batch. */
-    bool is_spectrum;
-    int64_t length; /* Of the time axis of x, or without one of the longest field. */
-    tu_dict *places;
-    TU_ARRAY(note) notes;
-    met_rate rate; /* The first that the stage has met. */
-};
-typedef struct tu_axis_notes axis_notes;
-
-static const char *name_for(bool is_spectrum)
+tu_tensor *tu_tell_resampled(const tu_call *call, const tu_field *field, tu_tensor *result,
+                             const double *steps, const double *origins)
 {
-    return is_spectrum ? "bin_hz" : "rate";
+    if (!call->axes || !result)
+        return result;
+    const tu_space old = tu_field_space(call, field);
+    const tu_space space = tu_space_resampled(&old, steps, origins);
+    double all_steps[TU_MAX_RANK];
+    tu_unit_steps(all_steps);
+    for (int axis = 0; axis < old.rank; axis++)
+        all_steps[axis] = isnan(steps[axis]) ? 0 : fabs(steps[axis]);
+    return tu_note_time_steps(call, field, tu_tell_space(call, field, result, &space), all_steps);
 }
 
-/* Equal but for rounding. */
-static bool is_close(double a, double b)
+/* Steps do not say where an axis starts, unless it is as it was. */
+static tu_space stepped(const tu_call *call, const tu_field *field, const tu_shape *result,
+                        const double *steps)
 {
-    return fabs(a - b) <= 1e-12 * fabs(a);
-}
-
-/* Operands */
-
-/* The field may be NULL. */
-static met_rate met_in(const tu_field *rate, const char *source)
-{
-    return (met_rate){rate ? rate->tensor : NULL, rate && strcmp(rate->name, "rate") != 0, source};
-}
-
-static bool check_rates(met_rate first, met_rate second)
-{
-    const tu_tensor *a = first.values;
-    const tu_tensor *b = second.values;
-    if (!a || !b || first.is_spectrum != second.is_spectrum)
-        return true;
-    for (int64_t i = 0; i < tu_max(a->count, b->count); i++) {
-        if (!is_close(tu_real_at(a, i % a->count), tu_real_at(b, i % b->count)))
-            return tu_fail("%s has the %s %s, but %s has %s; %s", second.source,
-                           name_for(second.is_spectrum), tu_number_at(b, i % b->count).text,
-                           first.source, tu_number_at(a, i % a->count).text,
-                           first.is_spectrum ? "give tfft sounds of one rate, and one --length"
-                                             : "resample one, as sox does");
-    }
-    return true;
-}
-
-static bool meet_rate(axis_notes *self, met_rate rate)
-{
-    if (self->rate.values)
-        return check_rates(self->rate, rate);
-    self->rate = rate;
-    return true;
-}
-
-bool tu_check_same_rate(const tu_record *record, const tu_record *other, const char *source)
-{
-    return check_rates(met_in(tu_rate_field(record), "the input"),
-                       met_in(tu_rate_field(other), source));
-}
-
-/* In a stage's `param_rates`: a letter for the kind, and the parameter's name. */
-static const char *key_for(const char *name, bool is_spectrum)
-{
-    return tu_sprintf("%c%s", *name_for(is_spectrum), name);
-}
-
-bool tu_note_param_rate(tu_stage *stage, const char *name, const tu_field *rate)
-{
-    for (int is_spectrum = 0; stage->param_rates && is_spectrum < 2; is_spectrum++) {
-        const char *key = key_for(name, is_spectrum);
-        if (!key ||
-            (tu_record_get(stage->param_rates, key) && !tu_record_remove(stage->param_rates, key)))
-            return false;
-    }
-    if (!rate)
-        return true;
-    if (!stage->param_rates)
-        stage->param_rates = tu_record_new();
-    return stage->param_rates &&
-           tu_record_set(stage->param_rates, key_for(name, met_in(rate, name).is_spectrum),
-                         rate->tensor);
-}
-
-bool tu_check_param_rate(const tu_call *call, const char *name)
-{
-    const tu_stage *owner = call->axes ? call->stage : NULL;
-    while (owner && !tu_record_get(owner->params, name))
-        owner = owner->outer;
-    for (int is_spectrum = 0; owner && owner->param_rates && is_spectrum < 2; is_spectrum++) {
-        const char *key = key_for(name, is_spectrum);
-        const tu_field *rate = key ? tu_record_field(owner->param_rates, key) : NULL;
-        if (rate)
-            return meet_rate(call->axes, (met_rate){rate->tensor, is_spectrum, rate->name + 1});
-    }
-    return true;
-}
-
-static bool check_operands(const tu_call *call, const tu_record *record)
-{
-    for (size_t i = 0; i < call->stage->given.count; i++) {
-        const tu_option *option = call->stage->given.items[i].option;
-        if (option->kind != TU_OPTION_OPERAND)
+    tu_space space = tu_field_space(call, field);
+    const bool keeps_rank = result->rank == space.rank;
+    unsigned gone = 0;
+    for (int axis = 0, place = 0; axis < space.rank; axis++) {
+        if (steps[axis] == 0) {
+            gone |= (unsigned)!keeps_rank << axis;
+            place += keeps_rank;
             continue;
-        const tu_operand *operand = (const tu_operand *)((char *)call->state + option->offset);
-        if (tu_operand_is_reference(operand)
-                ? !tu_record_get(record, operand->text + 1) &&
-                      !tu_check_param_rate(call, operand->text + 1)
-                : !meet_rate(call->axes, met_in(operand->rate, operand->text)))
-            return false;
+        }
+        const bool is_as_long =
+            place < result->rank && result->dim[place++] == field->tensor->shape.dim[axis];
+        space = tu_space_along(&space, axis, steps[axis],
+                               steps[axis] == 1 && (is_as_long || call->slab) ? 0 : NAN);
     }
-    return true;
-}
-
-/* What stages tell */
-
-static int time_axis(const axis_notes *self, const tu_tensor *tensor)
-{
-    return tu_time_axis(&tensor->shape, &self->old->shape);
-}
-
-static int64_t time_length(const axis_notes *self, const tu_tensor *tensor)
-{
-    return tu_time_length(&tensor->shape, &self->old->shape);
-}
-
-static bool is_sound(const axis_notes *self, const tu_field *field)
-{
-    if (!field || !tu_may_be_sound(field))
-        return false;
-    const int64_t length = time_length(self, field->tensor);
-    return length == self->length ||
-           (length > TU_FEW_CHANNELS && !tu_shape_equal(&field->tensor->shape, &self->old->shape));
-}
-
-static note *find_note(const axis_notes *self, const char *name)
-{
-    const int64_t *place = tu_dict_find(self->places, name, strlen(name));
-    return place ? &self->notes.items[*place] : NULL;
-}
-
-static note *note_on(const tu_call *call, const char *name)
-{
-    axis_notes *self = call->axes;
-    if (!self || !self->before)
-        return NULL;
-    if (!find_note(self, name)) {
-        const bool was_sound = is_sound(self, tu_record_field(self->before, name));
-        const tu_timing timing = {was_sound ? TU_TIME_KEPT : TU_TIME_ABSENT, 1, &self->old->shape};
-        if (!tu_array_push(&self->notes, (note){timing}) ||
-            !tu_dict_put(self->places, name, strlen(name), (int64_t)self->notes.count - 1))
-            return NULL;
-    }
-    return find_note(self, name);
-}
-
-tu_timing *tu_field_timing(const tu_call *call, const char *name, bool is_replaced)
-{
-    note *own = note_on(call, name);
-    if (own)
-        own->is_replaced |= is_replaced;
-    return own ? &own->timing : NULL;
+    return tu_space_reduced(&space, gone);
 }
 
 tu_tensor *tu_tell_steps(const tu_call *call, const tu_field *field, tu_tensor *result,
                          const double steps[TU_MAX_RANK])
 {
-    tu_timing *timing = result ? tu_field_timing(call, field->name, true) : NULL;
-    if (timing && timing->state != TU_TIME_ABSENT) {
-        *timing = tu_timing_after(*timing, &field->tensor->shape, steps);
-        if (time_axis(call->axes, result) != time_axis(call->axes, field->tensor))
-            timing->state = TU_TIME_LOST;
+    if (!call->axes || !result)
+        return result;
+    const tu_space space = stepped(call, field, &result->shape, steps);
+    return tu_note_time_steps(call, field, tu_note_space(call, field, result, &space), steps);
+}
+
+/* Where the middle of the first window lies on an axis of this length; NaN if that is unknown. */
+static double first_centre(const tu_window_spec *windows, int axis, int64_t length)
+{
+    const int64_t window = windows->axes[axis].window;
+    tu_window_axis fitted;
+    if (window == 0 || !tu_window_fit(windows, axis, length, window, &fitted))
+        return NAN;
+    return (double)(tu_window_extent(&fitted) - 1) / 2 - (double)fitted.before;
+}
+
+/* A transposed call's windows lie on its output, of which a slab has only a part. */
+static double spread_origin(const tu_call *call, const tu_window_spec *windows, int axis,
+                            int64_t made)
+{
+    const tu_window_axis *own = &windows->axes[axis];
+    if (own->size == 0 && call->slab && windows->pad == TU_PAD_SAME)
+        return NAN;
+    const int64_t length = own->size > 0 ? own->size : call->slab ? INT32_MAX : made;
+    return -first_centre(windows, axis, length) / (double)own->stride;
+}
+
+static tu_space windowed(const tu_call *call, const tu_field *field, const tu_shape *result,
+                         const tu_axes *axes, const tu_window_spec *windows, bool is_transposed)
+{
+    const tu_shape *whole = call->slab ? &call->slab->whole : &field->tensor->shape;
+    tu_space space = tu_field_space(call, field);
+    for (int i = 0; i < axes->spatial_count; i++) {
+        const int axis = axes->spatial[i];
+        const double stride = (double)windows->axes[i].stride;
+        space = is_transposed ? tu_space_along(&space, axis, 1 / stride,
+                                               spread_origin(call, windows, i, result->dim[axis]))
+                              : tu_space_along(&space, axis, stride,
+                                               first_centre(windows, i, whole->dim[axis]));
     }
-    return result;
+    /* What was mixed as channels is no longer the axis that it was. */
+    const int channel = axes->channel;
+    if (channel >= 0 && space.layout[channel] != 'c' && !call->slab &&
+        result->dim[channel] != whole->dim[channel]) {
+        space = tu_space_reduced(&space, 1U << channel);
+        space = tu_space_expanded(&space, channel);
+    }
+    return result->rank == space.rank + 1 ? tu_space_expanded(&space, space.rank) : space;
 }
 
 tu_tensor *tu_tell_windows(const tu_call *call, const tu_field *field, tu_tensor *result,
@@ -211,161 +106,6 @@ tu_tensor *tu_tell_windows(const tu_call *call, const tu_field *field, tu_tensor
         const double stride = (double)windows->axes[i].stride;
         steps[axes.spatial[i]] = is_transposed ? 1 / stride : stride;
     }
-    return tu_tell_steps(call, field, result, steps);
-}
-
-tu_tensor *tu_tell_transform(const tu_call *call, const tu_field *field, tu_tensor *result,
-                             int axis, int64_t points, bool is_inverse)
-{
-    if (!call->axes || !call->axes->before || !result || is_inverse != call->axes->is_spectrum ||
-        axis != time_axis(call->axes, field->tensor))
-        return result;
-    double steps[TU_MAX_RANK];
-    tu_unit_steps(steps);
-    steps[axis] = (double)points;
-    note *own = note_on(call, field->name);
-    if (own)
-        own->is_transformed = true;
-    return tu_tell_steps(call, field, result, steps);
-}
-
-/* After the stage */
-
-/* NULL unless the stage has told of replacing the field. */
-static const note *told_of(const axis_notes *self, const char *name)
-{
-    const note *found = find_note(self, name);
-    return found && found->is_replaced ? found : NULL;
-}
-
-/* Its timing is absent if the field has no say in the rate. */
-static note outcome_for(const tu_call *call, const tu_field *field)
-{
-    const axis_notes *self = call->axes;
-    const tu_field *old = tu_record_field(self->before, field->name);
-    const note *told = told_of(self, field->name);
-    const note kept = {{TU_TIME_KEPT, 1}};
-    const note none = {{TU_TIME_ABSENT}};
-    if (!is_sound(self, old))
-        return told && field->is_result && is_sound(self, field) ? *told : none;
-    const int64_t old_length = time_length(self, old->tensor);
-    if (!told && old->tensor == field->tensor)
-        return old_length == self->length ? kept : none;
-    if (told && told->timing.state != TU_TIME_ABSENT)
-        return *told;
-    /* What is made anew takes the place of a sound that is as long. */
-    return told && time_length(self, field->tensor) == old_length ? kept : (note){{TU_TIME_LOST}};
-}
-
-/* Rates that differ tell nothing of a sound that no longer has a row for each. */
-static bool has_rates_for(const axis_notes *self, const tu_tensor *sound)
-{
-    if (tu_batch_rank(&sound->shape, &self->old->shape) > 0)
-        return true;
-    for (int64_t i = 1; i < self->old->count; i++) {
-        if (tu_real_at(self->old, i) != tu_real_at(self->old, 0))
-            return false;
-    }
-    return true;
-}
-
-/* The sounds of a record share its rate, so they must have fared alike. */
-static note common_outcome(const tu_call *call, const tu_record *record)
-{
-    note common = {{TU_TIME_ABSENT}};
-    for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_field *field = &record->fields.items[i];
-        const note own = outcome_for(call, field);
-        if (own.timing.state == TU_TIME_ABSENT)
-            continue;
-        const bool differs =
-            common.timing.state == TU_TIME_KEPT &&
-            (own.timing.step != common.timing.step || own.is_transformed != common.is_transformed);
-        if (own.timing.state != TU_TIME_KEPT || differs ||
-            (told_of(call->axes, field->name) && !has_rates_for(call->axes, field->tensor)))
-            return (note){{TU_TIME_LOST}};
-        common = own;
-    }
-    return common;
-}
-
-/* Rates are integers where they are whole but for rounding, as sound files need them. */
-static tu_tensor *scaled(const tu_tensor *old, double step, bool multiplies, bool is_rate)
-{
-    tu_tensor *reals = tu_tensor_new(TU_F64, &old->shape);
-    tu_tensor *integers = tu_tensor_new(TU_I64, &old->shape);
-    if (!reals || !integers)
-        return NULL;
-    bool is_whole = is_rate;
-    for (int64_t i = 0; i < old->count; i++) {
-        const double value = multiplies ? tu_real_at(old, i) * step : tu_real_at(old, i) / step;
-        is_whole &= fabs(value) < 0x1p53 && is_close(value, round(value));
-        ((double *)reals->data)[i] = value;
-        ((int64_t *)integers->data)[i] = is_whole ? llround(value) : 0;
-    }
-    return is_whole ? integers : reals;
-}
-
-static bool update_rate(const tu_call *call, tu_record *record)
-{
-    const axis_notes *self = call->axes;
-    const char *name = name_for(self->is_spectrum);
-    /* A stage that sets it knows best. */
-    if (tu_record_get(record, name) != self->old || told_of(self, name))
-        return true;
-    const note outcome = common_outcome(call, record);
-    const double step = outcome.timing.step;
-    if (outcome.timing.state == TU_TIME_LOST)
-        return tu_record_remove(record, name);
-    if (outcome.timing.state == TU_TIME_ABSENT || (step == 1 && !outcome.is_transformed))
-        return true;
-    const bool is_spectrum = self->is_spectrum != outcome.is_transformed;
-    if ((outcome.is_transformed && !tu_record_remove(record, name)) ||
-        !tu_record_set(record, name_for(is_spectrum),
-                       scaled(self->old, step, self->is_spectrum, !is_spectrum)))
-        return false;
-    /* One that is too low to be a sound's would not be followed any further. */
-    return is_spectrum || tu_record_rate(record) || tu_record_remove(record, "rate");
-}
-
-static bool has_param_rates(const tu_stage *stage)
-{
-    return stage && (stage->param_rates || has_param_rates(stage->outer));
-}
-
-static int64_t main_length(const tu_record *record, const tu_shape *batch)
-{
-    int64_t longest = 0;
-    for (size_t i = 0; i < record->fields.count; i++) {
-        const tu_field *field = &record->fields.items[i];
-        if (!tu_may_be_sound(field))
-            continue;
-        if (strcmp(field->name, "x") == 0)
-            return tu_time_length(&field->tensor->shape, batch);
-        longest = tu_max(longest, tu_time_length(&field->tensor->shape, batch));
-    }
-    return longest;
-}
-
-bool tu_map_with_axis_fields(tu_record_hook *hook, const tu_call *call, tu_record *record)
-{
-    const bool is_described = tu_rate_field(record);
-    if (!is_described && !has_param_rates(call->stage))
-        return hook(call, record);
-    tu_call noted = *call;
-    axis_notes *self = noted.axes = tu_alloc(1, sizeof *self);
-    if (!self || !tu_array_scoped(&self->notes))
-        return false;
-    if (is_described) {
-        self->before = tu_record_copy(record);
-        self->places = tu_dict_new();
-        if (!self->before || !self->places)
-            return false;
-        self->rate = met_in(tu_rate_field(self->before), "the input");
-        self->old = self->rate.values;
-        self->is_spectrum = self->rate.is_spectrum;
-        self->length = main_length(record, &self->old->shape);
-    }
-    return check_operands(&noted, record) && hook(&noted, record) &&
-           (!is_described || update_rate(&noted, record));
+    const tu_space space = windowed(call, field, &result->shape, &axes, windows, is_transposed);
+    return tu_note_time_steps(call, field, tu_note_space(call, field, result, &space), steps);
 }

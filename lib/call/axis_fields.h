@@ -1,5 +1,5 @@
 /* Fields that describe the axes of other fields are right after every stage, or gone. They are a
- * sound's `rate`, and `bin_hz`, which a spectrum has in its place.
+ * sound's `rate`, or a spectrum's `bin_hz` in its place, and those of core/space.h.
  *
  * The driver runs each `map` through here, and the stage tells what it did to the axes of each
  * field that it replaces. If it does not, they count as lost. */
@@ -8,6 +8,7 @@
 
 #include "call/tool.h"
 #include "core/sound.h"
+#include "core/space.h"
 #include "op/window.h"
 
 /* Calls the hook, unless an operand has another rate than the record. */
@@ -18,18 +19,54 @@ bool tu_map_with_axis_fields(tu_record_hook *hook, const tu_call *call, tu_recor
 tu_tensor *tu_tell_steps(const tu_call *call, const tu_field *field, tu_tensor *result,
                          const double steps[TU_MAX_RANK]);
 
-/* Windows have slid along the spatial axes, or been spread along them by a transposed call. */
+/* Windows have slid along the spatial axes, or been spread along them by a transposed call. An
+ * affine is kept if each axis of the spec has its `window` set; `size` may be set to the length of
+ * a transposed call's whole output. */
 tu_tensor *tu_tell_windows(const tu_call *call, const tu_field *field, tu_tensor *result,
                            const tu_axes *layout, int spatial_count, const tu_window_spec *windows,
                            bool is_transposed);
 
-/* One axis has gone from a signal of so many points to its frequencies, or back. */
+/* The space that a field came with, which may be unknown; a slab has that of the whole. */
+tu_space tu_field_space(const tu_call *call, const tu_field *field);
+
+/* The result has this space, whatever else is told. It says nothing of a sound's rate, and a record
+ * that came without a space gains none. */
+tu_tensor *tu_tell_space(const tu_call *call, const tu_field *field, tu_tensor *result,
+                         const tu_space *space);
+
+/* Its space has changed as by tu_space_resampled, and its rate by the same steps. */
+tu_tensor *tu_tell_resampled(const tu_call *call, const tu_field *field, tu_tensor *result,
+                             const double *steps, const double *origins);
+
+/* For a sound's rate alone: one axis has gone from a signal of so many points to its frequencies,
+ * or back. */
 tu_tensor *tu_tell_transform(const tu_call *call, const tu_field *field, tu_tensor *result,
                              int axis, int64_t points, bool is_inverse);
 
 /* For a stage that follows time by itself: the field's timing, valid until the next call, which
  * it changes if it replaces the field. NULL if the record has none. */
 tu_timing *tu_field_timing(const tu_call *call, const char *name, bool is_replaced);
+
+/* For a stage that follows spaces by itself, and lets its user set their fields: it runs its hook
+ * through this, so that the record may gain a space. */
+bool tu_map_setting_space(tu_record_hook *hook, const tu_call *call, tu_record *record);
+
+/* Whether the functions below have anything to follow. */
+bool tu_follows_space(const tu_call *call);
+
+/* The space of a field as the stage has set it, or else of a field or parameter as it came. NULL if
+ * it has none; else it is valid until the scope ends. */
+const tu_space *tu_named_space(const tu_call *call, tu_record *record, const char *name,
+                               bool is_set);
+
+/* The stage has set this field, which may be one of the space's own. The space may be NULL. */
+bool tu_tell_named_space(const tu_call *call, const char *name, const tu_space *space);
+
+/* Fails for one of the space's fields that the stage's work has put out of date. */
+bool tu_check_space_field(const tu_call *call, const tu_record *record, const char *name);
+
+/* Notes the space of a parameter that the stage has just loaded. */
+bool tu_note_param_space(tu_stage *stage, const char *name, const tu_space *space);
 
 /* Fails if the parameter was read from a sound of another rate than the record's, or than that of
  * another which the stage has used. */

@@ -120,6 +120,7 @@ bool tu_operand_load(tu_operand *operand)
     if (record && !field)
         return tu_fail("%s has no main field; give it as -p %s, and name a field as @NAME",
                        operand->text, operand->text);
+    operand->record = record;
     operand->rate = field ? tu_rate_of(record, field) : NULL;
     operand->tensor = field ? tu_adopt(tu_retain(field->tensor)) : NULL;
     return operand->tensor;
@@ -158,6 +159,15 @@ bool tu_operand_get(const tu_call *call, const tu_record *record, const tu_opera
     return *tensor || tu_fail("@%s is neither a field nor a parameter (-p %s=FILE)", name, name);
 }
 
+/* The file's record and its rate may be NULL. */
+static bool set_param(tu_stage *stage, const char *name, tu_tensor *tensor, const tu_record *file,
+                      const tu_field *rate)
+{
+    const tu_space space = file ? tu_record_space(file, tensor) : tu_space_unknown(0);
+    return tu_record_set(stage->params, name, tensor) && tu_note_param_rate(stage, name, rate) &&
+           tu_note_param_space(stage, name, &space);
+}
+
 static bool load_named_param(tu_stage *stage, const char *text, const char *equals)
 {
     const tu_call call = tu_stage_call(stage);
@@ -168,18 +178,18 @@ static bool load_named_param(tu_stage *stage, const char *text, const char *equa
     const char *name = tu_sprintf("%.*s", (int)(equals - text), text);
     return name && tu_operand_parse(equals + 1, &operand) && tu_operand_load(&operand) &&
            tu_operand_get(&call, NULL, &operand, &tensor) &&
-           tu_record_set(stage->params, name, tensor) &&
-           tu_note_param_rate(stage, name, operand.rate);
+           set_param(stage, name, tensor, operand.record, operand.rate);
 }
 
 static bool load_param_file(tu_stage *stage, const char *path)
 {
-    const tu_record *record = tu_read_record(path);
+    const tu_record *whole = tu_read_record(path);
+    const tu_record *record =
+        whole && tu_described_field(whole) ? tu_record_without_space(whole) : whole;
     for (size_t i = 0; record && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         const char *name = record->is_bare ? tu_path_stem(path) : field->name;
-        if (!tu_record_set(stage->params, name, field->tensor) ||
-            !tu_note_param_rate(stage, name, tu_rate_of(record, field)))
+        if (!set_param(stage, name, field->tensor, whole, tu_rate_of(record, field)))
             return false;
     }
     return record && tu_metadata_merge(stage->params, record);

@@ -5,9 +5,10 @@
 #include "call/tool.h"
 
 typedef struct {
-    const char *text;     /* NULL if the option was not given. */
-    tu_tensor *tensor;    /* NULL for @NAME. */
-    const tu_field *rate; /* Of a file that holds a sound or its spectrum; else NULL. */
+    const char *text;        /* NULL if the option was not given. */
+    tu_tensor *tensor;       /* NULL for @NAME. */
+    const tu_field *rate;    /* Of a file that holds a sound or its spectrum; else NULL. */
+    const tu_record *record; /* All of a file; else NULL. */
 } tu_operand;
 
 /* Reads a literal at once, and a file at tu_operand_load. The stage does both for its options. */

@@ -41,7 +41,8 @@ struct tu_stage {
     TU_ARRAY(tu_given) given; /* The tool's own arguments and options, as they came. */
     tu_words files;
     tu_record *params;
-    tu_record *param_rates; /* Of those that were read from sounds; NULL if none was. */
+    tu_record *param_rates;  /* Of those that were read from sounds; NULL if none was. */
+    tu_record *param_spaces; /* Likewise, of those whose files tell of their axes. */
     tu_random random;
     bool is_seeded;        /* Its draws can be repeated. */
     struct tu_dict *twins; /* Counts the equal stages under one seed (call/draws.h). */

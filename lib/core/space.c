@@ -101,20 +101,36 @@ static const tu_tensor *reals_named(const tu_record *record, const char *name,
                : NULL;
 }
 
-static bool is_described(const tu_record *record, const tu_tensor *tensor)
+static const tu_field *first_of_rank(const tu_record *record, int rank)
+{
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (field->tensor->shape.rank == rank && field->tensor->dtype != TU_TEXT &&
+            tu_choice_index(TU_SPACE_FIELDS, field->name) < 0)
+            return field;
+    }
+    return NULL;
+}
+
+const tu_field *tu_described_field(const tu_record *record)
 {
     if (!tu_record_get(record, "layout") && !tu_record_get(record, "spacing"))
-        return false;
+        return NULL;
     const tu_error before = *tu_last_error();
     const tu_field *field = tu_record_main(record);
     *tu_last_error() = before;
-    return field && tu_shape_equal(&field->tensor->shape, &tensor->shape);
+    if (field)
+        return tu_choice_index(TU_SPACE_FIELDS, field->name) < 0 ? field : NULL;
+    char layout[TU_MAX_RANK + 1] = "";
+    read_word(record, "layout", layout, TU_MAX_RANK);
+    return tu_is_layout(layout) ? first_of_rank(record, (int)strlen(layout)) : NULL;
 }
 
 tu_space tu_record_space(const tu_record *record, const tu_tensor *tensor)
 {
     tu_space space = tu_space_unknown(tensor->shape.rank);
-    if (!is_described(record, tensor))
+    const tu_field *described = tu_described_field(record);
+    if (!described || !tu_shape_equal(&described->tensor->shape, &tensor->shape))
         return space;
     read_word(record, "layout", space.layout, TU_MAX_RANK);
     if (!tu_is_layout(space.layout) || strlen(space.layout) != (size_t)space.rank)
@@ -124,7 +140,7 @@ tu_space tu_record_space(const tu_record *record, const tu_tensor *tensor)
         const double step = tu_real_at(spacing, axis);
         space.spacing[axis] = isfinite(step) && step > 0 ? step : NAN;
     }
-    if (spacing)
+    if (tu_space_has_spacing(&space))
         read_word(record, "unit", space.unit, TU_LONGEST_UNIT);
     const tu_tensor *affine = *space.layout ? reals_named(record, "affine", TU_SHAPE(4, 4)) : NULL;
     space.has_affine = affine;
@@ -133,25 +149,59 @@ tu_space tu_record_space(const tu_record *record, const tu_tensor *tensor)
     return space;
 }
 
+tu_space tu_main_space(const tu_record *record)
+{
+    const tu_field *described = tu_described_field(record);
+    return described ? tu_record_space(record, described->tensor) : tu_space_unknown(0);
+}
+
+bool tu_space_has(const tu_space *space, const char *field)
+{
+    const bool has[] = {*space->layout, tu_space_has_spacing(space),
+                        *space->unit && tu_space_has_spacing(space), space->has_affine};
+    const int index = tu_choice_index(TU_SPACE_FIELDS, field);
+    return index >= 0 && has[index];
+}
+
+tu_tensor *tu_space_field(const tu_space *space, const char *field)
+{
+    if (strcmp(field, "spacing") == 0)
+        return tu_tensor_from(TU_F64, TU_SHAPE(space->rank), space->spacing);
+    if (strcmp(field, "affine") == 0)
+        return tu_tensor_from(TU_F64, TU_SHAPE(4, 4), space->affine);
+    return tu_tensor_string(strcmp(field, "unit") == 0 ? space->unit : space->layout);
+}
+
+const char *const tu_space_fields[TU_SPACE_FIELD_COUNT] = {"layout", "spacing", "unit", "affine"};
+
 bool tu_record_set_space(tu_record *record, const tu_space *space)
 {
-    const bool has_spacing = tu_space_has_spacing(space);
-    return (*space->layout ? tu_record_set(record, "layout", tu_tensor_string(space->layout))
-                           : tu_record_remove(record, "layout")) &&
-           (has_spacing
-                ? tu_record_set(record, "spacing",
-                                tu_tensor_from(TU_F64, TU_SHAPE(space->rank), space->spacing))
-                : tu_record_remove(record, "spacing")) &&
-           (has_spacing && *space->unit
-                ? tu_record_set(record, "unit", tu_tensor_string(space->unit))
-                : tu_record_remove(record, "unit")) &&
-           (space->has_affine ? tu_record_set(record, "affine",
-                                              tu_tensor_from(TU_F64, TU_SHAPE(4, 4), space->affine))
-                              : tu_record_remove(record, "affine"));
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        const char *name = tu_space_fields[i];
+        if (!(tu_space_has(space, name) ? tu_record_set(record, name, tu_space_field(space, name))
+                                        : tu_record_remove(record, name)))
+            return false;
+    }
+    return true;
 }
 
 tu_record *tu_record_in_space(tu_tensor *tensor, const tu_space *space)
 {
     tu_record *record = tu_record_bare(tensor);
     return record && tu_record_set_space(record, space) ? record : NULL;
+}
+
+tu_record *tu_record_without_space(const tu_record *record)
+{
+    tu_record *copy = tu_record_copy(record);
+    if (!copy)
+        return NULL;
+    const tu_space space = tu_main_space(record);
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        if (tu_space_has(&space, tu_space_fields[i]) && !tu_record_remove(copy, tu_space_fields[i]))
+            return NULL;
+    }
+    copy->is_bare |=
+        tu_space_is_known(&space) && copy->fields.count == 1 && tu_record_get(copy, "x");
+    return copy;
 }

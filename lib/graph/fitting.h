@@ -14,8 +14,6 @@ typedef struct {
 
 tu_demand tu_demand_of(const tu_graph *graph, const tu_graph_source *input);
 
-enum { TU_NEW_AXIS = -1 };
-
 /* Axis i for the model is the tensor's axis from[i], or a new one of length 1. */
 typedef struct {
     int rank;

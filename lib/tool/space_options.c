@@ -1,7 +1,6 @@
 #include "tool/space_options.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_GUESSED_CHANNELS = 4 };
@@ -37,7 +36,7 @@ bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor
     if (!layout && !(layout = likely_layout(shape)))
         return tu_fail("the axes of %s are in doubt; say which is which with --layout, such as %s",
                        TU_SHAPE_TEXT(shape), shape->rank == 3 ? "dhw or nhw" : "tdhw or nhwc");
-    snprintf(space->layout, sizeof space->layout, "%s", layout);
+    *space = tu_space_relabelled(space, layout);
     return true;
 }
 

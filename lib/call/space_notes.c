@@ -1,0 +1,408 @@
+/* Keeps the fields of core/space.h right. */
+#include <math.h>
+#include <string.h>
+
+#include "call/axis_notes.h"
+#include "call/stage.h"
+#include "core/element.h"
+
+/* Of one call of a map. Spaces are kept by name in records, as the bytes of tensors. */
+typedef struct tu_space_notes {
+    tu_space space; /* As the record came; then also its fields of those names. */
+    tu_record *fields;
+
+    /* The tensors that had it, only to know them again: holding them would forbid work in place. */
+    tu_shape shape;
+    TU_ARRAY(const tu_tensor *) tensors;
+    tu_record *came;
+
+    tu_record *told;
+    bool is_told[TU_SPACE_FIELD_COUNT]; /* The stage says that it has set this field. */
+    bool may_gain;
+} space_notes;
+
+static space_notes *notes_of(const tu_call *call)
+{
+    return call->axes ? call->axes->space : NULL;
+}
+
+static tu_tensor *packed(const tu_space *space)
+{
+    return tu_tensor_from(TU_U8, TU_SHAPE(sizeof *space), space);
+}
+
+/* The record may be NULL. */
+static const tu_space *unpacked(const tu_record *spaces, const char *name)
+{
+    tu_tensor *bytes = spaces ? tu_record_get(spaces, name) : NULL;
+    return bytes && tu_adopt(tu_retain(bytes)) ? bytes->data : NULL;
+}
+
+static bool is_space_field(const char *name)
+{
+    return tu_choice_index(TU_SPACE_FIELDS, name) >= 0;
+}
+
+static bool take_stock(space_notes *self, const tu_record *record)
+{
+    self->space = tu_main_space(record);
+    self->tensors.count = 0;
+    memset(self->is_told, 0, sizeof self->is_told);
+    if (!tu_record_clear(self->fields) || !tu_record_clear(self->came))
+        return false;
+    const bool is_known = tu_space_is_known(&self->space);
+    tu_tensor *space = is_known ? packed(&self->space) : NULL;
+    if (is_known)
+        self->shape = tu_described_field(record)->tensor->shape;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (is_space_field(field->name)) {
+            if (!tu_record_set(self->fields, field->name, field->tensor))
+                return false;
+        } else if (is_known && tu_shape_equal(&field->tensor->shape, &self->shape)) {
+            if (!tu_array_push(&self->tensors, field->tensor) ||
+                !tu_record_set(self->came, field->name, space))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* After the stage */
+
+static tu_space followed(const space_notes *self, const tu_field *field)
+{
+    const tu_shape *shape = &field->tensor->shape;
+    const tu_space *told = unpacked(self->told, field->name);
+    if (told)
+        return told->rank == shape->rank ? *told : tu_space_unknown(shape->rank);
+    for (size_t i = 0; i < self->tensors.count; i++) {
+        if (self->tensors.items[i] == field->tensor && tu_shape_equal(shape, &self->shape))
+            return self->space;
+    }
+    return tu_space_unknown(shape->rank);
+}
+
+/* A result of the same shape would be written with this space, so it must not have another. */
+static tu_space shared_with_results(const space_notes *self, const tu_record *record,
+                                    const tu_field *described)
+{
+    tu_space space = followed(self, described);
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (field == described || !field->is_result ||
+            !tu_shape_equal(&field->tensor->shape, &described->tensor->shape))
+            continue;
+        const tu_space own = followed(self, field);
+        if (tu_space_is_known(&own) && tu_space_is_known(&space))
+            space = tu_space_common(&space, &own);
+    }
+    return space;
+}
+
+/* Whether the stage has set or removed it. */
+static bool is_edited(const space_notes *self, const tu_record *record, const char *name)
+{
+    return self->is_told[tu_choice_index(TU_SPACE_FIELDS, name)] ||
+           tu_record_get(record, name) != tu_record_get(self->fields, name);
+}
+
+/* The space with the fields in it that the stage has set, as far as they fit. */
+static bool overlay(const space_notes *self, const tu_record *record, tu_tensor *described,
+                    tu_space *space)
+{
+    tu_record *merged = tu_record_in_space(described, space);
+    for (int i = 0; merged && i < TU_SPACE_FIELD_COUNT; i++) {
+        const char *name = tu_space_fields[i];
+        tu_tensor *value = tu_record_get(record, name);
+        /* A unit outlasts the spacing that is replaced. */
+        const bool is_taken = is_edited(self, record, name) ||
+                              (strcmp(name, "unit") == 0 && is_edited(self, record, "spacing"));
+        if (is_taken &&
+            !(value ? tu_record_set(merged, name, value) : tu_record_remove(merged, name)))
+            return false;
+    }
+    if (merged)
+        *space = tu_record_space(merged, described);
+    return merged;
+}
+
+/* Spacing that is given in another unit is for the same place in the world. */
+static void convert_affine(tu_space *space, const char *old_unit)
+{
+    const double factor = tu_unit_metres(old_unit) / tu_unit_metres(space->unit);
+    for (int i = 0; !isnan(factor) && i < 12; i++)
+        space->affine[i / 4][i % 4] *= factor;
+}
+
+/* A stage that sets a field knows best, and the others follow that. */
+static bool take_edits(const space_notes *self, const tu_record *record, tu_tensor *described,
+                       tu_space *space)
+{
+    const tu_space old = *space;
+    tu_space given = old;
+    if (!overlay(self, record, described, &given))
+        return false;
+    *space = tu_space_relabelled(&old, given.layout);
+    const bool keeps_affine = space->has_affine;
+    if (!is_edited(self, record, "spacing"))
+        memcpy(given.spacing, space->spacing, sizeof given.spacing);
+    *space = given;
+    if (is_edited(self, record, "affine")) {
+        if (!is_edited(self, record, "spacing"))
+            tu_space_fit_spacing(space);
+        return true;
+    }
+    space->has_affine &= keeps_affine;
+    if (is_edited(self, record, "spacing")) {
+        convert_affine(space, old.unit);
+        tu_space_fit_affine(space);
+    }
+    return true;
+}
+
+static bool has_edits(const space_notes *self, const tu_record *record)
+{
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        if (is_edited(self, record, tu_space_fields[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Fails for what the user meant as a layout or a spacing, if it would be passed over. */
+static bool check_told(const space_notes *self, const tu_record *record, const tu_field *described,
+                       const tu_space *space)
+{
+    const tu_shape *shape = &described->tensor->shape;
+    const tu_tensor *text = self->is_told[0] ? tu_record_get(record, "layout") : NULL;
+    const char *layout =
+        text && text->dtype == TU_TEXT && text->shape.rank == 0 ? tu_string_at(text, 0) : NULL;
+    if (layout && *layout && !*space->layout && !layout[strspn(layout, "ntcdhwxyzNTCDHWXYZ")])
+        return tu_fail(
+            "the layout '%s' must have one of the letters n t c d h w for each of the %d "
+            "axes of %s, and only n twice",
+            layout, shape->rank, described->name);
+    const tu_tensor *spacing = self->is_told[1] ? tu_record_get(record, "spacing") : NULL;
+    if (spacing && (*space->layout || tu_space_has_spacing(&self->space)) &&
+        !tu_shape_equal(&spacing->shape, TU_SHAPE(shape->rank)))
+        return tu_fail("spacing must have a number for each of the %d axes of %s, or nan, not the "
+                       "shape %s",
+                       shape->rank, described->name, TU_SHAPE_TEXT(&spacing->shape));
+    return true;
+}
+
+static bool is_as_written(const tu_tensor *value, const tu_tensor *old)
+{
+    if (!old || !tu_shape_equal(&old->shape, &value->shape) ||
+        (old->dtype == TU_TEXT) != (value->dtype == TU_TEXT))
+        return false;
+    if (old->dtype == TU_TEXT)
+        return old->item_size == value->item_size &&
+               memcmp(old->data, value->data, old->item_size) == 0;
+    for (int64_t i = 0; i < old->count; i++) {
+        const double number = tu_real_at(old, i);
+        if (number != tu_real_at(value, i) && !(isnan(number) && isnan(tu_real_at(value, i))))
+            return false;
+    }
+    return true;
+}
+
+/* Fields of these names that never described anything are left alone. */
+static bool write_space(const space_notes *self, const tu_space *space, tu_record *record)
+{
+    const tu_space as_is = tu_main_space(record);
+    bool has_removed = false;
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        const char *name = tu_space_fields[i];
+        const tu_tensor *old = tu_record_get(record, name);
+        if (tu_space_has(space, name)) {
+            tu_tensor *value = tu_space_field(space, name);
+            if (!value ||
+                ((self->is_told[i] || !tu_space_has(&as_is, name) || !is_as_written(value, old)) &&
+                 !tu_record_set(record, name, value)))
+                return false;
+            tu_record_field(record, name)->is_result = false;
+        } else if (old && tu_space_has(&self->space, name) && !is_edited(self, record, name)) {
+            has_removed = true;
+            if (!tu_record_remove(record, name))
+                return false;
+        }
+    }
+    record->is_bare |= has_removed && record->fields.count == 1 && tu_record_get(record, "x");
+    return true;
+}
+
+/* What the record's space is for, even if that no longer fits it; NULL if there is nothing. */
+static const tu_field *subject_of(const space_notes *self, const tu_record *record)
+{
+    const tu_field *field = tu_described_field(record);
+    for (size_t i = 0; !field && i < self->told->fields.count; i++)
+        field = tu_record_field(record, self->told->fields.items[i].name);
+    for (size_t i = 0; !field && i < self->came->fields.count; i++)
+        field = tu_record_field(record, self->came->fields.items[i].name);
+    return field;
+}
+
+/* A stage that makes its record anew has done with the old one's space. */
+static bool is_followed(const space_notes *self, const tu_record *record)
+{
+    return self->may_gain || tu_record_get(record, "layout") || tu_record_get(record, "spacing") ||
+           tu_record_get(record, "affine") || tu_record_get(record, "unit");
+}
+
+static bool update(const space_notes *self, tu_record *record)
+{
+    const tu_field *described = is_followed(self, record) ? subject_of(self, record) : NULL;
+    if (!described)
+        return true;
+    tu_space space = shared_with_results(self, record, described);
+    if (has_edits(self, record) && !(take_edits(self, record, described->tensor, &space) &&
+                                     check_told(self, record, described, &space)))
+        return false;
+    return write_space(self, &space, record);
+}
+
+static bool map_with_space(tu_record_hook *hook, const tu_call *call, tu_record *record,
+                           bool may_gain)
+{
+    space_notes *self = tu_alloc(1, sizeof *self);
+    if (!self || !tu_array_scoped(&self->tensors) || !(self->fields = tu_record_new()) ||
+        !(self->came = tu_record_new()) || !(self->told = tu_record_new()) ||
+        !take_stock(self, record))
+        return false;
+    self->may_gain = may_gain;
+    tu_call noted = *call;
+    noted.axes = &(struct tu_axis_notes){call->axes ? call->axes->rate : NULL, self};
+    return (may_gain ? hook(&noted, record) : tu_map_with_rate(hook, &noted, record)) &&
+           update(self, record);
+}
+
+bool tu_map_with_axis_fields(tu_record_hook *hook, const tu_call *call, tu_record *record)
+{
+    if (tu_described_field(record)) {
+        const tu_space space = tu_main_space(record);
+        if (tu_space_is_known(&space))
+            return map_with_space(hook, call, record, false);
+    }
+    return tu_map_with_rate(hook, call, record);
+}
+
+bool tu_map_setting_space(tu_record_hook *hook, const tu_call *call, tu_record *record)
+{
+    return notes_of(call) ? hook(call, record) : map_with_space(hook, call, record, true);
+}
+
+/* What stages tell */
+
+bool tu_follows_space(const tu_call *call)
+{
+    return notes_of(call);
+}
+
+tu_space tu_field_space(const tu_call *call, const tu_field *field)
+{
+    const tu_space *space = notes_of(call) ? unpacked(notes_of(call)->came, field->name) : NULL;
+    const int rank = field->tensor->shape.rank;
+    return space && space->rank == rank ? *space : tu_space_unknown(rank);
+}
+
+bool tu_tell_named_space(const tu_call *call, const char *name, const tu_space *space)
+{
+    space_notes *self = notes_of(call);
+    if (self && is_space_field(name))
+        self->is_told[tu_choice_index(TU_SPACE_FIELDS, name)] = true;
+    const tu_space none = tu_space_unknown(0);
+    return !self || is_space_field(name) ||
+           tu_record_set(self->told, name, packed(space ? space : &none));
+}
+
+tu_tensor *tu_tell_space(const tu_call *call, const tu_field *field, tu_tensor *result,
+                         const tu_space *space)
+{
+    return result && (is_space_field(field->name) || tu_tell_named_space(call, field->name, space))
+               ? result
+               : NULL;
+}
+
+tu_tensor *tu_note_space(const tu_call *call, const tu_field *field, tu_tensor *result,
+                         const tu_space *space)
+{
+    return !notes_of(call) || tu_record_get(notes_of(call)->told, field->name)
+               ? result
+               : tu_tell_space(call, field, result, space);
+}
+
+/* For stages that follow spaces by themselves */
+
+bool tu_note_param_space(tu_stage *stage, const char *name, const tu_space *space)
+{
+    if (!tu_space_is_known(space))
+        return !stage->param_spaces || tu_record_remove(stage->param_spaces, name);
+    if (!stage->param_spaces)
+        stage->param_spaces = tu_record_new();
+    return stage->param_spaces && tu_record_set(stage->param_spaces, name, packed(space));
+}
+
+static const tu_space *param_space(const tu_stage *stage, const char *name)
+{
+    while (stage && !tu_record_get(stage->params, name))
+        stage = stage->outer;
+    return stage ? unpacked(stage->param_spaces, name) : NULL;
+}
+
+/* Whether the layout and spacing that have been set are meant for the record as it is now. */
+static bool fit_already(const space_notes *self, const tu_record *record)
+{
+    const tu_space space = tu_main_space(record);
+    return has_edits(self, record) && tu_space_is_known(&space) &&
+           (!self->is_told[0] || *space.layout) &&
+           (!self->is_told[1] || tu_space_has_spacing(&space));
+}
+
+/* Later work follows what has been set, as if it were another stage. */
+static bool start_again(space_notes *self, tu_record *record)
+{
+    if (!update(self, record))
+        return false;
+    const tu_field *described = tu_described_field(record);
+    const tu_space none = tu_space_unknown(0);
+    if (described && !tu_record_remove(self->told, described->name))
+        return false;
+    for (size_t i = 0; i < self->told->fields.count; i++) {
+        if (!tu_record_set(self->told, self->told->fields.items[i].name, packed(&none)))
+            return false;
+    }
+    return take_stock(self, record);
+}
+
+const tu_space *tu_named_space(const tu_call *call, tu_record *record, const char *name,
+                               bool is_set)
+{
+    space_notes *self = notes_of(call);
+    if (!self || is_space_field(name))
+        return NULL;
+    if (!tu_record_get(record, name))
+        return param_space(call->stage, name);
+    if (fit_already(self, record) && !start_again(self, record))
+        return NULL;
+    const tu_space *space = is_set ? unpacked(self->told, name) : NULL;
+    space = space ? space : unpacked(self->came, name);
+    return space && tu_space_is_known(space) ? space : NULL;
+}
+
+bool tu_check_space_field(const tu_call *call, const tu_record *record, const char *name)
+{
+    const space_notes *self = notes_of(call);
+    const tu_field *described =
+        self && tu_space_has(&self->space, name) && !is_edited(self, record, name)
+            ? subject_of(self, record)
+            : NULL;
+    if (!described)
+        return true;
+    const tu_space space = followed(self, described);
+    return !tu_space_has(&space, name) || tu_spaces_agree(&space, &self->space, name) ||
+           tu_fail_usage("%s has changed with %s; read the old one before that is set, or the new "
+                         "one in the next stage",
+                         name, described->name);
+}
