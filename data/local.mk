@@ -13,6 +13,7 @@ data_files = \
 	data/examples/fashion-mnist \
 	data/examples/fashion-onnx.sh \
 	data/examples/fashion-samples.sh \
+	data/examples/filter-region.sh \
 	data/examples/join-parts.sh \
 	data/examples/run-parallel.sh \
 	data/examples/run-slurm.sh \

@@ -34,6 +34,8 @@ library_sources = \
 	lib/core/carried.h \
 	lib/core/cpu.c \
 	lib/core/cpu.h \
+	lib/core/crc32c.c \
+	lib/core/crc32c.h \
 	lib/core/deferred.c \
 	lib/core/deferred.h \
 	lib/core/detected.h \
@@ -62,6 +64,8 @@ library_sources = \
 	lib/core/random.h \
 	lib/core/record.c \
 	lib/core/record.h \
+	lib/core/remove_tree.c \
+	lib/core/remove_tree.h \
 	lib/core/sample_fields.c \
 	lib/core/sample_fields.h \
 	lib/core/scope.c \
@@ -446,6 +450,22 @@ library_sources = \
 	lib/format/volume/nifti_affine.c \
 	lib/format/volume/nifti_header.c \
 	lib/format/volume/nifti_write.c \
+	lib/format/volume/zarr/array.c \
+	lib/format/volume/zarr/array.h \
+	lib/format/volume/zarr/axes.c \
+	lib/format/volume/zarr/axes.h \
+	lib/format/volume/zarr/chunk.c \
+	lib/format/volume/zarr/chunk.h \
+	lib/format/volume/zarr/chunk_file.c \
+	lib/format/volume/zarr/node.c \
+	lib/format/volume/zarr/node.h \
+	lib/format/volume/zarr/ome.c \
+	lib/format/volume/zarr/read.c \
+	lib/format/volume/zarr/region.c \
+	lib/format/volume/zarr/tensor.c \
+	lib/format/volume/zarr/types.c \
+	lib/format/volume/zarr/write.c \
+	lib/format/volume/zarr/write.h \
 	lib/graph/build.c \
 	lib/graph/changes.c \
 	lib/graph/changes.h \
@@ -467,6 +487,8 @@ library_sources = \
 	lib/graph/wire.h \
 	lib/io/atomic_file.c \
 	lib/io/atomic_file.h \
+	lib/io/atomic_folder.c \
+	lib/io/atomic_folder.h \
 	lib/io/backlog.c \
 	lib/io/backlog.h \
 	lib/io/binary.h \
@@ -976,8 +998,14 @@ library_sources = \
 	lib/run/source.h \
 	lib/sink/blanks.c \
 	lib/sink/blanks.h \
+	lib/sink/folder.c \
+	lib/sink/folder.h \
 	lib/sink/journal.c \
 	lib/sink/journal.h \
+	lib/sink/old_store.c \
+	lib/sink/old_store.h \
+	lib/sink/region.c \
+	lib/sink/region.h \
 	lib/sink/replacing.c \
 	lib/sink/replacing.h \
 	lib/sink/sink.c \

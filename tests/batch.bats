@@ -139,3 +139,35 @@ END
         diff -r "single-$kind" "$kind"
     done
 }
+
+@test "batch: a volume filtered by regions equals a single run, under GNU parallel and Slurm" {
+    py 'random = np.random.default_rng(0)
+tu.save("scan.npys", {"x": random.integers(0, 4096, (23, 40, 50)).astype("u2"), "layout": "dhw",
+                      "spacing": [2, .5, .5], "unit": "um"})'
+    tbatch scan.npys -o scan.zarr --chunks 8
+    ln -s "$EXAMPLES" examples
+    literal_block tensorutils-batch.7 'filter-region.sh ball' | sed '/^sbatch/,$d' >commands
+    bash -e -o pipefail commands
+    tconv -w ball.npy --pad same --border edge scan.zarr -o single.zarr
+    diff -r single.zarr smooth.zarr
+    py 'from scipy import ndimage
+want = ndimage.correlate(tu.load("scan.npys")[0]["x"] * 1., np.load("ball.npy"), mode="nearest")
+got = tu.one("tbatch smooth.zarr")
+assert (got["x"] == want).all() and list(got["spacing"]) == [2, .5, .5]'
+
+    cp "$EXAMPLES/run-slurm.sh" slurm_script
+    task() {
+        SLURM_ARRAY_TASK_ID=$1 ./slurm_script 5 examples/filter-region.sh ball.npy scan.zarr out.zarr
+    }
+    local tasks=() id
+    for id in 4 3 1 0; do
+        task "$id" &
+        tasks+=($!)
+    done
+    for id in "${tasks[@]}"; do wait "$id"; done
+    run -1 diff -r single.zarr out.zarr
+    task 2
+    task 3
+    diff -r single.zarr out.zarr
+    fails 2 '^usage' task 5
+}

@@ -47,6 +47,8 @@ test_files = \
 	tests/fixtures/v1/bf16.npy \
 	tests/fixtures/v1/stream.npys \
 	tests/fixtures/v1/stream.npys.gz \
+	tests/fixtures/zarr/make.py \
+	tests/fixtures/zarr/peers.zip \
 	tests/formats.bats \
 	tests/frames.bats \
 	tests/fuzz.bats \
@@ -173,6 +175,17 @@ test_files = \
 	tests/fuzz/corpus/yolo/good-members \
 	tests/fuzz/corpus/yolo/good-polygon \
 	tests/fuzz/corpus/yolo/good-tracks \
+	tests/fuzz/corpus/zarr-group/bad-path \
+	tests/fuzz/corpus/zarr-group/good-fields \
+	tests/fuzz/corpus/zarr-group/good-image \
+	tests/fuzz/corpus/zarr-shard/bad-outside \
+	tests/fuzz/corpus/zarr-shard/good-end \
+	tests/fuzz/corpus/zarr-shard/good-start-crc \
+	tests/fuzz/corpus/zarr2/bad-vast \
+	tests/fuzz/corpus/zarr2/good-blosc \
+	tests/fuzz/corpus/zarr2/good-text \
+	tests/fuzz/corpus/zarr3/good-sharded \
+	tests/fuzz/corpus/zarr3/good-transposed \
 	tests/fuzz/datasets.inc \
 	tests/fuzz/dictionary \
 	tests/fuzz/formats.inc \
@@ -187,6 +200,7 @@ test_files = \
 	tests/fuzz/target.inc \
 	tests/fuzz/targets.inc \
 	tests/fuzz/tiles.inc \
+	tests/fuzz/zarr.inc \
 	tests/gpu.bats \
 	tests/gpu/simulator.c \
 	tests/gradients.bats \
@@ -307,6 +321,11 @@ test_files = \
 	tests/python/sound/__init__.py \
 	tests/python/sound/files.py \
 	tests/python/sound/rates.py \
+	tests/python/stores/__init__.py \
+	tests/python/stores/common.py \
+	tests/python/stores/reading.py \
+	tests/python/stores/regions.py \
+	tests/python/stores/writing.py \
 	tests/python/tables/__init__.py \
 	tests/python/tables/columns.py \
 	tests/python/tables/paths.py \
@@ -386,6 +405,7 @@ test_files = \
 	tests/saved.bats \
 	tests/score.bats \
 	tests/sound.bats \
+	tests/stores.bats \
 	tests/tables.bats \
 	tests/taugment.bats \
 	tests/tbatch.bats \

@@ -13,6 +13,13 @@ const tu_option tu_common_options[] = {
      "Write every field to CSV or TSV, as named columns."},
     {"stack", TU_OPTION_FLAG, AT(output.stack), NULL,
      "Stack all records on a new first axis, writing as they come."},
+    {"chunks", TU_OPTION_TEXT, AT(output.chunks), "N,...",
+     "The shape of a new Zarr array's chunks. Default: about 1 MiB."},
+    {"at", TU_OPTION_TEXT, AT(output.at), "I,...",
+     "Write the result as a region of the Zarr array of -o, from this position. Jobs may do so at "
+     "once."},
+    {"whole", TU_OPTION_TEXT, AT(output.whole), "SHAPE|FILE",
+     "With --at, make the array if it is not there, in this shape or that of the file."},
     {"encoding", TU_OPTION_TEXT, AT(encoding), "NAME",
      "The encoding of text inputs, such as CP1251 or GBK."},
     {"fields", TU_OPTION_NAMES, AT(fields), "NAME,...",

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "core/error.h"
+#include "core/remove_tree.h"
 #include "core/util.h"
 
 enum { REPEAT_MILLISECONDS = 1000 };
@@ -38,7 +38,7 @@ void tu_temporary_remove_all(void)
     for (size_t i = 0; i < TU_COUNT(temporaries); i++) {
         const char *path = temporaries[i];
         if (path)
-            unlink(path);
+            tu_remove_tree(path);
     }
 }
 

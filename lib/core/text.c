@@ -187,8 +187,12 @@ bool tu_parse_real(const char *text, double *value)
 
 char *tu_path_stem(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    char *stem = tu_sprintf("%s", slash ? slash + 1 : path);
+    size_t end = strlen(path);
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end);
+    const char *name = slash ? slash + 1 : path;
+    char *stem = tu_sprintf("%.*s", (int)(path + end - name), name);
     bool strip = stem;
     while (strip) {
         char *dot = strrchr(stem, '.');

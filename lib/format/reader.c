@@ -9,6 +9,9 @@
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
 #include "format/registry.h"
+#include "format/volume/zarr/node.h"
+#include "io/paths.h"
+#include "io/unicode.h"
 
 static void destroy(void *object)
 {
@@ -100,11 +103,23 @@ const char *tu_split_member(const char *name, const char **member)
     return name;
 }
 
+/* A Zarr store has no bytes of its own. */
+static tu_reader *open_file(const char *path, const tu_before_wait *before_wait)
+{
+    if (strcmp(path, "-") == 0 || !tu_is_folder(path) ||
+        !(tu_zarr_is_node(path) || tu_has_extension(path, "zarr")))
+        return tu_reader_over(tu_input_open(path, before_wait), path);
+    tu_reader *reader = tu_reader_over(tu_input_over(tu_string_bytes("")), path);
+    if (reader)
+        reader->format = &tu_zarr_format;
+    return reader;
+}
+
 tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait)
 {
     const char *member = NULL;
     const char *file = tu_split_member(path, &member);
-    tu_reader *reader = file ? tu_reader_over(tu_input_open(file, before_wait), file) : NULL;
+    tu_reader *reader = file ? open_file(file, before_wait) : NULL;
     if (reader && member) {
         reader->file = path;
         reader->member = member;

@@ -7,11 +7,26 @@
 /* In the order in which a file is tried against them. A guess comes after all that have a magic
  * number. CSV takes any text, so it comes last. */
 static const tu_format *const formats[] = {
-    &tu_stream_format, &tu_npy_format,  &tu_npz_format,   &tu_safetensors_format,
-    &tu_png_format,    &tu_jpeg_format, &tu_mjpeg_format, &tu_tiff_format,
-    &tu_webp_format,   &tu_bmp_format,  &tu_ppm_format,   TU_SOUND_FORMATS,
-    &tu_nifti_format,  &tu_idx_format,  &tu_onnx_format,  &tu_oversized_safetensors_format,
-    &tu_json_format,   &tu_csv_format,  &tu_tsv_format,
+    &tu_stream_format,
+    &tu_npy_format,
+    &tu_npz_format,
+    &tu_safetensors_format,
+    &tu_png_format,
+    &tu_jpeg_format,
+    &tu_mjpeg_format,
+    &tu_tiff_format,
+    &tu_webp_format,
+    &tu_bmp_format,
+    &tu_ppm_format,
+    TU_SOUND_FORMATS,
+    &tu_nifti_format,
+    &tu_zarr_format,
+    &tu_idx_format,
+    &tu_onnx_format,
+    &tu_oversized_safetensors_format,
+    &tu_json_format,
+    &tu_csv_format,
+    &tu_tsv_format,
 };
 
 const tu_format *tu_format_named(const char *name)

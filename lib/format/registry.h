@@ -23,6 +23,7 @@ extern const tu_format tu_tiff_format;
 extern const tu_format tu_webp_format;
 extern const tu_format tu_bmp_format;
 extern const tu_format tu_nifti_format;
+extern const tu_format tu_zarr_format; /* A folder, which no first bytes tell. */
 extern const tu_format tu_idx_format;
 extern const tu_format tu_json_format;
 extern const tu_format tu_csv_format;

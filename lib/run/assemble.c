@@ -117,6 +117,9 @@ static bool open_output(tu_pipeline *pipeline)
         pipeline->sink = tu_sink_open(output);
         return pipeline->sink && add_sink(pipeline, last);
     }
+    if (tu_sink_has_zarr_options(output))
+        return tu_fail_usage("%s gives no records, so it takes none of --at, --whole and --chunks",
+                             last->tool->name);
     if (last->hooks.output == TU_WRITES_ITSELF)
         return !(output->path || output->format || output->stack || output->header) ||
                tu_fail_usage("%s takes none of -o, --format, --header and --stack",

@@ -12,6 +12,7 @@
 #include "io/path_pattern.h"
 #include "io/paths.h"
 #include "io/transaction.h"
+#include "sink/folder.h"
 #include "sink/replacing.h"
 #include "sink/stacker.h"
 
@@ -21,7 +22,8 @@ struct tu_sink {
     const tu_format *format;
     unsigned flags;
     bool is_pattern;
-    tu_output *output; /* With a pattern, only while a record is being written. */
+    tu_output *output;       /* With a pattern, only while a record is being written. */
+    tu_folder_sink *folders; /* In its place, for Zarr. */
     tu_stacker *stacker;
     tu_table *table; /* NULL unless it is CSV or TSV with a header. */
     tu_dict *paths;  /* Those written, where two records could share one. */
@@ -36,6 +38,7 @@ static void destroy(void *object)
     tu_release(sink->stacker);
     tu_release(sink->table);
     tu_release(sink->output);
+    tu_release(sink->folders);
     tu_release(sink->paths);
     tu_release(sink->replacements);
 }
@@ -73,6 +76,8 @@ static bool choose_format(tu_sink *sink)
         return sink->format || tu_fail_usage("unknown format '%s'; the formats are %s",
                                              options->format, tu_format_names());
     }
+    if (!sink->format && tu_names_store(options->path))
+        sink->format = &tu_zarr_format;
     if (!sink->format && tu_is_plain_file(options->path))
         return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
                              options->path, tu_format_names());
@@ -85,8 +90,8 @@ static bool start_stacking(tu_sink *sink)
 {
     const char *path = sink->options.path;
     tu_release(sink->stacker);
-    sink->stacker =
-        tu_retain(tu_stacker_new(sink->format, sink->output, tu_is_plain_file(path) ? path : NULL));
+    sink->stacker = tu_retain(tu_stacker_new(
+        sink->format, sink->output, sink->folders || tu_is_plain_file(path) ? path : NULL));
     return sink->stacker;
 }
 
@@ -103,6 +108,8 @@ static bool use_header(tu_sink *sink)
 static bool open_output(tu_sink *sink)
 {
     const tu_sink_options *options = &sink->options;
+    if (sink->folders)
+        return !options->stack || start_stacking(sink);
     sink->output = tu_retain(tu_output_open(options->path, sink->flags));
     if (!sink->output)
         return false;
@@ -146,6 +153,17 @@ static bool open_pattern(tu_sink *sink)
     return sink->replacements && (fields.count == 0 || (sink->paths = tu_retain(tu_dict_new())));
 }
 
+static bool open_folders(tu_sink *sink)
+{
+    if (sink->format != &tu_zarr_format)
+        return !tu_sink_has_zarr_options(&sink->options) ||
+               tu_fail_usage("--at, --whole and --chunks are for Zarr; add -o NAME.zarr");
+    if (sink->flags & TU_OUTPUT_GZIP)
+        return tu_fail_usage("a Zarr store is a folder of compressed chunks, so it takes no .gz");
+    sink->folders = tu_retain(tu_folder_sink_new(&sink->options));
+    return sink->folders;
+}
+
 tu_sink *tu_sink_open(const tu_sink_options *options)
 {
     tu_sink *sink = tu_object_new(sizeof *sink, destroy);
@@ -154,7 +172,7 @@ tu_sink *tu_sink_open(const tu_sink_options *options)
     sink->options = *options;
     sink->is_pattern = tu_sink_has_pattern(options);
     if (!tu_sink_settle_path(&sink->options) || !choose_format(sink) ||
-        (options->header && !use_header(sink)))
+        (options->header && !use_header(sink)) || !open_folders(sink))
         return NULL;
     if (options->stack && tu_is_sound_format(sink->format))
         return tu_fail_usage_null(
@@ -172,6 +190,14 @@ const tu_format *tu_sink_format(const tu_sink *sink)
     return sink->format;
 }
 
+static bool write_at(tu_sink *sink, const char *path, const tu_record *record)
+{
+    if (sink->folders)
+        return tu_folder_sink_write(sink->folders, path, record, sink->must_wait);
+    sink->output = tu_retain(tu_output_open(path, sink->flags));
+    return sink->output && tu_write_replacing(sink->format, sink->output, path, record);
+}
+
 static bool start_file(tu_sink *sink, const tu_record *record)
 {
     const tu_sink_options *options = &sink->options;
@@ -187,11 +213,8 @@ static bool start_file(tu_sink *sink, const tu_record *record)
                      "an earlier record went to %s too; add {n} to the path", path);
         return false;
     }
-    if (!tu_make_parent_folders(path))
-        return false;
-    sink->output = tu_retain(tu_output_open(path, sink->flags));
     /* A record that the format refuses does not use up its path. */
-    return sink->output && tu_write_replacing(sink->format, sink->output, path, record) &&
+    return tu_make_parent_folders(path) && write_at(sink, path, record) &&
            (!sink->paths || tu_dict_put(sink->paths, path, strlen(path), 0));
 }
 
@@ -203,7 +226,7 @@ static bool end_file(const tu_sink *sink)
 
 static bool write_own_file(tu_sink *sink, const tu_record *record)
 {
-    const bool ok = start_file(sink, record) && end_file(sink);
+    const bool ok = start_file(sink, record) && (sink->folders || end_file(sink));
     tu_release(sink->output);
     sink->output = NULL;
     return ok;
@@ -212,6 +235,8 @@ static bool write_own_file(tu_sink *sink, const tu_record *record)
 static bool write_next(tu_sink *sink, const tu_record *record)
 {
     const char *path = sink->options.path;
+    if (sink->folders)
+        return tu_folder_sink_write(sink->folders, path, record, true);
     if (sink->table)
         return (sink->records > 0 || tu_check_replacing(sink->format, path, record)) &&
                tu_table_write(sink->table, sink->output, record);
@@ -228,7 +253,7 @@ static bool write_shared_file(tu_sink *sink, const tu_record *record)
                              sink->options.path ? sink->options.path : sink->options.format);
     if (!write_next(sink, record))
         return false;
-    if (sink->options.unbuffered || sink->format == &tu_summary_format)
+    if (sink->output && (sink->options.unbuffered || sink->format == &tu_summary_format))
         return tu_output_flush(sink->output);
     /* Were the first record kept in the buffer, a kill would leave a valid, empty stream. */
     return sink->records > 0 || tu_sink_flush(sink);
@@ -283,11 +308,16 @@ bool tu_sink_flush(tu_sink *sink)
 bool tu_sink_commit(tu_sink *sink)
 {
     if (sink->is_pattern)
-        return tu_transaction_commit(sink->replacements);
+        return sink->folders ? tu_folder_sink_commit(sink->folders)
+                             : tu_transaction_commit(sink->replacements);
     if (sink->records == 0 && (sink->stacker || !sink->format->holds_many))
         return tu_fail("there is no record to write to %s",
                        sink->options.path ? sink->options.path : "standard output");
     tu_record *stacked = NULL;
+    if (sink->folders)
+        return (!sink->stacker ||
+                (tu_stacker_finish(sink->stacker, &stacked) && write_next(sink, stacked))) &&
+               tu_folder_sink_commit(sink->folders);
     if (sink->stacker && !(tu_stacker_finish(sink->stacker, &stacked) &&
                            (!stacked || sink->format->write(sink->output, stacked))))
         return false;

@@ -12,6 +12,7 @@
 #include "operator.inc"
 #include "options.inc"
 #include "tiles.inc"
+#include "zarr.inc"
 
 static const fuzz_target targets[] = {
     {"npy", parse_format, &tu_stream_format},
@@ -29,6 +30,10 @@ static const fuzz_target targets[] = {
     {"ogg", parse_format, &tu_ogg_format},
     {"tiff", parse_format, &tu_tiff_format, .may_fill_memory = true},
     {"frames", parse_frames, .may_fill_memory = true},
+    {"zarr2", parse_store, .files = "store/.zarray,store/.zattrs,store/0.0", .may_fill_memory = true},
+    {"zarr3", parse_store, .files = "store/zarr.json,store/c/0/0", .may_fill_memory = true},
+    {"zarr-group", parse_store, .files = "store/zarr.json,store/0/zarr.json,store/0/c/0/0", .may_fill_memory = true},
+    {"zarr-shard", parse_shard},
     {"exif", parse_exif},
     {"colour-map", parse_colour_map},
     {"rle", parse_rle},

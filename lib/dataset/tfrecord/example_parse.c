@@ -1,46 +1,14 @@
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/crc32c.h"
 #include "dataset/tfrecord/example.h"
 #include "io/paths.h"
 #include "syntax/protobuf.h"
 
-enum { SLICES = 8 };
-
-static uint32_t crc_table[SLICES][256];
-
-static void fill_crc_table(void)
-{
-    const uint32_t castagnoli = 0x82F63B78;
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (int bit = 1; bit <= 8 * SLICES; bit++) {
-            crc = crc >> 1 ^ (crc & 1 ? castagnoli : 0);
-            if (bit % 8 == 0)
-                crc_table[bit / 8 - 1][byte] = crc;
-        }
-    }
-}
-
 uint32_t tu_frame_checksum(tu_bytes bytes)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_crc_table);
-    uint32_t crc = UINT32_MAX;
-    size_t at = 0;
-    for (; at + SLICES <= bytes.size; at += SLICES) {
-        uint64_t word = 0;
-        memcpy(&word, bytes.data + at, SLICES);
-        word ^= crc;
-        crc = 0;
-#pragma GCC unroll 8
-        for (int i = 0; i < SLICES; i++)
-            crc ^= crc_table[SLICES - 1 - i][word >> 8 * i & 0xFF];
-    }
-    for (; at < bytes.size; at++)
-        crc = crc >> 8 ^ crc_table[0][(crc ^ bytes.data[at]) & 0xFF];
-    crc = ~crc;
+    const uint32_t crc = tu_crc32c(bytes);
     return (crc >> 15 | crc << 17) + 0xA282EAD8;
 }
 

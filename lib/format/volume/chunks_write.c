@@ -30,7 +30,7 @@ tu_shape tu_choose_chunk(const tu_tensor *tensor)
         if (chunk.dim[axis] > most)
             chunk.dim[axis] = (int64_t)1 << (63 - __builtin_clzll((uint64_t)most));
     }
-    while (tu_shape_product(&chunk, 0, chunk.rank) * size > CHUNK_SIZE) {
+    while (tu_shape_product(&chunk, 0, chunk.rank) * size > tu_max(CHUNK_SIZE, size)) {
         int longest = 0;
         for (int axis = 1; axis < chunk.rank; axis++)
             longest = chunk.dim[axis] > chunk.dim[longest] ? axis : longest;
