@@ -10,6 +10,7 @@ bin_PROGRAMS = \
 	tfield \
 	tgrad \
 	tinfo \
+	tlabel \
 	tloss \
 	tmath \
 	tmetric \
@@ -33,6 +34,7 @@ tfft_SOURCES = cmd/tfft.c
 tfield_SOURCES = cmd/tfield.c
 tgrad_SOURCES = cmd/tgrad.c
 tinfo_SOURCES = cmd/tinfo.c
+tlabel_SOURCES = cmd/tlabel.c
 tloss_SOURCES = cmd/tloss.c
 tmath_SOURCES = cmd/tmath.c
 tmetric_SOURCES = cmd/tmetric.c

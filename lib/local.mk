@@ -523,6 +523,7 @@ library_sources = \
 	lib/kernel/cuda/indices.h \
 	lib/kernel/cuda/module.h \
 	lib/kernel/cuda/threads.inc \
+	lib/kernel/distance.h \
 	lib/kernel/elementwise.c \
 	lib/kernel/elementwise.h \
 	lib/kernel/epilogue.h \
@@ -530,6 +531,7 @@ library_sources = \
 	lib/kernel/filter.h \
 	lib/kernel/fold.h \
 	lib/kernel/image.h \
+	lib/kernel/label.h \
 	lib/kernel/layer.h \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
@@ -892,6 +894,19 @@ library_sources = \
 	lib/op/image/tone.h \
 	lib/op/image/trace.c \
 	lib/op/image/trace.h \
+	lib/op/label/boxes.c \
+	lib/op/label/connect.c \
+	lib/op/label/distance.c \
+	lib/op/label/distance.h \
+	lib/op/label/given.c \
+	lib/op/label/holes.c \
+	lib/op/label/holes.h \
+	lib/op/label/measure.c \
+	lib/op/label/measure.h \
+	lib/op/label/objects.c \
+	lib/op/label/objects.h \
+	lib/op/label/split.c \
+	lib/op/label/split.h \
 	lib/op/layer/attention.c \
 	lib/op/layer/attention.h \
 	lib/op/layer/dropout.c \
@@ -1071,6 +1086,9 @@ library_sources = \
 	lib/tool/tfield.c \
 	lib/tool/tgrad.c \
 	lib/tool/tinfo.c \
+	lib/tool/tlabel.c \
+	lib/tool/tlabel.h \
+	lib/tool/tlabel_describe.c \
 	lib/tool/tloss.c \
 	lib/tool/tmath.c \
 	lib/tool/tmetric.c \
@@ -1124,6 +1142,7 @@ kernel_sources = \
 	lib/kernel/simd/conv_slide.inc \
 	lib/kernel/simd/conv_survey.inc \
 	lib/kernel/simd/conv_winograd.inc \
+	lib/kernel/simd/distance.c \
 	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \
 	lib/kernel/simd/exp_log.inc \
@@ -1132,6 +1151,7 @@ kernel_sources = \
 	lib/kernel/simd/image_lanes.inc \
 	lib/kernel/simd/image_real.inc \
 	lib/kernel/simd/image_warp.inc \
+	lib/kernel/simd/label.c \
 	lib/kernel/simd/layer.c \
 	lib/kernel/simd/layer.inc \
 	lib/kernel/simd/loss.c \

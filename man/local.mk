@@ -18,6 +18,7 @@ dist_man_MANS = \
 	man/tfield.1 \
 	man/tgrad.1 \
 	man/tinfo.1 \
+	man/tlabel.1 \
 	man/tloss.1 \
 	man/tmath.1 \
 	man/tmetric.1 \

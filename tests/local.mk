@@ -22,6 +22,7 @@ test_files = \
 	tests/bench/harness.py \
 	tests/bench/main.py \
 	tests/bench/networks.py \
+	tests/bench/objects.py \
 	tests/bench/operations.py \
 	tests/bench/requirements.txt \
 	tests/bench/run \
@@ -358,6 +359,7 @@ test_files = \
 	tests/python/tfft.py \
 	tests/python/tfield.py \
 	tests/python/tinfo.py \
+	tests/python/tlabel.py \
 	tests/python/tloss.py \
 	tests/python/tmath/__init__.py \
 	tests/python/tmath/arrays.py \
@@ -420,6 +422,7 @@ test_files = \
 	tests/tgrad.bats \
 	tests/threads.bats \
 	tests/tinfo.bats \
+	tests/tlabel.bats \
 	tests/tloss.bats \
 	tests/tmath.bats \
 	tests/tmetric.bats \

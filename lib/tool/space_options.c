@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "call/stage.h"
+
 enum { MOST_GUESSED_CHANNELS = 4 };
 
 bool tu_check_layout_option(const char *layout)
@@ -37,6 +39,17 @@ bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor
         return tu_fail("the axes of %s are in doubt; say which is which with --layout, such as %s",
                        TU_SHAPE_TEXT(shape), shape->rank == 3 ? "dhw or nhw" : "tdhw or nhwc");
     *space = tu_space_relabelled(space, layout);
+    return true;
+}
+
+bool tu_plan_frames(const tu_call *call, const tu_record *record, const tu_field *field,
+                    const char *layout, tu_cuts *cuts)
+{
+    tu_space space;
+    if (!tu_call_space(call, record, field->tensor, layout, &space))
+        return false;
+    *cuts =
+        tu_plan_elementwise(field->tensor, space.rank - tu_spatial_axes_of(space.layout).axis[0]);
     return true;
 }
 

@@ -21,6 +21,10 @@ bool tu_check_layout_option(const char *layout);
 bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor *tensor,
                    const char *layout, tu_space *space);
 
+/* For the plan_slabs of work that needs whole pictures: it cuts only the axes before them. */
+bool tu_plan_frames(const tu_call *call, const tu_record *record, const tu_field *field,
+                    const char *layout, tu_cuts *cuts);
+
 /* Lengths such as "2" or ".3um,1um,4", none negative. The count is 0 if none were given. */
 typedef struct {
     const char *option;

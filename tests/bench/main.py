@@ -12,6 +12,7 @@ import detection
 import footprint
 import gpu
 import networks
+import objects
 import operations
 import sweep
 import tiles
@@ -19,8 +20,8 @@ import training
 import warps
 from harness import run_race
 
-MODULES = [convolution, networks, detection, training, operations, warps, tiles, footprint, sweep,
-           gpu]
+MODULES = [convolution, networks, detection, training, operations, objects, warps, tiles,
+           footprint, sweep, gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 
 

@@ -157,6 +157,7 @@ WITHOUT_GRADIENT = {
     "tdist multinomial mode": "tdist multinomial mode --count 3 --logits @x",
     "tgrad": "tgrad --wrt x --dy 1 'tmath x'",
     "tinfo": "tinfo",
+    "tlabel": "tlabel -f x",
     "tmetric *": "tmetric accuracy --target 0",
     "toptim *": "toptim sgd -p w=1.",
     "ttile": "ttile -f x --size 4",

@@ -64,6 +64,7 @@ CALLS = {
     "tfield": Call("--rename x=y"),
     "tgrad": Call("'tcast f64' --dy 1"),
     "tinfo": Call("", writes="text", names_files=True),
+    "tlabel": Call(""),
     "tloss": Call("mse --target 0"),
     "tmath": Call("x*2"),
     "tmetric": Call("binary --target 1", folds=True),
