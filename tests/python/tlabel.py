@@ -233,7 +233,7 @@ def boxes_and_outlines():
     sample = {"key": "a", "image": np.uint8(x) * 200, "fg": x, "scores": [0.5], "labels": [3]}
     tu.save("in.npy", sample)
     got = tu.one("tlabel -f fg --connectivity 2 --boxes", sample)
-    assert list(got) == "key image fg boxes area box_label".split(), list(got)
+    assert list(got) == "key image fg boxes area".split(), list(got)
     tu.assert_same(got["boxes"], want)
     outlined = "tlabel -f fg --connectivity 2 --outlines in.npy | tfield --drop fg"
     shell(f"{outlined} | twrite coco coco && {outlined} | twrite -q yolo yolo --task segment")

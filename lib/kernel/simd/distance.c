@@ -31,7 +31,9 @@ TU_INLINE vf32 lesser(vf32 a, vf32 b)
 
 TU_INLINE bool has_any(vi32 mask)
 {
-#if defined __AVX2__ && TU_VECTOR_BYTES == 32
+#if defined __AVX512F__
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined __AVX2__ && TU_VECTOR_BYTES == 32
     return _mm256_movemask_ps((vf32)mask);
 #else
     int32_t any = 0;
@@ -119,10 +121,10 @@ TU_INLINE void fetch_row(const tu_distance_pass *pass, const float *row)
 
 static float *load_tile(const tu_distance_pass *pass, const float *values, int64_t lines)
 {
-    const int64_t margin = (pass->length + STEPS_AT_ONCE < TU_DISTANCE_REACH
-                                ? pass->length + STEPS_AT_ONCE
-                                : TU_DISTANCE_REACH) *
-                           LINES;
+    const int64_t margin =
+        (pass->length + STEPS_AT_ONCE < TU_DISTANCE_REACH ? pass->length + STEPS_AT_ONCE
+                                                          : TU_DISTANCE_REACH) *
+        LINES;
     float *tile = pass->tile + margin;
     for (int64_t i = 0; i < margin; i++)
         pass->tile[i] = tile[pass->length * LINES + i] = INFINITY;
@@ -232,7 +234,8 @@ static int64_t find_envelope(const tu_distance_pass *pass, const float *line)
         const double key = least * per_cost + (double)y * y;
         for (; count >= 2; count--) {
             const tu_parabola *top = &hull[count - 1];
-            if ((key - top->key) * (top->at - top[-1].at) > (top->key - top[-1].key) * (y - top->at))
+            if ((key - top->key) * (top->at - top[-1].at) >
+                (top->key - top[-1].key) * (y - top->at))
                 break;
         }
         hull[count++] = (tu_parabola){key, least, y};

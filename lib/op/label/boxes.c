@@ -27,9 +27,11 @@ static bool trace_object(const tu_tensor *picture, int64_t number, const tu_regi
     return corners;
 }
 
-static bool set_outlines(tu_objects *objects, const tu_region *regions, const tu_tensor *numbers,
-                         tu_record *sample)
+static bool set_outlines(tu_objects *objects, const tu_region *regions, tu_record *sample)
 {
+    const tu_tensor *numbers = tu_object_numbers(objects);
+    if (!numbers)
+        return false;
     const tu_tensor *picture =
         tu_settled(tu_paint_objects(objects, TU_SHAPE(objects->height, objects->map.width)));
     uint8_t *inside = picture ? tu_scratch((size_t)picture->count) : NULL;
@@ -50,8 +52,7 @@ bool tu_set_object_boxes(tu_objects *objects, const tu_region *regions, bool has
     const int64_t count = tu_count_objects(objects);
     tu_tensor *boxes = tu_tensor_new(TU_F32, TU_SHAPE(count, 4));
     tu_tensor *area = boxes ? tu_tensor_new(TU_F32, TU_SHAPE(count)) : NULL;
-    tu_tensor *numbers = area ? tu_object_numbers(objects) : NULL;
-    for (int64_t i = 0; numbers && i < count; i++) {
+    for (int64_t i = 0; area && i < count; i++) {
         float *box = (float *)boxes->data + 4 * i;
         box[0] = (float)regions[i].begin[2];
         box[1] = (float)regions[i].begin[1];
@@ -59,7 +60,7 @@ bool tu_set_object_boxes(tu_objects *objects, const tu_region *regions, bool has
         box[3] = (float)regions[i].end[1];
         ((float *)area->data)[i] = (float)regions[i].pixels;
     }
-    return numbers && tu_record_set_result(sample, "boxes", boxes) &&
-           tu_record_set(sample, "area", area) && tu_record_set(sample, "box_label", numbers) &&
-           (!has_outlines || set_outlines(objects, regions, numbers, sample));
+    return area && tu_record_set_result(sample, "boxes", boxes) &&
+           tu_record_set(sample, "area", area) &&
+           (!has_outlines || set_outlines(objects, regions, sample));
 }

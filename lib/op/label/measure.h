@@ -28,7 +28,7 @@ bool tu_measure_shapes(const tu_region *regions, int64_t count, const tu_pixel *
 bool tu_measure_values(const tu_objects *objects, const tu_region *regions, const tu_tensor *values,
                        int64_t channels, bool has_channels, tu_record *table);
 
-/* For one flat picture. Sets a sample's `boxes`, `area` and `box_label`, and maybe its polygons. */
+/* For one flat picture. Sets a sample's `boxes` and `area`, and maybe its polygons. */
 bool tu_set_object_boxes(tu_objects *objects, const tu_region *regions, bool has_outlines,
                          tu_record *sample);
 
