@@ -51,7 +51,7 @@ bool tu_names_store(const char *path)
 static bool check_options(tu_folder_sink *self)
 {
     const tu_sink_options *options = self->options;
-    if (options->chunks && !tu_parse_lengths(options->chunks, 1, &self->chunk))
+    if (options->chunks && !tu_parse_axis_lengths(options->chunks, 1, &self->chunk))
         return tu_fail_usage("--chunks takes lengths, such as 64,64,64, not '%s'", options->chunks);
     if (options->at && tu_sink_has_pattern(options))
         return tu_fail_usage("--at writes into one array, so -o cannot hold {n} or a {field}");

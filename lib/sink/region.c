@@ -7,7 +7,7 @@
 #include "format/volume/zarr/axes.h"
 #include "sink/old_store.h"
 
-bool tu_parse_lengths(const char *text, int64_t least, tu_shape *lengths)
+bool tu_parse_axis_lengths(const char *text, int64_t least, tu_shape *lengths)
 {
     TU_SCOPE;
     tu_words words;
@@ -41,17 +41,18 @@ static bool take_whole_from(const char *path, tu_region_place *place)
 bool tu_region_place_parse(const char *at, const char *whole, tu_region_place *place)
 {
     place->has_whole = whole;
-    if (!tu_parse_lengths(at, 0, &place->start))
+    if (!tu_parse_axis_lengths(at, 0, &place->start))
         return tu_fail_usage("--at takes positions from 0, such as 64,0,0, not '%s'", at);
-    return !whole || tu_parse_lengths(whole, 0, &place->whole) || take_whole_from(whole, place) ||
-           tu_fail_in("--whole");
+    return !whole || tu_parse_axis_lengths(whole, 0, &place->whole) ||
+           take_whole_from(whole, place) || tu_fail_in("--whole");
 }
 
 static bool check_inside(const tu_shape *part, const tu_shape *start, const tu_shape *whole)
 {
     if (part->rank != whole->rank)
         return tu_fail("a region of %s needs its %d axes, but the result is %s; tmath 'x[None]' "
-                       "adds one", TU_SHAPE_TEXT(whole), whole->rank, TU_SHAPE_TEXT(part));
+                       "adds one",
+                       TU_SHAPE_TEXT(whole), whole->rank, TU_SHAPE_TEXT(part));
     if (start->rank > whole->rank)
         return tu_fail_usage("--at has %d positions for the shape %s", start->rank,
                              TU_SHAPE_TEXT(whole));
@@ -106,11 +107,14 @@ static bool find_array(const char *path, tu_zarr_node *node)
     const size_t levels = tu_ome_levels(tu_ome_image(node));
     const char *first = levels > 0 ? tu_ome_level_folder(node, 0) : NULL;
     if (levels > 1)
-        return first && tu_fail_usage("its lower levels would not follow; to change only the first, "
-                                      "say -o %s", first);
+        return first &&
+               tu_fail_usage("its lower levels would not follow; to change only the first, "
+                             "say -o %s",
+                             first);
     if (levels == 1)
         return tu_zarr_node_read(first, node);
-    return node->is_array || tu_fail_usage("it is a group; name an array, as with -o %s/NAME", path);
+    return node->is_array ||
+           tu_fail_usage("it is a group; name an array, as with -o %s/NAME", path);
 }
 
 static bool check_suits(const tu_zarr_node *node, const tu_zarr_array *array,
@@ -125,7 +129,8 @@ static bool check_suits(const tu_zarr_node *node, const tu_zarr_array *array,
                        tu_dtype_name(array->dtype), tu_dtype_name(plan->main->dtype));
     if (!check_inside(&plan->main->shape, &place->start, &array->shape))
         return false;
-    return !*space.layout || !*plan->space.layout || strcmp(space.layout, plan->space.layout) == 0 ||
+    return !*space.layout || !*plan->space.layout ||
+           strcmp(space.layout, plan->space.layout) == 0 ||
            tu_fail("its layout is %s, but the region's is %s; transpose that with tmath",
                    space.layout, plan->space.layout);
 }

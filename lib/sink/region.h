@@ -12,7 +12,7 @@ typedef struct {
 } tu_region_place;
 
 /* Numbers of at least `least`, with commas. It sets no error. */
-bool tu_parse_lengths(const char *text, int64_t least, tu_shape *lengths);
+bool tu_parse_axis_lengths(const char *text, int64_t least, tu_shape *lengths);
 
 /* From --at, and --whole, which may be NULL. */
 bool tu_region_place_parse(const char *at, const char *whole, tu_region_place *place);

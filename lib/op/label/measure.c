@@ -111,8 +111,9 @@ static void tally_pixels(const tally *self, int64_t cell, tu_range pixels)
     for (int64_t at = pixels.begin; at < pixels.end; at += WIDENED_AT_ONCE) {
         double wide[WIDENED_AT_ONCE];
         const int64_t count = tu_min(pixels.end - at, WIDENED_AT_ONCE);
-        tu_cast_kernel()->widen(
-            values->dtype, (const char *)values->data + (size_t)at * values->item_size, wide, count);
+        tu_cast_kernel()->widen(values->dtype,
+                                (const char *)values->data + (size_t)at * values->item_size, wide,
+                                count);
         add_values(self, cell, wide, count);
     }
 }
@@ -148,7 +149,9 @@ bool tu_measure_values(const tu_objects *objects, const tu_region *regions, cons
     }
     if (!tu_visit_rows(objects, tally_row, &self))
         return false;
-    for (int64_t i = 0; i < cells; i++)
-        mean[i] = self.sum[i] / (double)regions[i / channels].pixels;
+    for (int64_t i = 0; i < cells; i++) {
+        const tu_region *own = &regions[i / channels];
+        mean[i] = self.sum[i] / (double)own->pixels;
+    }
     return true;
 }
