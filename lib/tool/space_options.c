@@ -68,9 +68,9 @@ static bool parse_length(const char *text, double *value, const char **unit)
 bool tu_parse_lengths(const char *option, const char *text, tu_lengths *lengths)
 {
     *lengths = (tu_lengths){.option = option};
-    tu_words words = {0};
-    if (text && !tu_split(text, ',', &words))
-        return false;
+    tu_words words;
+    if (!text || !tu_split(text, ',', &words))
+        return !text;
     if (words.count > TU_MAX_SPATIAL)
         return tu_fail_usage("%s has at most %d values, not %zu", option, TU_MAX_SPATIAL,
                              words.count);

@@ -223,9 +223,9 @@ static tu_record *read_up_to(tu_reader *reader, const tu_npy_header *header,
 
 static tu_record *read_data(tu_reader *reader, const tu_npy_header *header)
 {
-    const tu_npy_field *field = header->is_structured ? NULL : &header->fields.items[0];
-    if (field && field->dtype != TU_TEXT && !header->is_fortran &&
-        header->data_size >= TU_LEAST_CUT)
+    const tu_npy_field *field = header->fields.items;
+    const bool is_plain = !header->is_structured && field->dtype != TU_TEXT && !header->is_fortran;
+    if (is_plain && header->data_size >= TU_LEAST_CUT)
         return tu_record_bare(
             made_native(tu_input_take_numbers(reader->input, field->dtype, &header->shape), field));
     const size_t huge_fields = count_huge_fields(header);

@@ -127,7 +127,7 @@ static bool keep_partial_chunks(const reading *r)
     const tu_section all = tu_section_all(&self->model.shape);
     bool ok = true;
     for (int64_t i = 0; ok && i < tu_section_count(&r->touched); i++) {
-        int64_t place[TU_MAX_RANK];
+        int64_t place[TU_MAX_RANK] = {0};
         const tu_section whole = tu_chunk_among(&r->touched, i, &self->chunk, place);
         const tu_section own = tu_section_meet(&whole, &all);
         const tu_section part = tu_section_meet(&own, r->wanted);
@@ -171,7 +171,7 @@ static bool read_chunk(void *context, int64_t index)
 {
     const reading *r = context;
     const chunked *self = r->self;
-    int64_t place[TU_MAX_RANK];
+    int64_t place[TU_MAX_RANK] = {0};
     const tu_section whole = tu_chunk_among(&r->touched, r->first + index, &self->chunk, place);
     const tu_section part = tu_section_meet(&whole, r->wanted);
     kept_chunk *kept = find_kept(self, self->kept.count, number_of(self, place));
