@@ -445,6 +445,18 @@ library_sources = \
 	lib/format/volume/chunks_write.c \
 	lib/format/volume/codecs.c \
 	lib/format/volume/codecs.h \
+	lib/format/volume/hdf5.c \
+	lib/format/volume/hdf5_attributes.c \
+	lib/format/volume/hdf5_dataset.c \
+	lib/format/volume/hdf5_file.c \
+	lib/format/volume/hdf5_filters.c \
+	lib/format/volume/hdf5_library.c \
+	lib/format/volume/hdf5_library.h \
+	lib/format/volume/hdf5_parts.h \
+	lib/format/volume/hdf5_replacing.c \
+	lib/format/volume/hdf5_strings.c \
+	lib/format/volume/hdf5_types.c \
+	lib/format/volume/hdf5_write.c \
 	lib/format/volume/nifti.c \
 	lib/format/volume/nifti.h \
 	lib/format/volume/nifti_affine.c \

@@ -41,6 +41,8 @@ test_files = \
 	tests/faults.bats \
 	tests/fixtures/detect/make.py \
 	tests/fixtures/detect/peers.npz \
+	tests/fixtures/hdf5/make.py \
+	tests/fixtures/hdf5/plugins.h5 \
 	tests/fixtures/score/make.py \
 	tests/fixtures/score/measures.json \
 	tests/fixtures/v1/README \
@@ -106,6 +108,9 @@ test_files = \
 	tests/fuzz/corpus/frames/good-padded \
 	tests/fuzz/corpus/frames/good-thumbnail \
 	tests/fuzz/corpus/frames/good-views \
+	tests/fuzz/corpus/hdf5-parts/good-checksum \
+	tests/fuzz/corpus/hdf5-parts/good-lzf \
+	tests/fuzz/corpus/hdf5-parts/good-strings \
 	tests/fuzz/corpus/idx/good-i16 \
 	tests/fuzz/corpus/json-lines/good-labels \
 	tests/fuzz/corpus/json-lines/good-objects \
@@ -205,6 +210,7 @@ test_files = \
 	tests/gpu.bats \
 	tests/gpu/simulator.c \
 	tests/gradients.bats \
+	tests/hdf5.bats \
 	tests/helpers.bash \
 	tests/hollow \
 	tests/huge.bats \
@@ -275,6 +281,7 @@ test_files = \
 	tests/python/frames.py \
 	tests/python/gpu.py \
 	tests/python/gradients.py \
+	tests/python/hdf5.py \
 	tests/python/huge.py \
 	tests/python/in_place.py \
 	tests/python/install.py \

@@ -78,6 +78,7 @@ sigset_t tu_signals_block(void)
     sigfillset(&blocked);
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGFPE);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     return before;
 }

@@ -9,6 +9,8 @@
 
 #include "core/error.h"
 
+_Thread_local const char *volatile tu_library_excuse;
+
 static bool bind_functions(tu_library *library)
 {
     void *handle = dlopen(library->soname, RTLD_LAZY | RTLD_LOCAL);

@@ -44,4 +44,7 @@ bool tu_library_has_room(size_t size);
  * file. This corrects the last error if errno, cleared before the call, says so. Returns false. */
 bool tu_library_blame_memory(void);
 
+/* Set while this thread is in a library that damaged files can crash: what a tool then says. */
+extern _Thread_local const char *volatile tu_library_excuse;
+
 #endif

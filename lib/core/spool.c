@@ -73,6 +73,11 @@ bool tu_spool_append(tu_spool *spool, tu_bytes bytes)
     return tu_spool_write(spool, spool->size - (int64_t)bytes.size, bytes);
 }
 
+int tu_spool_descriptor(const tu_spool *spool)
+{
+    return spool->fd;
+}
+
 tu_buffer *tu_spool_map(const tu_spool *spool)
 {
     return tu_buffer_map(spool->fd, (size_t)spool->size);

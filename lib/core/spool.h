@@ -15,6 +15,9 @@ bool tu_spool_append(tu_spool *spool, tu_bytes bytes);
 /* All that has been appended. */
 tu_buffer *tu_spool_map(const tu_spool *spool);
 
+/* For a library that writes the file itself. */
+int tu_spool_descriptor(const tu_spool *spool);
+
 /* Any thread may call these. */
 bool tu_spool_write(const tu_spool *spool, int64_t offset, tu_bytes bytes);
 bool tu_spool_read(const tu_spool *spool, int64_t offset, void *to, size_t size);

@@ -43,6 +43,10 @@ static bool recognise(tu_reader *reader)
         return false;
     head.size = (size_t)tu_min((int64_t)head.size, TU_FORMAT_HEAD);
     reader->format = tu_format_matching(head);
+    const bool is_doubtful =
+        !reader->format || reader->format == &tu_json_format || reader->format == &tu_csv_format;
+    if (is_doubtful && tu_hdf5_follows_user_block(reader->input))
+        reader->format = &tu_hdf5_format;
     return reader->format;
 }
 

@@ -21,6 +21,7 @@ static const tu_format *const formats[] = {
     TU_SOUND_FORMATS,
     &tu_nifti_format,
     &tu_zarr_format,
+    &tu_hdf5_format,
     &tu_idx_format,
     &tu_onnx_format,
     &tu_oversized_safetensors_format,

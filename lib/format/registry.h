@@ -24,6 +24,7 @@ extern const tu_format tu_webp_format;
 extern const tu_format tu_bmp_format;
 extern const tu_format tu_nifti_format;
 extern const tu_format tu_zarr_format; /* A folder, which no first bytes tell. */
+extern const tu_format tu_hdf5_format;
 extern const tu_format tu_idx_format;
 extern const tu_format tu_json_format;
 extern const tu_format tu_csv_format;
@@ -44,6 +45,9 @@ extern const tu_format tu_alaw_format;
         &tu_flac24_format, &tu_ulaw_format, &tu_alaw_format
 
 bool tu_is_sound_format(const tu_format *format);
+
+/* HDF5 may begin with anything, as MATLAB's files do with text. */
+bool tu_hdf5_follows_user_block(tu_input *input);
 
 /* The format with this name, whatever its case; NULL, and no error, if none is written. */
 const tu_format *tu_format_named(const char *name);

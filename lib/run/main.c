@@ -11,6 +11,7 @@
 #include "call/help.h"
 #include "core/cpu.h"
 #include "core/interrupt.h"
+#include "core/library.h"
 #include "core/log.h"
 #include "core/shortage.h"
 #include "run/pipeline.h"
@@ -47,18 +48,39 @@ static void on_interrupt(int signal_number)
         die_of(signal_number);
 }
 
-/* Touching a mapped page beyond the end of its file raises SIGBUS. */
-static void on_bus_error(int signal_number)
+static void end_at_once(const char *cause)
 {
-    static const char cause[] = ": an input file shrank while it was being read\n";
     static atomic_flag is_reported = ATOMIC_FLAG_INIT;
-    (void)signal_number;
     while (atomic_flag_test_and_set(&is_reported))
         pause(); /* Another thread met it first, and is about to end the process. */
     prepare_for_sudden_end();
     if (write(STDERR_FILENO, program->name, strlen(program->name)) > 0)
-        (void)!write(STDERR_FILENO, cause, sizeof cause - 1);
+        (void)!write(STDERR_FILENO, cause, strlen(cause));
     _exit(failure_status ? failure_status : STATUS_FAILED);
+}
+
+/* Touching a mapped page beyond the end of its file raises SIGBUS. */
+static void on_bus_error(int signal_number)
+{
+    (void)signal_number;
+    end_at_once(": an input file shrank while it was being read\n");
+}
+
+static void on_crash(int signal_number)
+{
+    if (tu_library_excuse)
+        end_at_once(tu_library_excuse);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+/* A sanitizer's own handler stays. */
+static void handle_crash(int signal_number)
+{
+    struct sigaction before;
+    sigaction(signal_number, &(struct sigaction){.sa_handler = on_crash}, &before);
+    if (before.sa_handler != SIG_DFL)
+        sigaction(signal_number, &before, NULL);
 }
 
 /* Without SA_RESTART, so that an interrupt that is put off still ends a wait for input. */
@@ -72,6 +94,8 @@ static void handle_signals(void)
             signal(interrupts[i], SIG_IGN);
     }
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
+    handle_crash(SIGSEGV);
+    handle_crash(SIGFPE);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }

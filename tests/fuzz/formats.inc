@@ -8,6 +8,7 @@
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
+#include "format/volume/hdf5_parts.h"
 #include "io/bytes.h"
 #include "io/text_file.h"
 #include "io/unicode.h"
@@ -27,6 +28,32 @@ static bool parse_format(const fuzz_target *target, const tu_tensor *input)
             use_record(record);
     }
     return ok;
+}
+
+/* What libhdf5 leaves to us. The first byte chooses a heap of strings, with two places before it;
+ * or else a chunk of 64 bytes, and the filters that it has skipped. */
+static bool parse_hdf5_parts(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const tu_bytes bytes = tu_tensor_bytes(input);
+    if (bytes.size == 0)
+        return tu_fail("it has no choice");
+#ifdef TU_SONAME_HDF5
+    enum { LZF = 32000, CHUNK_SIZE = 64 };
+    const tu_bytes rest = tu_bytes_from(bytes, 1);
+    tu_hdf5_string places[2];
+    if (bytes.data[0] == 's' && rest.size >= sizeof places) {
+        memcpy(places, rest.data, sizeof places);
+        return use_tensor(tu_hdf5_look_up(rest, places, TU_SHAPE(2)));
+    }
+    const tu_hdf5_filters filters = {
+        4, {{H5Z_FILTER_FLETCHER32}, {H5Z_FILTER_SHUFFLE, 3}, {LZF}, {H5Z_FILTER_FLETCHER32}}};
+    tu_tensor *chunk = tu_tensor_new(TU_U8, TU_SHAPE(CHUNK_SIZE));
+    return chunk && tu_hdf5_unfilter(&filters, bytes.data[0], rest, chunk->data, CHUNK_SIZE) &&
+           use_tensor(chunk);
+#else
+    return true;
+#endif
 }
 
 /* Whichever kind of picture comes first. */

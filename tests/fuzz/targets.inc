@@ -25,6 +25,7 @@ static const fuzz_target targets[] = {
     {"encoding", parse_encoded},
     {"idx", parse_format, &tu_idx_format},
     {"nifti", parse_format, &tu_nifti_format},
+    {"hdf5-parts", parse_hdf5_parts},
     {"wav", parse_format, &tu_wav_format},
     {"flac", parse_format, &tu_flac_format, .may_fill_memory = true},
     {"ogg", parse_format, &tu_ogg_format},
