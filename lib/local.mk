@@ -344,6 +344,9 @@ library_sources = \
 	lib/expr/large_slabs.c \
 	lib/expr/parse.c \
 	lib/expr/rowwise.c \
+	lib/expr/space.c \
+	lib/expr/space.h \
+	lib/expr/space_subscripts.c \
 	lib/expr/syntax.h \
 	lib/expr/timing.c \
 	lib/expr/timing.h \
@@ -434,6 +437,8 @@ library_sources = \
 	lib/format/text/json_parse.c \
 	lib/format/text/json_text.h \
 	lib/format/text/json_write.c \
+	lib/format/text/space_summary.c \
+	lib/format/text/space_summary.h \
 	lib/format/text/statistics.c \
 	lib/format/text/statistics.h \
 	lib/format/text/summary.c \
@@ -1081,6 +1086,7 @@ library_sources = \
 	lib/tool/taugment.h \
 	lib/tool/taugment_emit.c \
 	lib/tool/taugment_map.c \
+	lib/tool/taugment_space.c \
 	lib/tool/tbatch.c \
 	lib/tool/tbox.c \
 	lib/tool/tbox.h \

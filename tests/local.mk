@@ -13,6 +13,7 @@ check_PROGRAMS = \
 test_files = \
 	tests/aarch64 \
 	tests/audit.bats \
+	tests/axes.bats \
 	tests/batch.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
@@ -243,6 +244,12 @@ test_files = \
 	tests/pictures.bats \
 	tests/preload/scarce_memory.c \
 	tests/python/audit.py \
+	tests/python/axes/__init__.py \
+	tests/python/axes/chains.py \
+	tests/python/axes/expressions.py \
+	tests/python/axes/files.py \
+	tests/python/axes/tools.py \
+	tests/python/axes/volume.py \
 	tests/python/coco.py \
 	tests/python/common/conv.py \
 	tests/python/common/dataset_files.py \

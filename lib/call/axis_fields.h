@@ -34,6 +34,9 @@ tu_space tu_field_space(const tu_call *call, const tu_field *field);
 tu_tensor *tu_tell_space(const tu_call *call, const tu_field *field, tu_tensor *result,
                          const tu_space *space);
 
+/* The result has the field's space if it has its shape. */
+tu_tensor *tu_tell_space_kept(const tu_call *call, const tu_field *field, tu_tensor *result);
+
 /* Its space has changed as by tu_space_resampled, and its rate by the same steps. */
 tu_tensor *tu_tell_resampled(const tu_call *call, const tu_field *field, tu_tensor *result,
                              const double *steps, const double *origins);
@@ -54,10 +57,10 @@ bool tu_map_setting_space(tu_record_hook *hook, const tu_call *call, tu_record *
 /* Whether the functions below have anything to follow. */
 bool tu_follows_space(const tu_call *call);
 
-/* The space of a field as the stage has set it, or else of a field or parameter as it came. NULL if
- * it has none; else it is valid until the scope ends. */
-const tu_space *tu_named_space(const tu_call *call, tu_record *record, const char *name,
-                               bool is_set);
+/* The space of a field as the stage has set it, or else of a field or parameter as it came. Any of
+ * the space's own fields that the stage has set take effect first. */
+bool tu_named_space(const tu_call *call, tu_record *record, const char *name, bool is_set,
+                    tu_space *space);
 
 /* The stage has set this field, which may be one of the space's own. The space may be NULL. */
 bool tu_tell_named_space(const tu_call *call, const char *name, const tu_space *space);
@@ -67,6 +70,9 @@ bool tu_check_space_field(const tu_call *call, const tu_record *record, const ch
 
 /* Notes the space of a parameter that the stage has just loaded. */
 bool tu_note_param_space(tu_stage *stage, const char *name, const tu_space *space);
+
+/* Whether any parameter of the stage, or of a call around it, has one. */
+bool tu_has_param_spaces(const tu_stage *stage);
 
 /* Fails if the parameter was read from a sound of another rate than the record's, or than that of
  * another which the stage has used. */

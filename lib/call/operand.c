@@ -185,7 +185,7 @@ static bool load_param_file(tu_stage *stage, const char *path)
 {
     const tu_record *whole = tu_read_record(path);
     const tu_record *record =
-        whole && tu_described_field(whole) ? tu_record_without_space(whole) : whole;
+        whole && tu_is_space_field(whole, "layout") ? tu_record_without_space(whole) : whole;
     for (size_t i = 0; record && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         const char *name = record->is_bare ? tu_path_stem(path) : field->name;

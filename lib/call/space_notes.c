@@ -6,6 +6,8 @@
 #include "call/stage.h"
 #include "core/element.h"
 
+enum { LAYOUT, SPACING }; /* Their places in tu_space_fields. */
+
 /* Of one call of a map. Spaces are kept by name in records, as the bytes of tensors. */
 typedef struct tu_space_notes {
     tu_space space; /* As the record came; then also its fields of those names. */
@@ -18,7 +20,6 @@ typedef struct tu_space_notes {
 
     tu_record *told;
     bool is_told[TU_SPACE_FIELD_COUNT]; /* The stage says that it has set this field. */
-    bool may_gain;
 } space_notes;
 
 static space_notes *notes_of(const tu_call *call)
@@ -154,7 +155,7 @@ static bool take_edits(const space_notes *self, const tu_record *record, tu_tens
         return true;
     }
     space->has_affine &= keeps_affine;
-    if (is_edited(self, record, "spacing")) {
+    if (is_edited(self, record, "spacing") && tu_record_get(record, "spacing")) {
         convert_affine(space, old.unit);
         tu_space_fit_affine(space);
     }
@@ -175,7 +176,7 @@ static bool check_told(const space_notes *self, const tu_record *record, const t
                        const tu_space *space)
 {
     const tu_shape *shape = &described->tensor->shape;
-    const tu_tensor *text = self->is_told[0] ? tu_record_get(record, "layout") : NULL;
+    const tu_tensor *text = self->is_told[LAYOUT] ? tu_record_get(record, "layout") : NULL;
     const char *layout =
         text && text->dtype == TU_TEXT && text->shape.rank == 0 ? tu_string_at(text, 0) : NULL;
     if (layout && *layout && !*space->layout && !layout[strspn(layout, "ntcdhwxyzNTCDHWXYZ")])
@@ -183,7 +184,7 @@ static bool check_told(const space_notes *self, const tu_record *record, const t
             "the layout '%s' must have one of the letters n t c d h w for each of the %d "
             "axes of %s, and only n twice",
             layout, shape->rank, described->name);
-    const tu_tensor *spacing = self->is_told[1] ? tu_record_get(record, "spacing") : NULL;
+    const tu_tensor *spacing = self->is_told[SPACING] ? tu_record_get(record, "spacing") : NULL;
     if (spacing && (*space->layout || tu_space_has_spacing(&self->space)) &&
         !tu_shape_equal(&spacing->shape, TU_SHAPE(shape->rank)))
         return tu_fail("spacing must have a number for each of the %d axes of %s, or nan, not the "
@@ -208,26 +209,34 @@ static bool is_as_written(const tu_tensor *value, const tu_tensor *old)
     return true;
 }
 
+/* What the user has set takes its proper type; what a tool has set or left right stays as it is. */
+static bool write_field(const space_notes *self, const tu_space *space, int index,
+                        tu_record *record)
+{
+    const char *name = tu_space_fields[index];
+    tu_tensor *value = tu_space_field(space, name);
+    if (!value)
+        return false;
+    const bool stays = !self->is_told[index] && (is_edited(self, record, name) ||
+                                                 is_as_written(value, tu_record_get(record, name)));
+    if (!(stays && tu_record_get(record, name)) && !tu_record_set(record, name, value))
+        return false;
+    tu_record_field(record, name)->is_result = false;
+    return true;
+}
+
 /* Fields of these names that never described anything are left alone. */
 static bool write_space(const space_notes *self, const tu_space *space, tu_record *record)
 {
-    const tu_space as_is = tu_main_space(record);
     bool has_removed = false;
     for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
         const char *name = tu_space_fields[i];
-        const tu_tensor *old = tu_record_get(record, name);
-        if (tu_space_has(space, name)) {
-            tu_tensor *value = tu_space_field(space, name);
-            if (!value ||
-                ((self->is_told[i] || !tu_space_has(&as_is, name) || !is_as_written(value, old)) &&
-                 !tu_record_set(record, name, value)))
-                return false;
-            tu_record_field(record, name)->is_result = false;
-        } else if (old && tu_space_has(&self->space, name) && !is_edited(self, record, name)) {
-            has_removed = true;
-            if (!tu_record_remove(record, name))
-                return false;
-        }
+        const bool is_stale = !tu_space_has(space, name) && tu_space_has(&self->space, name) &&
+                              tu_record_get(record, name) && !is_edited(self, record, name);
+        if (is_stale ? !tu_record_remove(record, name)
+                     : tu_space_has(space, name) && !write_field(self, space, i, record))
+            return false;
+        has_removed |= is_stale;
     }
     record->is_bare |= has_removed && record->fields.count == 1 && tu_record_get(record, "x");
     return true;
@@ -237,44 +246,43 @@ static bool write_space(const space_notes *self, const tu_space *space, tu_recor
 static const tu_field *subject_of(const space_notes *self, const tu_record *record)
 {
     const tu_field *field = tu_described_field(record);
-    for (size_t i = 0; !field && i < self->told->fields.count; i++)
-        field = tu_record_field(record, self->told->fields.items[i].name);
+    if (!field)
+        field = tu_record_main(record);
+    if (field)
+        return is_space_field(field->name) ? NULL : field;
     for (size_t i = 0; !field && i < self->came->fields.count; i++)
         field = tu_record_field(record, self->came->fields.items[i].name);
     return field;
 }
 
-/* A stage that makes its record anew has done with the old one's space. */
-static bool is_followed(const space_notes *self, const tu_record *record)
-{
-    return self->may_gain || tu_record_get(record, "layout") || tu_record_get(record, "spacing") ||
-           tu_record_get(record, "affine") || tu_record_get(record, "unit");
-}
-
 static bool update(const space_notes *self, tu_record *record)
 {
-    const tu_field *described = is_followed(self, record) ? subject_of(self, record) : NULL;
+    const tu_field *described = subject_of(self, record);
     if (!described)
         return true;
+    const tu_shape shape = described->tensor->shape;
     tu_space space = shared_with_results(self, record, described);
-    if (has_edits(self, record) && !(take_edits(self, record, described->tensor, &space) &&
-                                     check_told(self, record, described, &space)))
+    if ((has_edits(self, record) && !(take_edits(self, record, described->tensor, &space) &&
+                                      check_told(self, record, described, &space))) ||
+        !write_space(self, &space, record))
         return false;
-    return write_space(self, &space, record);
+    /* Without a main field, the new layout might be taken for another's. */
+    described = tu_described_field(record);
+    return !described || tu_shape_equal(&described->tensor->shape, &shape) ||
+           tu_record_drop_space(record);
 }
 
 static bool map_with_space(tu_record_hook *hook, const tu_call *call, tu_record *record,
-                           bool may_gain)
+                           bool follows_rate)
 {
     space_notes *self = tu_alloc(1, sizeof *self);
     if (!self || !tu_array_scoped(&self->tensors) || !(self->fields = tu_record_new()) ||
         !(self->came = tu_record_new()) || !(self->told = tu_record_new()) ||
         !take_stock(self, record))
         return false;
-    self->may_gain = may_gain;
     tu_call noted = *call;
     noted.axes = &(struct tu_axis_notes){call->axes ? call->axes->rate : NULL, self};
-    return (may_gain ? hook(&noted, record) : tu_map_with_rate(hook, &noted, record)) &&
+    return (follows_rate ? tu_map_with_rate(hook, &noted, record) : hook(&noted, record)) &&
            update(self, record);
 }
 
@@ -283,14 +291,14 @@ bool tu_map_with_axis_fields(tu_record_hook *hook, const tu_call *call, tu_recor
     if (tu_described_field(record)) {
         const tu_space space = tu_main_space(record);
         if (tu_space_is_known(&space))
-            return map_with_space(hook, call, record, false);
+            return map_with_space(hook, call, record, true);
     }
     return tu_map_with_rate(hook, call, record);
 }
 
 bool tu_map_setting_space(tu_record_hook *hook, const tu_call *call, tu_record *record)
 {
-    return notes_of(call) ? hook(call, record) : map_with_space(hook, call, record, true);
+    return notes_of(call) ? hook(call, record) : map_with_space(hook, call, record, false);
 }
 
 /* What stages tell */
@@ -325,6 +333,14 @@ tu_tensor *tu_tell_space(const tu_call *call, const tu_field *field, tu_tensor *
                : NULL;
 }
 
+tu_tensor *tu_tell_space_kept(const tu_call *call, const tu_field *field, tu_tensor *result)
+{
+    if (!notes_of(call) || !result || !tu_shape_equal(&result->shape, &field->tensor->shape))
+        return result;
+    const tu_space space = tu_field_space(call, field);
+    return tu_tell_space(call, field, result, &space);
+}
+
 tu_tensor *tu_note_space(const tu_call *call, const tu_field *field, tu_tensor *result,
                          const tu_space *space)
 {
@@ -334,6 +350,11 @@ tu_tensor *tu_note_space(const tu_call *call, const tu_field *field, tu_tensor *
 }
 
 /* For stages that follow spaces by themselves */
+
+bool tu_has_param_spaces(const tu_stage *stage)
+{
+    return stage && (stage->param_spaces || tu_has_param_spaces(stage->outer));
+}
 
 bool tu_note_param_space(tu_stage *stage, const char *name, const tu_space *space)
 {
@@ -354,10 +375,11 @@ static const tu_space *param_space(const tu_stage *stage, const char *name)
 /* Whether the layout and spacing that have been set are meant for the record as it is now. */
 static bool fit_already(const space_notes *self, const tu_record *record)
 {
+    if (!has_edits(self, record))
+        return false;
     const tu_space space = tu_main_space(record);
-    return has_edits(self, record) && tu_space_is_known(&space) &&
-           (!self->is_told[0] || *space.layout) &&
-           (!self->is_told[1] || tu_space_has_spacing(&space));
+    return tu_space_is_known(&space) && (!self->is_told[LAYOUT] || *space.layout) &&
+           (!self->is_told[SPACING] || tu_space_has_spacing(&space));
 }
 
 /* Later work follows what has been set, as if it were another stage. */
@@ -376,19 +398,22 @@ static bool start_again(space_notes *self, tu_record *record)
     return take_stock(self, record);
 }
 
-const tu_space *tu_named_space(const tu_call *call, tu_record *record, const char *name,
-                               bool is_set)
+bool tu_named_space(const tu_call *call, tu_record *record, const char *name, bool is_set,
+                    tu_space *space)
 {
     space_notes *self = notes_of(call);
+    *space = tu_space_unknown(0);
     if (!self || is_space_field(name))
-        return NULL;
-    if (!tu_record_get(record, name))
-        return param_space(call->stage, name);
+        return true;
     if (fit_already(self, record) && !start_again(self, record))
-        return NULL;
-    const tu_space *space = is_set ? unpacked(self->told, name) : NULL;
-    space = space ? space : unpacked(self->came, name);
-    return space && tu_space_is_known(space) ? space : NULL;
+        return false;
+    const tu_space *found = is_set ? unpacked(self->told, name) : NULL;
+    if (!found)
+        found = tu_record_get(record, name) ? unpacked(self->came, name)
+                                            : param_space(call->stage, name);
+    if (found)
+        *space = *found;
+    return true;
 }
 
 bool tu_check_space_field(const tu_call *call, const tu_record *record, const char *name)

@@ -174,15 +174,24 @@ tu_tensor *tu_space_field(const tu_space *space, const char *field)
 
 const char *const tu_space_fields[TU_SPACE_FIELD_COUNT] = {"layout", "spacing", "unit", "affine"};
 
-bool tu_record_set_space(tu_record *record, const tu_space *space)
+bool tu_record_add_space(tu_record *record, const tu_space *space)
 {
     for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
         const char *name = tu_space_fields[i];
-        if (!(tu_space_has(space, name) ? tu_record_set(record, name, tu_space_field(space, name))
-                                        : tu_record_remove(record, name)))
+        if (tu_space_has(space, name) && !tu_record_set(record, name, tu_space_field(space, name)))
             return false;
     }
     return true;
+}
+
+bool tu_record_set_space(tu_record *record, const tu_space *space)
+{
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        if (!tu_space_has(space, tu_space_fields[i]) &&
+            !tu_record_remove(record, tu_space_fields[i]))
+            return false;
+    }
+    return tu_record_add_space(record, space);
 }
 
 tu_record *tu_record_in_space(tu_tensor *tensor, const tu_space *space)
@@ -191,17 +200,53 @@ tu_record *tu_record_in_space(tu_tensor *tensor, const tu_space *space)
     return record && tu_record_set_space(record, space) ? record : NULL;
 }
 
+bool tu_is_space_field(const tu_record *record, const char *name)
+{
+    if (tu_choice_index(TU_SPACE_FIELDS, name) < 0)
+        return false;
+    const tu_space space = tu_main_space(record);
+    return tu_space_has(&space, name);
+}
+
+bool tu_is_bare_but_for_space(const tu_record *record)
+{
+    if (record->is_bare || !tu_record_get(record, "x") || !tu_is_space_field(record, "layout"))
+        return record->is_bare;
+    size_t count = 1;
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++)
+        count += tu_is_space_field(record, tu_space_fields[i]);
+    return count == record->fields.count;
+}
+
+bool tu_record_drop_space(tu_record *record)
+{
+    const bool is_bare = tu_is_bare_but_for_space(record);
+    const tu_space space = tu_main_space(record);
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        if (tu_space_has(&space, tu_space_fields[i]) &&
+            !tu_record_remove(record, tu_space_fields[i]))
+            return false;
+    }
+    record->is_bare = is_bare;
+    return true;
+}
+
 tu_record *tu_record_without_space(const tu_record *record)
 {
     tu_record *copy = tu_record_copy(record);
-    if (!copy)
-        return NULL;
-    const tu_space space = tu_main_space(record);
-    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        if (tu_space_has(&space, tu_space_fields[i]) && !tu_record_remove(copy, tu_space_fields[i]))
-            return NULL;
+    return copy && tu_record_drop_space(copy) ? copy : NULL;
+}
+
+bool tu_record_select_data(const tu_record *record, const tu_words *patterns, tu_words *names)
+{
+    if (!tu_record_select(record, patterns, names))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (!tu_is_space_field(record, names->items[i]) || tu_words_have(patterns, names->items[i]))
+            names->items[kept++] = names->items[i];
     }
-    copy->is_bare |=
-        tu_space_is_known(&space) && copy->fields.count == 1 && tu_record_get(copy, "x");
-    return copy;
+    /* A glob that matches nothing else was meant for them. */
+    names->count = kept > 0 ? kept : names->count;
+    return true;
 }

@@ -61,17 +61,32 @@ tu_space tu_main_space(const tu_record *record);
  * true of its tu_main_space. */
 bool tu_space_has(const tu_space *space, const char *field);
 
+/* Whether the record's field of this name does. */
+bool tu_is_space_field(const tu_record *record, const char *name);
+
 /* That field's value. */
 tu_tensor *tu_space_field(const tu_space *space, const char *field);
 
 /* Sets each field that the space tells, and removes the others. */
 bool tu_record_set_space(tu_record *record, const tu_space *space);
 
+/* The same, but it removes none. */
+bool tu_record_add_space(tu_record *record, const tu_space *space);
+
 /* A file's record: the tensor as x with those fields; bare if the space tells nothing. */
 tu_record *tu_record_in_space(tu_tensor *tensor, const tu_space *space);
 
 /* A copy without the fields that describe its axes, which is bare if only x is left. */
 tu_record *tu_record_without_space(const tu_record *record);
+
+/* The same in place. */
+bool tu_record_drop_space(tu_record *record);
+
+/* Whether the record is bare, or would be without them. */
+bool tu_is_bare_but_for_space(const tu_record *record);
+
+/* As tu_record_select, but a glob passes over them. */
+bool tu_record_select_data(const tu_record *record, const tu_words *patterns, tu_words *names);
 
 /* What becomes of a space */
 
@@ -95,6 +110,9 @@ tu_space tu_space_relabelled(const tu_space *space, const char *layout);
 
 /* What two tell alike, but for rounding. */
 tu_space tu_space_common(const tu_space *a, const tu_space *b);
+
+/* What any of these tells, and none contradicts. The letter n contradicts no other. */
+tu_space tu_space_agreed(const tu_space *spaces, size_t count);
 
 /* Whether both have the same value, or none, for this field. */
 bool tu_spaces_agree(const tu_space *a, const tu_space *b, const char *field);

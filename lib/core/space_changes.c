@@ -200,15 +200,70 @@ tu_space tu_space_common(const tu_space *a, const tu_space *b)
 {
     if (a->rank != b->rank || !tu_spaces_agree(a, b, "layout"))
         return tu_space_unknown(a->rank);
-    const bool has_one_unit = tu_spaces_agree(a, b, "unit");
+    const bool has_one_unit = strcmp(a->unit, b->unit) == 0;
     tu_space result = *a;
     result.has_affine &= has_one_unit && tu_spaces_agree(a, b, "affine");
     for (int axis = 0; axis < a->rank; axis++) {
         if (!is_close(a->spacing[axis], b->spacing[axis], a->spacing[axis]) ||
             (!has_one_unit && a->layout[axis] != 't'))
             result.spacing[axis] = NAN;
+        if (column_of(a, axis) >= 0 && isnan(result.spacing[axis]) != isnan(a->spacing[axis]))
+            result.has_affine = false;
     }
     return tidied(result);
+}
+
+static void fill_gaps(tu_space *space, const tu_space *other)
+{
+    const bool had_layout = *space->layout;
+    for (int axis = 0; axis < space->rank; axis++) {
+        if (other->layout[axis] && (!had_layout || space->layout[axis] == 'n'))
+            space->layout[axis] = other->layout[axis];
+        if (isnan(space->spacing[axis]))
+            space->spacing[axis] = other->spacing[axis];
+    }
+    if (!*space->unit)
+        memcpy(space->unit, other->unit, sizeof space->unit);
+}
+
+/* An affine is for all of the spatial axes, so one that has fewer says nothing. */
+static bool has_affine_for(const tu_space *space, const tu_space *all)
+{
+    for (int axis = 0; axis < all->rank; axis++) {
+        if (column_of(space, axis) != column_of(all, axis))
+            return false;
+    }
+    return space->has_affine;
+}
+
+tu_space tu_space_agreed(const tu_space *spaces, size_t count)
+{
+    tu_space all = tu_space_unknown(count > 0 ? spaces->rank : 0);
+    for (size_t i = 0; i < count; i++) {
+        if (spaces[i].rank != all.rank)
+            return tu_space_unknown(0);
+        fill_gaps(&all, &spaces[i]);
+    }
+    if (*all.layout && !tu_is_layout(all.layout))
+        return tu_space_unknown(all.rank);
+    for (size_t i = 0; i < count && !all.has_affine; i++) {
+        all.has_affine = has_affine_for(&spaces[i], &all);
+        memcpy(all.affine, spaces[i].affine, sizeof all.affine);
+    }
+    tu_space agreed = all;
+    for (size_t i = 0; i < count; i++) {
+        tu_space own = spaces[i];
+        if (!has_affine_for(&own, &all)) {
+            own.has_affine = all.has_affine;
+            memcpy(own.affine, all.affine, sizeof own.affine);
+        }
+        fill_gaps(&own, &all);
+        /* The unit may have gone with the last spacing that was agreed on. */
+        if (!*agreed.unit)
+            memcpy(agreed.unit, all.unit, sizeof agreed.unit);
+        agreed = tu_space_common(&agreed, &own);
+    }
+    return agreed;
 }
 
 void tu_space_fit_affine(tu_space *space)

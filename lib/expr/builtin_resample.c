@@ -4,6 +4,7 @@
 #include "core/element.h"
 #include "core/tape.h"
 #include "expr/builtins.h"
+#include "expr/space.h"
 #include "kernel/filter.h"
 #include "op/cast.h"
 #include "op/layout.h"
@@ -115,6 +116,36 @@ static bool read_choices(const tu_arguments *call, resize_choices *choices)
     return true;
 }
 
+/* Rounding down takes a position back, on average, by this much of a cell. */
+static double rounding_shift(int64_t old_length, int64_t length)
+{
+    int64_t divisor = length;
+    for (int64_t rest = old_length % length; rest > 0;) {
+        const int64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return (1 - (double)divisor / (double)length) / 2;
+}
+
+static tu_space resized_space(const tu_space *old, const tu_shape *shape, const tu_resizing *how,
+                              int mode)
+{
+    tu_space space = *old;
+    for (int axis = 0; axis < space.rank; axis++) {
+        const tu_resize_axis *own = &how->axes[axis];
+        if (!(how->resized >> axis & 1) || own->length == 0)
+            continue;
+        const double step =
+            mode == AREA ? (double)shape->dim[axis] / (double)own->length : own->step;
+        const double origin = mode == AREA         ? (step - 1) / 2
+                              : mode == TU_NEAREST ? -rounding_shift(shape->dim[axis], own->length)
+                                                   : own->origin;
+        space = tu_space_along(&space, axis, step > 0 ? step : NAN, origin);
+    }
+    return space;
+}
+
 tu_value *tu_call_resize(const tu_arguments *call)
 {
     tu_tensor *x = tu_argument_tensor(call, 0);
@@ -138,7 +169,13 @@ tu_value *tu_call_resize(const tu_arguments *call)
         how.resized |= 1U << axis;
         shape.dim[axis] = how.axes[axis].length;
     }
-    return tu_value_of(choices.mode == AREA ? tu_resize_by_means(x, &shape) : tu_resize(x, &how));
+    tu_value *result =
+        tu_value_of(choices.mode == AREA ? tu_resize_by_means(x, &shape) : tu_resize(x, &how));
+    if (result && call->values[0]->space) {
+        const tu_space space = resized_space(call->values[0]->space, &x->shape, &how, choices.mode);
+        tu_give_space(result, &space);
+    }
+    return result;
 }
 
 /* Gives x the batch axis and the channels that it lacks, and takes them from the result. */

@@ -3,6 +3,7 @@
 #include "core/arrangement.h"
 #include "expr/functions.h"
 #include "expr/large.h"
+#include "expr/space.h"
 #include "expr/timing.h"
 #include "expr/tuple.h"
 #include "op/array/index.h"
@@ -37,8 +38,10 @@ static tu_value *assign(const tu_evaluation *run, const tu_syntax *node, tu_valu
         tensor = value->term->tensor = tu_as_stored(tu_seekable(tensor));
     if (!tensor)
         return NULL;
-    tu_tensor *stored =
-        value->is_weak && tu_is_inexact(tensor->dtype) ? narrow_numbers(NULL, tensor) : tensor;
+    const bool is_exact = tensor->shape.rank > 0 && tu_choice_index("spacing|affine", name) >= 0;
+    tu_tensor *stored = value->is_weak && tu_is_inexact(tensor->dtype) && !is_exact
+                            ? narrow_numbers(NULL, tensor)
+                            : tensor;
     /* Only what may be looked up here is kept: anything else would hold its memory for nothing. */
     const bool is_kept = value->is_weak || !env->assign;
     if (!stored || (is_kept && !tu_record_set(run->assigned, name, stored)))
@@ -70,6 +73,19 @@ static bool as_subscript(tu_value *value, tu_subscript *subscript)
            (parts[1]->kind == TU_VALUE_NONE || tu_value_integer(parts[1], &subscript->stop));
 }
 
+static tu_value *view_of(tu_value *object, const tu_subscript *subscripts, size_t count)
+{
+    tu_view view;
+    if (!tu_value_view(object, &view) || !tu_view_index(&view, subscripts, count))
+        return NULL;
+    tu_value *result = tu_value_of_view(&view);
+    if (object->is_weak)
+        result = tu_value_weakened(result);
+    if (result && count == 1 && subscripts[0].kind == TU_SUBSCRIPT_SLICE)
+        result->tuple = object->tuple;
+    return result;
+}
+
 static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
 {
     tu_value *object = operands->items[0];
@@ -81,7 +97,6 @@ static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
         return NULL;
     const size_t count = given->count;
     tu_subscript *subscripts = tu_alloc(count, sizeof *subscripts);
-    tu_view view;
     if (!subscripts)
         return NULL;
     for (size_t i = 0; i < count; i++) {
@@ -91,13 +106,8 @@ static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
     tu_value *result = NULL;
     if (tu_stored_value(object) && !tu_subscript_stored(object, subscripts, count, &result))
         return NULL;
-    if (result || !tu_value_view(object, &view))
-        return result;
-    result = tu_view_index(&view, subscripts, count) ? tu_value_of_view(&view) : NULL;
-    if (object->is_weak)
-        result = tu_value_weakened(result);
-    if (result && count == 1 && subscripts[0].kind == TU_SUBSCRIPT_SLICE)
-        result->tuple = object->tuple;
+    result = result ? result : view_of(object, subscripts, count);
+    tu_follow_subscripts(object, given, subscripts, result);
     return result;
 }
 
@@ -185,6 +195,8 @@ tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)
     tu_value *value = combine(run, node, operands);
     if (value && run->env->timing)
         tu_follow_time(run->env, node, operands, value);
+    if (value && run->env->get_space && !tu_follow_space(run->env, node, operands, value))
+        value = NULL;
     return value ? value : tu_blame_span(run->text, node->span);
 }
 

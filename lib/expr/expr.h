@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "core/section.h"
 #include "core/sound.h"
+#include "core/space.h"
 
 typedef struct tu_expr tu_expr;
 
@@ -27,6 +28,10 @@ typedef struct {
 
     /* If not NULL, gives the place of a name's timing, or NULL; an assignment changes it. */
     tu_timing *(*timing)(void *context, const char *name, bool is_assigned);
+
+    /* If not NULL, they give a name's space, and take that of an assignment, which may be NULL. */
+    bool (*get_space)(void *context, const char *name, tu_space *space);
+    bool (*set_space)(void *context, const char *name, const tu_space *space);
 } tu_expr_env;
 
 /* A program that the scope owns. A mistake is a usage error that points at its place. */

@@ -4,6 +4,7 @@
 #define TU_EXPR_VALUE_H
 
 #include "core/sound.h"
+#include "core/space.h"
 #include "op/array/term.h"
 #include "op/array/view.h"
 
@@ -32,6 +33,7 @@ typedef struct tu_value {
     size_t count;
     tu_tuple_kind tuple;
     tu_timing timing;
+    const tu_space *space; /* NULL if it has none. */
 } tu_value;
 
 tu_value *tu_value_of_term(tu_term *term);

@@ -1,5 +1,7 @@
 #include "op/spatial.h"
 
+#include <string.h>
+
 #include "op/layout.h"
 
 tu_spatial_axes tu_spatial_axes_of(const char *layout)
@@ -10,6 +12,42 @@ tu_spatial_axes tu_spatial_axes_of(const char *layout)
             axes.axis[axes.count++] = axis;
     }
     return axes;
+}
+
+/* The last of the spatial letters stay spatial, and become the last of d, h and w. */
+static bool keep_spatial(char *layout, int count)
+{
+    const tu_spatial_axes axes = tu_spatial_axes_of(layout);
+    if (axes.count == 0 || axes.count < count)
+        return false;
+    int kept = 0;
+    for (const char *letter = "whd"; count > 0 && *letter; letter++) {
+        char *found = strchr(layout, *letter);
+        if (found)
+            *found = (char)(kept < count ? "WHD"[kept++] : 't');
+    }
+    for (char *at = layout; *at; at++)
+        *at = (char)(*at == 'W' ? 'w' : *at == 'H' ? 'h' : *at == 'D' ? 'd' : *at);
+    return true;
+}
+
+const char *tu_plain_layout(const tu_space *space, int spatial_count, char first_choice)
+{
+    char *layout = *space->layout ? tu_sprintf("%s", space->layout) : NULL;
+    if (!layout || !keep_spatial(layout, spatial_count))
+        return NULL;
+    for (char *at = layout + strlen(layout); at-- > layout;) {
+        if (*at != 't' && (*at != 'n' || strchr(layout, 'n') == at))
+            continue;
+        /* Of two that are open, the later is c. */
+        const bool is_last_open = strchr(layout, 't') == at;
+        const bool takes_n =
+            !strchr(layout, 'n') && (strchr(layout, 'c') || (first_choice == 'n' && is_last_open));
+        if (!takes_n && strchr(layout, 'c'))
+            return NULL;
+        *at = takes_n ? 'n' : 'c';
+    }
+    return layout;
 }
 
 /* The other axes, and then the spatial ones. */

@@ -15,6 +15,11 @@ typedef struct {
 
 tu_spatial_axes tu_spatial_axes_of(const char *layout);
 
+/* A space's layout for a tool that knows only n c d h w, each once, and works on so many spatial
+ * axes, or on all for 0. Any other axis becomes `first_choice`, which is n or c, or else the other
+ * of those. NULL, and no error, if that cannot be done. The scope owns it. */
+const char *tu_plain_layout(const tu_space *space, int spatial_count, char first_choice);
+
 /* The tensor as N,D,H,W: all other axes in the first, and 1 for each spatial axis that it lacks,
  * ahead of those that it has. */
 tu_tensor *tu_gather_volumes(tu_tensor *x, const tu_spatial_axes *axes);

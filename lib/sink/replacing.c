@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "core/space.h"
 #include "format/npy/npy.h"
 #include "format/reader.h"
 #include "format/registry.h"
@@ -61,10 +62,47 @@ static bool check_heading(const tu_format *format, const char *path, const tu_re
            tu_fail_usage("%s would lose its header; write to another file", path);
 }
 
+/* The first field of its space that the file has, and would not get again; else NULL. */
+static const char *lost_with(const tu_format *format, const char *path, const tu_record *record)
+{
+    const tu_tensor *result =
+        format->holds_all_fields || format == &tu_npy_format ? NULL : tu_record_result(record);
+    const tu_space space = result ? tu_record_space(record, result) : tu_main_space(record);
+    tu_reader *reader = space.has_affine && *space.unit ? NULL : tu_reader_open(path, NULL);
+    tu_record *old = NULL;
+    if (!reader || !tu_reader_next(reader, &old) || !old || !tu_is_space_field(old, "layout"))
+        return NULL;
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
+        if (tu_is_space_field(old, tu_space_fields[i]) && !tu_space_has(&space, tu_space_fields[i]))
+            return tu_space_fields[i];
+    }
+    return NULL;
+}
+
+/* After a pipe, nothing tells whether the file was the input or is an old output. */
+static bool check_space(const tu_format *format, const char *path, const tu_record *record)
+{
+    const bool is_for_volumes =
+        format->takes_stored && !format->holds_all_fields && format != &tu_npy_format;
+    if (!path || tu_table_format(format) ||
+        !(is_for_volumes || format->holds_all_fields || format == &tu_npy_format) ||
+        !tu_is_plain_file(path) || access(path, R_OK) != 0)
+        return true;
+    const bool is_input = tu_is_own_input(path, record);
+    const char *lost =
+        is_input || (is_for_volumes && !record->from.file) ? lost_with(format, path, record) : NULL;
+    if (lost && !is_input)
+        tu_warn("%s had a field %s, which the new contents lack", path, lost);
+    return !lost || !is_input ||
+           tu_fail_usage("%s would lose its %s; write to another file, or set the field with tmath",
+                         path, lost);
+}
+
 bool tu_check_replacing(const tu_format *format, const char *path, const tu_record *record)
 {
     TU_SCOPE;
     return check_fields(format, path, record) && check_heading(format, path, record) &&
+           check_space(format, path, record) &&
            (!format->check_replacing || !tu_is_plain_file(path) || access(path, R_OK) != 0 ||
             format->check_replacing(path, record, tu_is_own_input(path, record)));
 }
@@ -76,7 +114,8 @@ bool tu_write_replacing(const tu_format *format, tu_output *output, const char *
     tu_reader *old = format == &tu_npy_format ? open_old(format, path, record) : NULL;
     const tu_npy_header *table = old ? table_behind(old, record) : NULL;
     if (table)
-        return tu_npy_write_table(output, record, &table->shape);
+        return check_space(format, path, record) &&
+               tu_npy_write_table(output, record, &table->shape);
     if (record->metadata && format == &tu_json_format && tu_is_plain_file(path))
         tu_warn("JSON has no place for the input's metadata; .npz and .npys keep it");
     return tu_check_replacing(format, path, record) && format->write(output, record);

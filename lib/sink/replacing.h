@@ -9,7 +9,7 @@ bool tu_is_own_input(const char *path, const tu_record *record);
 
 /* Writes the first record of the file at `path`, which may be NULL. If the record's fields came
  * from that file, a structured .npy stays one, and any other format for one tensor is refused, as
- * is a table that would lose its header. */
+ * is a table that would lose its header, or a volume its axes. */
 bool tu_write_replacing(const tu_format *format, tu_output *output, const char *path,
                         const tu_record *record);
 

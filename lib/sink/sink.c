@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/hash.h"
+#include "core/space.h"
 #include "core/stored.h"
 #include "format/image/frames.h"
 #include "format/registry.h"
@@ -268,6 +269,22 @@ static const tu_record *suit_table(tu_sink *sink, const tu_record *record)
     return sink->table ? tu_table_without_pictures(sink->table, record) : record;
 }
 
+/* These formats have no place for the axes of a tensor. JSON has, but there a lone array would turn
+ * into an object. */
+static const tu_record *suit_axes(const tu_sink *sink, const tu_record *record)
+{
+    const bool drops = sink->format == &tu_safetensors_format || tu_table_format(sink->format) ||
+                       (sink->format == &tu_json_format && tu_is_bare_but_for_space(record));
+    const tu_field *described =
+        drops && tu_is_space_field(record, "layout") ? tu_described_field(record) : NULL;
+    for (size_t i = 0; described && i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        if (field->is_result && tu_is_space_field(record, field->name))
+            return record;
+    }
+    return described ? tu_record_without_space(record) : record;
+}
+
 /* Of the stored tensors, a format for one reads only that. */
 static const tu_record *settled_for(const tu_sink *sink, const tu_record *record)
 {
@@ -287,7 +304,8 @@ static const tu_record *settled_for(const tu_sink *sink, const tu_record *record
 
 bool tu_sink_write(tu_sink *sink, const tu_record *record)
 {
-    record = settled_for(sink, suit_table(sink, record));
+    record = suit_axes(sink, record);
+    record = record ? settled_for(sink, suit_table(sink, record)) : NULL;
     if (!record)
         return false;
     if (sink->stacker && sink->records == 0 &&

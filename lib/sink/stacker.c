@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/deferred.h"
+#include "core/space.h"
 #include "format/npy/header.h"
 #include "format/registry.h"
 #include "sink/blanks.h"
@@ -30,6 +31,7 @@ struct tu_stacker {
     column *columns;
     tensor_list carried[TU_CARRIED_FIELDS]; /* In memory too; NULL where a record lacks one. */
     int64_t count;
+    tu_space space;     /* What all records have in common. */
     size_t header_size; /* Not 0 if the rows go straight into a .npy file. */
 };
 
@@ -163,12 +165,13 @@ static bool hold_carried(tu_stacker *stacker, const tu_record *record)
 
 bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
 {
-    if (!stacker->format->holds_all_fields) {
-        record = tu_record_bare(tu_record_result(record));
-        if (!record)
-            return false;
-    }
-    if (!(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
+    tu_tensor *result = stacker->format->holds_all_fields ? NULL : tu_record_result(record);
+    const tu_space space = result ? tu_record_space(record, result) : tu_main_space(record);
+    if (!stacker->format->holds_all_fields)
+        record = tu_record_bare(result);
+    else if (tu_space_is_known(&space))
+        record = tu_record_without_space(record);
+    if (!record || !(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
         return false;
     for (size_t i = 0; i < stacker->first->fields.count; i++) {
         const char *name = stacker->first->fields.items[i].name;
@@ -178,6 +181,7 @@ bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
     }
     if (!hold_carried(stacker, record))
         return false;
+    stacker->space = stacker->count == 0 ? space : tu_space_common(&stacker->space, &space);
     stacker->count++;
     return true;
 }
@@ -237,7 +241,8 @@ bool tu_stacker_finish(tu_stacker *stacker, tu_record **stacked)
         if (!tu_record_set(record, field->name, join(&stacker->columns[i], field->tensor, &shape)))
             return false;
     }
-    if (!record || !join_carried(stacker, record))
+    const tu_space space = tu_space_expanded(&stacker->space, 0);
+    if (!record || !join_carried(stacker, record) || !tu_record_add_space(record, &space))
         return false;
     *stacked = record;
     return true;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "call/axis_fields.h"
 #include "call/draws.h"
 #include "call/options.h"
 #include "core/carried.h"
@@ -79,7 +80,7 @@ static const tu_option options[] = {
          "Default: 1."),
     {"layout", TU_OPTION_TEXT, AT(layout), "L",
      "The image's axes: chw for a volume whose slices are treated alike, nhw for a batch of grey "
-     "images, or any other order of n, h, w and c."},
+     "images, or any other order of n, h, w and c. Default: the record's layout."},
     {"method", TU_OPTION_CHOICE, AT(plan.sampling.filter), "bilinear|nearest|bicubic|lanczos|area",
      "How to interpolate the image.", "bilinear"},
     {"no-antialias", TU_OPTION_FLAG, AT(no_antialias), NULL,
@@ -255,6 +256,11 @@ static bool map(const tu_call *call, tu_record *record)
     return tu_taugment_apply(call, &((const taugment *)call->state)->plan, record);
 }
 
+static bool map_emitted(const tu_call *call, tu_record *record)
+{
+    return tu_described_field(record) ? tu_map_setting_space(map, call, record) : map(call, record);
+}
+
 static bool map_earlier(const tu_call *call, tu_record *record)
 {
     return tu_taugment_apply(call, &((const taugment *)call->state)->earlier, record);
@@ -286,7 +292,7 @@ static bool setup(tu_stage *stage)
         stage->hooks = (tu_hooks){.map = self->earlier.steps.count > 0 ? map_earlier : NULL,
                                   .push = tu_taugment_push,
                                   .finish = tu_taugment_finish,
-                                  .map_emitted = map};
+                                  .map_emitted = map_emitted};
     return true;
 }
 

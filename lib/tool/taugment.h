@@ -3,6 +3,7 @@
 #define TU_TOOL_TAUGMENT_H
 
 #include "call/stage.h"
+#include "core/space.h"
 #include "op/image/augment.h"
 
 enum { POOL_SIZE = 16 };
@@ -29,6 +30,12 @@ typedef struct {
 
 /* The fields to work on. */
 bool tu_taugment_images(const tu_call *call, const tu_record *record, tu_words *images);
+
+/* That of --layout, else the record's as far as it suits a picture, else NULL. */
+const char *tu_taugment_layout(const tu_call *call, const tu_record *record, const char *field);
+
+/* What is left of the space after the matrices of TU_MOVES_MADE: one, or one for each image. */
+tu_space tu_taugment_space(const tu_space *space, const char *layout, const tu_tensor *moves);
 
 /* Takes them through a plan. The record may be a bundle. */
 bool tu_taugment_apply(const tu_call *call, const tu_plan *plan, tu_record *record);

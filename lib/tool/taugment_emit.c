@@ -83,7 +83,8 @@ static const char *key_or_position(const tu_call *call, const tu_record *record)
 static bool offer_boxes(const tu_call *call, tu_record *record, const char *name)
 {
     taugment *self = call->state;
-    const tu_record *usual = tu_from_image_layout(record, name, self->layout);
+    const tu_record *usual =
+        tu_from_image_layout(record, name, tu_taugment_layout(call, record, name));
     const tu_tensor *boxes = usual ? tu_need_sound_boxes(record) : NULL;
     const char *key = boxes ? key_or_position(call, record) : NULL;
     if (!key)
@@ -110,14 +111,15 @@ bool tu_taugment_push(const tu_call *call, tu_record *record)
         tu_taugment_images(call, record, &names) ? tu_need_images(record, names.items[0]) : NULL;
     if (!image)
         return false;
-    const bool is_batch = tu_is_image_batch(image, self->layout);
+    const char *layout = tu_taugment_layout(call, record, names.items[0]);
+    const bool is_batch = tu_is_image_batch(image, layout);
     if (!self->crops_boxes)
         return offer(call, record, is_batch);
     if (is_batch)
         return tu_fail(
             "--crop-boxes takes single images; put it before tbatch, or after tbatch --split");
     for (size_t i = 0; i < names.count; i++) {
-        if (tu_role_of_picture(record, names.items[i], self->layout) != TU_ANNOTATED_PICTURE)
+        if (tu_role_of_picture(record, names.items[i], layout) != TU_ANNOTATED_PICTURE)
             return tu_fail("--crop-boxes: the boxes are those of the original picture, not of %s",
                            names.items[i]);
     }

@@ -1,6 +1,7 @@
 /* One record through taugment's steps: which fields take them, and what follows each. */
 #include <string.h>
 
+#include "call/axis_fields.h"
 #include "core/carried.h"
 #include "format/image/deferred.h"
 #include "op/image/bundle.h"
@@ -48,12 +49,16 @@ typedef struct {
     tu_plan plan;
     const char *layout;
     const char *name;
+    const char *result_name;
+    tu_space space;
 } job;
 
-static job job_for(const tu_call *call, const tu_plan *plan, const char *name)
+static job job_for(const tu_call *call, const tu_plan *plan, const tu_record *record,
+                   const char *name)
 {
     const taugment *self = call->state;
-    job work = {call, *plan, self->layout, name};
+    job work = {call, *plan, tu_taugment_layout(call, record, name),
+                name, name,  tu_record_space(record, tu_record_get(record, name))};
     if (strcmp(name, "mask") == 0)
         work.plan.sampling =
             (tu_sampling){TU_FILTER_NEAREST, !self->no_antialias, {&plan->following.mask_fill, 1}};
@@ -71,6 +76,28 @@ static tu_record *augment_images(const job *work, tu_record *const *sources)
     return tu_augment_batch(&work->plan, sources[0], work->name, row_random, &draws);
 }
 
+/* The space's fields are kept out of the way, as a batch would take them apart. */
+static tu_record *augment_in_space(const job *work, tu_record **sources)
+{
+    if (!tu_space_is_known(&work->space))
+        return augment_images(work, sources);
+    for (int64_t i = 0; i < tu_plan_sources(&work->plan) && sources[i]; i++) {
+        if (!(sources[i] = tu_record_without_space(sources[i])))
+            return NULL;
+    }
+    tu_record *result = tu_record_set(sources[0], TU_MOVES_MADE, tu_tensor_zeros(TU_F64, TU_SCALAR))
+                            ? augment_images(work, sources)
+                            : NULL;
+    if (!result)
+        return NULL;
+    const tu_space space =
+        tu_taugment_space(&work->space, work->layout, tu_record_get(result, TU_MOVES_MADE));
+    return tu_record_remove(result, TU_MOVES_MADE) &&
+                   tu_tell_named_space(work->call, work->result_name, &space)
+               ? result
+               : NULL;
+}
+
 static tu_record *augment_field(const job *work, tu_record *const *sources)
 {
     const char *name = work->name;
@@ -83,7 +110,7 @@ static tu_record *augment_field(const job *work, tu_record *const *sources)
         if (!(usual[i] = tu_from_image_layout(sources[i], name, work->layout)))
             return NULL;
     }
-    tu_record *result = augment_images(work, usual);
+    tu_record *result = augment_in_space(work, usual);
     return result && tu_to_image_layout(result, name, work->layout) ? result : NULL;
 }
 
@@ -170,6 +197,7 @@ static bool augment_beside(job work, tu_record *record, const char *into, bool b
         return tu_fail("no matrix describes --%s, but the trace of --into leads to %s; -f image "
                        "works on the original",
                        untraceable, work.name);
+    work.result_name = into;
     work.plan.traces = begins;
     work.plan.tells_target_size = true;
     tu_record *alone = isolate(&work, record);
@@ -193,37 +221,35 @@ static bool augment_into(const tu_call *call, const tu_plan *plan, tu_record *re
     if (names->count > 1)
         return tu_fail("--into has room for one result, but -f names %zu fields", names->count);
     const char *name = names->items[0];
-    const bool begins = tu_role_of_picture(record, name, self->layout) != TU_RESULT_PICTURE;
+    job work = job_for(call, plan, record, name);
+    const bool begins = tu_role_of_picture(record, name, work.layout) != TU_RESULT_PICTURE;
     /* An original in x takes the name by which later stages know it. */
     if (begins && strcmp(name, "x") == 0 && !tu_record_get(record, "image")) {
-        if (!tu_from_image_layout(record, "x", self->layout) ||
+        if (!tu_from_image_layout(record, "x", work.layout) ||
             !pass_picture(record, "x", record, "image") || !remove_picture(record, "x"))
             return false;
-        name = "image";
+        work.name = "image";
     }
-    return augment_beside(job_for(call, plan, name), record, self->into, begins);
+    return augment_beside(work, record, self->into, begins);
 }
 
 static bool augment_in_place(const tu_call *call, const tu_plan *plan, tu_record *const *sources,
                              const tu_words *names)
 {
-    const taugment *self = call->state;
     tu_record *record = sources[0];
     tu_picture_role *roles = tu_alloc(names->count, sizeof *roles);
-    if (!roles)
+    job *jobs = tu_alloc(names->count, sizeof *jobs);
+    if (!roles || !jobs)
         return false;
     size_t first = names->count;
     for (size_t i = names->count; i-- > 0;) {
-        roles[i] = tu_role_of_picture(record, names->items[i], self->layout);
+        jobs[i] = job_for(call, plan, record, names->items[i]);
+        roles[i] = tu_role_of_picture(record, names->items[i], jobs[i].layout);
         first = roles[i] == TU_ANNOTATED_PICTURE ? i : first;
     }
-    tu_record *result = record;
-    if (first < names->count) {
-        const job leader = job_for(call, plan, names->items[first]);
-        result = augment_annotated(&leader, sources);
-    }
+    tu_record *result = first < names->count ? augment_annotated(&jobs[first], sources) : record;
     for (size_t i = 0; result && i < names->count; i++) {
-        const job work = job_for(call, plan, names->items[i]);
+        const job work = jobs[i];
         const bool is_traced = roles[i] == TU_RESULT_PICTURE && tu_has_result_beside(result);
         if (i != first && !(is_traced ? augment_beside(work, result, work.name, false)
                                       : augment_further(&work, sources, result)))
@@ -236,7 +262,7 @@ static bool decode_what_is_read(const tu_call *call, const tu_plan *plan, tu_rec
                                 const tu_words *images)
 {
     const taugment *self = call->state;
-    for (size_t i = 0; !self->layout && i < images->count; i++) {
+    for (size_t i = 0; !self->layout && !tu_described_field(record) && i < images->count; i++) {
         const tu_tensor *picture = tu_record_get(record, images->items[i]);
         tu_region region;
         if (!tu_is_deferred(picture))

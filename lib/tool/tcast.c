@@ -175,7 +175,7 @@ static bool select_floats(const tu_call *call, const tu_record *record, tu_words
     const tu_words *chosen = &call->stage->common.fields;
     tu_words found = {0};
     if (record->fields.count > 0 &&
-        !tu_record_select(record, chosen->count ? chosen : &(tu_words){&all, 1}, &found))
+        !tu_record_select_data(record, chosen->count ? chosen : &(tu_words){&all, 1}, &found))
         return false;
     *names = (tu_words){found.items, 0};
     for (size_t i = 0; i < found.count; i++) {
@@ -207,7 +207,7 @@ static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_fi
     const tu_dtype from = field->tensor->dtype;
     const bool listens = tu_is_wave(record, field) &&
                          (tu_is_integer(self->cast.to) || from == TU_I64 || from == TU_U64);
-    if (!listens && (!self->floats || record->is_bare))
+    if (!listens && (!self->floats || tu_is_bare_but_for_space(record)))
         *cuts = tu_plan_elementwise(field->tensor, has_channels);
     return true;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/space.h"
 #include "format/reader.h"
 #include "format/text/summary.h"
 #include "op/difference.h"
@@ -131,6 +132,18 @@ static bool compare_field(const pair *at, const char *name)
     return report(at, name, what);
 }
 
+/* Axes differ only where both sides tell of them, and by more than a file's rounding. */
+static bool is_settled_by_spaces(const pair *at, const char *name)
+{
+    const bool is_told[2] = {tu_is_space_field(at->sides[0], name),
+                             tu_is_space_field(at->sides[1], name)};
+    if (!is_told[0] || !is_told[1])
+        return (is_told[0] || is_told[1]) && !tu_record_get(at->sides[is_told[0]], name);
+    const tu_space first = tu_main_space(at->sides[0]);
+    const tu_space second = tu_main_space(at->sides[1]);
+    return tu_spaces_agree(&first, &second, name);
+}
+
 static bool compare_records(const pair *at)
 {
     tu_record *both = tu_record_copy(at->sides[0]);
@@ -144,7 +157,9 @@ static bool compare_records(const pair *at)
     if (!both || !tu_record_select(both, chosen, &names))
         return tu_fail_in("record %" PRId64, at->position);
     for (size_t i = 0; i < (chosen->count > 0 ? names.count : both->fields.count); i++) {
-        if (!compare_field(at, chosen->count > 0 ? names.items[i] : both->fields.items[i].name))
+        const char *name = chosen->count > 0 ? names.items[i] : both->fields.items[i].name;
+        if ((tu_words_have(chosen, name) || !is_settled_by_spaces(at, name)) &&
+            !compare_field(at, name))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "call/axis_fields.h"
 #include "call/stage.h"
 #include "core/hash.h"
 #include "op/dist/dist.h"
@@ -165,8 +166,14 @@ static tu_tensor *compute(const tu_call *call, const tu_record *record, const ch
 
 static tu_tensor *compute_field(const tu_call *call, const tu_record *record, const tu_field *field)
 {
-    const bool takes_values = tu_dist_takes_values(((const tdist *)call->state)->dist.verb);
-    return compute(call, record, field->name, takes_values ? field->tensor : NULL);
+    const tdist *self = call->state;
+    const bool takes_values = tu_dist_takes_values(self->dist.verb);
+    bool is_made_of_field = takes_values;
+    for (int i = 0; i < TU_DIST_PARAMETERS; i++)
+        is_made_of_field |= tu_operand_is_reference(&self->parameters[i]) &&
+                            strcmp(self->parameters[i].text + 1, field->name) == 0;
+    tu_tensor *result = compute(call, record, field->name, takes_values ? field->tensor : NULL);
+    return is_made_of_field ? tu_tell_space_kept(call, field, result) : result;
 }
 
 /* The name of the field to make, if there is none to replace; else NULL. */

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "call/axis_fields.h"
 #include "call/stage.h"
@@ -61,11 +62,23 @@ static bool setup(tu_stage *stage)
     return true;
 }
 
+/* Transformed axes keep their letters, but have no spacing. */
+static tu_tensor *tell_frequencies(const tu_call *call, const tu_field *field, tu_tensor *result,
+                                   const tu_fft_options *fft)
+{
+    tu_space space = tu_field_space(call, field);
+    for (int i = 0, axis = 0; result && i < fft->axis_count; i++) {
+        if (tu_shape_axis(&result->shape, fft->axes[i], &axis))
+            space = tu_space_along(&space, axis, NAN, NAN);
+    }
+    return tu_tell_space(call, field, result, &space);
+}
+
 static tu_tensor *transform(const tu_call *call, const tu_record *record, const tu_field *field)
 {
     (void)record;
     const tu_fft_options fft = ((const tfft *)call->state)->fft;
-    tu_tensor *y = tu_fft(field->tensor, &fft);
+    tu_tensor *y = tell_frequencies(call, field, tu_fft(field->tensor, &fft), &fft);
     int axis = 0;
     if (!y || fft.axis_count > 1 || !tu_shape_axis(&y->shape, fft.axes[0], &axis))
         return y;

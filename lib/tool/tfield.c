@@ -10,6 +10,8 @@
 #include "tool/registry.h"
 
 typedef struct step step;
+
+/* The call's state is the step. */
 typedef bool step_function(const tu_call *call, step *self, tu_record *record);
 
 struct step {
@@ -145,6 +147,44 @@ static bool find_match(step *self, const tu_record *record, int64_t position)
     return true;
 }
 
+/* Fields of one shape share a space, so it keeps only what the new one does not contradict. */
+static bool add_field(const tu_call *call, tu_record *record, const char *name,
+                      const tu_record *other, tu_tensor *tensor)
+{
+    if (!tu_follows_space(call))
+        return tu_record_set(record, name, tensor);
+    const tu_space spaces[] = {tu_record_space(record, tensor), tu_record_space(other, tensor)};
+    const tu_field *described = tu_described_field(record);
+    if (described && tu_space_is_known(&spaces[0]) && tu_space_is_known(&spaces[1])) {
+        const tu_space agreed = tu_space_agreed(spaces, 2);
+        if (!tu_tell_named_space(call, described->name, &agreed))
+            return false;
+    }
+    return tu_record_set(record, name, tensor) && tu_tell_named_space(call, name, &spaces[1]);
+}
+
+static bool add_fields(const tu_call *call, tu_record *record)
+{
+    const step *self = call->state;
+    const tu_record *other = self->match;
+    if (self->name) {
+        const tu_field *field = tu_record_main(other);
+        return field ? add_field(call, record, self->name, other, field->tensor)
+                     : tu_fail("%s has no main field; without NAME=, --add takes all its fields",
+                               self->path);
+    }
+    if (tu_is_bare_but_for_space(other) && tu_record_get(record, "x"))
+        return tu_fail("%s is bare, and would replace x; name it, as in --add y=%s", self->path,
+                       self->path);
+    for (size_t i = 0; i < other->fields.count; i++) {
+        const tu_field *field = &other->fields.items[i];
+        if (!tu_is_space_field(other, field->name) &&
+            !add_field(call, record, field->name, other, field->tensor))
+            return false;
+    }
+    return tu_metadata_merge(record, other);
+}
+
 static bool add(const tu_call *call, step *self, tu_record *record)
 {
     const tu_record *other = self->match;
@@ -152,29 +192,29 @@ static bool add(const tu_call *call, step *self, tu_record *record)
         return false;
     if (!tu_partner_is_keyed(self->partner))
         call->stage->goes_by_position = true;
-    if (self->name) {
-        const tu_field *field = tu_record_main(other);
-        return field ? tu_record_set(record, self->name, field->tensor)
-                     : tu_fail("%s has no main field; without NAME=, --add takes all its fields",
-                               self->path);
-    }
-    if (other->is_bare && tu_record_get(record, "x"))
-        return tu_fail("%s is bare, and would replace x; name it, as in --add y=%s", self->path,
-                       self->path);
-    for (size_t i = 0; i < other->fields.count; i++) {
-        if (!tu_record_set(record, other->fields.items[i].name, other->fields.items[i].tensor))
-            return false;
-    }
-    return tu_metadata_merge(record, other);
+    const tu_space space = tu_main_space(other);
+    return tu_space_is_known(&space) ? tu_map_setting_space(add_fields, call, record)
+                                     : add_fields(call, record);
+}
+
+static bool run_step(const tu_call *call, tu_record *record)
+{
+    step *self = call->state;
+    return self->run(call, self, record);
 }
 
 static bool map(const tu_call *call, tu_record *record)
 {
     const tfield *self = call->state;
+    const bool was_bare = tu_is_bare_but_for_space(record) && !record->is_bare;
     for (size_t i = 0; i < self->step_count; i++) {
-        if (!self->steps[i].run(call, &self->steps[i], record))
+        tu_call inner = *call;
+        inner.state = &self->steps[i];
+        if (!(tu_described_field(record) ? tu_map_setting_space(run_step, &inner, record)
+                                         : run_step(&inner, record)))
             return false;
     }
+    record->is_bare |= was_bare && record->fields.count == 1 && tu_record_get(record, "x");
     return true;
 }
 

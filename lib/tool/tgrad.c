@@ -1,3 +1,6 @@
+#include <string.h>
+
+#include "call/axis_fields.h"
 #include "op/cast.h"
 #include "run/pipeline.h"
 #include "tool/device_option.h"
@@ -50,17 +53,20 @@ static const tu_example examples[] = {
     {0},
 };
 
-static bool replace_fields(tu_record *record, const tu_gradient *gradient)
+static bool replace_fields(const tu_call *call, tu_record *record, const tu_gradient *gradient)
 {
-    const bool is_bare =
-        record->is_bare && gradient->variables.count == 1 && !gradient->variables.items->is_param;
+    const tu_space space = tu_main_space(record);
+    const tu_variable *first = gradient->variables.items;
+    const bool is_bare = tu_is_bare_but_for_space(record) && gradient->variables.count == 1 &&
+                         !first->is_param && strcmp(first->name, "x") == 0;
     if (!tu_record_clear(record))
         return false;
     for (size_t i = 0; i < gradient->variables.count; i++) {
         const tu_variable *variable = &gradient->variables.items[i];
         tu_tensor *tensor = tu_convert(variable->gradient, variable->value->dtype);
         if (is_bare)
-            return tu_record_make_bare(record, tensor);
+            return tu_record_make_bare(record, tensor) && tu_record_set_space(record, &space) &&
+                   tu_tell_named_space(call, "x", &space);
         if (!tu_record_set_result(record, variable->name, tensor))
             return false;
     }
@@ -93,7 +99,7 @@ static bool map(const tu_call *call, tu_record *record)
     return point.params && tu_operand_get(call, record, &self->dy, &dy) &&
            tu_model_gradient(self->model, &point, dy, &gradient) &&
            (!self->check || tu_model_check(self->model, &point, dy)) &&
-           replace_fields(record, &gradient);
+           replace_fields(call, record, &gradient);
 }
 
 static bool push(const tu_call *call, tu_record *record)

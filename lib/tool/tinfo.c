@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dataset/audit/audit.h"
+#include "format/text/space_summary.h"
 #include "op/census.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
@@ -123,10 +124,17 @@ static bool describe(const tu_call *call, tu_record *record)
     const int width = tu_summary_width(record);
     for (size_t i = 0; i < names.count; i++) {
         tu_text_printf(text, "%s", !self->json ? "  " : i > 0 ? ", " : "");
-        if (!add_field(text, call, tu_record_field(record, names.items[i]), width))
+        const tu_field *field = tu_record_field(record, names.items[i]);
+        if (!self->json && !self->values && tu_summary_add_space(text, record, field, width))
+            tu_text_add(text, "\n", 1);
+        else if (!add_field(text, call, field, width))
             return false;
     }
-    tu_text_printf(text, "%s", self->json ? "}}\n" : "");
+    if (self->json) {
+        tu_text_add(text, "}", 1);
+        tu_summary_add_axes(text, record);
+        tu_text_add(text, "}\n", 2);
+    }
     return print(call, text);
 }
 

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "call/axis_fields.h"
 #include "call/stage.h"
 #include "op/loss/loss.h"
 #include "tool/registry.h"
@@ -113,7 +114,7 @@ static tu_tensor *loss_of(const tu_call *call, const tu_record *record, tu_tenso
 
 static tu_tensor *loss_of_field(const tu_call *call, const tu_record *record, const tu_field *field)
 {
-    return loss_of(call, record, field->tensor, NULL);
+    return tu_tell_space_kept(call, field, loss_of(call, record, field->tensor, NULL));
 }
 
 static bool map(const tu_call *call, tu_record *record)

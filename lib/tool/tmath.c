@@ -14,6 +14,7 @@ typedef struct {
     const tu_expr *program;
     bool draws;
     bool replaces_x;
+    bool sets_space;
 } tmath;
 
 #define AT(member) offsetof(tmath, member)
@@ -58,6 +59,12 @@ typedef struct {
 static tu_tensor *look_outside(const session *run, const char *name, const char *field)
 {
     tu_tensor *found = tu_record_get(run->original, field);
+    if (found && tu_follows_space(run->call) && tu_is_space_field(run->original, field)) {
+        tu_tensor *current = tu_record_get(run->record, field);
+        return !tu_check_space_field(run->call, run->record, field) ? NULL
+               : current                                            ? current
+                                                                    : found;
+    }
     if (found)
         return run->call->may_store && !run->call->slab ? tu_as_stored(found) : found;
     found = tu_call_param(run->call, name);
@@ -115,11 +122,29 @@ static bool assign(void *context, const char *name, tu_tensor *value)
                                                                               value);
 }
 
+static const char *field_for(const session *run, const char *name)
+{
+    return run->x && strcmp(name, "x") == 0 ? run->x : name;
+}
+
 static tu_timing *timing_of(void *context, const char *name, bool is_assigned)
 {
     const session *run = context;
-    return tu_field_timing(run->call, run->x && strcmp(name, "x") == 0 ? run->x : name,
-                           is_assigned);
+    return tu_field_timing(run->call, field_for(run, name), is_assigned);
+}
+
+static bool get_space(void *context, const char *name, tu_space *space)
+{
+    const session *run = context;
+    const char *field = field_for(run, name);
+    return tu_named_space(run->call, run->record, field, tu_record_get(run->assigned, field),
+                          space);
+}
+
+static bool set_space(void *context, const char *name, const tu_space *space)
+{
+    const session *run = context;
+    return tu_tell_named_space(run->call, field_for(run, name), space);
 }
 
 static bool run_program(const tu_call *call, const tu_record *original, tu_record *record,
@@ -133,6 +158,8 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
     tu_expr_env env = {look_up, assign, &run, .slab = call->slab};
     env.is_validating = tu_call_validates(call);
     env.timing = call->axes ? timing_of : NULL;
+    env.get_space = tu_follows_space(call) ? get_space : NULL;
+    env.set_space = set_space;
     if (self->draws) {
         const tu_random random = tu_call_random(call, original);
         env.random = tu_random_fork(&random, tu_hash_string(0, x ? x : "x"));
@@ -164,7 +191,7 @@ static bool keep_reused_fields(const tu_call *call, tu_record *record)
     return true;
 }
 
-static bool map(const tu_call *call, tu_record *record)
+static bool run_on_fields(const tu_call *call, tu_record *record)
 {
     const tu_record *original = keep_reused_fields(call, record) ? tu_record_copy(record) : NULL;
     if (!original)
@@ -181,6 +208,15 @@ static bool map(const tu_call *call, tu_record *record)
             return tu_fail_in("field %s", names.items[i]);
     }
     return true;
+}
+
+/* A record gains a space if the program sets one, or makes it of parameters that have one. */
+static bool map(const tu_call *call, tu_record *record)
+{
+    const tmath *self = call->state;
+    return self->sets_space || (self->no_input && tu_has_param_spaces(call->stage))
+               ? tu_map_setting_space(run_on_fields, call, record)
+               : run_on_fields(call, record);
 }
 
 static bool reads_large_field(const tmath *self, const tu_record *record)
@@ -240,6 +276,8 @@ static bool setup(tu_stage *stage)
         return false;
     self->draws = tu_expr_draws(self->program);
     self->replaces_x = tu_expr_assigns(self->program, "x");
+    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++)
+        self->sets_space |= tu_expr_assigns(self->program, tu_space_fields[i]);
     if (self->no_input)
         stage->hooks.next = tu_give_empty_record;
     return true;

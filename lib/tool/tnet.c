@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "call/axis_fields.h"
 #include "core/log.h"
 #include "format/onnx/save.h"
 #include "graph/changes.h"
@@ -41,7 +42,7 @@ static const tu_option options[] = {
      "Compute these tensors of the graph, and only what they need. Default: the model's outputs."},
     {"layout", TU_OPTION_TEXT, AT(layout), "LAYOUT",
      "Which axis of a picture, volume or signal is which, such as hwc or nchw: n is the batch and "
-     "c the channels."},
+     "c the channels. Default: the record's layout, if the model fits that."},
     {"info", TU_OPTION_FLAG, AT(info), NULL,
      "Print the model's inputs, outputs, metadata, operators, and numbers of weights and "
      "constants; "
@@ -79,6 +80,66 @@ static const char *field_of(const tnet *self, size_t output)
     return self->network->outputs.count == 1 ? "x" : self->network->outputs.items[output];
 }
 
+/* Reads the record's layout for the model's pictures, unless one of them would not fit by it. */
+static bool take_own_layout(const tu_network *network, const tu_record *record,
+                            tu_tensor *const *sources, tu_axes *axes)
+{
+    const tu_field *described = tu_described_field(record);
+    const tu_space space = tu_main_space(record);
+    const tu_demand *demands = network->demands;
+    const char *layout = NULL;
+    for (size_t i = 0; described && i < network->graph->sources.count; i++) {
+        if (sources[i] == described->tensor && demands[i].port && demands[i].port->shape.rank > 3)
+            layout = tu_plain_layout(&space, demands[i].port->shape.rank - 2, 'n');
+    }
+    if (!layout || !tu_axes_parse(layout, "nc", axes))
+        return false;
+    for (size_t i = 0; i < network->graph->sources.count; i++) {
+        tu_fitting fitting;
+        if (sources[i] && demands[i].port && tu_layout_applies(axes, &demands[i]) &&
+            !tu_find_fitting(&demands[i], &sources[i]->shape, axes, &fitting))
+            return false;
+    }
+    return true;
+}
+
+/* An output lies on the grid of the model's picture if it differs from that only in its channels.
+ */
+static tu_space space_of_output(const tu_space *space, const tu_axes *axes, tu_shape picture,
+                                const tu_shape *output)
+{
+    const int channel = axes->channel < 0 ? picture.rank : axes->channel;
+    if (tu_shape_equal(&picture, output))
+        return *space;
+    if (channel >= output->rank || axes->rank != picture.rank)
+        return tu_space_unknown(0);
+    picture.rank += axes->channel < 0;
+    picture.dim[channel] = output->dim[channel];
+    if (!tu_shape_equal(&picture, output))
+        return tu_space_unknown(0);
+    if (space->layout[channel] == 'c')
+        return *space;
+    const tu_space rest = tu_space_reduced(space, 1U << channel);
+    return tu_space_expanded(&rest, channel);
+}
+
+static bool tell_spaces(const tu_call *call, const tu_network *network, const tu_record *record,
+                        tu_tensor *const *sources, tu_tensor *const *outputs)
+{
+    const tu_field *described = network->layout ? tu_described_field(record) : NULL;
+    const tu_space space = tu_main_space(record);
+    bool is_input = false;
+    for (size_t i = 0; described && i < network->graph->sources.count; i++)
+        is_input |= sources[i] == described->tensor;
+    for (size_t i = 0; is_input && i < network->outputs.count; i++) {
+        const tu_space own =
+            space_of_output(&space, network->layout, described->tensor->shape, &outputs[i]->shape);
+        if (!tu_tell_named_space(call, field_of(call->state, i), &own))
+            return false;
+    }
+    return true;
+}
+
 static bool map(const tu_call *call, tu_record *record)
 {
     const tnet *self = call->state;
@@ -88,7 +149,14 @@ static bool map(const tu_call *call, tu_record *record)
         how.random = tu_call_random(call, record);
     tu_tensor **sources = tu_feed_record(self->feed, call, record);
     tu_tensor **outputs = sources ? tu_alloc(network->outputs.count, sizeof(tu_tensor *)) : NULL;
-    if (!outputs || !tu_network_run(network, sources, &how, outputs))
+    if (!outputs)
+        return false;
+    tu_network laid_out = *network;
+    tu_axes axes;
+    if (!network->layout && take_own_layout(network, record, sources, &axes))
+        laid_out.layout = &axes;
+    if (!tu_network_run(&laid_out, sources, &how, outputs) ||
+        !tell_spaces(call, &laid_out, record, sources, outputs))
         return false;
     for (size_t i = 0; i < network->outputs.count; i++) {
         if (!tu_record_set_result(record, field_of(self, i), outputs[i]))

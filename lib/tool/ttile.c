@@ -34,7 +34,7 @@ static const tu_option options[] = {
      "How far neighbouring tiles overlap, in pixels.", "0"},
     {"layout", TU_OPTION_TEXT, AT(cutting.layout), "L",
      "The input's axes, in the letters n c d h w: dhw for a volume, chw, cdhw and so on. Tiles "
-     "have all of n and c."},
+     "have all of n and c. Default: the record's layout."},
     {"pad", TU_OPTION_FLAG, AT(cutting.pads), NULL,
      "Let the last tiles reach past the edge, and fill them. Even a small picture then gives a "
      "tile of the full size."},

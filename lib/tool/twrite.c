@@ -1,3 +1,4 @@
+#include "core/space.h"
 #include "dataset/write/writer.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
@@ -74,7 +75,9 @@ static bool setup(tu_stage *stage)
 
 static bool map(const tu_call *call, tu_record *record)
 {
-    return tu_writer_prepare(((const twrite *)call->state)->writer, record, call->position);
+    /* To a dataset, a file that tells of its axes is one tensor like any other. */
+    return (!tu_is_bare_but_for_space(record) || tu_record_drop_space(record)) &&
+           tu_writer_prepare(((const twrite *)call->state)->writer, record, call->position);
 }
 
 static bool push(const tu_call *call, tu_record *record)

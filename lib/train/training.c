@@ -9,6 +9,7 @@
 #include "core/element.h"
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "core/space.h"
 #include "run/pipeline.h"
 #include "train/blocked.h"
 #include "train/gradient.h"
@@ -246,7 +247,9 @@ static tu_record *differentiate(const tu_training *self, const tu_record *input,
 /* The gradients that -f names, with their indices and the loss. */
 static const tu_record *choose_gradients(const tu_call *call, const tu_record *record)
 {
-    if (call->stage->common.fields.count == 0 || record->is_bare)
+    if (tu_is_space_field(record, "layout"))
+        record = tu_record_without_space(record);
+    if (!record || call->stage->common.fields.count == 0 || record->is_bare)
         return record;
     tu_words names;
     tu_record *chosen = tu_record_new();

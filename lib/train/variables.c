@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/hash.h"
+#include "core/space.h"
 
 bool tu_gather_wrt(const tu_stage *stage, tu_words *wrt)
 {
@@ -123,7 +124,7 @@ static bool add_matches(search *found, const char *glob, group among)
     for (size_t i = 0; record && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (tu_is_inexact(field->tensor->dtype) && strncmp(field->name, "opt/", 4) != 0 &&
-            fnmatch(glob, field->name, 0) == 0 &&
+            fnmatch(glob, field->name, 0) == 0 && !tu_is_space_field(record, field->name) &&
             !(among == WEIGHTS && tu_record_get(found->choice->constants, field->name))) {
             add_variable(found, field, among != FIELDS);
             has_match = true;

@@ -1,5 +1,6 @@
 /* Decodes the members of a sample from a tar shard, each by its extension. */
 #include "core/sound.h"
+#include "core/space.h"
 #include "dataset/read/loading.h"
 #include "dataset/tar/tar.h"
 #include "format/reader.h"
@@ -41,6 +42,8 @@ static bool load_number(tu_record *record, const char *name, const tu_tensor *by
 /* The members of a record become fields: their own, or below the member's name if it has one. */
 static bool load_record(tu_record *record, const char *name, const tu_record *contents)
 {
+    if (contents && *name && tu_is_bare_but_for_space(contents))
+        contents = tu_record_without_space(contents);
     if (contents && !contents->is_bare && !tu_check_outer_name(name))
         return false;
     for (size_t i = 0; contents && i < contents->fields.count; i++) {

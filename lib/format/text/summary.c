@@ -7,6 +7,7 @@
 #include "core/deferred.h"
 #include "core/element.h"
 #include "format/registry.h"
+#include "format/text/space_summary.h"
 #include "syntax/json_string.h"
 
 enum { FEW_VALUES = 100, MOST_ALIGNED = 10000, WIDEST_NAME = 40, LONG_TEXT = 1 << 16 };
@@ -185,6 +186,10 @@ static bool write_summary(tu_output *output, const tu_record *record)
     tu_text *text = tu_text_new();
     const int width = tu_summary_width(record);
     for (size_t i = 0; text && i < record->fields.count; i++) {
+        if (tu_summary_add_space(text, record, &record->fields.items[i], width)) {
+            tu_text_add(text, "\n", 1);
+            continue;
+        }
         tu_tensor *tensor = record->fields.items[i].tensor;
         if (tensor->count <= FEW_VALUES && !(tensor = tu_settled(tensor)))
             return false;

@@ -235,6 +235,15 @@ static bool add_trace(tu_draft *draft)
                           tu_tensor_from(TU_I64, TU_SHAPE(2), &size)));
 }
 
+static tu_tensor *moves_made(const tu_draft *draft)
+{
+    const tu_path path = tu_draft_path(draft);
+    tu_homography matrix = tu_path_matrix(&path);
+    for (size_t i = 0; tu_plan_untraceable_step(draft->plan) && i < TU_COUNT(matrix.at); i++)
+        matrix.at[i] = NAN;
+    return tu_tensor_from(TU_F64, TU_SHAPE(3, 3), matrix.at);
+}
+
 tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,
                       tu_random random)
 {
@@ -253,5 +262,8 @@ tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char
         if (!tu_record_set(result, other->name, other->tensor))
             return NULL;
     }
-    return result;
+    return !tu_record_get(sources[0], TU_MOVES_MADE) ||
+                   tu_record_set(result, TU_MOVES_MADE, moves_made(draft))
+               ? result
+               : NULL;
 }

@@ -27,6 +27,10 @@ void tu_choose_sources(const tu_plan *plan, tu_candidates from, tu_random random
 /* The field, if it is an image or a batch of them. */
 const tu_tensor *tu_need_images(const tu_record *record, const char *field);
 
+/* If the first source has this field, the result has the matrix of the image's moves in it, which
+ * is NaN if none describes them. */
+#define TU_MOVES_MADE "\002moves"
+
 /* A new record with the first source's field, H,W or H,W,C, augmented and marked as the result,
  * and its other fields following. */
 tu_record *tu_augment(const tu_plan *plan, tu_record *const *sources, const char *field,

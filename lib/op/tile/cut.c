@@ -22,6 +22,8 @@ struct tu_cutter {
     tu_record *picture; /* With the names that its fields have in tiles. */
     tu_tensor *source;  /* Of the field that gave the grid. */
     const tu_object_cutter *objects;
+    tu_space space;
+    const char *described; /* The field that has it; NULL if it is unknown. */
 };
 
 /* As in tconv: an axis beside the spatial ones is c, and another n. */
@@ -44,11 +46,26 @@ static const char *guess_layout(const tu_field *field, int axes)
                       others > 0 ? "c" : "");
 }
 
+/* Leaves it NULL if the record does not say where the field's spatial axes are. */
+static bool take_own_layout(const tu_cutter *self, const tu_record *picture, const tu_field *field,
+                            const char **layout)
+{
+    const tu_space space = tu_record_space(picture, field->tensor);
+    if (tu_spatial_axes_of(space.layout).count < tu_max(self->options->axes, 1))
+        return true;
+    *layout = tu_plain_layout(&space, self->options->axes, 'n');
+    return *layout || tu_fail("tiles have at most two axes that are not cut, and the layout is %s; "
+                              "take one apart with tbatch --split, or choose with tmath",
+                              space.layout);
+}
+
 static bool measure(tu_cutter *self, const tu_record *picture, const tu_words *fields)
 {
     int64_t *whole = self->place.grid.whole;
     const tu_field *leader = fields->count ? tu_record_field(picture, fields->items[0]) : NULL;
     const char *given = self->options->layout;
+    if (leader && !given && !take_own_layout(self, picture, leader, &given))
+        return false;
     self->place.layout = !leader ? "hw" : given ? given : guess_layout(leader, self->options->axes);
     if (!self->place.layout || !tu_axes_parse(self->place.layout, "nc", &self->axes))
         return false;
@@ -177,9 +194,17 @@ const tu_cutter *tu_cutter_new(const tu_record *picture, const tu_words *fields,
     tu_cutter *self = tu_alloc(1, sizeof *self);
     if (!self)
         return NULL;
-    *self = (tu_cutter){options, name, {.picture = position, .is_bare = picture->is_bare}};
+    *self = (tu_cutter){options,
+                        name,
+                        {.picture = position, .is_bare = tu_is_bare_but_for_space(picture)},
+                        .space = tu_main_space(picture)};
     if (!measure(self, picture, fields))
         return NULL;
+    if (tu_space_is_known(&self->space)) {
+        self->described = tu_described_field(picture)->name;
+        if (!(picture = tu_record_without_space(picture)))
+            return NULL;
+    }
     lay_grid(self);
     return rename_fields(self, picture) && choose_fields(self, fields) && check_fill(self) &&
                    plan_objects(self, fields)
@@ -231,6 +256,19 @@ static bool follow_size(const tu_tile_grid *grid, tu_record *tile)
            tu_follow_size(tile, &path);
 }
 
+static bool follow_space(const tu_cutter *self, const int64_t *indices, tu_record *tile)
+{
+    const char *layout = tu_tree_text(self->place.fields, self->described);
+    tu_axes axes = {0};
+    if (layout && *layout && !tu_axes_parse(layout, "nc", &axes))
+        return false;
+    tu_space space = self->space;
+    for (int axis = 0; axis < axes.spatial_count; axis++)
+        space = tu_space_along(&space, axes.spatial[axis], 1,
+                               (double)tu_tile_start(&self->place.grid, axis, indices[axis]));
+    return tu_record_add_space(tile, &space);
+}
+
 tu_record *tu_cut_tile(const tu_cutter *cutter, int64_t number)
 {
     tu_tile_place place = cutter->place;
@@ -241,6 +279,7 @@ tu_record *tu_cut_tile(const tu_cutter *cutter, int64_t number)
         return NULL;
     text->source = tu_retain(cutter->source);
     return crop_fields(cutter, place.indices, tile) && follow_size(&place.grid, tile) &&
+                   (!cutter->described || follow_space(cutter, place.indices, tile)) &&
                    (!cutter->objects || tu_cut_objects(cutter->objects, number, tile)) &&
                    tu_record_set(tile, "key", key_of(cutter, place.indices)) &&
                    tu_record_add(tile, TU_TILE, text)

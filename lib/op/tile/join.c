@@ -41,6 +41,7 @@ struct tu_joiner {
     bool *has_come;
     int64_t missing;
     tu_tile_pieces **pieces; /* By tile. */
+    tu_space space;          /* Of the whole, as far as the tiles agree on it. */
 };
 
 static void destroy(void *object)
@@ -144,7 +145,7 @@ tu_joiner *tu_joiner_new(const tu_record *tile, const tu_tile_place *place,
     self->has_objects = tu_has_objects(tile) || tu_record_get(tile, TU_BOX_TILE);
     self->image = tu_plain_fit(&place->grid);
     self->missing = tu_tile_count(&place->grid);
-    if (!(self->first = tu_retain(tu_record_copy(tile))) ||
+    if (!(tile = self->first = tu_retain(tu_record_without_space(tile))) ||
         !(self->fields = zeros((int64_t)tile->fields.count, sizeof *self->fields)) ||
         !(self->has_come = zeros(self->missing, sizeof *self->has_come)) ||
         (self->has_objects && !(self->pieces = zeros(self->missing, sizeof(tu_tile_pieces *)))))
@@ -222,8 +223,28 @@ static bool note_value(tu_joiner *self, size_t index, const tu_tensor *tensor, i
     return plan->values[number];
 }
 
+/* The space that the whole would have, to go by this tile. */
+static tu_space space_of_whole(const tu_joiner *self, const tu_record *tile, const int64_t *indices)
+{
+    tu_space space = tu_main_space(tile);
+    const tu_field *field = tu_space_is_known(&space)
+                                ? tu_record_field(self->first, tu_described_field(tile)->name)
+                                : NULL;
+    const joined_field *plan = field ? &self->fields[field - self->first->fields.items] : NULL;
+    if (!plan || plan->is_by_tile)
+        return tu_space_unknown(0);
+    const tu_tile_fit *fit = &plan->mosaic.fit;
+    for (int axis = 0; plan->role == PICTURE && axis < fit->grid.axes; axis++)
+        space = tu_space_along(&space, fit->axes.spatial[axis], 1,
+                               -(double)tu_fit_span(fit, axis, indices[axis]).begin);
+    return space;
+}
+
 bool tu_join_tile(tu_joiner *joiner, const tu_record *tile, const tu_tile_place *place)
 {
+    const tu_space space = space_of_whole(joiner, tile, place->indices);
+    if (!(tile = tu_record_without_space(tile)))
+        return false;
     const int64_t number = tu_tile_number(&joiner->grid, place->indices);
     if (joiner->has_come[number])
         return tu_fail_fatal("a tile has come twice before its picture was whole; join the tiles "
@@ -242,6 +263,9 @@ bool tu_join_tile(tu_joiner *joiner, const tu_record *tile, const tu_tile_place 
     }
     if (pieces)
         joiner->pieces[number] = tu_retain(pieces);
+    joiner->space = joiner->missing == tu_tile_count(&joiner->grid)
+                        ? space
+                        : tu_space_common(&joiner->space, &space);
     joiner->has_come[number] = true;
     joiner->missing--;
     return true;
@@ -357,7 +381,7 @@ tu_record *tu_joined_picture(const tu_joiner *joiner)
     }
     recall_source(joiner, picture);
     picture->is_bare = joiner->is_bare && picture->fields.count == 1 && tu_record_get(picture, "x");
-    return picture;
+    return tu_record_add_space(picture, &joiner->space) ? picture : NULL;
 }
 
 bool tu_name_after_tiles(const tu_joiner *joiner, tu_record *picture)

@@ -1,0 +1,1 @@
+"""Layout, spacing, unit and affine through every tool."""
