@@ -44,10 +44,9 @@ static bool parse_shape(const tu_tree *map, const char *name, tu_shape *shape)
 static bool parse_chunk(const tu_tree *map, const char *name, tu_zarr_array *array)
 {
     tu_shape *chunk = &array->chunk;
-    bool fits = parse_shape(map, name, chunk);
-    if (!fits)
+    if (!parse_shape(map, name, chunk))
         return false;
-    fits = chunk->rank == array->shape.rank;
+    bool fits = chunk->rank == array->shape.rank;
     for (int axis = 0; fits && axis < chunk->rank; axis++) {
         chunk->dim[axis] += chunk->dim[axis] == 0 && array->shape.dim[axis] == 0;
         fits = chunk->dim[axis] > 0;

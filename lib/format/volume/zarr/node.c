@@ -212,6 +212,12 @@ bool tu_zarr_list(const char *group, tu_zarr_contents *contents)
     return true;
 }
 
+bool tu_zarr_lists(const tu_zarr_contents *contents, const char *array)
+{
+    const tu_words *all = &contents->arrays;
+    return all->count > 0 && bsearch(&array, all->items, all->count, sizeof(char *), compare_names);
+}
+
 bool tu_zarr_find_stranger(const char *folder, const char **stranger)
 {
     const bool is_array = tu_zarr_is_node(folder);

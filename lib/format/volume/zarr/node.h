@@ -35,6 +35,7 @@ typedef struct {
 } tu_zarr_contents;
 
 bool tu_zarr_list(const char *group, tu_zarr_contents *contents);
+bool tu_zarr_lists(const tu_zarr_contents *contents, const char *array);
 
 /* The same as `stranger`, for an array's folder or one without metadata. */
 bool tu_zarr_find_stranger(const char *folder, const char **stranger);

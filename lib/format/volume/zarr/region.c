@@ -147,8 +147,8 @@ static bool spool_chunk(void *context, const tu_chunk *chunk)
               ? tu_zarr_encode(&self->array, chunk->elements->data, &packed)
               : overlay(self, &box, chunk->elements->data, (tu_bytes){0}, &packed)))
         return false;
-    const int64_t end = self->spooled += (int64_t)packed.size;
-    const tu_range own = {end - (int64_t)packed.size, end};
+    const int64_t begin = atomic_fetch_add(&self->spooled, (int64_t)packed.size);
+    const tu_range own = {begin, begin + (int64_t)packed.size};
     *waiting_at(self, chunk->place) = own;
     return !packed.data || tu_spool_write(self->spool, own.begin, packed);
 }

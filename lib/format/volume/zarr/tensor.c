@@ -61,7 +61,8 @@ static bool count_filled(source *self, tu_bytes packed)
     const int64_t size = tu_max((int64_t)tu_zarr_chunk_size(&self->array), LEAST_COUNTED);
     if (!self->is_vast || self->may_fill > INT64_MAX / 2)
         return true;
-    return (self->may_fill += packed.data ? (int64_t)packed.size * FILLED_PER_BYTE : -size) >= 0 ||
+    const int64_t change = packed.data ? (int64_t)packed.size * FILLED_PER_BYTE : -size;
+    return atomic_fetch_add(&self->may_fill, change) + change >= 0 ||
            tu_fail("it claims the shape %s, but next to no chunk is there; past 1 TiB, that is "
                    "read only in crops of up to %d GiB",
                    TU_SHAPE_TEXT(&self->array.shape), ALWAYS_FILLED >> 30);

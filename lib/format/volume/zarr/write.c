@@ -26,7 +26,7 @@ bool tu_zarr_plan_record(tu_zarr_plan *plan, const tu_record *record)
         return false;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
-        if ((field == main_field || !tu_space_has(&plan->space, field->name)) &&
+        if ((field->tensor == plan->main || !tu_space_has(&plan->space, field->name)) &&
             !tu_record_add(plan->arrays, field->name, field->tensor))
             return false;
     }
