@@ -8,6 +8,7 @@
 #include "core/log.h"
 #include "dataset/read/parts.h"
 #include "dataset/read/twins.h"
+#include "format/volume/zarr/node.h"
 #include "io/transaction.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
@@ -125,6 +126,10 @@ static bool is_empty_shard(const tu_dataset *dataset)
 
 tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
 {
+    if (options->kind < 0 && tu_zarr_is_node(source))
+        return tu_fail_null("%s is a Zarr store, not a dataset; the other tools read it, as with "
+                            "tinfo %s",
+                            source, source);
     tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
     if (!dataset)
         return NULL;
