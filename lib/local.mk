@@ -723,6 +723,8 @@ library_sources = \
 	lib/op/conv/adjoint.h \
 	lib/op/conv/bands.c \
 	lib/op/conv/bands.h \
+	lib/op/conv/batches.c \
+	lib/op/conv/batches.h \
 	lib/op/conv/bias.c \
 	lib/op/conv/bias.h \
 	lib/op/conv/box.c \
@@ -862,6 +864,9 @@ library_sources = \
 	lib/op/gpu/plan.h \
 	lib/op/gpu/spectra.c \
 	lib/op/gpu/spectra.h \
+	lib/op/halo.c \
+	lib/op/halo.h \
+	lib/op/halo_tiles.c \
 	lib/op/halving.h \
 	lib/op/image/augment.c \
 	lib/op/image/augment.h \

@@ -2,6 +2,7 @@ check_PROGRAMS = \
 	tests/unit/cast_kernels \
 	tests/unit/conv_kernels \
 	tests/unit/elementwise \
+	tests/unit/halo \
 	tests/unit/image \
 	tests/unit/image_kernels \
 	tests/unit/in_locale \

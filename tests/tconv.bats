@@ -73,6 +73,10 @@ load helpers
     check filters.types
 }
 
+@test "tconv: any tile of any call is that part of the whole result, as in tpool" {
+    "$BUILD/tests/unit/halo"
+}
+
 @test "tconv: slabs give the whole tensor's result, from a file or a pipe" {
     check large.slabs
 }

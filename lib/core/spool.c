@@ -80,5 +80,6 @@ int tu_spool_descriptor(const tu_spool *spool)
 
 tu_buffer *tu_spool_map(const tu_spool *spool)
 {
-    return tu_buffer_map(spool->fd, (size_t)spool->size);
+    const off_t size = lseek(spool->fd, 0, SEEK_END);
+    return size >= 0 || fail() ? tu_buffer_map(spool->fd, (size_t)size) : NULL;
 }

@@ -12,7 +12,7 @@ tu_spool *tu_spool_new(void);
 
 bool tu_spool_append(tu_spool *spool, tu_bytes bytes);
 
-/* All that has been appended. */
+/* All that has been appended or written. */
 tu_buffer *tu_spool_map(const tu_spool *spool);
 
 /* For a library that writes the file itself. */

@@ -3,23 +3,38 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool tu_axes_parse(const char *layout, const char *others, tu_axes *axes)
+static tu_axes read_axes(const char *layout, char channel)
 {
-    *axes = (tu_axes){.batch = -1, .channel = -1};
-    for (const char *at = layout; *at; at++, axes->rank++) {
-        if (strchr(at + 1, *at) || !(strchr("dhw", *at) || strchr(others, *at)))
-            return tu_fail_usage("the layout '%s' must be of the letters %c %c d h w, each once",
-                                 layout, others[0], others[1]);
-        if (*at == others[0]) {
-            axes->batch = axes->rank;
-        } else if (*at == others[1]) {
-            axes->channel = axes->rank;
-        } else {
-            axes->letter[axes->spatial_count] =
+    tu_axes axes = {.batch = -1, .channel = -1};
+    for (const char *at = layout; *at; at++, axes.rank++) {
+        if (tu_is_spatial_letter(*at)) {
+            axes.letter[axes.spatial_count] =
                 (*at > 'd' && strchr(layout, 'd')) + (*at > 'h' && strchr(layout, 'h'));
-            axes->spatial[axes->spatial_count++] = axes->rank;
+            axes.spatial[axes.spatial_count++] = axes.rank;
+        } else if (*at == channel) {
+            axes.channel = axes.rank;
+        } else if (axes.batch < 0) {
+            axes.batch = axes.rank;
+        } else {
+            axes.further_batches |= 1U << axes.rank;
         }
     }
+    return axes;
+}
+
+tu_axes tu_axes_in(const char *layout)
+{
+    return read_axes(layout, 'c');
+}
+
+bool tu_axes_parse(const char *layout, const char *others, tu_axes *axes)
+{
+    for (const char *at = layout; *at; at++) {
+        if (strchr(at + 1, *at) || !(tu_is_spatial_letter(*at) || strchr(others, *at)))
+            return tu_fail_usage("the layout '%s' must be of the letters %c %c d h w, each once",
+                                 layout, others[0], others[1]);
+    }
+    *axes = read_axes(layout, others[1]);
     return axes->spatial_count > 0 || tu_fail_usage("the layout '%s' lacks d, h or w", layout);
 }
 

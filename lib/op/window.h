@@ -12,7 +12,22 @@ typedef struct {
     int spatial_count;
     int spatial[TU_MAX_SPATIAL]; /* Slowest first. */
     int letter[TU_MAX_SPATIAL];  /* Each one's place among the layout's d, h and w, from 0. */
+    unsigned further_batches;    /* Bit i is set if axis i is like the batch, and comes later. */
 } tu_axes;
+
+static inline bool tu_is_further_batch(const tu_axes *axes, int axis)
+{
+    return axes->further_batches >> axis & 1;
+}
+
+static inline bool tu_has_batches_together(const tu_axes *axes)
+{
+    const unsigned later = axes->further_batches >> (axes->batch + 1);
+    return (later & (later + 1)) == 0;
+}
+
+/* Those of a record's layout (core/space.h), where t and each n count as batches. */
+tu_axes tu_axes_in(const char *layout);
 
 /* Reads a layout such as "nchw". `others` is "nc", or "oi" for a filter. */
 bool tu_axes_parse(const char *layout, const char *others, tu_axes *axes);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "op/halo.h"
+
 typedef struct {
     tu_object object;
     tu_pipeline *pipeline;
@@ -61,6 +63,7 @@ static tu_range span_of(const cutter *self, const tu_section *section)
 /* Finds the largest input of a slab, and whether they can all be had from one pass. */
 static bool survey(cutter *self, bool *is_in_order, bool *overlaps)
 {
+    const tu_section all = tu_section_all(&self->input->shape);
     tu_range last = {0, 0};
     *is_in_order = true;
     for (int64_t index = 0;
@@ -71,7 +74,9 @@ static bool survey(cutter *self, bool *is_in_order, bool *overlaps)
         if (!place_slab(self, &output, &slab))
             return false;
         const tu_range span = span_of(self, &slab.input);
-        *is_in_order &= tu_section_is_contiguous(&slab.input, &slab.whole) &&
+        const tu_section inside = tu_section_meet(&slab.input, &all);
+        *is_in_order &= tu_section_count(&inside) == tu_section_count(&slab.input) &&
+                        tu_section_is_contiguous(&slab.input, &slab.whole) &&
                         span.begin >= last.begin && span.end >= last.end;
         *overlaps |= span.begin < last.end;
         self->room = tu_max(self->room, tu_section_count(&slab.input));
@@ -133,7 +138,7 @@ static tu_record *slab_record(cutter *self, const tu_slab *slab)
     tu_record *record = tu_record_copy(self->model);
     return record && tu_record_set(record, self->name,
                                    self->room > 0 ? read_overlapping(self, &slab->input)
-                                                  : tu_read_section(self->input, &slab->input))
+                                                  : tu_read_around(self->input, &slab->input))
                ? tu_escape(record)
                : NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "call/axis_fields.h"
 #include "call/options.h"
-#include "op/conv/conv.h"
+#include "op/conv/slab.h"
 #include "op/gpu/memory.h"
 #include "tool/device_option.h"
 #include "tool/registry.h"
@@ -110,71 +110,125 @@ static bool setup(tu_stage *stage)
     if (!tu_window_options_setup(&self->window) ||
         (self->filter_layout && !setup_filter_layout(self)))
         return false;
-    self->conv.layout = self->window.axes;
     self->conv.has_output_size = self->output_size.count > 0;
     self->conv.memo = tu_conv_memo_new();
     return self->conv.memo && setup_device(stage, &self->conv);
 }
 
+/* The call on one field. */
+typedef struct {
+    tu_conv_options options;
+    tu_own_layout own;
+    tu_tensor *filter;
+    tu_tensor *bias;
+    int axes;
+} resolved;
+
+/* A filter with one axis more than the layout's spatial ones has a kernel for each channel, and one
+ * with two a layer. Without channels, those of up to three axes are rather plain kernels. */
+static bool suit_own_layout(resolved *call)
+{
+    const tu_axes *layout = &call->own.axes;
+    tu_conv_options alone = call->options;
+    alone.layout = NULL;
+    int axes = 0;
+    if (!tu_conv_spatial_count(&alone, &call->filter->shape, &axes))
+        return false;
+    const int others = call->filter->shape.rank - layout->spatial_count;
+    const bool has_channels = layout->channel >= 0 && layout->spatial_count > 0 &&
+                              !alone.filter_layout && (others == 1 || others == 2);
+    if (axes != layout->spatial_count && !has_channels)
+        return tu_refuse_layout(&call->own, "the filter", axes);
+    /* Then a layer may add channels, as it does to a bare tensor. */
+    if (others == 2 && strcmp(call->own.letters, &"dhw"[TU_MAX_SPATIAL - axes]) == 0)
+        call->options.layout = NULL;
+    return true;
+}
+
 /* The filter settles how many axes the lists are for. */
-static tu_tensor *resolve(const tu_call *call, const tu_record *record, tu_conv_options *conv)
+static bool resolve(const tu_call *call, const tu_record *record, const tu_field *field,
+                    resolved *to)
 {
     const tconv *self = call->state;
-    tu_tensor *filter = NULL;
-    int axes = 0;
+    tu_conv_options *conv = &to->options;
     *conv = self->conv;
-    if (!tu_operand_get(call, record, &self->filter, &filter) ||
-        !tu_conv_spatial_count(conv, &filter->shape, &axes) ||
-        !tu_window_options_spec(&self->window, axes, &conv->window) ||
-        (conv->has_output_size &&
-         !tu_ints_per_axis(&self->output_size, "--output-size", axes, 0, conv->output_size)))
-        return NULL;
+    conv->layout = tu_window_layout(&self->window, call, record, field, &to->own);
+    if (!tu_operand_get(call, record, &self->filter, &to->filter) ||
+        !tu_operand_get(call, record, &self->bias, &to->bias) ||
+        (*to->own.letters && !suit_own_layout(to)) ||
+        !tu_conv_spatial_count(conv, &to->filter->shape, &to->axes) ||
+        !tu_window_options_spec(&self->window, to->axes, &conv->window))
+        return false;
     conv->window.odd_cell_first = conv->flip;
-    return filter;
+    return !conv->has_output_size ||
+           tu_ints_per_axis(&self->output_size, "--output-size", to->axes, 0, conv->output_size);
+}
+
+static bool plan(const resolved *call, const tu_tensor *whole, tu_halo *halo, tu_halo_plan *cuts)
+{
+    return tu_conv_halo(whole, call->filter, call->bias, &call->options, halo) &&
+           tu_conv_plan(whole, call->filter, &call->options, halo, cuts);
+}
+
+static tu_tensor *convolve(const void *context, tu_tensor *x, const tu_slab *slab)
+{
+    const resolved *call = context;
+    return tu_conv(tu_is_stored(x) ? tu_settled(x) : x, call->filter, call->bias, &call->options,
+                   slab);
 }
 
 static tu_tensor *convolve_field(const tu_call *call, const tu_record *record,
                                  const tu_field *field)
 {
-    const tconv *self = call->state;
-    const tu_slab *slab = call->slab;
-    tu_conv_options conv;
-    tu_tensor *bias = NULL;
-    tu_tensor *filter = resolve(call, record, &conv);
-    if (!filter || !tu_operand_get(call, record, &self->bias, &bias))
+    resolved conv;
+    tu_halo halo;
+    tu_halo_plan parts = {0};
+    if (!resolve(call, record, field, &conv) ||
+        (tu_may_go_in_tiles(call, field) && !plan(&conv, field->tensor, &halo, &parts)))
         return NULL;
-    tu_tensor *y = tu_conv(
-        field->tensor, filter, bias, &conv,
-        slab ? &(tu_conv_slab){slab->whole, slab->input.along[0], slab->output.along[0]} : NULL);
-    int axes = 0;
-    return y && tu_conv_spatial_count(&conv, &filter->shape, &axes)
-               ? tu_tell_windows(call, field, y, conv.layout, axes, &conv.window, conv.transpose)
-               : NULL;
+    tu_tensor *y = parts.tile.rank > 0
+                       ? tu_compute_in_tiles(field->tensor, &halo, &parts.tile, convolve, &conv)
+                       : convolve(&conv, field->tensor, call->slab);
+    return tu_tell_windows(call, field, y, conv.options.layout, conv.axes, &conv.options.window,
+                           conv.options.transpose);
+}
+
+/* It is read many times, and may stay in the record. */
+static bool settle_operand(const tu_operand *operand, tu_record *record)
+{
+    tu_field *field =
+        tu_operand_is_reference(operand) ? tu_record_field(record, operand->text + 1) : NULL;
+    return !field || !tu_is_stored(field->tensor) || tu_settle_held(&field->tensor);
 }
 
 static bool map(const tu_call *call, tu_record *record)
 {
-    return tu_map_fields(call, record, convolve_field);
+    const tconv *self = call->state;
+    return settle_operand(&self->filter, record) && settle_operand(&self->bias, record) &&
+           tu_map_fields(call, record, convolve_field);
 }
 
 static bool plan_slabs(const tu_call *call, const tu_record *record, const tu_field *field,
                        tu_cuts *cuts)
 {
-    tu_conv_options conv;
-    const tu_tensor *filter = resolve(call, record, &conv);
-    cuts->leading.rank = 1;
-    return filter &&
-           tu_conv_plan_slabs(field->tensor, filter, &conv, &cuts->leading.dim[0], &cuts->rows);
+    resolved conv;
+    tu_halo halo;
+    tu_halo_plan parts;
+    if (!resolve(call, record, field, &conv) || !plan(&conv, field->tensor, &halo, &parts))
+        return false;
+    *cuts = parts.cuts;
+    return true;
 }
 
 static bool input_needed(const tu_call *call, const tu_record *record, tu_slab *slab)
 {
-    tu_conv_options conv;
-    tu_conv_slab rows = {.whole = slab->whole, .output = slab->output.along[0]};
-    const tu_tensor *filter = resolve(call, record, &conv);
-    if (!filter || !tu_conv_rows_needed(&filter->shape, &conv, &rows))
+    const tu_field *field = tu_cut_field(call, record);
+    resolved conv;
+    tu_halo halo;
+    if (!field || !resolve(call, record, field, &conv) ||
+        !tu_conv_halo(field->tensor, conv.filter, conv.bias, &conv.options, &halo))
         return false;
-    slab->input.along[0] = rows.input;
+    slab->input = tu_halo_input(&halo, &slab->output);
     return true;
 }
 
@@ -188,5 +242,6 @@ const tu_tool tu_tconv_tool = {
     .hooks = {.map = map,
               .plan_slabs = plan_slabs,
               .input_needed = input_needed,
+              .takes_stored = true,
               .has_gradient = true},
 };

@@ -1,6 +1,10 @@
 #include "tool/window_options.h"
 
+#include <string.h>
+
 #include "call/options.h"
+#include "core/tape.h"
+#include "tool/space_options.h"
 
 static bool parse_given_padding(tu_window_options *options)
 {
@@ -43,8 +47,9 @@ bool tu_window_options_setup(tu_window_options *options)
         return false;
     if (options->layout) {
         tu_axes *axes = tu_alloc(1, sizeof *axes);
-        if (!axes || !tu_axes_parse(options->layout, "nc", axes))
+        if (!axes || !tu_check_layout_option(options->layout))
             return false;
+        *axes = tu_axes_in(options->layout);
         options->axes = axes;
     }
     return check_lists(options);
@@ -73,4 +78,58 @@ bool tu_window_options_spec(const tu_window_options *options, int axes, tu_windo
         spec->axes[i] = (tu_window_axis){
             .stride = stride[i], .dilation = dilation[i], .before = before[i], .after = after[i]};
     return true;
+}
+
+const tu_axes *tu_window_layout(const tu_window_options *options, const tu_call *call,
+                                const tu_record *record, const tu_field *field, tu_own_layout *own)
+{
+    *own->letters = 0;
+    if (options->axes || !tu_record_get(record, "layout"))
+        return options->axes;
+    /* Another field shares the main one's layout if all of it has that shape. */
+    const bool is_beside_main = call->slab && field != tu_record_main(record);
+    const tu_space space = tu_record_space(
+        record, is_beside_main ? &(tu_tensor){.shape = call->slab->whole} : field->tensor);
+    memcpy(own->letters, space.layout, sizeof own->letters);
+    own->axes = tu_axes_in(own->letters);
+    return *own->letters ? &own->axes : NULL;
+}
+
+/* Keeps the last spatial axes, and where those are too few, takes the last others but c. */
+static bool suggest_layout(char *layout, int axes)
+{
+    int lacking = axes - tu_spatial_axes_of(layout).count;
+    int named = 0;
+    for (int axis = (int)strlen(layout) - 1; axis >= 0; axis--) {
+        const bool is_spatial = tu_is_spatial_letter(layout[axis]);
+        const bool is_added = !is_spatial && layout[axis] != 'c' && lacking > 0;
+        lacking -= is_added;
+        if (is_spatial || is_added)
+            layout[axis] = "whdn"[named < axes ? named++ : TU_MAX_SPATIAL];
+    }
+    return named == axes;
+}
+
+bool tu_refuse_layout(const tu_own_layout *own, const char *what, int axes)
+{
+    tu_own_layout other = *own;
+    if (suggest_layout(other.letters, axes))
+        return tu_fail("%s is %d-D, but the input's layout is %s; --layout %s would suit it", what,
+                       axes, own->letters, other.letters);
+    return tu_fail("%s is %d-D, but the input's layout is %s, with too few axes; add one, as by "
+                   "tmath 'x[None]', and name them with --layout",
+                   what, axes, own->letters);
+}
+
+const tu_field *tu_cut_field(const tu_call *call, const tu_record *record)
+{
+    tu_words names;
+    return tu_call_fields(call, record, &names) ? tu_record_field(record, names.items[0]) : NULL;
+}
+
+bool tu_may_go_in_tiles(const tu_call *call, const tu_field *field)
+{
+    const tu_tensor *x = field->tensor;
+    return call->may_store && !call->slab && x->dtype != TU_TEXT && !tu_is_tracked(x) &&
+           tu_tensor_size(x) >= TU_LEAST_CUT;
 }

@@ -87,7 +87,8 @@ static bool solve(const tu_conv_job *job, const tu_range *ranges, const tu_conv_
     return true;
 }
 
-tu_range tu_conv_adjoint_reach(const tu_conv_axis *axis, tu_border border)
+/* The coordinates whose sums end up in the part that is present, with the border's copies. */
+static tu_range reach_of(const tu_conv_axis *axis, tu_border border)
 {
     tu_range reach = axis->present;
     if (border != TU_BORDER_ZERO && reach.begin <= -axis->padded.begin)
@@ -167,7 +168,7 @@ bool tu_conv_adjoint(const tu_conv_job *job)
     int64_t present[TU_CONV_AXES];
     bool has_border = false;
     for (int axis = 0; axis < TU_CONV_AXES; axis++) {
-        ranges[axis] = tu_conv_adjoint_reach(&p->axes[axis], p->border);
+        ranges[axis] = reach_of(&p->axes[axis], p->border);
         present[axis] = p->axes[axis].present.end - p->axes[axis].present.begin;
         has_border |= ranges[axis].end - ranges[axis].begin > present[axis];
     }

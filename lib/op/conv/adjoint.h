@@ -9,7 +9,4 @@
  * rows from the axis's `start` on. The bias, if any, is for x's channels. */
 bool tu_conv_adjoint(const tu_conv_job *job);
 
-/* The coordinates whose sums end up in the part that is present, with the border's copies. */
-tu_range tu_conv_adjoint_reach(const tu_conv_axis *axis, tu_border border);
-
 #endif

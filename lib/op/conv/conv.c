@@ -5,6 +5,7 @@
 #include "core/tape.h"
 #include "core/unaligned.h"
 #include "op/cast.h"
+#include "op/conv/batches.h"
 #include "op/conv/memo.h"
 #include "op/conv/real.h"
 #include "op/conv/slab.h"
@@ -54,7 +55,7 @@ static tu_tensor *arranged_bias(tu_tensor *bias, tu_dtype dtype, const tu_conv_g
 }
 
 /* The input sets the precision, but a complex operand makes the work complex. */
-static tu_dtype working_dtype(const tu_tensor *x, const tu_tensor *filter, const tu_tensor *bias)
+tu_dtype tu_conv_working_dtype(const tu_tensor *x, const tu_tensor *filter, const tu_tensor *bias)
 {
     const tu_dtype dtype = tu_compute_dtype(x->dtype);
     if (!tu_is_complex(filter->dtype) && !(bias && tu_is_complex(bias->dtype)))
@@ -82,22 +83,22 @@ typedef struct {
     tu_tensor *operands[3]; /* The input, the filter, and the bias or NULL. */
 } arranged_call;
 
-static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_slab *slab,
+static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_slab *slab,
                     arranged_call *call)
 {
     const tu_conv_options *options = &call->options;
     tu_conv_geometry *g = &call->geometry;
     if (!tu_conv_geometry_of(slab ? &slab->whole : &x->shape, &filter->shape, options, g))
         return false;
-    const tu_dtype dtype = working_dtype(x, filter, bias);
+    const tu_dtype dtype = tu_conv_working_dtype(x, filter, bias);
     if ((!tu_is_unaligned(filter) && !(filter = tu_settled(filter))) ||
         (bias && !(bias = tu_settled(bias))))
         return false;
     g->problem.dtype = tu_real_dtype(dtype);
     tu_memo_start_call(options->memo, slab);
     tu_tensor *offsets = bias ? arranged_bias(bias, dtype, g) : NULL;
-    if (offsets && slab && g->axes.channel == 0)
-        offsets = tu_tensor_rows(offsets, slab->output);
+    if (offsets && slab && g->axes.channel >= 0 && g->axes.channel < slab->output.rank)
+        offsets = tu_tensor_rows(offsets, slab->output.along[g->axes.channel]);
     if (bias && !offsets)
         return false;
     if (slab)
@@ -114,11 +115,13 @@ static bool arrange(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_c
 }
 
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
-                   const tu_conv_slab *slab)
+                   const tu_slab *slab)
 {
     TU_SCOPE;
+    if (options->layout && options->layout->further_batches)
+        return tu_escape(tu_conv_batches(x, filter, bias, options, slab));
     arranged_call call = {.options = *options};
-    if (!arrange(x, filter, bias, slab, &call))
+    if (!x || !arrange(x, filter, bias, slab, &call))
         return NULL;
     tu_tensor *const *in = call.operands;
     if (tu_is_complex(in[0]->dtype))
@@ -139,7 +142,7 @@ static bool can_wait(const tu_tensor *x, const tu_tensor *filter, const tu_tenso
     const tu_axes *layout = options->layout;
     return !tu_is_tracked(x) && !tu_is_tracked(filter) && !tu_is_tracked(bias) &&
            !tu_is_deferred(x) && tu_is_float(x->dtype) &&
-           x->dtype == working_dtype(x, filter, bias) && !options->transpose &&
+           x->dtype == tu_conv_working_dtype(x, filter, bias) && !options->transpose &&
            options->device == TU_DEVICE_CPU && layout && layout->channel == layout->rank - 1;
 }
 

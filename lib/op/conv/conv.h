@@ -2,6 +2,7 @@
 #ifndef TU_OP_CONV_CONV_H
 #define TU_OP_CONV_CONV_H
 
+#include "core/section.h"
 #include "kernel/border.h"
 #include "op/array/term.h"
 #include "op/window.h"
@@ -43,28 +44,17 @@ typedef struct {
 /* The number of spatial axes, which `window` and `output_size` must then have. */
 bool tu_conv_spatial_count(const tu_conv_options *options, const tu_shape *filter, int *count);
 
-/* Some rows of the first axis of a large input, and those of the output to compute from them. */
-typedef struct {
-    tu_shape whole;
-    tu_range input;
-    tu_range output;
-} tu_conv_slab;
+/* The type that it computes in. The bias may be NULL. */
+tu_dtype tu_conv_working_dtype(const tu_tensor *x, const tu_tensor *filter, const tu_tensor *bias);
 
-/* The bias and the slab may be NULL. With a GPU, operands and result may be there. */
+/* The bias may be NULL, and so may the slab, which says what x is of a larger input
+ * (op/conv/slab.h). With a GPU, operands and result may be there. */
 tu_tensor *tu_conv(tu_tensor *x, tu_tensor *filter, tu_tensor *bias, const tu_conv_options *options,
-                   const tu_conv_slab *slab);
+                   const tu_slab *slab);
 
 /* The same as a term, so that what follows each element is done while that is in the cache. The
  * shape, if not NULL, is another for the output's elements. */
 tu_term *tu_conv_term(tu_tensor *x, tu_tensor *filter, tu_tensor *bias,
                       const tu_conv_options *options, const tu_shape *shape);
-
-/* How many rows the output has, and how many to compute at a time; 0 if it cannot go in slabs. */
-bool tu_conv_plan_slabs(const tu_tensor *whole, const tu_tensor *filter,
-                        const tu_conv_options *options, int64_t *rows, int64_t *rows_per_slab);
-
-/* Sets the slab's input from its output. */
-bool tu_conv_rows_needed(const tu_shape *filter, const tu_conv_options *options,
-                         tu_conv_slab *slab);
 
 #endif
