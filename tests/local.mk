@@ -412,6 +412,7 @@ test_files = \
 	tests/python/twrite/kinds.py \
 	tests/python/twrite/parts.py \
 	tests/python/voc.py \
+	tests/python/windows.py \
 	tests/python/yolo/__init__.py \
 	tests/python/yolo/layouts.py \
 	tests/python/yolo/paths.py \
@@ -453,4 +454,5 @@ test_files = \
 	tests/twrite.bats \
 	tests/unit/check.h \
 	tests/voc.bats \
+	tests/windows.bats \
 	tests/yolo.bats

@@ -85,7 +85,8 @@ static tu_space windowed(const tu_call *call, const tu_field *field, const tu_sh
     }
     /* What was mixed as channels is no longer the axis that it was. */
     const int channel = axes->channel;
-    if (channel >= 0 && space.layout[channel] != 'c' && !call->slab &&
+    if (channel >= 0 && space.layout[channel] != 'c' &&
+        (!call->slab || channel >= call->slab->output.rank) &&
         result->dim[channel] != whole->dim[channel]) {
         space = tu_space_reduced(&space, 1U << channel);
         space = tu_space_expanded(&space, channel);

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "call/axis_fields.h"
 #include "call/options.h"
 #include "op/conv/slab.h"
 #include "op/gpu/memory.h"
@@ -189,8 +188,12 @@ static tu_tensor *convolve_field(const tu_call *call, const tu_record *record,
     tu_tensor *y = parts.tile.rank > 0
                        ? tu_compute_in_tiles(field->tensor, &halo, &parts.tile, convolve, &conv)
                        : convolve(&conv, field->tensor, call->slab);
-    return tu_tell_windows(call, field, y, conv.options.layout, conv.axes, &conv.options.window,
-                           conv.options.transpose);
+    if (!y || !call->axes)
+        return y;
+    const tu_tensor whole = tu_whole_input(call, field);
+    return tu_conv_halo(&whole, conv.filter, conv.bias, &conv.options, &halo)
+               ? tu_tell_halo(call, field, y, conv.options.layout, conv.axes, &halo)
+               : NULL;
 }
 
 /* It is read many times, and may stay in the record. */

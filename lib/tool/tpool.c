@@ -116,9 +116,17 @@ static tu_tensor *pool_field(const tu_call *call, const tu_record *record, const
     tu_tensor *y = tu_may_go_in_tiles(call, field)
                        ? tu_pool_large(field->tensor, pool)
                        : tu_pool_slab(tu_settled(field->tensor), pool, call->slab);
-    return pool->is_global ? y
-                           : tu_tell_windows(call, field, y, pool->layout, pool->spatial_count,
-                                             &pool->spec, false);
+    if (!y || !call->axes)
+        return y;
+    const tu_tensor whole = tu_whole_input(call, field);
+    tu_halo halo;
+    if (!tu_pool_halo(&whole, pool, &halo))
+        return NULL;
+    if (!pool->is_global)
+        return tu_tell_halo(call, field, y, pool->layout, pool->spatial_count, &halo);
+    const tu_space old = tu_field_space(call, field);
+    const tu_space left = tu_space_reduced(&old, halo.uncut);
+    return tu_tell_space(call, field, y, &left);
 }
 
 static bool map(const tu_call *call, tu_record *record)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "call/axis_fields.h"
 #include "call/options.h"
 #include "core/tape.h"
 #include "tool/space_options.h"
@@ -86,10 +87,8 @@ const tu_axes *tu_window_layout(const tu_window_options *options, const tu_call 
     *own->letters = 0;
     if (options->axes || !tu_record_get(record, "layout"))
         return options->axes;
-    /* Another field shares the main one's layout if all of it has that shape. */
-    const bool is_beside_main = call->slab && field != tu_record_main(record);
-    const tu_space space = tu_record_space(
-        record, is_beside_main ? &(tu_tensor){.shape = call->slab->whole} : field->tensor);
+    const tu_space space =
+        call->slab ? tu_field_space(call, field) : tu_record_space(record, field->tensor);
     memcpy(own->letters, space.layout, sizeof own->letters);
     own->axes = tu_axes_in(own->letters);
     return *own->letters ? &own->axes : NULL;
@@ -132,4 +131,27 @@ bool tu_may_go_in_tiles(const tu_call *call, const tu_field *field)
     const tu_tensor *x = field->tensor;
     return call->may_store && !call->slab && x->dtype != TU_TEXT && !tu_is_tracked(x) &&
            tu_tensor_size(x) >= TU_LEAST_CUT;
+}
+
+tu_tensor *tu_tell_halo(const tu_call *call, const tu_field *field, tu_tensor *result,
+                        const tu_axes *layout, int spatial_count, const tu_halo *halo)
+{
+    tu_axes axes;
+    if (!tu_axes_of(&field->tensor->shape, layout, spatial_count, &axes))
+        return NULL;
+    tu_window_spec spec = {TU_PAD_GIVEN};
+    for (int i = 0; i < axes.spatial_count; i++) {
+        spec.axes[i] = halo->axes[axes.spatial[i]];
+        /* Only the first window's place matters, and it must fit whatever the rounding was. */
+        spec.axes[i].after = tu_window_extent(&spec.axes[i]) + tu_max(-spec.axes[i].before, 0);
+    }
+    return tu_tell_windows(call, field, result, layout, spatial_count, &spec, halo->is_transposed);
+}
+
+tu_tensor tu_whole_input(const tu_call *call, const tu_field *field)
+{
+    const tu_tensor *x = field->tensor;
+    return (tu_tensor){.dtype = x->dtype,
+                       .item_size = x->item_size,
+                       .shape = call->slab ? call->slab->whole : x->shape};
 }

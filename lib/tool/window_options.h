@@ -3,7 +3,7 @@
 #define TU_TOOL_WINDOW_OPTIONS_H
 
 #include "call/stage.h"
-#include "op/window.h"
+#include "op/halo.h"
 
 typedef struct {
     /* As given. A list that is empty means 1 for each axis. */
@@ -58,5 +58,12 @@ const tu_field *tu_cut_field(const tu_call *call, const tu_record *record);
 
 /* Whether the field is one that slabs could not serve, and that may go in tiles instead. */
 bool tu_may_go_in_tiles(const tu_call *call, const tu_field *field);
+
+/* The type and shape of the field, or of all that it is a slab of. */
+tu_tensor tu_whole_input(const tu_call *call, const tu_field *field);
+
+/* tu_tell_windows, for windows as they have been fitted to that. */
+tu_tensor *tu_tell_halo(const tu_call *call, const tu_field *field, tu_tensor *result,
+                        const tu_axes *layout, int spatial_count, const tu_halo *halo);
 
 #endif

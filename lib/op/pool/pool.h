@@ -20,7 +20,8 @@ tu_tensor *tu_pool(tu_tensor *x, const tu_pool_options *options);
 /* The same for an x that is part of a larger input. A global window must lie inside it. */
 tu_tensor *tu_pool_slab(tu_tensor *x, const tu_pool_options *options, const tu_slab *slab);
 
-/* What the outputs need of the input, whose data need not be there. */
+/* What the outputs need of the input, whose data need not be there. The axes that a global window
+ * removes are the uncut ones. */
 bool tu_pool_halo(const tu_tensor *whole, const tu_pool_options *options, tu_halo *halo);
 
 /* For a large x, which may be stored, and for which that halo's plan has no slabs. The result may

@@ -55,7 +55,7 @@ def not_finite_stays_local():
 
 
 def slabs():
-    """A tensor large enough to go in slabs gives what it does whole, as a field."""
+    """A tensor large enough to go in slabs gives what it does whole, as one of two fields."""
     rng = np.random.default_rng(9)
     image = rng.standard_normal((2300, 1000), np.float32)
     for x, window, words in [
@@ -77,4 +77,5 @@ def slabs():
         command = f"tconv -w w.npy {words}"
         from_file = process.shell(f"{command} x.npy")
         assert tu.call(command, x).stdout == from_file, words
-        tu.assert_close(tu.decode(from_file)[0], tu.one(command, {"x": x})["x"], 1e-5, words)
+        whole = tu.one(f"{command} -f x,y", {"x": x, "y": x})["x"]
+        tu.assert_close(tu.decode(from_file)[0], whole, 1e-5, words)
