@@ -87,8 +87,10 @@ const tu_axes *tu_window_layout(const tu_window_options *options, const tu_call 
     *own->letters = 0;
     if (options->axes || !tu_record_get(record, "layout"))
         return options->axes;
+    /* Another field shares the described one's layout if all of it has that shape. */
+    const tu_tensor whole = tu_whole_input(call, field);
     const tu_space space =
-        call->slab ? tu_field_space(call, field) : tu_record_space(record, field->tensor);
+        tu_record_space(record, field == tu_described_field(record) ? field->tensor : &whole);
     memcpy(own->letters, space.layout, sizeof own->letters);
     own->axes = tu_axes_in(own->letters);
     return *own->letters ? &own->axes : NULL;
