@@ -678,6 +678,13 @@ library_sources = \
 	lib/op/batch.h \
 	lib/op/batch_concat.c \
 	lib/op/batch_concat.h \
+	lib/op/batch_fold.c \
+	lib/op/batch_fold.h \
+	lib/op/batch_space.c \
+	lib/op/batch_space.h \
+	lib/op/batch_split.c \
+	lib/op/batch_stored.c \
+	lib/op/batch_stored.h \
 	lib/op/box/anchors.c \
 	lib/op/box/anchors.h \
 	lib/op/box/best_score.c \
@@ -1073,12 +1080,16 @@ library_sources = \
 	lib/tool/device_option.h \
 	lib/tool/feed.c \
 	lib/tool/feed.h \
+	lib/tool/grouping.c \
+	lib/tool/grouping.h \
 	lib/tool/held.c \
 	lib/tool/held.h \
 	lib/tool/model_note.c \
 	lib/tool/model_note.h \
 	lib/tool/partner.c \
 	lib/tool/partner.h \
+	lib/tool/pile.c \
+	lib/tool/pile.h \
 	lib/tool/ranking.c \
 	lib/tool/ranking.h \
 	lib/tool/registry.c \

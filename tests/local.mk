@@ -16,6 +16,7 @@ test_files = \
 	tests/audit.bats \
 	tests/axes.bats \
 	tests/batch.bats \
+	tests/batch_volumes.bats \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
 	tests/bench/exports.py \
@@ -251,6 +252,7 @@ test_files = \
 	tests/python/axes/files.py \
 	tests/python/axes/tools.py \
 	tests/python/axes/volume.py \
+	tests/python/batch_volumes.py \
 	tests/python/coco.py \
 	tests/python/common/conv.py \
 	tests/python/common/dataset_files.py \

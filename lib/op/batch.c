@@ -1,17 +1,15 @@
 #include "op/batch.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#include "core/element.h"
 #include "core/loop.h"
 #include "core/sound.h"
 #include "core/threads.h"
+#include "op/batch_space.h"
+#include "op/batch_stored.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
 #include "sink/blanks.h"
-
-#define SHAPE_FIELD "%s/shape"
 
 /* A sound file gives f32 or f64 by its depth, and both on one scale. */
 static bool is_float_sound(const tu_record *record, const char *name)
@@ -65,7 +63,9 @@ bool tu_batch_check_names(const tu_record *model, const tu_record *record)
 
 bool tu_batch_check(const tu_record *model, const tu_record *record, bool pads)
 {
-    if (!tu_batch_check_names(model, record))
+    model = tu_without_space(model, NULL);
+    record = tu_without_space(record, NULL);
+    if (!model || !record || !tu_batch_check_names(model, record))
         return false;
     for (size_t i = 0; i < model->fields.count; i++) {
         const tu_field *field = &model->fields.items[i];
@@ -128,11 +128,28 @@ bool tu_batch_widen(tu_tensor **tensors, int64_t count)
     for (int64_t i = 0; i < count; i++)
         differ |= tensors[i]->dtype != tensors[0]->dtype;
     for (int64_t i = 0; differ && i < count; i++) {
-        tensors[i] = tu_convert(tensors[i], TU_F64);
+        tensors[i] = tu_convert(tu_settled(tensors[i]), TU_F64);
         if (!tensors[i])
             return false;
     }
     return true;
+}
+
+bool tu_batch_settle(tu_tensor **tensors, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        if (tensors[i] && !(tensors[i] = tu_settled(tensors[i])))
+            return false;
+    }
+    return true;
+}
+
+static bool may_stay_at_rest(const column *field)
+{
+    bool is_at_rest = false;
+    for (int64_t i = 0; i < field->count; i++)
+        is_at_rest |= tu_is_at_rest(field->tensors[i]);
+    return is_at_rest && !field->is_ragged;
 }
 
 static tu_tensor *stack_column(column *field)
@@ -140,8 +157,10 @@ static tu_tensor *stack_column(column *field)
     if (!tu_batch_widen(field->tensors, field->count))
         return NULL;
     measure(field);
+    if (may_stay_at_rest(field))
+        return tu_join_on_demand(field->tensors, field->count, 0, true);
     tu_shape shape = field->shape;
-    if (!tu_shape_insert(&shape, 0, field->count))
+    if (!tu_batch_settle(field->tensors, field->count) || !tu_shape_insert(&shape, 0, field->count))
         return NULL;
     const tu_tensor model = {.dtype = field->tensors[0]->dtype, .item_size = field->item_size};
     field->stacked = tu_tensor_like(&model, &shape);
@@ -172,6 +191,8 @@ static tu_tensor *stack_with_blanks(column *field, const char *name, tu_record *
     int64_t boxes = 0;
     for (int64_t i = 0; i < field->count; i++)
         boxes = tu_max(boxes, count_boxes(records[i]));
+    if (!tu_batch_settle(field->tensors, field->count))
+        return NULL;
     tu_tensor *stacked = tu_stack_carried(name, field->tensors, field->count, boxes);
     const tu_tensor *first = tu_tensor_row(stacked, 0);
     if (!first)
@@ -217,7 +238,7 @@ static bool stack_field(tu_record *batch, const char *name, tu_record *const *re
     if (!field.is_ragged && !is_per_box && !tu_dict_find(ragged, name, strlen(name)))
         return true;
     return tu_dict_put(ragged, name, strlen(name), 1) &&
-           tu_record_add(batch, tu_sprintf(SHAPE_FIELD, name), list_shapes(&field, records));
+           tu_record_add(batch, tu_sprintf(TU_SHAPE_FIELD, name), list_shapes(&field, records));
 }
 
 void tu_batch_inherit(tu_record *batch, const tu_record *first)
@@ -229,10 +250,12 @@ void tu_batch_inherit(tu_record *batch, const tu_record *first)
 
 tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *ragged)
 {
-    const tu_record *first = records[0];
-    tu_record *batch = tu_record_new();
+    tu_taken_space space;
+    records = tu_without_spaces(records, count, NULL, &space);
+    tu_record *batch = records ? tu_record_new() : NULL;
     if (!batch)
         return NULL;
+    const tu_record *first = records[0];
     for (size_t i = 0; i < first->fields.count; i++) {
         if (!stack_field(batch, first->fields.items[i].name, records, count, ragged))
             return NULL;
@@ -246,120 +269,5 @@ tu_record *tu_batch_stack(tu_record *const *records, int64_t count, tu_dict *rag
         }
     }
     tu_batch_inherit(batch, first);
-    return batch;
-}
-
-typedef struct tu_split_field {
-    enum { GIVES_ROWS, GIVES_ALL, GIVES_NOTHING } role;
-    const tu_tensor *shapes; /* Of its rows before they were padded, or NULL. */
-} split_field;
-
-/* Whether it goes to every row even if it happens to have as many. A list of classes does, unless
- * the rows are themselves classes. */
-static bool is_shared(const tu_record *batch, const tu_field *field, const tu_field *leader)
-{
-    const bool rows_are_classes = tu_choice_index("classes|class_ids|class_ap", leader->name) >= 0;
-    return tu_describes_sample(field) &&
-           ((tu_lists_classes(field->name) && !rows_are_classes) || tu_record_key(batch));
-}
-
-/* The field whose length is the number of rows. */
-static const tu_field *find_leader(const tu_record *batch, const tu_words *leaders)
-{
-    const tu_field *leader = NULL;
-    for (size_t i = 0; i < batch->fields.count; i++) {
-        const tu_field *field = &batch->fields.items[i];
-        if (field->tensor->shape.rank > 0 &&
-            (leaders->count == 0 || tu_words_have(leaders, field->name)) &&
-            (!leader || (tu_describes_sample(leader) && !tu_describes_sample(field))))
-            leader = field;
-    }
-    return leader ? leader : tu_fail_null("--split needs an axis, but there are only scalars");
-}
-
-static bool find_shapes(const tu_batch_split *split, size_t index)
-{
-    const tu_field *fields = split->batch->fields.items;
-    const char *name = tu_sprintf(SHAPE_FIELD, fields[index].name);
-    const tu_field *shapes = name ? tu_record_field(split->batch, name) : NULL;
-    const tu_shape *wanted = TU_SHAPE(split->rows, fields[index].tensor->shape.rank - 1);
-    if (shapes && tu_is_integer(shapes->tensor->dtype) &&
-        tu_shape_equal(&shapes->tensor->shape, wanted)) {
-        split->fields[index].shapes = shapes->tensor;
-        split->fields[shapes - fields].role = GIVES_NOTHING;
-    }
-    return name;
-}
-
-bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split)
-{
-    const tu_field *leader = find_leader(batch, leaders);
-    if (!leader)
-        return false;
-    *split = (tu_batch_split){batch, leader->tensor->shape.dim[0],
-                              tu_alloc(batch->fields.count, sizeof(split_field))};
-    for (size_t i = 0; split->fields && i < batch->fields.count; i++) {
-        const tu_field *field = &batch->fields.items[i];
-        const tu_shape *shape = &field->tensor->shape;
-        const bool fits = shape->rank > 0 && shape->dim[0] == split->rows;
-        const bool leads = field == leader || tu_words_have(leaders, field->name);
-        if (fits && (leads || !is_shared(batch, field, leader))) {
-            if (!find_shapes(split, i))
-                return false;
-        } else if (shape->rank == 0 || (!leads && (leaders->count || tu_describes_sample(field)))) {
-            split->fields[i].role = GIVES_ALL;
-        } else {
-            return tu_fail("cannot split %s of shape %s along with %s of shape %s; -f NAME says "
-                           "whose rows to take",
-                           field->name, TU_SHAPE_TEXT(shape), leader->name,
-                           TU_SHAPE_TEXT(&leader->tensor->shape));
-        }
-    }
-    return split->fields;
-}
-
-static tu_tensor *unpad(tu_tensor *padded, const char *name, const tu_tensor *shapes, int64_t row)
-{
-    tu_shape shape = padded->shape;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        const int64_t at = row * shape.rank + axis;
-        const double size = tu_real_at(shapes, at);
-        if (size < 0 || size > (double)shape.dim[axis])
-            return tu_fail_null(SHAPE_FIELD " has %s in row %" PRId64 ", but the rows of %s are "
-                                            "%s; tfield --drop leaves them padded",
-                                name, tu_number_at(shapes, at).text, row, name,
-                                TU_SHAPE_TEXT(&padded->shape));
-        shape.dim[axis] = (int64_t)size;
-    }
-    if (tu_shape_equal(&shape, &padded->shape))
-        return padded;
-    int64_t strides[TU_MAX_RANK];
-    tu_tensor_strides(padded, strides);
-    return tu_tensor_gather(padded, padded->data, &shape, strides);
-}
-
-tu_record *tu_batch_row(const tu_batch_split *split, int64_t row)
-{
-    const tu_record *batch = split->batch;
-    tu_record *record = tu_record_new();
-    if (!record)
-        return NULL;
-    for (size_t i = 0; i < batch->fields.count; i++) {
-        const tu_field *field = &batch->fields.items[i];
-        const split_field *plan = &split->fields[i];
-        if (plan->role == GIVES_NOTHING)
-            continue;
-        tu_tensor *tensor =
-            plan->role == GIVES_ALL ? field->tensor : tu_tensor_row(field->tensor, row);
-        if (tensor && plan->shapes)
-            tensor = unpad(tensor, field->name, plan->shapes, row);
-        else if (plan->role == GIVES_ROWS)
-            tensor = tu_trim_carried(field->name, tensor);
-        if (!tu_record_add(record, field->name, tensor))
-            return NULL;
-    }
-    record->is_bare = batch->is_bare;
-    record->from = batch->from;
-    tu_record_set_metadata(record, batch->metadata);
-    return record;
+    return tu_put_space_back(batch, &space, 0) ? batch : NULL;
 }

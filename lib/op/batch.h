@@ -1,9 +1,12 @@
-/* Stacking records into a batch, and taking one apart. Nothing here is recorded on the tape. */
+/* Stacking records into a batch, and taking one apart. Nothing here is recorded on the tape. Fields
+ * may be stored, though not read once if they are to be stacked; large ones then stay so. */
 #ifndef TU_OP_BATCH_H
 #define TU_OP_BATCH_H
 
 #include "core/hash.h"
-#include "core/record.h"
+#include "op/batch_space.h"
+
+#define TU_SHAPE_FIELD "%s/shape"
 
 /* Fails unless the record can share a batch with the model: the same fields, of the same types,
  * and of the same shapes or, with `pads`, ranks. Text may differ in width, sounds in being f32 or
@@ -17,6 +20,9 @@ bool tu_batch_check_type(const tu_record *model, const tu_record *record, const 
 
 /* Gives tensors that passed it one type. Only sounds can differ. */
 bool tu_batch_widen(tu_tensor **tensors, int64_t count);
+
+/* Replaces those that are deferred. Some may be NULL. */
+bool tu_batch_settle(tu_tensor **tensors, int64_t count);
 
 /* Gives what was made of several records all that the first has besides fields. */
 void tu_batch_inherit(tu_record *batch, const tu_record *first);
@@ -32,6 +38,8 @@ typedef struct {
     const tu_record *batch;
     int64_t rows;
     struct tu_split_field *fields;
+    tu_taken_space space;
+    bool is_read_on_demand;
 } tu_batch_split;
 
 /* Scalars go to every row, as do the fields that describe a sample. Others must be of
@@ -39,7 +47,8 @@ typedef struct {
 bool tu_batch_plan_split(const tu_record *batch, const tu_words *leaders, tu_batch_split *split);
 
 /* One row as a record, with the padding that NAME/shape describes, or needless blanks, taken
- * off. */
+ * off. Rows of a stored field must be taken in order. A large one is stored too, and may be one to
+ * read once, before the next is taken. */
 tu_record *tu_batch_row(const tu_batch_split *split, int64_t row);
 
 #endif

@@ -8,6 +8,8 @@
 #include "core/sound.h"
 #include "op/array/join.h"
 #include "op/batch.h"
+#include "op/batch_space.h"
+#include "op/batch_stored.h"
 #include "op/box/fields.h"
 #include "sink/blanks.h"
 
@@ -103,7 +105,8 @@ static bool make_plan(const tu_concat *how, const tu_record *record, plan *self)
 
 static bool is_same(const tu_tensor *a, const tu_tensor *b)
 {
-    if (a->dtype != b->dtype || !tu_shape_equal(&a->shape, &b->shape))
+    if (a->dtype != b->dtype || !tu_shape_equal(&a->shape, &b->shape) || tu_is_stored(a) ||
+        tu_is_stored(b))
         return false;
     if (a->item_size == b->item_size)
         return a->count == 0 || memcmp(a->data, b->data, tu_tensor_size(a)) == 0;
@@ -138,14 +141,13 @@ static bool check_field(const plan *first, const tu_field *model, const tu_recor
     const int axis = axis_of(first, model);
     if (is_empty_list(model->tensor, axis) || is_empty_list(tensor, axis))
         return tensor->shape.rank > 0 || check_shape(model->name, model->tensor, tensor, axis);
-    if (axis == NOT_JOINED && !is_same(model->tensor, tensor)) {
-        if (tu_lists_classes(model->name))
-            return tu_fail("the records differ in %s, so their labels would not mean the same; "
-                           "tread --classes gives them one list",
-                           model->name);
-        if (model == tu_rate_field(first->record))
-            return tu_fail("cannot join sounds that differ in %s", model->name);
-    }
+    if (axis == NOT_JOINED && tu_lists_classes(model->name) && !is_same(model->tensor, tensor))
+        return tu_fail("the records differ in %s, so their labels would not mean the same; "
+                       "tread --classes gives them one list",
+                       model->name);
+    if (axis == NOT_JOINED && model == tu_rate_field(first->record) &&
+        !is_same(model->tensor, tensor))
+        return tu_fail("cannot join sounds that differ in %s", model->name);
     return tu_batch_check_type(first->record, record, model->name, "join") &&
            check_shape(model->name, model->tensor, tensor, axis);
 }
@@ -161,7 +163,11 @@ bool tu_concat_check(const tu_concat *how, const tu_record *model, const tu_reco
     TU_SCOPE;
     plan first;
     plan next;
-    if (!make_plan(how, model, &first) || !make_plan(how, record, &next) ||
+    tu_taken_space spaces[2];
+    model = tu_without_space(model, &spaces[0]);
+    record = tu_without_space(record, &spaces[1]);
+    if (!model || !record || !tu_check_same_layout(&spaces[0].space, &spaces[1].space) ||
+        !make_plan(how, model, &first) || !make_plan(how, record, &next) ||
         !tu_batch_check_names(model, record))
         return false;
     for (size_t i = 0; i < model->fields.count; i++) {
@@ -189,9 +195,19 @@ static tu_tensor *concatenated(tu_tensor **parts, int64_t count, int axis)
         if (!is_empty_list(parts[i], axis))
             parts[kept++] = parts[i];
     }
-    if (kept <= 1)
-        return kept ? parts[0] : first;
-    return tu_batch_widen(parts, kept) ? tu_concatenate(parts, (size_t)kept, axis) : NULL;
+    if (kept == 0)
+        return first;
+    if (!tu_batch_widen(parts, kept))
+        return NULL;
+    bool has_stored = false;
+    size_t size = 0;
+    for (int64_t i = 0; i < kept; i++) {
+        has_stored |= tu_is_stored(parts[i]);
+        size += tu_tensor_size(parts[i]);
+    }
+    if (has_stored || (kept > 1 && size > TU_MOST_HELD && parts[0]->dtype != TU_TEXT))
+        return tu_join_on_demand(parts, kept, axis, false);
+    return kept == 1 ? parts[0] : tu_concatenate(parts, (size_t)kept, axis);
 }
 
 static tu_tensor *not_joined(const joining *all, tu_tensor **parts, bool goes_to_rows)
@@ -254,7 +270,7 @@ static tu_tensor *join_field(const joining *all, const plan *owner, const tu_fie
         if (!parts[i] && is_scalar)
             parts[i] = tu_tensor_string("");
     }
-    if (!parts)
+    if (!parts || ((fills || axis == NOT_JOINED) && !tu_batch_settle(parts, all->count)))
         return NULL;
     if (fills)
         return tu_escape(tu_join_carried(field->name, parts, all->rows, all->count));
@@ -306,8 +322,10 @@ static bool outgrows_size(const plan *self)
 
 tu_record *tu_concat_records(const tu_concat *how, tu_record *const *records, int64_t count)
 {
+    tu_taken_space space;
+    records = tu_without_spaces(records, count, &how->axis, &space);
     joining all = {how, records, count};
-    tu_record *joined = tu_record_new();
+    tu_record *joined = records ? tu_record_new() : NULL;
     if (!joined || !survey(&all) || !add_fields(&all, &all.model, joined))
         return NULL;
     for (int64_t i = 0; i < count; i++) {
@@ -320,5 +338,8 @@ tu_record *tu_concat_records(const tu_concat *how, tu_record *const *records, in
     if (count > 1 && outgrows_size(&all.model) && !tu_record_remove(joined, "size"))
         return NULL;
     tu_batch_inherit(joined, records[0]);
-    return joined;
+    /* The affines were compared as if their field was joined. */
+    const tu_field *described = space.name ? tu_record_field(all.model.record, space.name) : NULL;
+    space.space.has_affine &= described && axis_of(&all.model, described) != NOT_JOINED;
+    return tu_put_space_back(joined, &space, 0) ? joined : NULL;
 }

@@ -1,4 +1,5 @@
-/* Joining records along an axis that they have. Nothing here is recorded on the tape. */
+/* Joining records along an axis that they have. Nothing here is recorded on the tape. Fields may
+ * be stored, but not read once, and a large result is stored. */
 #ifndef TU_OP_BATCH_CONCAT_H
 #define TU_OP_BATCH_CONCAT_H
 

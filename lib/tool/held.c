@@ -1,6 +1,9 @@
 #include "tool/held.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+
+#include "op/batch_stored.h"
 
 /* The kernel maps a page's neighbours with it: mostly the first of these, at most the second. */
 enum { USUAL_FAULT = 64 << 10, LARGEST_FAULT = 2 << 20, HEAVIEST_TRAIL = 32 << 20 };
@@ -29,6 +32,33 @@ bool tu_held_add(tu_held *held, tu_record *record, int64_t most)
         tu_release(held->records.items[held->oldest]);
         held->records.items[held->oldest] = tu_retain(moved);
         held->oldest = (held->oldest + 1) % held->records.count;
+    }
+    return true;
+}
+
+int64_t tu_most_open_files(void)
+{
+    enum { FILES_FOR_EACH = 4, MOST = 256 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur / FILES_FOR_EACH > MOST)
+        return MOST;
+    return (int64_t)limit.rlim_cur / FILES_FOR_EACH;
+}
+
+bool tu_make_lasting(tu_record *record, int64_t *open_files)
+{
+    TU_SCOPE;
+    for (size_t i = 0; i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        tu_tensor *tensor = field->tensor;
+        if (!tu_is_stored(tensor))
+            continue;
+        if (!tu_is_at_rest(tensor))
+            tensor = tu_settled(tensor);
+        else if (open_files && !tu_is_read_once(tensor) && ++*open_files > tu_most_open_files())
+            tensor = tu_read_ahead(tensor);
+        if (!tu_record_set(record, field->name, tu_seekable(tensor)))
+            return false;
     }
     return true;
 }

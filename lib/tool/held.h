@@ -13,6 +13,13 @@ typedef struct {
  * so that the rest can go. With `most` records held already, the oldest makes room. */
 bool tu_held_add(tu_held *held, tu_record *record, int64_t most);
 
+/* How many stored tensors may be kept as they are, since each may have files open. */
+int64_t tu_most_open_files(void);
+
+/* Lets a record be read after its input has gone on, and more than once. Large fields stay in their
+ * files while `*open_files`, which counts them, is below that limit; NULL means no limit. */
+bool tu_make_lasting(tu_record *record, int64_t *open_files);
+
 static inline int64_t tu_held_count(const tu_held *held)
 {
     return (int64_t)held->records.count;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "core/stored.h"
 #include "expr/expr.h"
 
 enum { MOST_SAMPLES = 4096 };
@@ -70,32 +71,42 @@ static bool draw(tu_sieve *sieve, const tu_call *call, tu_record *record, tu_exp
 
 typedef struct {
     const tu_call *call;
-    const tu_record *record;
+    tu_record *record;
 } names;
 
 /* -f chooses what is split and written, so it stands in only for a main field that is missing. */
-static tu_tensor *find_x(const names *in)
+static const tu_field *find_x(const names *in)
 {
     const tu_field *main_field = tu_record_main(in->record);
     if (main_field)
-        return main_field->tensor;
+        return main_field;
     tu_words chosen;
     if (!tu_call_fields(in->call, in->record, &chosen))
         return NULL;
     if (chosen.count > 1)
         return tu_fail_null("x cannot stand for the %zu fields of -f; use their names",
                             chosen.count);
-    return tu_record_get(in->record, chosen.items[0]);
+    return tu_record_field(in->record, chosen.items[0]);
+}
+
+/* A field that the test reads must still be there for what follows. */
+static tu_tensor *lasting(tu_record *record, const tu_field *field)
+{
+    if (field && tu_is_read_once(field->tensor) &&
+        !tu_record_set(record, field->name, tu_seekable(field->tensor)))
+        return NULL;
+    return field ? field->tensor : NULL;
 }
 
 static tu_tensor *look_up(void *context, const char *name)
 {
     const names *in = context;
     if (strcmp(name, "x") == 0)
-        return find_x(in);
-    tu_tensor *found = tu_record_get(in->record, name);
-    found = found ? found : tu_call_param(in->call, name);
-    return found ? found : tu_record_need(in->record, name);
+        return lasting(in->record, find_x(in));
+    if (tu_record_get(in->record, name))
+        return lasting(in->record, tu_record_field(in->record, name));
+    tu_tensor *param = tu_call_param(in->call, name);
+    return param ? param : tu_record_need(in->record, name);
 }
 
 bool tu_sieve_test(tu_sieve *sieve, const tu_call *call, tu_record *record, bool *passes)
@@ -104,12 +115,14 @@ bool tu_sieve_test(tu_sieve *sieve, const tu_call *call, tu_record *record, bool
     tu_expr_env env = {look_up, .context = &(names){call, record}};
     if (sieve->probe && !draw(sieve, call, record, &env))
         return false;
-    const tu_tensor *value = tu_expr_evaluate(sieve->test, &env);
+    tu_tensor *value = tu_expr_evaluate(sieve->test, &env);
     if (!value)
         return false;
     if (value->count != 1 || value->dtype == TU_TEXT)
         return tu_fail("one truth value is needed, not %s %s; any() and all() give one",
                        tu_dtype_name(value->dtype), TU_SHAPE_TEXT(&value->shape));
+    if (!(value = tu_settled(value)))
+        return false;
     *passes = tu_real_at(value, 0) != 0 || tu_imaginary_at(value, 0) != 0;
     return true;
 }

@@ -4,9 +4,8 @@
 #include "call/options.h"
 #include "core/hash.h"
 #include "op/batch.h"
-#include "op/batch_concat.h"
 #include "run/pipeline.h"
-#include "tool/held.h"
+#include "tool/grouping.h"
 #include "tool/ranking.h"
 #include "tool/registry.h"
 #include "tool/sieve.h"
@@ -21,26 +20,19 @@ typedef struct {
     int64_t last;
     int64_t repeat;
     int64_t shuffle;
-    int64_t window;
-    int64_t size;
-    bool drop_last;
-    bool pad;
-    int64_t skip;
+    tu_grouping grouping;
 
     tu_shard shard;
     tu_sieve *sieve;
     tu_ranking *ranking;
-    tu_concat concat; /* Its fields are NULL without the option. */
-    int64_t group;    /* How many records are stacked or joined; 0 if none are. */
-    int64_t sharded;  /* How many records have reached --shard, and --head. */
+    int64_t sharded; /* How many records have reached --shard, and --head. */
     int64_t taken;
+    int64_t most_held;
+    int64_t open_files;
     tu_held latest;
     tu_held first_pass;
     tu_held mixing;
-    tu_held batch;
-    tu_trail trail;
     tu_random random;
-    tu_dict *ragged;
 } tbatch;
 
 #define AT(member) offsetof(tbatch, member)
@@ -60,17 +52,21 @@ static const tu_option options[] = {
     {"repeat", TU_OPTION_POSITIVE, AT(repeat), "N", "Make N passes, and number them in epoch."},
     {"shuffle", TU_OPTION_POSITIVE, AT(shuffle), "CAPACITY",
      "Draw records at random from a full buffer of this many."},
-    {"window", TU_OPTION_POSITIVE, AT(window), "N",
+    {"window", TU_OPTION_POSITIVE, AT(grouping.window), "N",
      "Stack every run of N consecutive records, sliding by one."},
-    {"size", TU_OPTION_POSITIVE, AT(size), "N",
+    {"size", TU_OPTION_POSITIVE, AT(grouping.size), "N",
      "Stack records N at a time. The last batch may be smaller."},
-    {"concat", TU_OPTION_INT, AT(concat.axis), "AXIS",
+    {"concat", TU_OPTION_INT, AT(grouping.concat.axis), "AXIS",
      "Join the records along this axis instead of stacking them: all into one, unless --size or "
      "--window says how many."},
-    {"drop-last", TU_OPTION_FLAG, AT(drop_last), NULL, "Leave out a last batch that is smaller."},
-    {"pad", TU_OPTION_FLAG, AT(pad), NULL,
+    {"reduce", TU_OPTION_NAMES, AT(grouping.reduce), "mean|std|min|max|sum,...",
+     "Fold the records, element by element, into one with a field of each name: all of them, "
+     "unless --size or --window says how many."},
+    {"drop-last", TU_OPTION_FLAG, AT(grouping.drop_last), NULL,
+     "Leave out a last batch that is smaller."},
+    {"pad", TU_OPTION_FLAG, AT(grouping.pad), NULL,
      "Fill ragged fields with zeros, and add NAME/shape so that --split can undo it."},
-    {"skip", TU_OPTION_COUNT, AT(skip), "N",
+    {"skip", TU_OPTION_COUNT, AT(grouping.skip), "N",
      "Leave out the first N records of the output, to resume training."},
     {0},
 };
@@ -89,75 +85,16 @@ static const tu_example examples[] = {
      "tread --no-images detection | tmath 'count = len(boxes)' |\n"
      "    tbatch --sort -count --head 2 | tfield --keep key,count -o most.csv --header"},
     {"Put two pictures side by side", "tbatch --concat 1 photos/cat.png photos/cat.png -o two.png"},
+    {"Average a stream of frames, and find their noise",
+     "tbatch --reduce mean,std photos/cat.png photos/cat.png -o dark.npz"},
     {0},
 };
 
 /* The steps follow, the last first. Each uses up its record, and calls the next. */
 
-/* A record that fails may be one of several that a single input record gave. */
-static bool reject(const tu_call *call, const tu_record *record)
-{
-    if (!tu_stage_skips_bad(call->stage))
-        return false;
-    tu_record_blame(record);
-    return tu_skip_if_allowed(call);
-}
-
-static bool skips(const tu_call *call)
-{
-    tbatch *self = call->state;
-    const bool is_skipped = self->skip > 0;
-    self->skip -= is_skipped;
-    call->stage->skipped += is_skipped;
-    return is_skipped;
-}
-
-static tu_record *make_batch(const tbatch *self, tu_record *const *records, int64_t count)
-{
-    return self->concat.fields ? tu_concat_records(&self->concat, records, count)
-                               : tu_batch_stack(records, count, self->ragged);
-}
-
-static bool fits_batch(const tbatch *self, const tu_record *record)
-{
-    const bool is_first = self->group == 1 || tu_held_count(&self->batch) == 0;
-    const tu_record *model = is_first ? record : tu_held_at(&self->batch, 0);
-    if (self->concat.fields)
-        return tu_concat_check(&self->concat, model, record) || tu_fail_in("--concat");
-    return is_first || tu_batch_check(model, record, self->pad);
-}
-
-static bool emit_batch(const tu_call *call)
-{
-    tbatch *self = call->state;
-    const int64_t count = tu_held_count(&self->batch);
-    tu_record **records = tu_alloc((size_t)count, sizeof(tu_record *));
-    if (!records)
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        records[i] = tu_held_at(&self->batch, i);
-    /* A padded batch that is skipped still shows which fields are ragged. */
-    const bool is_skipped = skips(call);
-    const bool is_needed = !is_skipped || self->pad;
-    tu_record *batch = is_needed ? make_batch(self, records, count) : NULL;
-    for (int64_t i = 0; i < (self->window ? 1 : count); i++)
-        tu_trail_add(&self->trail, records[i]);
-    if (!self->window)
-        tu_held_clear(&self->batch);
-    return is_skipped ? batch || !is_needed : tu_emit(call, batch);
-}
-
 static bool stack(const tu_call *call, tu_record *record)
 {
-    tbatch *self = call->state;
-    if (self->group == 0) {
-        tu_trail_add(&self->trail, record);
-        return skips(call) || tu_emit(call, record);
-    }
-    if (!fits_batch(self, record))
-        return reject(call, record);
-    return tu_held_add(&self->batch, record, self->group) &&
-           (tu_held_count(&self->batch) < self->group || emit_batch(call));
+    return tu_grouping_add(&((tbatch *)call->state)->grouping, call, record);
 }
 
 static bool draw(const tu_call *call)
@@ -209,24 +146,31 @@ static bool sort(const tu_call *call, tu_record *record)
     if (!self->ranking)
         return take(call, record);
     if (!tu_ranking_check(self->ranking, record))
-        return tu_fail_in("--sort") || reject(call, record);
+        return tu_fail_in("--sort") || tu_reject_record(call, record);
     return tu_ranking_add(self->ranking, record);
+}
+
+static bool make_lasting(tbatch *self, tu_record *record)
+{
+    return self->most_held == 0 || !tu_record_has_stored(record) ||
+           tu_make_lasting(record,
+                           self->most_held > tu_most_open_files() ? &self->open_files : NULL);
 }
 
 static bool choose(const tu_call *call, tu_record *record)
 {
     tbatch *self = call->state;
     /* Alone, it goes on counting from an earlier --skip. */
-    if (self->sharded == 0 && self->skip > 0 && call->stage->given.count == 1)
+    if (self->sharded == 0 && self->grouping.skip > 0 && call->stage->given.count == 1)
         call->stage->skipped = record->from.skipped;
     bool passes = true;
     if (self->sieve && !tu_sieve_test(self->sieve, call, record, &passes))
-        return tu_fail_in("--keep") || reject(call, record);
+        return tu_fail_in("--keep") || tu_reject_record(call, record);
     if (!passes || !tu_shard_has(&self->shard, self->sharded++))
         return true;
     if (self->shard.count > 1 && record->from.portion < TU_SHARD_OF_DATASET)
         record->from.portion = TU_SHARD_OF_DATASET;
-    return sort(call, record);
+    return make_lasting(self, record) && sort(call, record);
 }
 
 static tu_record *take_row(const tu_batch_split *parts, int64_t index)
@@ -239,11 +183,11 @@ static tu_record *take_row(const tu_batch_split *parts, int64_t index)
     return number && tu_refine_key(row, number) ? row : NULL;
 }
 
-static bool split_rows(const tu_call *call, tu_record *record)
+static bool split(const tu_call *call, tu_record *record)
 {
-    const tbatch *self = call->state;
-    tu_words leaders;
+    tbatch *self = call->state;
     tu_batch_split parts;
+    tu_words leaders;
     if (!tu_record_select(record, &call->stage->common.fields, &leaders) ||
         !tu_batch_plan_split(record, &leaders, &parts))
         return false;
@@ -251,30 +195,13 @@ static bool split_rows(const tu_call *call, tu_record *record)
         TU_SCOPE;
         if (tu_output_is_stopped(call))
             break;
+        /* Other shards' rows are not even read. */
+        if (parts.is_read_on_demand && !self->sieve && !tu_shard_has(&self->shard, self->sharded)) {
+            self->sharded++;
+            continue;
+        }
         tu_record *row = take_row(&parts, i);
-        if (!(row ? choose(call, row) : reject(call, record)))
-            return false;
-    }
-    return true;
-}
-
-static bool split(const tu_call *call, tu_record *record)
-{
-    const tbatch *self = call->state;
-    tu_tensor *large = record->is_bare ? record->fields.items[0].tensor : NULL;
-    if (!large || large->dtype == TU_TEXT || tu_tensor_size(large) < TU_LEAST_CUT)
-        return tu_record_settle(record, NULL) && split_rows(call, record);
-    const tu_cuts cuts = tu_plan_elementwise(large, large->shape.rank - 1);
-    large = tu_read_ahead(large);
-    for (int64_t index = 0; index < tu_cuts_count(&cuts); index++) {
-        TU_SCOPE;
-        if (self->taken == self->head || tu_output_is_stopped(call))
-            break;
-        const tu_section rows = tu_cuts_slab(&cuts, index);
-        const tu_section section = tu_section_within(&rows, &record->fields.items[0].tensor->shape);
-        tu_record *slab = tu_record_copy(record);
-        if (!slab || !tu_record_set(slab, "x", tu_read_section(large, &section)) ||
-            !split_rows(call, slab))
+        if (!(row ? choose(call, row) : tu_reject_record(call, record)))
             return false;
     }
     return true;
@@ -307,7 +234,7 @@ static bool pass_all(const tu_call *call, const tu_held *held, tu_record_hook *s
 
 static bool finish(const tu_call *call)
 {
-    const tbatch *self = call->state;
+    tbatch *self = call->state;
     if (self->sieve && !tu_sieve_finish(self->sieve))
         return tu_fail_in("--keep");
     if (self->ranking && !pass_all(call, tu_ranking_finish(self->ranking), take))
@@ -318,7 +245,7 @@ static bool finish(const tu_call *call)
         if (!draw(call))
             return false;
     }
-    return self->window || self->drop_last || tu_held_count(&self->batch) == 0 || emit_batch(call);
+    return tu_grouping_finish(&self->grouping, call);
 }
 
 static bool start(const tu_call *call)
@@ -339,16 +266,16 @@ static tu_random resumable_draws(const tu_stage *stage)
                        .stream = tu_hash_string(tool, tu_stage_salt(stage))};
 }
 
-static bool check_call(const tbatch *self)
+/* At most, leaving aside those that --concat and --reduce look after. */
+static int64_t count_held(const tbatch *self)
 {
-    if (self->size && self->window)
-        return tu_fail_usage("--size and --window exclude each other");
-    if (self->drop_last && !self->size)
-        return tu_fail_usage("--drop-last needs --size");
-    if (self->pad && self->concat.fields)
-        return tu_fail_usage("--pad and --concat exclude each other");
-    return !self->pad || self->size || self->window ||
-           tu_fail_usage("--pad needs --size or --window");
+    if (self->ranking || self->repeat > 1)
+        return INT64_MAX;
+    const int64_t counts[] = {self->last, self->shuffle, tu_grouping_holds(&self->grouping)};
+    int64_t sum = 0;
+    for (size_t i = 0; i < TU_COUNT(counts); i++)
+        sum += tu_clamp(counts[i], 0, INT32_MAX);
+    return sum;
 }
 
 /* What chooses, repeats and orders the records for training does not apply to held-out ones. */
@@ -356,20 +283,16 @@ static void take_each_once(tbatch *self)
 {
     self->head = self->last = -1;
     self->repeat = tu_min(self->repeat, 1);
-    self->shuffle = self->skip = 0;
-    self->drop_last = false;
+    self->shuffle = self->grouping.skip = 0;
+    self->grouping.drop_last = false;
     self->shard_text = NULL;
 }
 
 static bool setup(tu_stage *stage)
 {
     tbatch *self = stage->state;
-    self->concat.fields = tu_stage_has(stage, "concat") ? &stage->common.fields : NULL;
-    if (!check_call(self))
+    if (!tu_grouping_setup(&self->grouping, stage))
         return false;
-    self->group = self->size + self->window;
-    if (self->group == 0 && self->concat.fields)
-        self->group = INT64_MAX;
     self->head = tu_stage_has(stage, "head") ? self->head : -1;
     self->last = tu_stage_has(stage, "last") ? self->last : -1;
     if (tu_stage_holds_out(stage))
@@ -381,32 +304,31 @@ static bool setup(tu_stage *stage)
     if (self->sort_fields.count > 0 &&
         !(self->ranking = tu_ranking_new(&self->sort_fields, self->head, self->last)))
         return false;
+    self->most_held = count_held(self);
     self->random = resumable_draws(stage);
     stage->has_drawn = self->shuffle > 0;
     stage->goes_by_position = self->split || self->sieve || self->ranking || self->head >= 0 ||
                               self->last >= 0 || self->repeat > 1 || self->shuffle;
     stage->interleaves = self->interleave;
-    if (self->split) {
+    if (self->split)
         stage->hooks.push = split;
-        stage->hooks.takes_stored = true;
-    }
     /* Without hooks, the driver copies records by itself, and large tensors in slabs. */
     if (stage->given.count == self->interleave)
         stage->hooks = (tu_hooks){0};
-    tu_held *lists[] = {&self->latest, &self->first_pass, &self->mixing, &self->batch};
+    tu_held *lists[] = {&self->latest, &self->first_pass, &self->mixing};
     for (size_t i = 0; i < TU_COUNT(lists); i++) {
         if (!tu_defer(tu_held_clear, lists[i]))
             return false;
     }
-    return tu_defer(tu_trail_clear, &self->trail) && (!self->pad || (self->ragged = tu_dict_new()));
+    return true;
 }
 
 const tu_tool tu_tbatch_tool = {
     .name = "tbatch",
-    .summary = "split, choose, sort, repeat, shuffle, stack and join records",
+    .summary = "split, choose, sort, repeat, shuffle, stack, join and fold records",
     .options = options,
     .examples = examples,
     .state_size = sizeof(tbatch),
     .setup = setup,
-    .hooks = {.start = start, .push = choose, .finish = finish},
+    .hooks = {.start = start, .push = choose, .finish = finish, .takes_stored = true},
 };

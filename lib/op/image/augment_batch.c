@@ -104,7 +104,8 @@ static bool resize_empty(const batch_work *work, tu_record *batch)
 static bool split_rows(batch_work *work, const tu_record *batch)
 {
     tu_batch_split split;
-    if (!tu_batch_plan_split(batch, &(tu_words){&work->field, 1}, &split))
+    batch = tu_without_space(batch, NULL);
+    if (!batch || !tu_batch_plan_split(batch, &(tu_words){&work->field, 1}, &split))
         return false;
     /* The height and width of all images are not one number for each of two. */
     const int64_t *dim = tu_record_get(batch, work->field)->shape.dim;
