@@ -8,6 +8,7 @@ bin_PROGRAMS = \
 	tdist \
 	tfft \
 	tfield \
+	tfilter \
 	tgrad \
 	tinfo \
 	tlabel \
@@ -32,6 +33,7 @@ tconv_SOURCES = cmd/tconv.c
 tdist_SOURCES = cmd/tdist.c
 tfft_SOURCES = cmd/tfft.c
 tfield_SOURCES = cmd/tfield.c
+tfilter_SOURCES = cmd/tfilter.c
 tgrad_SOURCES = cmd/tgrad.c
 tinfo_SOURCES = cmd/tinfo.c
 tlabel_SOURCES = cmd/tlabel.c

@@ -550,11 +550,13 @@ library_sources = \
 	lib/kernel/image.h \
 	lib/kernel/label.h \
 	lib/kernel/layer.h \
+	lib/kernel/local.h \
 	lib/kernel/loss.h \
 	lib/kernel/map_loop.h \
 	lib/kernel/optim.h \
 	lib/kernel/pool.h \
 	lib/kernel/random.h \
+	lib/kernel/ranks.h \
 	lib/kernel/sort.h \
 	lib/kernel/streak.h \
 	lib/kernel/suppress.h \
@@ -856,6 +858,23 @@ library_sources = \
 	lib/op/fft/plans.h \
 	lib/op/fftw.c \
 	lib/op/fftw.h \
+	lib/op/filter/extreme.c \
+	lib/op/filter/extreme.h \
+	lib/op/filter/filter.c \
+	lib/op/filter/filter.h \
+	lib/op/filter/footprint.c \
+	lib/op/filter/footprint.h \
+	lib/op/filter/large.c \
+	lib/op/filter/linear.c \
+	lib/op/filter/linear.h \
+	lib/op/filter/rank.h \
+	lib/op/filter/rank_counting.c \
+	lib/op/filter/rank_network.c \
+	lib/op/filter/rank_sorting.c \
+	lib/op/filter/separable.c \
+	lib/op/filter/separable.h \
+	lib/op/filter/sweep.c \
+	lib/op/filter/sweep.h \
 	lib/op/formula.c \
 	lib/op/formula.h \
 	lib/op/gpu/convolve.c \
@@ -1118,6 +1137,7 @@ library_sources = \
 	lib/tool/tdist.c \
 	lib/tool/tfft.c \
 	lib/tool/tfield.c \
+	lib/tool/tfilter.c \
 	lib/tool/tgrad.c \
 	lib/tool/tinfo.c \
 	lib/tool/tlabel.c \
@@ -1188,6 +1208,10 @@ kernel_sources = \
 	lib/kernel/simd/label.c \
 	lib/kernel/simd/layer.c \
 	lib/kernel/simd/layer.inc \
+	lib/kernel/simd/local.c \
+	lib/kernel/simd/local_fold.inc \
+	lib/kernel/simd/local_keys.inc \
+	lib/kernel/simd/local_reals.inc \
 	lib/kernel/simd/loss.c \
 	lib/kernel/simd/loss.inc \
 	lib/kernel/simd/optim.c \
@@ -1196,6 +1220,7 @@ kernel_sources = \
 	lib/kernel/simd/pool.inc \
 	lib/kernel/simd/pool_tiles.inc \
 	lib/kernel/simd/random.c \
+	lib/kernel/simd/ranks.c \
 	lib/kernel/simd/sort.c \
 	lib/kernel/simd/sort.inc \
 	lib/kernel/simd/streak.c \

@@ -16,6 +16,7 @@ dist_man_MANS = \
 	man/tensorutils.7 \
 	man/tfft.1 \
 	man/tfield.1 \
+	man/tfilter.1 \
 	man/tgrad.1 \
 	man/tinfo.1 \
 	man/tlabel.1 \

@@ -7,6 +7,7 @@ check_PROGRAMS = \
 	tests/unit/image_kernels \
 	tests/unit/in_locale \
 	tests/unit/list_verbs \
+	tests/unit/local_kernels \
 	tests/unit/public \
 	tests/unit/random \
 	tests/unit/replay
@@ -20,6 +21,7 @@ test_files = \
 	tests/bench/convolution.py \
 	tests/bench/detection.py \
 	tests/bench/exports.py \
+	tests/bench/filters.py \
 	tests/bench/footprint.py \
 	tests/bench/gpu.py \
 	tests/bench/harness.py \
@@ -375,6 +377,7 @@ test_files = \
 	tests/python/text/encodings.py \
 	tests/python/tfft.py \
 	tests/python/tfield.py \
+	tests/python/tfilter.py \
 	tests/python/tinfo.py \
 	tests/python/tlabel.py \
 	tests/python/tloss.py \
@@ -437,6 +440,7 @@ test_files = \
 	tests/text.bats \
 	tests/tfft.bats \
 	tests/tfield.bats \
+	tests/tfilter.bats \
 	tests/tgrad.bats \
 	tests/threads.bats \
 	tests/tinfo.bats \

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import convolution
 import detection
+import filters
 import footprint
 import gpu
 import networks
@@ -20,7 +21,7 @@ import training
 import warps
 from harness import run_race
 
-MODULES = [convolution, networks, detection, training, operations, objects, warps, tiles,
+MODULES = [convolution, networks, detection, training, operations, filters, objects, warps, tiles,
            footprint, sweep, gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
 

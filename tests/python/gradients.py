@@ -128,6 +128,10 @@ def cases():
     for kind in "max", "avg":
         for options in "--window 2", "--window 3 --stride 2 --pad 1 --round ceil", "--global":
             yield f"tpool {kind} {options}", {"x": real(2, 5, 6, 3)}
+    for border in "zero", "edge", "reflect", "symmetric", "wrap":
+        for options in "gaussian --sigma .6,2 --order 1,0", "box --size 2,9":
+            yield f"tfilter {options} --border {border}", {"x": real(5, 4, 2)}
+    yield "tfilter gaussian --sigma 1 --layout dchw", {"x": cplx(3, 2, 4, 5)}
     for group in conv_cases, fft_cases, loss_cases, dist_cases, box_cases, net_cases:
         yield from group()
 
@@ -155,6 +159,9 @@ WITHOUT_GRADIENT = {
     "tdist bernoulli mode": "tdist bernoulli mode --probs @x",
     "tdist categorical mode": "tdist categorical mode --logits @x",
     "tdist multinomial mode": "tdist multinomial mode --count 3 --logits @x",
+    **{f"tfilter {verb}": f"tfilter {verb} --size 3"
+       for verb in ("median", "min", "max", "open", "close", "tophat")},
+    "tfilter percentile": "tfilter percentile --percent 30 --size 3",
     "tgrad": "tgrad --wrt x --dy 1 'tmath x'",
     "tinfo": "tinfo",
     "tlabel": "tlabel -f x",

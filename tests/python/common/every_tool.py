@@ -62,6 +62,7 @@ CALLS = {
     "tdist": Call("normal log-prob"),
     "tfft": Call(""),
     "tfield": Call("--rename x=y"),
+    "tfilter": Call("median --size 3"),
     "tgrad": Call("'tcast f64' --dy 1"),
     "tinfo": Call("", writes="text", names_files=True),
     "tlabel": Call(""),
