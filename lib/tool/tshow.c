@@ -15,6 +15,9 @@
 #include "run/pipeline.h"
 #include "tool/registry.h"
 
+/* The field of a record that holds its picture already. */
+#define DRAWN "(drawn)"
+
 enum { MOST_SIDE = 1 << 15 };
 
 typedef struct {
@@ -33,13 +36,19 @@ typedef struct {
 #define AT(member) offsetof(tshow, member)
 
 static const tu_option options[] = {
-    {"as", TU_OPTION_CHOICE, AT(content.view), "auto|image|heat|plot|table|hist|scatter|bar",
+    {"as", TU_OPTION_CHOICE, AT(content.view),
+     "auto|image|channels|labels|heat|plot|table|hist|scatter|bar",
      "How to show a tensor. For a matrix, plot gives a line for each column, and table plots each "
      "column against the first."},
     {"bins", TU_OPTION_POSITIVE, AT(content.bins), "N", "The number of a histogram's bins."},
     {"range", TU_OPTION_REALS, AT(range), "LO,HI",
      "The values for black and white, the ends of the colour bar, a chart's bottom and top, or "
      "what a histogram's bins cover."},
+    {"clip", TU_OPTION_REAL, AT(sheet.look.clip), "PERCENT",
+     "Without --range, let this share of the values lie beyond each end of the colours.",
+     .fallback = "0.2"},
+    {"own-scales", TU_OPTION_FLAG, AT(sheet.look.has_own_scales), NULL,
+     "Choose each tile's colours by its values alone."},
     {"x-range", TU_OPTION_REALS, AT(x_range), "LO,HI",
      "The left and right ends of a plot or of points."},
     {"log", TU_OPTION_FLAG, AT(sheet.look.range.is_logarithmic), NULL,
@@ -50,11 +59,11 @@ static const tu_option options[] = {
     {"x-label", TU_OPTION_TEXT, AT(sheet.x_name), "TEXT", "The name of the horizontal axis."},
     {"y-label", TU_OPTION_TEXT, AT(sheet.y_name), "TEXT", "The name of the vertical axis."},
     {"names", TU_OPTION_NAMES, AT(names), "NAME,...",
-     "The names of the classes, bars, lines or columns."},
+     "The names of the classes, bars, lines, columns or channels."},
     {"classes", TU_OPTION_TEXT, AT(classes), "FILE",
      "Take those names from a file, as tread does."},
     {"no-labels", TU_OPTION_FLAG, AT(sheet.look.hides_labels), NULL,
-     "Leave out names, scores, legends and the numbers in a heat map's cells."},
+     "Leave out names, scores, legends, scale bars and the numbers in a heat map's cells."},
     {"size", TU_OPTION_INTS, AT(size), "H,W",
      "Make the picture as large as fits in this many pixels; in a terminal, lines and columns."},
     {"columns", TU_OPTION_POSITIVE, AT(sheet.columns), "N", "Tiles across a contact sheet."},
@@ -114,6 +123,8 @@ static bool take_ranges(tshow *self)
     const bool is_histogram = self->content.view == TU_VIEW_HIST;
     if (self->content.bins > (is_histogram ? TU_MOST_BINS : 0))
         return tu_fail_usage("--bins goes with --as hist, and is at most %d", TU_MOST_BINS);
+    if (!(look->clip >= 0 && look->clip < 50))
+        return tu_fail_usage("--clip takes a percentage from 0 to below 50");
     if (is_histogram && self->range.count && self->x_range.count)
         return tu_fail_usage("for a histogram, --range and --x-range are the same; give one");
     if (self->content.view == TU_VIEW_BAR && (self->x_range.count || look->x_range.is_logarithmic))
@@ -218,14 +229,34 @@ static bool draw_record(const tu_call *call, const tu_record *record, tu_canvas 
            draw(self, gallery, canvas);
 }
 
+/* A stored tensor cannot wait for the threads, and must not be read whole for them. */
+static bool draw_ahead(const tu_call *call, tu_record *record)
+{
+    tu_canvas canvas;
+    if (!draw_record(call, record, &canvas))
+        return false;
+    for (size_t i = record->fields.count; i-- > 0;) {
+        const tu_field *field = &record->fields.items[i];
+        if (tu_is_stored(field->tensor) && !tu_record_remove(record, field->name))
+            return false;
+    }
+    return tu_record_set(record, DRAWN, canvas.pixels);
+}
+
+static bool is_huge(const tu_record *record)
+{
+    return tu_record_has_stored(record) && tu_record_size(record) > TU_MOST_HELD;
+}
+
 /* With --each, records are passed on as they are, for the threads to draw. */
 static bool push(const tu_call *call, tu_record *record)
 {
     const tshow *self = call->state;
     tu_canvas canvas;
     if (self->each)
-        return self->sheet.is_terminal ? draw_record(call, record, &canvas) && print(call, &canvas)
-                                       : tu_emit(call, record);
+        return self->sheet.is_terminal
+                   ? draw_record(call, record, &canvas) && print(call, &canvas)
+                   : (!is_huge(record) || draw_ahead(call, record)) && tu_emit(call, record);
     if (!tu_gallery_add(self->gallery, record, &call->stage->common.fields))
         return false;
     if (tu_gallery_overflows(self->gallery))
@@ -237,10 +268,10 @@ static bool push(const tu_call *call, tu_record *record)
 static bool draw_emitted(const tu_call *call, tu_record *record)
 {
     const tshow *self = call->state;
-    tu_canvas canvas;
     if (!self->each)
         return true;
-    if (!draw_record(call, record, &canvas))
+    tu_canvas canvas = {tu_record_get(record, DRAWN)};
+    if (!canvas.pixels && !draw_record(call, record, &canvas))
         return false;
     tu_tensor *key = tu_record_get(record, "key");
     tu_record_set_metadata(record, NULL);
@@ -271,5 +302,9 @@ const tu_tool tu_tshow_tool = {
     .examples = examples,
     .state_size = sizeof(tshow),
     .setup = setup,
-    .hooks = {.start = start, .push = push, .map_emitted = draw_emitted, .finish = finish},
+    .hooks = {.start = start,
+              .push = push,
+              .map_emitted = draw_emitted,
+              .finish = finish,
+              .takes_stored = true},
 };

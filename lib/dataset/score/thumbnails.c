@@ -7,7 +7,7 @@
 #include "core/log.h"
 #include "dataset/picture_source.h"
 #include "dataset/score/state.h"
-#include "op/draw/panel.h"
+#include "op/draw/contrast.h"
 #include "op/image/resample.h"
 
 enum { LONGEST_SIDE = 512, QUALITY = 72 };
@@ -43,8 +43,10 @@ static tu_tensor *shrink(tu_tensor *image)
     tu_canvas canvas = tu_canvas_style(false, 1);
     if (!tu_canvas_allocate(&canvas, to.height, to.width))
         return NULL;
-    tu_draw_image(&canvas, (tu_rect){0, 0, to.width, to.height}, &(tu_panel){TU_PANEL_IMAGE, image},
-                  &(tu_look){0});
+    tu_panel panel = {TU_PANEL_IMAGE, image};
+    if (!tu_choose_scales(&panel, 1, &(tu_look){0}))
+        return NULL;
+    tu_draw_image(&canvas, (tu_rect){0, 0, to.width, to.height}, &panel);
     return canvas.pixels;
 }
 

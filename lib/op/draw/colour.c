@@ -26,6 +26,14 @@ tu_colour tu_distinct_colour(int64_t number)
     return tu_mix_colours(pure, step == 0 ? TU_WHITE : TU_BLACK, step == 2 ? 0.08 : 0.4);
 }
 
+/* Green and magenta add up to white, and stay apart for those who confuse red and green. */
+tu_colour tu_channel_colour(int64_t channel, int64_t count)
+{
+    static const tu_colour colours[] = {0x00FF00, 0xFF00FF, 0x0090FF, 0xFFC000,
+                                        0xFF2000, 0x00FFE0, 0x8050FF, 0xB0B0B0};
+    return count == 1 ? TU_WHITE : colours[channel];
+}
+
 tu_colour tu_heat_colour(double level)
 {
     static const tu_colour stops[] = {0x1E0A3C, 0x35297F, 0x2B5AA0, 0x1C8799,

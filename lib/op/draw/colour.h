@@ -23,6 +23,9 @@ tu_colour tu_mix_colours(tu_colour a, tu_colour b, double share);
 /* A vivid colour for a class or a series. Numbers that are near get colours that are not. */
 tu_colour tu_distinct_colour(int64_t number);
 
+/* The light of one of so many channels, at most 8. A lone one is white. */
+tu_colour tu_channel_colour(int64_t channel, int64_t count);
+
 /* From dark violet at 0 to pale yellow at 1, ever lighter. It clamps, and NaN is missing. */
 tu_colour tu_heat_colour(double level);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/hash.h"
+#include "core/stored.h"
 #include "op/draw/histogram.h"
 
 /* Integers of up to 16 bits are counted as they come, so that a dataset's pixels need no memory. */
@@ -102,10 +103,10 @@ static bool spell_out_tally(column *own)
     return true;
 }
 
-static bool add_to_histogram(column *own, const tu_tensor *values)
+static bool add_to_histogram(void *context, tu_tensor *values, const tu_section *section)
 {
-    if (values->count == 0)
-        return true;
+    (void)section;
+    column *own = context;
     *(values->dtype == TU_F32 ? &own->has_single : &own->has_other_type) = true;
     if (values->item_size > 2 || tu_is_inexact(values->dtype) || own->values.count > 0)
         return spell_out_tally(own) && append(&own->values, 0, values, 0, values->count, 1);
@@ -188,7 +189,8 @@ bool tu_gathering_add(tu_gathering *gathering, const tu_record *record, const tu
     }
     for (size_t i = 0; view == TU_VIEW_HIST && i < fields->count; i++) {
         column *own = column_named(gathering, fields->items[i], i);
-        if (!own || !add_to_histogram(own, tu_record_get(record, fields->items[i])))
+        if (!own ||
+            !tu_each_slab(tu_record_get(record, fields->items[i]), NULL, add_to_histogram, own))
             return false;
     }
     if (view == TU_VIEW_HIST || fields->count == 0)

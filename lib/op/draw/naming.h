@@ -7,6 +7,8 @@
 typedef enum {
     TU_VIEW_AUTO,
     TU_VIEW_IMAGE,
+    TU_VIEW_CHANNELS,
+    TU_VIEW_LABELS,
     TU_VIEW_HEAT,
     TU_VIEW_PLOT,
     TU_VIEW_TABLE, /* Each column of a matrix is plotted against the first. */

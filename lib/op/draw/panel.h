@@ -2,7 +2,7 @@
 #ifndef TU_OP_DRAW_PANEL_H
 #define TU_OP_DRAW_PANEL_H
 
-#include "core/record.h"
+#include "core/space.h"
 #include "op/draw/canvas.h"
 #include "op/draw/scale.h"
 
@@ -14,6 +14,15 @@ typedef enum {
     TU_PANEL_SCATTER
 } tu_panel_kind;
 
+/* How an image's numbers become colours. */
+typedef enum {
+    TU_PAINT_PICTURE,  /* Grey or RGB, with any opacity. */
+    TU_PAINT_CHANNELS, /* Each has a colour and a scale of its own, and their light adds up. */
+    TU_PAINT_LABELS,   /* Each number has a colour, and 0 is black. */
+} tu_paint;
+
+enum { TU_MOST_TINTS = 8 };
+
 /* How values are shown. */
 typedef struct {
     bool has_range;
@@ -21,6 +30,8 @@ typedef struct {
     bool has_x_range;
     tu_scale x_range; /* Likewise, across a plot or points, and for the bins of a histogram. */
     bool hides_labels;
+    double clip;         /* The percentage of values that may lie beyond each end of the colours. */
+    bool has_own_scales; /* No panel shares its colours with another. */
 } tu_look;
 
 typedef struct {
@@ -38,7 +49,29 @@ typedef struct {
     char y_name[160];
     char note[64];
     char title[160];
+
+    /* For images and heat maps. */
+    uint64_t subject; /* The hash of its field's name. */
+    tu_paint paint;
+    bool may_be_labels;
+    bool is_measured;   /* Its record names its axes. */
+    bool runs_up;       /* It is a spectrogram, whose last row is at 0. */
+    double y_step;      /* Between rows, as x_step is between columns. */
+    double stretch;     /* A pixel's height for its width; 0 for squares. */
+    double pixel_width; /* In the unit; 0 if it is unknown. */
+    char unit[TU_LONGEST_UNIT + 1];
+    char sides[5];      /* Letters for left, right, top and bottom; or "". */
+    int64_t row_length; /* How many tiles belong side by side; 0 for any number. */
+
+    /* Set by op/draw/contrast.h. */
+    tu_scale scales[TU_MOST_TINTS];
+    bool has_key; /* They hold for the whole sheet, and are worth telling. */
 } tu_panel;
+
+static inline int64_t tu_channel_count(const tu_tensor *values)
+{
+    return values->shape.rank == 3 ? values->shape.dim[2] : 1;
+}
 
 /* The range to show these values over. */
 static inline tu_scale tu_look_scale(const tu_look *look, const tu_tensor *values)
@@ -51,8 +84,7 @@ static inline tu_scale tu_look_scale(const tu_look *look, const tu_tensor *value
 void tu_sample_area(const tu_tensor *values, tu_rect area, int64_t x, int64_t y, double *channels);
 
 /* Each fills the area as far as the panel's proportions allow. An image's fills all of it. */
-void tu_draw_image(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
-                   const tu_look *look);
+void tu_draw_image(const tu_canvas *canvas, tu_rect area, const tu_panel *panel);
 void tu_draw_heat_map(const tu_canvas *canvas, tu_rect area, const tu_panel *panel,
                       const tu_look *look);
 

@@ -7,23 +7,36 @@
 /* Beyond this, differences of values could overflow. */
 static const double largest = DBL_MAX / 8;
 
-tu_scale tu_extent_of(const tu_tensor *tensor, bool is_logarithmic)
+void tu_extend(tu_scale *extent, const tu_tensor *tensor, int64_t first, int64_t step)
 {
-    double low = INFINITY;
-    double high = -INFINITY;
-    for (int64_t i = 0; i < tensor->count; i++) {
+    double low = extent->low;
+    double high = extent->high;
+    for (int64_t i = first; i < tensor->count; i += step) {
         const double value = tu_shown_at(tensor, i);
-        if (isfinite(value) && (value > 0 || !is_logarithmic)) {
+        if (isfinite(value) && (value > 0 || !extent->is_logarithmic)) {
             low = value < low ? value : low;
             high = value > high ? value : high;
         }
     }
-    return (tu_scale){low, high, is_logarithmic};
+    extent->low = low;
+    extent->high = high;
+}
+
+tu_scale tu_extent_of(const tu_tensor *tensor, bool is_logarithmic)
+{
+    tu_scale extent = {INFINITY, -INFINITY, is_logarithmic};
+    tu_extend(&extent, tensor, 0, 1);
+    return extent;
 }
 
 tu_scale tu_scale_of(const tu_tensor *tensor, bool is_logarithmic)
 {
-    const tu_scale extent = tu_extent_of(tensor, is_logarithmic);
+    return tu_scale_over(tu_extent_of(tensor, is_logarithmic));
+}
+
+tu_scale tu_scale_over(tu_scale extent)
+{
+    const bool is_logarithmic = extent.is_logarithmic;
     if (extent.low > extent.high)
         return is_logarithmic ? (tu_scale){1, 10, true} : (tu_scale){0, 1, false};
     const double low = fmin(fmax(extent.low, -largest), largest);

@@ -26,6 +26,10 @@ static inline double tu_shown_at(const tu_tensor *tensor, int64_t index)
 {
     if (tensor->dtype == TU_U8)
         return ((const uint8_t *)tensor->data)[index];
+    if (tensor->dtype == TU_U16)
+        return ((const uint16_t *)tensor->data)[index];
+    if (tensor->dtype == TU_I16)
+        return ((const int16_t *)tensor->data)[index];
     if (tensor->dtype == TU_F32)
         return ((const float *)tensor->data)[index];
     if (tensor->dtype == TU_F64)
@@ -38,7 +42,11 @@ static inline double tu_shown_at(const tu_tensor *tensor, int64_t index)
  * low is above high. */
 tu_scale tu_extent_of(const tu_tensor *tensor, bool is_logarithmic);
 
-/* The same, but widened if need be so that low is below high. */
+/* Widens an extent to take in every `step`th element from the `first`. */
+void tu_extend(tu_scale *extent, const tu_tensor *tensor, int64_t first, int64_t step);
+
+/* An extent, or a tensor's, widened if need be so that low is below high. */
+tu_scale tu_scale_over(tu_scale extent);
 tu_scale tu_scale_of(const tu_tensor *tensor, bool is_logarithmic);
 
 /* 0 at the low end and 1 at the high. Not clamped; -Inf for what has no logarithm. */

@@ -2,6 +2,7 @@
 
 #include "op/draw/annotations.h"
 #include "op/draw/lettering.h"
+#include "op/draw/marks.h"
 
 enum {
     LEAST_LONE_IMAGE = 256, /* A smaller one is enlarged by a whole factor. */
@@ -12,6 +13,7 @@ enum {
     MOST_TILE = 520,
     MOST_NAMED_ROWS = 200, /* A chart grows to name so many. */
     FEW_BARS = 24,
+    MOST_STRETCHED = 4096, /* The side to which a lone image may grow for its proportions. */
 };
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     int64_t gap;     /* Between tiles. */
     int64_t border;  /* Around them. */
     int64_t heading; /* The height of the title above them all. */
+    int64_t footing; /* That of the key below them. */
 } grid;
 
 static double ratio_of(const tu_panel *panel)
@@ -30,7 +33,10 @@ static double ratio_of(const tu_panel *panel)
     const int64_t *dim = panel->values->shape.dim;
     if (panel->kind >= TU_PANEL_PLOT)
         return panel->kind == TU_PANEL_SCATTER ? 0.75 : 0.56;
-    const double ratio = (double)dim[0] / (double)dim[1];
+    const double ratio =
+        (double)dim[0] / (double)dim[1] * (panel->stretch > 0 ? panel->stretch : 1);
+    if (panel->runs_up)
+        return 0.5;
     if (panel->kind == TU_PANEL_IMAGE)
         return ratio;
     /* A heat map's colour bar takes some of the width. */
@@ -60,6 +66,8 @@ static int64_t fixed_columns(const tu_panel *panels, int64_t count, const tu_she
 {
     if (options->columns)
         return tu_min(options->columns, count);
+    if (panels->row_length && !options->width && count % panels->row_length == 0)
+        return panels->row_length;
     return count <= (options->is_terminal ? 2 : 4) && are_all(panels, count, TU_PANEL_PLOT);
 }
 
@@ -72,6 +80,22 @@ static int64_t widest_image(const tu_panel *panels, int64_t count)
     return widest;
 }
 
+/* The axis with the longer steps is drawn out. */
+static void size_alone(grid *self, const tu_panel *panel, bool keeps_size)
+{
+    const double stretch = panel->stretch > 0 && !keeps_size ? panel->stretch : 1;
+    const int64_t *dim = panel->values->shape.dim;
+    const double height = (double)dim[0] * fmax(stretch, 1);
+    const double width = (double)dim[1] / fmin(stretch, 1);
+    const double longest = fmax(height, width);
+    const double most = (double)tu_max(tu_max(dim[0], dim[1]), MOST_STRETCHED);
+    const double zoom = longest < LEAST_LONE_IMAGE && !keeps_size
+                            ? floor(2 * LEAST_LONE_IMAGE / longest)
+                            : fmin(most / longest, 1);
+    self->height = tu_max(llrint(zoom * height), 1);
+    self->width = tu_max(llrint(zoom * width), 1);
+}
+
 static void size_naturally(grid *self, const tu_panel *panels, int64_t count, int64_t columns,
                            bool keeps_size)
 {
@@ -81,12 +105,7 @@ static void size_naturally(grid *self, const tu_panel *panels, int64_t count, in
         columns ? columns : tu_max((int64_t)ceil(sqrt((double)count)), count == 3 ? 3 : 1);
     self->rows = tu_ceil_div(count, self->columns);
     if (count == 1 && has_images) {
-        const int64_t *dim = panels->values->shape.dim;
-        const int64_t longest = tu_max(dim[0], dim[1]);
-        const int64_t zoom =
-            longest < LEAST_LONE_IMAGE && !keeps_size ? 2 * LEAST_LONE_IMAGE / longest : 1;
-        self->height = zoom * dim[0];
-        self->width = zoom * dim[1];
+        size_alone(self, panels, keeps_size);
         return;
     }
     self->width = tu_clamp(SHEET_WIDTH / self->columns,
@@ -137,7 +156,9 @@ static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64
         const int64_t down = tu_ceil_div(count, across);
         const int64_t width = tu_max((options->width - spare) / across - self->gap, 1);
         const int64_t height =
-            tu_max((options->height - spare - self->heading) / down - self->gap - self->title, 1);
+            tu_max((options->height - spare - self->heading - self->footing) / down - self->gap -
+                       self->title,
+                   1);
         const double used = fmin((double)width, (double)height / ratio);
         if (used <= best)
             continue;
@@ -169,6 +190,8 @@ static grid plan_grid(const tu_canvas *style, const tu_panel *panels, int64_t co
     self.border = options->is_terminal ? 0 : self.gap;
     if (options->title && !is_lone_image)
         self.heading = tu_line_height(style) + tu_letter_width(style) / 3;
+    if (panels->has_key && !is_lone_image)
+        self.footing = tu_line_height(style);
     const int64_t columns = fixed_columns(panels, count, options);
     if (options->width)
         size_to_fit(&self, panels, count, columns, options);
@@ -216,8 +239,14 @@ static bool draw_picture(const tu_canvas *canvas, tu_rect tile, bool is_alone,
     const int64_t longest = tu_max(tile.width, tile.height);
     if (!tu_is_terminal(canvas))
         marked.text_scale = longest < 320 ? 1 : fmax(1.5, floor((double)longest / 300) / 2);
-    tu_draw_image(canvas, area, panel, &options->look);
-    return corner && tu_draw_annotations(&marked, area, panel, corner, &options->look);
+    tu_draw_image(canvas, area, panel);
+    if (!corner || !tu_draw_annotations(&marked, area, panel, corner, &options->look))
+        return false;
+    if (!options->look.hides_labels)
+        tu_draw_measures(&marked, area, panel);
+    if (is_alone && panel->has_key)
+        tu_draw_key_inside(&marked, area, panel);
+    return true;
 }
 
 static bool draw_panel(const tu_canvas *canvas, tu_rect tile, bool is_alone, int64_t left_margin,
@@ -278,8 +307,8 @@ bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options
         layout = plan_grid(canvas, panels, count, options);
     }
     const int64_t spare = 2 * layout.border - layout.gap;
-    int64_t height =
-        spare + layout.heading + layout.rows * (layout.title + layout.height + layout.gap);
+    int64_t height = spare + layout.heading + layout.footing +
+                     layout.rows * (layout.title + layout.height + layout.gap);
     int64_t width = spare + layout.columns * (layout.width + layout.gap);
     if (options->width) {
         height = tu_min(height, options->height);
@@ -292,6 +321,11 @@ bool tu_draw_sheet(const tu_panel *panels, int64_t count, const tu_sheet_options
     if (!tu_canvas_allocate(canvas, height, width) ||
         !draw_tiles(canvas, &layout, panels, count, options))
         return false;
+    if (layout.footing)
+        tu_draw_key_along(canvas,
+                          (tu_rect){layout.border, height - layout.border / 2 - layout.footing,
+                                    width - 2 * layout.border, layout.footing},
+                          panels);
     if (layout.heading)
         tu_draw_caption(canvas, (tu_rect){0, layout.border, width, layout.heading}, options->title);
     return true;

@@ -15,9 +15,10 @@ tu_gallery_view tu_view_for(tu_gallery_view view, const tu_record *record, const
     const tu_tensor *values = tu_record_get(record, name);
     const int rank = values->shape.rank;
     if (view != TU_VIEW_AUTO)
-        return view;
+        return view == TU_VIEW_CHANNELS || view == TU_VIEW_LABELS ? TU_VIEW_IMAGE : view;
     const bool is_image = strcmp(name, "image") == 0;
-    if (rank == 1 || (tu_record_get(record, "rate") && !is_image))
+    const bool is_timed = tu_record_get(record, "rate") || tu_record_get(record, "bin_hz");
+    if (rank == 1 || (is_timed && !is_image))
         return TU_VIEW_PLOT;
     if (is_image || (rank > 2 && values->shape.dim[rank - 1] <= MOST_CHANNELS))
         return TU_VIEW_IMAGE;
@@ -36,6 +37,29 @@ int tu_panel_rank(tu_gallery_view view, const tu_shape *shape)
 bool tu_refuse_text(const char *name)
 {
     return tu_fail("field '%s' is text, which tinfo --values shows", name);
+}
+
+static bool describes_axes(const tu_record *record, const char *name)
+{
+    if (tu_choice_index(TU_SPACE_FIELDS, name) < 0)
+        return false;
+    const tu_tensor *layout = tu_record_get(record, "layout");
+    const tu_tensor *x = tu_record_get(record, "x");
+    return (layout && layout->dtype == TU_TEXT && layout->shape.rank == 0) ||
+           (x && tu_space_has_spacing((tu_space[]){tu_record_space(record, x)}));
+}
+
+bool tu_select_data(const tu_record *record, const tu_words *patterns, tu_words *names)
+{
+    if (!tu_record_select(record, patterns, names))
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (tu_words_have(patterns, names->items[i]) || !describes_axes(record, names->items[i]))
+            names->items[count++] = names->items[i];
+    }
+    names->count = count;
+    return true;
 }
 
 bool tu_is_log(const tu_record *record)
@@ -65,9 +89,10 @@ bool tu_fields_to_gather(tu_gallery_view view, const tu_record *record, const tu
         usual[0] = main->name;
         chosen.count += is_scatter && strcmp(main->name, "x") == 0 && tu_record_get(record, "y");
     }
-    if (!tu_record_select(record, &chosen, names))
+    if (!tu_select_data(record, &chosen, names))
         return false;
     const char *unwanted = is_scatter ? "epoch|subkey|label" : "step|epoch|subkey";
+    const size_t selected = names->count;
     size_t count = 0;
     for (size_t i = 0; i < names->count; i++) {
         if (tu_record_get(record, names->items[i])->dtype != TU_TEXT &&
@@ -75,5 +100,5 @@ bool tu_fields_to_gather(tu_gallery_view view, const tu_record *record, const tu
             names->items[count++] = names->items[i];
     }
     names->count = count;
-    return count > 0 || !patterns->count || tu_refuse_text(names->items[0]);
+    return count > 0 || !patterns->count || !selected || tu_refuse_text(names->items[0]);
 }

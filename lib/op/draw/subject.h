@@ -16,6 +16,9 @@ int tu_panel_rank(tu_gallery_view view, const tu_shape *shape);
 /* Fails because this field is text. */
 bool tu_refuse_text(const char *name);
 
+/* As tu_record_select, but no glob takes the fields that describe axes. */
+bool tu_select_data(const tu_record *record, const tu_words *patterns, tu_words *names);
+
 /* A log has nothing but scalars; or stacked, vectors with one named step. */
 bool tu_is_log(const tu_record *record);
 
