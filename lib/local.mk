@@ -356,6 +356,8 @@ library_sources = \
 	lib/expr/tuple.h \
 	lib/expr/value.c \
 	lib/expr/value.h \
+	lib/format/foreign.c \
+	lib/format/foreign.h \
 	lib/format/format.h \
 	lib/format/idx.c \
 	lib/format/image/bmp.c \
@@ -387,6 +389,8 @@ library_sources = \
 	lib/format/image/tiff_picture.c \
 	lib/format/image/tiff_write.c \
 	lib/format/image/webp.c \
+	lib/format/member.c \
+	lib/format/member.h \
 	lib/format/metadata.c \
 	lib/format/metadata.h \
 	lib/format/npy/header.c \
@@ -411,6 +415,8 @@ library_sources = \
 	lib/format/onnx/tensor.c \
 	lib/format/onnx/tensor.h \
 	lib/format/onnx/weights.c \
+	lib/format/raw.c \
+	lib/format/raw.h \
 	lib/format/reader.c \
 	lib/format/reader.h \
 	lib/format/registry.c \
@@ -429,14 +435,20 @@ library_sources = \
 	lib/format/sound/wav.h \
 	lib/format/text/columns.c \
 	lib/format/text/columns.h \
+	lib/format/text/corners.c \
+	lib/format/text/corners.h \
 	lib/format/text/csv.c \
 	lib/format/text/csv.h \
+	lib/format/text/csv_header.c \
+	lib/format/text/csv_header.h \
 	lib/format/text/csv_layout.c \
 	lib/format/text/csv_layout.h \
 	lib/format/text/json.c \
 	lib/format/text/json_parse.c \
 	lib/format/text/json_text.h \
 	lib/format/text/json_write.c \
+	lib/format/text/named_columns.c \
+	lib/format/text/named_columns.h \
 	lib/format/text/space_summary.c \
 	lib/format/text/space_summary.h \
 	lib/format/text/statistics.c \
@@ -517,10 +529,13 @@ library_sources = \
 	lib/io/inflater.h \
 	lib/io/input.c \
 	lib/io/input.h \
+	lib/io/input_as_is.h \
 	lib/io/input_numbers.c \
 	lib/io/input_state.h \
 	lib/io/ledger.c \
 	lib/io/ledger.h \
+	lib/io/member_path.c \
+	lib/io/member_path.h \
 	lib/io/output.c \
 	lib/io/output.h \
 	lib/io/path_pattern.c \
@@ -823,10 +838,14 @@ library_sources = \
 	lib/op/draw/chart.h \
 	lib/op/draw/colour.c \
 	lib/op/draw/colour.h \
+	lib/op/draw/contrast.c \
+	lib/op/draw/contrast.h \
 	lib/op/draw/font.c \
 	lib/op/draw/font.h \
 	lib/op/draw/gallery.c \
 	lib/op/draw/gallery.h \
+	lib/op/draw/gallery_state.h \
+	lib/op/draw/gallery_tiles.c \
 	lib/op/draw/gathering.c \
 	lib/op/draw/gathering.h \
 	lib/op/draw/heat_map.c \
@@ -835,9 +854,13 @@ library_sources = \
 	lib/op/draw/image.c \
 	lib/op/draw/lettering.c \
 	lib/op/draw/lettering.h \
+	lib/op/draw/marks.c \
+	lib/op/draw/marks.h \
 	lib/op/draw/naming.c \
 	lib/op/draw/naming.h \
 	lib/op/draw/panel.h \
+	lib/op/draw/plane.c \
+	lib/op/draw/plane.h \
 	lib/op/draw/plot.c \
 	lib/op/draw/scale.c \
 	lib/op/draw/scale.h \
@@ -846,6 +869,8 @@ library_sources = \
 	lib/op/draw/sheet.h \
 	lib/op/draw/skeleton.c \
 	lib/op/draw/skeleton.h \
+	lib/op/draw/slices.c \
+	lib/op/draw/slices.h \
 	lib/op/draw/subject.c \
 	lib/op/draw/subject.h \
 	lib/op/draw/terminal.c \
@@ -1152,6 +1177,8 @@ library_sources = \
 	lib/tool/tpipe.c \
 	lib/tool/tpool.c \
 	lib/tool/tread.c \
+	lib/tool/tread_plain.c \
+	lib/tool/tread_plain.h \
 	lib/tool/tshow.c \
 	lib/tool/ttile.c \
 	lib/tool/twrite.c \

@@ -124,8 +124,17 @@ test_files = \
 	tests/fuzz/corpus/json/good-lines \
 	tests/fuzz/corpus/label-map/good-items \
 	tests/fuzz/corpus/label-studio/good-regions \
+	tests/fuzz/corpus/member/bad-html \
+	tests/fuzz/corpus/member/good-csv \
+	tests/fuzz/corpus/member/good-json \
+	tests/fuzz/corpus/member/good-npz \
+	tests/fuzz/corpus/member/good-safetensors \
 	tests/fuzz/corpus/metadata-table/good-classes \
 	tests/fuzz/corpus/metadata-table/good-columns \
+	tests/fuzz/corpus/named-columns/bad-no-header \
+	tests/fuzz/corpus/named-columns/bad-open-quote \
+	tests/fuzz/corpus/named-columns/good-mixed \
+	tests/fuzz/corpus/named-columns/good-savetxt \
 	tests/fuzz/corpus/nifti/bad-huge \
 	tests/fuzz/corpus/nifti/good-noted \
 	tests/fuzz/corpus/nifti/good-rgb-extension \
@@ -160,6 +169,9 @@ test_files = \
 	tests/fuzz/corpus/pipeline/good-augment \
 	tests/fuzz/corpus/pipeline/good-nested \
 	tests/fuzz/corpus/polygon/good-triangle \
+	tests/fuzz/corpus/raw/bad-left-over \
+	tests/fuzz/corpus/raw/good-big-endian \
+	tests/fuzz/corpus/raw/good-open-ended \
 	tests/fuzz/corpus/rle/good-box \
 	tests/fuzz/corpus/safetensors/good-metadata \
 	tests/fuzz/corpus/scoring/good-masks \
@@ -246,6 +258,7 @@ test_files = \
 	tests/options.bats \
 	tests/outlines.bats \
 	tests/pictures.bats \
+	tests/plain_files.bats \
 	tests/preload/scarce_memory.c \
 	tests/python/audit.py \
 	tests/python/axes/__init__.py \
@@ -321,6 +334,7 @@ test_files = \
 	tests/python/onnx_windows.py \
 	tests/python/outlines.py \
 	tests/python/pictures.py \
+	tests/python/plain_files.py \
 	tests/python/recipes/__init__.py \
 	tests/python/recipes/audit.py \
 	tests/python/recipes/detection.py \
@@ -407,6 +421,7 @@ test_files = \
 	tests/python/tread/kinds.py \
 	tests/python/tread/layouts.py \
 	tests/python/tshow.py \
+	tests/python/tshow_volumes.py \
 	tests/python/ttile/__init__.py \
 	tests/python/ttile/common.py \
 	tests/python/ttile/detections.py \
@@ -455,6 +470,7 @@ test_files = \
 	tests/transactions.bats \
 	tests/tread.bats \
 	tests/tshow.bats \
+	tests/tshow_volumes.bats \
 	tests/ttile.bats \
 	tests/tutorial.bats \
 	tests/twrite.bats \

@@ -1,19 +1,19 @@
 #include "call/named_files.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "io/atomic_file.h"
+#include "io/member_path.h"
 
-static bool is_read_as(const char *file, const char *path)
-{
-    return path && tu_is_same_path(file, strcmp(path, "-") == 0 ? "/dev/stdin" : path);
-}
+/* True ends the search. */
+typedef bool name_test(void *context, const char *name);
 
 /* A path may stand alone or after NAME=. */
-static bool is_mentioned(const char *file, const char *word)
+static bool mentions(const char *word, name_test *test, void *context)
 {
     const char *equals = word ? strchr(word, '=') : NULL;
-    return is_read_as(file, word) || (equals && is_read_as(file, equals + 1));
+    return word && (test(context, word) || (equals && test(context, equals + 1)));
 }
 
 static bool may_name_input(const tu_option *option)
@@ -22,27 +22,92 @@ static bool may_name_input(const tu_option *option)
            (option->kind == TU_OPTION_TEXT && strcmp(option->name, "log") != 0);
 }
 
-static bool names_input(const tu_stage *stage, const char *file)
+static bool call_names(const tu_stage *stage, name_test *test, void *context)
 {
     bool found = false;
-    for (size_t i = 0; i < stage->files.count; i++)
-        found |= is_read_as(file, stage->files.items[i]);
-    for (size_t i = 0; i < stage->common.params.count; i++)
-        found |= is_mentioned(file, stage->common.params.items[i]);
-    for (size_t i = 0; i < stage->given.count; i++) {
+    for (size_t i = 0; !found && i < stage->files.count; i++)
+        found = test(context, stage->files.items[i]);
+    for (size_t i = 0; !found && i < stage->common.params.count; i++)
+        found = mentions(stage->common.params.items[i], test, context);
+    for (size_t i = 0; !found && i < stage->given.count; i++) {
         const tu_given *given = &stage->given.items[i];
-        found |= may_name_input(given->option) && is_mentioned(file, given->value);
+        found = may_name_input(given->option) && mentions(given->value, test, context);
     }
     return found;
 }
 
-bool tu_stage_may_read(const tu_stage *stage, const char *file)
+static bool any_input(const tu_stage *stage, name_test *test, void *context)
 {
-    bool found = is_read_as(file, "-") || names_input(stage, file);
+    bool found = test(context, "-") || call_names(stage, test, context);
     for (size_t i = 0; i < stage->before.count; i++) {
-        for (const tu_stage *call = stage->before.items[i]; call && call != stage;
+        for (const tu_stage *call = stage->before.items[i]; !found && call && call != stage;
              call = call->outer)
-            found |= names_input(call, file);
+            found = call_names(call, test, context);
     }
     return found;
+}
+
+static const char *path_for(const char *name)
+{
+    return strcmp(name, "-") == 0 ? "/dev/stdin" : tu_file_of(name);
+}
+
+static bool leads_to(void *file, const char *name)
+{
+    return tu_is_same_path(*(const char **)file, path_for(name));
+}
+
+bool tu_stage_may_read(const tu_stage *stage, const char *file)
+{
+    return any_input(stage, leads_to, &file);
+}
+
+typedef struct {
+    uint64_t device;
+    uint64_t inode;
+} identity;
+
+static bool identify(const char *path, identity *file)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return false;
+    *file = (identity){status.st_dev, status.st_ino};
+    return true;
+}
+
+static bool names_member(void *unused, const char *name)
+{
+    (void)unused;
+    return tu_file_of(name) != name;
+}
+
+/* A file's value says whether only members of it are named. It ends the search if it fails. */
+static bool fails_to_note(void *files, const char *name)
+{
+    identity file;
+    if (!identify(path_for(name), &file))
+        return false;
+    const int64_t *so_far = tu_dict_find(files, &file, sizeof file);
+    return !tu_dict_put(files, &file, sizeof file,
+                        (!so_far || *so_far) && names_member(NULL, name));
+}
+
+tu_dict *tu_files_read_in_part(const tu_stage *stage)
+{
+    tu_dict *files = tu_dict_new();
+    return files && any_input(stage, names_member, NULL) && any_input(stage, fails_to_note, files)
+               ? NULL
+               : files;
+}
+
+bool tu_check_keeps_members(const tu_dict *files, const char *path)
+{
+    identity file;
+    const int64_t *is_in_part =
+        path && identify(path, &file) ? tu_dict_find(files, &file, sizeof file) : NULL;
+    return !is_in_part || !*is_in_part ||
+           tu_fail_usage("%s would lose its other members; write to another file, or read it "
+                         "whole and choose the member with -f NAME",
+                         path);
 }

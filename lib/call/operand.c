@@ -183,12 +183,13 @@ static bool load_named_param(tu_stage *stage, const char *text, const char *equa
 
 static bool load_param_file(tu_stage *stage, const char *path)
 {
-    const tu_record *whole = tu_read_record(path);
+    const char *member = NULL;
+    const tu_record *whole = tu_split_member(path, &member) ? tu_read_record(path) : NULL;
     const tu_record *record =
         whole && tu_is_space_field(whole, "layout") ? tu_record_without_space(whole) : whole;
     for (size_t i = 0; record && i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
-        const char *name = record->is_bare ? tu_path_stem(path) : field->name;
+        const char *name = !record->is_bare ? field->name : member ? member : tu_path_stem(path);
         if (!set_param(stage, name, field->tensor, whole, tu_rate_of(record, field)))
             return false;
     }
@@ -198,7 +199,7 @@ static bool load_param_file(tu_stage *stage, const char *path)
 const char *tu_param_source(const char *text)
 {
     const char *equals = strchr(text, '=');
-    return equals && access(text, F_OK) != 0 ? equals + 1 : text;
+    return equals && access(tu_file_of(text), F_OK) != 0 ? equals + 1 : text;
 }
 
 bool tu_load_params(tu_stage *stage)

@@ -8,7 +8,7 @@
 #include "core/log.h"
 #include "dataset/read/parts.h"
 #include "dataset/read/twins.h"
-#include "format/volume/zarr/node.h"
+#include "format/reader.h"
 #include "io/transaction.h"
 
 enum { HEAD_SIZE = 64 << 10, PIPE_HEAD_SIZE = 512 };
@@ -31,6 +31,8 @@ static int recognise(const tu_dataset *dataset)
     TU_SCOPE;
     const int last = (int)TU_COUNT(kinds) - 1;
     tu_bytes head = {(const unsigned char *)"", 0};
+    if (tu_is_read_by_name(dataset->source))
+        return last;
     if (!dataset->entries) {
         if (!dataset->pipe && tu_has_extension(dataset->source, TU_PICTURE_EXTENSIONS "|npy|npz"))
             return last;
@@ -68,6 +70,8 @@ static bool recover_around(const char *source)
 static bool survey(tu_dataset *dataset)
 {
     struct stat status = {0};
+    if (tu_is_read_by_name(dataset->source))
+        return true;
     if (strcmp(dataset->source, "-") != 0 && !recover_around(dataset->source))
         return false;
     if (strcmp(dataset->source, "-") != 0 && stat(dataset->source, &status) != 0)
@@ -126,10 +130,6 @@ static bool is_empty_shard(const tu_dataset *dataset)
 
 tu_dataset *tu_dataset_open(const char *source, const tu_read_options *options)
 {
-    if (options->kind < 0 && tu_zarr_is_node(source))
-        return tu_fail_null("%s is a Zarr store, not a dataset; the other tools read it, as with "
-                            "tinfo %s",
-                            source, source);
     tu_dataset *dataset = tu_alloc(1, sizeof *dataset);
     if (!dataset)
         return NULL;

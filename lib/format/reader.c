@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "core/intern.h"
 #include "core/stored.h"
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
+#include "format/member.h"
 #include "format/registry.h"
 #include "format/volume/zarr/node.h"
 #include "io/paths.h"
@@ -92,26 +91,34 @@ tu_reader *tu_reader_over(tu_input *input, const char *path)
     return reader;
 }
 
-const char *tu_split_member(const char *name, const char **member)
+tu_reader *tu_reader_as(tu_input *input, const char *path, const tu_format *format, void *state)
 {
-    *member = NULL;
-    if (!strchr(name, ':') || access(name, F_OK) == 0)
-        return name;
-    for (const char *colon = strchr(name, ':'); colon && colon[1]; colon = strchr(colon + 1, ':')) {
-        const char *file = tu_sprintf("%.*s", (int)(colon - name), name);
-        if (!file || access(file, F_OK) == 0) {
-            *member = colon + 1;
-            return file ? tu_intern(file) : NULL;
-        }
-    }
-    return name;
+    const char *file = strcmp(path, "-") == 0 ? NULL : path;
+    tu_reader *reader = input ? tu_object_new(sizeof *reader, destroy) : NULL;
+    if (!reader)
+        return tu_fail_in_null("%s", file ? file : "standard input");
+    reader->input = tu_retain(input);
+    reader->format = format;
+    reader->state = tu_retain(state);
+    reader->path = reader->file = file;
+    return reader;
+}
+
+static bool is_store(const char *path)
+{
+    return strcmp(path, "-") != 0 && tu_is_folder(path) &&
+           (tu_zarr_is_node(path) || tu_has_extension(path, "zarr"));
+}
+
+bool tu_is_read_by_name(const char *path)
+{
+    return tu_file_of(path) != path || is_store(path);
 }
 
 /* A Zarr store has no bytes of its own. */
 static tu_reader *open_file(const char *path, const tu_before_wait *before_wait)
 {
-    if (strcmp(path, "-") == 0 || !tu_is_folder(path) ||
-        !(tu_zarr_is_node(path) || tu_has_extension(path, "zarr")))
+    if (!is_store(path))
         return tu_reader_over(tu_input_open(path, before_wait), path);
     tu_reader *reader = tu_reader_over(tu_input_over(tu_string_bytes("")), path);
     if (reader)
@@ -157,16 +164,6 @@ static bool read_in_format(tu_reader *reader, tu_record **record)
     return *record;
 }
 
-static bool keep_member(const char *member, tu_record *record)
-{
-    if (record->is_bare)
-        return tu_fail("the file has one tensor, and no members");
-    if (!tu_record_make_bare(record, tu_record_need(record, member)))
-        return false;
-    record->fields.items[0].is_result = false;
-    return true;
-}
-
 static bool read_next(tu_reader *reader, tu_record **record)
 {
     const bool finds_members = reader->format->finds_members;
@@ -176,7 +173,7 @@ static bool read_next(tu_reader *reader, tu_record **record)
     }
     if (!read_in_format(reader, record))
         return false;
-    if (*record && reader->member && !finds_members && !keep_member(reader->member, *record))
+    if (*record && !finds_members && !tu_keep_member(*record, reader->member, NULL))
         return false;
     return !*record || tu_settle_stored(*record, reader->gives_stored);
 }

@@ -3,6 +3,7 @@
 #define TU_FORMAT_READER_H
 
 #include "format/format.h"
+#include "io/member_path.h"
 
 /* A counted object. */
 struct tu_reader {
@@ -27,16 +28,18 @@ struct tu_reader {
     bool can_resume;
 };
 
-/* The file that a name leads to: the name itself, or the FILE of FILE:NAME if only that exists. The
- * member, or NULL, points into the name. */
-const char *tu_split_member(const char *name, const char **member);
-
 /* "-" is standard input, and FILE:NAME one member of a file. The path must outlive the records.
  * Errors name it. */
 tu_reader *tu_reader_open(const char *path, const tu_before_wait *before_wait);
 
 /* The same for an input that is open already, and may have been peeked at. Accepts NULL. */
 tu_reader *tu_reader_over(tu_input *input, const char *path);
+
+/* The same in a format that is given, and not told by the bytes, with its state. */
+tu_reader *tu_reader_as(tu_input *input, const char *path, const tu_format *format, void *state);
+
+/* Whether it is a member or a store, which only its name can open, and no bytes stand for. */
+bool tu_is_read_by_name(const char *path);
 
 /* The next record, or NULL at the end. After a failure it goes on with the next record that can
  * be read, if the format can find one. */

@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#include "format/image/image.h"
+#include "format/foreign.h"
+#include "format/raw.h"
 
 /* In the order in which a file is tried against them. A guess comes after all that have a magic
  * number. CSV takes any text, so it comes last. */
@@ -28,6 +29,7 @@ static const tu_format *const formats[] = {
     &tu_json_format,
     &tu_csv_format,
     &tu_tsv_format,
+    &tu_raw_format,
 };
 
 const tu_format *tu_format_named(const char *name)
@@ -52,20 +54,20 @@ const char *tu_format_names(void)
     return names && !names->failed ? names->data : "those in tensorutils(7)";
 }
 
+/* Those that have no magic number of their own. */
+static bool is_guess(const tu_format *format)
+{
+    return format == &tu_csv_format || format == &tu_idx_format;
+}
+
 const tu_format *tu_format_matching(tu_bytes head)
 {
     for (size_t i = 0; i < TU_COUNT(formats); i++) {
         if (formats[i]->matches && formats[i]->matches(head))
-            return formats[i];
+            return !is_guess(formats[i]) || tu_check_not_foreign(head) ? formats[i] : NULL;
     }
-    const char *picture = tu_image_foreign_format(head);
-    if (picture)
-        return tu_fail_null(TU_FOREIGN_PICTURE, picture);
-    const char *video = tu_video_format(head);
-    if (video)
-        return tu_fail_null("%s files are not read; pipe a video's frames in from "
-                            "ffmpeg -i FILE -f image2pipe -c:v ppm -",
-                            video);
-    return tu_fail_null("not in a known format; tensorutils-formats(7) lists them, and UTF-16 "
-                        "without a byte order mark needs --encoding");
+    if (!tu_check_not_foreign(head))
+        return NULL;
+    return tu_fail_null("not in a known format; tensorutils-formats(7) lists them, bare numbers "
+                        "need tread --raw, and UTF-16 without a byte order mark needs --encoding");
 }

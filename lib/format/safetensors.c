@@ -2,7 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "format/member.h"
 #include "format/metadata.h"
+#include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/json_text.h"
 #include "io/binary.h"
@@ -157,7 +159,7 @@ static tu_json *open_header(tu_bytes text)
     return json && tu_json_next(json) ? json : NULL;
 }
 
-static tu_record *decode(const tu_tensor *bytes)
+static tu_record *decode(const tu_tensor *bytes, const char *member)
 {
     TU_SCOPE;
     const tu_bytes file = tu_tensor_bytes(bytes);
@@ -170,13 +172,25 @@ static tu_record *decode(const tu_tensor *bytes)
     const tu_tensor *data = tu_tensor_rows(bytes, (tu_range){start, bytes->count});
     TU_ARRAY(tu_range) *spans = tu_alloc(1, sizeof *spans);
     tu_record *record = tu_record_new();
-    if (!data || !record || !spans || !tu_array_scoped(spans) || !tu_array_reserve(spans, 1))
+    tu_text *passed = tu_text_new();
+    if (!data || !record || !passed || !spans || !tu_array_scoped(spans) ||
+        !tu_array_reserve(spans, 1))
         return NULL;
     for (const char *name = NULL; json && next_member(json, &name);) {
         if (!name && !tu_json_next(json))
             break;
-        if (!name)
-            return spans_cover(spans->items, spans->count, data->count) ? tu_escape(record) : NULL;
+        if (!name) {
+            const bool ok = member ? tu_keep_member(record, member, passed)
+                                   : spans_cover(spans->items, spans->count, data->count);
+            return ok ? tu_escape(record) : NULL;
+        }
+        if (member && strcmp(name, member) != 0) {
+            if (strcmp(name, METADATA) != 0)
+                tu_pass_member(passed, name);
+            if (!tu_json_skip(json))
+                break;
+            continue;
+        }
         tu_range span = {0, 0};
         if (strcmp(name, METADATA) == 0
                 ? !tu_metadata_read(record, json)
@@ -185,6 +199,15 @@ static tu_record *decode(const tu_tensor *bytes)
             return tu_fail_in_null("tensor '%s'", name);
     }
     return tu_fail_in_null("the .safetensors header");
+}
+
+static bool read_record(tu_reader *reader, tu_record **record)
+{
+    if (reader->records > 0)
+        return true;
+    const tu_tensor *bytes = tu_input_take_rest(reader->input);
+    *record = bytes ? decode(bytes, reader->member) : NULL;
+    return *record;
 }
 
 static bool can_hold(const tu_field *field)
@@ -252,7 +275,8 @@ static bool write_record(tu_output *output, const tu_record *record)
 const tu_format tu_safetensors_format = {
     .names = "safetensors",
     .matches = matches,
-    .decode = decode,
+    .read = read_record,
+    .finds_members = true,
     .write = write_record,
     .holds_all_fields = true,
     .takes_stored = true,
@@ -261,5 +285,6 @@ const tu_format tu_safetensors_format = {
 const tu_format tu_oversized_safetensors_format = {
     .names = "safetensors",
     .matches = matches_oversized,
-    .decode = decode,
+    .read = read_record,
+    .finds_members = true,
 };

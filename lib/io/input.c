@@ -11,6 +11,7 @@
 #include "core/interrupt.h"
 #include "io/bytes.h"
 #include "io/inflater.h"
+#include "io/input_as_is.h"
 #include "io/input_state.h"
 #include "io/output.h"
 
@@ -283,7 +284,7 @@ static void try_to_map(tu_input *input, off_t size)
     input->owns_fd = false;
 }
 
-tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait)
+tu_input *tu_input_open_as_is(const char *path, const tu_before_wait *before_wait)
 {
     tu_input *input = tu_object_new(sizeof *input, destroy);
     if (!input)
@@ -308,7 +309,13 @@ tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait)
         try_to_map(input, status.st_size);
     else if (input->is_pipe)
         fcntl(input->fd, F_SETPIPE_SZ, PIPE_SIZE);
-    return unzipped(input);
+    return input;
+}
+
+tu_input *tu_input_open(const char *path, const tu_before_wait *before_wait)
+{
+    tu_input *input = tu_input_open_as_is(path, before_wait);
+    return input ? unzipped(input) : NULL;
 }
 
 bool tu_file_holds(const char *path, tu_bytes bytes)

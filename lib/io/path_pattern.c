@@ -8,6 +8,7 @@
 
 #include "core/element.h"
 #include "core/intern.h"
+#include "io/member_path.h"
 #include "io/paths.h"
 
 /* What a pair of braces holds: NAME[:[0WIDTH][d|.DECIMALSf]]. */
@@ -160,7 +161,7 @@ static const tu_tensor *find_value(const char *name, const tu_record *record, in
     if (strcmp(name, "key") == 0 && !tu_record_get(record, name)) {
         if (!record->from.file)
             return tu_fail_null("{key} needs a key field or a named input file; use {n}");
-        const char *stem = tu_path_stem(record->from.file);
+        const char *stem = tu_path_stem(tu_file_of(record->from.file));
         return stem ? tu_tensor_string(stem) : NULL;
     }
     const tu_tensor *value = tu_record_need(record, name);

@@ -104,7 +104,8 @@ static bool replaces_an_input(const tu_stage *stage, const char *path)
 static bool check_path(void *context, const char *path, const tu_record *record)
 {
     const tu_pipeline *pipeline = context;
-    return !pipeline->source || tu_source_check_replaceable(pipeline->source, path, record);
+    return tu_check_keeps_members(pipeline->read_in_part, path) &&
+           (!pipeline->source || tu_source_check_replaceable(pipeline->source, path, record));
 }
 
 static bool open_output(tu_pipeline *pipeline)
@@ -146,6 +147,10 @@ tu_pipeline *tu_pipeline_assemble(tu_stage *stage)
     pipeline->files = stage->files;
     pipeline->output = stage->common.output;
     if (!tu_sink_settle_path(&pipeline->output))
+        return NULL;
+    pipeline->read_in_part = tu_files_read_in_part(stage);
+    if (!pipeline->read_in_part ||
+        !tu_check_keeps_members(pipeline->read_in_part, pipeline->output.path))
         return NULL;
     pipeline->output.durable |= replaces_an_input(stage, pipeline->output.path);
     return open_output(pipeline) ? pipeline : NULL;

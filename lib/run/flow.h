@@ -29,6 +29,7 @@ typedef struct {
 typedef struct tu_pipeline {
     TU_ARRAY(tu_stage *) stages;
     TU_ARRAY(tu_node) nodes;
+    const struct tu_dict *read_in_part; /* See call/named_files.h. */
     tu_words files;
     tu_source *source;
     tu_sink_options output;

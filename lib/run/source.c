@@ -90,7 +90,7 @@ typedef struct {
 static bool identify(const char *path, identity *file)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
+    if (stat(tu_file_of(path), &status) != 0)
         return false;
     *file = (identity){status.st_dev, status.st_ino};
     return true;

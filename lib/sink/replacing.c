@@ -14,10 +14,7 @@
 
 bool tu_is_own_input(const char *path, const tu_record *record)
 {
-    const char *member = NULL;
-    const char *file =
-        record->from.file ? tu_split_member(record->from.file, &member) : "/dev/stdin";
-    return tu_is_same_path(file, path);
+    return tu_is_same_path(record->from.file ? tu_file_of(record->from.file) : "/dev/stdin", path);
 }
 
 /* A file that cannot be read is replaced like any other. */

@@ -7,6 +7,7 @@
 #include "core/space.h"
 #include "core/stored.h"
 #include "format/image/frames.h"
+#include "format/raw.h"
 #include "format/registry.h"
 #include "format/text/table.h"
 #include "io/atomic_file.h"
@@ -124,7 +125,7 @@ static bool open_output(tu_sink *sink)
 
 static bool is_text(const tu_format *format)
 {
-    return format->holds_many && format != &tu_stream_format;
+    return format->holds_many && format != &tu_stream_format && format != &tu_raw_format;
 }
 
 bool tu_sink_has_pattern(const tu_sink_options *options)

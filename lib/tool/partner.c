@@ -55,7 +55,8 @@ tu_partner *tu_partner_new(const char *path)
         return NULL;
     struct stat status;
     partner->path = path;
-    partner->can_reopen = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
+    partner->can_reopen =
+        strcmp(path, "-") != 0 && !stat(tu_file_of(path), &status) && S_ISREG(status.st_mode);
     partner->keys = tu_retain(tu_dict_new());
     return partner->keys ? partner : NULL;
 }

@@ -12,6 +12,7 @@
 #include "run/pipeline.h"
 #include "syntax/csv.h"
 #include "tool/registry.h"
+#include "tool/tread_plain.h"
 
 typedef struct {
     tu_read_options read;
@@ -25,6 +26,7 @@ typedef struct {
     const char *unless;
     bool shuffle;
     int64_t repeat;
+    tu_plain_source plain;
 
     tu_selection *selection;
     tu_shard shard;
@@ -41,11 +43,18 @@ typedef struct {
     int64_t epoch;
 } tread;
 
+#define KINDS TU_DATASET_KINDS "|table"
 #define AT(member) offsetof(tread, member)
 
 static const tu_option options[] = {
-    {"from", TU_OPTION_CHOICE, AT(read.kind), TU_DATASET_KINDS,
-     "The kind of every SOURCE, whatever it looks like."},
+    {"from", TU_OPTION_CHOICE, AT(read.kind), KINDS,
+     "The kind of every SOURCE, whatever it looks like. A table gives one record, with a field for "
+     "each column."},
+    {"raw", TU_OPTION_TEXT, AT(plain.raw), "TYPE:SHAPE",
+     "Read bare numbers: a record for each block of this type and shape, as in u16:512,512. A type "
+     "such as u16be is big-endian."},
+    {"offset", TU_OPTION_COUNT, AT(plain.layout.offset), "N",
+     "With --raw, pass over the first N bytes of each SOURCE."},
     {"images", TU_OPTION_TEXT, AT(read.images), "DIR", "The folder of the annotated pictures."},
     {"masks", TU_OPTION_FLAG, AT(read.masks), NULL, "Add masks: each object's outline, filled."},
     {"detections", TU_OPTION_TEXT, AT(read.detections), "FILE",
@@ -99,6 +108,10 @@ static const tu_example examples[] = {
      "tread detection --rename-class cat=pet --parts train=.7,val=.3 | twrite yolo pets"},
     {"Make ten passes in a random order",
      "tread detection --shuffle --repeat 10 --seed 1 -o epochs.npys"},
+    {"Read a table's columns by name",
+     "printf 'well,signal\\nA1,0.5\\nB2,0.8\\n' | tread --from table -o plate.npz"},
+    {"Read frames of bare 16-bit numbers",
+     "head -c 24576 /dev/zero | tread --raw u16:64,64 -o frames.npys"},
     {0},
 };
 
@@ -147,6 +160,8 @@ static bool check_call(tu_stage *stage)
         self->read.kind = -1;
     if (!tu_stage_has(stage, "repeat"))
         self->repeat = 1;
+    if (tu_stage_has(stage, "offset"))
+        return tu_fail_usage("--offset goes with --raw");
     if (stage->files.count == 0)
         return tu_fail_usage("a SOURCE is needed: a folder, a file, or - for standard input");
     if (self->unless && !tu_pattern_has_only_key(self->unless))
@@ -154,11 +169,23 @@ static bool check_call(tu_stage *stage)
     return tu_parse_shard(self->shard_text ? self->shard_text : "0/1", &self->shard);
 }
 
+static bool next_plain(const tu_call *call, tu_record **record)
+{
+    return tu_plain_source_next(&((tread *)call->state)->plain, call, record);
+}
+
 static bool setup(tu_stage *stage)
 {
     tread *self = stage->state;
     stage->reads_own_files = true;
-    if (!check_call(stage) || !take_csv_options(stage))
+    if (!take_csv_options(stage))
+        return false;
+    if (self->plain.raw || self->read.kind == tu_choice_index(KINDS, "table")) {
+        stage->hooks = (tu_hooks){.next = next_plain};
+        self->plain.csv = self->read.csv;
+        return tu_plain_source_setup(&self->plain, stage);
+    }
+    if (!check_call(stage))
         return false;
     self->read.classes = self->classes ? tu_classes_load(self->classes) : NULL;
     if (self->classes && !self->read.classes)

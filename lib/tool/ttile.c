@@ -5,6 +5,7 @@
 #include "core/hash.h"
 #include "core/log.h"
 #include "dataset/dataset.h"
+#include "io/member_path.h"
 #include "io/path_pattern.h"
 #include "op/tile/cut.h"
 #include "op/tile/join.h"
@@ -73,7 +74,7 @@ static const char *name_of(const tu_call *call, const tu_record *picture)
     const tu_tensor *key = tu_record_get(picture, "key");
     if (key && key->shape.rank == 0)
         return tu_string_at(key, 0);
-    const char *file = tu_stage_is_first(call) ? picture->from.file : NULL;
+    const char *file = tu_stage_is_first(call) ? tu_file_of(picture->from.file) : NULL;
     if (!file)
         return tu_numbered_key("-", call->position);
     return picture->from.number == 0 ? tu_path_stem(file)

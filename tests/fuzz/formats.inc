@@ -5,9 +5,11 @@
 #include "dataset/read/colour_map.h"
 #include "format/image/exif.h"
 #include "format/image/image.h"
+#include "format/raw.h"
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
+#include "format/text/named_columns.h"
 #include "format/volume/hdf5_parts.h"
 #include "io/bytes.h"
 #include "io/text_file.h"
@@ -89,18 +91,68 @@ static bool parse_encoded(const fuzz_target *target, const tu_tensor *input)
     return ok;
 }
 
+static bool read_all(tu_reader *reader)
+{
+    for (tu_record *record = NULL; reader;) {
+        TU_SCOPE;
+        if (!tu_reader_next(reader, &record))
+            break;
+        if (!record)
+            return true;
+        use_record(record);
+    }
+    return false;
+}
+
+/* The input after its first line, which is given as a string. */
+static tu_bytes after_first_line(const tu_tensor *input, const char **line)
+{
+    const tu_bytes bytes = tu_tensor_bytes(input);
+    size_t length = 0;
+    while (length < bytes.size && bytes.data[length] != '\n')
+        length++;
+    *line = tu_sprintf("%.*s", (int)length, length ? (const char *)bytes.data : "");
+    return tu_bytes_from(bytes, length + (length < bytes.size));
+}
+
+/* The first line is the value of --raw, whose length gives the offset. */
+static bool parse_raw(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const char *line = NULL;
+    const tu_bytes rest = after_first_line(input, &line);
+    tu_raw_layout layout = {.offset = line ? (int64_t)strlen(line) % 4 : 0};
+    return line && tu_parse_raw_layout(line, &layout) &&
+           read_all(tu_raw_over(tu_input_over(rest), "input", &layout));
+}
+
+/* The first line is the NAME of FILE:NAME, in any format. */
+static bool parse_member(const fuzz_target *target, const tu_tensor *input)
+{
+    (void)target;
+    const char *line = NULL;
+    const tu_bytes rest = after_first_line(input, &line);
+    tu_reader *reader =
+        line ? tu_reader_over(tu_input_from_bytes(tu_copy_bytes(rest)), "input") : NULL;
+    if (reader)
+        reader->member = line;
+    return read_all(reader);
+}
+
 /* The first three bytes choose tread's options. */
 static bool parse_csv_with_options(const fuzz_target *target, const tu_tensor *input)
 {
     enum { CHOICES = 3 };
-    (void)target;
     const tu_bytes bytes = tu_tensor_bytes(input);
+    const bool has_names = strcmp(target->name, "named-columns") == 0;
     if (bytes.size < CHOICES)
         return tu_fail("it has no options");
-    const tu_csv_options options = {"\0,;\t |:"[bytes.data[0] % 8], "\0.,"[bytes.data[1] % 4], true,
-                                    bytes.data[2] % 4};
+    const tu_csv_options options = {"\0,;\t |:"[bytes.data[0] % 8], "\0.,"[bytes.data[1] % 4],
+                                    !has_names || bytes.data[2] % 8 >= 4, bytes.data[2] % 4};
     const tu_tensor *text = tu_copy_bytes(tu_bytes_from(bytes, CHOICES));
-    const tu_record *record = text ? tu_decode_record_with(text, &options) : NULL;
+    const tu_record *record = !text       ? NULL
+                              : has_names ? tu_read_named_columns(text, &options, NULL)
+                                          : tu_decode_record_with(text, &options);
     if (record)
         use_record(record);
     return record;

@@ -41,7 +41,8 @@ def channels():
     want = [[0, 255, 0], [255, 255, 255], [255, 0, 255], [0, 0, 0], [0, 0x90, 255]]
     assert picture[[0, 70, 120, 170, 220], 0].tolist() == want
     tu.assert_same(show("--no-labels --as channels", x.transpose(1, 2, 0)), picture)
-    assert "actin: 0 to 40000" in " ".join(words_on_screen("--names dna,actin,c", measured(x, "chw")))
+    key = " ".join(words_on_screen("--names dna,actin,c", measured(x, "chw")))
+    assert "actin: 0 to 40000" in key
     rgb = RNG.integers(0, 256, (256, 256, 3), "u1")
     tu.assert_same(show("", measured(rgb, "hwc")), rgb)
     tu.assert_same(show("", measured(rgb.transpose(2, 0, 1), "chw")), rgb)
@@ -52,7 +53,8 @@ def any_order():
     spacing = np.array([2, np.nan, 0.5, 0.25])
     want = show("", measured(x, "dchw", list(spacing)))
     for order in map(list, itertools.permutations(range(4))):
-        record = measured(x.transpose(order), "".join("dchw"[i] for i in order), list(spacing[order]))
+        layout = "".join("dchw"[i] for i in order)
+        record = measured(x.transpose(order), layout, list(spacing[order]))
         tu.assert_same(show("", record), want, order)
     tu.assert_same(show("-f '*'", measured(x, "dchw", list(spacing))), want)
     deep = measured(np.zeros((100, 8, 8), "u1"), "dhw")

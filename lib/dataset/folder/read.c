@@ -4,6 +4,7 @@
 #include "dataset/read/loading.h"
 #include "dataset/read/parts.h"
 #include "dataset/read/unread.h"
+#include "io/member_path.h"
 
 #define TABLE_EXTENSIONS "csv|tsv"
 #define SAMPLE_EXTENSIONS TU_TENSOR_EXTENSIONS "|" TABLE_EXTENSIONS
@@ -46,7 +47,7 @@ static bool list_folder(tu_dataset *dataset)
 
 static bool list_file(tu_dataset *dataset)
 {
-    const tu_sample sample = {tu_path_stem(dataset->source), dataset->source,
+    const tu_sample sample = {tu_path_stem(tu_file_of(dataset->source)), dataset->source,
                               .number = TU_NO_LABEL};
     return sample.key && tu_array_push(dataset->samples, sample);
 }

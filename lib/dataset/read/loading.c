@@ -5,6 +5,7 @@
 
 #include "format/image/image.h"
 #include "format/text/csv.h"
+#include "format/text/named_columns.h"
 #include "io/unicode.h"
 #include "op/cast.h"
 #include "sink/blanks.h"
@@ -69,6 +70,18 @@ static bool load_tensors(tu_loading *loading, const tu_tensor *bytes)
     return tu_add_fields(loading->record, tu_decode_record_with(bytes, dataset->options->csv));
 }
 
+static bool load_by_name(tu_loading *loading, const char *path)
+{
+    const tu_csv_options *csv = loading->dataset->options->csv;
+    const char *member = NULL;
+    const char *file = tu_split_member(path, &member);
+    const tu_record *record = !csv || !file || !member
+                                  ? tu_read_record(path)
+                                  : tu_read_named_columns(tu_read_file(file), csv, member);
+    return record &&
+           (loading->dataset->options->no_images || tu_add_fields(loading->record, record));
+}
+
 static bool load_missing(const tu_loading *loading, const char *path)
 {
     const tu_dataset *dataset = loading->dataset;
@@ -107,6 +120,9 @@ bool tu_load_file(tu_loading *loading, const char *path)
         return true;
     if (kind != &tu_files_kind && !tu_is_file(path)) {
         if (!load_missing(loading, path))
+            return false;
+    } else if (kind == &tu_files_kind && tu_is_read_by_name(path)) {
+        if (!load_by_name(loading, path))
             return false;
     } else if (!load_present(loading, path)) {
         return tu_fail_in("%s", strcmp(path, "-") == 0 ? "standard input" : path);

@@ -3,6 +3,7 @@
 
 #include "dataset/picture_source.h"
 #include "dataset/read/loading.h"
+#include "format/foreign.h"
 #include "format/image/deferred.h"
 #include "format/image/frames.h"
 #include "format/reader.h"
@@ -32,8 +33,8 @@ tu_tensor *tu_decode_array(const tu_tensor *bytes)
 bool tu_check_picture_format(const char *path, tu_bytes file)
 {
     const tu_image_kind kind = tu_image_kind_of(file);
-    if ((kind != TU_IMAGE_OTHER && kind != TU_IMAGE_TIFF) || tu_image_foreign_format(file) ||
-        !path || !tu_has_extension(path, TU_UNREADABLE_PICTURE_EXTENSIONS))
+    if ((kind != TU_IMAGE_OTHER && kind != TU_IMAGE_TIFF) || tu_is_foreign(file) || !path ||
+        !tu_has_extension(path, TU_UNREADABLE_PICTURE_EXTENSIONS))
         return true;
     const char *stem = tu_without_extension(path, TU_UNREADABLE_PICTURE_EXTENSIONS);
     return stem && tu_fail(TU_FOREIGN_PICTURE, path + strlen(stem));

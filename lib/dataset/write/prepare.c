@@ -8,6 +8,7 @@
 #include "dataset/read/loading.h"
 #include "dataset/write/writer.h"
 #include "io/bytes.h"
+#include "io/member_path.h"
 #include "io/path_pattern.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
@@ -26,7 +27,8 @@ bool tu_is_prepared_field(const char *name)
 static const char *default_key(const tu_record *record, int64_t position)
 {
     const tu_tensor *path = tu_record_get(record, "path");
-    const char *file = path && path->count == 1 ? tu_string_at(path, 0) : record->from.file;
+    const char *file =
+        path && path->count == 1 ? tu_string_at(path, 0) : tu_file_of(record->from.file);
     if (file &&
         (path || tu_has_extension(file, TU_PICTURE_EXTENSIONS "|npy|npz|" TU_SOUND_EXTENSIONS)))
         return path || record->from.number == 0 ? tu_path_stem(file)

@@ -32,47 +32,6 @@ bool tu_image_is_lossy(tu_bytes file)
     return codec && codec->is_lossy && codec->is_lossy(file);
 }
 
-typedef struct {
-    const char *name;
-    size_t at;
-    const char *magic;
-} signature;
-
-static const char *name_by_signature(tu_bytes file, const signature *signatures, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const char *magic = signatures[i].magic;
-        if (file.size > signatures[i].at &&
-            tu_starts_with(tu_bytes_from(file, signatures[i].at), magic, strlen(magic)))
-            return signatures[i].name;
-    }
-    return NULL;
-}
-
-const char *tu_image_foreign_format(tu_bytes file)
-{
-    static const signature signatures[] = {
-        {"GIF", 0, "GIF87a"},       {"GIF", 0, "GIF89a"},
-        {"AVIF", 4, "ftypavi"},     {"HEIC", 4, "ftyphei"},
-        {"HEIF", 4, "ftypmif1"},    {"JPEG 2000", 4, "jP  \r\n"},
-        {"JPEG XL", 4, "JXL \r\n"}, {"JPEG 2000", 0, "\xFF\x4F\xFF\x51"},
-        {"OpenEXR", 0, "v/1\x01"},
-    };
-    return name_by_signature(file, signatures, TU_COUNT(signatures));
-}
-
-const char *tu_video_format(tu_bytes file)
-{
-    static const signature signatures[] = {
-        {"MP4", 4, "ftypiso"},
-        {"MP4", 4, "ftypmp4"},
-        {"QuickTime", 4, "ftypqt"},
-        {"AVI", 8, "AVI LIST"},
-        {"Matroska or WebM", 0, "\x1A\x45\xDF\xA3"},
-    };
-    return name_by_signature(file, signatures, TU_COUNT(signatures));
-}
-
 tu_image_info tu_image_describe(int64_t height, int64_t width, int channels, int orientation)
 {
     if (orientation < 1 || orientation > 8)

@@ -57,13 +57,6 @@ const char *tu_image_extension(tu_image_kind kind);
 /* Whether detail was lost in making it: a JPEG, or a lossy WebP. */
 bool tu_image_is_lossy(tu_bytes file);
 
-/* The name of a picture format that is not read, if the file is in one; else NULL. */
-const char *tu_image_foreign_format(tu_bytes file);
-#define TU_FOREIGN_PICTURE "%s pictures are not supported; convert it to PNG"
-
-/* Likewise for a video's container. */
-const char *tu_video_format(tu_bytes file);
-
 /* What a person sees, and tread gives: upright, in its true colours, with bands last. A TIFF's
  * pages are its bands if they are grey and alike; else it is its first page. `options` may be NULL.
  * A file that is damaged or cut short fails. */

@@ -8,9 +8,11 @@
 #include "core/element.h"
 #include "core/log.h"
 #include "core/stored.h"
+#include "format/foreign.h"
 #include "format/reader.h"
 #include "format/registry.h"
 #include "format/text/csv.h"
+#include "format/text/named_columns.h"
 #include "format/text/table.h"
 #include "io/bytes.h"
 #include "io/unicode.h"
@@ -190,9 +192,15 @@ static tu_record *decode_with(const tu_tensor *bytes, const tu_csv_options *opti
     return tu_escape(tu_record_bare(read_table(text, options)));
 }
 
-static tu_record *decode(const tu_tensor *bytes)
+static bool read_record(tu_reader *reader, tu_record **record)
 {
-    return decode_with(bytes, NULL);
+    if (reader->records > 0)
+        return true;
+    const tu_tensor *bytes = tu_input_take_rest(reader->input);
+    if (bytes)
+        *record = reader->member ? tu_read_named_columns(bytes, NULL, reader->member)
+                                 : decode_with(bytes, NULL);
+    return *record;
 }
 
 static bool matches(tu_bytes head)
@@ -205,8 +213,9 @@ static bool matches(tu_bytes head)
 
 tu_record *tu_decode_record_with(const tu_tensor *bytes, const tu_csv_options *options)
 {
-    return options && matches(tu_tensor_bytes(bytes)) ? decode_with(bytes, options)
-                                                      : tu_decode_record(bytes);
+    return options && matches(tu_tensor_bytes(bytes)) && !tu_is_foreign(tu_tensor_bytes(bytes))
+               ? decode_with(bytes, options)
+               : tu_decode_record(bytes);
 }
 
 bool tu_csv_has_heading(const tu_tensor *bytes)
@@ -284,7 +293,8 @@ static bool write_tsv(tu_output *output, const tu_record *record)
 const tu_format tu_csv_format = {
     .names = "csv",
     .matches = matches,
-    .decode = decode,
+    .read = read_record,
+    .finds_members = true,
     .write = write_csv,
     .holds_many = true,
     .takes_stored = true,

@@ -151,7 +151,8 @@ static bool find_first_row(tu_csv_cursor text, tu_csv_cursor *cursor)
                        json_line);
     if (mixed.line == 0)
         return tu_fail("read as CSV, it has no numbers");
-    return tu_fail("read as CSV, it has no row of numbers alone: line %" PRId64 " has '%.*s'",
+    return tu_fail("read as CSV, it has no row of numbers alone: line %" PRId64 " has '%.*s'; "
+                   "FILE:NAME reads a named column, and tread --from table all",
                    mixed.line, TU_CSV_SHOWN(mixed.first_text));
 }
 

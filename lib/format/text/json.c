@@ -214,7 +214,7 @@ static bool read_record(tu_reader *reader, tu_record **record)
     if (!find_end(self, reader->input, &value, &text))
         return tu_fail_in("line %" PRId64, line);
     text.size = value.seen.size;
-    *record = tu_json_parse(text);
+    *record = tu_json_parse_member(text, reader->member);
     tu_input_advance(reader->input,
                      *record ? value.seen.size : plan_recovery(self, &value, text.data));
     self->line += value.seen.lines;
@@ -230,6 +230,7 @@ const tu_format tu_json_format = {
     .names = "json|jsonl",
     .matches = matches,
     .read = read_record,
+    .finds_members = true,
     .write = tu_json_write,
     .holds_all_fields = true,
     .holds_many = true,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/member.h"
 #include "format/text/json_text.h"
 #include "io/bounds.h"
 #include "syntax/json_scan.h"
@@ -179,7 +180,22 @@ static bool take_token(builder *self, const tu_json *json)
     }
 }
 
+/* After a name: passes over its value unless that is wanted. */
+static bool pass_unwanted(const builder *self, tu_json *json, const char *member, tu_text *passed)
+{
+    const char *name = tu_text_string(self->name);
+    if (!name || tu_leads_to_member(name, member))
+        return name;
+    tu_pass_member(passed, name);
+    return tu_json_next(json) && tu_json_skip(json);
+}
+
 tu_record *tu_json_parse(tu_bytes text)
+{
+    return tu_json_parse_member(text, NULL);
+}
+
+tu_record *tu_json_parse_member(tu_bytes text, const char *member)
 {
     TU_SCOPE;
     tu_json *json = tu_json_over(text);
@@ -190,12 +206,14 @@ tu_record *tu_json_parse(tu_bytes text)
     self->name = tu_text_new();
     self->numbers = tu_decimals_new();
     self->strings = tu_text_new();
-    if (!self->record || !self->name || !self->numbers || !self->strings)
+    tu_text *passed = member ? tu_text_new() : NULL;
+    if ((member && !passed) || !self->record || !self->name || !self->numbers || !self->strings)
         return NULL;
     while (tu_json_next(json)) {
         if (json->kind == TU_JSON_END)
-            return tu_escape(self->record);
-        if (!take_token(self, json))
+            return tu_keep_member(self->record, member, passed) ? tu_escape(self->record) : NULL;
+        if (!take_token(self, json) ||
+            (member && json->kind == TU_JSON_NAME && !pass_unwanted(self, json, member, passed)))
             return self->name->length ? tu_fail_in_null("field '%.100s'", self->name->data) : NULL;
     }
     return NULL;

@@ -8,6 +8,9 @@
  * anything else is bare. Lists are axes, and null is NaN. */
 tu_record *tu_json_parse(tu_bytes text);
 
+/* With a member, that field alone as a bare tensor; the others need not be tensors. */
+tu_record *tu_json_parse_member(tu_bytes text, const char *member);
+
 /* Appends a shape as a JSON list. */
 void tu_json_add_shape(tu_text *json, const tu_shape *shape);
 

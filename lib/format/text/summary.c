@@ -2,14 +2,18 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "core/deferred.h"
 #include "core/element.h"
+#include "core/stored.h"
 #include "format/registry.h"
+#include "format/text/corners.h"
 #include "format/text/space_summary.h"
 #include "syntax/json_string.h"
 
+enum { MOST_CORNER_RANK = 6 };
 enum { FEW_VALUES = 100, MOST_ALIGNED = 10000, WIDEST_NAME = 40, LONG_TEXT = 1 << 16 };
 
 void tu_summary_name(tu_text *text, const char *name, bool is_json)
@@ -130,23 +134,40 @@ typedef struct {
     tu_output *output;
     int width; /* Of a column of numbers; 0 if they are not lined up. */
     int64_t next;
+    const tu_shape *whole; /* If not NULL, the tensor is the corners of one of this shape. */
 } printer;
 
-static int column_width(const tu_tensor *tensor)
+/* Corners are a glimpse, so a row of them should fit a line. */
+static tu_number_text number_at(const printer *p, int64_t index)
 {
+    const tu_tensor *tensor = p->tensor;
+    tu_number_text number = tu_number_at(tensor, index);
+    if (!p->whole || !tu_is_inexact(tensor->dtype) || strlen(number.text) <= 8)
+        return number;
+    if (tu_is_complex(tensor->dtype))
+        snprintf(number.text, sizeof number.text, "%.3g%+.3gj", tu_real_at(tensor, index),
+                 tu_imaginary_at(tensor, index));
+    else
+        snprintf(number.text, sizeof number.text, "%.6g", tu_real_at(tensor, index));
+    return number;
+}
+
+static int column_width(const printer *p)
+{
+    const tu_tensor *tensor = p->tensor;
     if (tensor->shape.rank < 2 || tensor->count > MOST_ALIGNED || tensor->dtype == TU_TEXT ||
         tensor->dtype == TU_BOOL)
         return 0;
     int64_t width = 0;
     for (int64_t i = 0; i < tensor->count; i++)
-        width = tu_max(width, (int64_t)strlen(tu_number_at(tensor, i).text));
+        width = tu_max(width, (int64_t)strlen(number_at(p, i).text));
     return (int)width;
 }
 
 static bool print_element(printer *p)
 {
-    if (p->width > 0)
-        tu_text_printf(p->text, "%*s", p->width, tu_number_at(p->tensor, p->next++).text);
+    if (p->width > 0 || (p->whole && tu_is_inexact(p->tensor->dtype)))
+        tu_text_printf(p->text, "%*s", p->width, number_at(p, p->next++).text);
     else
         tu_summary_element(p->text, p->tensor, p->next++, p->is_json);
     if (p->text->length < LONG_TEXT)
@@ -156,6 +177,14 @@ static bool print_element(printer *p)
     return ok;
 }
 
+static void print_comma(const printer *p, int axis)
+{
+    if (p->is_json || axis == p->tensor->shape.rank - 1)
+        tu_text_add(p->text, ", ", 2);
+    else
+        tu_text_printf(p->text, ",\n    %*s", axis + 1, "");
+}
+
 static bool print_axis(printer *p, int axis)
 {
     const tu_shape *shape = &p->tensor->shape;
@@ -163,10 +192,12 @@ static bool print_axis(printer *p, int axis)
         return print_element(p);
     tu_text_add(p->text, "[", 1);
     for (int64_t i = 0; p->tensor->count > 0 && i < shape->dim[axis]; i++) {
-        if (i > 0 && (p->is_json || axis == shape->rank - 1))
-            tu_text_add(p->text, ", ", 2);
-        else if (i > 0)
-            tu_text_printf(p->text, ",\n    %*s", axis + 1, "");
+        if (i > 0)
+            print_comma(p, axis);
+        if (p->whole && p->whole->dim[axis] > shape->dim[axis] && i == shape->dim[axis] / 2) {
+            tu_text_add(p->text, "...", 3);
+            print_comma(p, axis);
+        }
         if (!print_axis(p, axis + 1))
             return false;
     }
@@ -174,11 +205,63 @@ static bool print_axis(printer *p, int axis)
     return true;
 }
 
+static bool print_values(printer p)
+{
+    p.width = p.is_json ? 0 : column_width(&p);
+    tu_text_printf(p.text, "%s", p.is_json ? ", \"values\": " : "\n    ");
+    return print_axis(&p, 0);
+}
+
 bool tu_summary_values(tu_text *text, const tu_tensor *tensor, bool is_json, tu_output *output)
 {
-    printer p = {text, tensor, is_json, output, is_json ? 0 : column_width(tensor), 0};
-    tu_text_printf(text, "%s", is_json ? ", \"values\": " : "\n    ");
-    return print_axis(&p, 0);
+    return print_values((printer){text, tensor, is_json, output});
+}
+
+/* Those of a dataset's pictures and masks would bury its other fields. */
+static bool shows_corners(const tu_record *record, const tu_field *field)
+{
+    const int rank = field->tensor->shape.rank;
+    const bool is_subject = strcmp(field->name, "x") == 0 || record->fields.count == 1 ||
+                            (field->is_result && strcmp(field->name, "image") != 0);
+    return field->tensor->count > FEW_VALUES && rank <= MOST_CORNER_RANK &&
+           (rank == 1 || is_subject);
+}
+
+typedef struct {
+    tu_summary summary;
+    tu_corners corners;
+} survey;
+
+/* A pipe is read once, so one pass serves both. */
+static bool survey_slab(void *context, tu_tensor *slab, const tu_section *section)
+{
+    survey *self = context;
+    if (self->corners.values)
+        tu_corners_gather(&self->corners, slab, section);
+    return slab->dtype == TU_TEXT || tu_statistics_add(&self->summary.statistics, 1, slab);
+}
+
+static bool add_field(tu_text *text, const tu_record *record, const tu_field *field, int width,
+                      tu_output *output)
+{
+    TU_SCOPE;
+    const bool are_few = field->tensor->count <= FEW_VALUES;
+    tu_tensor *tensor = are_few ? tu_settled(field->tensor) : field->tensor;
+    if (!tensor)
+        return false;
+    survey seen = {{field->name, tensor->dtype, tensor->shape,
+                    .scalar = tensor->shape.rank == 0 ? tensor : NULL}};
+    if (shows_corners(record, field) && !tu_corners_start(&seen.corners, tensor))
+        return false;
+    if (are_few ? !survey_slab(&seen, tensor, NULL)
+                : !tu_each_slab(tensor, NULL, survey_slab, &seen))
+        return false;
+    tu_summary_add(text, &seen.summary, width, false);
+    if (seen.corners.values)
+        return print_values(
+            (printer){text, seen.corners.values, .output = output, .whole = &tensor->shape});
+    return !are_few || seen.summary.scalar || tensor->count == 0 ||
+           tu_summary_values(text, tensor, false, output);
 }
 
 static bool write_summary(tu_output *output, const tu_record *record)
@@ -186,20 +269,9 @@ static bool write_summary(tu_output *output, const tu_record *record)
     tu_text *text = tu_text_new();
     const int width = tu_summary_width(record);
     for (size_t i = 0; text && i < record->fields.count; i++) {
-        if (tu_summary_add_space(text, record, &record->fields.items[i], width)) {
-            tu_text_add(text, "\n", 1);
-            continue;
-        }
-        tu_tensor *tensor = record->fields.items[i].tensor;
-        if (tensor->count <= FEW_VALUES && !(tensor = tu_settled(tensor)))
-            return false;
-        tu_summary summary = {record->fields.items[i].name, tensor->dtype, tensor->shape,
-                              .scalar = tensor->shape.rank == 0 ? tensor : NULL};
-        if (tensor->dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, tensor))
-            return false;
-        tu_summary_add(text, &summary, width, false);
-        const bool are_few = !summary.scalar && tensor->count > 0 && tensor->count <= FEW_VALUES;
-        if (are_few && !tu_summary_values(text, tensor, false, output))
+        const tu_field *field = &record->fields.items[i];
+        if (!tu_summary_add_space(text, record, field, width) &&
+            !add_field(text, record, field, width, output))
             return false;
         tu_text_add(text, "\n", 1);
     }

@@ -78,7 +78,7 @@ def groups_and_images():
         tu.assert_same(values(path), volume())
         assert read(path)["layout"] == b"thw"
     tu.fails(1, "no member 'nope'.*counts, scan/raw", "tinfo g.zarr:nope")
-    tu.fails(1, "Zarr store, not a dataset", "tread g.zarr")
+    assert tu.one("tread g.zarr")["key"] == b"g"
     group.array("names", ["a", "b"], dtype=str)
     tu.fails(1, "names.*FILE:NAME.*'\\|O'", "tinfo g.zarr")
     tu.assert_same(read("g.zarr:counts"), np.arange(3))
