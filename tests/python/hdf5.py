@@ -54,7 +54,7 @@ def types():
 
 def composites():
     inner = [("u", ">u2"), ("z", "c8")]
-    table = np.zeros(5, [("id", "i8"), ("name", "S3"), ("at", "f4", (2,)), ("in", inner), ("b", "?")])
+    table = np.zeros(5, [("id", "i8"), ("name", "S3"), ("at", "2f4"), ("in", inner), ("b", "?")])
     table["id"], table["name"], table["at"], table["b"] = range(5), "ab", numbers((5, 2)), True
     table["in"]["u"], table["in"]["z"] = range(5), 1j
     words = np.array([["", "né"], ["long word", "b"]])
@@ -69,7 +69,7 @@ def composites():
         file.create_dataset("filled", (2,), h5py.string_dtype(), fillvalue="?")
         notes = np.array([(i, str(i) * (i % 7)) for i in range(9999)], "i2,O")
         file["notes"] = notes.astype([("i", "i2"), ("text", h5py.string_dtype())])
-        wanted.update({"filled": ["?"] * 2, "notes/i": notes["f0"], "notes/text": list(notes["f1"])})
+        wanted.update({"filled": ["?"] * 2, "notes/i": notes["f0"], "notes/text": [*notes["f1"]]})
         file["matlab"] = np.zeros(1, [("real", "f8"), ("imag", "f8")])
         for name, packing in ("plain", None), ("lzf", "lzf"):
             rows = np.tile(table, 40)
@@ -263,7 +263,8 @@ def damage():
     x = numbers((4, 300), "i2")
     for options in {"compression": "gzip"}, {"fletcher32": True}:
         with h5py.File("a.h5", "w") as file:
-            chunk = file.create_dataset("x", data=x, chunks=(1, 300), **options).id.get_chunk_info(2)
+            file.create_dataset("x", data=x, chunks=(1, 300), **options)
+            chunk = file["x"].id.get_chunk_info(2)
         whole = bytearray(pathlib.Path("a.h5").read_bytes())
         whole[chunk.byte_offset + 20] ^= 4
         pathlib.Path("a.h5").write_bytes(whole)

@@ -83,7 +83,7 @@ static bool encode_chunk(void *context, const tu_chunk *chunk)
     for (int axis = 0; axis < self->shape.rank; axis++) {
         own.number = own.number * tu_ceil_div(self->shape.dim[axis], self->chunk.dim[axis]) +
                      chunk->place[axis];
-        own.start[axis] = (hsize_t)(chunk->place[axis] * self->chunk.dim[axis]);
+        own.start[axis] = (hsize_t)chunk->covered.along[axis].begin;
     }
     return own.packed && tu_hdf5_enter() && tu_array_push(&self->waiting, own) &&
            tu_retain(own.packed) && write_those_due(self);
