@@ -8,6 +8,7 @@
 #include "format/image/deferred.h"
 #include "format/member.h"
 #include "format/registry.h"
+#include "format/volume/nifti.h"
 #include "format/volume/zarr/node.h"
 #include "io/paths.h"
 #include "io/unicode.h"
@@ -82,7 +83,7 @@ static bool check_not_empty(tu_input *input, const char *path)
 tu_reader *tu_reader_over(tu_input *input, const char *path)
 {
     const char *file = strcmp(path, "-") == 0 ? NULL : path;
-    tu_reader *reader = new_reader(input);
+    tu_reader *reader = input && tu_nifti_check_not_image(path) ? new_reader(input) : NULL;
     if (!reader || !check_not_empty(input, path)) {
         tu_input_blame_writer(input);
         return tu_fail_in_null("%s", file ? file : "standard input");

@@ -113,7 +113,7 @@ def worlds():
         made = image()
         made.set_qform(made.affine + np.eye(4, k=3) * shift, 1)
         patched("a.nii", (252, "2h", *codes[::-1]), made=made)
-        shell("tcast f32 a.nii | tmath 'x = x + 1' -o b.nii.gz && tcast f32 a.nii -o a.nii")
+        shell("tcast f32 a.nii | tmath 'x[1:] + 1' -o b.nii.gz && tcast f32 a.nii -o a.nii")
         for path in "a.nii", "b.nii.gz":
             header = nib.load(path).header
             assert (header["sform_code"], header["qform_code"]) == wanted, (codes, path)
@@ -125,6 +125,7 @@ def containers():
         tu.assert_same(read(name)["x"], VOLUME.T)
     shell("gzip a.img")
     tu.assert_same(read("a.hdr")["x"], VOLUME.T)
+    tu.fails(1, "name its header, a.hdr$", "tfield a.img.gz")
     shell("rm a.img.gz && cp a.hdr other.nii")
     tu.fails(1, "a.img: No such file", "tfield a.hdr")
     tu.fails(1, "ends in .hdr", "tfield other.nii")

@@ -144,22 +144,36 @@ static tu_tensor *with_scaling(const tu_nifti_header *header, tu_tensor *stored)
     return tu_stored_map(stored, scaled_type(stored->dtype), scale, self);
 }
 
-/* NAME.img for NAME.hdr, in the same case; either may be under gzip. */
+/* NAME.img for NAME.hdr or the reverse, in the same case; either may be under gzip. */
+static const char *other_of_pair(const char *path)
+{
+    const bool is_packed = strcasecmp(strrchr(path, '.'), ".gz") == 0;
+    const int stem = (int)(strlen(path) - strlen(is_packed ? "hdr.gz" : "hdr"));
+    const char first = path[stem];
+    const char *ending = first == 'h' ? "img" : first == 'H' ? "IMG" : first == 'i' ? "hdr" : "HDR";
+    const char *like = tu_sprintf("%.*s%s%s", stem, path, ending, is_packed ? ".gz" : "");
+    const char *unlike = tu_sprintf("%.*s%s%s", stem, path, ending, is_packed ? "" : ".gz");
+    return like && unlike && access(like, F_OK) != 0 && access(unlike, F_OK) == 0 ? unlike : like;
+}
+
 static tu_input *open_image(const char *path)
 {
     if (!path || !tu_has_extension(path, "hdr"))
         return tu_fail_null("this NIfTI header has its voxels in another file; give it by a name "
                             "that ends in .hdr, with the .img beside it");
-    const bool is_packed = strcasecmp(strrchr(path, '.'), ".gz") == 0;
-    const int stem = (int)(strlen(path) - strlen(is_packed ? "hdr.gz" : "hdr"));
-    const char *ending = path[stem] == 'H' ? "IMG" : "img";
-    const char *like = tu_sprintf("%.*s%s%s", stem, path, ending, is_packed ? ".gz" : "");
-    const char *unlike = tu_sprintf("%.*s%s%s", stem, path, ending, is_packed ? "" : ".gz");
-    if (!like || !unlike)
-        return NULL;
-    const char *found = access(like, F_OK) != 0 && access(unlike, F_OK) == 0 ? unlike : like;
-    tu_input *input = tu_input_open(found, NULL);
-    return input ? input : tu_fail_in_null("%s", found);
+    const char *image = other_of_pair(path);
+    tu_input *input = image ? tu_input_open(image, NULL) : NULL;
+    return input || !image ? input : tu_fail_in_null("%s", image);
+}
+
+bool tu_nifti_check_not_image(const char *path)
+{
+    TU_SCOPE;
+    const char *header = tu_has_extension(path, "img") ? other_of_pair(path) : NULL;
+    tu_input *input = header && tu_is_plain_file(header) ? tu_input_open(header, NULL) : NULL;
+    tu_bytes head;
+    return !input || !tu_input_peek(input, TU_FORMAT_HEAD, &head) || !matches(head) ||
+           tu_fail("it has only the voxels of a pair; name its header, %s", header);
 }
 
 static bool go_to_voxels(tu_input *input, const tu_nifti_header *header)

@@ -46,6 +46,11 @@ typedef struct {
     int colours; /* 0 unless a voxel is RGB or RGBA. */
 } tu_nifti_type;
 
+/* nifti.c */
+
+/* Refuses the .img of a pair, whose voxels could pass for another format. */
+bool tu_nifti_check_not_image(const char *path);
+
 /* nifti_header.c */
 
 size_t tu_nifti_header_size(int version);

@@ -112,7 +112,7 @@ static bool read_magic(const unsigned char *bytes, tu_nifti_header *header)
     header->is_pair = magic[1] == 'i';
     if (magic[0] != 'n' || (magic[1] != '+' && !header->is_pair) ||
         magic[2] != '0' + header->version || magic[3] != 0)
-        return header->version == 1
+        return header->version == 1 && magic[0] != 'n'
                    ? tu_fail("Analyze 7.5 headers are not read, as they do not tell left from "
                              "right; convert the file to NIfTI")
                    : tu_fail("the NIfTI header is damaged: it lacks its magic number");
