@@ -19,6 +19,8 @@ library_sources = \
 	lib/call/pipeline_text.c \
 	lib/call/pipeline_text.h \
 	lib/call/rate_notes.c \
+	lib/call/space_edits.c \
+	lib/call/space_edits.h \
 	lib/call/space_notes.c \
 	lib/call/stage.c \
 	lib/call/stage.h \
@@ -346,6 +348,8 @@ library_sources = \
 	lib/expr/rowwise.c \
 	lib/expr/space.c \
 	lib/expr/space.h \
+	lib/expr/space_moves.c \
+	lib/expr/space_rules.h \
 	lib/expr/space_subscripts.c \
 	lib/expr/syntax.h \
 	lib/expr/timing.c \

@@ -10,6 +10,10 @@ load helpers
     check chains.of_tools
 }
 
+@test "axes: padded and transposed windows move the origin" {
+    check chains.padded_windows
+}
+
 @test "axes: a volume that goes in slabs, or is never held, keeps them too" {
     check chains.large
 }

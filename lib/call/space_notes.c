@@ -1,25 +1,23 @@
 /* Keeps the fields of core/space.h right. */
-#include <math.h>
 #include <string.h>
 
 #include "call/axis_notes.h"
+#include "call/space_edits.h"
 #include "call/stage.h"
-#include "core/element.h"
 
 enum { LAYOUT, SPACING }; /* Their places in tu_space_fields. */
 
 /* Of one call of a map. Spaces are kept by name in records, as the bytes of tensors. */
 typedef struct tu_space_notes {
-    tu_space space; /* As the record came; then also its fields of those names. */
-    tu_record *fields;
+    tu_space_edits edits;
 
-    /* The tensors that had it, only to know them again: holding them would forbid work in place. */
+    /* The tensors that had the record's space, only to know them again: holding them would forbid
+     * work in place. */
     tu_shape shape;
     TU_ARRAY(const tu_tensor *) tensors;
     tu_record *came;
 
     tu_record *told;
-    bool is_told[TU_SPACE_FIELD_COUNT]; /* The stage says that it has set this field. */
 } space_notes;
 
 static space_notes *notes_of(const tu_call *call)
@@ -46,19 +44,19 @@ static bool is_space_field(const char *name)
 
 static bool take_stock(space_notes *self, const tu_record *record)
 {
-    self->space = tu_main_space(record);
+    self->edits.space = tu_main_space(record);
     self->tensors.count = 0;
-    memset(self->is_told, 0, sizeof self->is_told);
-    if (!tu_record_clear(self->fields) || !tu_record_clear(self->came))
+    memset(self->edits.is_told, 0, sizeof self->edits.is_told);
+    if (!tu_record_clear(self->edits.fields) || !tu_record_clear(self->came))
         return false;
-    const bool is_known = tu_space_is_known(&self->space);
-    tu_tensor *space = is_known ? packed(&self->space) : NULL;
+    const bool is_known = tu_space_is_known(&self->edits.space);
+    tu_tensor *space = is_known ? packed(&self->edits.space) : NULL;
     if (is_known)
         self->shape = tu_described_field(record)->tensor->shape;
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (is_space_field(field->name)) {
-            if (!tu_record_set(self->fields, field->name, field->tensor))
+            if (!tu_record_set(self->edits.fields, field->name, field->tensor))
                 return false;
         } else if (is_known && tu_shape_equal(&field->tensor->shape, &self->shape)) {
             if (!tu_array_push(&self->tensors, field->tensor) ||
@@ -79,7 +77,7 @@ static tu_space followed(const space_notes *self, const tu_field *field)
         return told->rank == shape->rank ? *told : tu_space_unknown(shape->rank);
     for (size_t i = 0; i < self->tensors.count; i++) {
         if (self->tensors.items[i] == field->tensor && tu_shape_equal(shape, &self->shape))
-            return self->space;
+            return self->edits.space;
     }
     return tu_space_unknown(shape->rank);
 }
@@ -99,147 +97,6 @@ static tu_space shared_with_results(const space_notes *self, const tu_record *re
             space = tu_space_common(&space, &own);
     }
     return space;
-}
-
-/* Whether the stage has set or removed it. */
-static bool is_edited(const space_notes *self, const tu_record *record, const char *name)
-{
-    return self->is_told[tu_choice_index(TU_SPACE_FIELDS, name)] ||
-           tu_record_get(record, name) != tu_record_get(self->fields, name);
-}
-
-/* The space with the fields in it that the stage has set, as far as they fit. */
-static bool overlay(const space_notes *self, const tu_record *record, tu_tensor *described,
-                    tu_space *space)
-{
-    tu_record *merged = tu_record_in_space(described, space);
-    for (int i = 0; merged && i < TU_SPACE_FIELD_COUNT; i++) {
-        const char *name = tu_space_fields[i];
-        tu_tensor *value = tu_record_get(record, name);
-        /* A unit outlasts the spacing that is replaced. */
-        const bool is_taken = is_edited(self, record, name) ||
-                              (strcmp(name, "unit") == 0 && is_edited(self, record, "spacing"));
-        if (is_taken &&
-            !(value ? tu_record_set(merged, name, value) : tu_record_remove(merged, name)))
-            return false;
-    }
-    if (merged)
-        *space = tu_record_space(merged, described);
-    return merged;
-}
-
-/* Spacing that is given in another unit is for the same place in the world. */
-static void convert_affine(tu_space *space, const char *old_unit)
-{
-    const double factor = tu_unit_metres(old_unit) / tu_unit_metres(space->unit);
-    for (int i = 0; !isnan(factor) && i < 12; i++)
-        space->affine[i / 4][i % 4] *= factor;
-}
-
-/* A stage that sets a field knows best, and the others follow that. */
-static bool take_edits(const space_notes *self, const tu_record *record, tu_tensor *described,
-                       tu_space *space)
-{
-    const tu_space old = *space;
-    tu_space given = old;
-    if (!overlay(self, record, described, &given))
-        return false;
-    *space = tu_space_relabelled(&old, given.layout);
-    const bool keeps_affine = space->has_affine;
-    if (!is_edited(self, record, "spacing"))
-        memcpy(given.spacing, space->spacing, sizeof given.spacing);
-    *space = given;
-    if (is_edited(self, record, "affine")) {
-        if (!is_edited(self, record, "spacing"))
-            tu_space_fit_spacing(space);
-        return true;
-    }
-    space->has_affine &= keeps_affine;
-    if (is_edited(self, record, "spacing") && tu_record_get(record, "spacing")) {
-        convert_affine(space, old.unit);
-        tu_space_fit_affine(space);
-    }
-    return true;
-}
-
-static bool has_edits(const space_notes *self, const tu_record *record)
-{
-    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        if (is_edited(self, record, tu_space_fields[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Fails for what the user meant as a layout or a spacing, if it would be passed over. */
-static bool check_told(const space_notes *self, const tu_record *record, const tu_field *described,
-                       const tu_space *space)
-{
-    const tu_shape *shape = &described->tensor->shape;
-    const tu_tensor *text = self->is_told[LAYOUT] ? tu_record_get(record, "layout") : NULL;
-    const char *layout =
-        text && text->dtype == TU_TEXT && text->shape.rank == 0 ? tu_string_at(text, 0) : NULL;
-    if (layout && *layout && !*space->layout && !layout[strspn(layout, "ntcdhwxyzNTCDHWXYZ")])
-        return tu_fail(
-            "the layout '%s' must have one of the letters n t c d h w for each of the %d "
-            "axes of %s, and only n twice",
-            layout, shape->rank, described->name);
-    const tu_tensor *spacing = self->is_told[SPACING] ? tu_record_get(record, "spacing") : NULL;
-    if (spacing && (*space->layout || tu_space_has_spacing(&self->space)) &&
-        !tu_shape_equal(&spacing->shape, TU_SHAPE(shape->rank)))
-        return tu_fail("spacing must have a number for each of the %d axes of %s, or nan, not the "
-                       "shape %s",
-                       shape->rank, described->name, TU_SHAPE_TEXT(&spacing->shape));
-    return true;
-}
-
-static bool is_as_written(const tu_tensor *value, const tu_tensor *old)
-{
-    if (!old || !tu_shape_equal(&old->shape, &value->shape) ||
-        (old->dtype == TU_TEXT) != (value->dtype == TU_TEXT))
-        return false;
-    if (old->dtype == TU_TEXT)
-        return old->item_size == value->item_size &&
-               memcmp(old->data, value->data, old->item_size) == 0;
-    for (int64_t i = 0; i < old->count; i++) {
-        const double number = tu_real_at(old, i);
-        if (number != tu_real_at(value, i) && !(isnan(number) && isnan(tu_real_at(value, i))))
-            return false;
-    }
-    return true;
-}
-
-/* What the user has set takes its proper type; what a tool has set or left right stays as it is. */
-static bool write_field(const space_notes *self, const tu_space *space, int index,
-                        tu_record *record)
-{
-    const char *name = tu_space_fields[index];
-    tu_tensor *value = tu_space_field(space, name);
-    if (!value)
-        return false;
-    const bool stays = !self->is_told[index] && (is_edited(self, record, name) ||
-                                                 is_as_written(value, tu_record_get(record, name)));
-    if (!(stays && tu_record_get(record, name)) && !tu_record_set(record, name, value))
-        return false;
-    tu_record_field(record, name)->is_result = false;
-    return true;
-}
-
-/* Fields of these names that never described anything are left alone. */
-static bool write_space(const space_notes *self, const tu_space *space, tu_record *record)
-{
-    bool has_removed = false;
-    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        const char *name = tu_space_fields[i];
-        const bool is_stale = !tu_space_has(space, name) && tu_space_has(&self->space, name) &&
-                              tu_record_get(record, name) && !is_edited(self, record, name);
-        if (is_stale ? !tu_record_remove(record, name)
-                     : tu_space_has(space, name) && !write_field(self, space, i, record))
-            return false;
-        has_removed |= is_stale;
-    }
-    record->is_bare |= has_removed && record->fields.count == 1 && tu_record_get(record, "x");
-    return true;
 }
 
 /* What the record's space is for, even if that no longer fits it; NULL if there is nothing. */
@@ -262,9 +119,8 @@ static bool update(const space_notes *self, tu_record *record)
         return true;
     const tu_shape shape = described->tensor->shape;
     tu_space space = shared_with_results(self, record, described);
-    if ((has_edits(self, record) && !(take_edits(self, record, described->tensor, &space) &&
-                                      check_told(self, record, described, &space))) ||
-        !write_space(self, &space, record))
+    if (!tu_take_space_edits(&self->edits, record, described, &space) ||
+        !tu_write_space(&self->edits, &space, record))
         return false;
     /* Without a main field, the new layout might be taken for another's. */
     described = tu_described_field(record);
@@ -276,7 +132,7 @@ static bool map_with_space(tu_record_hook *hook, const tu_call *call, tu_record 
                            bool follows_rate)
 {
     space_notes *self = tu_alloc(1, sizeof *self);
-    if (!self || !tu_array_scoped(&self->tensors) || !(self->fields = tu_record_new()) ||
+    if (!self || !tu_array_scoped(&self->tensors) || !(self->edits.fields = tu_record_new()) ||
         !(self->came = tu_record_new()) || !(self->told = tu_record_new()) ||
         !take_stock(self, record))
         return false;
@@ -319,7 +175,7 @@ bool tu_tell_named_space(const tu_call *call, const char *name, const tu_space *
 {
     space_notes *self = notes_of(call);
     if (self && is_space_field(name))
-        self->is_told[tu_choice_index(TU_SPACE_FIELDS, name)] = true;
+        self->edits.is_told[tu_choice_index(TU_SPACE_FIELDS, name)] = true;
     const tu_space none = tu_space_unknown(0);
     return !self || is_space_field(name) ||
            tu_record_set(self->told, name, packed(space ? space : &none));
@@ -375,11 +231,11 @@ static const tu_space *param_space(const tu_stage *stage, const char *name)
 /* Whether the layout and spacing that have been set are meant for the record as it is now. */
 static bool fit_already(const space_notes *self, const tu_record *record)
 {
-    if (!has_edits(self, record))
+    if (!tu_has_space_edits(&self->edits, record))
         return false;
     const tu_space space = tu_main_space(record);
-    return tu_space_is_known(&space) && (!self->is_told[LAYOUT] || *space.layout) &&
-           (!self->is_told[SPACING] || tu_space_has_spacing(&space));
+    return tu_space_is_known(&space) && (!self->edits.is_told[LAYOUT] || *space.layout) &&
+           (!self->edits.is_told[SPACING] || tu_space_has_spacing(&space));
 }
 
 /* Later work follows what has been set, as if it were another stage. */
@@ -419,14 +275,14 @@ bool tu_named_space(const tu_call *call, tu_record *record, const char *name, bo
 bool tu_check_space_field(const tu_call *call, const tu_record *record, const char *name)
 {
     const space_notes *self = notes_of(call);
-    const tu_field *described =
-        self && tu_space_has(&self->space, name) && !is_edited(self, record, name)
-            ? subject_of(self, record)
-            : NULL;
+    const tu_field *described = self && tu_space_has(&self->edits.space, name) &&
+                                        !tu_has_space_edit(&self->edits, record, name)
+                                    ? subject_of(self, record)
+                                    : NULL;
     if (!described)
         return true;
     const tu_space space = followed(self, described);
-    return !tu_space_has(&space, name) || tu_spaces_agree(&space, &self->space, name) ||
+    return !tu_space_has(&space, name) || tu_spaces_agree(&space, &self->edits.space, name) ||
            tu_fail_usage("%s has changed with %s; read the old one before that is set, or the new "
                          "one in the next stage",
                          name, described->name);

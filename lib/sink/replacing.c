@@ -76,18 +76,25 @@ static const char *lost_with(const tu_format *format, const char *path, const tu
     return NULL;
 }
 
-/* After a pipe, nothing tells whether the file was the input or is an old output. */
-static bool check_space(const tu_format *format, const char *path, const tu_record *record)
+/* These declare axes in a head, which is quick to read. */
+static bool is_for_volumes(const tu_format *format)
 {
-    const bool is_for_volumes =
-        format->takes_stored && !format->holds_all_fields && format != &tu_npy_format;
+    return format == &tu_zarr_format || format == &tu_hdf5_format ||
+           (format->takes_stored && !format->holds_all_fields && format != &tu_npy_format);
+}
+
+/* After a pipe, nothing tells whether the file was the input or is an old output. */
+bool tu_check_space_kept(const tu_format *format, const char *path, const tu_record *record)
+{
+    TU_SCOPE;
     if (!path || tu_table_format(format) ||
-        !(is_for_volumes || format->holds_all_fields || format == &tu_npy_format) ||
-        !tu_is_plain_file(path) || access(path, R_OK) != 0)
+        !(is_for_volumes(format) || format->holds_all_fields || format == &tu_npy_format) ||
+        !(format == &tu_zarr_format || tu_is_plain_file(path)) || access(path, R_OK) != 0)
         return true;
     const bool is_input = tu_is_own_input(path, record);
-    const char *lost =
-        is_input || (is_for_volumes && !record->from.file) ? lost_with(format, path, record) : NULL;
+    const char *lost = is_input || (is_for_volumes(format) && !record->from.file)
+                           ? lost_with(format, path, record)
+                           : NULL;
     if (lost && !is_input)
         tu_warn("%s had a field %s, which the new contents lack", path, lost);
     return !lost || !is_input ||
@@ -99,7 +106,7 @@ bool tu_check_replacing(const tu_format *format, const char *path, const tu_reco
 {
     TU_SCOPE;
     return check_fields(format, path, record) && check_heading(format, path, record) &&
-           check_space(format, path, record) &&
+           tu_check_space_kept(format, path, record) &&
            (!format->check_replacing || !tu_is_plain_file(path) || access(path, R_OK) != 0 ||
             format->check_replacing(path, record, tu_is_own_input(path, record)));
 }
@@ -111,7 +118,7 @@ bool tu_write_replacing(const tu_format *format, tu_output *output, const char *
     tu_reader *old = format == &tu_npy_format ? open_old(format, path, record) : NULL;
     const tu_npy_header *table = old ? table_behind(old, record) : NULL;
     if (table)
-        return check_space(format, path, record) &&
+        return tu_check_space_kept(format, path, record) &&
                tu_npy_write_table(output, record, &table->shape);
     if (record->metadata && format == &tu_json_format && tu_is_plain_file(path))
         tu_warn("JSON has no place for the input's metadata; .npz and .npys keep it");

@@ -16,4 +16,7 @@ bool tu_write_replacing(const tu_format *format, tu_output *output, const char *
 /* For --stack: the refusals alone. */
 bool tu_check_replacing(const tu_format *format, const char *path, const tu_record *record);
 
+/* For a store: the refusal to lose its axes alone. */
+bool tu_check_space_kept(const tu_format *format, const char *path, const tu_record *record);
+
 #endif

@@ -192,10 +192,18 @@ const tu_format *tu_sink_format(const tu_sink *sink)
     return sink->format;
 }
 
+/* A region leaves the store's axes as they are. */
+static bool write_store(const tu_sink *sink, const char *path, const tu_record *record,
+                        bool must_wait)
+{
+    return (sink->options.at || tu_check_space_kept(sink->format, path, record)) &&
+           tu_folder_sink_write(sink->folders, path, record, must_wait);
+}
+
 static bool write_at(tu_sink *sink, const char *path, const tu_record *record)
 {
     if (sink->folders)
-        return tu_folder_sink_write(sink->folders, path, record, sink->must_wait);
+        return write_store(sink, path, record, sink->must_wait);
     sink->output = tu_retain(tu_output_open(path, sink->flags));
     return sink->output && tu_write_replacing(sink->format, sink->output, path, record);
 }
@@ -238,7 +246,7 @@ static bool write_next(tu_sink *sink, const tu_record *record)
 {
     const char *path = sink->options.path;
     if (sink->folders)
-        return tu_folder_sink_write(sink->folders, path, record, true);
+        return write_store(sink, path, record, true);
     if (sink->table)
         return (sink->records > 0 || tu_check_replacing(sink->format, path, record)) &&
                tu_table_write(sink->table, sink->output, record);

@@ -59,12 +59,10 @@ typedef struct {
 static tu_tensor *look_outside(const session *run, const char *name, const char *field)
 {
     tu_tensor *found = tu_record_get(run->original, field);
-    if (found && tu_follows_space(run->call) && tu_is_space_field(run->original, field)) {
-        tu_tensor *current = tu_record_get(run->record, field);
-        return !tu_check_space_field(run->call, run->record, field) ? NULL
-               : current                                            ? current
-                                                                    : found;
-    }
+    /* Earlier statements may have brought it up to date. */
+    if (tu_follows_space(run->call) && tu_is_space_field(run->original, field) &&
+        tu_record_get(run->record, field))
+        return tu_record_get(run->record, field);
     if (found)
         return run->call->may_store && !run->call->slab ? tu_as_stored(found) : found;
     found = tu_call_param(run->call, name);
@@ -84,6 +82,8 @@ static tu_tensor *look_up(void *context, const char *name)
     const char *field = is_x && run->x ? run->x : name;
     if (run->is_repeat && (is_x || tu_record_get(run->made_of_x, field)))
         run->statement_uses_x = true;
+    if (!tu_check_space_field(run->call, run->record, field))
+        return NULL;
     tu_tensor *found = tu_record_get(run->assigned, field);
     if (found)
         return found;

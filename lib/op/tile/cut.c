@@ -107,6 +107,9 @@ static bool rename_fields(tu_cutter *self, const tu_record *picture)
                 : !tu_record_add(self->picture, tu_name_in_tile(field->name), field->tensor))
             return false;
     }
+    if (self->space.has_affine && tu_is_in_usual_order(&self->space) &&
+        !tu_record_add(self->picture, TU_WHOLE_AFFINE, tu_space_field(&self->space, "affine")))
+        return false;
     tu_tensor *key = tu_record_get(picture, "key");
     return !key || tu_record_add(self->picture, TU_SET_ASIDE "key", key);
 }

@@ -42,6 +42,7 @@ struct tu_joiner {
     int64_t missing;
     tu_tile_pieces **pieces; /* By tile. */
     tu_space space;          /* Of the whole, as far as the tiles agree on it. */
+    bool has_own_affine;     /* True of some tile. */
 };
 
 static void destroy(void *object)
@@ -266,6 +267,7 @@ bool tu_join_tile(tu_joiner *joiner, const tu_record *tile, const tu_tile_place 
     joiner->space = joiner->missing == tu_tile_count(&joiner->grid)
                         ? space
                         : tu_space_common(&joiner->space, &space);
+    joiner->has_own_affine |= space.has_affine;
     joiner->has_come[number] = true;
     joiner->missing--;
     return true;
@@ -368,6 +370,34 @@ static void recall_source(const tu_joiner *self, const tu_record *picture)
         image->source = tu_retain(tu_record_get(self->first, TU_TILE)->source);
 }
 
+static bool has_resized_field(const tu_joiner *self)
+{
+    for (size_t i = 0; i < self->first->fields.count; i++) {
+        if (self->fields[i].role == PICTURE && tu_fit_is_resized(&self->fields[i].mosaic.fit))
+            return true;
+    }
+    return false;
+}
+
+/* The affine that was set aside holds again if nothing shows that the tiles have been moved. */
+static bool restore_space(const tu_joiner *self, tu_record *picture)
+{
+    tu_tensor *affine = tu_record_get(self->first, TU_WHOLE_AFFINE);
+    if ((affine && !tu_record_remove(picture, "affine")) ||
+        !tu_record_add_space(picture, &self->space))
+        return false;
+    if (!affine || self->has_own_affine)
+        return true;
+    if (!tu_record_set(picture, "affine", affine))
+        return false;
+    const tu_space restored = tu_main_space(picture);
+    tu_space measured = restored;
+    tu_space_fit_spacing(&measured);
+    return (restored.has_affine && !has_resized_field(self) && tu_is_in_usual_order(&restored) &&
+            tu_spaces_agree(&restored, &measured, "spacing")) ||
+           tu_record_remove(picture, "affine");
+}
+
 tu_record *tu_joined_picture(const tu_joiner *joiner)
 {
     const tu_tile_fit plain = tu_plain_fit(&joiner->grid);
@@ -380,8 +410,10 @@ tu_record *tu_joined_picture(const tu_joiner *joiner)
         return NULL;
     }
     recall_source(joiner, picture);
+    if (!restore_space(joiner, picture))
+        return NULL;
     picture->is_bare = joiner->is_bare && picture->fields.count == 1 && tu_record_get(picture, "x");
-    return tu_record_add_space(picture, &joiner->space) ? picture : NULL;
+    return picture;
 }
 
 bool tu_name_after_tiles(const tu_joiner *joiner, tu_record *picture)

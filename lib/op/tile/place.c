@@ -12,6 +12,16 @@
 
 static const int64_t longest_axis = (int64_t)1 << 46;
 
+bool tu_is_in_usual_order(const tu_space *space)
+{
+    const tu_spatial_axes axes = tu_spatial_axes_of(space->layout);
+    for (int i = 1; i < axes.count; i++) {
+        if (space->layout[axes.axis[i]] < space->layout[axes.axis[i - 1]])
+            return false;
+    }
+    return axes.count > 0;
+}
+
 static void print_list(tu_text *json, const char *name, const int64_t *values, int count)
 {
     tu_tree_print_name(json, name);

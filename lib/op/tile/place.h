@@ -13,6 +13,9 @@
 /* Before the name of a field that is true only of the whole picture, such as its key or path. */
 #define TU_SET_ASIDE "tile/"
 
+/* The picture's affine, for tiles that lose their own in a batch. */
+#define TU_WHOLE_AFFINE TU_SET_ASIDE "affine"
+
 /* Text, N: the object of which each box is a piece (op/tile/origin.h). */
 #define TU_BOX_TILE "box_tile"
 
@@ -24,6 +27,9 @@ typedef struct {
     bool is_bare;
     int64_t indices[TU_MAX_SPATIAL];
 } tu_tile_place;
+
+/* Whether the space's d, h and w are in that order, as they must be for TU_WHOLE_AFFINE. */
+bool tu_is_in_usual_order(const tu_space *space);
 
 tu_tensor *tu_tile_place_text(const tu_tile_place *place);
 

@@ -89,6 +89,7 @@ def command(rng, shape):
                 f"tmath 'pad(x, 2, constant_values=nan)' | tconv --layout dhw -w {kernel} "
                 f"--algo direct --dilation 2",
                 f"tmath 'x[{any_slice(rng, shape[0])}]'",
+                "tbatch --size 1 | taugment --vflip | tbatch --split",
                 "taugment --hflip",
                 "taugment --vflip --rot90 1",
                 "taugment --crop 3,3 --seed 1",
@@ -110,6 +111,29 @@ def of_tools():
             (got,) = volume.piped(commands[-1], got)
             volume.assert_in_place(got, str(commands), least=0)
         volume.assert_in_place(tu.one(["tpipe", " | ".join(commands)], first), least=0)
+
+
+def padded_windows():
+    """A cell's weight lands, on average, where the cell was."""
+    given = volume.record("hw", (29, 32))
+    place = given["x"][14, 17]
+    given["x"] = np.zeros((29, 32))
+    given["x"][14, 17] = 1
+    # Strides of 2 and 3 take the same mass and mean of a triangle, wherever they start.
+    triangle = np.convolve(np.ones(6), np.ones(6))
+    np.save("k.npy", np.outer(triangle, np.convolve(triangle, [1, 1])))
+    for options in (
+        "--pad same",
+        "--pad same --flip --stride 2",
+        "--pad full --stride 2,3",
+        "--pad 3:1 --stride 2",
+        "--transpose --stride 2,3",
+        "--transpose --stride 2 --pad same",
+        "--transpose --pad 1 --dilation 2",
+    ):
+        got = tu.one("tconv -w k.npy " + options, given)
+        world = volume.coordinates("hw", got["x"].shape, got["affine"])[0]
+        assert abs(np.average(world, weights=got["x"]) - place) < 1e-9, options
 
 
 def large():

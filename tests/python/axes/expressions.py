@@ -100,6 +100,10 @@ def setting():
     assert_space(tmath("x = roll(x, 1, 0); affine = affine", given), "dhw")
     assert_space(tmath(f"x = ravel(x).reshape([8, 6, 10]); {program}", given), "dhw", None, False)
 
+    assert_space(tmath("spacing = [nan, nan, nan]", given), "dhw", [nan] * 3, False)
+    tu.run(["tmath", 'layout = "dhw"; unit = "um"', "-o", "x.npy"], given["x"])
+    tu.assert_same(np.load("x.npy"), given["x"])
+
     doubled = tmath("spacing = spacing * [2, 1, 1]", given)
     tu.assert_close(doubled["affine"], given["affine"] * [1, 1, 2, 1], 1e-12)
     converted = tmath('spacing = spacing * 1000; unit = "nm"', given)
@@ -111,6 +115,9 @@ def setting():
         (1, "layout 'zyx' must have", 'layout = "zyx"'),
         (1, "each of the 3 axes of x", 'layout = "hw"'),
         (1, "spacing must have a number for each of the 3 axes", "spacing = .5"),
+        (1, "above 0, or nan, not -1", "spacing = [1, 1, -1]"),
+        (1, "affine must be 4 by 4", "affine = eye(3)"),
+        (2, "spacing has changed with x", "spacing = [1, 1, 1]; x = x[::2]; y = spacing"),
         (2, "spacing has changed with x", "x = x[::2]; sum(x) * prod(spacing)"),
     ):
         done = tu.call(["tmath", program], given)

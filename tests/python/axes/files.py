@@ -65,14 +65,14 @@ def outputs():
 def in_place():
     given = volume.record()
     tu.save("a.npy", given)
-    for name in "a.npz", "a.nii":
+    for name in "a.npz", "a.nii", "a.zarr":
         tu.run(f"tbatch -o {name}", given)
-    for name in "a.npy", "a.npz", "a.nii":
+    for name in "a.npy", "a.npz", "a.nii", "a.zarr":
         tu.run(f"tmath 'x[1:, ::-2]' {name} -o {name}")
         assert_in_place(tu.one(f"tbatch {name}"), name)
-        before = Path(name).read_bytes()
+        before = tu.run(f"tbatch {name}")
         tu.fails(2, "would lose its affine", f"tmath 'roll(x, 1, 0)' {name} -o {name}")
         tu.fails(2, "would lose its layout", f"tmath 'x.reshape([4, 5, 10])' {name} -o {name}")
-        assert Path(name).read_bytes() == before
+        tu.assert_records(tu.run(f"tbatch {name}"), before)
     done = tu.call("tbatch -o a.nii", given["x"])
     assert done.returncode == 0 and b"a.nii had a field layout" in done.stderr, done

@@ -107,6 +107,9 @@ def tiles():
     for between, options in ("tmath 'x[::2, ::2, ::2]'", ""), ("tmath x[:,1:3,1:3]", "--fit trim"):
         (got,) = piped(f"ttile --size 4 --overlap 2 | {between} | ttile --join {options}", given)
         assert_in_place(got, between)
+    batches = "ttile --size 4 | tbatch --size 3 | tmath '{}' | tbatch --split | ttile --join"
+    assert_in_place(piped(batches.format("x * 1"), given)[0])
+    assert_space(piped(batches.format("x[:, ::2, ::2, ::2]"), given)[0], "dhw", [4, 0.65, 1.5], False)
     (got,) = piped("ttile --size 4 | tmath 'flip(x)' | ttile --join", given)
     assert_space(got, "dhw", None, False)
     assert not isinstance(piped("ttile --size 4 | tmath 'max(x)' | ttile --join", given)[0], dict)
