@@ -83,3 +83,15 @@ np.save("v.npy", np.ones((5, 5, 5))); np.save("w.npy", np.ones((5, 6)))'
     fails 1 "the mask's shape" tlabel --measure --intensity w.npy x.npy
     fails 1 'extra axis is in doubt' tlabel --measure --intensity v.npy x.npy
 }
+
+@test "tfilter distance: SciPy's, in pixels and in units" {
+    check distances
+}
+
+@test "tfilter distance: zeros that are far away" {
+    check far_distances
+}
+
+@test "tfilter fill-holes: SciPy's, also frame by frame" {
+    check holes
+}

@@ -3,6 +3,8 @@
 #include "call/axis_fields.h"
 #include "call/options.h"
 #include "op/filter/filter.h"
+#include "op/label/distance.h"
+#include "op/label/holes.h"
 #include "tool/registry.h"
 #include "tool/space_options.h"
 #include "tool/window_options.h"
@@ -10,6 +12,8 @@
 /* The local verbs come first, in the order of tu_local_kind. */
 #define ORDER_VERBS "median|percentile|min|max|open|close|tophat"
 #define LOCAL_VERBS "gaussian|box|" ORDER_VERBS
+
+enum { DISTANCE = TU_LOCAL_TOPHAT + 1, FILL_HOLES };
 
 typedef struct {
     int verb;
@@ -26,7 +30,7 @@ typedef struct {
 #define AT(member) offsetof(tfilter, member)
 
 static const tu_option arguments[] = {
-    {"VERB", TU_OPTION_CHOICE, AT(verb), LOCAL_VERBS, "The filter."},
+    {"VERB", TU_OPTION_CHOICE, AT(verb), LOCAL_VERBS "|distance|fill-holes", "The filter."},
     {0},
 };
 
@@ -59,6 +63,9 @@ static const tu_example examples[] = {
     {"Find the slope from left to right",
      "tfilter gaussian --sigma 1.5 --order 0,1 photos/camera.png -o slope.npy"},
     {"Take a running median", "echo 1 2 90 4 5 | tfilter median --size 3 --format csv"},
+    {"Close the holes in a mask, and find how deep inside each pixel lies",
+     "tmath 'x < 60' photos/camera.png | tfilter fill-holes |\n"
+     "    tfilter distance -o depth.tif"},
     {0},
 };
 
@@ -92,9 +99,42 @@ static bool setup_local(tfilter *self)
                         : tu_parse_lengths("--radius", self->radius, &self->extent);
 }
 
+static tu_tensor *filter_mask(const tu_call *call, const tu_record *record, const tu_field *field)
+{
+    const tfilter *self = call->state;
+    const tu_shape *shape = &field->tensor->shape;
+    tu_space space;
+    tu_pixel pixel;
+    if (!tu_call_space(call, record, field->tensor, self->layout, &space) ||
+        (self->verb == DISTANCE && !tu_pixel_of(&space, shape, &pixel)))
+        return NULL;
+    const tu_spatial_axes axes = tu_spatial_axes_of(space.layout);
+    const tu_tensor *volumes = tu_gather_volumes(field->tensor, &axes);
+    tu_tensor *y =
+        self->verb == DISTANCE ? tu_distances(volumes, &pixel) : tu_fill_holes(volumes, axes.count);
+    double steps[TU_MAX_RANK];
+    tu_unit_steps(steps);
+    return tu_tell_steps(call, field, tu_scatter_volumes(y, &axes, shape), steps);
+}
+
+static bool map_masks(const tu_call *call, tu_record *record)
+{
+    return tu_map_fields(call, record, filter_mask);
+}
+
+static bool plan_frames(const tu_call *call, const tu_record *record, const tu_field *field,
+                        tu_cuts *cuts)
+{
+    return tu_plan_frames(call, record, field, ((const tfilter *)call->state)->layout, cuts);
+}
+
 static bool setup(tu_stage *stage)
 {
     tfilter *self = stage->state;
+    if (self->verb >= DISTANCE) {
+        stage->hooks = (tu_hooks){.map = map_masks, .plan_slabs = plan_frames};
+        return tu_check_layout_option(self->layout);
+    }
     stage->hooks.has_gradient = tu_local_is_linear((tu_local_kind)self->verb);
     return tu_check_layout_option(self->layout) && setup_local(self);
 }

@@ -161,6 +161,7 @@ WITHOUT_GRADIENT = {
     "tdist multinomial mode": "tdist multinomial mode --count 3 --logits @x",
     **{f"tfilter {verb}": f"tfilter {verb} --size 3"
        for verb in ("median", "min", "max", "open", "close", "tophat")},
+    **{f"tfilter {verb}": f"tfilter {verb}" for verb in ("distance", "fill-holes")},
     "tfilter percentile": "tfilter percentile --percent 30 --size 3",
     "tgrad": "tgrad --wrt x --dy 1 'tmath x'",
     "tinfo": "tinfo",
