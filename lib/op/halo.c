@@ -9,13 +9,13 @@ enum {
     TILE_BYTES = 80 << 20,
     SHORTEST_RUN = 32 << 10, /* Below this, a tile is slow to read and write. */
     SLAB_TO_HALO = 6,
-    MOST_READINGS = 6, /* Of each element by slabs, above which tiles are worth their file. */
+    MOST_READINGS = 6,
 };
 
 tu_halo tu_halo_of(const tu_tensor *input, tu_dtype working, tu_dtype result)
 {
     const int64_t size = (int64_t)tu_dtype_size(working);
-    tu_halo halo = {input->shape.rank, .working_size = size,
+    tu_halo halo = {input->shape.rank, .most_readings = MOST_READINGS, .working_size = size,
                     .input_size = size + (input->dtype == working ? 0 : (int64_t)input->item_size),
                     .output_size = size + (result == working ? 0 : (int64_t)tu_dtype_size(result))};
     for (int axis = 0; axis < halo.rank; axis++) {
@@ -206,7 +206,7 @@ static tu_halo_plan plan_slabs(const tu_halo *halo)
         if (plan.cuts.rows == 0)
             continue;
         const cost slab = slab_cost(halo, axis, plan.cuts.rows);
-        if (slab.readings > (best.cuts.rows ? 1.5 : MOST_READINGS))
+        if (slab.readings > (best.cuts.rows ? 1.5 : halo->most_readings))
             continue;
         best = plan;
         if (working_bytes(halo, slab) <= DEEP_SLAB_BYTES || tu_window_extent(&halo->axes[axis]) > 1)

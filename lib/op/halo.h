@@ -18,6 +18,9 @@ typedef struct {
     int64_t working_size;
     int64_t input_size;
     int64_t output_size;
+
+    /* How often slabs may be given each element, before tiles are worth their file. */
+    double most_readings;
 } tu_halo;
 
 /* One with windows of a single element, to start from. */

@@ -27,6 +27,9 @@ bool tu_local_halo(const tu_tensor *x, const tu_local_filter *filter, tu_halo *h
                 : tu_halo_of(x, x->dtype, x->dtype);
     halo->border = filter->border;
     count_copies(x, filter->kind, halo);
+    /* Separable passes repeat no work for a thin slab. */
+    if (tu_local_is_linear(filter->kind))
+        halo->most_readings *= 2;
     for (int i = 0; i < filter->axes.count; i++) {
         tu_window_axis *axis = &halo->axes[filter->axes.axis[i]];
         axis->before = axis->after = tu_footprint_reach(&footprint, i + 3 - filter->axes.count) *
@@ -36,8 +39,8 @@ bool tu_local_halo(const tu_tensor *x, const tu_local_filter *filter, tu_halo *h
     return true;
 }
 
-/* A thin slab stays in the cache until it is written. Separable passes repeat no work for it, and
- * the others little. One that must be gathered from several planes is left as it is. */
+/* A thin slab stays in the cache until it is written. One that must be gathered from several planes
+ * is left as it is. */
 static int64_t thin_rows(const tu_halo *halo, const tu_local_filter *filter, int cut)
 {
     const tu_shape shape = tu_halo_outputs(halo);

@@ -238,7 +238,7 @@ tu_tensor *tu_filter_separably(tu_sweep *sweep, const tu_separable *passes)
     const bool is_one_row = tu_range_length(sweep->axes[TU_H].output) == 1 && height * depth == 1;
     const int64_t row_bytes = is_one_row ? 4 * ROW_BYTES : depth > 1 ? ROW_BYTES / 4 : ROW_BYTES;
     /* More planes fetch each row less often, but their results no longer stay in the cache. */
-    const int64_t planes = tu_min(tu_round_up(depth - 1, TU_ROWS_WEIGHED), MOST_PLANES);
+    const int64_t planes = tu_min(tu_round_up(2 * (depth - 1), TU_ROWS_WEIGHED), MOST_PLANES);
     /* The rows that two tiles share cost most where they have been through a pass. */
     const int64_t sides[] = {planes, tu_max(LEAST_ROWS, (depth > 1 ? 12 : 4) * (height - 1)),
                              tu_max(row_bytes / sweep->pixel_size, 12 * (width - 1))};

@@ -5,7 +5,7 @@
 #include "core/threads.h"
 #include "kernel/cast.h"
 
-enum { LEAST_TASK_BYTES = 32 << 10, SHORT_ROW = 128 };
+enum { LEAST_TASK_BYTES = 32 << 10, SHORT_ROW = 128, CACHE_LINE = 64, MOST_FETCHED = 2048 };
 
 static tu_key_coding coding_of(tu_dtype dtype, bool is_nan_least)
 {
@@ -27,18 +27,19 @@ bool tu_sweep_begin(tu_sweep *sweep, const tu_excerpt *excerpt, const tu_footpri
 {
     const tu_tensor *x = excerpt->x;
     const tu_shape shape = tu_section_shape(&excerpt->output);
-    tu_tensor *y = tu_tensor_new(form == TU_AS_REALS ? tu_compute_dtype(x->dtype) : x->dtype, &shape);
+    tu_tensor *y =
+        tu_tensor_new(form == TU_AS_REALS ? tu_compute_dtype(x->dtype) : x->dtype, &shape);
     if (!y)
         return false;
     *sweep = (tu_sweep){excerpt, footprint, y, .form = form};
     for (int axis = 0; axis < 3; axis++) {
         const int i = axis - (3 - excerpt->axes.count);
         const int own = i < 0 ? 0 : excerpt->axes.axis[i];
-        sweep->axes[axis] = i < 0 ? (tu_sweep_axis){1, {0, 1}, {0, 1}}
-                                  : (tu_sweep_axis){excerpt->whole.dim[own],
-                                                    excerpt->held.along[own],
-                                                    excerpt->output.along[own], stride_of(x, own),
-                                                    stride_of(y, own)};
+        sweep->axes[axis] =
+            i < 0
+                ? (tu_sweep_axis){1, {0, 1}, {0, 1}}
+                : (tu_sweep_axis){excerpt->whole.dim[own], excerpt->held.along[own],
+                                  excerpt->output.along[own], stride_of(x, own), stride_of(y, own)};
     }
     sweep->item_size = (int64_t)tu_dtype_size(tu_real_dtype(y->dtype));
     sweep->pixel_size = sweep->axes[TU_W].out_stride;
@@ -86,6 +87,17 @@ bool tu_tile_locate(const tu_sweep_tile *tile, int axis, int64_t *coordinate)
     return locate(tile->sweep, axis, tile->read[axis], coordinate);
 }
 
+/* A processor does not foresee pieces of rows from many planes. */
+static void fetch_next_row(const tu_sweep_tile *tile, const char *row)
+{
+    const tu_sweep_axis *axes = tile->sweep->axes;
+    const tu_range read = tile->read[TU_W];
+    const int64_t begin = tu_max(read.begin - axes[TU_W].held.begin, 0) * axes[TU_W].in_stride;
+    const int64_t size = tu_min(tu_range_length(read) * axes[TU_W].in_stride, MOST_FETCHED);
+    for (int64_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch(row + axes[TU_H].in_stride + begin + at, 0, 2);
+}
+
 const void *tu_tile_row(const tu_sweep_tile *tile, int64_t d, int64_t h, void *room)
 {
     tu_sweep *sweep = tile->sweep;
@@ -94,6 +106,8 @@ const void *tu_tile_row(const tu_sweep_tile *tile, int64_t d, int64_t h, void *r
         return tile->zeros;
     const char *row = tile->in + (d - axes[TU_D].held.begin) * axes[TU_D].in_stride +
                       (h - axes[TU_H].held.begin) * axes[TU_H].in_stride;
+    if (axes[TU_D].size > 1 && h + 1 < axes[TU_H].held.end)
+        fetch_next_row(tile, row);
     const tu_range held = axes[TU_W].held;
     const tu_range read = tile->read[TU_W];
     if (sweep->is_as_stored && read.begin >= held.begin && read.end <= held.end)
