@@ -529,6 +529,8 @@ library_sources = \
 	lib/io/bounds.h \
 	lib/io/bytes.c \
 	lib/io/bytes.h \
+	lib/io/deflater.c \
+	lib/io/deflater.h \
 	lib/io/inflater.c \
 	lib/io/inflater.h \
 	lib/io/input.c \

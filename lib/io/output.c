@@ -11,13 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "core/shortage.h"
 #include "core/stored.h"
 #include "io/atomic_file.h"
 #include "io/backlog.h"
+#include "io/deflater.h"
 
 enum { BUFFER_SIZE = 32 << 10, PIECE_SIZE = 8 << 20, PIPE_SIZE = 1 << 20, LEAST_BEHIND = 64 << 10 };
 
@@ -32,9 +30,9 @@ struct tu_output {
     bool is_pipe;
     bool has_data;
     bool hides_controls;
-    z_stream deflater;
-    size_t held;     /* 1 if the last byte is held back, else 0. */
-    size_t capacity; /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
+    tu_deflater *deflater; /* NULL without gzip. */
+    size_t held;           /* 1 if the last byte is held back, else 0. */
+    size_t capacity;       /* With a held byte, PIPE_BUF: a write of that size is all or nothing. */
     size_t pending;
     unsigned char *buffer;
     tu_backlog backlog; /* It goes before the buffer. */
@@ -51,8 +49,7 @@ static void destroy(void *object)
 {
     tu_output *output = object;
     tu_backlog_drop(&output->backlog);
-    if (output->flags & TU_OUTPUT_GZIP)
-        deflateEnd(&output->deflater);
+    tu_release(output->deflater);
     if (output->owns_fd)
         close(output->fd);
     tu_release(output->file);
@@ -114,6 +111,8 @@ static bool connect_to(tu_output *output, const char *path, unsigned flags)
     return use_new_file(output, path, flags);
 }
 
+static bool write_packed(void *output, tu_bytes packed);
+
 tu_output *tu_output_open(const char *path, unsigned flags)
 {
     tu_output *output = new_output(tu_is_standard_output(path) ? "standard output" : path);
@@ -121,9 +120,8 @@ tu_output *tu_output_open(const char *path, unsigned flags)
         return NULL;
     if (flags & TU_OUTPUT_GZIP) {
         output->can_seek = false;
-        if (deflateInit2(&output->deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, 16 + MAX_WBITS, 8,
-                         Z_DEFAULT_STRATEGY) != Z_OK)
-            return tu_out_of_memory(sizeof output->deflater);
+        if (!(output->deflater = tu_retain(tu_deflater_new(write_packed, output))))
+            return NULL;
     }
     if (flags & TU_OUTPUT_HOLD_BACK && output->is_pipe) {
         output->held = 1;
@@ -203,22 +201,9 @@ static bool write_plain(tu_output *output, const unsigned char *data, size_t siz
     return true;
 }
 
-static bool write_gzip(tu_output *output, const unsigned char *data, size_t size, int flush)
+static bool write_packed(void *output, tu_bytes packed)
 {
-    z_stream *deflater = &output->deflater;
-    deflater->next_in = data;
-    do {
-        unsigned char packed[BUFFER_SIZE];
-        deflater->avail_in = (uInt)tu_min((int64_t)size, INT_MAX);
-        deflater->next_out = packed;
-        deflater->avail_out = sizeof packed;
-        size -= deflater->avail_in;
-        deflate(deflater, flush);
-        size += deflater->avail_in;
-        if (!write_plain(output, packed, sizeof packed - deflater->avail_out))
-            return false;
-    } while (size > 0 || deflater->avail_out == 0);
-    return true;
+    return write_plain(output, packed.data, packed.size);
 }
 
 static bool write_bytes(tu_output *output, const void *data, size_t size)
@@ -228,8 +213,8 @@ static bool write_bytes(tu_output *output, const void *data, size_t size)
     if (size == 0)
         return true;
     output->has_data = true;
-    if (output->flags & TU_OUTPUT_GZIP)
-        return write_gzip(output, data, size, Z_NO_FLUSH);
+    if (output->deflater)
+        return tu_deflater_add(output->deflater, (tu_bytes){data, size});
     return write_plain(output, data, size);
 }
 
@@ -318,8 +303,8 @@ bool tu_output_tensor(tu_output *output, const tu_tensor *tensor)
 
 bool tu_output_flush(tu_output *output)
 {
-    if (output->flags & TU_OUTPUT_GZIP && output->is_pipe && !output->held &&
-        !write_gzip(output, NULL, 0, Z_SYNC_FLUSH))
+    if (output->deflater && output->is_pipe && !output->held &&
+        !tu_deflater_flush(output->deflater, false))
         return false;
     return send_buffer(output, output->held);
 }
@@ -328,7 +313,7 @@ static bool send_all(tu_output *output)
 {
     if (!tu_shortage_check())
         return false;
-    if (output->flags & TU_OUTPUT_GZIP && !write_gzip(output, NULL, 0, Z_FINISH))
+    if (output->deflater && !tu_deflater_flush(output->deflater, true))
         return false;
     return send_buffer(output, 0);
 }
@@ -362,8 +347,8 @@ static unsigned char byte_of(tu_failure_mark mark, bool has_data)
 void tu_output_abandon(tu_output *output, tu_failure_mark mark)
 {
     /* Unfinished gzip data is cut short as it is, provided that there is some. */
-    const bool is_gzip = output->flags & TU_OUTPUT_GZIP;
-    if (output->file || (is_gzip && !write_gzip(output, NULL, 0, Z_SYNC_FLUSH)))
+    const bool is_gzip = output->deflater;
+    if (output->file || (is_gzip && !tu_deflater_flush(output->deflater, false)))
         return;
     const bool is_cut_short = is_gzip || (output->held && output->pending > 0);
     if (send_buffer(output, output->held) && mark != TU_NO_MARK && output->is_pipe && !is_cut_short)

@@ -49,6 +49,11 @@ def any_way_out():
         shell("cat s.npys | tcast f16 --stack -o stack.npy && tcast f16 s.npys -o '{n}.npy'")
         tu.assert_same(np.load("stack.npy"), np.stack([x, x + 1]).astype("f2"))
         tu.assert_same(np.load("1.npy"), (x + 1).astype("f2"))
+    packed = shell("tbatch s.npys --format npys.gz -j1")
+    assert gzip.decompress(packed) == tu.encode([x, x + 1])
+    assert shell("cat s.npys | tcast f32 --format npys.gz -j3") == packed
+    noise = np.random.default_rng(0).integers(0, 256, (4 << 20) - 128, "u1")
+    assert gzip.decompress(tu.call("tbatch --format npy.gz", noise).stdout) == tu.encode([noise])
     records = [np.ones(3, "f2"), x.astype("f2"), np.zeros(2, "f2")]
     assert tu.call("tpipe 'tcast f64 | tcast f16' -j4", *records).stdout == tu.encode(records)
 
