@@ -14,9 +14,10 @@ static bool copy_around(const tu_tensor *tensor, tu_section part, tu_section hel
         return elements;
     }
     const tu_range wanted = part.along[axis];
+    const tu_range all = held.along[axis];
     const int64_t size = tensor->shape.dim[axis];
     for (int64_t at = tu_floor_div(wanted.begin, size) * size; at < wanted.end; at += size) {
-        held.along[axis] = (tu_range){wanted.begin - at, wanted.end - at};
+        held.along[axis] = (tu_range){all.begin - at, all.end - at};
         part.along[axis] = (tu_range){tu_max(wanted.begin - at, 0), tu_min(wanted.end - at, size)};
         if (!copy_around(tensor, part, held, axis + 1, to))
             return false;

@@ -222,6 +222,7 @@ def slabs_equal_the_whole():
     for shape, layout, code, calls in (
         ((1500, 1501), "hw", "f4", ["gaussian --sigma 2 --border wrap", "box --size 12,9",
                                     "tophat --size 4 --border wrap", "median --size 3"]),
+        ((24, 512, 512), "dhw", "f4", ["gaussian --sigma 1 --border wrap"]),
         ((2, 150, 2, 128, 129), "tdchw", "u2", ["gaussian --sigma 1 --border reflect",
                                                 "close --radius 2 --border zero"]),
     ):
