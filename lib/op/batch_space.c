@@ -43,7 +43,7 @@ tu_record *const *tu_without_spaces(tu_record *const *records, int64_t count, co
     const int along = axis && *axis >= -rank && *axis < rank ? (int)(*axis + rank) % rank : -1;
     int64_t offset = 0;
     for (int64_t i = 1; i < count; i++) {
-        tu_taken_space own;
+        tu_taken_space own = {0};
         if (!(rest[i] = tu_without_space(records[i], shared->name ? &own : NULL)))
             return NULL;
         if (!shared->name)

@@ -10,7 +10,7 @@ enum {
     MOST_LOOSE = 1024,
     LEAST_JOINED = 32,       /* So many small records are worth making one. */
     LEAST_SPOOLED = 1 << 10, /* Less takes no more memory than the note of where it lies. */
-    MOST_READ_IN_TURN = 4,   /* Each file's reader keeps tens of MiB. */
+    MOST_READ_IN_TURN = 4,   /* Each file's reader keeps tens of MiB, and leaves less for others. */
 };
 
 /* A tensor in the spool. */
@@ -68,8 +68,10 @@ static bool secure(tu_pile *pile, tu_record *record, tu_field *field, const tu_c
     const tu_tensor *tensor = field->tensor;
     const bool is_first_axis = how->axis == 0 || how->axis == -tensor->shape.rank;
     if (tu_is_at_rest(tensor) && !tu_is_read_once(tensor) &&
-        pile->readers++ < (is_first_axis ? tu_most_open_files() : MOST_READ_IN_TURN))
+        pile->readers++ < (is_first_axis ? tu_most_open_files() : MOST_READ_IN_TURN)) {
+        pile->bytes += is_first_axis ? 0 : TU_MOST_HELD / MOST_READ_IN_TURN;
         return true;
+    }
     const int64_t size = (int64_t)tu_tensor_size(tensor);
     return size >= TU_LEAST_CUT && size > TU_MOST_HELD - pile->bytes
                ? move_to_spool(pile, record, field)
