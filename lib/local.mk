@@ -385,13 +385,22 @@ library_sources = \
 	lib/format/image/ppm.c \
 	lib/format/image/ppm.h \
 	lib/format/image/tiff.c \
+	lib/format/image/tiff_contents.c \
 	lib/format/image/tiff_end.c \
 	lib/format/image/tiff_file.c \
 	lib/format/image/tiff_file.h \
+	lib/format/image/tiff_index.c \
 	lib/format/image/tiff_page.c \
+	lib/format/image/tiff_pages.c \
 	lib/format/image/tiff_pages.h \
 	lib/format/image/tiff_picture.c \
+	lib/format/image/tiff_record.c \
+	lib/format/image/tiff_series.c \
+	lib/format/image/tiff_series.h \
+	lib/format/image/tiff_source.c \
+	lib/format/image/tiff_tensor.c \
 	lib/format/image/tiff_write.c \
+	lib/format/image/tiff_write.h \
 	lib/format/image/webp.c \
 	lib/format/member.c \
 	lib/format/member.h \
@@ -478,11 +487,16 @@ library_sources = \
 	lib/format/volume/hdf5_strings.c \
 	lib/format/volume/hdf5_types.c \
 	lib/format/volume/hdf5_write.c \
+	lib/format/volume/imagej.c \
+	lib/format/volume/imagej.h \
 	lib/format/volume/nifti.c \
 	lib/format/volume/nifti.h \
 	lib/format/volume/nifti_affine.c \
 	lib/format/volume/nifti_header.c \
 	lib/format/volume/nifti_write.c \
+	lib/format/volume/ome_tiff.h \
+	lib/format/volume/ome_tiff_read.c \
+	lib/format/volume/ome_tiff_write.c \
 	lib/format/volume/zarr/array.c \
 	lib/format/volume/zarr/array.h \
 	lib/format/volume/zarr/axes.c \

@@ -179,9 +179,13 @@ test_files = \
 	tests/fuzz/corpus/tfrecord/good-detection \
 	tests/fuzz/corpus/tfrecord/good-zlib \
 	tests/fuzz/corpus/tiff/bad-claim \
+	tests/fuzz/corpus/tiff/bad-ome-set \
 	tests/fuzz/corpus/tiff/good-bilevel \
+	tests/fuzz/corpus/tiff/good-hyperstack \
 	tests/fuzz/corpus/tiff/good-imagej \
+	tests/fuzz/corpus/tiff/good-ome-series \
 	tests/fuzz/corpus/tiff/good-planar \
+	tests/fuzz/corpus/tiff/good-shaped-series \
 	tests/fuzz/corpus/tiff/good-tiled-pages \
 	tests/fuzz/corpus/tiff/good-ycbcr \
 	tests/fuzz/corpus/tiles/bad-place \
@@ -392,6 +396,11 @@ test_files = \
 	tests/python/tfft.py \
 	tests/python/tfield.py \
 	tests/python/tfilter.py \
+	tests/python/tiff_volumes/__init__.py \
+	tests/python/tiff_volumes/large.py \
+	tests/python/tiff_volumes/reading.py \
+	tests/python/tiff_volumes/spaces.py \
+	tests/python/tiff_volumes/writing.py \
 	tests/python/tinfo.py \
 	tests/python/tlabel.py \
 	tests/python/tloss.py \
@@ -458,6 +467,7 @@ test_files = \
 	tests/tfilter.bats \
 	tests/tgrad.bats \
 	tests/threads.bats \
+	tests/tiff_volumes.bats \
 	tests/tinfo.bats \
 	tests/tlabel.bats \
 	tests/tloss.bats \

@@ -16,6 +16,7 @@ static const tu_format *const formats[] = {
     &tu_jpeg_format,
     &tu_mjpeg_format,
     &tu_tiff_format,
+    &tu_ome_tiff_format,
     &tu_webp_format,
     &tu_bmp_format,
     &tu_ppm_format,

@@ -20,6 +20,7 @@ extern const tu_format tu_jpeg_format;
 extern const tu_format tu_mjpeg_format; /* The name of a file of several JPEGs. */
 extern const tu_format tu_ppm_format;
 extern const tu_format tu_tiff_format;
+extern const tu_format tu_ome_tiff_format; /* Another way to write it. */
 extern const tu_format tu_webp_format;
 extern const tu_format tu_bmp_format;
 extern const tu_format tu_nifti_format;

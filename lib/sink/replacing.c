@@ -4,6 +4,7 @@
 
 #include "core/log.h"
 #include "core/space.h"
+#include "format/image/tiff_write.h"
 #include "format/npy/npy.h"
 #include "format/reader.h"
 #include "format/registry.h"
@@ -67,6 +68,8 @@ static const char *lost_with(const tu_format *format, const char *path, const tu
     const tu_space space = result ? tu_record_space(record, result) : tu_main_space(record);
     tu_reader *reader = space.has_affine && *space.unit ? NULL : tu_reader_open(path, NULL);
     tu_record *old = NULL;
+    if (reader)
+        reader->gives_stored = true;
     if (!reader || !tu_reader_next(reader, &old) || !old || !tu_is_space_field(old, "layout"))
         return NULL;
     for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
@@ -106,9 +109,9 @@ bool tu_check_replacing(const tu_format *format, const char *path, const tu_reco
 {
     TU_SCOPE;
     return check_fields(format, path, record) && check_heading(format, path, record) &&
-           tu_check_space_kept(format, path, record) &&
            (!format->check_replacing || !tu_is_plain_file(path) || access(path, R_OK) != 0 ||
-            format->check_replacing(path, record, tu_is_own_input(path, record)));
+            format->check_replacing(path, record, tu_is_own_input(path, record))) &&
+           tu_check_space_kept(format, path, record);
 }
 
 bool tu_write_replacing(const tu_format *format, tu_output *output, const char *path,
@@ -122,5 +125,10 @@ bool tu_write_replacing(const tu_format *format, tu_output *output, const char *
                tu_npy_write_table(output, record, &table->shape);
     if (record->metadata && format == &tu_json_format && tu_is_plain_file(path))
         tu_warn("JSON has no place for the input's metadata; .npz and .npys keep it");
-    return tu_check_replacing(format, path, record) && format->write(output, record);
+    if (!tu_check_replacing(format, path, record))
+        return false;
+    return (format == &tu_tiff_format || format == &tu_ome_tiff_format) && tu_is_plain_file(path) &&
+                   tu_is_own_input(path, record)
+               ? tu_tiff_rewrite(format, output, path, record)
+               : format->write(output, record);
 }

@@ -55,10 +55,11 @@ static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
     if (dot && strcasecmp(dot, ".gz") == 0) {
         sink->flags |= TU_OUTPUT_GZIP;
         *dot = '\0';
-        dot = strrchr(name, '.');
     }
-    if (dot || !is_path)
-        sink->format = tu_format_named(dot ? dot + 1 : name);
+    /* The longest ending that names one counts: ome.tif before tif. */
+    sink->format = is_path ? NULL : tu_format_named(name);
+    for (dot = strchr(name, '.'); dot && !sink->format; dot = strchr(dot + 1, '.'))
+        sink->format = tu_format_named(dot + 1);
     return true;
 }
 

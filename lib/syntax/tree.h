@@ -61,7 +61,8 @@ bool tu_field_int(const char *text, const char *what, int64_t *value);
 const tu_tree *tu_tree_from_xml(const char *path);
 const tu_tree *tu_tree_from_yaml(const char *path);
 
-/* YAML that is no file, likewise. */
+/* XML in UTF-8 and YAML that are no file, likewise. */
+const tu_tree *tu_tree_from_xml_text(const char *text);
 const tu_tree *tu_tree_from_yaml_text(const char *text);
 
 /* A YAML document that is a map of these named nodes. The scope owns it. */

@@ -121,7 +121,7 @@ static bool parse(parser *self, const char *text)
                    expat.XML_ErrorString(expat.XML_GetErrorCode(self->xml)));
 }
 
-static const tu_tree *tree_of(const char *text)
+const tu_tree *tu_tree_from_xml_text(const char *text)
 {
     parser self = {NULL, tu_tree_builder_new(), tu_text_new(), .first_line = 1, .ok = true};
     if (!text || !self.builder || !self.text || !tu_library_load(&expat_library))
@@ -137,7 +137,7 @@ static const tu_tree *tree_of(const char *text)
 const tu_tree *tu_tree_from_xml(const char *path)
 {
     const char *text = tu_read_text(path);
-    const tu_tree *root = tree_of(text);
+    const tu_tree *root = tu_tree_from_xml_text(text);
     return root || !text ? root : tu_fail_in_null("%s", path);
 }
 
@@ -167,5 +167,5 @@ bool tu_is_xml_name(const char *name)
     /* The parser knows which other characters are letters. */
     TU_SCOPE;
     return is_plain ? isalpha((unsigned char)*name) || *name == '_'
-                    : tree_of(tu_sprintf("<%s/>", name)) != NULL;
+                    : tu_tree_from_xml_text(tu_sprintf("<%s/>", name)) != NULL;
 }

@@ -43,7 +43,7 @@ def tiffs_of_all_layouts():
     x = noise("u2", (5, 19, 21))
     yield tiff_file(x), x
     yield tiff_file(x, bigtiff=True, byteorder=">", tile=(16, 16), compression="zlib"), x
-    yield tiff_file(x, imagej=True, truncate=True), x
+    yield tiff_file(x, imagej=True, truncate=True), {"x": x, "layout": "chw"}
     yield encoded(photo(), "tiff", compression="tiff_lzw"), np.array(photo())
     out = io.BytesIO()
     with tifffile.TiffWriter(out) as writer:
@@ -59,14 +59,14 @@ def joined_tiffs():
     notes = b"a microscope's own " * 100 + b"II*\0\x08\0\0\0 MM\0*"
     for data, x in files:
         tu.assert_records(read_all(data + notes + data), [x, x])
-        tu.assert_same(read(data + notes), x)
+        tu.assert_records(read_all(data + notes), [x])
         refuses_file(data + data[:20], "record 1: .*TIFF")
     # A TIFF among the pixels or in a tag is no second file.
     inner = files[0][0]
     pixels = np.resize(np.frombuffer(inner, "u1"), (3, 2, len(inner)))
     for options in {}, {"imagej": True, "truncate": True}:
         data = tiff_file(pixels, photometric="minisblack", **options)
-        tu.assert_same(read(data), pixels)
+        tu.assert_same(read(data)["x"] if options else read(data), pixels)
     tagged = encoded(photo(), "tiff", compression="tiff_lzw", icc_profile=inner)
     tu.assert_same(read(tagged), np.array(photo()))
     os.mkdir("pictures")

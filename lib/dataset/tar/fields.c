@@ -1,4 +1,5 @@
 /* Decodes the members of a sample from a tar shard, each by its extension. */
+#include "core/space.h"
 #include "core/sound.h"
 #include "core/space.h"
 #include "dataset/read/loading.h"
@@ -77,7 +78,8 @@ static bool load_picture(tu_loading *loading, const char *name, const tu_tensor 
         return tu_load_picture(loading, bytes);
     if (strcmp(name, "mask") == 0)
         return tu_record_add(loading->record, name, tu_decode_mask(bytes));
-    return load_record(loading->record, name, tu_decode_record(bytes));
+    const tu_record *picture = tu_decode_record(bytes);
+    return picture && load_record(loading->record, name, tu_record_without_space(picture));
 }
 
 /* Without --encoding, a member that is not UTF-8 is kept as bytes. */

@@ -1,8 +1,11 @@
 /* A TIFF file has no end marker: it reaches as far as its directories point. */
+#include <math.h>
+
 #include "format/image/image.h"
 #include "format/image/tiff_pages.h"
 
 typedef struct {
+    tu_tiff_source *source;
     tu_bytes file;
     bool is_big_endian;
     size_t word; /* The size of an offset: 4, or 8 in BigTIFF. */
@@ -15,14 +18,16 @@ typedef struct {
     uint64_t count;
     uint64_t at;
     size_t item_size;
+    uint64_t type;
 } entry;
 
 enum { DEEPEST = 4, LONGEST_FILLER = 1024 };
 
-static walk start_walk(tu_bytes file)
+static walk start_walk(tu_tiff_source *source, size_t start)
 {
+    const tu_bytes file = tu_bytes_from(source->bytes, start);
     const bool is_bigtiff = file.data[2] == '+' || file.data[3] == '+';
-    return (walk){file, file.data[0] == 'M', is_bigtiff ? 8 : 4, .budget = file.size};
+    return (walk){source, file, file.data[0] == 'M', is_bigtiff ? 8 : 4, .budget = file.size};
 }
 
 static bool has_room(const walk *self, uint64_t at, uint64_t size)
@@ -32,9 +37,11 @@ static bool has_room(const walk *self, uint64_t at, uint64_t size)
 
 static uint64_t number_at(const walk *self, uint64_t at, size_t size)
 {
-    return has_room(self, at, size)
-               ? tu_load_number(self->file.data + at, size, self->is_big_endian)
-               : 0;
+    if (!has_room(self, at, size))
+        return 0;
+    const uint64_t number = tu_load_number(self->file.data + at, size, self->is_big_endian);
+    tu_tiff_touch(self->source, (size_t)(self->file.data - self->source->bytes.data) + at);
+    return number;
 }
 
 /* What points outside the file is libtiff's to report. */
@@ -67,7 +74,7 @@ static entry read_entry(walk *self, uint64_t at)
                                                8, 4, 8, 4, 0, 0, 8, 8, 8};
     const uint64_t type = number_at(self, at + 2, 2);
     entry found = {number_at(self, at, 2), number_at(self, at + 4, self->word), at + 4 + self->word,
-                   type < TU_COUNT(type_sizes) ? type_sizes[type] : 0};
+                   type < TU_COUNT(type_sizes) ? type_sizes[type] : 0, type};
     if (found.count > self->file.size)
         return (entry){0};
     if (found.count * found.item_size > self->word)
@@ -124,11 +131,11 @@ static void walk_chain(walk *self, uint64_t directory, int depth)
 }
 
 /* Tags are sorted, and at most two come before the width and the length. */
-static bool starts_picture(tu_bytes rest)
+static bool starts_picture(tu_tiff_source *source, size_t at)
 {
-    if (tu_image_kind_of(rest) != TU_IMAGE_TIFF)
+    if (tu_image_kind_of(tu_bytes_from(source->bytes, at)) != TU_IMAGE_TIFF)
         return false;
-    const walk self = start_walk(rest);
+    const walk self = start_walk(source, at);
     const uint64_t directory = number_at(&self, self.word, self.word);
     for (uint64_t i = 0; i < 3 && i + 1 < count_entries(&self, directory); i++) {
         if (number_at(&self, entry_place(&self, directory, i), 2) == TIFFTAG_IMAGEWIDTH &&
@@ -140,43 +147,64 @@ static bool starts_picture(tu_bytes rest)
 
 /* Writers leave filler after the last directory, and microscopes much data of their own. A
  * signature there may be chance, above all JPEG's short one. */
-static bool starts_file(tu_bytes rest, size_t gap)
+static bool starts_file(tu_tiff_source *source, size_t at, size_t gap)
 {
+    const tu_bytes rest = tu_bytes_from(source->bytes, at);
     if (gap > LONGEST_FILLER)
-        return (rest.data[0] == 'I' || rest.data[0] == 'M') && starts_picture(rest);
+        return (rest.data[0] == 'I' || rest.data[0] == 'M') && starts_picture(source, at);
     const tu_image_kind kind = tu_image_kind_of(rest);
     return kind != TU_IMAGE_OTHER && kind != TU_IMAGE_JPEG;
 }
 
-int64_t tu_tiff_count_values(tu_bytes file, uint32_t tag)
+static entry find_in_first(walk *self, uint32_t tag)
 {
-    walk self = start_walk(file);
-    const uint64_t directory = number_at(&self, self.word, self.word);
-    for (uint64_t i = 0; i < count_entries(&self, directory); i++) {
-        if (number_at(&self, entry_place(&self, directory, i), 2) == tag)
-            return (int64_t)read_entry(&self, entry_place(&self, directory, i)).count;
+    const uint64_t directory = number_at(self, self->word, self->word);
+    for (uint64_t i = 0; i < count_entries(self, directory); i++) {
+        if (number_at(self, entry_place(self, directory, i), 2) == tag)
+            return read_entry(self, entry_place(self, directory, i));
     }
-    return 0;
+    return (entry){0};
+}
+
+int64_t tu_tiff_count_values(tu_tiff_source *source, uint32_t tag)
+{
+    walk self = start_walk(source, 0);
+    return (int64_t)find_in_first(&self, tag).count;
+}
+
+tu_bytes tu_tiff_tag_bytes(tu_tiff_source *source, uint32_t tag)
+{
+    walk self = start_walk(source, 0);
+    const entry found = find_in_first(&self, tag);
+    return (tu_bytes){self.file.data + found.at, found.count * found.item_size};
+}
+
+double tu_tiff_inverse_rational(tu_tiff_source *source, uint32_t tag)
+{
+    walk self = start_walk(source, 0);
+    const entry found = find_in_first(&self, tag);
+    const uint64_t above =
+        found.type == TIFF_RATIONAL && found.count > 0 ? number_at(&self, found.at, 4) : 0;
+    return above > 0 ? (double)number_at(&self, found.at + 4, 4) / (double)above : NAN;
 }
 
 static size_t end_of_unlisted_pages(const tu_tiff_pages *pages)
 {
-    const tu_tiff *file = pages->file;
-    const int64_t samples = pages->count * tu_shape_product(&pages->page.shape, PLANES, AXES);
-    return file->lib.TIFFGetStrileOffset(file->tiff, 0) +
-           (size_t)samples * tu_dtype_size(pages->page.dtype);
+    return pages->unlisted_at + (size_t)(pages->count * tu_tiff_page_size(&pages->page));
 }
 
 tu_bytes tu_tiff_what_follows(const tu_tiff_pages *pages)
 {
-    walk self = start_walk(pages->file->bytes);
+    enum { TOUCH_STEP = 64 << 10 };
+    walk self = start_walk(pages->file->source, 0);
     walk_chain(&self, number_at(&self, self.word, self.word), 0);
-    if (!pages->are_listed)
+    if (pages->unlisted_at)
         reach(&self, end_of_unlisted_pages(pages), 0);
-    const tu_bytes rest = tu_bytes_from(self.file, self.end);
-    for (size_t gap = 0; gap < rest.size; gap++) {
-        if (starts_file(tu_bytes_from(rest, gap), gap))
-            return tu_bytes_from(rest, gap);
+    for (size_t at = self.end; at < self.file.size; at++) {
+        if (starts_file(self.source, at, at - self.end))
+            return tu_bytes_from(self.file, at);
+        if (at % TOUCH_STEP == 0)
+            tu_tiff_touch(self.source, at);
     }
-    return rest;
+    return tu_bytes_from(self.file, self.end);
 }

@@ -48,11 +48,17 @@ on_warning(TIFF *tiff, void *context, const char *module, const char *format, va
 static tmsize_t read_memory(thandle_t source, void *to, tmsize_t size)
 {
     tu_tiff *file = source;
-    const int64_t left = (int64_t)(file->bytes.size - file->position);
+    const tu_bytes bytes = file->source->bytes;
+    const int64_t left = (int64_t)(bytes.size - file->position);
     file->is_cut_short |= size > left;
     size = tu_min(size, left);
-    memcpy(to, file->bytes.data + file->position, (size_t)size);
-    file->position += (size_t)size;
+    for (int64_t done = 0; done < size; done += TU_MIB) {
+        const size_t piece = (size_t)tu_min(size - done, TU_MIB);
+        memcpy((char *)to + done, bytes.data + file->position, piece);
+        tu_tiff_touch(file->source, file->position);
+        file->position += piece;
+        tu_tiff_touch(file->source, file->position - 1);
+    }
     return size;
 }
 
@@ -60,8 +66,8 @@ static toff_t seek_memory(thandle_t source, toff_t offset, int whence)
 {
     tu_tiff *file = source;
     if (whence != SEEK_SET)
-        offset += whence == SEEK_END ? file->bytes.size : file->position;
-    if (offset > file->bytes.size)
+        offset += whence == SEEK_END ? file->source->bytes.size : file->position;
+    if (offset > file->source->bytes.size)
         return (toff_t)-1;
     file->position = offset;
     return offset;
@@ -75,7 +81,14 @@ static int close_memory(thandle_t source)
 
 static toff_t size_of_memory(thandle_t source)
 {
-    return ((tu_tiff *)source)->bytes.size;
+    return ((tu_tiff *)source)->source->bytes.size;
+}
+
+static int map_memory(thandle_t source, void **data, toff_t *size)
+{
+    *data = (void *)((tu_tiff *)source)->source->bytes.data;
+    *size = size_of_memory(source);
+    return true;
 }
 
 static void destroy(void *object)
@@ -83,29 +96,49 @@ static void destroy(void *object)
     tu_tiff *file = object;
     if (file->tiff)
         lib.TIFFCleanup(file->tiff);
+    tu_release(file->source);
 }
 
-tu_tiff *tu_tiff_open(tu_bytes bytes)
+tu_tiff *tu_tiff_open(tu_tiff_source *source, tu_tiff_mode mode)
 {
-    tu_tiff *file = tu_library_load(&lib_library) ? tu_object_new(sizeof *file, destroy) : NULL;
+    tu_tiff *file =
+        source && tu_library_load(&lib_library) ? tu_object_new(sizeof *file, destroy) : NULL;
     if (!file)
         return NULL;
     memcpy(&file->lib, &lib, sizeof lib);
-    file->bytes = bytes;
+    file->source = tu_retain(source);
     errno = 0;
     TIFFOpenOptions *options = lib.TIFFOpenOptionsAlloc();
     if (!options)
         return tu_out_of_memory(sizeof *file);
     lib.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     lib.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
-    lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, tu_most_unpacked((int64_t)bytes.size));
-    file->tiff = lib.TIFFClientOpenExt("TIFF", "r", file, read_memory, read_memory, seek_memory,
-                                       close_memory, size_of_memory, NULL, NULL, options);
+    lib.TIFFOpenOptionsSetMaxSingleMemAlloc(options, tu_most_unpacked((int64_t)source->bytes.size));
+    file->tiff =
+        lib.TIFFClientOpenExt("TIFF", mode == TU_TIFF_AT_FIRST ? "r" : "rh", file, read_memory,
+                              read_memory, seek_memory, close_memory, size_of_memory,
+                              mode == TU_TIFF_WITHOUT_COPY ? map_memory : NULL, NULL, options);
     lib.TIFFOpenOptionsFree(options);
     /* What it complains of, yet opens, is a tag that has been ignored. */
     if (file->tiff)
         file->problem[0] = '\0';
     return tu_tiff_check(file, file->tiff) ? file : NULL;
+}
+
+bool tu_tiff_go_to(tu_tiff *file, uint64_t directory)
+{
+    if (lib.TIFFCurrentDirOffset(file->tiff) == directory)
+        return true;
+    if (!lib.TIFFSetSubDirectory(file->tiff, directory))
+        return tu_tiff_check(file, false);
+    file->problem[0] = '\0';
+    return true;
+}
+
+const char *tu_tiff_description(const tu_tiff *file)
+{
+    const char *text = NULL;
+    return lib.TIFFGetField(file->tiff, TIFFTAG_IMAGEDESCRIPTION, &text) && text ? text : "";
 }
 
 bool tu_tiff_check(const tu_tiff *file, bool ok)

@@ -4,14 +4,6 @@
 #include "format/image/tiff_pages.h"
 #include "io/bounds.h"
 
-/* A strip or a tile. */
-typedef struct {
-    int64_t height;
-    int64_t width;
-    int64_t row_size;
-    unsigned char *data;
-} block;
-
 static bool find_type(tu_tiff_layout *page, int64_t format)
 {
     if (format == SAMPLEFORMAT_VOID)
@@ -65,6 +57,13 @@ bool tu_tiff_read_layout(const tu_tiff *file, tu_tiff_layout *page)
         page->shape.dim[PLANES] = 1;
         page->shape.dim[SAMPLES] = 3;
     }
+    page->compression = (int)compression;
+    page->is_tiled = file->lib.TIFFIsTiled(file->tiff);
+    page->block_height =
+        page->is_tiled ? tu_tiff_tag(file, TIFFTAG_TILELENGTH)
+                       : tu_min(tu_tiff_tag(file, TIFFTAG_ROWSPERSTRIP), page->shape.dim[HEIGHT]);
+    page->block_width =
+        page->is_tiled ? tu_tiff_tag(file, TIFFTAG_TILEWIDTH) : page->shape.dim[WIDTH];
     return find_type(page, tu_tiff_tag(file, TIFFTAG_SAMPLEFORMAT));
 }
 
@@ -87,91 +86,114 @@ static int64_t most_ratio(int64_t compression)
     }
 }
 
-bool tu_tiff_is_plausible(const tu_tiff *file, const tu_shape *shape, tu_dtype dtype)
+bool tu_tiff_is_plausible(const tu_tiff_layout *page, const tu_shape *shape, size_t file_size)
 {
     const int64_t for_shared_strips = 16 * TU_MIB;
-    const int64_t stored = (int64_t)file->bytes.size;
-    const int64_t ratio = most_ratio(tu_tiff_tag(file, TIFFTAG_COMPRESSION));
+    const int64_t stored = (int64_t)file_size;
+    const int64_t ratio = most_ratio(page->compression);
     int64_t size = 0;
-    if (!tu_shape_bytes(shape, (int64_t)tu_dtype_size(dtype), &size))
+    if (!tu_shape_bytes(shape, (int64_t)tu_dtype_size(page->dtype), &size))
         return false;
     if (size == 0 || (ratio > 0 && (size - for_shared_strips) / ratio > stored))
         return tu_fail("unreadable TIFF: the size that it claims does not fit the file");
     return tu_check_unpacked(size, stored) || tu_fail_in("unreadable TIFF");
 }
 
-static void unpack_row(const tu_tiff_layout *page, const unsigned char *in, int64_t count,
+static int64_t pixel_size(const tu_tiff_layout *page)
+{
+    return page->shape.dim[SAMPLES] * (int64_t)tu_dtype_size(page->dtype);
+}
+
+static int64_t packed_row_size(const tu_tiff_layout *page)
+{
+    return tu_ceil_div(page->block_width * page->shape.dim[SAMPLES] * page->bits, 8);
+}
+
+/* Some pixels of a block's row. */
+static void unpack_row(const tu_tiff_layout *page, const unsigned char *in, tu_range pixels,
                        unsigned char *out)
 {
-    const size_t item_size = tu_dtype_size(page->dtype);
     if (page->bits % 8 == 0) {
-        memcpy(out, in, (size_t)count * item_size);
+        memcpy(out, in + pixels.begin * pixel_size(page),
+               (size_t)(tu_range_length(pixels) * pixel_size(page)));
         return;
     }
+    const size_t item_size = tu_dtype_size(page->dtype);
+    const int64_t samples = page->shape.dim[SAMPLES];
     uint32_t window = 0;
     int held = 0;
-    for (int64_t i = 0; i < count; i++, out += item_size) {
+    for (int64_t i = -pixels.begin * samples; i < tu_range_length(pixels) * samples; i++) {
         for (; held < page->bits; held += 8)
             window = window << 8 | *in++;
         held -= page->bits;
         const uint32_t value = window >> held & ((1U << page->bits) - 1);
-        memcpy(out, &value, item_size);
+        if (i >= 0)
+            memcpy(out + (size_t)i * item_size, &value, item_size);
     }
 }
 
-/* Reads the block with this number, whose corner is at y, x of a plane. */
-static bool read_block(const tu_tiff *file, const tu_tiff_layout *page, const block *part,
-                       uint32_t number, int64_t y, int64_t x, unsigned char *plane)
+/* The number of the strip or tile that has this pixel. */
+static bool find_block(const tu_tiff *file, const tu_tiff_layout *page, int64_t plane, int64_t y,
+                       int64_t x, uint32_t *number)
 {
-    const int64_t *dim = page->shape.dim;
-    const int64_t pixel_size = dim[SAMPLES] * (int64_t)tu_dtype_size(page->dtype);
-    const int64_t rows = tu_min(part->height, dim[HEIGHT] - y);
-    unsigned char *corner = plane + (y * dim[WIDTH] + x) * pixel_size;
-    if (file->lib.TIFFGetStrileOffset(file->tiff, number) == 0)
-        return tu_fail("the TIFF file is sparse or damaged: block %" PRIu32 " has no data", number);
-    const bool is_tiled = file->lib.TIFFIsTiled(file->tiff);
-    const tmsize_t size = (is_tiled ? part->height : rows) * part->row_size;
-    const tmsize_t got =
-        (is_tiled ? file->lib.TIFFReadEncodedTile : file->lib.TIFFReadEncodedStrip)(
-            file->tiff, number, part->data ? part->data : corner, size);
-    if (!tu_tiff_check(file, got == size))
+    const int64_t down = tu_ceil_div(page->shape.dim[HEIGHT], page->block_height);
+    const int64_t across = tu_ceil_div(page->shape.dim[WIDTH], page->block_width);
+    *number = (uint32_t)((plane * down + y / page->block_height) * across + x / page->block_width);
+    return file->lib.TIFFGetStrileOffset(file->tiff, *number) != 0 ||
+           tu_fail("the TIFF file is sparse or damaged: block %" PRIu32 " has no data", *number);
+}
+
+/* Reads the region's part of the block whose corner is at y, x. `spare` has room for a block, or
+ * is NULL until that is needed. */
+static bool read_block(const tu_tiff *file, const tu_tiff_layout *page, const tu_tiff_region *part,
+                       int64_t y, int64_t x, unsigned char **spare)
+{
+    const int64_t row_size = packed_row_size(page);
+    const int64_t rows = page->is_tiled ? page->block_height
+                                        : tu_min(page->block_height, page->shape.dim[HEIGHT] - y);
+    const bool goes_straight = page->bits % 8 == 0 && row_size == part->row_size &&
+                               x == part->columns.begin && y >= part->rows.begin &&
+                               y + rows <= part->rows.end;
+    if (!goes_straight && !*spare &&
+        !(*spare = tu_scratch((size_t)(page->block_height * row_size))))
         return false;
-    for (int64_t row = 0; part->data && row < rows; row++)
-        unpack_row(page, part->data + row * part->row_size,
-                   tu_min(part->width, dim[WIDTH] - x) * dim[SAMPLES],
-                   corner + row * dim[WIDTH] * pixel_size);
+    uint32_t number = 0;
+    if (!find_block(file, page, part->plane, y, x, &number))
+        return false;
+    const tmsize_t got =
+        (page->is_tiled ? file->lib.TIFFReadEncodedTile : file->lib.TIFFReadEncodedStrip)(
+            file->tiff, number,
+            goes_straight ? part->to + (y - part->rows.begin) * row_size : *spare, rows * row_size);
+    if (!tu_tiff_check(file, got == rows * row_size))
+        return false;
+    const tu_range pixels = {tu_max(part->columns.begin - x, 0),
+                             tu_min(part->columns.end - x, page->block_width)};
+    unsigned char *left = part->to + tu_max(x - part->columns.begin, 0) * pixel_size(page);
+    for (int64_t row = tu_max(y, part->rows.begin);
+         !goes_straight && row < tu_min(y + rows, part->rows.end); row++)
+        unpack_row(page, *spare + (row - y) * row_size, pixels,
+                   left + (row - part->rows.begin) * part->row_size);
     return true;
 }
 
-static bool read_blocks(const tu_tiff *file, const tu_tiff_layout *page, const tu_tensor *out)
+static bool read_blocks(const tu_tiff *file, const tu_tiff_layout *page, const tu_tiff_region *part)
 {
-    const int64_t *dim = page->shape.dim;
-    const bool is_tiled = file->lib.TIFFIsTiled(file->tiff);
-    block part = {tu_min(tu_tiff_tag(file, TIFFTAG_ROWSPERSTRIP), dim[HEIGHT]), dim[WIDTH]};
-    if (is_tiled)
-        part = (block){tu_tiff_tag(file, TIFFTAG_TILELENGTH), tu_tiff_tag(file, TIFFTAG_TILEWIDTH)};
-    if (!tu_tiff_is_plausible(file, TU_SHAPE(part.height, part.width, dim[SAMPLES]), page->dtype))
+    const int64_t height = page->block_height;
+    const int64_t width = page->block_width;
+    if (!tu_tiff_is_plausible(page, TU_SHAPE(height, width, page->shape.dim[SAMPLES]),
+                              file->source->bytes.size))
         return false;
-    part.row_size = tu_ceil_div(part.width * dim[SAMPLES] * page->bits, 8);
-    if (is_tiled || page->bits % 8 != 0) { /* Else strips go straight to their place. */
-        part.data = tu_scratch((size_t)(part.height * part.row_size));
-        if (!part.data)
-            return false;
-    }
-    uint32_t number = 0;
-    for (size_t plane = 0; plane < tu_tensor_size(out); plane += tu_tensor_row_size(out)) {
-        for (int64_t y = 0; y < dim[HEIGHT]; y += part.height) {
-            for (int64_t x = 0; x < dim[WIDTH]; x += part.width) {
-                if (!read_block(file, page, &part, number++, y, x,
-                                (unsigned char *)out->data + plane))
-                    return false;
-            }
+    unsigned char *spare = NULL;
+    for (int64_t y = part->rows.begin / height * height; y < part->rows.end; y += height) {
+        for (int64_t x = part->columns.begin / width * width; x < part->columns.end; x += width) {
+            if (!read_block(file, page, part, y, x, &spare))
+                return false;
         }
     }
     return true;
 }
 
-static bool read_colours(const tu_tiff *file, const tu_tiff_layout *page, const tu_tensor *out)
+static bool read_colours(const tu_tiff *file, const tu_tiff_layout *page, const tu_tiff_region *all)
 {
     const int64_t *dim = page->shape.dim;
     const size_t pixels = (size_t)(dim[HEIGHT] * dim[WIDTH]);
@@ -181,32 +203,64 @@ static bool read_colours(const tu_tiff *file, const tu_tiff_layout *page, const 
                                           rgba, (int)tu_tiff_tag(file, TIFFTAG_ORIENTATION), true)))
         return false;
     for (size_t i = 0; i < pixels; i++)
-        memcpy((unsigned char *)out->data + 3 * i, &rgba[i], 3);
+        memcpy(all->to + 3 * i, &rgba[i], 3);
     return true;
 }
 
 /* Into the linear values of sRGB's primaries, from which OpenCV makes such files. */
-static void xyz_to_rgb(const tu_tensor *page)
+static void xyz_to_rgb(void *row, int64_t width)
 {
     static const float matrix[3][3] = {{3.240479F, -1.537150F, -0.498535F},
                                        {-0.969256F, 1.875991F, 0.041556F},
                                        {0.055648F, -0.204043F, 1.057311F}};
-    float *pixel = page->data;
-    for (int64_t i = 0; i < page->count / 3; i++, pixel += 3) {
+    float *pixel = row;
+    for (int64_t i = 0; i < width; i++, pixel += 3) {
         const float xyz[3] = {pixel[0], pixel[1], pixel[2]};
         for (int c = 0; c < 3; c++)
             pixel[c] = matrix[c][0] * xyz[0] + matrix[c][1] * xyz[1] + matrix[c][2] * xyz[2];
     }
 }
 
-bool tu_tiff_read_page(tu_tiff *file, const tu_tiff_layout *page, const tu_tensor *out)
+bool tu_tiff_read_region(tu_tiff *file, const tu_tiff_layout *page, const tu_tiff_region *part)
 {
     TU_SCOPE;
     file->is_decoding = true;
-    if (!(page->needs_colours ? read_colours : read_blocks)(file, page, out))
+    if (!(page->needs_colours ? read_colours : read_blocks)(file, page, part))
         return false;
     file->is_decoding = false;
+    for (int64_t row = 0; page->is_xyz && row < tu_range_length(part->rows); row++)
+        xyz_to_rgb(part->to + row * part->row_size, tu_range_length(part->columns));
+    return true;
+}
+
+bool tu_tiff_read_page(tu_tiff *file, const tu_tiff_layout *page, void *to)
+{
+    const int64_t *dim = page->shape.dim;
+    tu_tiff_region all = {0, {0, dim[HEIGHT]}, {0, dim[WIDTH]}, to, dim[WIDTH] * pixel_size(page)};
+    for (; all.plane < dim[PLANES]; all.plane++, all.to += dim[HEIGHT] * all.row_size) {
+        if (!tu_tiff_read_region(file, page, &all))
+            return false;
+    }
+    return true;
+}
+
+bool tu_tiff_read_row(tu_tiff *file, const tu_tiff_layout *page, int64_t plane, int64_t y, void *to)
+{
+    TU_SCOPE;
+    const int64_t size = packed_row_size(page);
+    unsigned char *packed = page->bits % 8 == 0 ? to : tu_scratch((size_t)size);
+    uint32_t strip = 0;
+    if (!packed || !find_block(file, page, plane, y, 0, &strip))
+        return false;
+    file->is_decoding = true;
+    if (!tu_tiff_check(file, file->lib.TIFFScanlineSize64(file->tiff) == (uint64_t)size &&
+                                 file->lib.TIFFReadScanline(file->tiff, packed, (uint32_t)y,
+                                                            (uint16_t)plane) > 0))
+        return false;
+    file->is_decoding = false;
+    if (packed != to)
+        unpack_row(page, packed, (tu_range){0, page->block_width}, to);
     if (page->is_xyz)
-        xyz_to_rgb(out);
+        xyz_to_rgb(to, page->block_width);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "core/loop.h"
 #include "format/image/codec.h"
 #include "format/image/tiff_pages.h"
+#include "format/image/tiff_write.h"
 #include "format/registry.h"
 
 enum { INKS = 4, MOST_BANDS_AS_WIDTH = 16 };
@@ -102,7 +103,7 @@ static bool open_picture(tu_bytes bytes, picture *self)
 {
     *self = (picture){0};
     const tu_tiff_pages *pages = &self->pages;
-    if (!tu_tiff_find_pages(bytes, &self->pages) ||
+    if (!tu_tiff_find_pages(tu_tiff_source_new(bytes, NULL), &self->pages) ||
         !tu_image_refuse_another(tu_tiff_what_follows(pages), TU_IMAGE_TIFF, "TIFF"))
         return false;
     const tu_tiff *file = pages->file;
@@ -191,6 +192,18 @@ static tu_tensor *true_colours(const picture *self, const tu_tensor *samples)
     return image;
 }
 
+/* Makes pages, H, W, C of the samples as they are stored. */
+static tu_tensor *interleaved(const tu_tensor *stored)
+{
+    if (!stored)
+        return NULL;
+    const int64_t *dim = stored->shape.dim;
+    const int order[AXES] = {PAGES, HEIGHT, WIDTH, SAMPLES, PLANES};
+    return tu_tensor_view(
+        tu_tensor_permute(stored, order), 0,
+        TU_SHAPE(dim[PAGES], dim[HEIGHT], dim[WIDTH], dim[PLANES] * dim[SAMPLES]));
+}
+
 static bool probe(tu_bytes file, tu_image_info *info)
 {
     picture self;
@@ -207,7 +220,7 @@ static tu_tensor *decode(tu_bytes file, const tu_image_options *options, tu_imag
         return NULL;
     *info = describe(&self);
     const int64_t count = self.arrangement == FIRST_PAGE ? 1 : self.pages.count;
-    tu_tensor *pages = tu_tiff_interleave(tu_tiff_read_pages(&self.pages, count, NULL));
+    tu_tensor *pages = interleaved(tu_tiff_read_pages(&self.pages, count));
     if (pages && self.colouring != AS_STORED && !options->indices)
         pages = true_colours(&self, pages);
     if (!pages || self.arrangement == FIRST_PAGE)

@@ -1,11 +1,13 @@
-/* Writes TIFF without compression. The description holds the shape, in the form that tifffile uses,
- * since pages alone cannot tell 1,H,W from H,W. tifffile then expects all pages end to end, and
- * libtiff puts directories between them; so the directories are made here, after the pixels. */
+/* Writes TIFF without compression. tifffile and ImageJ expect all pages end to end, and libtiff
+ * puts directories between them; so the directories are made here, after the pixels. */
+#include "format/image/tiff_write.h"
+
+#include "core/arrangement.h"
 #include "core/loop.h"
 #include "format/image/tiff_file.h"
 #include "format/text/json_text.h"
 
-enum { MOST_CHANNELS = 4, PIXELS_AT = 16, ROOM_PER_PAGE = 1024, DIRECTORY_ALIGNMENT = 2 };
+enum { PIXELS_AT = 16, ROOM_PER_PAGE = 1024, DIRECTORY_ALIGNMENT = 2 };
 
 typedef struct {
     int64_t pages;
@@ -14,7 +16,10 @@ typedef struct {
     int64_t channels;
     int64_t row_size; /* In the file. */
     tu_dtype dtype;
-    size_t word; /* The size of an offset: 8 in BigTIFF, else 4. */
+    size_t word;    /* The size of an offset: 8 in BigTIFF, else 4. */
+    int64_t listed; /* How many pages have a directory. */
+    int64_t pixels_at;
+    const tu_tiff_plan *plan;
 } layout;
 
 /* A directory, and the values too long for its entries, which follow it. */
@@ -33,12 +38,12 @@ typedef struct {
     const char *text;
 } entry;
 
-static layout layout_of(const tu_tensor *tensor, bool has_channels)
+static layout layout_of(const tu_tensor *tensor, const tu_tiff_plan *plan)
 {
     const tu_shape *shape = &tensor->shape;
-    layout page = {1, 1, 1, 1, .dtype = tensor->dtype};
+    layout page = {1, 1, 1, 1, .dtype = tensor->dtype, .pixels_at = PIXELS_AT, .plan = plan};
     int axes = shape->rank;
-    if (has_channels)
+    if (plan->has_samples)
         page.channels = shape->dim[--axes];
     if (axes > 0)
         page.width = shape->dim[--axes];
@@ -48,22 +53,39 @@ static layout layout_of(const tu_tensor *tensor, bool has_channels)
     page.row_size = tensor->dtype == TU_BOOL
                         ? tu_ceil_div(page.width, 8)
                         : page.width * page.channels * (int64_t)tensor->item_size;
-    page.word = page.pages * (page.height * page.row_size + ROOM_PER_PAGE) > UINT32_MAX ? 8 : 4;
+    const int64_t size = page.pages * (page.height * page.row_size + ROOM_PER_PAGE);
+    const bool is_big = size + (int64_t)strlen(plan->description) > UINT32_MAX;
+    /* ImageJ has no BigTIFF, and needs only the first directory. */
+    page.word = is_big && !plan->is_for_imagej ? 8 : 4;
+    page.listed = is_big && plan->is_for_imagej ? 1 : page.pages;
     return page;
 }
 
-/* Eight to a byte, the first highest, and each row in bytes of its own. */
-static tu_tensor *packed_bits(const tu_tensor *truths, const layout *page)
+/* Bits go eight to a byte, the first highest, and each row in bytes of its own. */
+typedef struct {
+    tu_output *output;
+    int64_t width;
+    int64_t x;
+    uint8_t byte;
+} bit_packer;
+
+static bool write_bits(void *context, tu_tensor *truths, const tu_section *section)
 {
-    const int64_t rows = page->pages * page->height;
-    tu_tensor *packed = tu_tensor_zeros(TU_U8, TU_SHAPE(rows, page->row_size));
+    (void)section;
+    bit_packer *self = context;
     const uint8_t *in = truths->data;
-    for (int64_t row = 0; packed && row < rows; row++) {
-        uint8_t *out = (uint8_t *)packed->data + row * page->row_size;
-        for (int64_t x = 0; x < page->width; x++)
-            out[x / 8] |= (uint8_t)(*in++ ? 0x80 >> x % 8 : 0);
+    uint8_t *out = tu_scratch((size_t)truths->count);
+    size_t size = 0;
+    for (int64_t i = 0; out && i < truths->count; i++) {
+        self->byte |= (uint8_t)(in[i] ? 0x80 >> self->x % 8 : 0);
+        if (++self->x == self->width)
+            self->x = 0;
+        if (self->x % 8 == 0) {
+            out[size++] = self->byte;
+            self->byte = 0;
+        }
     }
-    return packed;
+    return out && tu_output_write(self->output, out, size);
 }
 
 static void add_entry(const directory *self, const entry *field)
@@ -83,19 +105,19 @@ static void add_entry(const directory *self, const entry *field)
     tu_text *home = fits ? self->entries : self->values;
     for (int64_t i = 0; i < field->count; i++)
         tu_add_number(home, (uint64_t)(field->text ? field->text[i] : field->value), unit);
-    tu_text_add(home, zeros, fits ? self->word - size : 0);
+    tu_text_add(home, zeros, fits ? self->word - size : size % DIRECTORY_ALIGNMENT);
 }
 
-/* Writes a page's directory at `at`, and moves that past it. `description` may be NULL. */
-static bool write_directory(tu_output *output, const layout *page, int64_t number,
-                            const char *description, uint64_t *at)
+/* Appends a page's directory, which is to lie at `at`. The next one lies `gap` bytes after it. */
+static bool add_directory(tu_text *to, const layout *page, int64_t number, int64_t at, int64_t gap)
 {
     TU_SCOPE;
+    const char *description = number == 0 ? page->plan->description : NULL;
+    const int64_t *resolution = page->plan->resolution;
     const size_t word = page->word;
     const TIFFDataType offset_type = word == 8 ? TIFF_LONG8 : TIFF_LONG;
     const int64_t size = page->height * page->row_size;
     const int64_t bits = page->dtype == TU_BOOL ? 1 : 8 * (int64_t)tu_dtype_size(page->dtype);
-    const int64_t one_over_one = (int64_t)1 << 32 | 1;
     const entry fields[] = {
         {TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, page->width},
         {TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, page->height},
@@ -105,12 +127,12 @@ static bool write_directory(tu_output *output, const layout *page, int64_t numbe
          page->channels >= 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK},
         {TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, description ? (int64_t)strlen(description) + 1 : 0,
          0, description},
-        {TIFFTAG_STRIPOFFSETS, offset_type, 1, PIXELS_AT + number * size},
+        {TIFFTAG_STRIPOFFSETS, offset_type, 1, page->pixels_at + number * size},
         {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, page->channels},
         {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, page->height},
         {TIFFTAG_STRIPBYTECOUNTS, offset_type, 1, size},
-        {TIFFTAG_XRESOLUTION, TIFF_RATIONAL, 1, one_over_one},
-        {TIFFTAG_YRESOLUTION, TIFF_RATIONAL, 1, one_over_one},
+        {TIFFTAG_XRESOLUTION, TIFF_RATIONAL, resolution[0] != 0, resolution[0]},
+        {TIFFTAG_YRESOLUTION, TIFF_RATIONAL, resolution[1] != 0, resolution[1]},
         {TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, 1, RESUNIT_NONE},
         {TIFFTAG_EXTRASAMPLES, TIFF_SHORT, page->channels % 2 == 0, EXTRASAMPLE_UNASSALPHA},
         {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, page->channels, tu_tiff_sample_format(page->dtype)},
@@ -119,8 +141,8 @@ static bool write_directory(tu_output *output, const layout *page, int64_t numbe
     for (size_t i = 0; i < TU_COUNT(fields); i++)
         count += fields[i].count > 0;
     const size_t count_size = word == 8 ? 8 : 2;
-    const directory self = {word, *at + count_size + count * (4 + 2 * word) + word, tu_text_new(),
-                            tu_text_new()};
+    const directory self = {word, (uint64_t)at + count_size + count * (4 + 2 * word) + word,
+                            tu_text_new(), tu_text_new()};
     if (!self.entries || !self.values)
         return false;
     tu_add_number(self.entries, count, count_size);
@@ -128,61 +150,108 @@ static bool write_directory(tu_output *output, const layout *page, int64_t numbe
         if (fields[i].count > 0)
             add_entry(&self, &fields[i]);
     }
-    *at = self.values_at + self.values->length;
-    tu_add_number(self.entries, number + 1 < page->pages ? *at : 0, word);
-    return tu_output_text(output, self.entries) && tu_output_text(output, self.values);
+    const uint64_t next = self.values_at + self.values->length + (uint64_t)gap;
+    tu_add_number(self.entries, number + 1 < page->listed ? next : 0, word);
+    if (!tu_text_string(self.entries) || !tu_text_string(self.values))
+        return false;
+    tu_text_add(to, self.entries->data, self.entries->length);
+    tu_text_add(to, self.values->data, self.values->length);
+    return true;
 }
 
-static bool write_file(tu_output *output, const layout *page, const tu_tensor *pixels,
-                       const char *description)
+/* All before the pixels, which have `size` bytes. For ImageJ, that has the first directory. */
+static bool write_head(tu_output *output, layout *page, int64_t size)
 {
-    const size_t padding = tu_tensor_size(pixels) % DIRECTORY_ALIGNMENT;
-    uint64_t at = PIXELS_AT + tu_tensor_size(pixels) + padding;
+    static const char zeros[PIXELS_AT];
+    const bool has_directory = page->plan->is_for_imagej;
+    const int64_t first = PIXELS_AT + (has_directory ? 0 : size);
     unsigned char header[PIXELS_AT] = {'I', 'I', TIFF_VERSION_CLASSIC};
     if (page->word == 8) {
         header[2] = TIFF_VERSION_BIG;
         header[4] = 8;
     }
-    memcpy(header + page->word, &at, page->word);
-    bool ok = tu_output_write(output, header, sizeof header) && tu_output_tensor(output, pixels) &&
-              tu_output_write(output, "", padding);
-    for (int64_t number = 0; ok && number < page->pages; number++)
-        ok = write_directory(output, page, number, number == 0 ? description : NULL, &at);
-    return ok;
+    memcpy(header + page->word, &first, page->word);
+    if (!has_directory)
+        return tu_output_write(output, header, sizeof header);
+    tu_text *trial = tu_text_new();
+    tu_text *head = tu_text_new();
+    if (!trial || !head || !add_directory(trial, page, 0, first, 0))
+        return false;
+    const int64_t end = first + (int64_t)trial->length;
+    page->pixels_at = tu_round_up(end, PIXELS_AT);
+    tu_text_add(head, header, sizeof header);
+    if (!add_directory(head, page, 0, first, page->pixels_at - end + size))
+        return false;
+    tu_text_add(head, zeros, (size_t)(page->pixels_at - end));
+    return tu_output_text(output, head);
 }
 
-/* `axes` has tifffile's letters, or is NULL. */
-static bool write_tensor(tu_output *output, const tu_tensor *tensor, bool has_channels,
-                         const char *axes)
+static bool write_file(tu_output *output, layout *page, const tu_tensor *pixels)
+{
+    const int64_t size = page->pages * page->height * page->row_size;
+    const int64_t padded = tu_round_up(size, DIRECTORY_ALIGNMENT);
+    tu_text *next = tu_text_new();
+    if (!next || !write_head(output, page, padded) ||
+        !(page->dtype == TU_BOOL
+              ? tu_each_slab(pixels, NULL, write_bits, &(bit_packer){output, page->width})
+              : tu_output_tensor(output, pixels)) ||
+        !tu_output_write(output, "", (size_t)(padded - size)))
+        return false;
+    int64_t at = page->pixels_at + padded;
+    for (int64_t number = page->plan->is_for_imagej; number < page->listed; number++) {
+        next->length = 0;
+        if (!add_directory(next, page, number, at, 0) || !tu_output_text(output, next))
+            return false;
+        at += (int64_t)next->length;
+    }
+    return true;
+}
+
+tu_tiff_plan tu_tiff_plan_new(void)
+{
+    tu_tiff_plan plan = {.resolution = {tu_tiff_rational(1, 1), tu_tiff_rational(1, 1)}};
+    for (int axis = 0; axis < TU_MAX_RANK; axis++)
+        plan.order[axis] = axis;
+    return plan;
+}
+
+static tu_tensor *in_order(tu_tensor *tensor, const int *order)
+{
+    for (int axis = 0; axis < tensor->shape.rank; axis++) {
+        if (order[axis] != axis)
+            return tu_stored_permuted(tensor, order);
+    }
+    return tensor;
+}
+
+bool tu_tiff_write_planned(tu_output *output, tu_tensor *tensor, const tu_tiff_plan *plan)
 {
     if (!tu_tiff_sample_format(tensor->dtype))
         return tu_fail("TIFF cannot hold %s; use %s", tu_dtype_name(tensor->dtype),
                        tensor->dtype == TU_TEXT ? ".json or .npy" : "tcast f32");
-    const layout page = layout_of(tensor, has_channels);
+    const tu_tensor *pixels = plan->description ? in_order(tensor, plan->order) : NULL;
+    if (!pixels)
+        return false;
+    layout page = layout_of(pixels, plan);
     if (tensor->count == 0 || tu_max(page.height, page.width) > INT32_MAX)
         return tu_fail("TIFF cannot hold the shape %s", TU_SHAPE_TEXT(&tensor->shape));
-    const tu_tensor *pixels = tensor->dtype == TU_BOOL ? packed_bits(tensor, &page) : tensor;
-    tu_text *description = tu_text_new();
-    if (!pixels || !description)
+    return write_file(output, &page, pixels);
+}
+
+bool tu_tiff_write_shaped(tu_output *output, tu_tensor *tensor, bool has_samples, const char *more)
+{
+    tu_text *description = more ? tu_text_new() : NULL;
+    if (!description)
         return false;
     tu_text_printf(description, "{\"shape\": ");
     tu_json_add_shape(description, &tensor->shape);
-    if (axes)
-        tu_text_printf(description, ", \"axes\": \"%s\"", axes);
+    tu_text_printf(description, "%s", more);
     /* With its final zero it has an even length, as do all other values. */
     tu_text_printf(description, description->length % DIRECTORY_ALIGNMENT ? " }" : "}");
-    return tu_text_string(description) && write_file(output, &page, pixels, description->data);
-}
-
-bool tu_tiff_write(tu_output *output, const tu_record *record)
-{
-    const tu_tensor *tensor = tu_record_result(record);
-    if (!tensor)
-        return false;
-    const int rank = tensor->shape.rank;
-    return write_tensor(
-        output, tensor,
-        rank > 2 && tensor->shape.dim[rank - 1] <= MOST_CHANNELS && tensor->dtype != TU_BOOL, NULL);
+    tu_tiff_plan plan = tu_tiff_plan_new();
+    plan.has_samples = has_samples;
+    plan.description = tu_text_string(description);
+    return tu_tiff_write_planned(output, tensor, &plan);
 }
 
 /* Pillow and OpenCV, and so Ultralytics, read any bands but RGB only as pages. */
@@ -195,12 +264,11 @@ bool tu_tiff_encode(const tu_tensor *image, int quality, tu_text *file)
     const int64_t bands = rank == 3 ? image->shape.dim[2] : 1;
     const bool is_rgb = bands == 3 && (image->dtype == TU_U8 || image->dtype == TU_U16);
     const bool has_pages = bands != 1 && !is_rgb;
-    const tu_tensor *stored = has_pages ? tu_tensor_permute(image, (int[]){2, 0, 1}) : image;
+    tu_tensor *stored = has_pages ? tu_tensor_permute(image, (int[]){2, 0, 1}) : (tu_tensor *)image;
+    const char *axes = has_pages ? "CYX" : rank == 3 ? "YXS" : "YX";
     tu_output *spool = stored ? tu_output_spool(NULL) : NULL;
-    if (!spool || !write_tensor(spool, stored, rank == 3 && !has_pages,
-                                has_pages   ? "CYX"
-                                : rank == 3 ? "YXS"
-                                            : "YX"))
+    if (!spool || !tu_tiff_write_shaped(spool, stored, rank == 3 && !has_pages,
+                                        tu_sprintf(", \"axes\": \"%s\"", axes)))
         return false;
     const tu_tensor *bytes = tu_output_contents(spool);
     if (bytes)

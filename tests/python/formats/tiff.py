@@ -28,7 +28,7 @@ def tiff_reading():
     x = noise("f4", (6, 8, 9))
     for imagej, truncate in itertools.product((False, True), repeat=2):
         data = tiff_file(x, imagej=imagej, truncate=truncate, byteorder=">")
-        tu.assert_same(read(data), x, (imagej, truncate))
+        tu.assert_same(read(data)["x"] if imagej else read(data), x, (imagej, truncate))
     stale = tiff_file(x[0], metadata=None, description='{"shape": [9, 8]}')
     tu.assert_same(read(stale), x[0])
 

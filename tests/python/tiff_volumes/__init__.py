@@ -1,0 +1,1 @@
+"""ImageJ hyperstacks, OME-TIFF and large TIFF files, against tifffile."""
