@@ -12,7 +12,7 @@
 #include "core/threads.h"
 
 enum {
-    LEVEL = 4, /* On measurements, zlib's usual 6 takes twice as long for a few bytes in 100. */
+    LEVEL = 4, /* zlib's usual 6 takes three times as long, for a few bytes in 100. */
     WINDOW = 1 << MAX_WBITS,
     BLOCK = 128 << 10,
     BLOCKS = 32,
