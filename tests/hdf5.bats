@@ -43,6 +43,8 @@ setup() {
 
 @test "hdf5: rewriting in place loses nothing" {
     check in_place
+    tmath -n 'a = 1; b = 2' -o two.h5
+    fails 2 'would lose its other members' tread two.h5:a -o two.h5
 }
 
 @test "hdf5: damaged and oversized files are refused, and a crop reads only its chunks" {

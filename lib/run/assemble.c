@@ -5,6 +5,9 @@
 #include "call/named_files.h"
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
+#include "format/registry.h"
+#include "io/atomic_file.h"
+#include "io/member_path.h"
 #include "run/flow.h"
 
 static void destroy(void *data)
@@ -101,10 +104,20 @@ static bool replaces_an_input(const tu_stage *stage, const char *path)
     return path && access(path, F_OK) == 0 && tu_stage_may_read(stage, path);
 }
 
+/* HDF5 and Zarr look into an input that they replace, and know if a member was the only one. */
+static bool check_members(const tu_pipeline *pipeline, const char *path, const char *input)
+{
+    const tu_format *format = pipeline->sink ? tu_sink_format(pipeline->sink) : NULL;
+    const bool looks =
+        !pipeline->output.format && (format == &tu_hdf5_format || format == &tu_zarr_format);
+    return (looks && tu_is_same_file(tu_file_of(input), path)) ||
+           tu_check_keeps_members(pipeline->read_in_part, path);
+}
+
 static bool check_path(void *context, const char *path, const tu_record *record)
 {
     const tu_pipeline *pipeline = context;
-    return tu_check_keeps_members(pipeline->read_in_part, path) &&
+    return check_members(pipeline, path, record->from.file) &&
            (!pipeline->source || tu_source_check_replaceable(pipeline->source, path, record));
 }
 
@@ -149,9 +162,11 @@ tu_pipeline *tu_pipeline_assemble(tu_stage *stage)
     if (!tu_sink_settle_path(&pipeline->output))
         return NULL;
     pipeline->read_in_part = tu_files_read_in_part(stage);
-    if (!pipeline->read_in_part ||
-        !tu_check_keeps_members(pipeline->read_in_part, pipeline->output.path))
-        return NULL;
     pipeline->output.durable |= replaces_an_input(stage, pipeline->output.path);
-    return open_output(pipeline) ? pipeline : NULL;
+    const bool has_input = stage->files.count > 0 && !tu_reads_no_input(pipeline->stages.items[0]);
+    const char *input = has_input ? stage->files.items[0] : NULL;
+    return pipeline->read_in_part && open_output(pipeline) &&
+                   check_members(pipeline, pipeline->output.path, input)
+               ? pipeline
+               : NULL;
 }

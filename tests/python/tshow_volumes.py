@@ -98,6 +98,8 @@ def labels():
     pairs = np.unique(np.dstack([x, picture]).reshape(-1, 4), axis=0)
     assert len(pairs) == len(np.unique(pairs[:, 1:], axis=0)) == 26
     tu.assert_same(show("--as labels", x.astype("u1")), picture)
+    assert not show("", x * 0).any()
+    assert len(patches(show("", measured(np.stack([x, x]), "chw")), picture[10, 20])) == 2
     smaller = np.unique(show("--size 77", x).reshape(-1, 3), axis=0)
     assert set(map(tuple, smaller)) <= set(map(tuple, pairs[:, 1:])), "no colours are mixed"
     for options, other in ("--as heat", x), ("", RNG.integers(0, 99, (64, 64), "i4")):

@@ -40,7 +40,7 @@ static bool is_comment(tu_csv_cursor cursor, int64_t width)
     if (!tu_csv_is_at_hash(&cursor))
         return false;
     const unsigned char *next = after_hash(&cursor);
-    return next == cursor.end || (isspace(*next) && *next != cursor.delimiter) ||
+    return next == cursor.end || (isspace(*next) && *next != (unsigned char)cursor.delimiter) ||
            (cursor.delimiter == ' ' && *next == ' ') || read_row(&cursor).cells != width;
 }
 

@@ -127,11 +127,12 @@ static bool choose_scale(const family *self, int64_t channel, const tu_look *loo
     return look->clip == 0 || !may_clip(panel) || clip(self, channel, look->clip, scale);
 }
 
-/* Objects stand on a background of 0, and most of their pixels have a like one beside them. */
+/* Objects stand on a background of 0, and most of their pixels have a like one beside them. A frame
+ * may have none. */
 static bool are_labels(const family *self)
 {
     const tu_tensor *first = self->members[0]->values;
-    if (!self->members[0]->may_be_labels || (first->dtype != TU_I32 && first->dtype != TU_U32) ||
+    if (!self->members[0]->may_be_labels || !tu_may_number_objects(first) ||
         tu_channel_count(first) > 1 ||
         tu_min(first->shape.dim[0], first->shape.dim[1]) < LEAST_LABEL_SIDE)
         return false;
@@ -147,7 +148,7 @@ static bool are_labels(const family *self)
                                          (at + 1 < first->count && labels[at + 1] == labels[at]));
         }
     }
-    return objects > 0 && objects < first->count * self->count && 4 * joined >= 3 * objects;
+    return objects < first->count * self->count && 4 * joined >= 3 * objects;
 }
 
 static bool settle_family(const family *self, const tu_look *look, bool is_all)

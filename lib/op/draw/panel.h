@@ -68,6 +68,11 @@ typedef struct {
     bool has_key; /* They hold for the whole sheet, and are worth telling. */
 } tu_panel;
 
+static inline bool tu_may_number_objects(const tu_tensor *values)
+{
+    return values->dtype == TU_I32 || values->dtype == TU_U32;
+}
+
 static inline int64_t tu_channel_count(const tu_tensor *values)
 {
     return values->shape.rank == 3 ? values->shape.dim[2] : 1;

@@ -162,7 +162,9 @@ static bool find_lengths(tu_gallery_view view, const tu_record *record, const tu
                                                                                 : TU_NO_AXIS;
     plane->model.kind = view == TU_VIEW_HEAT ? TU_PANEL_HEAT : TU_PANEL_IMAGE;
     plane->model.is_measured = true;
-    const bool may_mix = view != TU_VIEW_HEAT && view != TU_VIEW_LABELS && channels >= 0;
+    const bool may_be_labels =
+        view == TU_VIEW_LABELS || (view == TU_VIEW_AUTO && tu_may_number_objects(values));
+    const bool may_mix = view != TU_VIEW_HEAT && !may_be_labels && channels >= 0;
     if (may_mix && values->shape.dim[channels] > 1 &&
         values->shape.dim[channels] <= TU_MOST_TINTS) {
         plane->channels = channels;
