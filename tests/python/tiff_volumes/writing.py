@@ -131,7 +131,7 @@ def series_in_place():
             writer.write(part, metadata={"axes": "ZYX"}, photometric="minisblack")
     before = Path("a.ome.tif").read_bytes()
     for name in "a.ome.tif", "a.ome.tif:0":
-        tu.fails(2, "would lose its other series", f"tmath x {name} -o a.ome.tif")
+        tu.fails(2, "would lose its other (series|members)", f"tmath x {name} -o a.ome.tif")
     tu.fails(2, "would lose its other series.*remove it", "tbatch -o a.ome.tif", x[0, 0])
     assert Path("a.ome.tif").read_bytes() == before
     ome_set(x)
