@@ -123,7 +123,7 @@ void tu_follow_subscripts(tu_value *object, const tu_value *given, const tu_subs
     tu_space space = tu_space_unknown(0);
     if (object->space)
         space = subscripted(object->space, shape, subscripts, given->count, made->rank);
-    else if (subscripts[0].tensor && subscripts[0].tensor->dtype != TU_BOOL)
+    else if (indices && subscripts[0].tensor && subscripts[0].tensor->dtype != TU_BOOL)
         space = tu_space_looked_up(indices, made->rank);
     tu_give_space(result, &space);
 }

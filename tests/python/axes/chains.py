@@ -23,7 +23,8 @@ def subscripts(rng, shape, layout):
         parts[axis] = str(rng.integers(-shape[axis], shape[axis]))
     if rng.random() < 0.3:
         begin = rng.integers(len(parts) + 1)
-        parts[begin : begin + rng.integers(3)] = ["..."]
+        end = begin + rng.integers(3)
+        parts[begin:end] = ["..."]
     if rng.random() < 0.3 and len(shape) < 6:
         parts.insert(rng.integers(len(parts) + 1), "None")
     return f"x[{', '.join(parts)}]"

@@ -109,7 +109,8 @@ def tiles():
         assert_in_place(got, between)
     batches = "ttile --size 4 | tbatch --size 3 | tmath '{}' | tbatch --split | ttile --join"
     assert_in_place(piped(batches.format("x * 1"), given)[0])
-    assert_space(piped(batches.format("x[:, ::2, ::2, ::2]"), given)[0], "dhw", [4, 0.65, 1.5], False)
+    (got,) = piped(batches.format("x[:, ::2, ::2, ::2]"), given)
+    assert_space(got, "dhw", [4, 0.65, 1.5], False)
     (got,) = piped("ttile --size 4 | tmath 'flip(x)' | ttile --join", given)
     assert_space(got, "dhw", None, False)
     assert not isinstance(piped("ttile --size 4 | tmath 'max(x)' | ttile --join", given)[0], dict)
@@ -117,7 +118,7 @@ def tiles():
 
 def networks():
     def save(path, weights, **attributes):
-        like = np.zeros((1, 1, *(6, 8, 10)[5 - weights.ndim :]), "f4")
+        like = np.zeros((1, 1, 6, 8, 10) if weights.ndim == 5 else (1, 1, 8, 10), "f4")
         node = models.node("Conv", "x w", **attributes)
         models.save(path, [node], {"x": like}, weights={"w": weights.astype("f4")})
 
