@@ -137,9 +137,11 @@ static tu_space differences(const tu_made_call *made)
 
 static tu_space rolled(const tu_made_call *made)
 {
+    const char *parameter = tu_parameter_named(made->call.syntax, "axis") < 0 ? "axes" : "axis";
     unsigned axes = 0;
-    return tu_made_axes(made, "axis", made->shape->rank, &axes) ? along_each(made->space, axes, 1, NAN)
-                                                           : tu_no_space();
+    return tu_made_axes(made, parameter, made->shape->rank, &axes)
+               ? along_each(made->space, axes, 1, NAN)
+               : tu_no_space();
 }
 
 /* The last axis is summed over; a matrix puts another in its place. */
@@ -169,7 +171,7 @@ static tu_space_rule rule_for(const tu_syntax *call)
         {"diff", differences},
         {"matmul", product},
         {"one_hot", with_last_axis},
-        {"roll", rolled},
+        {"roll|fftshift|ifftshift", rolled},
         {0},
     };
     static const tu_space_rule *const tables[] = {rules, tu_space_moves};
