@@ -279,12 +279,10 @@ static const tu_record *suit_table(tu_sink *sink, const tu_record *record)
     return sink->table ? tu_table_without_pictures(sink->table, record) : record;
 }
 
-/* These formats have no place for the axes of a tensor. JSON has, but there a lone array would turn
- * into an object. */
+/* These formats have no place for the axes of a tensor. */
 static const tu_record *suit_axes(const tu_sink *sink, const tu_record *record)
 {
-    const bool drops = sink->format == &tu_safetensors_format || tu_table_format(sink->format) ||
-                       (sink->format == &tu_json_format && tu_is_bare_but_for_space(record));
+    const bool drops = sink->format == &tu_safetensors_format || tu_table_format(sink->format);
     const tu_field *described =
         drops && tu_is_space_field(record, "layout") ? tu_described_field(record) : NULL;
     for (size_t i = 0; described && i < record->fields.count; i++) {

@@ -1,6 +1,5 @@
 """Files whose tensor has axes: as operands, as outputs, and rewritten in place."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +27,6 @@ def as_bare():
         "tmath 'mean(x)' dark.npy",
         "tcast f32 -f '*' dark.npy --format csv",
         "tbatch dark.npy --format csv --header",
-        "tbatch dark.npy --format json",
         "tbatch dark.npy --format png",
         "tbatch dark.npy --format safetensors",
         "tbatch dark.npy dark.npy --stack --format npy",
@@ -48,10 +46,9 @@ def as_bare():
 
 def outputs():
     given = volume.record()
-    for name in "a.npz", "a.npys":
+    for name in "a.npz", "a.npys", "a.json":
         tu.run(f"tbatch -o {name}", given)
         tu.assert_records(tu.run(f"tbatch {name}"), [given])
-    assert json.loads(tu.call("tbatch --format json", {"key": "k", **given}).stdout)["unit"] == "um"
     tu.run("tbatch -f spacing -o spacing.csv", given)
     tu.assert_same(np.loadtxt("spacing.csv", delimiter=","), given["spacing"])
     got = tu.one("tbatch --stack", given, given)
