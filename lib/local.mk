@@ -330,9 +330,12 @@ library_sources = \
 	lib/expr/builtin_elementwise.c \
 	lib/expr/builtin_index.c \
 	lib/expr/builtin_layer.c \
+	lib/expr/builtin_linalg.c \
 	lib/expr/builtin_reduce.c \
 	lib/expr/builtin_resample.c \
 	lib/expr/builtin_shape.c \
+	lib/expr/builtin_signal.c \
+	lib/expr/builtin_statistics.c \
 	lib/expr/builtin_text.c \
 	lib/expr/builtins.h \
 	lib/expr/evaluate.c \
@@ -652,7 +655,6 @@ library_sources = \
 	lib/onnx/slice.c \
 	lib/onnx/suppression.c \
 	lib/onnx/topk.c \
-	lib/onnx/trigonometry.c \
 	lib/onnx/windows.c \
 	lib/onnx/windows.h \
 	lib/op/array/along.c \
@@ -662,8 +664,7 @@ library_sources = \
 	lib/op/array/count.c \
 	lib/op/array/create.c \
 	lib/op/array/create.h \
-	lib/op/array/determinant.c \
-	lib/op/array/determinant.h \
+	lib/op/array/differences.c \
 	lib/op/array/einsum.c \
 	lib/op/array/einsum.h \
 	lib/op/array/einsum_subscripts.c \
@@ -673,17 +674,23 @@ library_sources = \
 	lib/op/array/fold.c \
 	lib/op/array/fold.h \
 	lib/op/array/gather.c \
+	lib/op/array/histogram.c \
+	lib/op/array/histogram.h \
 	lib/op/array/index.c \
 	lib/op/array/index.h \
 	lib/op/array/join.c \
 	lib/op/array/join.h \
 	lib/op/array/matmul.c \
 	lib/op/array/matmul.h \
+	lib/op/array/nan.c \
+	lib/op/array/nan.h \
 	lib/op/array/notation.c \
 	lib/op/array/notation.h \
 	lib/op/array/product.c \
 	lib/op/array/product.h \
 	lib/op/array/promote.c \
+	lib/op/array/quantile.c \
+	lib/op/array/quantile.h \
 	lib/op/array/reduce.c \
 	lib/op/array/reduce.h \
 	lib/op/array/rows.c \
@@ -693,6 +700,10 @@ library_sources = \
 	lib/op/array/running.c \
 	lib/op/array/scatter.c \
 	lib/op/array/scatter.h \
+	lib/op/array/search.c \
+	lib/op/array/search.h \
+	lib/op/array/select.c \
+	lib/op/array/select.h \
 	lib/op/array/sort.c \
 	lib/op/array/sort_values.c \
 	lib/op/array/take.c \
@@ -1011,6 +1022,14 @@ library_sources = \
 	lib/op/layer/norm_tiles.c \
 	lib/op/layout.c \
 	lib/op/layout.h \
+	lib/op/linalg/decompose.c \
+	lib/op/linalg/determinant.c \
+	lib/op/linalg/lapack.c \
+	lib/op/linalg/lapack.h \
+	lib/op/linalg/linalg.h \
+	lib/op/linalg/matrices.c \
+	lib/op/linalg/matrices.h \
+	lib/op/linalg/solve.c \
 	lib/op/loss/detection.c \
 	lib/op/loss/loss.c \
 	lib/op/loss/loss.h \

@@ -46,6 +46,10 @@ is_sanitized() {
     grep -q '^CFLAGS = .*-fsanitize' "$BUILD/Makefile"
 }
 
+need_lapack() {
+    grep -q '^#define TU_SONAME_OPENBLAS' "$BUILD/config.h" || skip "built without OpenBLAS"
+}
+
 # AddressSanitizer takes memory and address space of its own.
 skip_if_sanitized() {
     if is_sanitized; then

@@ -405,7 +405,9 @@ test_files = \
 	tests/python/tlabel.py \
 	tests/python/tloss.py \
 	tests/python/tmath/__init__.py \
+	tests/python/tmath/algebra.py \
 	tests/python/tmath/arrays.py \
+	tests/python/tmath/everyday.py \
 	tests/python/tmath/gradients.py \
 	tests/python/tmath/language.py \
 	tests/python/tmath/large.py \
@@ -413,6 +415,7 @@ test_files = \
 	tests/python/tmath/many_fields.py \
 	tests/python/tmath/reference.py \
 	tests/python/tmath/resampling.py \
+	tests/python/tmath/statistics.py \
 	tests/python/tmath/values.py \
 	tests/python/tmetric.py \
 	tests/python/tnet.py \

@@ -30,3 +30,8 @@ load helpers
 @test "onnx: wrong indices, lengths and types are refused" {
     check refusals
 }
+
+@test "onnx: determinants, with gradients at singular matrices too" {
+    need_lapack
+    check determinants
+}

@@ -94,6 +94,66 @@ load helpers
     check arrays.sorting
 }
 
+@test "tmath: medians and quantiles, by sorting and by selection" {
+    check statistics.quantiles
+    check statistics.selection_in_every_type
+}
+
+@test "tmath: reductions without NaN" {
+    check statistics.without_nan
+}
+
+@test "tmath: histograms, and Otsu's threshold" {
+    check statistics.histograms
+    check statistics.otsu
+}
+
+@test "tmath: unique, searchsorted and interp" {
+    check statistics.unique
+    check statistics.searches
+}
+
+@test "tmath: statistics refuse what has no answer" {
+    check statistics.refusals
+}
+
+@test "tmath: inverse and hyperbolic trigonometry" {
+    check everyday.trigonometry
+}
+
+@test "tmath: differences, transforms, windows and grids" {
+    check everyday.signals
+    check everyday.grids
+}
+
+@test "tmath: several results unpack" {
+    check everyday.unpacking
+}
+
+@test "tmath: NumPy's namespaces and types, beside fields of those names" {
+    check everyday.names
+}
+
+@test "tmath: linear algebra" {
+    need_lapack
+    check algebra.square
+    check algebra.oblong
+    check algebra.least_squares
+    check algebra.refusals
+}
+
+@test "tmath: the gradients of linear algebra" {
+    need_lapack
+    check gradients.samples_on_lapack
+    check algebra.gradients
+}
+
+@test "tmath: LAPACK starts no threads, and ends under any limit of memory" {
+    need_lapack
+    skip_if_sanitized
+    check algebra.threads_and_limits
+}
+
 @test "tmath: einsum" {
     check layers.einsum
 }
@@ -147,6 +207,7 @@ load helpers
 @test "tmath: crops, reductions and programs on a huge tensor in a pipe" {
     check large.huge_views
     check large.huge_reductions
+    check large.huge_statistics
     check large.huge_programs
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/element.h"
 #include "core/tape.h"
+#include "core/text.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
@@ -45,6 +46,15 @@ bool tu_argument_dtype(const tu_arguments *call, size_t index, tu_dtype *dtype)
 {
     const char *name = tu_argument_text(call, index);
     return name && tu_dtype_parse(name, dtype);
+}
+
+bool tu_argument_choice(const tu_arguments *call, size_t index, const char *choices, int *choice)
+{
+    const char *word = tu_argument_text(call, index);
+    *choice = word ? tu_choice_index(choices, word) : -1;
+    return word &&
+           (*choice >= 0 || tu_fail_usage("the %s is one of %s, not '%s'",
+                                          tu_parameter_name(call->syntax, index), choices, word));
 }
 
 bool tu_argument_numbers(const tu_arguments *call, size_t index, tu_numbers *numbers)

@@ -33,6 +33,9 @@ bool tu_argument_real(const tu_arguments *call, size_t index, double *real);
 const char *tu_argument_text(const tu_arguments *call, size_t index);
 bool tu_argument_dtype(const tu_arguments *call, size_t index, tu_dtype *dtype);
 
+/* The position of a word among choices such as "a|b". */
+bool tu_argument_choice(const tu_arguments *call, size_t index, const char *choices, int *choice);
+
 /* One whole number, or a list with no more than a tensor has axes. */
 bool tu_argument_numbers(const tu_arguments *call, size_t index, tu_numbers *numbers);
 bool tu_argument_shape(const tu_arguments *call, size_t index, tu_shape *shape);

@@ -10,10 +10,11 @@ static const char *parameter_name(const tu_syntax *parameter)
 /* The table has one name where NumPy has several. */
 static bool answers_to(const char *parameter, const char *keyword)
 {
-    static const char *const synonyms[][2] = {{"x", "a|A|m|arr|array"},
+    static const char *const synonyms[][2] = {{"x", "a|A|m|arr|array|ar|image"},
                                               {"min", "a_min"},
                                               {"max", "a_max"},
                                               {"shape", "newshape"},
+                                              {"method", "interpolation"},
                                               {"negative_slope", "alpha"}};
     for (size_t i = 0; i < TU_COUNT(synonyms); i++) {
         if (strcmp(parameter, synonyms[i][0]) == 0 && tu_choice_index(synonyms[i][1], keyword) >= 0)
@@ -22,20 +23,28 @@ static bool answers_to(const char *parameter, const char *keyword)
     return strcmp(parameter, keyword) == 0;
 }
 
-/* A signature that ends in "..." takes any more arguments, which have no names. */
-static size_t named_count(const tu_syntax *signature)
+/* A "..." takes any more arguments without keywords. This removes it, and gives its place. */
+static size_t take_out_rest(tu_syntax *signature)
 {
-    const size_t count = signature->children.count;
-    return count - (signature->children.items[count - 1]->kind == TU_SYNTAX_ELLIPSIS);
+    tu_syntax **items = signature->children.items;
+    for (size_t i = 0; i < signature->children.count; i++) {
+        if (items[i]->kind == TU_SYNTAX_ELLIPSIS) {
+            memmove(items + i, items + i + 1,
+                    (--signature->children.count - i) * sizeof(tu_syntax *));
+            return i;
+        }
+    }
+    return SIZE_MAX;
 }
 
-static bool place_argument(const tu_syntax *call, const tu_syntax *signature, size_t index,
-                           tu_syntax **placed)
+/* Those that a "..." takes come after all that have names. */
+static bool place_argument(const tu_syntax *call, size_t rest_at, size_t index, tu_syntax **placed)
 {
+    const tu_syntax *signature = call->parameters;
     tu_syntax *argument = call->children.items[index];
-    const size_t count = named_count(signature);
+    const size_t count = signature->children.count;
     const char *usage = call->function->signature;
-    size_t position = argument->keyword ? 0 : index;
+    size_t position = argument->keyword ? 0 : index < rest_at ? index : count + index - rest_at;
     while (argument->keyword && position < count &&
            !answers_to(parameter_name(signature->children.items[position]), argument->keyword))
         position++;
@@ -43,7 +52,7 @@ static bool place_argument(const tu_syntax *call, const tu_syntax *signature, si
         return tu_fail_usage("an argument without a keyword cannot follow one with");
     if (position >= count && argument->keyword)
         return tu_fail_usage("there is no keyword '%s' in %s", argument->keyword, usage);
-    if (position >= count && count == signature->children.count)
+    if (position >= count && rest_at == SIZE_MAX)
         return tu_fail_usage("too many arguments for %s", usage);
     if (placed[position])
         return tu_fail_usage("'%s' is given twice in %s", argument->keyword, usage);
@@ -67,14 +76,18 @@ bool tu_bind_call(const char *text, tu_syntax *call)
                      call->name);
         return tu_blame_span(text, call->span);
     }
-    const tu_syntax *signature = tu_parse_signature(call->function->signature);
-    const size_t named = signature ? named_count(signature) : 0;
-    const size_t count = named > call->children.count ? named : call->children.count;
-    tu_syntax **placed = signature ? tu_alloc(count, sizeof(tu_syntax *)) : NULL;
-    if (!placed || !tu_array_reserve(&call->children, count))
+    tu_syntax *signature = tu_parse_signature(call->function->signature);
+    if (!signature)
         return false;
+    const size_t rest_at = take_out_rest(signature);
+    const size_t named = signature->children.count;
+    const size_t most = named + call->children.count;
+    tu_syntax **placed = tu_alloc(most + 1, sizeof(tu_syntax *));
+    if (!placed || !tu_array_reserve(&call->children, most))
+        return false;
+    call->parameters = signature;
     for (size_t i = 0; i < call->children.count; i++) {
-        if (!place_argument(call, signature, i, placed))
+        if (!place_argument(call, rest_at, i, placed))
             return tu_blame_span(text, call->children.items[i]->span);
     }
     for (size_t i = 0; i < named; i++) {
@@ -88,12 +101,13 @@ bool tu_bind_call(const char *text, tu_syntax *call)
             point_at(parameter, call->span);
         call->children.items[i] = placed[i] ? placed[i] : parameter;
     }
-    call->children.count = count;
-    call->parameters = signature;
+    for (call->children.count = named; placed[call->children.count]; call->children.count++)
+        call->children.items[call->children.count] = placed[call->children.count];
     return true;
 }
 
 const char *tu_parameter_name(const tu_syntax *call, size_t index)
 {
-    return parameter_name(call->parameters->children.items[index]);
+    const tu_syntax *named = call->parameters;
+    return index < named->children.count ? parameter_name(named->children.items[index]) : "...";
 }

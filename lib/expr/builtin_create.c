@@ -120,12 +120,36 @@ tu_value *tu_call_eye(const tu_arguments *call)
     return tu_value_of(typed(call, marks, TU_F32));
 }
 
-tu_value *tu_call_hanning(const tu_arguments *call)
+tu_value *tu_call_window(const tu_arguments *call)
 {
+    const int kind = call->variant;
     int64_t length = 0;
-    if (!tu_argument_integer(call, 0, &length))
+    double beta = 0;
+    if (!tu_argument_integer(call, 0, &length) ||
+        (kind == TU_KAISER && !tu_argument_real(call, 1, &beta)))
         return NULL;
-    return tu_value_of(typed(call, tu_term_of(tu_hann_window(length)), TU_F32));
+    tu_tensor *window = kind == TU_HANN       ? tu_hann_window(length)
+                        : kind == TU_HAMMING  ? tu_hamming_window(length, 0.54, 0.46)
+                        : kind == TU_BLACKMAN ? tu_blackman_window(length)
+                        : kind == TU_BARTLETT ? tu_bartlett_window(length)
+                                              : tu_kaiser_window(length, beta);
+    return tu_value_of(typed(call, tu_term_of(window), TU_F32));
+}
+
+tu_value *tu_call_fftfreq(const tu_arguments *call)
+{
+    const bool is_real = call->variant;
+    int64_t points = 0;
+    double step = 0;
+    if (!tu_argument_integer(call, 0, &points) || !tu_argument_real(call, 1, &step))
+        return NULL;
+    if (points < 1 || step == 0)
+        return tu_fail_null("n must be positive, and d other than 0");
+    tu_term *frequencies =
+        TU_NOTATION(is_real ? "a * c" : "where(less(a + a, b), a, a - b) * c",
+                    counting(is_real ? points / 2 + 1 : points), tu_term_integer(points),
+                    tu_term_real(1 / ((double)points * step)));
+    return tu_value_of(typed(call, frequencies, TU_F32));
 }
 
 tu_value *tu_call_draw(const tu_arguments *call)

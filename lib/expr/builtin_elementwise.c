@@ -2,6 +2,7 @@
 
 #include "core/tape.h"
 #include "expr/builtins.h"
+#include "op/array/nan.h"
 #include "op/array/notation.h"
 #include "op/array/reduce.h"
 #include "op/array/rules.h"
@@ -93,6 +94,22 @@ tu_value *tu_call_clip(const tu_arguments *call)
     return tu_value_of_term(TU_NOTATION(has_low ? "where(less_equal(b, a), a, maximum(a, b))"
                                                 : "where(less_equal(a, b), a, minimum(a, b))",
                                         x, bound));
+}
+
+tu_value *tu_call_nan_to_num(const tu_arguments *call)
+{
+    enum { X, COPY, FOR_NAN, FOR_ABOVE, FOR_BELOW, COUNT };
+    tu_term *terms[COUNT] = {0};
+    int64_t copies = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        if ((i < FOR_ABOVE || !tu_argument_is_none(call, i)) &&
+            !(terms[i] = tu_argument_term(call, i)))
+            return NULL;
+    }
+    if (terms[COPY]->dtype != TU_BOOL || !tu_argument_integer(call, COPY, &copies) || !copies)
+        return tu_fail_usage_null("copy must be True; a value for NaN is given as nan=");
+    return tu_value_of_term(
+        tu_nan_to_number(terms[X], terms[FOR_NAN], terms[FOR_ABOVE], terms[FOR_BELOW]));
 }
 
 tu_value *tu_call_cast(const tu_arguments *call)

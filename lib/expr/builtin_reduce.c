@@ -7,6 +7,7 @@
 #include "op/array/fold.h"
 #include "op/array/index.h"
 #include "op/array/matmul.h"
+#include "op/array/nan.h"
 #include "op/array/reduce.h"
 #include "op/cast.h"
 #include "op/layout.h"
@@ -27,10 +28,19 @@ static tu_value *reduced(const tu_arguments *call, tu_tensor *result, unsigned a
 
 tu_value *tu_call_reduce(const tu_arguments *call)
 {
-    static tu_reduction *const reductions[] = {
-        [TU_SUM] = tu_sum,   [TU_MEAN] = tu_mean,          [TU_PROD] = tu_product_of,
-        [TU_MIN] = tu_least, [TU_MAX] = tu_greatest,       [TU_ANY] = tu_any,
-        [TU_ALL] = tu_all,   [TU_LOGSUMEXP] = tu_logsumexp};
+    static tu_reduction *const reductions[] = {[TU_SUM] = tu_sum,
+                                               [TU_MEAN] = tu_mean,
+                                               [TU_PROD] = tu_product_of,
+                                               [TU_MIN] = tu_least,
+                                               [TU_MAX] = tu_greatest,
+                                               [TU_ANY] = tu_any,
+                                               [TU_ALL] = tu_all,
+                                               [TU_LOGSUMEXP] = tu_logsumexp,
+                                               [TU_SKIPS_NAN + TU_SUM] = tu_nan_sum,
+                                               [TU_SKIPS_NAN + TU_MEAN] = tu_nan_mean,
+                                               [TU_SKIPS_NAN + TU_PROD] = tu_nan_product,
+                                               [TU_SKIPS_NAN + TU_MIN] = tu_nan_least,
+                                               [TU_SKIPS_NAN + TU_MAX] = tu_nan_greatest};
     tu_term *x = tu_argument_term(call, 0);
     unsigned axes = 0;
     if (!x || !tu_argument_axes(call, 1, x->shape.rank, &axes))
@@ -45,7 +55,9 @@ tu_value *tu_call_variance(const tu_arguments *call)
     double lost = 0;
     if (!x || !tu_argument_axes(call, 1, x->shape.rank, &axes) || !tu_argument_real(call, 2, &lost))
         return NULL;
-    return reduced(call, tu_variance(x, axes, lost, call->variant), axes);
+    const bool skips_nan = call->variant & TU_SKIPS_NAN;
+    return reduced(
+        call, (skips_nan ? tu_nan_variance : tu_variance)(x, axes, lost, call->variant & 1), axes);
 }
 
 /* The greatest or least sum of sizes: over columns for the order 1, over rows for inf. */
@@ -82,7 +94,9 @@ tu_value *tu_call_find_extreme(const tu_arguments *call)
 {
     int axis = 0;
     tu_tensor *x = tu_argument_along(call, 1, &axis);
-    tu_tensor *found = tu_find_extreme(x, axis, call->variant);
+    const bool skips_nan = call->variant & TU_SKIPS_NAN;
+    tu_tensor *found =
+        (skips_nan ? tu_nan_find_extreme : tu_find_extreme)(x, axis, call->variant & 1);
     if (!found || !tu_argument_is_none(call, 1))
         return reduced(call, found, 1U << axis);
     const tu_shape shape = tu_shape_folded(tu_value_shape(call->values[0]), ~0U);

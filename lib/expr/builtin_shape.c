@@ -159,6 +159,53 @@ tu_value *tu_call_roll(const tu_arguments *call)
     return tu_value_of(tu_reshape(y, &x->shape));
 }
 
+tu_value *tu_call_fftshift(const tu_arguments *call)
+{
+    const bool is_inverse = call->variant;
+    tu_tensor *x = tu_argument_tensor(call, 0);
+    tu_numbers axes;
+    if (!x || !tu_argument_axis_list(call, 1, x->shape.rank, &axes))
+        return NULL;
+    for (int i = 0; x && i < axes.count; i++)
+        x = rolled(x, (int)axes.items[i], x->shape.dim[axes.items[i]] / (is_inverse ? -2 : 2));
+    return tu_value_of(x);
+}
+
+/* The vectors after the first follow the keywords. */
+tu_value *tu_call_meshgrid(const tu_arguments *call)
+{
+    enum { KEYWORDS = 2 };
+    const size_t count = call->syntax->children.count - KEYWORDS;
+    int is_xy = 0;
+    int64_t is_sparse = 0;
+    if (count > TU_MAX_RANK)
+        return tu_fail_null("a tensor has at most %d axes", TU_MAX_RANK);
+    if (!tu_argument_choice(call, 1, "ij|xy", &is_xy) || !tu_argument_integer(call, 2, &is_sparse))
+        return NULL;
+    tu_shape whole = {(int)count, {0}};
+    tu_tensor *grids[TU_MAX_RANK];
+    for (size_t i = 0; i < count; i++) {
+        tu_tensor *x = tu_argument_tensor(call, i == 0 ? 0 : i + KEYWORDS);
+        if (!x)
+            return NULL;
+        const size_t own = is_xy && count > 1 && i < 2 ? 1 - i : i;
+        tu_shape shape = whole;
+        for (size_t axis = 0; axis < count; axis++)
+            shape.dim[axis] = axis == own ? x->count : 1;
+        whole.dim[own] = x->count;
+        grids[i] = tu_reshape(x, &shape);
+    }
+    for (size_t i = 0; !is_sparse && i < count; i++)
+        grids[i] = tu_broadcast_to(grids[i], &whole);
+    tu_value *results = tu_value_of_results(grids, count);
+    for (size_t i = 0; results && i < count; i++) {
+        if (call->values[i == 0 ? 0 : i + KEYWORDS]->is_weak &&
+            !(results->items[i] = tu_value_weakened(results->items[i])))
+            return NULL;
+    }
+    return results;
+}
+
 tu_value *tu_call_tile(const tu_arguments *call)
 {
     tu_tensor *x = tu_argument_tensor(call, 0);
@@ -206,12 +253,9 @@ tu_value *tu_call_pad(const tu_arguments *call)
 {
     tu_term *inner = to_be_padded(call);
     tu_tensor *x = tu_term_value(inner);
-    const char *word = x ? tu_argument_text(call, 2) : NULL;
-    if (!word)
+    int mode = 0;
+    if (!x || !tu_argument_choice(call, 2, TU_PAD_MODES, &mode))
         return NULL;
-    const int mode = tu_choice_index(TU_PAD_MODES, word);
-    if (mode < 0)
-        return tu_fail_usage_null("the mode is one of %s, not '%s'", TU_PAD_MODES, word);
     const tu_shape pairs = *TU_SHAPE(x->shape.rank, 2);
     const tu_tensor *widths = tu_broadcast_to(
         tu_convert_exactly(tu_tape_detach(tu_argument_tensor(call, 1)), TU_I64), &pairs);

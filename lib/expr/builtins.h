@@ -6,11 +6,13 @@
 
 /* builtin_elementwise.c. The variant of the first four is a tu_elementwise. */
 tu_builtin tu_call_elementwise, tu_call_power, tu_call_comparison, tu_call_logical, tu_call_invert,
-    tu_call_round, tu_call_clip, tu_call_cast, tu_call_stop_gradient, tu_call_assert;
+    tu_call_round, tu_call_clip, tu_call_cast, tu_call_stop_gradient, tu_call_assert,
+    tu_call_nan_to_num;
 
-/* builtin_reduce.c, with the variants of its first. */
+/* builtin_reduce.c, with the variants of its first. TU_SKIPS_NAN may be added to a variant. */
+enum { TU_SKIPS_NAN = 1 << 4 };
 enum { TU_SUM, TU_MEAN, TU_PROD, TU_MIN, TU_MAX, TU_ANY, TU_ALL, TU_LOGSUMEXP };
-tu_builtin tu_call_reduce, tu_call_variance, tu_call_norm, tu_call_find_extreme, tu_call_softmax,
+tu_builtin tu_call_reduce, tu_call_variance, tu_call_find_extreme, tu_call_norm, tu_call_softmax,
     tu_call_cumsum, tu_call_sort, tu_call_topk, tu_call_matmul, tu_call_einsum;
 
 /* builtin_layer.c, likewise. */
@@ -21,7 +23,8 @@ tu_builtin tu_call_normalise, tu_call_dropout, tu_call_attention;
 enum { TU_WHOLE_SHAPE, TU_FIRST_LENGTH, TU_ELEMENT_COUNT, TU_AXIS_COUNT };
 tu_builtin tu_call_measure, tu_call_ravel, tu_call_reshape, tu_call_transpose, tu_call_swapaxes,
     tu_call_squeeze, tu_call_expand_dims, tu_call_broadcast_to, tu_call_flip, tu_call_roll,
-    tu_call_tile, tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view;
+    tu_call_tile, tu_call_repeat, tu_call_pad, tu_call_join, tu_call_sliding_window_view,
+    tu_call_fftshift, tu_call_meshgrid;
 
 /* builtin_text.c. The first two also take numbers, as tu_call_elementwise does. */
 tu_builtin tu_call_add, tu_call_where, tu_call_str;
@@ -34,8 +37,22 @@ tu_builtin tu_call_take, tu_call_take_along_axis, tu_call_argwhere, tu_call_gath
     tu_call_scatter_nd, tu_call_segment_sum, tu_call_stitch, tu_call_one_hot, tu_call_multi_hot,
     tu_call_bincount;
 
-/* builtin_create.c */
+/* builtin_statistics.c. The first two take TU_SKIPS_NAN, and the second also this: */
+enum { TU_IN_PERCENT = 1 };
+tu_builtin tu_call_median, tu_call_quantile, tu_call_histogram, tu_call_otsu, tu_call_unique;
+
+/* builtin_signal.c, with the flags of its first, and the functions that call that. */
+enum { TU_INVERSE_FFT = 1, TU_REAL_FFT = 2 };
+#define TU_TRANSFORMS "fft|ifft|rfft|irfft|fft2|ifft2|rfft2|irfft2|fftn|ifftn|rfftn|irfftn"
+tu_builtin tu_call_fft, tu_call_diff, tu_call_interp, tu_call_searchsorted;
+
+/* builtin_linalg.c */
+tu_builtin tu_call_solve, tu_call_lstsq, tu_call_inv, tu_call_det, tu_call_slogdet,
+    tu_call_cholesky, tu_call_qr, tu_call_eigh, tu_call_svd;
+
+/* builtin_create.c, with the variants of tu_call_window. */
+enum { TU_HANN, TU_HAMMING, TU_BLACKMAN, TU_BARTLETT, TU_KAISER };
 tu_builtin tu_call_constant, tu_call_constant_like, tu_call_full, tu_call_arange, tu_call_linspace,
-    tu_call_eye, tu_call_hanning, tu_call_draw;
+    tu_call_eye, tu_call_window, tu_call_fftfreq, tu_call_draw;
 
 #endif

@@ -86,9 +86,23 @@ static tu_value *view_of(tu_value *object, const tu_subscript *subscripts, size_
     return result;
 }
 
+static tu_value *chosen_result(const tu_value *operands)
+{
+    const tu_value *results = operands->items[0];
+    const int64_t count = (int64_t)results->count;
+    int64_t index = 0;
+    if (operands->count != 2 || !tu_value_integer(operands->items[1], &index) || index < -count ||
+        index >= count)
+        return tu_fail_usage_null("the subscript of %zu results is one number, from 0 to %zu",
+                                  results->count, results->count - 1);
+    return results->items[index < 0 ? index + count : index];
+}
+
 static tu_value *subscripted(const tu_syntax *node, const tu_value *operands)
 {
     tu_value *object = operands->items[0];
+    if (object->tuple == TU_SEVERAL_RESULTS)
+        return chosen_result(operands);
     const bool unpacks = node->is_tuple && operands->items[1]->tuple == TU_WRITTEN_TUPLE;
     const tu_value *given =
         unpacks ? tu_value_list(operands->items[1])
@@ -178,8 +192,67 @@ static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_val
     }
 }
 
+static tu_value *value_of(const tu_evaluation *run, const tu_syntax *node, tu_value *operands)
+{
+    tu_value *value = combine(run, node, operands);
+    if (value && run->env->timing)
+        tu_follow_time(run->env, node, operands, value);
+    if (value && run->env->get_space && !tu_follow_space(run->env, node, operands, value))
+        value = NULL;
+    return value ? value : tu_blame_span(run->text, node->span);
+}
+
+/* It is computed, and outlasts the field that it may have come from, as in a, b = b, a. */
+static tu_value *held_item(const tu_evaluation *run, const tu_syntax *target, tu_value *whole,
+                           size_t index)
+{
+    tu_value *operands[] = {whole, tu_value_of_term(tu_term_integer((int64_t)index))};
+    tu_value *item = whole->kind == TU_VALUE_LIST ? whole->items[index]
+                     : operands[1]
+                         ? value_of(run, &(tu_syntax){TU_SYNTAX_INDEX, target->span},
+                                    &(tu_value){TU_VALUE_LIST, .items = operands, .count = 2})
+                         : NULL;
+    tu_tensor *tensor = tu_value_tensor(item);
+    return tensor && tu_adopt(tu_retain(tensor)) ? item : tu_blame_span(run->text, target->span);
+}
+
+static tu_value *unpack(const tu_evaluation *run, const tu_syntax *node)
+{
+    tu_value *whole = tu_evaluate(run, node->children.items[0]);
+    if (!whole)
+        return NULL;
+    tu_syntax *const *targets = node->children.items + 1;
+    const size_t wanted = node->children.count - 1;
+    size_t rest_at = 0;
+    while (rest_at < wanted && targets[rest_at]->kind != TU_SYNTAX_ELLIPSIS)
+        rest_at++;
+    const tu_shape *shape =
+        whole->kind == TU_VALUE_LIST ? TU_SHAPE((int64_t)whole->count) : tu_value_shape(whole);
+    tu_value **items = tu_alloc(wanted, sizeof(tu_value *));
+    if (!shape || !items || !tu_settle_values(&whole, 0, 1))
+        return tu_blame_span(run->text, node->span);
+    const size_t count = shape->rank > 0 ? (size_t)shape->dim[0] : 1;
+    if (shape->rank == 0 || (rest_at < wanted ? count + 1 < wanted : count != wanted)) {
+        tu_error_set(TU_ERROR_DATA, "cannot unpack %zu into %zu", count, wanted);
+        return tu_blame_span(run->text, node->span);
+    }
+    for (size_t i = 0; i < wanted; i++) {
+        if (targets[i]->kind == TU_SYNTAX_ASSIGN &&
+            !(items[i] = held_item(run, targets[i], whole, i < rest_at ? i : count + i - wanted)))
+            return NULL;
+    }
+    for (size_t i = 0; i < wanted; i++) {
+        if (items[i] &&
+            !value_of(run, targets[i], &(tu_value){TU_VALUE_LIST, .items = items + i, .count = 1}))
+            return NULL;
+    }
+    return whole;
+}
+
 tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)
 {
+    if (node->kind == TU_SYNTAX_UNPACK)
+        return unpack(run, node);
     const size_t count = node->children.count;
     tu_value *operands = tu_alloc(1, sizeof *operands + count * sizeof(tu_value *));
     if (!operands)
@@ -192,12 +265,7 @@ tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)
             return NULL;
         operands->is_weak &= operands->items[i]->is_weak;
     }
-    tu_value *value = combine(run, node, operands);
-    if (value && run->env->timing)
-        tu_follow_time(run->env, node, operands, value);
-    if (value && run->env->get_space && !tu_follow_space(run->env, node, operands, value))
-        value = NULL;
-    return value ? value : tu_blame_span(run->text, node->span);
+    return value_of(run, node, operands);
 }
 
 bool tu_evaluation_start(tu_evaluation *run, const tu_expr *expr, const tu_expr_env *env)

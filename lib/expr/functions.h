@@ -18,6 +18,7 @@ typedef enum {
     TU_DRAWS,       /* It needs the generator. */
     TU_ELEMENTWISE, /* It can work on slabs. */
     TU_CHECKS,      /* A statement of it alone replaces nothing, and can work on slabs. */
+    TU_LOOKS_UP,    /* It is elementwise in its first argument, and the others are tables. */
 } tu_trait;
 
 typedef struct tu_function {
@@ -31,6 +32,7 @@ typedef struct tu_function {
     tu_trait trait;
     int variant;         /* For a builtin that serves several functions. */
     bool is_as_in_numpy; /* Its help tells NumPy's users nothing new, so tmath(1) omits it. */
+    bool takes_stored;   /* Its first argument may be a stored tensor (core/stored.h). */
 } tu_function;
 
 /* It ends with an entry that has no signature. */

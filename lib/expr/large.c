@@ -135,10 +135,13 @@ static bool call_on_huge(const char *text, const tu_arguments *call, tu_value **
     const tu_trait trait = call->syntax->function->trait;
     if (trait == TU_ELEMENTWISE)
         return tu_call_in_slabs(text, call, 0, result);
-    if (!is_huge(call->values[0]) || (trait != TU_ALONG && trait != TU_MULTIPLIES))
+    if (!is_huge(call->values[0]) ||
+        (trait != TU_ALONG && trait != TU_MULTIPLIES && trait != TU_LOOKS_UP))
         return true;
     if (!tu_settle_values(call->values, 1, call->syntax->children.count))
         return false;
+    if (trait == TU_LOOKS_UP)
+        return tu_call_in_slabs(text, call, 0, result);
     if (trait == TU_ALONG)
         return call_along(text, call, result);
     const tu_shape *factor = tu_value_shape(call->values[1]);
@@ -169,7 +172,7 @@ bool tu_call_on_stored(const char *text, const tu_arguments *call, tu_value **re
     if (!is_huge(call->values[0]) && !tu_settle_values(call->values, 0, 1))
         return false;
     return (!has_huge || call_on_huge(text, call, result)) &&
-           (*result || tu_settle_values(call->values, 0, count));
+           (*result || tu_settle_values(call->values, node->function->takes_stored, count));
 }
 
 static bool tally_kind_of(const tu_function *function, tu_tally_kind *kind)
@@ -177,6 +180,8 @@ static bool tally_kind_of(const tu_function *function, tu_tally_kind *kind)
     static const tu_tally_kind kinds[] = {
         [TU_SUM] = TU_TALLY_SUM, [TU_MEAN] = TU_TALLY_MEAN, [TU_MIN] = TU_TALLY_MIN,
         [TU_MAX] = TU_TALLY_MAX, [TU_ANY] = TU_TALLY_ANY,   [TU_ALL] = TU_TALLY_ALL};
+    if (function->variant & TU_SKIPS_NAN)
+        return false;
     if (function->call == tu_call_variance) {
         *kind = function->variant ? TU_TALLY_DEVIATION : TU_TALLY_VARIANCE;
         return true;

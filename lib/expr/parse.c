@@ -6,6 +6,8 @@
 
 enum { DEEPEST = 500, HEAVIEST = 1 << 22 };
 
+#define ATTRIBUTES "T|shape|size|ndim|real|imag"
+
 static const char too_large[] = "the expression is too deep or too long; cut it into statements";
 
 typedef enum {
@@ -193,6 +195,7 @@ static tu_syntax *literal(tu_span span, tu_tensor *tensor)
 static tu_syntax *named(const tu_token *token)
 {
     static const double constants[] = {M_PI, INFINITY, NAN};
+    static const tu_dtype types[] = {TU_BOOL, TU_I64, TU_F64, TU_C128};
     const char *word = token->kind == TU_TOKEN_WORD ? token->text : "";
     const int constant = tu_choice_index("pi|inf|nan", word);
     const int truth = tu_choice_index("False|True", word);
@@ -203,9 +206,12 @@ static tu_syntax *named(const tu_token *token)
     if (!node)
         return NULL;
     node->name = token->text;
+    const int type = tu_choice_index("bool|int|float|complex", word);
     if (constant >= 0)
         node->tensor = tu_tensor_from(TU_F64, TU_SCALAR, &constants[constant]);
-    return constant < 0 || node->tensor ? node : NULL;
+    if (type >= 0)
+        node->tensor = tu_tensor_string(tu_dtype_name(types[type]));
+    return (constant < 0 && type < 0) || node->tensor ? node : NULL;
 }
 
 static tu_syntax *atom(parser *p)
@@ -250,22 +256,54 @@ static tu_syntax *method(parser *p, const char *name, tu_syntax *object, tu_span
     return finish(p, call);
 }
 
+/* np.float32 is the type's name, and np.float32(a) is cast(a, "float32"). */
+static tu_syntax *numpy_type(parser *p, tu_span from)
+{
+    const tu_token *name = p->next++;
+    tu_syntax *type = literal(name->span, tu_tensor_string(name->text));
+    if (!type || !accept(p, "("))
+        return type;
+    tu_syntax *value = element(p);
+    if (value && !accept(p, ")"))
+        return complain(p, "expected ')'");
+    return binary(p, "cast", from, value, type);
+}
+
+/* Whether the word after "np." is NumPy's, and not an attribute of a field with that name. */
+static bool is_of_numpy(const tu_token *name)
+{
+    return name->kind == TU_TOKEN_WORD &&
+           (is(name + 1, "(") || tu_choice_index(ATTRIBUTES, name->text) < 0);
+}
+
+static tu_syntax *numpy_member(parser *p, tu_span from)
+{
+    tu_dtype dtype = TU_BOOL;
+    if (tu_dtype_parse(p->next->text, &dtype))
+        return numpy_type(p, from);
+    if ((is(p->next, "linalg") || is(p->next, "fft")) && is(p->next + 1, "."))
+        p->next += 2;
+    if (accept(p, "e"))
+        return literal(from, tu_tensor_from(TU_F64, TU_SCALAR, &(double){M_E}));
+    if (p->next->kind != TU_TOKEN_WORD ||
+        (!is(p->next + 1, "(") && tu_choice_index("pi|inf|nan|newaxis", p->next->text) < 0))
+        return complain(p, "expected a call, a type or a constant of NumPy");
+    tu_syntax *node = atom(p);
+    return node && node->tensor ? literal(node->span, node->tensor) : node;
+}
+
 static tu_syntax *attribute(parser *p, tu_syntax *object, tu_span from)
 {
     const tu_token *name = p->next;
     const bool is_word = name->kind == TU_TOKEN_WORD;
     const bool is_call = is_word && is(name + 1, "(");
-    const bool is_constant = is_word && tu_choice_index("pi|inf|nan|newaxis", name->text) >= 0;
-    const bool is_numpy = object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0;
-    if (is_numpy && (is_call || is_constant)) {
-        tu_syntax *node = atom(p);
-        return node && node->tensor ? literal(node->span, node->tensor) : node;
-    }
+    if (object->kind == TU_SYNTAX_NAME && strcmp(object->name, "np") == 0 && is_of_numpy(name))
+        return numpy_member(p, from);
     if (is_call) {
         p->next += 2;
         return method(p, name->text, object, from);
     }
-    if (!is_word || tu_choice_index("T|shape|size|ndim|real|imag", name->text) < 0)
+    if (!is_word || tu_choice_index(ATTRIBUTES, name->text) < 0)
         return complain(p, "there is no such attribute; a name with a dot goes in `backquotes`");
     p->next++;
     return unary(p, is(name, "T") ? "transpose" : name->text, from, object);
@@ -341,9 +379,69 @@ static const infix_operator *updating(const tu_token *token)
     return NULL;
 }
 
+/* Whether names with commas and then = follow, perhaps in parentheses. */
+static bool starts_unpacking(const tu_token *token)
+{
+    bool has_comma = false;
+    for (token += is(token, "("); is_name(token) || is(token, ",") || is(token, "*"); token++)
+        has_comma |= is(token, ",");
+    return has_comma && is(token + is(token, ")"), "=");
+}
+
+static tu_syntax *target(parser *p, bool *has_rest)
+{
+    const bool is_rest = accept(p, "*");
+    const tu_token *name = p->next;
+    if (!is_name(name) || (is_rest && (*has_rest || !is(name, "_"))))
+        return complain(p, "expected a name, _, or one *_");
+    p->next++;
+    *has_rest |= is_rest;
+    tu_syntax *node = new_node(is_rest         ? TU_SYNTAX_ELLIPSIS
+                               : is(name, "_") ? TU_SYNTAX_NONE
+                                               : TU_SYNTAX_ASSIGN,
+                               name->span);
+    if (node)
+        node->name = name->text;
+    return node;
+}
+
+/* One value, or a tuple without its parentheses. */
+static tu_syntax *values(parser *p)
+{
+    tu_syntax *tuple = new_node(TU_SYNTAX_LIST, p->next->span);
+    do {
+        if (!adopt(p, tuple, element(p)))
+            return NULL;
+    } while (accept(p, ","));
+    return tuple->children.count == 1 ? tuple->children.items[0] : finish(p, tuple);
+}
+
+/* The value is written last, and is the first child. */
+static tu_syntax *unpacking(parser *p)
+{
+    tu_syntax *node = new_node(TU_SYNTAX_UNPACK, p->next->span);
+    const bool is_enclosed = accept(p, "(");
+    bool has_rest = false;
+    do {
+        if (!adopt(p, node, target(p, &has_rest)))
+            return NULL;
+    } while (accept(p, ",") && !is(p->next, is_enclosed ? ")" : "="));
+    if ((is_enclosed && !accept(p, ")")) || !accept(p, "="))
+        return complain(p, "expected ',' or '='");
+    tu_syntax *value = values(p);
+    if (!adopt(p, node, value))
+        return NULL;
+    tu_syntax **children = node->children.items;
+    memmove(children + 1, children, (node->children.count - 1) * sizeof(tu_syntax *));
+    children[0] = value;
+    return finish(p, node);
+}
+
 static tu_syntax *statement(parser *p)
 {
     const tu_token *first = p->next;
+    if (starts_unpacking(first))
+        return unpacking(p);
     tu_syntax *assignment = new_node(TU_SYNTAX_ASSIGN, first->span);
     tu_syntax *value = assignment ? element(p) : NULL;
     if (!value)
@@ -381,7 +479,7 @@ const tu_syntax *tu_parse_program(const char *text)
     return !program || program->children.count > 0 ? program : complain(&p, "expected a value");
 }
 
-const tu_syntax *tu_parse_signature(const char *text)
+tu_syntax *tu_parse_signature(const char *text)
 {
     parser p = {text, tu_tokenise(text)};
     if (!p.next)

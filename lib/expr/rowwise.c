@@ -105,7 +105,9 @@ static bool is_rowwise(const slab_check *check, const tu_syntax *node)
 {
     if (!reads_x(node)) {
         TU_SCOPE;
-        tu_value *value = node->kind == TU_SYNTAX_ASSIGN ? NULL : tu_evaluate(&check->run, node);
+        tu_value *value = tu_syntax_mentions(node, TU_SYNTAX_ASSIGN, NULL)
+                              ? NULL
+                              : tu_evaluate(&check->run, node);
         if (!value || value->kind == TU_VALUE_NONE)
             return value;
         const tu_shape *shape = tu_value_shape(value);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "expr/builtins.h"
 #include "expr/large.h"
 #include "expr/space_rules.h"
 
@@ -77,6 +78,12 @@ bool tu_made_axes(const tu_made_call *made, const char *parameter, int rank, uns
     return place >= 0 && tu_argument_axes(&made->call, (size_t)place, rank, axes);
 }
 
+static bool moved_axes(const tu_made_call *made, unsigned *axes)
+{
+    const bool has_several = tu_parameter_named(made->call.syntax, "axes") >= 0;
+    return tu_made_axes(made, has_several ? "axes" : "axis", made->shape->rank, axes);
+}
+
 static tu_space along_each(const tu_space *space, unsigned axes, double step, double origin)
 {
     tu_space result = *space;
@@ -109,8 +116,7 @@ static tu_space reduction(const tu_made_call *made)
 static tu_space reordered(const tu_made_call *made)
 {
     unsigned axes = 0;
-    return tu_made_axes(made, "axis", made->shape->rank, &axes) ? along_each(made->space, axes, NAN, NAN)
-                                                           : tu_no_space();
+    return moved_axes(made, &axes) ? along_each(made->space, axes, NAN, NAN) : tu_no_space();
 }
 
 static tu_space along_axis(const tu_made_call *made)
@@ -137,11 +143,8 @@ static tu_space differences(const tu_made_call *made)
 
 static tu_space rolled(const tu_made_call *made)
 {
-    const char *parameter = tu_parameter_named(made->call.syntax, "axis") < 0 ? "axes" : "axis";
     unsigned axes = 0;
-    return tu_made_axes(made, parameter, made->shape->rank, &axes)
-               ? along_each(made->space, axes, 1, NAN)
-               : tu_no_space();
+    return moved_axes(made, &axes) ? along_each(made->space, axes, 1, NAN) : tu_no_space();
 }
 
 /* The last axis is summed over; a matrix puts another in its place. */
@@ -165,8 +168,9 @@ static tu_space with_last_axis(const tu_made_call *made)
 static tu_space_rule rule_for(const tu_syntax *call)
 {
     static const tu_space_rule rules[] = {
-        {"zeros_like|ones_like|str|dropout|layer_norm|rms_norm|batch_norm|group_norm", unmoved},
-        {"sort|argsort|topk|argtopk|take_along_axis", reordered},
+        {"zeros_like|ones_like|str|dropout|layer_norm|rms_norm|batch_norm|group_norm|interp",
+         unmoved},
+        {"sort|argsort|topk|argtopk|take_along_axis|" TU_TRANSFORMS, reordered},
         {"broadcast_to", repeated},
         {"diff", differences},
         {"matmul", product},
@@ -209,10 +213,11 @@ static tu_space of_call(const tu_syntax *node, const tu_value *operands, tu_valu
         return tu_no_space();
     tu_value *first = operands->items[0];
     const tu_made_call made = {{node, operands->items, node->function->variant},
-                            first->space,
-                            tu_known_shape(first),
-                            tu_known_shape(value)};
-    return made.result && (rule.is_for_several || (made.space && made.shape)) ? rule.follow(&made) : tu_no_space();
+                               first->space,
+                               tu_known_shape(first),
+                               tu_known_shape(value)};
+    return made.result && (rule.is_for_several || (made.space && made.shape)) ? rule.follow(&made)
+                                                                              : tu_no_space();
 }
 
 bool tu_follow_space(const tu_expr_env *env, const tu_syntax *node, const tu_value *operands,

@@ -15,6 +15,8 @@ typedef enum {
     TU_SYNTAX_INDEX,  /* A tensor, then its subscripts. */
     TU_SYNTAX_CALL,   /* Also an operator. Once bound, it has a child for each parameter. */
     TU_SYNTAX_ASSIGN, /* Also a lone expression, which has no name. */
+    TU_SYNTAX_UNPACK, /* A value, then for each item an empty assignment, None for _, or ... for *_.
+                       */
 } tu_syntax_kind;
 
 typedef struct tu_syntax {
@@ -24,7 +26,7 @@ typedef struct tu_syntax {
     const char *keyword; /* For an argument that was given with one. */
     tu_tensor *tensor;   /* A literal's value, or what a name such as pi means if nothing has it. */
     const struct tu_function *function;
-    const struct tu_syntax *parameters; /* The function's signature. */
+    const struct tu_syntax *parameters; /* Those of the function's signature that have names. */
     bool is_tuple;    /* A list in parentheses; or an index with no comma, which a tuple fills. */
     bool is_operator; /* A call that was written between its operands. */
     TU_ARRAY(struct tu_syntax *) children;
@@ -41,7 +43,7 @@ struct tu_expr {
 const tu_syntax *tu_parse_program(const char *text);
 
 /* The parameters in a function's signature: each a name, or a default with its keyword. */
-const tu_syntax *tu_parse_signature(const char *text);
+tu_syntax *tu_parse_signature(const char *text);
 
 /* Finds the function that a call names, and puts its arguments and their defaults in order. An
  * error points into the text. */

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "core/text.h"
+#include "expr/builtins.h"
 
 static const tu_timing lost = {TU_TIME_LOST};
 
@@ -67,7 +68,7 @@ static tu_timing through(const tu_syntax *node, tu_value *operand, const tu_shap
     if (calls(node, "reshape") && cuts_pieces(shape, result, timing.batch))
         return timing.state == TU_TIME_KEPT ? timing : lost;
     const bool frames = calls(node, "sliding_window_view");
-    const bool is_resized = (frames || calls(node, "pad|tile|concatenate|repeat|resize")) &&
+    const bool is_resized = (frames || calls(node, "pad|tile|concatenate|repeat|resize|diff")) &&
                             shape->rank + frames == result->rank &&
                             tu_time_axis(shape, timing.batch) == tu_time_axis(result, timing.batch);
     /* Of two axes that are as long, either may be the one that is gone. */
@@ -166,7 +167,7 @@ static tu_timing derive(const tu_syntax *node, const tu_value *operands, tu_valu
         if (named >= 0)
             return sliced(operands->items[0], &subscripts, named, shape);
     }
-    if (!calls(node, "sort|argsort|topk|argtopk"))
+    if (!calls(node, "sort|argsort|topk|argtopk|unique|" TU_TRANSFORMS))
         merge(&timing, node, operands, shape);
     return timing.state == TU_TIME_ABSENT ? lost : timing;
 }
@@ -174,7 +175,10 @@ static tu_timing derive(const tu_syntax *node, const tu_value *operands, tu_valu
 void tu_follow_time(const tu_expr_env *env, const tu_syntax *node, const tu_value *operands,
                     tu_value *value)
 {
-    if (node->kind == TU_SYNTAX_INDEX || node->kind == TU_SYNTAX_CALL) {
+    if (value->tuple == TU_SEVERAL_RESULTS) {
+        for (size_t i = 0; is_timed(operands) && i < value->count; i++)
+            value->items[i]->timing = lost;
+    } else if (node->kind == TU_SYNTAX_INDEX || node->kind == TU_SYNTAX_CALL) {
         value->timing = derive(node, operands, value);
     } else if (node->kind == TU_SYNTAX_NAME || node->kind == TU_SYNTAX_ASSIGN) {
         tu_timing *named = env->timing(env->context, node->name ? node->name : "x",

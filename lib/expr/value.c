@@ -28,9 +28,29 @@ tu_value *tu_value_of_view(const tu_view *view)
     return value;
 }
 
+tu_value *tu_value_of_results(tu_tensor *const *results, size_t count)
+{
+    tu_value *list = tu_alloc(1, sizeof *list + count * sizeof(tu_value *));
+    if (list)
+        *list = (tu_value){TU_VALUE_LIST, .items = (tu_value **)(list + 1), .count = count,
+                           .tuple = TU_SEVERAL_RESULTS};
+    for (size_t i = 0; list && i < count; i++) {
+        if (!(list->items[i] = tu_value_of(results[i])))
+            return NULL;
+    }
+    return list;
+}
+
 tu_value *tu_value_weakened(tu_value *value)
 {
-    return tu_value_of_term(tu_term_weak(tu_value_tensor(value)));
+    if (!value || value->tuple != TU_SEVERAL_RESULTS)
+        return tu_value_of_term(tu_term_weak(tu_value_tensor(value)));
+    for (size_t i = 0; i < value->count; i++) {
+        if (!(value->items[i] = tu_value_weakened(value->items[i])))
+            return NULL;
+    }
+    value->is_weak = true;
+    return value;
 }
 
 static tu_tensor *stacked(tu_value *list)
@@ -47,6 +67,10 @@ tu_term *tu_value_term(tu_value *value)
         return value ? value->term : NULL;
     if (value->kind != TU_VALUE_VIEW && value->kind != TU_VALUE_LIST)
         return tu_fail_null("%s is not a tensor", value->kind == TU_VALUE_NONE ? "None" : "'...'");
+    if (value->tuple == TU_SEVERAL_RESULTS)
+        return tu_fail_usage_null("%zu results are not one tensor; choose as in f(x)[0], or unpack "
+                                  "as in a, b = f(x)",
+                                  value->count);
     tu_tensor *tensor = value->view ? tu_view_tensor(value->view) : stacked(value);
     value->term = value->is_weak ? tu_term_weak(tensor) : tu_term_of(tensor);
     return value->term;

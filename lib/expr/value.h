@@ -20,8 +20,9 @@ typedef enum {
 /* Whether Python would have a tuple here. */
 typedef enum {
     TU_NO_TUPLE,
-    TU_SHAPE_TUPLE,   /* A shape, or a slice of one. */
-    TU_WRITTEN_TUPLE, /* One in parentheses, or what was made of that. */
+    TU_SHAPE_TUPLE,     /* A shape, or a slice of one. */
+    TU_WRITTEN_TUPLE,   /* One in parentheses, or what was made of that. */
+    TU_SEVERAL_RESULTS, /* A list that a function gave, which is never stacked unasked. */
 } tu_tuple_kind;
 
 typedef struct tu_value {
@@ -39,6 +40,9 @@ typedef struct tu_value {
 tu_value *tu_value_of_term(tu_term *term);
 tu_value *tu_value_of(tu_tensor *tensor);
 tu_value *tu_value_of_view(const tu_view *view);
+
+/* A function's results; NULL if one of them is. */
+tu_value *tu_value_of_results(tu_tensor *const *results, size_t count);
 
 /* The same elements, as if they were numbers in the text. */
 tu_value *tu_value_weakened(tu_value *value);

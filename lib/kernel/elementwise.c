@@ -78,6 +78,15 @@ static double real_quotient(double a, double b)
 REALS1(log2, log2((double)a))
 REALS1(log10, log10((double)a))
 REALS1(tan, tan((double)a))
+REALS1(arcsin, asin((double)a))
+REALS1(arccos, acos((double)a))
+REALS1(arctan, atan((double)a))
+REALS1(sinh, sinh((double)a))
+REALS1(cosh, cosh((double)a))
+REALS1(arcsinh, asinh((double)a))
+REALS1(arccosh, acosh((double)a))
+REALS1(arctanh, atanh((double)a))
+REALS1(sinc, a == 0 ? 1 : sin(M_PI * a) / (M_PI * a))
 REALS1(angle, atan2(0, (double)a))
 REALS1(lgamma, tu_lgamma(a))
 REALS1(digamma, tu_digamma(a))
@@ -136,6 +145,15 @@ COMPLEX1(sin, csin(a))
 COMPLEX1(cos, ccos(a))
 COMPLEX1(tan, ctan(a))
 COMPLEX1(tanh, ctanh(a))
+COMPLEX1(arcsin, casin(a))
+COMPLEX1(arccos, cacos(a))
+COMPLEX1(arctan, catan(a))
+COMPLEX1(sinh, csinh(a))
+COMPLEX1(cosh, ccosh(a))
+COMPLEX1(arcsinh, casinh(a))
+COMPLEX1(arccosh, cacosh(a))
+COMPLEX1(arctanh, catanh(a))
+COMPLEX1(sinc, a == 0 ? 1 : csin(M_PI * a) / (M_PI * a))
 COMPLEX1(round, __builtin_complex(rint(creal(a)), rint(cimag(a))))
 COMPLEX2(divide, a / b)
 COMPLEX2(power, complex_power(a, b))
@@ -165,6 +183,15 @@ const tu_map_table tu_scalar_maps = {
     [TU_EW_COS] = {[TU_F64] = cos_f64, TU_FOR_COMPLEX(cos)},
     [TU_EW_TAN] = {TU_FOR_REALS(tan), TU_FOR_COMPLEX(tan)},
     [TU_EW_TANH] = {TU_FOR_COMPLEX(tanh)},
+    [TU_EW_ARCSIN] = {TU_FOR_REALS(arcsin), TU_FOR_COMPLEX(arcsin)},
+    [TU_EW_ARCCOS] = {TU_FOR_REALS(arccos), TU_FOR_COMPLEX(arccos)},
+    [TU_EW_ARCTAN] = {TU_FOR_REALS(arctan), TU_FOR_COMPLEX(arctan)},
+    [TU_EW_SINH] = {TU_FOR_REALS(sinh), TU_FOR_COMPLEX(sinh)},
+    [TU_EW_COSH] = {TU_FOR_REALS(cosh), TU_FOR_COMPLEX(cosh)},
+    [TU_EW_ARCSINH] = {TU_FOR_REALS(arcsinh), TU_FOR_COMPLEX(arcsinh)},
+    [TU_EW_ARCCOSH] = {TU_FOR_REALS(arccosh), TU_FOR_COMPLEX(arccosh)},
+    [TU_EW_ARCTANH] = {TU_FOR_REALS(arctanh), TU_FOR_COMPLEX(arctanh)},
+    [TU_EW_SINC] = {TU_FOR_REALS(sinc), TU_FOR_COMPLEX(sinc)},
     [TU_EW_ROUND] = {TU_FOR_COMPLEX(round)},
     [TU_EW_ISNAN] = {TU_FOR_COMPLEX(isnan)},
     [TU_EW_ISINF] = {TU_FOR_COMPLEX(isinf)},

@@ -5,11 +5,11 @@
 
 #include "onnx/registry.h"
 #include "op/array/along.h"
-#include "op/array/determinant.h"
 #include "op/array/fold.h"
 #include "op/array/notation.h"
 #include "op/cast.h"
 #include "op/layout.h"
+#include "op/linalg/linalg.h"
 
 static tu_tensor *sum_of_sizes(tu_term *x, unsigned axes)
 {
@@ -132,7 +132,8 @@ static bool find_extreme(tu_node_call *call)
 
 static bool determinant(tu_node_call *call)
 {
-    return tu_give(call, 0, tu_determinant(call->in[0]));
+    return tu_need_floats(call, 0) &&
+           tu_give(call, 0, tu_wrapped(tu_determinant(call->in[0]), call->in[0]->dtype));
 }
 
 #define FIND find_extreme, 1, 1, "axis|keepdims|select_last_index", TU_TAKES_WIRES

@@ -6,7 +6,7 @@
 #include "onnx/registry.h"
 #include "op/array/create.h"
 #include "op/array/join.h"
-#include "op/array/notation.h"
+#include "op/array/term.h"
 #include "op/array/view.h"
 #include "op/fft/fft.h"
 
@@ -108,21 +108,20 @@ static bool give_as_asked(tu_node_call *call, tu_tensor *values)
 
 enum { HANN, HAMMING, BLACKMAN };
 
-/* All follow from Hann's. A periodic one is a symmetric one without its last point. */
+/* A periodic one is a symmetric one without its last point. */
 static bool make_window(tu_node_call *call)
 {
-    static const char *const formulas[] = {
-        [HANN] = "a", [HAMMING] = "b + c * (2 * a - 1)", [BLACKMAN] = "a * (9 + 16 * a) / 25"};
     const bool is_old = call->opset < 29;
     int64_t length = 0;
     if (!read_length(call, 0, 0, &length))
         return false;
-    tu_tensor *hann = tu_hann_window(length + (tu_int_attribute(call, "periodic", 1) != 0));
-    return give_as_asked(
-        call, tu_term_value(TU_NOTATION(
-                  formulas[call->variant], tu_term_of(tu_tensor_rows(hann, (tu_range){0, length})),
-                  tu_term_real(tu_real_attribute(call, "alpha", is_old ? 25.0 / 46 : 0.54)),
-                  tu_term_real(tu_real_attribute(call, "beta", is_old ? 21.0 / 46 : 0.46)))));
+    const int64_t points = length + (tu_int_attribute(call, "periodic", 1) != 0);
+    const tu_tensor *window =
+        call->variant == HAMMING
+            ? tu_hamming_window(points, tu_real_attribute(call, "alpha", is_old ? 25.0 / 46 : 0.54),
+                                tu_real_attribute(call, "beta", is_old ? 21.0 / 46 : 0.46))
+            : (call->variant == HANN ? tu_hann_window : tu_blackman_window)(points);
+    return give_as_asked(call, tu_tensor_rows(window, (tu_range){0, length}));
 }
 
 typedef struct {

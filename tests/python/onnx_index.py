@@ -87,9 +87,14 @@ def reductions():
     same(operate("ReduceL2", [np.float16([300, 400])]), np.float16([500]))
     same(operate("ReduceL1", [[-2.0, 3]], opset=18, noop_with_empty_axes=1), [2.0, 3])
     same(operate("ReduceSumSquare", [-3.0]), 9.0)
+
+
+def determinants():
     matrices = rng.standard_normal((3, 7, 7))
     tu.assert_close(operate("Det", [matrices]), np.linalg.det(matrices), 1e-12)
     tu.assert_close(operate("Det", [np.diag([1e200, 1e-200] * 2)]), 1.0, 1e-12)
+    x = matrices[0, :, :3]
+    check("a", "Det", [np.stack([x[:3], np.arange(9.0).reshape(3, 3), np.ones((3, 3))])])
 
 
 def scattered(x, places, updates, reduction):
@@ -151,7 +156,6 @@ def gradients():
     check("a", "CumProd", [np.array([[2.0, 0, 3, 0, 5], [1, 2, 3, 0, 4]]), 1])
     check("a", "CumSum", [x, 0], exclusive=1, reverse=1)
     check("a", "LogCumSumExp", [x])
-    check("a", "Det", [np.stack([x[:3], np.arange(9.0).reshape(3, 3), np.ones((3, 3))])])
     check("a,c", "Range", [0.5, 3.0, 0.7])
     check("a,c", "Pad", [x, [1, -1, 0, 2], 0.5])
     check("c", "OneHot", [[0, 2], 3, [0.1, 0.9]])

@@ -15,6 +15,9 @@ tu_tensor *tu_softmax(tu_tensor *x, int axis, bool as_logarithm);
 
 tu_tensor *tu_cumsum(tu_tensor *x, int axis);
 
+/* Each element less the one before it, so many times over. For bool, whether they differ. */
+tu_tensor *tu_differences(tu_tensor *x, int axis, int64_t times);
+
 /* Running products of real numbers. Integers give i64, and wrap around. */
 tu_tensor *tu_cumprod(tu_tensor *x, int axis);
 

@@ -8,7 +8,11 @@
 /* f32 draws: from [0, 1), or from the standard normal distribution. */
 tu_tensor *tu_draw_tensor(const tu_random *random, const tu_shape *shape, bool normal);
 
-/* The symmetric Hann window, in f64. */
+/* Symmetric windows, in f64. Hamming's is a level, and a cosine of some height. */
 tu_tensor *tu_hann_window(int64_t length);
+tu_tensor *tu_hamming_window(int64_t length, double level, double height);
+tu_tensor *tu_blackman_window(int64_t length);
+tu_tensor *tu_bartlett_window(int64_t length);
+tu_tensor *tu_kaiser_window(int64_t length, double beta);
 
 #endif

@@ -36,8 +36,9 @@ static bool are_equal(const tu_tensor *x, int64_t i, int64_t k)
 {
     const char *bytes = x->data;
     const size_t size = x->item_size;
-    if (!tu_is_float(x->dtype))
-        return memcmp(bytes + (size_t)i * size, bytes + (size_t)k * size, size) == 0;
+    const bool is_same = memcmp(bytes + (size_t)i * size, bytes + (size_t)k * size, size) == 0;
+    if (is_same || !tu_is_float(x->dtype))
+        return is_same;
     const double a = tu_real_at(x, i);
     const double b = tu_real_at(x, k);
     return a == b || (isnan(a) && isnan(b));
@@ -87,4 +88,37 @@ bool tu_find_distinct(tu_tensor *x, int axis, bool is_sorted, tu_distinct *found
     const tu_tensor *order = matrix ? order_of_columns(matrix) : NULL;
     return order && group_columns(matrix, order, found) &&
            (is_sorted || order_as_they_occur(found));
+}
+
+/* Steps double and then halve, so that a long run costs only its logarithm. */
+static int64_t run_length(const tu_tensor *sorted, int64_t first)
+{
+    int64_t length = 1;
+    while (first + length < sorted->count && are_equal(sorted, first, first + length))
+        length *= 2;
+    for (int64_t step = length / 4; step > 0; step /= 2) {
+        const int64_t at = first + length - step;
+        length -= at >= sorted->count || !are_equal(sorted, first, at) ? step : 0;
+    }
+    return length;
+}
+
+tu_tensor *tu_count_distinct(tu_tensor *x, tu_tensor **counts)
+{
+    const tu_tensor *sorted = x ? tu_sort(tu_tensor_view(x, 0, TU_SHAPE(x->count)), 0) : NULL;
+    if (!sorted)
+        return NULL;
+    int64_t kinds = 0;
+    for (int64_t at = 0; at < x->count; at += run_length(sorted, at))
+        kinds++;
+    tu_tensor *values = tu_tensor_like(x, TU_SHAPE(kinds));
+    if (!values || !(*counts = tu_tensor_new(TU_I64, TU_SHAPE(kinds))))
+        return NULL;
+    int64_t *lengths = (*counts)->data;
+    for (int64_t kind = 0, at = 0; kind < kinds; at += lengths[kind++]) {
+        lengths[kind] = run_length(sorted, at);
+        memcpy((char *)values->data + (size_t)kind * x->item_size,
+               (const char *)sorted->data + (size_t)at * x->item_size, x->item_size);
+    }
+    return values;
 }

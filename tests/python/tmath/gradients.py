@@ -12,10 +12,13 @@ STEP = 1e-6
 
 # Marked functions that give floats: their results must not move when a and b do.
 FLAT = "floor(9 * a) + ceil(9 * b) + round(a, 1) + 9 * a // (b + 2) + zeros_like(a) + ones_like(b)"
-CREATORS = "zeros ones arange linspace eye hanning uniform normal one_hot multi_hot".split()
+CREATORS = """zeros ones arange linspace eye hanning hamming blackman bartlett kaiser fftfreq
+rfftfreq uniform normal one_hot multi_hot""".split()
 DISCRETE = """less less_equal greater greater_equal equal not_equal bitwise_and bitwise_or
 bitwise_xor invert logical_and logical_or logical_not isnan isinf isfinite assert any all argmin
-argmax argsort argtopk shape len size ndim argwhere str""".split()
+argmax argsort argtopk shape len size ndim argwhere str nanargmin nanargmax searchsorted""".split()
+REFUSING = "otsu qr".split()
+ON_LAPACK = "solve lstsq inv det slogdet cholesky eigh eigvalsh svd".split()
 CONSTANT = "floor ceil round floor_divide zeros_like ones_like stop_gradient".split()
 
 
@@ -58,12 +61,18 @@ def check(text, is_complex=False, shapes=((3, 4), (3, 4))):
     return True
 
 
+def samples_on_lapack():
+    for signature, _, sample in functions():
+        if signature.split("(")[0] in ON_LAPACK:
+            assert check(sample) and check(sample, is_complex=True)
+
+
 def every_function():
     complex_ones = set()
     for signature, _, sample in functions():
         name = signature.split("(")[0]
-        assert bool(sample) != (name in CREATORS + DISCRETE + CONSTANT), name
-        if sample:
+        assert bool(sample) != (name in CREATORS + DISCRETE + CONSTANT + REFUSING), name
+        if sample and name not in ON_LAPACK:
             check(sample)
             complex_ones |= {name} if check(sample, is_complex=True) else set()
     assert complex_ones >= set("abs sign power matmul prod std take pad cumsum tanh".split())

@@ -92,6 +92,14 @@ def huge_reductions():
     ], 2e-7)
 
 
+def huge_statistics():
+    x = huge_volume()
+    check_on_pipe(x, [
+        "percentile(x, [1, 99.8])", "median(x, 0)[4]", "nanmean(x, 0)[4]", "histogram(x, 9)[0]",
+        "interp(x, [0, 4000], [1, 0])[2, 3]", "diff(x)[2, 3]",
+    ], 2e-7)
+
+
 def huge_programs():
     check_on_pipe(huge_volume(), [
         "((x - mean(x)) / std(x))[2, 12]", "y = x * 2; x = y - max(y, 0); x[1, 1]",
@@ -109,6 +117,8 @@ def huge_memory():
         assert peak_memory(command) < 100 << 20, text
     for text in "x - mean(x)", "argmax(x, 1)", "mean(x, 0)":
         assert peak_memory(f"TMPDIR=/nowhere tmath '{text}' x.npy >/dev/null") < 130 << 20, text
+    for text in "percentile(x, [1, 99])", "x > otsu(x)", "histogram(x)[0]":
+        assert peak_memory(f"TMPDIR=/nowhere tmath '{text}' x.npy >/dev/null") < 100 << 20, text
     assert peak_memory("cat x.npy | tmath 'm = max(x)' >/dev/null") < 100 << 20
     message = shell("cat x.npy | TMPDIR=/nowhere tmath 'x - mean(x)' 2>&1 >/dev/null || true")
     assert b"/nowhere" in message and b"TMPDIR" in message
