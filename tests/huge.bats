@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# Files above 4 GiB. They need 9 GiB each of disk and of memory, so they run only with TU_HUGE=1.
+# Files of 4 GiB and more. They need 9 GiB each of disk and of memory, so they run only with
+# TU_HUGE=1.
 
 load helpers
 
@@ -9,7 +10,7 @@ check_if_asked() {
 }
 
 teardown() {
-    rm -f "$BATS_TEST_TMPDIR"/*.np[yz]
+    rm -rf "${BATS_TEST_TMPDIR:?}"/*
 }
 
 @test "huge: .npy both ways with NumPy, from a file and a pipe" {
@@ -22,4 +23,8 @@ teardown() {
 
 @test "huge: compressed .npz" {
     check_if_asked compressed_npz
+}
+
+@test "huge: a volume goes through each format and stage in 256 MiB" {
+    check_if_asked volume
 }

@@ -1,10 +1,14 @@
-"""Files above 4 GiB, both ways with NumPy."""
+"""Files of 4 GiB and more, both ways with their formats' own libraries."""
 
 import os
 import subprocess
 import zipfile
 
+import h5py
+import nibabel
 import numpy as np
+import tifffile
+import zarr
 
 import process
 import tu
@@ -67,3 +71,46 @@ def stored_npz():
 
 def compressed_npz():
     npz(np.savez_compressed)
+
+
+SHAPE = 2, 512, 2, 1024, 1024
+LAST = 1, 511, 1
+STAGE_MEMORY = 256 << 20
+
+
+def plane(t, d, c):
+    rows = np.arange(1024, dtype="u2") // 64 * 3 + (t * 2000 + d * 3 + c * 5)
+    return np.repeat(rows[:, None], 1024, 1) + np.arange(1024, dtype="u2") // 256
+
+
+def stays_small(script):
+    peak = process.peak_memory(script)
+    print(peak >> 20, "MiB:", script, flush=True)
+    assert peak < STAGE_MEMORY
+
+
+def volume():
+    """Each format is read by another stage, and written by the one before."""
+    with tifffile.TiffWriter("in.ome.tif", bigtiff=True) as file:
+        file.write((plane(*at) for at in np.ndindex(SHAPE[:3])), shape=SHAPE, dtype="u2",
+                   metadata={"axes": "TZCYX", "PhysicalSizeX": .5, "PhysicalSizeY": .5})
+    last = plane(*LAST)
+    stays_small("tcast i16 in.ome.tif -o a.zarr --format zarr2 && rm in.ome.tif")
+    assert np.array_equal(zarr.open("a.zarr")[LAST], last)
+    stays_small("tpool max --window 1,3,3 --stride 1 --pad same a.zarr -o b.h5")
+    with h5py.File("b.h5") as file:
+        assert file["x"][LAST][62, 255] == last[63, 256]
+    stays_small("tconv -w [[[0]],[[1]],[[0]]] --pad same a.zarr | tcast u16 -o c.nii")
+    assert np.array_equal(nibabel.load("c.nii").dataobj[:, :, 511, 1, 1].T, last)
+    stays_small("tinfo b.h5 c.nii >/dev/null")
+    stays_small("tbatch c.nii -o d.tif && rm c.nii")
+    assert np.array_equal(tifffile.memmap("d.tif", mode="r")[LAST], last)
+    stays_small("tmath 'x[:, 500:, :, ::2]' d.tif -o crop.npy")
+    assert np.array_equal(np.load("crop.npy", mmap_mode="r")[1, -1, 1], last[::2])
+    for axis in 0, 1, 4:
+        stays_small(f"tbatch d.tif | tmath 'max(x, {axis})' | tmath 'x[-1, -1]' -o top.npy")
+        want = last.max(1) if axis == 4 else last
+        assert np.array_equal(np.load("top.npy").reshape(-1, *want.shape)[-1], want)
+    stays_small("tbatch --concat 1 d.tif d.tif | tmath 'x[:, 512:]' --format raw | "
+                "tread --raw u16:2,512,2,1024,1024 | tmath 'mean(x, (0, 1))' -o mean.npy")
+    assert np.array_equal(np.load("mean.npy")[1], plane(0, 0, 1) + 1000 + 511 * 1.5)
