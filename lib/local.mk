@@ -83,6 +83,8 @@ library_sources = \
 	lib/core/space.c \
 	lib/core/space.h \
 	lib/core/space_changes.c \
+	lib/core/sparse_fields.c \
+	lib/core/sparse_fields.h \
 	lib/core/special.c \
 	lib/core/special.h \
 	lib/core/spool.c \
@@ -336,6 +338,7 @@ library_sources = \
 	lib/expr/builtin_shape.c \
 	lib/expr/builtin_signal.c \
 	lib/expr/builtin_statistics.c \
+	lib/expr/builtin_sparse.c \
 	lib/expr/builtin_text.c \
 	lib/expr/builtins.h \
 	lib/expr/evaluate.c \
@@ -1082,6 +1085,14 @@ library_sources = \
 	lib/op/resample/regions.h \
 	lib/op/resample/resize.c \
 	lib/op/resample/resize.h \
+	lib/op/sparse/batching.c \
+	lib/op/sparse/batching.h \
+	lib/op/sparse/encode.c \
+	lib/op/sparse/encode.h \
+	lib/op/sparse/product.c \
+	lib/op/sparse/product.h \
+	lib/op/sparse/sparse.c \
+	lib/op/sparse/sparse.h \
 	lib/op/spatial.c \
 	lib/op/spatial.h \
 	lib/op/tile/cut.c \

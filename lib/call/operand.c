@@ -6,6 +6,7 @@
 
 #include "call/axis_fields.h"
 #include "call/stage.h"
+#include "core/sparse_fields.h"
 #include "format/metadata.h"
 #include "format/reader.h"
 
@@ -117,6 +118,8 @@ bool tu_operand_load(tu_operand *operand)
         return true;
     const tu_record *record = tu_read_record(operand->text);
     const tu_field *field = record ? tu_record_main(record) : NULL;
+    if (record && !field && tu_first_sparse(record))
+        return tu_fail_in("%s (which -p FILE takes whole)", operand->text);
     if (record && !field)
         return tu_fail("%s has no main field; give it as -p %s, and name a field as @NAME",
                        operand->text, operand->text);
@@ -146,6 +149,19 @@ tu_tensor *tu_call_param(const tu_call *call, const char *name)
     return tensor;
 }
 
+const tu_record *tu_sparse_holder(const tu_call *call, const tu_record *record, const char *name)
+{
+    if (record && (tu_record_get(record, name) || tu_has_sparse(record, name)))
+        return tu_record_get(record, name) ? NULL : record;
+    for (const tu_stage *stage = call->stage; stage; stage = stage->outer) {
+        if (tu_record_get(stage->params, name))
+            return NULL;
+        if (tu_has_sparse(stage->params, name))
+            return stage->params;
+    }
+    return NULL;
+}
+
 bool tu_operand_get(const tu_call *call, const tu_record *record, const tu_operand *operand,
                     tu_tensor **tensor)
 {
@@ -154,6 +170,8 @@ bool tu_operand_get(const tu_call *call, const tu_record *record, const tu_opera
         return true;
     const char *name = operand->text + 1;
     *tensor = record ? tu_record_get(record, name) : NULL;
+    if (!*tensor && tu_sparse_holder(call, record, name))
+        return tu_refuse_sparse(name);
     if (!*tensor)
         *tensor = tu_call_param(call, name);
     return *tensor || tu_fail("@%s is neither a field nor a parameter (-p %s=FILE)", name, name);

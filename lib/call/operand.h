@@ -34,4 +34,8 @@ const char *tu_param_source(const char *text);
 /* Fills the stage's parameters from its -p options. A bare file is named by its stem. */
 bool tu_load_params(tu_stage *stage);
 
+/* The record, which may be NULL, or the parameters in which the name is that of a sparse tensor
+ * (core/sparse_fields.h). NULL if it is a dense one's, or unknown. */
+const tu_record *tu_sparse_holder(const tu_call *call, const tu_record *record, const char *name);
+
 #endif

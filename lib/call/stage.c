@@ -9,6 +9,7 @@
 #include "core/cpu.h"
 #include "core/hash.h"
 #include "core/space.h"
+#include "core/sparse_fields.h"
 #include "core/threads.h"
 #include "io/unicode.h"
 
@@ -117,7 +118,8 @@ tu_failure_mark tu_stage_failure_mark(const tu_stage *stage)
 bool tu_call_fields(const tu_call *call, const tu_record *record, tu_words *names)
 {
     if (call->stage->common.fields.count > 0)
-        return tu_record_select_data(record, &call->stage->common.fields, names);
+        return tu_record_select_data(record, &call->stage->common.fields, names) &&
+               tu_check_dense_choice(record, &call->stage->common.fields, names);
     const tu_field *field = tu_record_main(record);
     *names = (tu_words){field ? tu_alloc(1, sizeof(char *)) : NULL, 1};
     if (names->items)

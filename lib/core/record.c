@@ -7,6 +7,7 @@
 
 #include "core/element.h"
 #include "core/hash.h"
+#include "core/sparse_fields.h"
 
 enum { LEAST_INDEXED = 1024 };
 
@@ -161,6 +162,8 @@ static const char *list_fields(const tu_record *record)
 
 static bool fail_for_lack_of(const tu_record *record, const char *name)
 {
+    if (tu_has_sparse(record, name))
+        return tu_refuse_sparse(name);
     return tu_fail("no field '%s'; the record has %s", name, list_fields(record));
 }
 
@@ -263,11 +266,16 @@ static size_t count_fields(const tu_record *record, bool (*test)(const tu_field 
 tu_field *tu_record_main(const tu_record *record)
 {
     tu_field *field = tu_record_field(record, "x");
+    if (!field && tu_has_sparse(record, "x") && !tu_refuse_sparse("x"))
+        return NULL;
     if (!field)
         field = tu_record_field(record, "image");
     if (field || count_fields(record, may_be_main, &field) == 1 ||
         (tu_record_get(record, "layout") && count_fields(record, may_be_described, &field) == 1))
         return field;
+    const char *sparse = tu_first_sparse(record);
+    if (sparse && !tu_refuse_sparse(sparse))
+        return tu_fail_in_null("no main field among %s", list_fields(record));
     return tu_fail_null("no main field: the record has %s; choose one with -f NAME",
                         list_fields(record));
 }
@@ -276,6 +284,9 @@ tu_tensor *tu_record_result(const tu_record *record)
 {
     tu_field *field = NULL;
     const size_t results = count_fields(record, is_result, &field);
+    const char *sparse = results > 1 ? tu_sparse_owner(record, field->name) : NULL;
+    if (sparse && !tu_refuse_sparse(sparse))
+        return NULL;
     if (results > 1)
         return tu_fail_null("there are %zu results among %s, and room for one; write .npz, or "
                             "choose one with tfield --get NAME",

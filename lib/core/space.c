@@ -5,6 +5,7 @@
 
 #include "core/deferred.h"
 #include "core/element.h"
+#include "core/sparse_fields.h"
 
 static const struct {
     const char *spelling;
@@ -106,7 +107,8 @@ static const tu_field *first_of_rank(const tu_record *record, int rank)
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         if (field->tensor->shape.rank == rank && field->tensor->dtype != TU_TEXT &&
-            tu_choice_index(TU_SPACE_FIELDS, field->name) < 0)
+            tu_choice_index(TU_SPACE_FIELDS, field->name) < 0 &&
+            !tu_sparse_owner(record, field->name))
             return field;
     }
     return NULL;

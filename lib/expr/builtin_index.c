@@ -77,56 +77,42 @@ tu_value *tu_call_stitch(const tu_arguments *call)
     return tu_value_of(tu_stitch(indices.items, parts.items, parts.count));
 }
 
-typedef struct {
-    tu_tensor *x;
-    int64_t length;
-    const int64_t *ignored; /* NULL, or it points to the next member. */
-    int64_t ignored_class;
-} encoding;
-
-/* The encodings start with x and n, and end with ignore. */
-static bool read_encoding(const tu_arguments *call, encoding *given)
+/* The encodings start with x and n, and end with ignore and sparse. */
+static bool read_encoding(const tu_arguments *call, tu_encoding_call *given)
 {
     const size_t last = call->syntax->children.count - 1;
-    given->ignored = tu_argument_is_none(call, last) ? NULL : &given->ignored_class;
+    *given = (tu_encoding_call){0};
+    given->ignored = tu_argument_is_none(call, last - 1) ? NULL : &given->ignored_class;
     return length_argument(call, 1, &given->length) &&
-           (!given->ignored || tu_argument_integer(call, last, &given->ignored_class)) &&
-           (given->x = tu_argument_tensor(call, 0));
+           (!given->ignored || tu_argument_integer(call, last - 1, &given->ignored_class)) &&
+           tu_argument_integer(call, last, &given->gives_sparse) &&
+           (call->values[0]->sparse || (given->x = tu_argument_tensor(call, 0)));
 }
 
-static tu_tensor *positions_of(const encoding *given)
+tu_tensor *tu_bincount_weights(tu_term *weights)
 {
-    return tu_positions(given->x, given->length, TU_NEGATIVE_FAILS, given->ignored);
-}
-
-tu_value *tu_call_one_hot(const tu_arguments *call)
-{
-    encoding given;
-    return read_encoding(call, &given) ? tu_value_of(tu_one_hot(positions_of(&given), given.length))
-                                       : NULL;
-}
-
-tu_value *tu_call_multi_hot(const tu_arguments *call)
-{
-    encoding given;
-    if (!read_encoding(call, &given))
-        return NULL;
-    tu_tensor *counts = tu_count_indices(given.x, given.length, given.ignored);
-    return tu_value_of_term(tu_term_cast(TU_NOTATION("minimum(a, 1)", tu_term_of(counts)), TU_F32));
-}
-
-tu_value *tu_call_bincount(const tu_arguments *call)
-{
-    encoding given;
-    if (!read_encoding(call, &given))
-        return NULL;
-    if (tu_argument_is_none(call, 2))
-        return tu_value_of(tu_count_indices(given.x, given.length, given.ignored));
-    tu_term *weights = tu_argument_term(call, 2);
-    tu_tensor *positions = weights ? positions_of(&given) : NULL;
-    if (!positions)
+    if (!weights)
         return NULL;
     const tu_dtype real = weights->dtype == TU_F64 && !weights->is_weak ? TU_F64 : TU_F32;
-    const tu_dtype dtype = tu_is_inexact(weights->dtype) ? real : TU_I64;
-    return tu_value_of(tu_bincount(positions, tu_term_value_as(weights, dtype), given.length));
+    return tu_term_value_as(weights, tu_is_inexact(weights->dtype) ? real : TU_I64);
+}
+
+tu_value *tu_call_encode(const tu_arguments *call)
+{
+    tu_encoding_call given;
+    if (!read_encoding(call, &given))
+        return NULL;
+    if (!given.x || given.gives_sparse)
+        return tu_encode_sparsely(call, &given);
+    if (call->variant == TU_MULTI_HOT) {
+        tu_term *counts = tu_term_of(tu_count_indices(given.x, given.length, given.ignored));
+        return tu_value_of_term(tu_term_cast(TU_NOTATION("minimum(a, 1)", counts), TU_F32));
+    }
+    if (call->variant == TU_BINCOUNT && tu_argument_is_none(call, 2))
+        return tu_value_of(tu_count_indices(given.x, given.length, given.ignored));
+    tu_tensor *positions = tu_positions(given.x, given.length, TU_NEGATIVE_FAILS, given.ignored);
+    if (!positions || call->variant == TU_ONE_HOT)
+        return tu_value_of(tu_one_hot(positions, given.length));
+    return tu_value_of(
+        tu_bincount(positions, tu_bincount_weights(tu_argument_term(call, 2)), given.length));
 }

@@ -139,6 +139,8 @@ tu_value *tu_call_topk(const tu_arguments *call)
 
 tu_value *tu_call_matmul(const tu_arguments *call)
 {
+    if (call->values[0]->sparse)
+        return tu_call_sparse_matmul(call);
     tu_term *const factors[] = {tu_value_term(call->values[0]), tu_value_term(call->values[1])};
     if (!factors[0] || !factors[1])
         return NULL;

@@ -6,7 +6,8 @@
 
 tu_value *tu_call_measure(const tu_arguments *call)
 {
-    const tu_shape *shape = tu_value_shape(call->values[0]);
+    const tu_sparse *sparse = call->values[0]->sparse;
+    const tu_shape *shape = sparse ? &sparse->shape : tu_value_shape(call->values[0]);
     int64_t count = 0;
     if (!shape)
         return NULL;

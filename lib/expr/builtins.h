@@ -34,8 +34,22 @@ tu_builtin tu_call_resize, tu_call_grid_sample;
 
 /* builtin_index.c */
 tu_builtin tu_call_take, tu_call_take_along_axis, tu_call_argwhere, tu_call_gather_nd,
-    tu_call_scatter_nd, tu_call_segment_sum, tu_call_stitch, tu_call_one_hot, tu_call_multi_hot,
-    tu_call_bincount;
+    tu_call_scatter_nd, tu_call_segment_sum, tu_call_stitch, tu_call_encode;
+
+/* What the encodings share: their variants, their arguments, and the type of weights. */
+enum { TU_ONE_HOT, TU_MULTI_HOT, TU_BINCOUNT };
+typedef struct {
+    tu_tensor *x; /* NULL if it is sparse. */
+    int64_t length;
+    const int64_t *ignored; /* NULL, or it points to the next member. */
+    int64_t ignored_class;
+    int64_t gives_sparse;
+} tu_encoding_call;
+tu_tensor *tu_bincount_weights(tu_term *weights);
+
+/* builtin_sparse.c. The last two are for calls with a sparse first argument, or result. */
+tu_builtin tu_call_sparse, tu_call_dense, tu_call_sparse_matmul;
+tu_value *tu_encode_sparsely(const tu_arguments *call, const tu_encoding_call *given);
 
 /* builtin_statistics.c. The first two take TU_SKIPS_NAN, and the second also this: */
 enum { TU_IN_PERCENT = 1 };

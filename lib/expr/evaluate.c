@@ -14,6 +14,14 @@ static tu_value *look_up(const tu_evaluation *run, const tu_syntax *node)
     const tu_expr_env *env = run->env;
     const char *name = node->name;
     tu_tensor *assigned = tu_record_get(run->assigned, name);
+    const tu_sparse *sparse = NULL;
+    if (!env->assign && tu_has_sparse(run->assigned, name))
+        return tu_value_of_sparse(tu_record_sparse(run->assigned, name));
+    if (env->get_sparse && (env->assign || !assigned) &&
+        !env->get_sparse(env->context, name, &sparse))
+        return NULL;
+    if (sparse)
+        return tu_value_of_sparse(sparse);
     tu_tensor *found = assigned && !env->assign ? assigned : env->lookup(env->context, name);
     if (!found && node->tensor)
         return tu_value_of_term(tu_term_weak(node->tensor));
@@ -33,7 +41,14 @@ static tu_value *assign(const tu_evaluation *run, const tu_syntax *node, tu_valu
 {
     const tu_expr_env *env = run->env;
     const char *name = node->name ? node->name : "x";
+    if (value->sparse && (env->set_sparse || !env->assign))
+        return (env->assign ? env->set_sparse(env->context, name, value->sparse)
+                            : tu_record_set_sparse(run->assigned, name, value->sparse))
+                   ? value
+                   : NULL;
     tu_tensor *tensor = tu_value_tensor(value);
+    if (!tu_remove_sparse(run->assigned, name))
+        return NULL;
     if (tu_is_read_once(tensor) && tu_syntax_uses(run->statements, node, name) > 1)
         tensor = value->term->tensor = tu_as_stored(tu_seekable(tensor));
     if (!tensor)
@@ -195,6 +210,8 @@ static tu_value *combine(const tu_evaluation *run, const tu_syntax *node, tu_val
 static tu_value *value_of(const tu_evaluation *run, const tu_syntax *node, tu_value *operands)
 {
     tu_value *value = combine(run, node, operands);
+    if (value && value->sparse)
+        return value;
     if (value && run->env->timing)
         tu_follow_time(run->env, node, operands, value);
     if (value && run->env->get_space && !tu_follow_space(run->env, node, operands, value))

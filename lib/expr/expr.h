@@ -7,6 +7,7 @@
 #include "core/section.h"
 #include "core/sound.h"
 #include "core/space.h"
+#include "op/sparse/sparse.h"
 
 typedef struct tu_expr tu_expr;
 
@@ -32,6 +33,11 @@ typedef struct {
     /* If not NULL, they give a name's space, and take that of an assignment, which may be NULL. */
     bool (*get_space)(void *context, const char *name, tu_space *space);
     bool (*set_space)(void *context, const char *name, const tu_space *space);
+
+    /* If not NULL, they give the sparse tensor of a name, or NULL if it has none; and take an
+     * assignment of one, in place of `assign`. */
+    bool (*get_sparse)(void *context, const char *name, const tu_sparse **value);
+    bool (*set_sparse)(void *context, const char *name, const tu_sparse *value);
 } tu_expr_env;
 
 /* A program that the scope owns. A mistake is a usage error that points at its place. */

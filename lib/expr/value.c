@@ -17,6 +17,14 @@ tu_value *tu_value_of(tu_tensor *tensor)
     return tu_value_of_term(tu_term_of(tensor));
 }
 
+tu_value *tu_value_of_sparse(const tu_sparse *sparse)
+{
+    tu_value *value = sparse ? tu_alloc(1, sizeof *value) : NULL;
+    if (value)
+        *value = (tu_value){TU_VALUE_SPARSE, .sparse = sparse};
+    return value;
+}
+
 tu_value *tu_value_of_view(const tu_view *view)
 {
     tu_value *value = tu_alloc(1, sizeof *value);
@@ -65,6 +73,11 @@ tu_term *tu_value_term(tu_value *value)
 {
     if (!value || value->term)
         return value ? value->term : NULL;
+    if (value->sparse) {
+        const char *name = value->sparse->name;
+        return tu_fail_null("%s is sparse, and a dense tensor is needed; write dense(%s)",
+                            name ? name : "the value", name ? name : "...");
+    }
     if (value->kind != TU_VALUE_VIEW && value->kind != TU_VALUE_LIST)
         return tu_fail_null("%s is not a tensor", value->kind == TU_VALUE_NONE ? "None" : "'...'");
     if (value->tuple == TU_SEVERAL_RESULTS)

@@ -7,6 +7,7 @@
 #include "core/space.h"
 #include "op/array/term.h"
 #include "op/array/view.h"
+#include "op/sparse/sparse.h"
 
 typedef enum {
     TU_VALUE_TERM,
@@ -15,6 +16,7 @@ typedef enum {
     TU_VALUE_SLICE,
     TU_VALUE_NONE,
     TU_VALUE_ELLIPSIS,
+    TU_VALUE_SPARSE, /* Asking for its term or its shape fails, and names dense(). */
 } tu_value_kind;
 
 /* Whether Python would have a tuple here. */
@@ -35,10 +37,12 @@ typedef struct tu_value {
     tu_tuple_kind tuple;
     tu_timing timing;
     const tu_space *space; /* NULL if it has none. */
+    const tu_sparse *sparse;
 } tu_value;
 
 tu_value *tu_value_of_term(tu_term *term);
 tu_value *tu_value_of(tu_tensor *tensor);
+tu_value *tu_value_of_sparse(const tu_sparse *sparse);
 tu_value *tu_value_of_view(const tu_view *view);
 
 /* A function's results; NULL if one of them is. */

@@ -9,6 +9,7 @@
 #include "op/batch_stored.h"
 #include "op/box/fields.h"
 #include "op/cast.h"
+#include "op/sparse/batching.h"
 #include "sink/blanks.h"
 
 /* A sound file gives f32 or f64 by its depth, and both on one scale. */
@@ -32,6 +33,9 @@ bool tu_batch_check_type(const tu_record *model, const tu_record *record, const 
 static bool check_field(const tu_record *record, const tu_record *other, const tu_field *model,
                         bool pads)
 {
+    const char *sparse = tu_sparse_owner(record, model->name);
+    if (sparse)
+        return !tu_is_sparse_lead(model->name) || tu_sparse_check_alike(record, other, sparse);
     const tu_tensor *first = model->tensor;
     const tu_tensor *tensor = tu_record_get(other, model->name);
     if (!tu_batch_check_type(record, other, model->name, "stack"))
@@ -216,10 +220,27 @@ static tu_tensor *list_shapes(const column *field, tu_record *const *records)
     return shapes;
 }
 
+static bool stack_sparse(tu_record *batch, const char *name, tu_record *const *records,
+                         int64_t count, tu_dict *ragged)
+{
+    tu_tensor *shapes = NULL;
+    bool is_ragged = false;
+    if (!tu_record_set_sparse(batch, name,
+                              tu_sparse_stack(records, count, name, &shapes, &is_ragged)))
+        return false;
+    if (!ragged || (!is_ragged && !tu_dict_find(ragged, name, strlen(name))))
+        return true;
+    return tu_dict_put(ragged, name, strlen(name), 1) &&
+           tu_record_add(batch, tu_sprintf(TU_SHAPE_FIELD, name), shapes);
+}
+
 static bool stack_field(tu_record *batch, const char *name, tu_record *const *records,
                         int64_t count, tu_dict *ragged)
 {
     TU_SCOPE;
+    const char *sparse = tu_sparse_owner(records[0], name);
+    if (sparse)
+        return !tu_is_sparse_lead(name) || stack_sparse(batch, sparse, records, count, ragged);
     column field = {.tensors = tu_alloc((size_t)count, sizeof(tu_tensor *)), .count = count};
     if (!field.tensors)
         return false;

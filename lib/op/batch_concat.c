@@ -11,6 +11,7 @@
 #include "op/batch_space.h"
 #include "op/batch_stored.h"
 #include "op/box/fields.h"
+#include "op/sparse/batching.h"
 #include "sink/blanks.h"
 
 enum { NOT_JOINED = -1 };
@@ -41,9 +42,20 @@ static bool is_wanted(const plan *self, const tu_field *field)
     return !self->joins_boxes || strcmp(field->name, "label") != 0;
 }
 
+/* Each part of a sparse tensor has the shape of the whole. A faulty one is refused later. */
+static tu_shape shape_of(const plan *self, const tu_field *field)
+{
+    const char *owner = tu_sparse_owner(self->record, field->name);
+    const char *lengths = owner ? tu_sparse_part_name(owner, TU_SPARSE_SHAPE) : NULL;
+    tu_shape shape;
+    return lengths && tu_sparse_shape(tu_record_get(self->record, lengths), &shape)
+               ? shape
+               : field->tensor->shape;
+}
+
 static int axis_of(const plan *self, const tu_field *field)
 {
-    const int rank = field->tensor->shape.rank;
+    const int rank = shape_of(self, field).rank;
     const int64_t axis = self->how->axis;
     /* A batch's rates describe its sounds, and have no time. */
     if (axis < -rank || axis >= rank || (axis != 0 && field == tu_rate_field(self->record)))
@@ -80,7 +92,7 @@ static bool plan_boxes(plan *self)
 static bool make_plan(const tu_concat *how, const tu_record *record, plan *self)
 {
     *self = (plan){how, record, .rows = -1};
-    if (!tu_record_select(record, how->fields, &self->chosen) || !plan_boxes(self))
+    if (!tu_select_with_sparse(record, how->fields, &self->chosen) || !plan_boxes(self))
         return false;
     size_t joined = 0;
     const tu_field *rate = tu_rate_field(record);
@@ -88,13 +100,19 @@ static bool make_plan(const tu_concat *how, const tu_record *record, plan *self)
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
         const bool is_joined = axis_of(self, field) != NOT_JOINED;
+        const tu_shape shape = shape_of(self, field);
+        const char *sparse = is_joined ? NULL : tu_sparse_owner(record, field->name);
+        if (sparse)
+            return tu_fail("the sparse %s of shape %s must be joined too, so it needs the axis, "
+                           "and a place in any -f; tfield --drop leaves it out",
+                           sparse, TU_SHAPE_TEXT(&shape));
         if (!is_joined && tu_words_have(&self->chosen, field->name))
             return tu_fail("%s of shape %s has no axis %" PRId64, field->name,
                            TU_SHAPE_TEXT(&field->tensor->shape), how->axis);
         if (!is_joined)
             continue;
-        has_rows &= joined++ == 0 || self->rows == field->tensor->shape.dim[0];
-        self->rows = field->tensor->shape.dim[0];
+        has_rows &= joined++ == 0 || self->rows == shape.dim[0];
+        self->rows = shape.dim[0];
     }
     if (self->joins_boxes || !has_rows)
         self->rows = self->joins_boxes ? tu_count_own_boxes(record) : -1;
@@ -137,6 +155,10 @@ static bool check_shape(const char *name, const tu_tensor *model, const tu_tenso
 
 static bool check_field(const plan *first, const tu_field *model, const tu_record *record)
 {
+    const char *sparse = tu_sparse_owner(first->record, model->name);
+    if (sparse)
+        return !tu_is_sparse_lead(model->name) ||
+               tu_sparse_check_alike(first->record, record, sparse);
     const tu_tensor *tensor = tu_record_get(record, model->name);
     const int axis = axis_of(first, model);
     if (is_empty_list(model->tensor, axis) || is_empty_list(tensor, axis))
@@ -285,8 +307,13 @@ static bool add_fields(const joining *all, const plan *owner, tu_record *joined)
 {
     for (size_t i = 0; i < owner->record->fields.count; i++) {
         const tu_field *field = &owner->record->fields.items[i];
-        if (!tu_record_get(joined, field->name) &&
-            !tu_record_add(joined, field->name, join_field(all, owner, field)))
+        if (tu_record_get(joined, field->name))
+            continue;
+        const char *sparse = tu_sparse_owner(owner->record, field->name);
+        if (sparse ? !tu_record_set_sparse(
+                         joined, sparse,
+                         tu_sparse_concat(all->records, all->count, sparse, axis_of(owner, field)))
+                   : !tu_record_add(joined, field->name, join_field(all, owner, field)))
             return false;
     }
     return true;

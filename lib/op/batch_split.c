@@ -7,11 +7,14 @@
 #include "core/sample_fields.h"
 #include "op/batch.h"
 #include "op/batch_stored.h"
+#include "op/sparse/batching.h"
 #include "sink/blanks.h"
 
 typedef struct tu_split_field {
     enum { GIVES_ROWS, GIVES_ALL, GIVES_NOTHING } role;
     const tu_tensor *shapes; /* Of its rows before they were padded, or NULL. */
+    const tu_sparse *sparse; /* For the values of one, which stand for all its parts. */
+    bool is_sparse_part;
     tu_tensor *source;
     tu_tensor *block; /* The small rows of a stored source that were last read, */
     int64_t first;    /* from this one on. */
@@ -26,13 +29,39 @@ static bool is_shared(const tu_record *batch, const tu_field *field, const tu_fi
            ((tu_lists_classes(field->name) && !rows_are_classes) || tu_record_key(batch));
 }
 
-/* The field whose length is the number of rows. */
-static const tu_field *find_leader(const tu_record *batch, const tu_words *leaders)
+static bool read_sparse_fields(tu_batch_split *split)
 {
+    for (size_t i = 0; i < split->batch->fields.count; i++) {
+        const char *name = split->batch->fields.items[i].name;
+        const char *owner = tu_sparse_owner(split->batch, name);
+        if (owner && !tu_is_sparse_lead(name))
+            split->fields[i] = (split_field){.role = GIVES_NOTHING, .is_sparse_part = true};
+        else if (owner && !(split->fields[i].sparse = tu_record_sparse(split->batch, owner)))
+            return false;
+    }
+    return true;
+}
+
+static const tu_shape *shape_of(const tu_batch_split *split, const tu_field *field)
+{
+    const tu_sparse *sparse = split->fields[field - split->batch->fields.items].sparse;
+    return sparse ? &sparse->shape : &field->tensor->shape;
+}
+
+static const char *name_of(const tu_batch_split *split, const tu_field *field)
+{
+    const tu_sparse *sparse = split->fields[field - split->batch->fields.items].sparse;
+    return sparse ? sparse->name : field->name;
+}
+
+/* The field whose length is the number of rows. */
+static const tu_field *find_leader(const tu_batch_split *split, const tu_words *leaders)
+{
+    const tu_record *batch = split->batch;
     const tu_field *leader = NULL;
     for (size_t i = 0; i < batch->fields.count; i++) {
         const tu_field *field = &batch->fields.items[i];
-        if (field->tensor->shape.rank > 0 &&
+        if (shape_of(split, field)->rank > 0 && !split->fields[i].is_sparse_part &&
             (leaders->count == 0 || tu_words_have(leaders, field->name)) &&
             (!leader || (tu_describes_sample(leader) && !tu_describes_sample(field))))
             leader = field;
@@ -43,9 +72,9 @@ static const tu_field *find_leader(const tu_record *batch, const tu_words *leade
 static bool find_shapes(const tu_batch_split *split, size_t index)
 {
     const tu_field *fields = split->batch->fields.items;
-    const char *name = tu_sprintf(TU_SHAPE_FIELD, fields[index].name);
+    const char *name = tu_sprintf(TU_SHAPE_FIELD, name_of(split, &fields[index]));
     const tu_field *shapes = name ? tu_record_field(split->batch, name) : NULL;
-    const tu_shape *wanted = TU_SHAPE(split->rows, fields[index].tensor->shape.rank - 1);
+    const tu_shape *wanted = TU_SHAPE(split->rows, shape_of(split, &fields[index])->rank - 1);
     if (shapes && tu_is_integer(shapes->tensor->dtype) &&
         tu_shape_equal(&shapes->tensor->shape, wanted)) {
         split->fields[index].shapes = tu_settled(shapes->tensor);
@@ -58,14 +87,17 @@ static bool find_shapes(const tu_batch_split *split, size_t index)
 static bool give_roles(tu_batch_split *split, const tu_words *leaders)
 {
     const tu_record *batch = split->batch;
-    const tu_field *leader = find_leader(batch, leaders);
+    split->fields = tu_alloc(batch->fields.count, sizeof(split_field));
+    const tu_field *leader =
+        split->fields && read_sparse_fields(split) ? find_leader(split, leaders) : NULL;
     if (!leader)
         return false;
-    split->rows = leader->tensor->shape.dim[0];
-    split->fields = tu_alloc(batch->fields.count, sizeof(split_field));
-    for (size_t i = 0; split->fields && i < batch->fields.count; i++) {
+    split->rows = shape_of(split, leader)->dim[0];
+    for (size_t i = 0; i < batch->fields.count; i++) {
+        if (split->fields[i].is_sparse_part)
+            continue;
         const tu_field *field = &batch->fields.items[i];
-        const tu_shape *shape = &field->tensor->shape;
+        const tu_shape *shape = shape_of(split, field);
         const bool fits = shape->rank > 0 && shape->dim[0] == split->rows;
         const bool leads = field == leader || tu_words_have(leaders, field->name);
         if (fits && (leads || !is_shared(batch, field, leader))) {
@@ -76,11 +108,11 @@ static bool give_roles(tu_batch_split *split, const tu_words *leaders)
         } else {
             return tu_fail("cannot split %s of shape %s along with %s of shape %s; -f NAME says "
                            "whose rows to take",
-                           field->name, TU_SHAPE_TEXT(shape), leader->name,
-                           TU_SHAPE_TEXT(&leader->tensor->shape));
+                           name_of(split, field), TU_SHAPE_TEXT(shape), name_of(split, leader),
+                           TU_SHAPE_TEXT(shape_of(split, leader)));
         }
     }
-    return split->fields;
+    return true;
 }
 
 static bool has_large_rows(const tu_tensor *tensor)
@@ -96,7 +128,8 @@ static void release_block(void *field)
 static bool open_source(split_field *field, tu_tensor *tensor)
 {
     field->source = tensor;
-    if (field->role == GIVES_NOTHING || !(tu_is_stored(tensor) || tu_is_at_rest(tensor)))
+    if (field->role == GIVES_NOTHING || field->sparse ||
+        !(tu_is_stored(tensor) || tu_is_at_rest(tensor)))
         return true;
     if (field->role == GIVES_ALL)
         field->source = tu_is_at_rest(tensor) ? tu_seekable(tensor) : tu_settled(tensor);
@@ -178,6 +211,14 @@ tu_record *tu_batch_row(const tu_batch_split *split, int64_t row)
         split_field *plan = &split->fields[i];
         if (plan->role == GIVES_NOTHING)
             continue;
+        if (plan->sparse) {
+            const tu_sparse *part = plan->role == GIVES_ALL
+                                        ? plan->sparse
+                                        : tu_sparse_row(plan->sparse, row, plan->shapes);
+            if (!tu_record_set_sparse(record, plan->sparse->name, part))
+                return NULL;
+            continue;
+        }
         tu_tensor *tensor = plan->role == GIVES_ALL ? plan->source : row_of(plan, row);
         if (tu_is_stored(tensor) && (plan->shapes || tu_carried_field(batch, field->name)))
             tensor = tu_settled(tensor);

@@ -4,6 +4,7 @@
 #include "call/axis_fields.h"
 #include "core/detected.h"
 #include "core/shortage.h"
+#include "core/sparse_fields.h"
 #include "format/image/codec.h"
 #include "format/text/table.h"
 #include "io/path_pattern.h"
@@ -56,7 +57,9 @@ static bool choose_result(const tu_pipeline *pipeline, tu_record *record)
     for (size_t i = 0; i < record->fields.count; i++)
         has_result |= record->fields.items[i].is_result;
     tu_words names = {0};
-    if (!has_result && !record->is_bare && !tu_record_select_data(record, patterns, &names))
+    if (!has_result && !record->is_bare &&
+        !(tu_record_select_data(record, patterns, &names) &&
+          tu_check_dense_choice(record, patterns, &names)))
         return false;
     for (size_t i = 0; i < names.count; i++)
         tu_record_field(record, names.items[i])->is_result = true;

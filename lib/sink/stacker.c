@@ -5,6 +5,7 @@
 
 #include "core/deferred.h"
 #include "core/space.h"
+#include "core/sparse_fields.h"
 #include "format/npy/header.h"
 #include "format/registry.h"
 #include "sink/blanks.h"
@@ -171,6 +172,11 @@ bool tu_stacker_add(tu_stacker *stacker, const tu_record *record)
         record = tu_record_bare(result);
     else if (tu_space_is_known(&space))
         record = tu_record_without_space(record);
+    const char *sparse = record ? tu_first_sparse(record) : NULL;
+    if (sparse)
+        return tu_fail("--stack cannot take the sparse %s; tbatch --size N stacks it, and tmath "
+                       "'%s = dense(%s)' makes it dense",
+                       sparse, sparse, sparse);
     if (!record || !(stacker->first ? check_alike(stacker, record) : start(stacker, record)))
         return false;
     for (size_t i = 0; i < stacker->first->fields.count; i++) {

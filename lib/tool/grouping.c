@@ -1,5 +1,6 @@
 #include "tool/grouping.h"
 
+#include "core/sparse_fields.h"
 #include "op/batch.h"
 #include "run/pipeline.h"
 
@@ -57,7 +58,7 @@ static bool fits_batch(tu_grouping *self, const tu_call *call, const tu_record *
         return fits_fold(self, call, model) && (is_first || fits_fold(self, call, record));
     if (self->concat.fields)
         return tu_concat_check(&self->concat, model, record) || tu_fail_in("--concat");
-    return is_first || tu_batch_check(model, record, self->pad);
+    return (is_first && !tu_first_sparse(record)) || tu_batch_check(model, record, self->pad);
 }
 
 static tu_record *make_batch(tu_grouping *self)

@@ -109,10 +109,17 @@ static tu_tensor *look_up(void *context, const char *name)
     return param ? param : tu_record_need(in->record, name);
 }
 
+static bool get_sparse(void *context, const char *name, const tu_sparse **value)
+{
+    const names *in = context;
+    const tu_record *holder = tu_sparse_holder(in->call, in->record, name);
+    return !holder || (*value = tu_record_sparse(holder, name));
+}
+
 bool tu_sieve_test(tu_sieve *sieve, const tu_call *call, tu_record *record, bool *passes)
 {
     TU_SCOPE;
-    tu_expr_env env = {look_up, .context = &(names){call, record}};
+    tu_expr_env env = {look_up, .context = &(names){call, record}, .get_sparse = get_sparse};
     if (sieve->probe && !draw(sieve, call, record, &env))
         return false;
     tu_tensor *value = tu_expr_evaluate(sieve->test, &env);

@@ -3,6 +3,7 @@
 #include "call/draws.h"
 #include "call/options.h"
 #include "core/hash.h"
+#include "core/sparse_fields.h"
 #include "op/batch.h"
 #include "run/pipeline.h"
 #include "tool/grouping.h"
@@ -164,6 +165,8 @@ static bool choose(const tu_call *call, tu_record *record)
     if (self->sharded == 0 && self->grouping.skip > 0 && call->stage->given.count == 1)
         call->stage->skipped = record->from.skipped;
     bool passes = true;
+    if (!tu_settle_sparse(record))
+        return false;
     if (self->sieve && !tu_sieve_test(self->sieve, call, record, &passes))
         return tu_fail_in("--keep") || tu_reject_record(call, record);
     if (!passes || !tu_shard_has(&self->shard, self->sharded++))
@@ -188,7 +191,7 @@ static bool split(const tu_call *call, tu_record *record)
     tbatch *self = call->state;
     tu_batch_split parts;
     tu_words leaders;
-    if (!tu_record_select(record, &call->stage->common.fields, &leaders) ||
+    if (!tu_select_with_sparse(record, &call->stage->common.fields, &leaders) ||
         !tu_batch_plan_split(record, &leaders, &parts))
         return false;
     for (int64_t i = 0; i < parts.rows && self->taken != self->head; i++) {

@@ -4,6 +4,7 @@
 #include "call/stage.h"
 #include "core/element.h"
 #include "core/sound.h"
+#include "core/sparse_fields.h"
 #include "op/cast.h"
 #include "tool/registry.h"
 
@@ -182,7 +183,9 @@ static bool select_floats(const tu_call *call, const tu_record *record, tu_words
         if (tu_is_float(tu_record_get(record, found.items[i])->dtype))
             names->items[names->count++] = found.items[i];
     }
-    return true;
+    /* The zeros of a sparse tensor would not be shifted. */
+    const tcast *self = call->state;
+    return !self->mean.text || tu_check_dense_choice(record, chosen, names);
 }
 
 static bool map(const tu_call *call, tu_record *record)

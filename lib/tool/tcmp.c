@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/space.h"
+#include "core/sparse_fields.h"
 #include "format/reader.h"
 #include "format/text/summary.h"
 #include "op/difference.h"
@@ -154,7 +155,7 @@ static bool compare_records(const pair *at)
     }
     const tu_words *chosen = &at->call->stage->common.fields;
     tu_words names;
-    if (!both || !tu_record_select(both, chosen, &names))
+    if (!both || !tu_select_with_sparse(both, chosen, &names))
         return tu_fail_in("record %" PRId64, at->position);
     for (size_t i = 0; i < (chosen->count > 0 ? names.count : both->fields.count); i++) {
         const char *name = chosen->count > 0 ? names.items[i] : both->fields.items[i].name;

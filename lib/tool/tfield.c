@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "call/axis_fields.h"
+#include "core/sparse_fields.h"
 #include "format/metadata.h"
 #include "op/tile/place.h"
 #include "run/pipeline.h"
@@ -58,7 +59,7 @@ static bool keep(const tu_call *call, step *self, tu_record *record)
     (void)call;
     tu_words names;
     const tu_record *old =
-        tu_record_select(record, &self->names, &names) ? tu_record_move(record) : NULL;
+        tu_select_with_sparse(record, &self->names, &names) ? tu_record_move(record) : NULL;
     for (size_t i = 0; old && i < names.count; i++) {
         if (!tu_record_add(record, names.items[i], tu_record_get(old, names.items[i])))
             return false;
@@ -89,6 +90,16 @@ static bool drop(const tu_call *call, step *self, tu_record *record)
     (void)call;
     for (size_t p = 0; p < self->names.count; p++) {
         const char *pattern = self->names.items[p];
+        const bool is_sparse = tu_has_sparse(record, pattern);
+        tu_words parts;
+        if (!tu_match_sparse(record, pattern, &parts))
+            return false;
+        for (size_t i = 0; i < parts.count; i++) {
+            if (!tu_record_remove(record, parts.items[i]))
+                return false;
+        }
+        if (is_sparse && parts.count > 0)
+            continue;
         const bool is_name = tu_record_get(record, pattern) || !strpbrk(pattern, "*?[");
         if (is_name ? !tu_record_need(record, pattern) || !tu_record_remove(record, pattern)
                     : !drop_matches(record, pattern))
@@ -106,20 +117,37 @@ static const char *new_name(const step *self, const char *name)
     return name;
 }
 
+/* The parts of a sparse tensor follow its name. */
+static const char *new_field_name(const step *self, const tu_record *old, const char *field)
+{
+    const char *owner = tu_sparse_owner(old, field);
+    if (!owner || tu_record_get(old, owner) || tu_words_have(&self->names, field))
+        return new_name(self, field);
+    return tu_sprintf("%s%s", new_name(self, owner), field + strlen(owner));
+}
+
 static bool rename_fields(const tu_call *call, step *self, tu_record *record)
 {
     (void)call;
     for (size_t i = 0; i < self->names.count; i++) {
-        if (!tu_record_need(record, self->names.items[i]))
+        if (!tu_has_sparse(record, self->names.items[i]) &&
+            !tu_record_need(record, self->names.items[i]))
             return false;
     }
     const tu_record *old = tu_record_move(record);
     for (size_t i = 0; old && i < old->fields.count; i++) {
-        const char *name = new_name(self, old->fields.items[i].name);
+        const char *name = new_field_name(self, old, old->fields.items[i].name);
+        if (!name)
+            return false;
         if (tu_record_get(record, name))
             return tu_fail("two fields would be named '%s'; --drop one first", name);
         if (!tu_record_add(record, name, old->fields.items[i].tensor))
             return false;
+    }
+    for (size_t i = 0; i < self->names.count; i++) {
+        const char *name = self->new_names[i];
+        if (tu_record_get(record, name) && tu_has_sparse(record, name))
+            return tu_fail("two tensors would be named '%s'; --drop one first", name);
     }
     return old;
 }
@@ -151,6 +179,9 @@ static bool find_match(step *self, const tu_record *record, int64_t position)
 static bool add_field(const tu_call *call, tu_record *record, const char *name,
                       const tu_record *other, tu_tensor *tensor)
 {
+    const char *owner = tensor == tu_record_get(other, name) ? tu_sparse_owner(other, name) : NULL;
+    if (!(owner ? tu_record_remove(record, owner) : tu_remove_sparse(record, name)))
+        return false;
     if (!tu_follows_space(call))
         return tu_record_set(record, name, tensor);
     const tu_space spaces[] = {tu_record_space(record, tensor), tu_record_space(other, tensor)};
@@ -169,11 +200,14 @@ static bool add_fields(const tu_call *call, tu_record *record)
     const tu_record *other = self->match;
     if (self->name) {
         const tu_field *field = tu_record_main(other);
+        if (!field && tu_first_sparse(other))
+            return tu_fail_in("%s (which --add takes whole without NAME=)", self->path);
         return field ? add_field(call, record, self->name, other, field->tensor)
                      : tu_fail("%s has no main field; without NAME=, --add takes all its fields",
                                self->path);
     }
-    if (tu_is_bare_but_for_space(other) && tu_record_get(record, "x"))
+    if (tu_is_bare_but_for_space(other) &&
+        (tu_record_get(record, "x") || tu_has_sparse(record, "x")))
         return tu_fail("%s is bare, and would replace x; name it, as in --add y=%s", self->path,
                        self->path);
     for (size_t i = 0; i < other->fields.count; i++) {

@@ -5,6 +5,7 @@
 #include "dataset/audit/audit.h"
 #include "format/text/space_summary.h"
 #include "op/census.h"
+#include "op/sparse/sparse.h"
 #include "run/pipeline.h"
 #include "tool/registry.h"
 
@@ -56,7 +57,7 @@ static bool choose_fields(const tu_call *call, const tu_record *record, tu_words
 {
     const tu_words *chosen = &call->stage->common.fields;
     if (chosen->count > 0)
-        return tu_record_select(record, chosen, names);
+        return tu_select_with_sparse(record, chosen, names);
     *names = (tu_words){tu_alloc(record->fields.count, sizeof(char *)), record->fields.count};
     for (size_t i = 0; names->items && i < names->count; i++)
         names->items[i] = record->fields.items[i].name;
@@ -111,6 +112,32 @@ static bool add_field(tu_text *text, const tu_call *call, const tu_field *field,
     return true;
 }
 
+static bool add_sparse(tu_text *text, const tu_sparse *x, int width, bool is_json)
+{
+    if (!x)
+        return false;
+    tu_summary summary = {x->name, x->values->dtype, x->shape};
+    if (summary.dtype != TU_TEXT && !tu_statistics_add(&summary.statistics, 1, x->values))
+        return false;
+    tu_summary_add(text, &summary, width, is_json);
+    tu_text_printf(text,
+                   is_json ? ", \"sparse\": %" PRId64 "}" : "  sparse, of %" PRId64 " stored\n",
+                   x->values->count);
+    return true;
+}
+
+/* The sparse tensor that is shown in place of this field, if all its parts were chosen. */
+static const char *shown_whole(const tu_record *record, const tu_words *names, const char *field)
+{
+    const char *owner = tu_sparse_owner(record, field);
+    for (tu_sparse_part part = 0; owner && part < TU_SPARSE_PARTS; part++) {
+        const char *name = tu_sparse_part_name(owner, part);
+        if (!name || !tu_words_have(names, name) || tu_record_get(record, owner))
+            return NULL;
+    }
+    return owner;
+}
+
 static bool describe(const tu_call *call, tu_record *record)
 {
     const tinfo *self = call->state;
@@ -122,12 +149,16 @@ static bool describe(const tu_call *call, tu_record *record)
         return false;
     add_heading(text, call, record);
     const int width = tu_summary_width(record);
-    for (size_t i = 0; i < names.count; i++) {
-        tu_text_printf(text, "%s", !self->json ? "  " : i > 0 ? ", " : "");
+    for (size_t i = 0, shown = 0; i < names.count; i++) {
+        const char *sparse = self->values ? NULL : shown_whole(record, &names, names.items[i]);
+        if (sparse && !tu_is_sparse_lead(names.items[i]))
+            continue;
+        tu_text_printf(text, "%s", !self->json ? "  " : shown++ > 0 ? ", " : "");
         const tu_field *field = tu_record_field(record, names.items[i]);
         if (!self->json && !self->values && tu_summary_add_space(text, record, field, width))
             tu_text_add(text, "\n", 1);
-        else if (!add_field(text, call, field, width))
+        else if (sparse ? !add_sparse(text, tu_record_sparse(record, sparse), width, self->json)
+                        : !add_field(text, call, field, width))
             return false;
     }
     if (self->json) {

@@ -112,7 +112,8 @@ static bool assign(void *context, const char *name, tu_tensor *value)
         return tu_fail_usage("each field of -f would overwrite '%s'; assign to x, or use the "
                              "fields' names",
                              name);
-    if (!tu_record_set(run->assigned, field, value) ||
+    if (!tu_remove_sparse(run->assigned, field) || !tu_remove_sparse(run->record, field) ||
+        !tu_record_set(run->assigned, field, value) ||
         (run->statement_uses_x && !tu_record_set(run->made_of_x, field, value)))
         return false;
     run->statement_uses_x = false;
@@ -125,6 +126,42 @@ static bool assign(void *context, const char *name, tu_tensor *value)
 static const char *field_for(const session *run, const char *name)
 {
     return run->x && strcmp(name, "x") == 0 ? run->x : name;
+}
+
+/* Its parts are looked up one by one, since the program may have replaced any of them. */
+static bool get_sparse(void *context, const char *name, const tu_sparse **value)
+{
+    session *run = context;
+    const char *field = field_for(run, name);
+    if (tu_record_get(run->assigned, field))
+        return true;
+    if (!tu_has_sparse(run->assigned, field) && !tu_sparse_holder(run->call, run->original, field))
+        return !tu_has_sparse(run->original, field) ||
+               tu_fail("both a field and a sparse tensor are named %s; tfield --rename moves the "
+                       "field",
+                       field);
+    run->statement_uses_x |= run->is_repeat && tu_record_get(run->made_of_x, field);
+    tu_tensor *parts[TU_SPARSE_PARTS];
+    for (tu_sparse_part part = 0; part < TU_SPARSE_PARTS; part++) {
+        const char *part_name = tu_sparse_part_name(field, part);
+        if (!part_name || !(parts[part] = look_up(run, part_name)))
+            return false;
+    }
+    *value = tu_sparse_of_parts(field, parts);
+    return *value;
+}
+
+/* The values are first assigned as any tensor, so that the same rules hold. */
+static bool set_sparse(void *context, const char *name, const tu_sparse *value)
+{
+    const session *run = context;
+    const char *field = field_for(run, name);
+    const tu_field *described = tu_described_field(run->record);
+    if (described && strcmp(described->name, field) == 0 && !tu_record_drop_space(run->record))
+        return false;
+    return assign(context, name, value->values) &&
+           tu_record_set_sparse(run->assigned, field, value) &&
+           tu_record_set_sparse(run->record, field, value);
 }
 
 static tu_timing *timing_of(void *context, const char *name, bool is_assigned)
@@ -160,6 +197,8 @@ static bool run_program(const tu_call *call, const tu_record *original, tu_recor
     env.timing = call->axes ? timing_of : NULL;
     env.get_space = tu_follows_space(call) ? get_space : NULL;
     env.set_space = set_space;
+    env.get_sparse = get_sparse;
+    env.set_sparse = set_sparse;
     if (self->draws) {
         const tu_random random = tu_call_random(call, original);
         env.random = tu_random_fork(&random, tu_hash_string(0, x ? x : "x"));
@@ -193,7 +232,9 @@ static bool keep_reused_fields(const tu_call *call, tu_record *record)
 
 static bool run_on_fields(const tu_call *call, tu_record *record)
 {
-    const tu_record *original = keep_reused_fields(call, record) ? tu_record_copy(record) : NULL;
+    const tu_record *original = tu_settle_sparse(record) && keep_reused_fields(call, record)
+                                    ? tu_record_copy(record)
+                                    : NULL;
     if (!original)
         return false;
     if (call->stage->common.fields.count == 0) {

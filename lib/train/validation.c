@@ -9,6 +9,7 @@
 #include "core/element.h"
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "op/sparse/sparse.h"
 #include "run/pipeline.h"
 #include "train/training.h"
 
@@ -27,8 +28,11 @@ static int64_t count_rows(const tu_record *record)
     const tu_field *main_field = tu_record_main(record);
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
-        if ((!main_field || field == main_field) && field->tensor->shape.rank > 0)
-            return field->tensor->shape.dim[0];
+        const char *owner = tu_sparse_owner(record, field->name);
+        const tu_sparse *sparse = owner ? tu_record_sparse(record, owner) : NULL;
+        const tu_shape *shape = sparse ? &sparse->shape : &field->tensor->shape;
+        if ((!main_field || field == main_field) && shape->rank > 0)
+            return shape->dim[0];
     }
     return 1;
 }

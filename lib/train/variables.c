@@ -6,6 +6,7 @@
 
 #include "core/hash.h"
 #include "core/space.h"
+#include "core/sparse_fields.h"
 
 bool tu_gather_wrt(const tu_stage *stage, tu_words *wrt)
 {
@@ -144,6 +145,8 @@ static bool add_named(search *found, const char *name)
     if (add_matches(found, name, WEIGHTS) || add_matches(found, name, CONSTANTS) ||
         add_matches(found, name, FIELDS))
         return true;
+    if (tu_has_sparse(found->params, name) || (found->input && tu_has_sparse(found->input, name)))
+        return tu_fail("%s is sparse; --wrt %s/values takes what it stores", name, name);
     found->awaits_input = !found->input;
     return found->awaits_input ||
            tu_fail("--wrt %s is neither a field nor a parameter (-p %s=FILE)", name, name);

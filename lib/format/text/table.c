@@ -7,6 +7,7 @@
 #include "core/hash.h"
 #include "core/log.h"
 #include "core/sample_fields.h"
+#include "core/sparse_fields.h"
 #include "format/registry.h"
 #include "format/text/columns.h"
 #include "io/unicode.h"
@@ -197,6 +198,9 @@ static bool leave_out(const tu_table *table, const char *name, bool is_picture)
 bool tu_table_write(tu_table *table, tu_output *output, const tu_record *record)
 {
     TU_SCOPE;
+    const char *sparse = tu_first_sparse(record);
+    if (sparse)
+        return tu_refuse_sparse(sparse);
     for (size_t i = 0; i < record->fields.count; i++) {
         if (!tu_check_cells(record->fields.items[i].tensor))
             return tu_fail_in("%s", record->fields.items[i].name);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/sparse_fields.h"
+
 enum { MOST_CHANNELS = 4 };
 
 tu_tensor *tu_numbers_of(const tu_record *record, const char *name, int rank)
@@ -51,7 +53,8 @@ static bool describes_axes(const tu_record *record, const char *name)
 
 bool tu_select_data(const tu_record *record, const tu_words *patterns, tu_words *names)
 {
-    if (!tu_record_select(record, patterns, names))
+    if (!tu_record_select(record, patterns, names) ||
+        !tu_check_dense_choice(record, patterns, names))
         return false;
     size_t count = 0;
     for (size_t i = 0; i < names->count; i++) {
