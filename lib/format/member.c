@@ -2,13 +2,19 @@
 
 #include <string.h>
 
+#include "core/sparse_fields.h"
+
 enum { LONGEST_LIST = 400, LONGEST_NAME = 100 };
+
+static bool holds(const char *outer, const char *inner)
+{
+    const size_t length = strlen(outer);
+    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/');
+}
 
 bool tu_leads_to_member(const char *name, const char *member)
 {
-    const size_t length = strlen(name);
-    return !member ||
-           (strncmp(member, name, length) == 0 && (!member[length] || member[length] == '/'));
+    return !member || holds(name, member) || holds(member, name);
 }
 
 void tu_pass_member(tu_text *passed, const char *name)
@@ -31,6 +37,17 @@ static bool refuse(const tu_record *record, const char *member, const tu_text *p
                            names->length > LONGEST_LIST ? ", ...; tinfo lists all" : "");
 }
 
+static bool keep_sparse(tu_record *record, const char *name)
+{
+    const tu_record *old = tu_record_move(record);
+    for (tu_sparse_part part = 0; old && part < TU_SPARSE_PARTS; part++) {
+        const char *field = tu_sparse_part_name(name, part);
+        if (!field || !tu_record_add(record, field, tu_record_get(old, field)))
+            return false;
+    }
+    return old;
+}
+
 bool tu_keep_member(tu_record *record, const char *member, const tu_text *passed)
 {
     if (!member)
@@ -39,7 +56,7 @@ bool tu_keep_member(tu_record *record, const char *member, const tu_text *passed
         return tu_fail("the file has one tensor, and no members");
     tu_tensor *tensor = tu_record_get(record, member);
     if (!tensor)
-        return refuse(record, member, passed);
+        return tu_has_sparse(record, member) ? keep_sparse(record, member) : refuse(record, member, passed);
     if (!tu_record_make_bare(record, tensor))
         return false;
     record->fields.items[0].is_result = false;

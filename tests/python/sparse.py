@@ -254,8 +254,9 @@ def formats():
     arrays = [np.zeros((2, 3)), np.array([[0, 1.5, 0], [2.5, 0, 0]])]
     for extension in "npz", "npys", "safetensors", "json":
         for i, x in enumerate(arrays):
-            tu.run(f"tbatch -o {i}.{extension}", parts(x))
-        batch = tu.one(f"tbatch --size 2 0.{extension} 1.{extension}")
+            tu.run(f"tbatch -o {i}.{extension}", parts(x) | {"y": x})
+        batch = tu.one(f"tbatch --size 2 0.{extension}:s 1.{extension}:s")
+        assert list(batch) == list(parts(x))
         np.testing.assert_array_equal(tmath("s = dense(s)", batch)["s"], arrays, extension)
 
 

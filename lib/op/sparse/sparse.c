@@ -57,22 +57,23 @@ static tu_shape_text index_text(const tu_sparse *x, int64_t entry)
     return tu_shape_format(&index);
 }
 
-static bool precedes(const int64_t *a, const int64_t *b, int rank)
+/* Without branches, which would be mispredicted where each row ends. */
+static inline bool precedes(const int64_t *a, const int64_t *b, int rank)
 {
-    int axis = 0;
-    while (axis < rank && a[axis] == b[axis])
-        axis++;
-    return axis < rank && a[axis] < b[axis];
+    bool is_before = false;
+    for (int axis = rank - 1; axis >= 0; axis--)
+        is_before = (a[axis] < b[axis]) | ((a[axis] == b[axis]) & is_before);
+    return is_before;
 }
 
-static bool inspect(void *context, tu_range entries)
+/* Inlined with a constant rank, its inner loops vanish. */
+static inline __attribute__((always_inline)) bool inspect_of_rank(inspection *job, tu_range entries,
+                                                                  int rank)
 {
-    inspection *job = context;
     const tu_sparse *x = job->x;
-    const int rank = x->shape.rank;
     int64_t misplaced = 0;
     for (int64_t i = entries.begin; i < entries.end; i++) {
-        const int64_t *index = tu_sparse_index(x, i);
+        const int64_t *index = (const int64_t *)x->indices->data + i * rank;
         for (int axis = 0; axis < rank; axis++) {
             if ((uint64_t)index[axis] >= (uint64_t)x->shape.dim[axis])
                 return tu_fail("the index %s is outside the shape %s", index_text(x, i).text,
@@ -84,6 +85,13 @@ static bool inspect(void *context, tu_range entries)
     if (misplaced)
         job->misplaced = misplaced;
     return true;
+}
+
+static bool inspect(void *context, tu_range entries)
+{
+    inspection *job = context;
+    const int rank = job->x->shape.rank;
+    return rank == 2 ? inspect_of_rank(job, entries, 2) : inspect_of_rank(job, entries, rank);
 }
 
 static bool put_in_order(tu_sparse *x)
