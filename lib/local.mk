@@ -337,8 +337,8 @@ library_sources = \
 	lib/expr/builtin_resample.c \
 	lib/expr/builtin_shape.c \
 	lib/expr/builtin_signal.c \
-	lib/expr/builtin_statistics.c \
 	lib/expr/builtin_sparse.c \
+	lib/expr/builtin_statistics.c \
 	lib/expr/builtin_text.c \
 	lib/expr/builtins.h \
 	lib/expr/evaluate.c \

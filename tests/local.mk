@@ -348,6 +348,7 @@ test_files = \
 	tests/python/recipes/scoring.py \
 	tests/python/recipes/tables.py \
 	tests/python/recipes/tiles.py \
+	tests/python/recipes/tokens.py \
 	tests/python/recipes/video.py \
 	tests/python/round_trips.py \
 	tests/python/saved.py \
@@ -359,6 +360,7 @@ test_files = \
 	tests/python/sound/__init__.py \
 	tests/python/sound/files.py \
 	tests/python/sound/rates.py \
+	tests/python/sparse.py \
 	tests/python/stores/__init__.py \
 	tests/python/stores/common.py \
 	tests/python/stores/reading.py \
@@ -455,6 +457,7 @@ test_files = \
 	tests/saved.bats \
 	tests/score.bats \
 	tests/sound.bats \
+	tests/sparse.bats \
 	tests/stores.bats \
 	tests/tables.bats \
 	tests/taugment.bats \

@@ -56,7 +56,8 @@ bool tu_keep_member(tu_record *record, const char *member, const tu_text *passed
         return tu_fail("the file has one tensor, and no members");
     tu_tensor *tensor = tu_record_get(record, member);
     if (!tensor)
-        return tu_has_sparse(record, member) ? keep_sparse(record, member) : refuse(record, member, passed);
+        return tu_has_sparse(record, member) ? keep_sparse(record, member)
+                                             : refuse(record, member, passed);
     if (!tu_record_make_bare(record, tensor))
         return false;
     record->fields.items[0].is_result = false;

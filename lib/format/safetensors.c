@@ -184,7 +184,7 @@ static tu_record *decode(const tu_tensor *bytes, const char *member)
                                    : spans_cover(spans->items, spans->count, data->count);
             return ok ? tu_escape(record) : NULL;
         }
-        if (member && strcmp(name, member) != 0) {
+        if (!tu_leads_to_member(name, member)) {
             if (strcmp(name, METADATA) != 0)
                 tu_pass_member(passed, name);
             if (!tu_json_skip(json))
