@@ -20,6 +20,7 @@ bin_PROGRAMS = \
 	tpipe \
 	tpool \
 	tread \
+	tresample \
 	tshow \
 	ttile \
 	twrite
@@ -45,6 +46,7 @@ toptim_SOURCES = cmd/toptim.c
 tpipe_SOURCES = cmd/tpipe.c
 tpool_SOURCES = cmd/tpool.c
 tread_SOURCES = cmd/tread.c
+tresample_SOURCES = cmd/tresample.c
 tshow_SOURCES = cmd/tshow.c
 ttile_SOURCES = cmd/ttile.c
 twrite_SOURCES = cmd/twrite.c

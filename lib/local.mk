@@ -16,6 +16,8 @@ library_sources = \
 	lib/call/option_value.c \
 	lib/call/options.c \
 	lib/call/options.h \
+	lib/call/own_rate.c \
+	lib/call/own_rate.h \
 	lib/call/pipeline_text.c \
 	lib/call/pipeline_text.h \
 	lib/call/rate_notes.c \
@@ -582,6 +584,7 @@ library_sources = \
 	lib/kernel/cuda/module.h \
 	lib/kernel/cuda/threads.inc \
 	lib/kernel/distance.h \
+	lib/kernel/dots.h \
 	lib/kernel/elementwise.c \
 	lib/kernel/elementwise.h \
 	lib/kernel/epilogue.h \
@@ -911,10 +914,14 @@ library_sources = \
 	lib/op/draw/terminal.h \
 	lib/op/fft/fft.c \
 	lib/op/fft/fft.h \
+	lib/op/fft/mel.c \
+	lib/op/fft/mel.h \
 	lib/op/fft/pass.c \
 	lib/op/fft/pass.h \
 	lib/op/fft/plans.c \
 	lib/op/fft/plans.h \
+	lib/op/fft/stft.c \
+	lib/op/fft/stft.h \
 	lib/op/fftw.c \
 	lib/op/fftw.h \
 	lib/op/filter/extreme.c \
@@ -1081,10 +1088,16 @@ library_sources = \
 	lib/op/resample/grid_sample.c \
 	lib/op/resample/grid_sample.h \
 	lib/op/resample/interpolation.h \
+	lib/op/resample/rate.c \
+	lib/op/resample/rate.h \
 	lib/op/resample/regions.c \
 	lib/op/resample/regions.h \
+	lib/op/resample/regrid.c \
+	lib/op/resample/regrid.h \
 	lib/op/resample/resize.c \
 	lib/op/resample/resize.h \
+	lib/op/resample/sinc.c \
+	lib/op/resample/sinc.h \
 	lib/op/sparse/batching.c \
 	lib/op/sparse/batching.h \
 	lib/op/sparse/encode.c \
@@ -1180,6 +1193,8 @@ library_sources = \
 	lib/tool/held.h \
 	lib/tool/model_note.c \
 	lib/tool/model_note.h \
+	lib/tool/padded.c \
+	lib/tool/padded.h \
 	lib/tool/partner.c \
 	lib/tool/partner.h \
 	lib/tool/pile.c \
@@ -1211,6 +1226,8 @@ library_sources = \
 	lib/tool/tconv.c \
 	lib/tool/tdist.c \
 	lib/tool/tfft.c \
+	lib/tool/tfft.h \
+	lib/tool/tfft_frames.c \
 	lib/tool/tfield.c \
 	lib/tool/tfilter.c \
 	lib/tool/tgrad.c \
@@ -1229,6 +1246,9 @@ library_sources = \
 	lib/tool/tread.c \
 	lib/tool/tread_plain.c \
 	lib/tool/tread_plain.h \
+	lib/tool/tresample.c \
+	lib/tool/tresample.h \
+	lib/tool/tresample_sound.c \
 	lib/tool/tshow.c \
 	lib/tool/ttile.c \
 	lib/tool/twrite.c \
@@ -1274,6 +1294,8 @@ kernel_sources = \
 	lib/kernel/simd/conv_survey.inc \
 	lib/kernel/simd/conv_winograd.inc \
 	lib/kernel/simd/distance.c \
+	lib/kernel/simd/dots.c \
+	lib/kernel/simd/dots.inc \
 	lib/kernel/simd/elementwise.c \
 	lib/kernel/simd/exp_log.h \
 	lib/kernel/simd/exp_log.inc \

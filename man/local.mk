@@ -28,6 +28,7 @@ dist_man_MANS = \
 	man/tpipe.1 \
 	man/tpool.1 \
 	man/tread.1 \
+	man/tresample.1 \
 	man/tshow.1 \
 	man/ttile.1 \
 	man/twrite.1

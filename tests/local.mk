@@ -50,6 +50,8 @@ test_files = \
 	tests/fixtures/hdf5/plugins.h5 \
 	tests/fixtures/score/make.py \
 	tests/fixtures/score/measures.json \
+	tests/fixtures/spectra/librosa.npz \
+	tests/fixtures/spectra/make.py \
 	tests/fixtures/v1/README \
 	tests/fixtures/v1/amsgrad.npz \
 	tests/fixtures/v1/bf16.npy \
@@ -285,6 +287,7 @@ test_files = \
 	tests/python/common/process.py \
 	tests/python/common/sample_outlines.py \
 	tests/python/common/sample_records.py \
+	tests/python/common/spectra.py \
 	tests/python/common/tfrecord_bytes.py \
 	tests/python/common/tu.py \
 	tests/python/contract.py \
@@ -434,6 +437,7 @@ test_files = \
 	tests/python/tread/folders.py \
 	tests/python/tread/kinds.py \
 	tests/python/tread/layouts.py \
+	tests/python/tresample.py \
 	tests/python/tshow.py \
 	tests/python/tshow_volumes.py \
 	tests/python/ttile/__init__.py \
@@ -485,6 +489,7 @@ test_files = \
 	tests/tpool.bats \
 	tests/transactions.bats \
 	tests/tread.bats \
+	tests/tresample.bats \
 	tests/tshow.bats \
 	tests/tshow_volumes.bats \
 	tests/ttile.bats \

@@ -40,3 +40,46 @@ load helpers
 @test "tfft: the real inverse of real numbers, down the first axis" {
     check real_inverse_of_reals
 }
+
+@test "tfft: frames agree with SciPy, in channels and batches, and come back" {
+    check frames_agree
+}
+
+@test "tfft: frames, their inverse and mel bands are librosa's" {
+    check frames_as_in_librosa
+}
+
+@test "tfft: a spectrogram's rate and bin_hz are right or gone" {
+    check frames_keep_time
+}
+
+@test "tfft: a padded batch gives the frames of its sounds" {
+    check frames_of_a_padded_batch
+}
+
+@test "tfft: frames in slabs are those of the whole" {
+    check frames_in_slabs
+}
+
+@test "tfft: a long sound goes there and back in little memory" {
+    skip_if_sanitized
+    check frames_in_bounded_memory
+}
+
+@test "tfft: wrong calls and bad data for frames" {
+    py 'np.save("x.npy", np.ones(50)); np.save("z.npy", np.ones((5, 5, 5), "c8"))
+np.save("s.npy", 1.0); np.savez("r.npz", x=np.ones((2, 50)), rate=[8000, 16000])'
+    fails 2 'need --stft' tfft --mel 4 x.npy
+    fails 2 'at least 2' tfft --stft 1 x.npy
+    fails 2 'one axis' tfft --stft 8 --axes 0,1 x.npy
+    fails 2 'length is for --inverse' tfft --stft 8 --length 9 x.npy
+    fails 2 'no inverse' tfft --stft 8 --mel 2 --inverse z.npy
+    fails 2 'lower one first' tfft --stft 8 --mel 2 --mel-range 9,1 x.npy
+    fails 1 "needs the sound's rate" tfft --stft 8 --mel 2 x.npy
+    fails 1 'rates 8000 and 16000.*tresample' tfft --stft 8 --mel 2 r.npz
+    fails 1 'real numbers' tfft --stft 8 z.npy
+    fails 1 'axis' tfft --stft 8 s.npy
+    fails 1 'has 9 frequencies' tfft --stft 16 --inverse z.npy
+    fails 1 'in doubt.*--axes' tfft --stft 8 --inverse z.npy
+    fails 1 'do not overlap' tfft --stft 8 --hop 8 --inverse --axes 0 z.npy
+}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "call/axis_notes.h"
+#include "call/own_rate.h"
 #include "call/stage.h"
 #include "core/element.h"
 #include "core/hash.h"
@@ -69,7 +70,7 @@ static bool check_rates(met_rate first, met_rate second)
                            name_for(second.is_spectrum), tu_number_at(b, i % b->count).text,
                            first.source, tu_number_at(a, i % a->count).text,
                            first.is_spectrum ? "give tfft sounds of one rate, and one --length"
-                                             : "resample one, as sox does");
+                                             : "resample one with tresample --rate");
     }
     return true;
 }
@@ -279,21 +280,26 @@ static note common_outcome(const tu_call *call, const tu_record *record)
     return common;
 }
 
-/* Rates are integers where they are whole but for rounding, as sound files need them. */
-static tu_tensor *scaled(const tu_tensor *old, double step, bool multiplies, bool is_rate)
+/* A spectrogram has both fields, and the axis that is followed may be that of its frequencies. So
+ * any step ends both, and bin_hz lasts only while nothing but the frames changes in number. */
+static bool update_spectrogram(const rate_notes *self, tu_record *record, note outcome)
 {
-    tu_tensor *reals = tu_tensor_new(TU_F64, &old->shape);
-    tu_tensor *integers = tu_tensor_new(TU_I64, &old->shape);
-    if (!reals || !integers)
-        return NULL;
-    bool is_whole = is_rate;
-    for (int64_t i = 0; i < old->count; i++) {
-        const double value = multiplies ? tu_real_at(old, i) * step : tu_real_at(old, i) / step;
-        is_whole &= fabs(value) < 0x1p53 && is_close(value, round(value));
-        ((double *)reals->data)[i] = value;
-        ((int64_t *)integers->data)[i] = is_whole ? llround(value) : 0;
+    const tu_tensor *was = tu_record_get(self->before, "x");
+    const tu_tensor *is = tu_record_get(record, "x");
+    bool keeps_rate =
+        outcome.timing.state == TU_TIME_KEPT && outcome.timing.step == 1 && !outcome.is_transformed;
+    bool keeps_bins = true;
+    if (was && is) {
+        const int frames = tu_batch_rank(&was->shape, &self->old->shape);
+        keeps_rate &=
+            was->shape.rank == is->shape.rank && time_axis(self, was) == time_axis(self, is);
+        for (int axis = frames + 1; keeps_rate && axis < was->shape.rank; axis++)
+            keeps_bins &= was->shape.dim[axis] == is->shape.dim[axis];
     }
-    return is_whole ? integers : reals;
+    const bool has_new_bins = told_of(self, "bin_hz") || tu_record_get(record, "bin_hz") !=
+                                                             tu_record_get(self->before, "bin_hz");
+    return (keeps_rate || tu_record_remove(record, "rate")) &&
+           ((keeps_rate && keeps_bins) || has_new_bins || tu_record_remove(record, "bin_hz"));
 }
 
 static bool update_rate(const tu_call *call, tu_record *record)
@@ -305,6 +311,9 @@ static bool update_rate(const tu_call *call, tu_record *record)
         return true;
     const note outcome = common_outcome(call, record);
     const double step = outcome.timing.step;
+    if (!self->is_spectrum && tu_record_get(self->before, "bin_hz") &&
+        outcome.timing.state != TU_TIME_ABSENT)
+        return update_spectrogram(self, record, outcome);
     if (outcome.timing.state == TU_TIME_LOST)
         return tu_record_remove(record, name);
     if (outcome.timing.state == TU_TIME_ABSENT || (step == 1 && !outcome.is_transformed))
@@ -312,7 +321,8 @@ static bool update_rate(const tu_call *call, tu_record *record)
     const bool is_spectrum = self->is_spectrum != outcome.is_transformed;
     if ((outcome.is_transformed && !tu_record_remove(record, name)) ||
         !tu_record_set(record, name_for(is_spectrum),
-                       scaled(self->old, step, self->is_spectrum, !is_spectrum)))
+                       tu_scaled_hertz(self->old, self->is_spectrum ? step : 1,
+                                       self->is_spectrum ? 1 : step, !is_spectrum)))
         return false;
     /* One that is too low to be a sound's would not be followed any further. */
     return is_spectrum || tu_record_rate(record) || tu_record_remove(record, "rate");

@@ -8,7 +8,7 @@
 #include "op/array/join.h"
 #include "op/array/term.h"
 #include "op/array/view.h"
-#include "op/fft/fft.h"
+#include "op/fft/stft.h"
 
 /* An input that is absent leaves the value as it is. */
 static bool read_length(const tu_node_call *call, int input, int64_t least, int64_t *length)
@@ -81,18 +81,12 @@ static bool stft(tu_node_call *call)
         return false;
     int64_t step = 1;
     int64_t length = window ? window->count : x->shape.dim[1];
-    tu_view view = tu_view_of(x);
-    if (!read_length(call, 1, 1, &step) || !read_length(call, 3, 1, &length) ||
-        !tu_view_slide(&view, 1, length))
+    if (!read_length(call, 1, 1, &step) || !read_length(call, 3, 1, &length))
         return false;
     if (window && window->count != length)
         return tu_fail("its window has %" PRId64 " points, but a frame has %" PRId64, window->count,
                        length);
-    tu_view_narrow(&view, 1, 0, tu_ceil_div(view.shape.dim[1], step), step);
-    tu_term *frames = tu_term_of(tu_view_tensor(&view));
-    if (window)
-        frames = TU_APPLY(TU_EW_MULTIPLY, frames, tu_term_of(window));
-    return give_transform(call, tu_term_value(frames),
+    return give_transform(call, tu_windowed_frames(x, 1, length, step, window),
                           &(tu_fft_options){.is_real = tu_int_attribute(call, "onesided", 1),
                                             .axis_count = 1,
                                             .axes = {2}});

@@ -1,16 +1,11 @@
+#include "tool/tfft.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "call/axis_fields.h"
 #include "call/stage.h"
-#include "op/fft/fft.h"
 #include "tool/registry.h"
-
-typedef struct {
-    tu_fft_options fft;
-    tu_ints axes;
-    tu_ints lengths;
-} tfft;
 
 #define AT(member) offsetof(tfft, member)
 
@@ -28,6 +23,16 @@ static const tu_option options[] = {
     {"norm", TU_OPTION_CHOICE, AT(fft.norm), "backward|ortho|forward",
      "Which direction divides by the number of points; with ortho, each divides by its root.",
      "backward"},
+    {"stft", TU_OPTION_POSITIVE, AT(points), "N",
+     "Transform frames of N samples, under a Hann window. The axis of time becomes two: the "
+     "frames, and N / 2 + 1 frequencies."},
+    {"hop", TU_OPTION_POSITIVE, AT(hop), "H",
+     "The samples from one frame to the next. Default: N / 4, or for the inverse what the record's "
+     "rate and bin_hz tell."},
+    {"mel", TU_OPTION_POSITIVE, AT(bands), "M",
+     "Give each frame's power in M mel bands. It needs the sound's rate."},
+    {"mel-range", TU_OPTION_REALS, AT(band_range), "LO,HI",
+     "The hertz that those bands cover. Default: from 0 to half the rate."},
     {0},
 };
 
@@ -37,6 +42,9 @@ static const tu_example examples[] = {
                              "    tcast u8 --round nearest -o camera.png"},
     {"See a kernel's frequency response on a finer grid",
      "tfft --length 64,64 kernels/gaussian5.csv -o response.npy"},
+    {"Draw the spectrogram of a rising tone",
+     "echo 3e-4 | tmath 'x = sin(x * arange(4000) ** 2); rate = 8000' |\n"
+     "    tfft --stft 256 --hop 32 | tshow -o rising.png"},
     {0},
 };
 
@@ -59,7 +67,7 @@ static bool setup(tu_stage *stage)
             return tu_fail_usage("--length must be at least 1, or -1, not %" PRId64, length);
         self->fft.lengths[i] = length;
     }
-    return true;
+    return tu_tfft_setup_frames(stage);
 }
 
 /* Transformed axes keep their letters, but have no spacing. */

@@ -55,6 +55,9 @@ def fft_cases():
         yield f"tfft --inverse --axes {axes}", {"x": real(3, 2, 4)}
         yield f"tfft --real --axes {axes}", {"x": real(3, 2, 4)}
         yield f"tfft --real --inverse --axes {axes}", {"x": cplx(3, 2, 4)}
+    yield "tfft --stft 8 --hop 3", {"x": real(13, 2)}
+    yield "tfft --stft 7 --hop 2 --inverse --length 9", {"x": cplx(5, 4, 2)}
+    yield "tfft --stft 16 --mel 3", {"x": real(20), "rate": np.array(8000)}
 
 
 def loss_cases():
@@ -132,6 +135,10 @@ def cases():
         for options in "gaussian --sigma .6,2 --order 1,0", "box --size 2,9":
             yield f"tfilter {options} --border {border}", {"x": real(5, 4, 2)}
     yield "tfilter gaussian --sigma 1 --layout dchw", {"x": cplx(3, 2, 4, 5)}
+    for method in "bilinear", "nearest", "bicubic", "lanczos", "area":
+        yield f"tresample --size 2,7,3 --layout dchw --method {method}", {"x": real(5, 2, 4, 3)}
+    for rate in 3000, 12000:
+        yield f"tresample --rate {rate}", {"x": cplx(11, 2), "rate": np.array(8000)}
     for group in conv_cases, fft_cases, loss_cases, dist_cases, box_cases, net_cases:
         yield from group()
 

@@ -59,6 +59,12 @@ static bool find_spectrogram(const tu_record *record, const tu_shape *shape, tu_
     const bool has_frames = rate > 0 && (bin > 0 || rate < FASTEST_FRAMES);
     plane->columns = has_frames ? first : tu_time_axis(shape, batch);
     plane->rows = longest_axis(shape, first, plane->columns);
+    /* Channels or pieces may come before the frames. */
+    const int last = shape->rank - 1;
+    if (has_frames && tu_min(shape->dim[last - 1], shape->dim[last]) > TU_FEW_CHANNELS) {
+        plane->columns = last - 1;
+        plane->rows = last;
+    }
     if (!(rate > 0 && bin > 0) && shape->dim[plane->rows] <= MOST_LINES)
         return false;
     tu_panel *model = &plane->model;

@@ -25,8 +25,12 @@ tu_region tu_resample_reads(const tu_path *path, const tu_sampling *sampling, bo
 /* Copies the nearest pixels of each image of N,H,W,C, whatever the filter. */
 tu_tensor *tu_resample_nearest(tu_tensor *images, const tu_path *path, const tu_sampling *sampling);
 
-/* The same for run-length masks over the first frame, which get the very same pixels. The scope
- * owns the sampler, which borrows the path's moves, and the new runs. */
+/* For each pixel of an axis that is resized, whether Pillow takes the earlier of two that are
+ * equally near. The scope owns the list, which is NULL for a very long axis. */
+bool tu_foresee_ties(int64_t from, int64_t to, const bool **goes_back);
+
+/* As tu_resample_nearest, for run-length masks over the first frame, which get the very same
+ * pixels. The scope owns the sampler, which borrows the path's moves, and the new runs. */
 typedef struct tu_run_sampler tu_run_sampler;
 const tu_run_sampler *tu_run_sampler_new(const tu_path *path, bool antialias);
 bool tu_resample_runs(const tu_run_sampler *sampler, tu_rle *mask);

@@ -45,8 +45,8 @@ void tu_copy_pixels(const unsigned char *in, const int64_t *offsets, size_t size
 
 /* Pillow steps through a resized axis by adding, so that rounding errors decide its ties. */
 typedef struct {
-    bool *goes_back; /* For each pixel after the resizing; NULL for any other path. */
-    double origin;   /* The input's position p lies at `origin + scale * p` among those. */
+    const bool *goes_back; /* For each pixel after the resizing; NULL for any other path. */
+    double origin;         /* The input's position p lies at `origin + scale * p` among those. */
     double scale;
     int64_t count;
 } ties;
@@ -66,6 +66,22 @@ static const tu_move *only_resizing(const tu_path *path, size_t index)
     return stretches && tu_path_exact_moves(&after) == after.count ? move : NULL;
 }
 
+bool tu_foresee_ties(int64_t from, int64_t to, const bool **goes_back)
+{
+    *goes_back = NULL;
+    if (to > LONGEST_FORESEEN || from > INT32_MAX)
+        return true;
+    bool *found = tu_alloc((size_t)to, sizeof *found);
+    const double step = (double)from / (double)to;
+    double position = step * 0.5;
+    for (int64_t i = 0; found && i < to; i++) {
+        found[i] = (int64_t)position < (2 * i + 1) * from / (2 * to);
+        position += step;
+    }
+    *goes_back = found;
+    return found;
+}
+
 static bool foresee_ties(const tu_resample_job *job, bool runs_down, ties *found)
 {
     const size_t index = tu_path_exact_moves(&job->path);
@@ -79,16 +95,8 @@ static bool foresee_ties(const tu_resample_job *job, bool runs_down, ties *found
     const tu_size frame = tu_path_frame(&job->path, index);
     const int64_t from = is_height ? frame.height : frame.width;
     const int64_t to = is_height ? move->to.height : move->to.width;
-    if (to > LONGEST_FORESEEN)
-        return true;
-    *found = (ties){tu_alloc((size_t)to, sizeof(bool)), row[2], row[runs_down], to};
-    const double step = (double)from / (double)to;
-    double position = step * 0.5;
-    for (int64_t i = 0; found->goes_back && i < to; i++) {
-        found->goes_back[i] = (int64_t)position < (2 * i + 1) * from / (2 * to);
-        position += step;
-    }
-    return found->goes_back;
+    *found = (ties){NULL, row[2], row[runs_down], to};
+    return tu_foresee_ties(from, to, &found->goes_back);
 }
 
 /* Which way along the input a tie at this position goes. */

@@ -74,6 +74,7 @@ CALLS = {
     "tpipe": Call("'tcast f64 | tcast f16'"),
     "tpool": Call("max --window 2"),
     "tread": Call("", reads_streams=False),
+    "tresample": Call("--size 3,5"),
     "tshow": Call("", folds=True, names_files=True, terminal_shows="▀", needs_a_record=True),
     # Its tiles have keys, so --skip-bad marks their stream as a shard.
     "ttile": Call("--size 3", names_files=True, skips=False),

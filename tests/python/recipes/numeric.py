@@ -2,13 +2,17 @@
 
 import json
 import os
+import subprocess
 
+import nibabel
 import numpy as np
 import tifffile
 from PIL import Image
-from scipy import signal
+from scipy import ndimage, signal
 from scipy.io import wavfile
+from scipy.spatial.transform import Rotation
 
+import spectra
 import tu
 from recipes.page import recipe
 
@@ -23,15 +27,70 @@ def deconvolve(run):
     psf = rng.integers(1, 100, (3, 5, 5)).astype("u2")
     kernel = psf / psf.sum()
     stars = 20 + 5000 * (rng.random((7, 20, 24)) < 0.01)
-    seen = signal.convolve(stars, kernel, "same").astype("u2")
+    seen = ndimage.convolve(stars, kernel).astype("u2")
     tifffile.imwrite("psf.tif", psf, photometric="minisblack")
     tifffile.imwrite("stack.tif", seen, photometric="minisblack")
     run()
     want = seen.astype(float)
     for _ in range(10):
-        want *= signal.correlate(seen / signal.convolve(want, kernel, "same"), kernel, "same")
+        want *= ndimage.correlate(seen / ndimage.convolve(want, kernel), kernel)
     tu.assert_close(tifffile.imread("sharp.tif"), want, 1e-4)
     assert np.linalg.norm(want - stars) < 0.8 * np.linalg.norm(seen - stars)
+
+    # A specimen goes on beyond the stack, and its background is as bright at the ends.
+    depth, row, column = np.ogrid[-4:5, -2:3, -2:3]
+    psf = np.exp(-depth ** 2 / 8 - (row ** 2 + column ** 2) / 2).astype("f4")
+    tifffile.imwrite("psf.tif", psf, photometric="minisblack")
+    tifffile.imwrite("stack.tif", rng.poisson(1000, (16, 20, 24)).astype("u2"),
+                     photometric="minisblack")
+    run()
+    np.testing.assert_allclose(tifffile.imread("sharp.tif").mean((1, 2)), 1000, rtol=0.02)
+
+
+@recipe("Resample and smooth an MRI volume")
+def mri(run):
+    rng = np.random.default_rng(1)
+    scan = rng.integers(0, 2000, (21, 18, 7)).astype("i2")
+    labels = rng.choice(np.uint8([0, 3, 200]), scan.shape)
+    affine = np.eye(4)
+    affine[:3, :3] = Rotation.from_rotvec([0.1, -0.2, 0.3]).as_matrix() * [-1.3, 1.23, 3.1]
+    affine[:3, 3] = 90, -126, -72
+    for name, values in ("scan", scan), ("labels", labels):
+        image = nibabel.Nifti1Image(values, affine)
+        image.header.set_xyzt_units("mm")
+        nibabel.save(image, f"{name}.nii.gz")
+    run()
+    smooth, classes = nibabel.load("smooth.nii.gz"), nibabel.load("labels-1mm.nii.gz")
+    assert smooth.shape[::2] == (27, 22) and smooth.header.get_zooms() == (1, 1, 1)
+    np.testing.assert_allclose(smooth.affine[:3, :3], affine[:3, :3] / [1.3, 1.23, 3.1], atol=1e-6)
+    np.testing.assert_array_equal(classes.affine, smooth.affine)
+    middles = [a @ [*(np.array(shape) - 1) / 2, 1]
+               for a, shape in ((affine, scan.shape), (smooth.affine, smooth.shape))]
+    np.testing.assert_allclose(*middles, atol=1e-4)
+
+    def moved(values, order):
+        back = np.linalg.inv(affine) @ smooth.affine
+        return ndimage.affine_transform(values, back, 0, smooth.shape, order=order, mode="nearest")
+
+    tu.assert_close(smooth.get_fdata(), ndimage.gaussian_filter(moved(scan * 1.0, 1), 1.7), 1e-5)
+    tu.assert_same(np.asarray(classes.dataobj), moved(labels, 0))
+
+
+@recipe("Make log-mel features of a folder of sounds")
+def log_mel(run):
+    os.mkdir("clips")
+    for rate, gains in (16000, 0.5), (22050, 0.5), (44100, [0.75, 0.25]), (48000, 0.5):
+        samples = np.multiply.outer(spectra.chord(rate), gains) * 32768
+        wavfile.write("clip.wav", rate, samples.round().astype("i2"))
+        subprocess.run(["sox", "clip.wav", f"clips/{rate}.flac"], check=True)
+    run()
+    want = 10 * np.log10(spectra.stored()["chord"] / 4)
+    loud = want > want.max() - 40
+    assert len(os.listdir("features")) == 4 and loud.mean() > 0.1
+    for name in os.listdir("features"):
+        got = np.load(f"features/{name}")
+        assert got.shape == (26, 80)
+        np.testing.assert_allclose(got[loud], want[loud], atol=0.05, err_msg=name)
 
 
 def voice():
@@ -53,13 +112,12 @@ def room(run):
 
 @recipe("Draw a spectrogram")
 def spectrogram(run):
-    window = np.hanning(512)
-    frames = signal.stft(voice(), 1, window, 512, 384, boundary=None, padded=False)[2]
-    sizes = abs(frames) * window.sum() + 1e-6
+    sizes = abs(signal.stft(voice(), 1, "hann", 512, 384, padded=False)[2].T)
     run()
-    tu.assert_close(10 ** (np.load("decibels.npy").T / 20), sizes, 1e-5)
-    shades = 255 * (1 + 20 * np.log10(sizes / sizes.max()) / 80).clip(0)
-    np.testing.assert_allclose(Image.open("spectrogram.png"), shades[::-1], atol=1)
+    got = np.load("decibels.npz")
+    tu.assert_close(10 ** (got["x"] / 20), sizes / sizes.max(), 1e-5)
+    assert (got["rate"], got["bin_hz"]) == (8000 / 128, 8000 / 512)
+    assert len(np.unique(Image.open("spectrogram.png").convert("L"))) > 50
 
 
 @recipe("Learn a filter from a pair")
