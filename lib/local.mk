@@ -353,6 +353,8 @@ library_sources = \
 	lib/expr/large.h \
 	lib/expr/large_slabs.c \
 	lib/expr/parse.c \
+	lib/expr/parse_unpacking.c \
+	lib/expr/parser.h \
 	lib/expr/rowwise.c \
 	lib/expr/space.c \
 	lib/expr/space.h \

@@ -1,3 +1,4 @@
+#include "core/deferred.h"
 #include "core/tape.h"
 #include "expr/builtins.h"
 #include "expr/large.h"
@@ -138,7 +139,7 @@ tu_value *tu_call_unique(const tu_arguments *call)
     tu_tensor *results[1 + EXTRAS] = {0};
     if (x->shape.rank == 1 && !is_wanted[FIRSTS] && !is_wanted[KINDS] && !tu_is_tracked(x))
         results[0] = tu_count_distinct(x, &found.counts);
-    else if (tu_find_distinct(x, axis, true, &found))
+    else if (tu_find_distinct(x = tu_settled(x), axis, true, &found))
         results[0] = tu_take(x, found.firsts, axis, axis + 1);
     if (tu_argument_is_none(call, 4))
         found.kinds = tu_reshape(found.kinds, tu_value_shape(call->values[0]));

@@ -233,6 +233,23 @@ static tu_value *held_item(const tu_evaluation *run, const tu_syntax *target, tu
     return tensor && tu_adopt(tu_retain(tensor)) ? item : tu_blame_span(run->text, target->span);
 }
 
+/* An environment may note what each assignment has read. Reading the one before hands that on. */
+static bool assign_each(const tu_evaluation *run, tu_syntax *const *targets, tu_value **items,
+                        size_t count)
+{
+    const tu_expr_env *env = run->env;
+    const char *previous = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!items[i])
+            continue;
+        if ((previous && env->assign && !env->lookup(env->context, previous)) ||
+            !value_of(run, targets[i], &(tu_value){TU_VALUE_LIST, .items = items + i, .count = 1}))
+            return false;
+        previous = targets[i]->name;
+    }
+    return true;
+}
+
 static tu_value *unpack(const tu_evaluation *run, const tu_syntax *node)
 {
     tu_value *whole = tu_evaluate(run, node->children.items[0]);
@@ -258,12 +275,7 @@ static tu_value *unpack(const tu_evaluation *run, const tu_syntax *node)
             !(items[i] = held_item(run, targets[i], whole, i < rest_at ? i : count + i - wanted)))
             return NULL;
     }
-    for (size_t i = 0; i < wanted; i++) {
-        if (items[i] &&
-            !value_of(run, targets[i], &(tu_value){TU_VALUE_LIST, .items = items + i, .count = 1}))
-            return NULL;
-    }
-    return whole;
+    return assign_each(run, targets, items, wanted) ? whole : NULL;
 }
 
 tu_value *tu_evaluate(const tu_evaluation *run, const tu_syntax *node)

@@ -6,12 +6,13 @@
 
 #define NO_GRADIENT NULL
 #define AS_NUMPY .is_as_in_numpy = true
+#define ON_STORED .takes_stored = true
 #define MAP(op) tu_call_elementwise, TU_ELEMENTWISE, TU_EW_##op
 #define COMPARE(op) NO_GRADIENT, tu_call_comparison, TU_ELEMENTWISE, TU_EW_##op
 #define LOGICAL(op) NO_GRADIENT, tu_call_logical, TU_ELEMENTWISE, TU_EW_##op
 #define REDUCE(how) tu_call_reduce, TU_ALONG, TU_##how
-#define SKIPPING(how) tu_call_reduce, TU_ALONG, TU_SKIPS_NAN + TU_##how, AS_NUMPY
-#define QUANTILE(call, flags) call, TU_ALONG, flags, AS_NUMPY, .takes_stored = true
+#define SKIPPING(how) tu_call_reduce, TU_ALONG, TU_SKIPS_NAN + TU_##how, AS_NUMPY, ON_STORED
+#define QUANTILE(call, flags) call, TU_ALONG, flags, AS_NUMPY, ON_STORED
 #define FFT(trait, flags) tu_call_fft, trait, flags, AS_NUMPY
 #define WINDOW(kind) NO_GRADIENT, tu_call_window, TU_CREATES, TU_##kind, AS_NUMPY
 #define WITH_NAN "where([[1, 0, 1, 1], [1, 1, 1, 1], [1, 1, 0, 1]], a, nan)"
@@ -180,9 +181,9 @@ const tu_function tu_functions[] = {
     {"nanmax(x, axis=None, keepdims=False)", "max, without NaN.", "nanmax(" WITH_NAN ", 0)",
      SKIPPING(MAX)},
     {"nanvar(x, axis=None, ddof=0, keepdims=False)", "var, without NaN.",
-     "nanvar(" WITH_NAN ", 1, 1)", tu_call_variance, TU_ALONG, TU_SKIPS_NAN, AS_NUMPY},
+     "nanvar(" WITH_NAN ", 1, 1)", tu_call_variance, TU_ALONG, TU_SKIPS_NAN, AS_NUMPY, ON_STORED},
     {"nanstd(x, axis=None, ddof=0, keepdims=False)", "std, without NaN.", "nanstd(" WITH_NAN ", 1)",
-     tu_call_variance, TU_ALONG, TU_SKIPS_NAN + true, AS_NUMPY},
+     tu_call_variance, TU_ALONG, TU_SKIPS_NAN + true, AS_NUMPY, ON_STORED},
     {"nanargmin(x, axis=None, keepdims=False)", "argmin, without NaN.", NO_GRADIENT,
      tu_call_find_extreme, TU_ALONG, TU_SKIPS_NAN, AS_NUMPY},
     {"nanargmax(x, axis=None, keepdims=False)", "argmax, without NaN.", NO_GRADIENT,
@@ -197,14 +198,14 @@ const tu_function tu_functions[] = {
     {"histogram(x, bins=10, range=None, density=False, weights=None)",
      "Each bin's count, and the edges. bins is their number, or the edges.",
      "histogram(arange(4), 3, weights=a[0] + 2, density=True)[0]", tu_call_histogram, TU_CREATES,
-     AS_NUMPY, .takes_stored = true},
+     AS_NUMPY, ON_STORED},
     {"otsu(x, nbins=256)",
      "As scikit-image's threshold_otsu: x > otsu(x) is the brighter class. Integers have a bin "
      "each.",
-     NO_GRADIENT, tu_call_otsu, .takes_stored = true},
+     NO_GRADIENT, tu_call_otsu, ON_STORED},
     {"unique(x, return_index=False, return_inverse=False, return_counts=False, axis=None)",
      "The distinct numbers, texts or slices in order, and whichever of the rest are asked for.",
-     "unique(a)", tu_call_unique, AS_NUMPY},
+     "unique(a)", tu_call_unique, AS_NUMPY, ON_STORED},
 
     {"diff(x, n=1, axis=-1, prepend=None, append=None)",
      "Each element less the one before it, n times over.", "diff(a, 2, prepend=b[:, :2])",

@@ -175,21 +175,21 @@ bool tu_call_on_stored(const char *text, const tu_arguments *call, tu_value **re
            (*result || tu_settle_values(call->values, node->function->takes_stored, count));
 }
 
-static bool tally_kind_of(const tu_function *function, tu_tally_kind *kind)
+static bool tally_kind_of(const tu_function *function, tu_dtype dtype, tu_tally_kind *kind)
 {
     static const tu_tally_kind kinds[] = {
         [TU_SUM] = TU_TALLY_SUM, [TU_MEAN] = TU_TALLY_MEAN, [TU_MIN] = TU_TALLY_MIN,
         [TU_MAX] = TU_TALLY_MAX, [TU_ANY] = TU_TALLY_ANY,   [TU_ALL] = TU_TALLY_ALL};
-    if (function->variant & TU_SKIPS_NAN)
+    const int variant = function->variant & ~TU_SKIPS_NAN;
+    if (variant != function->variant && tu_is_inexact(dtype))
         return false;
     if (function->call == tu_call_variance) {
-        *kind = function->variant ? TU_TALLY_DEVIATION : TU_TALLY_VARIANCE;
+        *kind = variant ? TU_TALLY_DEVIATION : TU_TALLY_VARIANCE;
         return true;
     }
-    if (function->call != tu_call_reduce || function->variant == TU_PROD ||
-        function->variant == TU_LOGSUMEXP)
+    if (function->call != tu_call_reduce || variant == TU_PROD || variant == TU_LOGSUMEXP)
         return false;
-    *kind = kinds[function->variant];
+    *kind = kinds[variant];
     return true;
 }
 
@@ -202,13 +202,7 @@ typedef struct {
 static bool add_slab(void *context, tu_tensor *slab, const tu_section *section)
 {
     const tallying *self = context;
-    int64_t first = 0;
-    int64_t before = 0;
-    for (int axis = 0; axis < section->rank; axis++) {
-        int64_t *position = self->axes >> axis & 1 ? &before : &first;
-        *position = *position * self->whole->dim[axis] + section->along[axis].begin;
-    }
-    return tu_tally_add(self->tally, slab, self->axes, first, before);
+    return tu_tally_add_slab(self->tally, slab, self->axes, self->whole, section);
 }
 
 /* For axes that a slab does not have whole, if the totals fit in memory. */
@@ -220,7 +214,8 @@ bool tu_call_with_tally(const tu_arguments *call, unsigned axes, tu_value **resu
     const tu_shape folded = tu_reduced_shape(&x->shape, axes, true);
     const int64_t totals = tu_shape_product(&folded, 0, folded.rank);
     tu_tally_kind kind = TU_TALLY_SUM;
-    if (!tally_kind_of(call->syntax->function, &kind) || axes % (1U << cuts.leading.rank) == 0 ||
+    if (!tally_kind_of(call->syntax->function, x->dtype, &kind) ||
+        axes % (1U << cuts.leading.rank) == 0 ||
         totals > MOST_TOTALS / tu_tally_item_size(kind, x->dtype))
         return true;
     int64_t keeps = 0;

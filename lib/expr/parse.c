@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "expr/functions.h"
-
-enum { DEEPEST = 500, HEAVIEST = 1 << 22 };
+#include "expr/parser.h"
 
 #define ATTRIBUTES "T|shape|size|ndim|real|imag"
-
-static const char too_large[] = "the expression is too deep or too long; cut it into statements";
 
 typedef enum {
     OR,
@@ -43,66 +40,6 @@ static const infix_operator infixes[] = {
     {"**", "power", POWER},
 };
 
-typedef struct {
-    const char *text;
-    const tu_token *next;
-    int depth;
-} parser;
-
-static bool is(const tu_token *token, const char *text)
-{
-    return (token->kind == TU_TOKEN_MARK || token->kind == TU_TOKEN_WORD) &&
-           strcmp(token->text, text) == 0;
-}
-
-static bool is_name(const tu_token *token)
-{
-    return token->kind == TU_TOKEN_NAME ||
-           (token->kind == TU_TOKEN_WORD && tu_choice_index("and|or|not", token->text) < 0);
-}
-
-static bool accept(parser *p, const char *text)
-{
-    const bool found = is(p->next, text);
-    p->next += found;
-    return found;
-}
-
-static void *complain(const parser *p, const char *complaint)
-{
-    tu_error_set(TU_ERROR_USAGE, "%s", complaint);
-    return tu_blame_span(p->text, p->next->span);
-}
-
-static tu_syntax *new_node(tu_syntax_kind kind, tu_span span)
-{
-    tu_syntax *node = tu_alloc(1, sizeof *node);
-    if (!node || !tu_array_scoped(&node->children))
-        return NULL;
-    node->kind = kind;
-    node->span = span;
-    node->weight = 1;
-    return node;
-}
-
-static bool adopt(const parser *p, tu_syntax *parent, tu_syntax *child)
-{
-    if (!parent || !child)
-        return false;
-    parent->height = (int)tu_max(parent->height, child->height + 1);
-    parent->weight += child->weight;
-    if (parent->height > DEEPEST || parent->weight > HEAVIEST)
-        return complain(p, too_large);
-    return tu_array_push(&parent->children, child);
-}
-
-/* The node reaches to the last token that was taken. */
-static tu_syntax *finish(const parser *p, tu_syntax *node)
-{
-    node->span.end = p->next[-1].span.end;
-    return node->kind != TU_SYNTAX_CALL || tu_bind_call(p->text, node) ? node : NULL;
-}
-
 static tu_syntax *new_call(const char *function, tu_span from)
 {
     tu_syntax *call = new_node(TU_SYNTAX_CALL, from);
@@ -128,7 +65,7 @@ static tu_syntax *binary(const parser *p, const char *function, tu_span from, tu
 
 static tu_syntax *expression(parser *p, level least);
 
-static tu_syntax *element(parser *p)
+tu_syntax *tu_parse_element(parser *p)
 {
     return expression(p, OR);
 }
@@ -137,7 +74,7 @@ static tu_syntax *argument(parser *p)
 {
     const char *keyword = is_name(p->next) && is(p->next + 1, "=") ? p->next->text : NULL;
     p->next += keyword ? 2 : 0;
-    tu_syntax *node = element(p);
+    tu_syntax *node = tu_parse_element(p);
     if (node)
         node->keyword = keyword;
     return node;
@@ -146,13 +83,13 @@ static tu_syntax *argument(parser *p)
 static tu_syntax *slice_part(parser *p)
 {
     const bool is_open = is(p->next, ":") || is(p->next, ",") || is(p->next, "]");
-    return is_open ? new_node(TU_SYNTAX_NONE, p->next->span) : element(p);
+    return is_open ? new_node(TU_SYNTAX_NONE, p->next->span) : tu_parse_element(p);
 }
 
 static tu_syntax *subscript(parser *p)
 {
     const tu_span from = p->next->span;
-    tu_syntax *start = is(p->next, ":") ? slice_part(p) : element(p);
+    tu_syntax *start = is(p->next, ":") ? slice_part(p) : tu_parse_element(p);
     if (!start || !is(p->next, ":"))
         return start;
     tu_syntax *slice = new_node(TU_SYNTAX_SLICE, from);
@@ -176,7 +113,7 @@ static tu_syntax *items(parser *p, tu_syntax *parent, tu_syntax *(*item)(parser 
 
 static tu_syntax *parenthesised(parser *p, tu_span from)
 {
-    tu_syntax *tuple = items(p, new_node(TU_SYNTAX_LIST, from), element, ')');
+    tu_syntax *tuple = items(p, new_node(TU_SYNTAX_LIST, from), tu_parse_element, ')');
     if (tuple && tuple->children.count == 1 && !is(p->next - 2, ","))
         return tuple->children.items[0];
     if (tuple)
@@ -220,7 +157,7 @@ static tu_syntax *atom(parser *p)
     if (accept(p, "("))
         return parenthesised(p, first->span);
     if (accept(p, "["))
-        return items(p, new_node(TU_SYNTAX_LIST, first->span), element, ']');
+        return items(p, new_node(TU_SYNTAX_LIST, first->span), tu_parse_element, ']');
     if (accept(p, "..."))
         return new_node(TU_SYNTAX_ELLIPSIS, first->span);
     if (first->kind != TU_TOKEN_LITERAL && !is_name(first))
@@ -263,7 +200,7 @@ static tu_syntax *numpy_type(parser *p, tu_span from)
     tu_syntax *type = literal(name->span, tu_tensor_string(name->text));
     if (!type || !accept(p, "("))
         return type;
-    tu_syntax *value = element(p);
+    tu_syntax *value = tu_parse_element(p);
     if (value && !accept(p, ")"))
         return complain(p, "expected ')'");
     return binary(p, "cast", from, value, type);
@@ -349,7 +286,7 @@ static const infix_operator *infix(const tu_token *token)
 static tu_syntax *expression(parser *p, level least)
 {
     if (++p->depth > DEEPEST)
-        return complain(p, too_large);
+        return complain(p, TOO_LARGE);
     const tu_span from = p->next->span;
     tu_syntax *left = prefixed(p, least);
     tu_syntax *compared = NULL; /* a < b < c is (a < b) & (b < c). */
@@ -379,71 +316,13 @@ static const infix_operator *updating(const tu_token *token)
     return NULL;
 }
 
-/* Whether names with commas and then = follow, perhaps in parentheses. */
-static bool starts_unpacking(const tu_token *token)
-{
-    bool has_comma = false;
-    for (token += is(token, "("); is_name(token) || is(token, ",") || is(token, "*"); token++)
-        has_comma |= is(token, ",");
-    return has_comma && is(token + is(token, ")"), "=");
-}
-
-static tu_syntax *target(parser *p, bool *has_rest)
-{
-    const bool is_rest = accept(p, "*");
-    const tu_token *name = p->next;
-    if (!is_name(name) || (is_rest && (*has_rest || !is(name, "_"))))
-        return complain(p, "expected a name, _, or one *_");
-    p->next++;
-    *has_rest |= is_rest;
-    tu_syntax *node = new_node(is_rest         ? TU_SYNTAX_ELLIPSIS
-                               : is(name, "_") ? TU_SYNTAX_NONE
-                                               : TU_SYNTAX_ASSIGN,
-                               name->span);
-    if (node)
-        node->name = name->text;
-    return node;
-}
-
-/* One value, or a tuple without its parentheses. */
-static tu_syntax *values(parser *p)
-{
-    tu_syntax *tuple = new_node(TU_SYNTAX_LIST, p->next->span);
-    do {
-        if (!adopt(p, tuple, element(p)))
-            return NULL;
-    } while (accept(p, ","));
-    return tuple->children.count == 1 ? tuple->children.items[0] : finish(p, tuple);
-}
-
-/* The value is written last, and is the first child. */
-static tu_syntax *unpacking(parser *p)
-{
-    tu_syntax *node = new_node(TU_SYNTAX_UNPACK, p->next->span);
-    const bool is_enclosed = accept(p, "(");
-    bool has_rest = false;
-    do {
-        if (!adopt(p, node, target(p, &has_rest)))
-            return NULL;
-    } while (accept(p, ",") && !is(p->next, is_enclosed ? ")" : "="));
-    if ((is_enclosed && !accept(p, ")")) || !accept(p, "="))
-        return complain(p, "expected ',' or '='");
-    tu_syntax *value = values(p);
-    if (!adopt(p, node, value))
-        return NULL;
-    tu_syntax **children = node->children.items;
-    memmove(children + 1, children, (node->children.count - 1) * sizeof(tu_syntax *));
-    children[0] = value;
-    return finish(p, node);
-}
-
 static tu_syntax *statement(parser *p)
 {
     const tu_token *first = p->next;
-    if (starts_unpacking(first))
-        return unpacking(p);
+    if (tu_starts_unpacking(first))
+        return tu_parse_unpacking(p);
     tu_syntax *assignment = new_node(TU_SYNTAX_ASSIGN, first->span);
-    tu_syntax *value = assignment ? element(p) : NULL;
+    tu_syntax *value = assignment ? tu_parse_element(p) : NULL;
     if (!value)
         return NULL;
     const infix_operator *update = updating(p->next);
@@ -452,7 +331,8 @@ static tu_syntax *statement(parser *p)
             return complain(p, "only a name can be assigned to; see where() and ==");
         p->next++;
         assignment->name = value->name;
-        value = update ? binary(p, update->function, first->span, value, element(p)) : element(p);
+        value = update ? binary(p, update->function, first->span, value, tu_parse_element(p))
+                       : tu_parse_element(p);
     } else if (value->function && value->function->trait == TU_CHECKS) {
         return value;
     }

@@ -93,8 +93,9 @@ def determinants():
     matrices = rng.standard_normal((3, 7, 7))
     tu.assert_close(operate("Det", [matrices]), np.linalg.det(matrices), 1e-12)
     tu.assert_close(operate("Det", [np.diag([1e200, 1e-200] * 2)]), 1.0, 1e-12)
-    x = matrices[0, :, :3]
-    check("a", "Det", [np.stack([x[:3], np.arange(9.0).reshape(3, 3), np.ones((3, 3))])])
+    stack = np.stack([matrices[0, :3, :3], np.arange(9.0).reshape(3, 3), np.ones((3, 3))])
+    for part in stack, stack[:1]:
+        models.check_gradient(*models.one_node("Det", [part]), "a")
 
 
 def scattered(x, places, updates, reduction):

@@ -79,6 +79,7 @@ def read_cases():
     cases = [case for case in map(read_case, folders) if case]
     assert len(cases) > 900, len(cases)
     assert_all_used(FAULTY, [case.name for case in cases])
+    cases = [case for case in cases if tu.has_lapack() or not case.name.startswith("det_")]
     return [case for case in cases if not pattern_for(case.name, FAULTY)]
 
 

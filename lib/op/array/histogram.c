@@ -263,14 +263,19 @@ static tu_tensor *threshold_in_bins(tu_tensor *x, span range, int64_t bins)
     return best_level(tu_convert(centres, dtype), total_evenly(x, edges, NULL));
 }
 
+static tu_tensor *threshold_among_distinct(tu_tensor *x)
+{
+    tu_tensor *counts = NULL;
+    tu_tensor *levels = tu_count_distinct(x, &counts);
+    return best_level(levels, counts);
+}
+
 static tu_tensor *threshold_of_integers(tu_tensor *x, span range)
 {
     const double bins = range.high - range.low + 1;
     if (bins <= MOST_WHOLE_BINS && fabs(range.low) < 0x1p50)
         return threshold_in_bins(x, (span){range.low - 0.5, range.high + 0.5}, (int64_t)bins);
-    tu_tensor *counts = NULL;
-    tu_tensor *levels = tu_count_distinct(tu_settled(x), &counts);
-    return best_level(levels, counts);
+    return threshold_among_distinct(x);
 }
 
 tu_tensor *tu_otsu_threshold(tu_tensor *x, int64_t bins)
@@ -279,6 +284,8 @@ tu_tensor *tu_otsu_threshold(tu_tensor *x, int64_t bins)
         return NULL;
     if (x->count == 0)
         return tu_fail_null("an empty tensor has no threshold");
+    if (tu_is_integer(x->dtype) && x->item_size <= 2)
+        return threshold_among_distinct(x);
     tu_tensor *values = tu_for_many_passes(tu_tape_detach(x));
     span range;
     if (!values || !find_span(values, &range))

@@ -4,7 +4,8 @@
 
 #include "op/array/reduce.h"
 
-/* Where there is nothing else, the sum is 0, the product 1, and the others are NaN. */
+/* These and the variance also take a stored tensor. Where there is nothing else, the sum is 0, the
+ * product 1, and the others are NaN. */
 tu_reduction tu_nan_sum, tu_nan_product, tu_nan_mean, tu_nan_least, tu_nan_greatest;
 
 tu_tensor *tu_nan_variance(tu_term *x, unsigned axes, double lost, bool as_root);

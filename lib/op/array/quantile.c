@@ -2,17 +2,20 @@
 #include "op/array/quantile.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "core/arrangement.h"
 #include "core/element.h"
 #include "core/stored.h"
 #include "core/tape.h"
 #include "core/threads.h"
 #include "op/array/along.h"
+#include "op/array/fold.h"
 #include "op/array/select.h"
 #include "op/cast.h"
 #include "op/layout.h"
 
-enum { LONGEST_SORTED = 2048, ELEMENTS_PER_TASK = 1 << 16 };
+enum { LONGEST_SORTED = 2048, ELEMENTS_PER_TASK = 1 << 16, ELEMENTS_PER_PART = 1 << 22 };
 
 typedef struct {
     tu_quantile_method method;
@@ -188,7 +191,7 @@ static tu_tensor *as_rows(tu_tensor *x, unsigned axes)
             }
         }
     }
-    x = sides[0] == 1 ? tu_for_many_passes(x) : tu_permute(tu_settled(x), order);
+    x = sides[0] == 1 ? x : tu_permute(tu_settled(x), order);
     return tu_reshape(x, TU_SHAPE(sides[0], sides[1]));
 }
 
@@ -202,18 +205,19 @@ static bool fill(job *self)
                               length > LONGEST_SORTED ? select_in_rows : sort_rows, self);
 }
 
-tu_tensor *tu_quantiles(tu_tensor *x, const tu_quantile_options *options)
+static tu_dtype result_dtype(const tu_tensor *x, const tu_quantile_options *options)
 {
-    if (!x)
-        return NULL;
-    if (x->dtype == TU_TEXT || tu_is_complex(x->dtype))
-        return tu_fail_null("it takes real numbers, not %s", tu_dtype_name(x->dtype));
+    const bool keeps_type = options->method >= TU_QUANTILE_LOWER && x->count > 0;
+    return keeps_type ? x->dtype : tu_result_dtype(x->dtype);
+}
+
+static tu_tensor *of_all_rows(tu_tensor *x, const tu_quantile_options *options)
+{
     tu_tensor *rows = as_rows(x, options->axes);
     tu_tensor *shares = tu_tensor_view(options->shares, 0, TU_SHAPE(options->shares->count));
     if (!rows || !shares)
         return NULL;
-    const bool keeps_type = options->method >= TU_QUANTILE_LOWER && x->count > 0;
-    const tu_dtype dtype = keeps_type ? x->dtype : tu_result_dtype(x->dtype);
+    const tu_dtype dtype = result_dtype(x, options);
     job self = {rows, shares, {options->method, options->skips_nan}};
     self.y = tu_tensor_new(dtype == TU_I64 || dtype == TU_U64 ? dtype : TU_F64,
                            TU_SHAPE(shares->count, rows->shape.dim[0]));
@@ -222,4 +226,49 @@ tu_tensor *tu_quantiles(tu_tensor *x, const tu_quantile_options *options)
     return tu_tape_record(
         tu_convert(self.y, dtype),
         &(tu_operation){"a quantile", backward, TU_INPUTS(rows, shares), TU_SAVED(self.rule)});
+}
+
+/* The elements that go into a section of the results. */
+static tu_tensor *part_for(tu_tensor *x, unsigned axes, const tu_section *results)
+{
+    tu_arrangement crop = tu_arrangement_of(&x->shape);
+    for (int axis = 0; axis < results->rank; axis++) {
+        if (!(axes >> axis & 1)) {
+            crop.start[axis] = results->along[axis].begin;
+            crop.shape.dim[axis] = tu_range_length(results->along[axis]);
+        }
+    }
+    return tu_stored_arranged(x, &crop);
+}
+
+static tu_tensor *in_parts(tu_tensor *x, const tu_quantile_options *options)
+{
+    const tu_shape folded = tu_shape_folded(&x->shape, options->axes);
+    const int64_t rows = tu_shape_product(&folded, 0, folded.rank);
+    const tu_cuts cuts = tu_cuts_of(&folded, tu_max(ELEMENTS_PER_PART / (x->count / rows), 1), 0);
+    tu_tensor *y = tu_tensor_new(result_dtype(x, options), TU_SHAPE(options->shares->count, rows));
+    x = y ? tu_for_many_passes(x) : NULL;
+    for (int64_t i = 0, done = 0; x && i < tu_cuts_count(&cuts); i++) {
+        TU_SCOPE;
+        const tu_section section = tu_cuts_slab(&cuts, i);
+        tu_tensor *part = part_for(x, options->axes, &section);
+        const tu_tensor *own = part ? of_all_rows(part, options) : NULL;
+        if (!own)
+            return NULL;
+        const size_t size = tu_tensor_row_size(own);
+        for (int64_t share = 0; share < options->shares->count; share++)
+            memcpy((char *)y->data + (size_t)(share * rows + done) * y->item_size,
+                   (const char *)own->data + (size_t)share * size, size);
+        done += own->shape.dim[1];
+    }
+    return x ? y : NULL;
+}
+
+tu_tensor *tu_quantiles(tu_tensor *x, const tu_quantile_options *options)
+{
+    if (!x)
+        return NULL;
+    if (x->dtype == TU_TEXT || tu_is_complex(x->dtype))
+        return tu_fail_null("it takes real numbers, not %s", tu_dtype_name(x->dtype));
+    return tu_is_stored(x) && x->count > 0 ? in_parts(x, options) : of_all_rows(x, options);
 }

@@ -37,16 +37,6 @@ struct tu_selection {
     const tu_tensor *slab;
 };
 
-#define INTEGER_TYPES(X)                                                                           \
-    X(TU_U8, uint8_t)                                                                              \
-    X(TU_U16, uint16_t)                                                                            \
-    X(TU_U32, uint32_t)                                                                            \
-    X(TU_U64, uint64_t)                                                                            \
-    X(TU_I8, int8_t)                                                                               \
-    X(TU_I16, int16_t)                                                                             \
-    X(TU_I32, int32_t)                                                                             \
-    X(TU_I64, int64_t)
-
 /* Floats are read as their bits. Returns how many are not NaN. */
 static inline __attribute__((always_inline)) int float_keys(const void *values, int count,
                                                             bool is_wide, uint64_t *keys)
@@ -63,6 +53,10 @@ static inline __attribute__((always_inline)) int float_keys(const void *values, 
     return kept;
 }
 
+#define MAKE_KEYS(type) \
+    for (int i = 0; i < count; i++) \
+        keys[i] = (uint64_t)((const type *)values)[i] << (64 - 8 * sizeof(type)) ^ sign
+
 static int make_keys(const tu_tensor *x, int64_t first, int count, uint64_t *keys)
 {
     const void *values = (const char *)x->data + (size_t)first * x->item_size;
@@ -70,10 +64,14 @@ static int make_keys(const tu_tensor *x, int64_t first, int count, uint64_t *key
         return x->dtype == TU_F64 ? float_keys(values, count, true, keys)
                                   : float_keys(values, count, false, keys);
     const uint64_t sign = tu_is_signed_integer(x->dtype) ? TOP_BIT : 0;
-#define MAKE_KEYS(name, type)                                                                      \
-    for (int i = 0; x->dtype == (name) && i < count; i++)                                          \
-        keys[i] = (uint64_t)((const type *)values)[i] << (64 - 8 * sizeof(type)) ^ sign;
-    INTEGER_TYPES(MAKE_KEYS)
+    if (x->item_size == 1)
+        MAKE_KEYS(uint8_t);
+    else if (x->item_size == 2)
+        MAKE_KEYS(uint16_t);
+    else if (x->item_size == 4)
+        MAKE_KEYS(uint32_t);
+    else
+        MAKE_KEYS(uint64_t);
     return count;
 }
 
@@ -143,7 +141,7 @@ static bool visit_range(void *context, tu_range range)
     uint32_t *counts = tu_alloc((size_t)total, sizeof *counts);
     if (!counts)
         return false;
-    uint64_t keys[BLOCK];
+    uint64_t keys[BLOCK] = {0};
     for (int64_t first = range.begin; first < range.end; first += BLOCK) {
         int count = make_keys(self->slab, first, (int)tu_min(BLOCK, range.end - first), keys);
         if (self->is_wanted)

@@ -128,6 +128,18 @@ bool tu_tally_add(tu_tally *tally, tu_tensor *part, unsigned axes, int64_t first
     return store(before == 0 ? own : TU_APPLY(merge, totals, own), totals);
 }
 
+bool tu_tally_add_slab(tu_tally *tally, tu_tensor *slab, unsigned axes, const tu_shape *whole,
+                       const tu_section *section)
+{
+    int64_t first = 0;
+    int64_t before = 0;
+    for (int axis = 0; axis < section->rank; axis++) {
+        int64_t *position = axes >> axis & 1 ? &before : &first;
+        *position = *position * whole->dim[axis] + section->along[axis].begin;
+    }
+    return tu_tally_add(tally, slab, axes, first, before);
+}
+
 tu_tensor *tu_tally_result(const tu_tally *tally, int64_t count, double lost)
 {
     tu_term *result = tu_term_of(tally->scatter ? tally->scatter : tally->totals);

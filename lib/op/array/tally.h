@@ -3,6 +3,7 @@
 #ifndef TU_OP_ARRAY_TALLY_H
 #define TU_OP_ARRAY_TALLY_H
 
+#include "core/section.h"
 #include "op/array/term.h"
 
 typedef enum {
@@ -28,6 +29,10 @@ tu_tally *tu_tally_new(tu_tally_kind kind, tu_dtype dtype, const tu_shape *shape
 /* Folds a part along a set of its axes, which may be empty, into the totals from the flat position
  * `first` on. Each of those has had `before` values. */
 bool tu_tally_add(tu_tally *tally, tu_tensor *part, unsigned axes, int64_t first, int64_t before);
+
+/* The same for a slab of a whole, where all the earlier slabs have been added. */
+bool tu_tally_add_slab(tu_tally *tally, tu_tensor *slab, unsigned axes, const tu_shape *whole,
+                       const tu_section *section);
 
 /* Once each total has had `count` values. A variance is divided by `lost` fewer. */
 tu_tensor *tu_tally_result(const tu_tally *tally, int64_t count, double lost);

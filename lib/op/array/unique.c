@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "core/element.h"
+#include "core/stored.h"
 #include "core/tape.h"
+#include "core/threads.h"
 #include "op/array/along.h"
 #include "op/array/take.h"
+#include "op/cast.h"
 #include "op/layout.h"
 
 /* A matrix with a column for each slice. */
@@ -103,7 +106,7 @@ static int64_t run_length(const tu_tensor *sorted, int64_t first)
     return length;
 }
 
-tu_tensor *tu_count_distinct(tu_tensor *x, tu_tensor **counts)
+static tu_tensor *count_by_sorting(const tu_tensor *x, tu_tensor **counts)
 {
     const tu_tensor *sorted = x ? tu_sort(tu_tensor_view(x, 0, TU_SHAPE(x->count)), 0) : NULL;
     if (!sorted)
@@ -121,4 +124,65 @@ tu_tensor *tu_count_distinct(tu_tensor *x, tu_tensor **counts)
                (const char *)sorted->data + (size_t)at * x->item_size, x->item_size);
     }
     return values;
+}
+
+/* A total for each pattern of 8 or 16 bits. */
+typedef struct {
+    const tu_tensor *slab;
+    int64_t patterns;
+    atomic_llong *totals;
+} table;
+
+static bool count_range(void *context, tu_range range)
+{
+    const table *self = context;
+    const void *values = self->slab->data;
+    uint32_t *counts = tu_alloc((size_t)self->patterns, sizeof *counts);
+    if (!counts)
+        return false;
+    const bool are_bytes = self->slab->item_size == 1;
+    for (int64_t i = range.begin; i < range.end; i++)
+        counts[are_bytes ? ((const uint8_t *)values)[i] : ((const uint16_t *)values)[i]]++;
+    for (int64_t i = 0; i < self->patterns; i++) {
+        if (counts[i] > 0)
+            atomic_fetch_add(&self->totals[i], counts[i]);
+    }
+    return true;
+}
+
+static bool count_slab(void *context, tu_tensor *slab, const tu_section *section)
+{
+    enum { ELEMENTS_PER_TASK = 1 << 19 };
+    (void)section;
+    table *self = context;
+    self->slab = slab;
+    return tu_parallel_ranges(slab->count, ELEMENTS_PER_TASK, count_range, self);
+}
+
+static tu_tensor *count_in_table(const tu_tensor *x, tu_tensor **counts)
+{
+    table self = {.patterns = (int64_t)1 << 8 * x->item_size};
+    self.totals = tu_alloc((size_t)self.patterns, sizeof *self.totals);
+    tu_tensor *values = tu_tensor_new(TU_I64, TU_SHAPE(self.patterns));
+    *counts = tu_tensor_new(TU_I64, TU_SHAPE(self.patterns));
+    if (!self.totals || !values || !*counts || !tu_each_slab(x, NULL, count_slab, &self))
+        return NULL;
+    const int64_t least = tu_is_signed_integer(x->dtype) ? -self.patterns / 2 : 0;
+    int64_t kinds = 0;
+    for (int64_t value = least; value < least + self.patterns; value++) {
+        const int64_t count = self.totals[value & (self.patterns - 1)];
+        ((int64_t *)values->data)[kinds] = value;
+        ((int64_t *)(*counts)->data)[kinds] = count;
+        kinds += count > 0;
+    }
+    *counts = tu_tensor_view(*counts, 0, TU_SHAPE(kinds));
+    return *counts ? tu_convert(tu_tensor_view(values, 0, TU_SHAPE(kinds)), x->dtype) : NULL;
+}
+
+tu_tensor *tu_count_distinct(tu_tensor *x, tu_tensor **counts)
+{
+    enum { FEWEST_IN_TABLE = 1 << 12 };
+    const bool is_narrow = x && tu_is_integer(x->dtype) && x->item_size <= 2;
+    return is_narrow && x->count >= FEWEST_IN_TABLE ? count_in_table(x, counts)
+                                                    : count_by_sorting(tu_settled(x), counts);
 }

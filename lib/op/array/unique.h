@@ -15,8 +15,8 @@ typedef struct {
  * in which they occur. The axis must exist. */
 bool tu_find_distinct(tu_tensor *x, int axis, bool is_sorted, tu_distinct *found);
 
-/* Only the distinct elements, sorted, and how often each occurs. That is much faster. It is not
- * recorded on the tape, and gives NULL for NULL. */
+/* Only the distinct elements, sorted, and how often each occurs. That is much faster, and x may be
+ * stored. It is not recorded on the tape, and gives NULL for NULL. */
 tu_tensor *tu_count_distinct(tu_tensor *x, tu_tensor **counts);
 
 #endif

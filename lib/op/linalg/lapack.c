@@ -49,15 +49,12 @@ void openblas_set_num_threads(int count);
 void *blas_memory_alloc(int position);
 void blas_memory_free(void *buffer);
 
-#define BLAS_FUNCTIONS(X)                                                                          \
-    X(dgetrf_)                                                                                     \
-    X(zgetrf_)                                                                                     \
-    X(dgesv_)                                                                                      \
-    X(zgesv_)                                                                                      \
-    X(dpotrf_)                                                                                     \
-    X(zpotrf_) X(dgeqrf_) X(zgeqrf_) X(dorgqr_) X(zungqr_) X(dsyevd_) X(zheevd_) X(dgesdd_)        \
-        X(zgesdd_) X(openblas_get_num_threads) X(openblas_set_num_threads) X(blas_memory_alloc)    \
-            X(blas_memory_free)
+#define FACTORING(X) X(dgetrf_) X(zgetrf_) X(dgesv_) X(zgesv_) X(dpotrf_) X(zpotrf_)
+#define REFLECTING(X) X(dgeqrf_) X(zgeqrf_) X(dorgqr_) X(zungqr_)
+#define SPECTRA(X) X(dsyevd_) X(zheevd_) X(dgesdd_) X(zgesdd_)
+#define THREADS(X) X(openblas_get_num_threads) X(openblas_set_num_threads)
+#define BUFFERS(X) X(blas_memory_alloc) X(blas_memory_free)
+#define BLAS_FUNCTIONS(X) FACTORING(X) REFLECTING(X) SPECTRA(X) THREADS(X) BUFFERS(X)
 TU_LIBRARY(blas, TU_SONAME_OPENBLAS, BLAS_FUNCTIONS);
 
 static sem_t free_buffers;

@@ -96,6 +96,11 @@ def commas(values):
     return ",".join(map(str, values))
 
 
+def has_lapack():
+    with open(os.path.join(os.environ["BUILD"], "config.h")) as config:
+        return "#define TU_SONAME_OPENBLAS" in config.read()
+
+
 def cpu_levels():
     """The values of TU_CPU that this processor can run."""
     levels = [

@@ -2,13 +2,13 @@
 
 import csv
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy.optimize import curve_fit
 
+import tu
 from recipes.detection import KEYS, objects, picture
 from recipes.page import recipe
 
@@ -48,7 +48,7 @@ def least_squares(run):
             ["well", "signal", "dose", "temperature"],
             *zip(["A1"] * 40, ["NA", *signal[1:]], dose, temperature),
         ])
-    if "#define TU_SONAME_OPENBLAS" not in Path(os.environ["BUILD"], "config.h").read_text():
+    if not tu.has_lapack():
         assert "--with-openblas" in run(1)
         return
     run()

@@ -27,7 +27,8 @@ def square():
             fields = {"a": a, "b": matrices((shape[-1], 2), dtype)}
             fields["h"] = a @ adjoint(a) + np.eye(shape[-1], dtype=dtype)
             texts = "inv(a); det(a); slogdet(a)[0]; slogdet(a)[1]; cholesky(h); eigh(a)[0]"
-            texts = texts.split("; ") + ["eigvalsh(a, 'U')", "solve(a, b" + "[None]" * (a.ndim - 2) + ")"]
+            stacked = "b" + "[None]" * (a.ndim - 2)
+            texts = texts.split("; ") + ["eigvalsh(a, 'U')", f"solve(a, {stacked})"]
             agree([f"np.linalg.{text}" for text in texts], fields, tolerance)
             w, v, u = compute(["eigh(h)[0]", "eigh(h)[1]", "cholesky(h, upper=True)"], fields)
             assert v.dtype == dtype and w.dtype == a.real.dtype and not np.tril(u, -1).any()

@@ -40,7 +40,8 @@ def signals():
 
 def grids():
     calls = "a, b", "a, b, [5, 6], indexing='ij'", "a, b, a, sparse=True", "a"
-    agree([f"meshgrid({call})[{k}]" for call in calls for k in (0, -1)] + ["stack(meshgrid(a, b), -1)"],
+    agree([f"meshgrid({call})[{k}]" for call in calls for k in (0, -1)]
+          + ["stack(meshgrid(a, b), -1)"],
           {"a": rng.normal(size=3), "b": np.arange(4)})
 
 
@@ -66,6 +67,8 @@ def unpacking():
         (2, r"one \*_", "a, *b = [1, 2]"),
     ):
         tu.fails(status, message, ["tmath", "-n", text])
+    total = "lo, hi = percentile(x, [0, 100]); s += hi; x - lo"
+    tu.fails(2, "overwrite 's'", ["tmath", "-f", "a,b", total], {**record, "s": 0})
     large = tu.one(["tmath", "p, q = 1, 2; x + 1"], np.zeros((3000, 1000), "f4"))
     assert large["p"] == 1 and large["q"] == 2 and large["x"].all()
 

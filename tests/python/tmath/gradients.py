@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import tu
-from tmath.reference import functions
+from tmath.reference import ON_LAPACK, functions
 
 rng = np.random.default_rng(5)
 STEP = 1e-6
@@ -18,7 +18,6 @@ DISCRETE = """less less_equal greater greater_equal equal not_equal bitwise_and 
 bitwise_xor invert logical_and logical_or logical_not isnan isinf isfinite assert any all argmin
 argmax argsort argtopk shape len size ndim argwhere str nanargmin nanargmax searchsorted""".split()
 REFUSING = "otsu qr".split()
-ON_LAPACK = "solve lstsq inv det slogdet cholesky eigh eigvalsh svd".split()
 CONSTANT = "floor ceil round floor_divide zeros_like ones_like stop_gradient".split()
 
 
@@ -63,7 +62,7 @@ def check(text, is_complex=False, shapes=((3, 4), (3, 4))):
 
 def samples_on_lapack():
     for signature, _, sample in functions():
-        if signature.split("(")[0] in ON_LAPACK:
+        if sample and signature.split("(")[0] in ON_LAPACK:
             assert check(sample) and check(sample, is_complex=True)
 
 

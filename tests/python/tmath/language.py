@@ -3,7 +3,7 @@
 import numpy as np
 
 import tu
-from tmath.reference import agree, compute, functions
+from tmath.reference import ON_LAPACK, agree, compute, functions
 
 rng = np.random.default_rng(3)
 
@@ -112,6 +112,9 @@ def statements():
     assert np.load("x.npy") == np.load("t.npy") == 2
 
 
+SEVERAL = "histogram meshgrid lstsq slogdet qr eigh svd".split()
+
+
 def odd_arguments():
     """Every function either answers or refuses, whatever it is given."""
     odd = [
@@ -126,8 +129,10 @@ def odd_arguments():
     for signature, _, _ in functions():
         name, parameters = signature.split("(")
         most = parameters.count(",") + 1
-        for count in range(most - parameters.count("="), most + 1):
-            texts.append(f"{name}({', '.join('abcd'[:count])})")
+        chosen = "[-1]" * (name in SEVERAL)
+        for count in range(most - parameters.count("="), min(most, 5) + 1):
+            if tu.has_lapack() or name not in ON_LAPACK:
+                texts.append(f"{name}({', '.join('abcda'[:count])}){chosen}")
     for text in texts:
         done = tu.call(["tmath", "--skip-bad", "--", text, "odd.npys"])
         assert done.returncode in (0, 2, 3), (text, done.returncode, done.stderr[-999:])

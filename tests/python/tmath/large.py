@@ -80,7 +80,8 @@ def huge_views():
     check_on_pipe(huge_volume(), [
         "x[1, 2:9, :, 100:200, ::3]", "x[::-1, None, -1, ..., 5]", "x[:, ::5][1:, 1, 0]",
         "reshape(x, [6, -1, 433])[4, ::7]", "swapaxes(x, 1, 2)[:, 1, :, :9]",
-        "flip(x, [1, 3])[..., :4]", "transpose(x)[7]", "x[[2, 0], 3]", "x[5:][:0].shape[0] + x[0, 0]",
+        "flip(x, [1, 3])[..., :4]", "transpose(x)[7]", "x[[2, 0], 3]",
+        "x[5:][:0].shape[0] + x[0, 0]",
     ], 0)
 
 
@@ -96,8 +97,14 @@ def huge_statistics():
     x = huge_volume()
     check_on_pipe(x, [
         "percentile(x, [1, 99.8])", "median(x, 0)[4]", "nanmean(x, 0)[4]", "histogram(x, 9)[0]",
-        "interp(x, [0, 4000], [1, 0])[2, 3]", "diff(x)[2, 3]",
+        "interp(x, [0, 4000], [1, 0])[2, 3]", "diff(x)[2, 3]", "quantile(x, [.1, .5], (0, 3))",
     ], 2e-7)
+    x[x < 9] = np.nan
+    np.save("x.npy", x)
+    check_on_pipe(x, ["nanstd(x)", "nanmin(x)"], 2e-7)
+    x = rng.integers(-999, 999, (2, 8400, 2001), "i2")
+    np.save("x.npy", x)
+    check_on_pipe(x, ["unique(x, return_counts=True)[1]", "nanmax(x)"], 0)
 
 
 def huge_programs():
@@ -117,7 +124,7 @@ def huge_memory():
         assert peak_memory(command) < 100 << 20, text
     for text in "x - mean(x)", "argmax(x, 1)", "mean(x, 0)":
         assert peak_memory(f"TMPDIR=/nowhere tmath '{text}' x.npy >/dev/null") < 130 << 20, text
-    for text in "percentile(x, [1, 99])", "x > otsu(x)", "histogram(x)[0]":
+    for text in "percentile(x, [1, 99])", "x > otsu(x)", "histogram(x)[0]", "nanstd(x, (1, 2, 3))":
         assert peak_memory(f"TMPDIR=/nowhere tmath '{text}' x.npy >/dev/null") < 100 << 20, text
     assert peak_memory("cat x.npy | tmath 'm = max(x)' >/dev/null") < 100 << 20
     message = shell("cat x.npy | TMPDIR=/nowhere tmath 'x - mean(x)' 2>&1 >/dev/null || true")

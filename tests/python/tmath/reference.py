@@ -25,6 +25,7 @@ NUMPY = {
     "complex": lambda real, imag: real + 1j * imag,
     "argsort": lambda x, axis=-1: np.argsort(x, axis, kind="stable"),
 }
+ON_LAPACK = "solve lstsq inv det slogdet cholesky qr eigh eigvalsh svd".split()
 
 
 def functions():

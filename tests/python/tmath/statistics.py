@@ -21,7 +21,8 @@ def quantiles():
         }
         for axis in None, 0, 1, (0, 2), (1, 2):
             agree([f"median({x}, {axis})" for x in "aui"]
-                  + [f"percentile({x}, [0, 1, 37.5, 99.8, 100], {axis}, keepdims=True)" for x in "au"],
+                  + [f"percentile({x}, [0, 1, 37.5, 99.8, 100], {axis}, keepdims=True)"
+                     for x in "au"],
                   fields, 2e-7)
             agree([f"quantile(d, [[.9, .1], [.5, .5]], {axis}) - 1e6"], fields, 1e-6)
     for length in 6, 5000:
@@ -55,7 +56,8 @@ def without_nan():
             texts = [f"{f}({x}, {axis})" for f in names for x in "afi"]
             texts += [f"nanprod(1 + a / 99, {axis})", f"nanvar(a, {axis}, ddof=1, keepdims=True)"]
             texts += [f"nanpercentile(a, [10, 75], {axis})", f"nanquantile(a, .3, {axis})"]
-            agree(texts + [f"nanstd(c, {axis})", f"nanargmin(a[::2], {axis or None})"], fields, 1e-6)
+            texts += [f"nanstd(c, {axis})", f"nanargmin(a[::2], {axis or None})"]
+            agree(texts, fields, 1e-6)
     odd = np.array([np.nan, np.inf, -np.inf, 2])
     agree("""nan_to_num(a); nan_to_num(a, nan=7, posinf=8, neginf=-9); nanmin(a[:2]); nanargmax(a)
           ; nanmedian(a); median(a[1::2]); median(e); median(e, 1); nanmean(e, 0); nansum(e, 0)""",
@@ -81,7 +83,7 @@ def histograms():
             assert edges.dtype == dtype
             np.testing.assert_allclose(edges, np.linspace(-0.7, 1.3, bins + 1), 0, 3e-7)
             tu.assert_same(counts, np.histogram(x, edges)[0])
-        agree(["histogram(x, 100, (-.7, 1.3))[0]"] * (dtype == "f8") + ["histogram(x, 1)[0]"], {"x": x})
+    agree("histogram(x, 100, (-.7, 1.3))[0]; histogram(x, 1)[0]", {"x": x})
     agree("histogram(x, 2, (0, 2))[0]; histogram(x, [-inf, 1, 2])[0]; histogram(t, t[::2])[0]",
           {"x": np.array([np.nan, 0, 1, 2, np.inf, -np.inf]), "t": 2**62 + np.arange(5)})
 
@@ -100,11 +102,11 @@ def otsu():
 
 def unique():
     fields = {
-        "i": rng.integers(0, 40, 5000).astype("u2"), "m": rng.integers(0, 2, (30, 3)),
+        "i": rng.integers(-40, 40, 5000, "i1"), "m": rng.integers(0, 2, (30, 3)),
         "f": np.array([2, np.nan, 0.0, -1, 2, np.nan, -0.0]), "e": np.zeros(0),
         "t": np.array(["b", "", "ab", "b", "a"]),
     }
-    agree([f"unique({x})" for x in "imfet"] + ["unique(m, axis=0)", "unique(m.T > 0, axis=1)"], fields)
+    agree([f"unique({x})" for x in (*"imfet", "m, axis=0", "m.T > 0, axis=1")], fields)
     for x in "i", "f", "t", "m, axis=0":
         flags = "return_index=True, return_inverse=True, return_counts=True"
         agree([f"unique({x}, {flags})[{k}]" for k in range(4)]
@@ -123,7 +125,8 @@ def searches():
         "a, v", "p, x", "i, i[::-1]", "t, ['', 'ab', 'abc', 'c']", "p[:0], 1", "[1, 2], 1.5",
     )], fields)
     agree("""interp(x, p, h); interp(p, p, h); interp(x, p, h, -9, 9); interp(v, [0, 1], [3, 4])
-          ; interp(x, p, h + 1j * p); interp(x, [0], [2], right=5); interp(1, [0, 1, 1, 2], h[:4])""",
+          ; interp(x, p, h + 1j * p); interp(x, [0], [2], right=5)
+          ; interp(1, [0, 1, 1, 2], h[:4])""",
           fields)
 
 
