@@ -185,16 +185,16 @@ static tu_space joined(const tu_made_call *made)
 }
 
 const tu_space_rule tu_space_moves[] = {
-        {"reshape|ravel|flatten", reshaped},
-        {"concatenate|stack", joined, true},
-        {"expand_dims", expanded},
-        {"flip", flipped},
-        {"pad", padded},
-        {"repeat", subdivided},
-        {"squeeze", squeezed},
-        {"swapaxes", swapped},
-        {"take", taken, true},
-        {"tile", tiled},
-        {"transpose", transposed},
+    {"reshape|ravel|flatten", reshaped},
+    {"concatenate|stack", joined, true},
+    {"expand_dims", expanded},
+    {"flip", flipped},
+    {"pad", padded},
+    {"repeat", subdivided},
+    {"squeeze", squeezed},
+    {"swapaxes", swapped},
+    {"take", taken, true},
+    {"tile", tiled},
+    {"transpose", transposed},
     {0},
 };

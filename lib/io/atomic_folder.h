@@ -20,7 +20,8 @@ bool tu_atomic_folder_write(const tu_atomic_folder *self, const char *name, tu_b
 /* Ends the writing, and gives up its descriptors, so that thousands can wait. */
 bool tu_atomic_folder_close(tu_atomic_folder *self);
 
-/* Puts it in place of any folder that is there. With `durable`, it reaches the disk before that one goes. */
+/* Puts it in place of any folder that is there. With `durable`, it reaches the disk before that one
+ * goes. */
 bool tu_atomic_folder_commit(tu_atomic_folder *self, bool durable);
 
 /* Puts it in place unless a folder with something in it is there; that is no failure. */

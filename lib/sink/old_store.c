@@ -53,10 +53,12 @@ static bool check_groups_around(const char *path)
         tu_space space = tu_space_unknown(0);
         if (is_consolidated(&group))
             return tu_fail_usage("the consolidated metadata of %s would not be true of %s; write "
-                                 "another store", group.folder, path);
+                                 "another store",
+                                 group.folder, path);
         if (tu_ome_read_space(tu_ome_image(&group), tu_path_below(group.folder, whole), &space))
             return tu_fail_usage("%s is a level of an OME image, whose metadata would not follow; "
-                                 "write another store, or only its values with --at 0", path);
+                                 "write another store, or only its values with --at 0",
+                                 path);
     }
     return true;
 }
@@ -74,7 +76,8 @@ static bool check_only_chunks(const char *path, const char *array)
     const char *stranger = NULL;
     if (!folder || !tu_zarr_find_stranger(folder, &stranger))
         return false;
-    return !stranger || fail_losing(path, (stranger = tu_join_path(array, stranger)) ? stranger : "");
+    return !stranger ||
+           fail_losing(path, (stranger = tu_join_path(array, stranger)) ? stranger : "");
 }
 
 static bool check_group(const char *path, const tu_zarr_plan *plan)
@@ -85,11 +88,12 @@ static bool check_group(const char *path, const tu_zarr_plan *plan)
     for (size_t i = 0; i < old.arrays.count; i++) {
         const char *name = old.arrays.items[i];
         const bool is_level_kept = plan && plan->form == TU_ZARR_IMAGE && strcmp(name, "0") == 0;
-        const bool is_kept =
-            !plan || is_level_kept || (plan->form == TU_ZARR_GROUP && tu_record_get(plan->arrays, name));
+        const bool is_kept = !plan || is_level_kept ||
+                             (plan->form == TU_ZARR_GROUP && tu_record_get(plan->arrays, name));
         if (!is_kept && old.arrays.count > 1)
             return tu_fail_usage("%s would lose its array %s; write another store, or remove this "
-                                 "one first", path, name);
+                                 "one first",
+                                 path, name);
         if (!check_only_chunks(path, name))
             return false;
     }

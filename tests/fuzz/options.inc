@@ -89,7 +89,7 @@ static void add_tool(tu_text *call, tu_bytes *choices)
     enum { MOST_OPTIONS = 6 };
     const tu_tool *tool = tu_tool_named(
         choose_word(choices, "taugment|tbatch|tbox|tcast|tconv|tdist|tfft|tfield|tfilter|tinfo|"
-                             "tloss|tmetric|toptim|tpool|tresample|tshow|ttile"));
+                             "tlabel|tloss|tmetric|toptim|tpool|tresample|tshow|ttile"));
     tu_text_printf(call, "%s --seed 1%s", tool->name,
                    tool == &tu_toptim_tool ? " -p w=[1.0,2.0]" : "");
     for (const tu_option *argument = tool->arguments; argument && argument->help; argument++) {

@@ -1,5 +1,4 @@
 /* Decodes the members of a sample from a tar shard, each by its extension. */
-#include "core/space.h"
 #include "core/sound.h"
 #include "core/space.h"
 #include "dataset/read/loading.h"

@@ -20,7 +20,7 @@ typedef struct {
     tu_tiff_layout page; /* With the largest blocks that any has. */
     bool has_tiles;
     int64_t count;
-    int64_t in_last_file; /* How many of the last pages are. */
+    int64_t in_last_file;           /* How many of the last pages are. */
     TU_ARRAY(tu_tiff_place) places; /* One for each page, unless they have one directory. */
     tu_shape shape;                 /* Axes that count the pages, then a page's own. */
     tu_space space;

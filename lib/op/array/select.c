@@ -53,9 +53,9 @@ static inline __attribute__((always_inline)) int float_keys(const void *values, 
     return kept;
 }
 
-#define MAKE_KEYS(type) \
-    for (int i = 0; i < count; i++) \
-        keys[i] = (uint64_t)((const type *)values)[i] << (64 - 8 * sizeof(type)) ^ sign
+#define MAKE_KEYS(type)                                                                            \
+    for (int i = 0; i < count; i++)                                                                \
+    keys[i] = (uint64_t)((const type *)values)[i] << (64 - 8 * sizeof(type)) ^ sign
 
 static int make_keys(const tu_tensor *x, int64_t first, int count, uint64_t *keys)
 {

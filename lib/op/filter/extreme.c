@@ -23,7 +23,8 @@ typedef struct {
 
 static int64_t half_chord(const tu_footprint *ball, int64_t h, int64_t w)
 {
-    return w > ball->after[TU_W] ? -1 : tu_footprint_chord(ball, TU_D, (int64_t[]){0, h, w}).end - 1;
+    return w > ball->after[TU_W] ? -1
+                                 : tu_footprint_chord(ball, TU_D, (int64_t[]){0, h, w}).end - 1;
 }
 
 static bool plan_ball(const tu_footprint *ball, ball_plan *plan)
@@ -67,7 +68,8 @@ static void fold_chords(const work *self, int64_t plane)
     const char *middle = self->planes[0] = self->padded.corner + (plane + reach) * stride;
     for (int64_t half = 1; half <= reach; half++) {
         char *to = self->plane_room + (half - 1) * stride;
-        const void *rows[] = {self->planes[half - 1], middle - half * stride, middle + half * stride};
+        const void *rows[] = {self->planes[half - 1], middle - half * stride,
+                              middle + half * stride};
         self->plan->fold(rows, 3, to, stride / sweep->item_size);
         self->planes[half] = to;
     }
@@ -87,13 +89,15 @@ static void fold_row(const work *self, int64_t row, void *out)
             const chord *own = &plan->chords[next];
             self->rows[count++] = self->planes[own->half] + (row + reach[TU_H] + own->h) * stride;
         }
-        plan->fold(self->rows, count, self->slices + slice * self->pitch, stride / sweep->item_size);
+        plan->fold(self->rows, count, self->slices + slice * self->pitch,
+                   stride / sweep->item_size);
     }
     int64_t count = 0;
     for (int64_t w = -reach[TU_W]; w <= reach[TU_W]; w++) {
         const int64_t slice = plan->placed[w < 0 ? -w : w];
         if (slice >= 0)
-            self->rows[count++] = self->slices + slice * self->pitch + (w + reach[TU_W]) * sweep->pixel_size;
+            self->rows[count++] =
+                self->slices + slice * self->pitch + (w + reach[TU_W]) * sweep->pixel_size;
     }
     plan->fold(self->rows, count, out, tu_range_length(self->tile->along[TU_W]) * sweep->channels);
 }
@@ -126,7 +130,8 @@ tu_tensor *tu_filter_extreme(const tu_excerpt *excerpt, const tu_footprint *foot
                              bool is_greatest)
 {
     tu_sweep sweep;
-    if (!tu_sweep_begin(&sweep, excerpt, footprint, is_greatest ? TU_AS_KEYS : TU_AS_KEYS_NAN_LEAST))
+    if (!tu_sweep_begin(&sweep, excerpt, footprint,
+                        is_greatest ? TU_AS_KEYS : TU_AS_KEYS_NAN_LEAST))
         return NULL;
     const tu_local_keys *keys = tu_local_keys_of(excerpt->x->item_size);
     ball_plan plan = {is_greatest ? keys->greatest : keys->least};

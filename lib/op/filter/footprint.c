@@ -38,7 +38,8 @@ tu_range tu_footprint_chord(const tu_footprint *footprint, int axis, const int64
     if (left < 0)
         return (tu_range){0, 0};
     const double weight = footprint->weights[axis];
-    const int64_t half = weight > 0 ? tu_min((int64_t)sqrt(left / weight), footprint->after[axis]) : 0;
+    const int64_t half =
+        weight > 0 ? tu_min((int64_t)sqrt(left / weight), footprint->after[axis]) : 0;
     return (tu_range){-half, half + 1};
 }
 

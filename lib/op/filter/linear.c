@@ -62,8 +62,9 @@ static tu_tensor *apply(const tu_excerpt *excerpt, const tu_local_filter *filter
             passes.fold = tu_local_reals_of((size_t)sweep.item_size)->sum;
             passes.divisor *= (double)tu_footprint_side(&part, axis);
         } else if (filter->extent[i] > NO_SIGMA && (part.after[axis] > 0 || filter->order[i] > 0)) {
-            passes.weights[axis] = gaussian_weights(filter->extent[i], filter->order[i], part.after[axis],
-                                                    is_mirrored, tu_real_dtype(sweep.y->dtype));
+            passes.weights[axis] =
+                gaussian_weights(filter->extent[i], filter->order[i], part.after[axis], is_mirrored,
+                                 tu_real_dtype(sweep.y->dtype));
             if (!passes.weights[axis])
                 return NULL;
         }
@@ -90,7 +91,8 @@ static tu_tensor *fold_border(const tu_tensor *padded, const tu_excerpt *excerpt
     if (!folded)
         return NULL;
     const size_t real_size = tu_dtype_size(tu_real_dtype(folded->dtype));
-    const int64_t cell = tu_shape_product(shape, axis + 1, shape->rank) * (int64_t)folded->item_size;
+    const int64_t cell =
+        tu_shape_product(shape, axis + 1, shape->rank) * (int64_t)folded->item_size;
     const tu_range all = excerpt->output.along[axis];
     const int64_t size = shape->dim[axis];
     for (int64_t line = 0; line < tu_shape_product(shape, 0, axis); line++) {
@@ -120,7 +122,8 @@ static tu_tensor *adjoint_along(tu_tensor *dy, const tu_local_filter *filter,
     }
     tu_tensor *spread = apply(&excerpt, filter, footprint, (tu_range){i, i + 1}, true);
     excerpt.border = filter->border;
-    return tu_escape(filter->border == TU_BORDER_ZERO ? spread : fold_border(spread, &excerpt, axis));
+    return tu_escape(filter->border == TU_BORDER_ZERO ? spread
+                                                      : fold_border(spread, &excerpt, axis));
 }
 
 tu_tensor *tu_linear_adjoint(tu_tensor *dy, const tu_local_filter *filter,

@@ -129,7 +129,8 @@ static bool allocate(work *self)
         return false;
     memset(self->places + count, 0, TU_RANK_RUN * sizeof(uint32_t));
     self->cells.places = self->places;
-    self->found = tu_scratch((size_t)(self->outputs[TU_H] * self->outputs[TU_W]) * sizeof(uint32_t));
+    self->found =
+        tu_scratch((size_t)(self->outputs[TU_H] * self->outputs[TU_W]) * sizeof(uint32_t));
     return self->found && new_guesses(self, &self->guesses) &&
            new_guesses(self, &self->first_guesses);
 }
@@ -254,7 +255,8 @@ static void search_plane(const work *self, int64_t d)
         if (d > 0 || h > 0)
             kernels->recount(self->runs + index_of(self, (int64_t[]){d, h, 0}),
                              &self->faces[h == 0 ? TU_D : TU_H], guesses, width);
-        kernels->search(&self->cells, place_of(self, d, h, 0), guesses, self->found + h * width, width);
+        kernels->search(&self->cells, place_of(self, d, h, 0), guesses, self->found + h * width,
+                        width);
         if (h == 0)
             copy_guesses(self, self->guesses, guesses);
     }
@@ -272,7 +274,8 @@ static void write_plane(const work *shared, int64_t plane, int64_t channel)
     for (int64_t h = along[TU_H].begin; h < along[TU_H].end; h++) {
         char *row = tu_tile_output(self.tile, along[TU_D].begin + plane, h);
         for (int64_t w = 0; w < width; w++)
-            store_key(row + w * step + channel * size, self.keys[index_of_place(&self, *found++)], size);
+            store_key(row + w * step + channel * size, self.keys[index_of_place(&self, *found++)],
+                      size);
         if (channel == self.tile->sweep->channels - 1)
             tu_tile_put(self.tile, along[TU_D].begin + plane, h, row);
     }
@@ -305,7 +308,8 @@ static void choose_sides(const tu_footprint *footprint, int64_t sides[3])
         windows[axis] = tu_footprint_side(footprint, axis);
         sides[axis] = windows[axis] == 1 ? 1 : 2 * windows[axis];
     }
-    sides[TU_W] = is_turned(footprint) ? 4 * windows[TU_W] + 256 : tu_round_up(sides[TU_W], COLUMNS);
+    sides[TU_W] =
+        is_turned(footprint) ? 4 * windows[TU_W] + 256 : tu_round_up(sides[TU_W], COLUMNS);
     for (;;) {
         int64_t cells = 1;
         for (int axis = 0; axis < 3; axis++)

@@ -144,8 +144,9 @@ tu_tensor *tu_distances(const tu_tensor *volumes, const tu_pixel *pixel)
     transform job = {volumes, result->data, shape->dim[3]};
     for (int axis = 0; axis < TU_MAX_SPATIAL; axis++) {
         const int64_t length = shape->dim[axis + 1];
-        job.passes[axis] = (tu_distance_pass){length, tu_shape_product(shape, axis + 2, shape->rank),
-                                              length > 1 ? (float)(pixel->side[axis] / least) : 1};
+        job.passes[axis] =
+            (tu_distance_pass){length, tu_shape_product(shape, axis + 2, shape->rank),
+                               length > 1 ? (float)(pixel->side[axis] / least) : 1};
     }
     job.passes[shape->dim[1] > 1 ? 0 : shape->dim[2] > 1 ? 1 : 2].scale = (float)least;
     return do_all(&job) ? result : NULL;

@@ -183,7 +183,8 @@ static bool visit_volumes(void *context, tu_range volumes)
         job->visit(job->context,
                    &(tu_row_of_runs){row / rows, row % rows / objects->height,
                                      row % objects->height, row * map->width, tu_range_length(own),
-                                     runs, map->labels + own.begin, objects->first[row / rows] - 1});
+                                     runs, map->labels + own.begin,
+                                     objects->first[row / rows] - 1});
     }
     return runs;
 }

@@ -73,7 +73,8 @@ static int setting(const tu_tree *settings, const char *name, int otherwise)
 
 static tu_codec codec_with(tu_codec_kind kind, const tu_tree *settings, size_t item_size)
 {
-    const int named = tu_choice_index("noshuffle|shuffle|bitshuffle", text_or(settings, "shuffle", ""));
+    const int named =
+        tu_choice_index("noshuffle|shuffle|bitshuffle", text_or(settings, "shuffle", ""));
     const int shuffle = named >= 0 ? named : setting(settings, "shuffle", 1);
     tu_codec codec = {kind,
                       setting(settings, kind == TU_BLOSC ? "clevel" : "level", 1),
@@ -89,9 +90,11 @@ static bool add_step(tu_zarr_packing *packing, const char *name, const tu_tree *
                      size_t item_size)
 {
     static const char borrowed[] = "numcodecs.";
-    const char *own = strncmp(name, borrowed, strlen(borrowed)) == 0 ? name + strlen(borrowed) : name;
+    const char *own =
+        strncmp(name, borrowed, strlen(borrowed)) == 0 ? name + strlen(borrowed) : name;
     const int kind = tu_choice_index(TU_CODEC_NAMES, own);
-    if (kind < 0 && (strcmp(own, "crc32c") != 0 || strcmp(text_or(settings, "location", "end"), "end") != 0))
+    if (kind < 0 &&
+        (strcmp(own, "crc32c") != 0 || strcmp(text_or(settings, "location", "end"), "end") != 0))
         return tu_fail("the codec '%.60s' is not read here; blosc, zstd, gzip, zlib and crc32c are",
                        name);
     if (packing->count == TU_ZARR_MOST_STEPS)
@@ -134,12 +137,14 @@ static bool parse_transpose(const tu_tree *settings, tu_zarr_array *array)
     int before[TU_MAX_RANK];
     memcpy(before, array->order, sizeof before);
     unsigned seen = 0;
-    for (int axis = 0; axis < given.rank && (uint64_t)given.dim[axis] < (uint64_t)given.rank; axis++) {
+    for (int axis = 0; axis < given.rank && (uint64_t)given.dim[axis] < (uint64_t)given.rank;
+         axis++) {
         seen |= 1U << given.dim[axis];
         array->order[axis] = before[given.dim[axis]];
     }
     return (given.rank == array->shape.rank && seen == (1U << given.rank) - 1) ||
-           tu_fail("transpose: %s is no order of %d axes", TU_SHAPE_TEXT(&given), array->shape.rank);
+           tu_fail("transpose: %s is no order of %d axes", TU_SHAPE_TEXT(&given),
+                   array->shape.rank);
 }
 
 /* The codec "bytes", at this place in the list, and those after it. */
@@ -150,7 +155,8 @@ static bool parse_packing(const tu_tree *codecs, size_t first, size_t item_size,
     if (strcmp(name_of(codec), "bytes") != 0)
         return codec ? tu_fail("the codec '%.60s' is not read here", name_of(codec))
                      : tu_fail("the codec 'bytes' is missing");
-    const int endian = tu_choice_index("little|big", text_or(settings_of(codec), "endian", "little"));
+    const int endian =
+        tu_choice_index("little|big", text_or(settings_of(codec), "endian", "little"));
     packing->is_big_endian = endian == 1;
     while ((codec = tu_zarr_item(codecs, ++first))) {
         if (!add_step(packing, name_of(codec), settings_of(codec), item_size))
@@ -200,7 +206,8 @@ static bool parse_codecs(const tu_tree *codecs, tu_zarr_array *array)
 {
     size_t at = 0;
     const tu_tree *codec = NULL;
-    while (at < TU_ZARR_MOST_STEPS && strcmp(name_of(codec = tu_zarr_item(codecs, at)), "transpose") == 0) {
+    while (at < TU_ZARR_MOST_STEPS &&
+           strcmp(name_of(codec = tu_zarr_item(codecs, at)), "transpose") == 0) {
         if (!parse_transpose(settings_of(codec), array))
             return false;
         at++;
@@ -217,8 +224,9 @@ static bool parse_codecs(const tu_tree *codecs, tu_zarr_array *array)
 /* An extension may change what the chunks mean, unless it says that it does not. */
 static bool check_understood(const tu_tree *metadata)
 {
-    static const char known[] = "zarr_format|node_type|shape|data_type|chunk_grid|fill_value|codecs|"
-                                "chunk_key_encoding|attributes|dimension_names|storage_transformers";
+    static const char known[] =
+        "zarr_format|node_type|shape|data_type|chunk_grid|fill_value|codecs|"
+        "chunk_key_encoding|attributes|dimension_names|storage_transformers";
     TU_EACH_CHILD(member, metadata)
     {
         if (tu_choice_index(known, member->name) < 0 && setting(member, "must_understand", 1))
@@ -259,8 +267,9 @@ static bool check_sizes(const tu_zarr_array *array)
         return false;
     return (tu_shape_bytes(&array->chunk, (int64_t)array->item_size, &size) &&
             size <= TU_LARGEST_CHUNK) ||
-           tu_fail("chunks of %s %s are too large; the limit is %d MiB", tu_dtype_name(array->dtype),
-                   TU_SHAPE_TEXT(&array->chunk), TU_LARGEST_CHUNK >> 20);
+           tu_fail("chunks of %s %s are too large; the limit is %d MiB",
+                   tu_dtype_name(array->dtype), TU_SHAPE_TEXT(&array->chunk),
+                   TU_LARGEST_CHUNK >> 20);
 }
 
 bool tu_zarr_array_parse(const tu_zarr_node *node, tu_zarr_array *array)
@@ -274,7 +283,8 @@ bool tu_zarr_array_parse(const tu_zarr_node *node, tu_zarr_array *array)
     start_plain(array);
     return (tu_zarr_parse_type(tu_tree_get(metadata, node->version == 2 ? "dtype" : "data_type"),
                                array) &&
-            (node->version == 2 ? parse_version_2(node, array) : parse_version_3(metadata, array)) &&
+            (node->version == 2 ? parse_version_2(node, array)
+                                : parse_version_3(metadata, array)) &&
             tu_zarr_parse_fill(tu_tree_get(metadata, "fill_value"), array) && check_sizes(array)) ||
            tu_fail_in("%s", node->file);
 }

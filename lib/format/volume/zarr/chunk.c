@@ -92,7 +92,8 @@ static inline void gather(char *to, const char *from, int64_t count, size_t stri
 }
 
 /* Axis i of the result is axis order[i] of the shape. */
-static void transpose(char *to, const char *from, const tu_shape *shape, const int *order, size_t size)
+static void transpose(char *to, const char *from, const tu_shape *shape, const int *order,
+                      size_t size)
 {
     const int last = shape->rank - 1;
     size_t stride[TU_MAX_RANK];

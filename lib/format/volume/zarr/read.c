@@ -60,8 +60,7 @@ static tu_record *read_group(const tu_zarr_node *group)
         return NULL;
     TU_EACH_CHILD(name, tu_tree_get(group->attributes, "fields"))
     {
-        if (tu_zarr_lists(&contents, name->text) &&
-            !add_field(record, group->folder, name->text))
+        if (tu_zarr_lists(&contents, name->text) && !add_field(record, group->folder, name->text))
             return NULL;
     }
     for (size_t i = 0; i < contents.arrays.count; i++) {

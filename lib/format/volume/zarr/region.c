@@ -51,7 +51,8 @@ static void unlock(void *object)
         close(lock->fd);
 }
 
-/* Until the scope ends. Each lock has a descriptor of its own, so threads exclude each other too. */
+/* Until the scope ends. Each lock has a descriptor of its own, so threads exclude each other too.
+ */
 static bool lock_file(const tu_zarr_region *self, const char *key)
 {
     held_lock *lock = tu_object_new(sizeof *lock, unlock);
@@ -263,10 +264,12 @@ static bool rewrite(const tu_zarr_region *region, const char *key, const tu_sect
         return false;
     if (!tu_is_plain_file(path))
         return tu_fail("it is no plain file");
-    self.output = tu_output_open(path, TU_OUTPUT_REPLACE_LINK | (is_shared ? TU_OUTPUT_DURABLE : 0));
+    self.output =
+        tu_output_open(path, TU_OUTPUT_REPLACE_LINK | (is_shared ? TU_OUTPUT_DURABLE : 0));
     if (!self.output || (is_shared && !(self.old = tu_zarr_file_open(array, region->folder, key))))
         return false;
-    self.index = tu_zarr_file_index(self.old ? self.old : &(tu_zarr_file){.array = array, .fd = -1});
+    self.index =
+        tu_zarr_file_index(self.old ? self.old : &(tu_zarr_file){.array = array, .fd = -1});
     if (!self.index || (array->has_index_first && !add_index(&self)) || !add_chunks(&self, chunks))
         return false;
     if (!self.has_chunk)

@@ -76,10 +76,11 @@ static bool decode_chunk(void *state, const int64_t *place, void *to)
     const tu_zarr_file *file = tu_zarr_file_open(array, self->folder, key);
     tu_zarr_entry entry;
     tu_bytes packed = {0};
-    const bool ok = (file && (!array->is_sharded || file->fd < 0 || check_index(self, file)) &&
-                     tu_zarr_file_entry(file, tu_zarr_number_in_file(array, place), &entry) &&
-                     tu_zarr_file_chunk(file, entry, &packed) && tu_zarr_decode(array, packed, to)) ||
-                    tu_zarr_blame(array, key);
+    const bool ok =
+        (file && (!array->is_sharded || file->fd < 0 || check_index(self, file)) &&
+         tu_zarr_file_entry(file, tu_zarr_number_in_file(array, place), &entry) &&
+         tu_zarr_file_chunk(file, entry, &packed) && tu_zarr_decode(array, packed, to)) ||
+        tu_zarr_blame(array, key);
     return (ok && check_still_there(self) && count_filled(self, packed)) ||
            (*self->title && tu_fail_in("%s", self->title));
 }
@@ -144,7 +145,7 @@ tu_tensor *tu_zarr_tensor(const tu_zarr_array *array, const char *folder, const 
         return tu_fail_null("the array is gone");
     if (array->is_sharded && !(self->checked = tu_retain(tu_dict_new())))
         return NULL;
-    return array->dtype == TU_TEXT
-               ? read_text(self)
-               : tu_stored_in_chunks(array->dtype, &array->shape, &array->chunk, decode_chunk, self);
+    return array->dtype == TU_TEXT ? read_text(self)
+                                   : tu_stored_in_chunks(array->dtype, &array->shape, &array->chunk,
+                                                         decode_chunk, self);
 }

@@ -9,13 +9,13 @@ enum { LONGEST_TEXT = 1 << 24, UTF32_SIZE = 4 };
 
 /* Their names in versions 2 and 3. */
 static const char *const names[][2] = {
-    [TU_BOOL] = {"b1", "bool"},   [TU_U8] = {"u1", "uint8"},
-    [TU_U16] = {"u2", "uint16"},  [TU_U32] = {"u4", "uint32"},
-    [TU_U64] = {"u8", "uint64"},  [TU_I8] = {"i1", "int8"},
-    [TU_I16] = {"i2", "int16"},   [TU_I32] = {"i4", "int32"},
-    [TU_I64] = {"i8", "int64"},   [TU_F16] = {"f2", "float16"},
-    [TU_F32] = {"f4", "float32"}, [TU_BF16] = {"bfloat16", "bfloat16"},
-    [TU_F64] = {"f8", "float64"}, [TU_C64] = {"c8", "complex64"},
+    [TU_BOOL] = {"b1", "bool"},        [TU_U8] = {"u1", "uint8"},
+    [TU_U16] = {"u2", "uint16"},       [TU_U32] = {"u4", "uint32"},
+    [TU_U64] = {"u8", "uint64"},       [TU_I8] = {"i1", "int8"},
+    [TU_I16] = {"i2", "int16"},        [TU_I32] = {"i4", "int32"},
+    [TU_I64] = {"i8", "int64"},        [TU_F16] = {"f2", "float16"},
+    [TU_F32] = {"f4", "float32"},      [TU_BF16] = {"bfloat16", "bfloat16"},
+    [TU_F64] = {"f8", "float64"},      [TU_C64] = {"c8", "complex64"},
     [TU_C128] = {"c16", "complex128"},
 };
 
