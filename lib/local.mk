@@ -485,6 +485,8 @@ library_sources = \
 	lib/format/volume/chunks_write.c \
 	lib/format/volume/codecs.c \
 	lib/format/volume/codecs.h \
+	lib/format/volume/group_space.c \
+	lib/format/volume/group_space.h \
 	lib/format/volume/hdf5.c \
 	lib/format/volume/hdf5_attributes.c \
 	lib/format/volume/hdf5_dataset.c \
@@ -499,6 +501,7 @@ library_sources = \
 	lib/format/volume/hdf5_write.c \
 	lib/format/volume/imagej.c \
 	lib/format/volume/imagej.h \
+	lib/format/volume/imagej_notes.c \
 	lib/format/volume/nifti.c \
 	lib/format/volume/nifti.h \
 	lib/format/volume/nifti_affine.c \

@@ -59,3 +59,11 @@ setup() {
     skip_if_sanitized
     check streaming
 }
+
+@test "hdf5: datasets of one shape share their axes, or the record has none" {
+    check several_spaces
+}
+
+@test "hdf5: a small file's crop reads only its chunks, under any name" {
+    check small_crop
+}

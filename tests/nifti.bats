@@ -39,3 +39,7 @@ load helpers
     skip_if_sanitized
     check streaming
 }
+
+@test "nifti: an earlier output is replaced quietly, and tread finds it" {
+    check again_and_in_folders
+}

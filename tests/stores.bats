@@ -65,3 +65,7 @@ setup() {
 @test "zarr: a region is checked before anything is written" {
     check regions.refusals
 }
+
+@test "stores: arrays of one shape share their axes, or the record has none" {
+    check writing.shared_axes
+}

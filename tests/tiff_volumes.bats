@@ -87,3 +87,19 @@ load helpers
     skip_if_sanitized
     check large.bounded_memory
 }
+
+@test "tiff_volumes: in place, ImageJ's info, labels and colours stay" {
+    check writing.notes_in_place
+}
+
+@test "tiff_volumes: a pipe drops no metadata in silence" {
+    check writing.piped_over_metadata
+}
+
+@test "tiff_volumes: a small file's crop decodes only its tiles and pages" {
+    check large.small_crops
+}
+
+@test "tiff_volumes: a stack's axes reach tread, and the advice fits them" {
+    check writing.everyday_stack
+}

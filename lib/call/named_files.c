@@ -107,7 +107,7 @@ bool tu_check_keeps_members(const tu_dict *files, const char *path)
     const int64_t *is_in_part =
         path && identify(path, &file) ? tu_dict_find(files, &file, sizeof file) : NULL;
     return !is_in_part || !*is_in_part ||
-           tu_fail_usage("%s would lose its other members; write to another file, or read it "
-                         "whole and choose the member with -f NAME",
+           tu_fail_usage("%s would lose its other members; write to another file, or if they "
+                         "are fields, read it whole and choose one with -f NAME",
                          path);
 }

@@ -33,5 +33,8 @@ void tu_error_prefix(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
-    tu_error_set(last.kind, "%s: %s", context, last.message);
+    /* A file that is read late names itself, and its reader may do so too. */
+    const size_t length = strlen(context);
+    if (strncmp(last.message, context, length) != 0 || strncmp(last.message + length, ": ", 2) != 0)
+        tu_error_set(last.kind, "%s: %s", context, last.message);
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "core/interrupt.h"
+#include "core/sample_fields.h"
 #include "core/spool.h"
 #include "core/store.h"
 
@@ -26,15 +27,28 @@ bool tu_record_has_stored(const tu_record *record)
     return false;
 }
 
+/* A file's lone array may have any name. */
+static bool may_be_cropped(const tu_record *record, const tu_field *field)
+{
+    if (strcmp(field->name, "x") == 0)
+        return field->tensor->count > 1;
+    if (field->tensor->shape.rank < 2 || tu_is_box_field(field->name) || tu_describes_sample(field))
+        return false;
+    const tu_error before = *tu_last_error();
+    const bool is_main = tu_record_main(record) == field;
+    *tu_last_error() = before;
+    return is_main;
+}
+
 bool tu_settle_stored(tu_record *record, bool spares_large)
 {
     for (size_t i = 0; i < record->fields.count; i++) {
         tu_field *field = &record->fields.items[i];
         if (!tu_is_stored(field->tensor))
             continue;
-        const bool is_large = tu_tensor_size(field->tensor) >= TU_LEAST_CUT ||
-                              (strcmp(field->name, "x") == 0 && field->tensor->count > 1);
-        if (!(spares_large && is_large) && !tu_settle_held(&field->tensor))
+        const bool is_spared = spares_large && (tu_tensor_size(field->tensor) >= TU_LEAST_CUT ||
+                                                may_be_cropped(record, field));
+        if (!is_spared && !tu_settle_held(&field->tensor))
             return false;
     }
     return true;

@@ -1,5 +1,6 @@
 #include "sink/replacing.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "core/log.h"
@@ -60,8 +61,26 @@ static bool check_heading(const tu_format *format, const char *path, const tu_re
            tu_fail_usage("%s would lose its header; write to another file", path);
 }
 
+static bool only_scales(const tu_space *space)
+{
+    for (int i = 0; i < 12; i++) {
+        if (i / 4 != i % 4 ? space->affine[i / 4][i % 4] != 0 : space->affine[i / 4][i % 4] <= 0)
+            return false;
+    }
+    return true;
+}
+
+/* Whether the format makes up such a field for a record without it, as for an earlier output. */
+static bool may_be_made_up(const tu_format *format, const tu_space *old, const char *field)
+{
+    if (format != &tu_nifti_format)
+        return strcmp(field, "layout") == 0 && tu_choice_index("hw|hwc", old->layout) >= 0;
+    return only_scales(old) && (strcmp(field, "affine") == 0 || !*old->unit);
+}
+
 /* The first field of its space that the file has, and would not get again; else NULL. */
-static const char *lost_with(const tu_format *format, const char *path, const tu_record *record)
+static const char *lost_with(const tu_format *format, const char *path, const tu_record *record,
+                             bool is_input)
 {
     const tu_tensor *result =
         format->holds_all_fields || format == &tu_npy_format ? NULL : tu_record_result(record);
@@ -72,9 +91,12 @@ static const char *lost_with(const tu_format *format, const char *path, const tu
         reader->gives_stored = true;
     if (!reader || !tu_reader_next(reader, &old) || !old || !tu_is_space_field(old, "layout"))
         return NULL;
+    const tu_space had = tu_main_space(old);
     for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        if (tu_is_space_field(old, tu_space_fields[i]) && !tu_space_has(&space, tu_space_fields[i]))
-            return tu_space_fields[i];
+        const char *field = tu_space_fields[i];
+        if (tu_space_has(&had, field) && !tu_space_has(&space, field) &&
+            (is_input || !may_be_made_up(format, &had, field)))
+            return field;
     }
     return NULL;
 }
@@ -96,7 +118,7 @@ bool tu_check_space_kept(const tu_format *format, const char *path, const tu_rec
         return true;
     const bool is_input = tu_is_own_input(path, record);
     const char *lost = is_input || (is_for_volumes(format) && !record->from.file)
-                           ? lost_with(format, path, record)
+                           ? lost_with(format, path, record, is_input)
                            : NULL;
     if (lost && !is_input)
         tu_warn("%s had a field %s, which the new contents lack", path, lost);

@@ -63,6 +63,19 @@ static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
     return true;
 }
 
+static bool refuse_extension(tu_sink *sink)
+{
+    const char *path = sink->options.path;
+    const char *colon = strrchr(path, ':');
+    const char *file = colon ? tu_copy_string(path, (size_t)(colon - path)) : NULL;
+    if (file && use_format_of(sink, file, true) && sink->format)
+        return tu_fail_usage("'%s': FILE:NAME is only for reading; to add a field to a file, pipe "
+                             "it into tfield --add NAME=- FILE -o FILE",
+                             path);
+    return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s", path,
+                         tu_format_names());
+}
+
 static bool choose_format(tu_sink *sink)
 {
     const tu_sink_options *options = &sink->options;
@@ -82,8 +95,7 @@ static bool choose_format(tu_sink *sink)
     if (!sink->format && tu_names_store(options->path))
         sink->format = &tu_zarr_format;
     if (!sink->format && tu_is_plain_file(options->path))
-        return tu_fail_usage("the extension of '%s' names no format; use --format, or one of %s",
-                             options->path, tu_format_names());
+        return refuse_extension(sink);
     if (!sink->format)
         sink->format = &tu_stream_format;
     return true;

@@ -96,14 +96,16 @@ const tu_axes *tu_window_layout(const tu_window_options *options, const tu_call 
     return *own->letters ? &own->axes : NULL;
 }
 
-/* Keeps the last spatial axes, and where those are too few, takes the last others but c. */
+/* Keeps the last spatial axes, and where those are too few, takes the last others, but not a
+ * pixel's colours. */
 static bool suggest_layout(char *layout, int axes)
 {
     int lacking = axes - tu_spatial_axes_of(layout).count;
     int named = 0;
     for (int axis = (int)strlen(layout) - 1; axis >= 0; axis--) {
         const bool is_spatial = tu_is_spatial_letter(layout[axis]);
-        const bool is_added = !is_spatial && layout[axis] != 'c' && lacking > 0;
+        const bool is_added =
+            !is_spatial && lacking > 0 && (layout[axis] != 'c' || layout[axis + 1]);
         lacking -= is_added;
         if (is_spatial || is_added)
             layout[axis] = "whdn"[named < axes ? named++ : TU_MAX_SPATIAL];

@@ -328,3 +328,34 @@ def streaming():
             assert file["x"][39, -1, -1] == 39 and file["x"][0, 0, 0] == 0
     assert peak_memory("cat a.h5 | tfield --get chunked -j2 >/dev/null") < 128 << 20
     os.remove("a.h5")
+
+
+def several_spaces():
+    x = numbers((2, 3, 4))
+    for name in "fine", "x":
+        save(attributes={"element_size_um": [1, 1, 1]}, **{name: x, "rough": x})
+        assert read()["layout"] == b"dhw"
+        with h5py.File("a.h5", "a") as file:
+            file["rough"].attrs["element_size_um"] = [5, 5, 5]
+        assert_fields(read(), {name: x, "rough": x})
+        tu.assert_same(read("a.h5:rough")["spacing"], [5.0, 5, 5])
+        assert tu.call("tfield a.h5 -o a.h5").returncode == 2
+    space = {"layout": "dhw", "spacing": [3.0, 2, 1], "unit": "um"}
+    for other in "std", "std", "max":
+        tu.run("tfield -o b.h5", {"mean": x, other: x + 1, **space})
+        assert_fields(read(f"b.h5:{other}"), {"x": x + 1, **space})
+    tu.fails(2, "only for reading.*tfield --add", "tfield -o b.h5:new", x)
+    tu.run("tfield --add new=- b.h5 -o b.h5", x)
+    assert_fields(read("b.h5"), {"mean": x, "max": x + 1, "new": x, **space})
+
+
+def small_crop():
+    x = numbers((4, 6, 8))
+    with h5py.File("a.h5", "w") as file:
+        dataset = file.create_dataset("scan/raw", data=x, chunks=(2, 6, 8), compression="gzip")
+        dataset.id.write_direct_chunk((2, 0, 0), b"damaged")
+    assert_fields(tu.one("tmath 'x[:2]' a.h5"), {"scan/raw": x[:2]})
+    tu.fails(1, "the chunk at", "tmath 'x[:3]' a.h5")
+    os.mkdir("scans")
+    save("scans/one.h5", raw=x)
+    assert_fields(tu.one("tread scans"), {"key": "one", "raw": x})

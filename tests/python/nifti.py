@@ -210,3 +210,17 @@ def streaming():
         script = f"{source} --format nii | tmath 'x[-1, -1, -2:]' --format json >last.json"
         assert peak_memory(script) < 100 << 20, source
         assert "[1.0,129.0]" in pathlib.Path("last.json").read_text().replace(" ", "")
+
+
+def again_and_in_folders():
+    plane = {"x": VOLUME[0], "layout": "hw", "spacing": [2.0, 1], "unit": "mm"}
+    for path, record in ("scans/a.nii.gz", VOLUME), ("b.nii", plane):
+        pathlib.Path("scans").mkdir(exist_ok=True)
+        for _ in range(2):
+            done = tu.call(f"tfield -o {path}", record)
+            assert (done.returncode, done.stderr) == (0, b""), done
+    nib.save(image(affine=np.diag([-1, 1, 1, 1])), "b.nii")
+    assert b"had a field" in tu.call("tfield -o b.nii", VOLUME).stderr
+    sample = tu.one("tread scans")
+    assert (sample["key"], sample["layout"]) == (b"a", b"dhw")
+    tu.assert_same(sample["x"], VOLUME)

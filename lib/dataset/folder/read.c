@@ -7,22 +7,32 @@
 #include "io/member_path.h"
 
 #define TABLE_EXTENSIONS "csv|tsv"
-#define SAMPLE_EXTENSIONS TU_TENSOR_EXTENSIONS "|" TABLE_EXTENSIONS
+#define SAMPLE_EXTENSIONS TU_TENSOR_EXTENSIONS "|nii|h5|hdf5|" TABLE_EXTENSIONS
 
-/* Takes out the files that are no samples. Beside other samples, a table is more likely about them
- * than one of them. */
+/* Beside other samples, a table is more likely about them than one of them, and HDF5 a model. */
+static const char *sample_extensions(const tu_samples *files)
+{
+    static const char *const choices[] = {TU_TENSOR_EXTENSIONS, "nii", TABLE_EXTENSIONS};
+    for (size_t choice = 0; choice < TU_COUNT(choices); choice++) {
+        for (size_t i = 0; i < files->count; i++) {
+            if (tu_has_extension(files->items[i].path, choices[choice]))
+                return choices[choice];
+        }
+    }
+    return "h5|hdf5";
+}
+
+/* Takes out the files that are no samples, and gives those that may be about them. */
 static const tu_samples *take_out_others(tu_samples *files)
 {
-    bool has_tensors = false;
-    for (size_t i = 0; !has_tensors && i < files->count; i++)
-        has_tensors = tu_has_extension(files->items[i].path, TU_TENSOR_EXTENSIONS);
+    const char *extensions = sample_extensions(files);
     tu_samples *others = tu_samples_new();
     size_t kept = 0;
     for (size_t i = 0; others && i < files->count; i++) {
         const tu_sample file = files->items[i];
-        if (tu_has_extension(file.path, has_tensors ? TU_TENSOR_EXTENSIONS : TABLE_EXTENSIONS))
+        if (tu_has_extension(file.path, extensions))
             files->items[kept++] = file;
-        else if (!tu_array_push(others, file))
+        else if (!tu_has_extension(file.path, "nii|h5|hdf5") && !tu_array_push(others, file))
             return NULL;
     }
     files->count = kept;

@@ -1,6 +1,7 @@
 /* A sample's picture. */
 #include <string.h>
 
+#include "core/space.h"
 #include "dataset/picture_source.h"
 #include "dataset/read/loading.h"
 #include "format/foreign.h"
@@ -20,13 +21,17 @@ bool tu_load_declared_size(const tu_loading *loading)
            set_size(loading->record, loading->height, loading->width);
 }
 
-tu_tensor *tu_decode_array(const tu_tensor *bytes)
+static tu_tensor *picture_in(const tu_record *record)
 {
-    const tu_record *record = bytes->count ? tu_decode_record(bytes) : tu_fail_null("it is empty");
     const tu_field *field = record ? tu_record_main(record) : NULL;
     if (field && field->tensor->shape.rank < 2)
         return tu_fail_null("it is no picture");
     return field ? field->tensor : NULL;
+}
+
+tu_tensor *tu_decode_array(const tu_tensor *bytes)
+{
+    return picture_in(bytes->count ? tu_decode_record(bytes) : tu_fail_null("it is empty"));
 }
 
 /* A name may be all that tells: a camera's raw file is a TIFF, and a PGM may be numbers in text. */
@@ -79,6 +84,16 @@ bool tu_is_volume(const tu_loading *loading)
            (kind == &tu_files_kind || (kind == &tu_tar_kind && !loading->info.has_bands));
 }
 
+/* A plain file's axes go with it. */
+static bool load_volume(const tu_loading *loading, const tu_tensor *bytes)
+{
+    const tu_record *record = tu_decode_record(bytes);
+    if (!set_image(loading, picture_in(record), bytes))
+        return false;
+    const tu_space space = tu_main_space(record);
+    return loading->dataset->kind != &tu_files_kind || tu_record_add_space(loading->record, &space);
+}
+
 bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
 {
     const tu_read_options *options = loading->dataset->options;
@@ -100,8 +115,6 @@ bool tu_load_picture(tu_loading *loading, const tu_tensor *bytes)
     if (options->no_images)
         return set_size(loading->record, info.height, info.width);
     if (tu_is_volume(loading))
-        image = tu_decode_array(bytes);
-    else if (!image)
-        image = decode_picture(loading, bytes);
-    return set_image(loading, image, bytes);
+        return load_volume(loading, bytes);
+    return set_image(loading, image ? image : decode_picture(loading, bytes), bytes);
 }

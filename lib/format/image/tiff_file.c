@@ -67,7 +67,8 @@ static toff_t seek_memory(thandle_t source, toff_t offset, int whence)
     tu_tiff *file = source;
     if (whence != SEEK_SET)
         offset += whence == SEEK_END ? file->source->bytes.size : file->position;
-    if (offset > file->source->bytes.size)
+    file->points_past_end = offset > file->source->bytes.size;
+    if (file->points_past_end)
         return (toff_t)-1;
     file->position = offset;
     return offset;
@@ -147,6 +148,8 @@ bool tu_tiff_check(const tu_tiff *file, bool ok)
         return tu_fail("the TIFF file is cut short");
     if (ok && !file->problem[0])
         return true;
+    if (file->points_past_end)
+        return tu_fail("unreadable TIFF: it is cut short, or points past its end");
     return tu_fail("unreadable TIFF: %s", file->problem[0] ? file->problem : "it is damaged") ||
            tu_library_blame_memory();
 }

@@ -53,6 +53,7 @@ typedef struct {
     tu_tiff_source *source;
     size_t position;
     bool is_cut_short; /* Where that costs only a tag, libtiff merely warns. */
+    bool points_past_end;
     bool is_decoding;  /* Warnings are then about pixels, not tags. */
     char problem[256]; /* The first that libtiff reported. */
 } tu_tiff;

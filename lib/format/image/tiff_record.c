@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/element.h"
+#include "core/log.h"
 #include "format/image/image.h"
 #include "format/image/tiff_series.h"
 #include "format/image/tiff_write.h"
@@ -47,27 +48,36 @@ static const char *json_of(const tu_space *space, bool ends_in_samples)
     return tu_text_string(json);
 }
 
-static bool write_tif(tu_output *output, const tu_record *record, bool prefers_shaped)
+/* What goes on from a file that is rewritten. */
+typedef struct {
+    tu_text *ome;   /* Its description, if that is OME's and true of the pages. */
+    bool is_shaped; /* tifffile's description names its axes. */
+    tu_tiff_notes notes;
+} heritage;
+
+static bool write_tif(tu_output *output, const tu_record *record, const heritage *old)
 {
     tu_tensor *tensor = tu_record_result(record);
     if (!tensor)
         return false;
     const tu_space space = tu_record_space(record, tensor);
     tu_tiff_plan plan;
-    if (*space.layout && !prefers_shaped &&
-        (tu_imagej_plan(tensor, &space, &plan) || tu_ome_plan(tensor, &space, NULL, &plan)))
-        return tu_tiff_write_planned(output, tensor, &plan);
     const bool ends_in_samples = has_samples(tensor, &space);
-    return tu_tiff_write_shaped(output, tensor, ends_in_samples, json_of(&space, ends_in_samples));
+    if (!*space.layout || old->is_shaped ||
+        !(tu_imagej_plan(tensor, &space, &plan) || tu_ome_plan(tensor, &space, NULL, &plan)))
+        plan =
+            tu_tiff_shaped_plan(&tensor->shape, ends_in_samples, json_of(&space, ends_in_samples));
+    plan.notes = old->notes;
+    return tu_tiff_write_planned(output, tensor, &plan);
 }
 
 bool tu_tiff_write(tu_output *output, const tu_record *record)
 {
-    return write_tif(output, record, false);
+    return write_tif(output, record, &(heritage){0});
 }
 
 /* Without a layout, only a grey picture and one in bytes of RGB or RGBA leave no doubt. */
-static bool write_ome(tu_output *output, const tu_record *record, const char *old)
+static bool write_ome(tu_output *output, const tu_record *record, const heritage *old)
 {
     tu_tensor *tensor = tu_record_result(record);
     if (!tensor)
@@ -87,12 +97,15 @@ static bool write_ome(tu_output *output, const tu_record *record, const char *ol
             : shape->rank == 4 ? "dchw"
                                : "tdchw");
     tu_tiff_plan plan;
-    return tu_ome_plan(tensor, &space, old, &plan) && tu_tiff_write_planned(output, tensor, &plan);
+    if (!tu_ome_plan(tensor, &space, old->ome && old->ome->length ? old->ome->data : NULL, &plan))
+        return false;
+    plan.notes = old->notes;
+    return tu_tiff_write_planned(output, tensor, &plan);
 }
 
 bool tu_ome_tiff_write(tu_output *output, const tu_record *record)
 {
-    return write_ome(output, record, NULL);
+    return write_ome(output, record, &(heritage){0});
 }
 
 /* False if it is no TIFF that can be read, and so is replaced like any other file. */
@@ -105,52 +118,65 @@ static bool open_old(const char *path, tu_tiff_pages *pages)
            tu_tiff_find_pages(tu_tiff_source_of(input), pages);
 }
 
-/* After a pipe, the record may have come from that file. None that we write has several series. */
+/* A stage can keep these only if it has read the file itself. */
+static void warn_of_metadata(const char *path, const tu_tiff_pages *pages, bool is_ome)
+{
+    if (is_ome ? !strstr(pages->description, "Creator=\"tensorutils\"")
+               : tu_imagej_has_notes(pages, TU_IMAGEJ_TEXTS "|labl"))
+        tu_warn("%s had %s, which the new contents lack", path,
+                is_ome ? "OME metadata" : "ImageJ's info or labels");
+}
+
+/* After a pipe, the record may have come from that file. None that we write is refused here. */
 bool tu_tiff_check_replacing(const char *path, const tu_record *record, bool is_own_input)
 {
     TU_SCOPE;
     tu_tiff_pages pages;
     if ((!is_own_input && record->from.file) || !open_old(path, &pages))
         return true;
-    const char *loss = is_own_input ? tu_imagej_irreplaceable(&pages) : NULL;
-    if (loss)
-        return tu_fail_usage("%s would lose %s; write to another file", path, loss);
-    const tu_tiff_contents *old = tu_tiff_find_series(&pages, path, NULL);
     const char *cure = is_own_input ? "" : ", or remove it if it is not the input";
+    const char *loss = tu_imagej_irreplaceable(&pages);
+    if (loss)
+        return tu_fail_usage("%s would lose %s; write to another file%s", path, loss, cure);
+    const tu_tiff_contents *old = tu_tiff_find_series(&pages, path, NULL);
     if (old && old->has_other_files)
         return tu_fail_usage(
             "%s is one file of an OME set, which it would break; write to another file%s", path,
             cure);
     const bool has_several = old ? old->series.count > 1 : is_own_input || pages.odd_page;
-    return !(has_several || tu_image_kind_of(tu_tiff_what_follows(&pages)) == TU_IMAGE_TIFF) ||
-           tu_fail_usage("%s would lose its other series; write to another file%s", path, cure);
+    if (has_several || tu_image_kind_of(tu_tiff_what_follows(&pages)) == TU_IMAGE_TIFF)
+        return tu_fail_usage("%s would lose its other series; write to another file%s", path, cure);
+    if (!is_own_input)
+        warn_of_metadata(path, &pages, old && old->is_ome);
+    return true;
 }
 
-/* Gives the old description if it is OME's and true of the pages, and tells if tifffile's names
- * the axes. */
-static void read_old_kind(const char *path, tu_text *ome, bool *is_shaped)
+static bool inherit(const char *path, const tu_record *record, heritage *kept)
 {
     TU_SCOPE;
     tu_tiff_pages pages;
     const tu_tiff_contents *old =
         open_old(path, &pages) ? tu_tiff_find_series(&pages, path, NULL) : NULL;
-    *is_shaped = old && *pages.axes;
-    if (old && old->is_ome)
-        tu_text_printf(ome, "%s", pages.description);
+    if (!old)
+        return true;
+    kept->is_shaped = *pages.axes;
+    if (old->is_ome)
+        tu_text_printf(kept->ome, "%s", pages.description);
+    const tu_tensor *tensor = tu_record_result(record);
+    if (!tensor || !tu_text_string(kept->ome))
+        return false;
+    const tu_space space = tu_record_space(record, tensor);
+    return tu_imagej_keep_notes(&pages, old->series.items[0], &tensor->shape, &space, &kept->notes);
 }
 
 bool tu_tiff_rewrite(const tu_format *format, tu_output *output, const char *path,
                      const tu_record *record)
 {
-    tu_text *ome = tu_text_new();
-    bool is_shaped = false;
-    if (ome)
-        read_old_kind(path, ome, &is_shaped);
-    if (!ome || !tu_text_string(ome))
+    heritage old = {tu_text_new(), .notes = {tu_text_new(), tu_text_new()}};
+    if (!old.ome || !old.notes.sizes || !old.notes.data || !inherit(path, record, &old))
         return false;
-    if (ome->length > 0)
-        return write_ome(output, record, ome->data) ||
+    if (old.ome->length > 0)
+        return write_ome(output, record, &old) ||
                (tu_last_error()->kind == TU_ERROR_DATA && tu_fail_in("rewriting %s", path));
-    return is_shaped && format->write == tu_tiff_write ? write_tif(output, record, true)
-                                                       : format->write(output, record);
+    return (format->write == tu_tiff_write ? write_tif : write_ome)(output, record, &old);
 }

@@ -1,6 +1,6 @@
-/* The tensor of a series. A small one is read at once. A large one is the file's own bytes if it
- * lies end to end, and else is decoded on demand: by blocks on all threads, or row by row where a
- * strip is too large to hold. */
+/* The tensor of a series. A small one is read at once, unless a crop could spare tiles or packed
+ * pages. Any other is the file's own bytes if it lies end to end, and else is decoded on demand: by
+ * blocks on all threads, or row by row where a strip is too large to hold. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -10,8 +10,7 @@
 #include "format/volume/chunks.h"
 
 enum {
-    LEAST_CROPPED = 256 << 10, /* Tiles of a smaller tensor are all decoded. */
-    LEAST_CHUNK = 128 << 10,   /* Thinner strips are decoded together. */
+    LEAST_CHUNK = 128 << 10, /* Thinner strips are decoded together. */
     LARGEST_STRIP = 32 << 20,
 };
 
@@ -239,7 +238,9 @@ static tu_tensor *as_stored(tu_tiff_series *series, tu_tiff *file)
     int64_t size = 0;
     if (!tu_shape_bytes(&series->shape, (int64_t)tu_dtype_size(series->page.dtype), &size))
         return NULL;
-    const bool is_small = size < (series->has_tiles ? LEAST_CROPPED : TU_LEAST_CUT);
+    const bool has_parts =
+        series->has_tiles || (series->count > 1 && series->page.compression != COMPRESSION_NONE);
+    const bool is_small = size < TU_LEAST_CUT && !has_parts;
     if ((size_t)series->count > series->places.count || (!is_small && lies_end_to_end(series)))
         return own_bytes(series);
     /* A chunk would be the whole of such a page. */

@@ -35,8 +35,13 @@ typedef struct {
     TIFFDataType type;
     int64_t count; /* Of copies of the value; a tag with none is left out. */
     int64_t value;
-    const char *text;
+    const char *bytes; /* If it is not NULL, all the values, in place of those copies. */
 } entry;
+
+static int64_t length_of(const tu_text *text)
+{
+    return text ? (int64_t)text->length : 0;
+}
 
 static layout layout_of(const tu_tensor *tensor, const tu_tiff_plan *plan)
 {
@@ -54,7 +59,9 @@ static layout layout_of(const tu_tensor *tensor, const tu_tiff_plan *plan)
                         ? tu_ceil_div(page.width, 8)
                         : page.width * page.channels * (int64_t)tensor->item_size;
     const int64_t size = page.pages * (page.height * page.row_size + ROOM_PER_PAGE);
-    const bool is_big = size + (int64_t)strlen(plan->description) > UINT32_MAX;
+    const bool is_big = size + (int64_t)strlen(plan->description) + length_of(plan->notes.sizes) +
+                            length_of(plan->notes.data) >
+                        UINT32_MAX;
     /* ImageJ has no BigTIFF, and needs only the first directory. */
     page.word = is_big && !plan->is_for_imagej ? 8 : 4;
     page.listed = is_big && plan->is_for_imagej ? 1 : page.pages;
@@ -91,10 +98,10 @@ static bool write_bits(void *context, tu_tensor *truths, const tu_section *secti
 static void add_entry(const directory *self, const entry *field)
 {
     static const char zeros[sizeof(uint64_t)];
-    const size_t unit = field->text                 ? 1
-                        : field->type == TIFF_SHORT ? 2
-                        : field->type == TIFF_LONG  ? 4
-                                                    : 8;
+    const size_t unit = field->type == TIFF_ASCII || field->type == TIFF_BYTE ? 1
+                        : field->type == TIFF_SHORT                           ? 2
+                        : field->type == TIFF_LONG                            ? 4
+                                                                              : 8;
     const size_t size = unit * (size_t)field->count;
     const bool fits = size <= self->word;
     tu_add_number(self->entries, field->tag, 2);
@@ -103,8 +110,10 @@ static void add_entry(const directory *self, const entry *field)
     if (!fits)
         tu_add_number(self->entries, self->values_at + self->values->length, self->word);
     tu_text *home = fits ? self->entries : self->values;
-    for (int64_t i = 0; i < field->count; i++)
-        tu_add_number(home, (uint64_t)(field->text ? field->text[i] : field->value), unit);
+    if (field->bytes)
+        tu_text_add(home, field->bytes, size);
+    for (int64_t i = 0; !field->bytes && i < field->count; i++)
+        tu_add_number(home, (uint64_t)field->value, unit);
     tu_text_add(home, zeros, fits ? self->word - size : size % DIRECTORY_ALIGNMENT);
 }
 
@@ -113,6 +122,7 @@ static bool add_directory(tu_text *to, const layout *page, int64_t number, int64
 {
     TU_SCOPE;
     const char *description = number == 0 ? page->plan->description : NULL;
+    const tu_tiff_notes notes = number == 0 ? page->plan->notes : (tu_tiff_notes){0};
     const int64_t *resolution = page->plan->resolution;
     const size_t word = page->word;
     const TIFFDataType offset_type = word == 8 ? TIFF_LONG8 : TIFF_LONG;
@@ -136,6 +146,10 @@ static bool add_directory(tu_text *to, const layout *page, int64_t number, int64
         {TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, 1, RESUNIT_NONE},
         {TIFFTAG_EXTRASAMPLES, TIFF_SHORT, page->channels % 2 == 0, EXTRASAMPLE_UNASSALPHA},
         {TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, page->channels, tu_tiff_sample_format(page->dtype)},
+        {TU_TIFF_NOTE_SIZES_TAG, TIFF_LONG, length_of(notes.sizes) / 4, 0,
+         notes.sizes ? notes.sizes->data : NULL},
+        {TU_TIFF_NOTES_TAG, TIFF_BYTE, length_of(notes.data), 0,
+         notes.data ? notes.data->data : NULL},
     };
     size_t count = 0;
     for (size_t i = 0; i < TU_COUNT(fields); i++)
@@ -238,20 +252,20 @@ bool tu_tiff_write_planned(tu_output *output, tu_tensor *tensor, const tu_tiff_p
     return write_file(output, &page, pixels);
 }
 
-bool tu_tiff_write_shaped(tu_output *output, tu_tensor *tensor, bool has_samples, const char *more)
+tu_tiff_plan tu_tiff_shaped_plan(const tu_shape *shape, bool has_samples, const char *more)
 {
+    tu_tiff_plan plan = tu_tiff_plan_new();
     tu_text *description = more ? tu_text_new() : NULL;
     if (!description)
-        return false;
+        return plan;
     tu_text_printf(description, "{\"shape\": ");
-    tu_json_add_shape(description, &tensor->shape);
+    tu_json_add_shape(description, shape);
     tu_text_printf(description, "%s", more);
     /* With its final zero it has an even length, as do all other values. */
     tu_text_printf(description, description->length % DIRECTORY_ALIGNMENT ? " }" : "}");
-    tu_tiff_plan plan = tu_tiff_plan_new();
     plan.has_samples = has_samples;
     plan.description = tu_text_string(description);
-    return tu_tiff_write_planned(output, tensor, &plan);
+    return plan;
 }
 
 /* Pillow and OpenCV, and so Ultralytics, read any bands but RGB only as pages. */
@@ -267,8 +281,11 @@ bool tu_tiff_encode(const tu_tensor *image, int quality, tu_text *file)
     tu_tensor *stored = has_pages ? tu_tensor_permute(image, (int[]){2, 0, 1}) : (tu_tensor *)image;
     const char *axes = has_pages ? "CYX" : rank == 3 ? "YXS" : "YX";
     tu_output *spool = stored ? tu_output_spool(NULL) : NULL;
-    if (!spool || !tu_tiff_write_shaped(spool, stored, rank == 3 && !has_pages,
-                                        tu_sprintf(", \"axes\": \"%s\"", axes)))
+    if (!spool)
+        return false;
+    const tu_tiff_plan plan = tu_tiff_shaped_plan(&stored->shape, rank == 3 && !has_pages,
+                                                  tu_sprintf(", \"axes\": \"%s\"", axes));
+    if (!tu_tiff_write_planned(spool, stored, &plan))
         return false;
     const tu_tensor *bytes = tu_output_contents(spool);
     if (bytes)

@@ -4,6 +4,14 @@
 
 #include "format/format.h"
 
+enum { TU_TIFF_NOTE_SIZES_TAG = 50838, TU_TIFF_NOTES_TAG = 50839 };
+
+/* The contents of those tags of ImageJ's; NULL or empty to leave them out. */
+typedef struct {
+    tu_text *sizes;
+    tu_text *data;
+} tu_tiff_notes;
+
 /* How a tensor goes into a file. */
 typedef struct {
     int order[TU_MAX_RANK];  /* Of its axes: those that count pages, and then a page's own. */
@@ -11,6 +19,7 @@ typedef struct {
     const char *description; /* NULL fails with the earlier error. */
     int64_t resolution[2];   /* Across and down, from tu_tiff_rational; 0 to leave it out. */
     bool is_for_imagej;
+    tu_tiff_notes notes;
 } tu_tiff_plan;
 
 static inline int64_t tu_tiff_rational(int64_t numerator, int64_t denominator)
@@ -26,7 +35,7 @@ bool tu_tiff_write_planned(tu_output *output, tu_tensor *tensor, const tu_tiff_p
 
 /* With its shape in the description, in the form that tifffile uses, since pages alone cannot tell
  * 1,H,W from H,W. `more` has further members for that JSON, each after a comma. */
-bool tu_tiff_write_shaped(tu_output *output, tu_tensor *tensor, bool has_samples, const char *more);
+tu_tiff_plan tu_tiff_shaped_plan(const tu_shape *shape, bool has_samples, const char *more);
 
 bool tu_tiff_encode(const tu_tensor *image, int quality, tu_text *file);
 
@@ -38,7 +47,7 @@ bool tu_ome_tiff_write(tu_output *output, const tu_record *record);
 bool tu_tiff_check_replacing(const char *path, const tu_record *record, bool is_own_input);
 
 /* Writes in one of those two formats over the file that the record came from. OME stays OME, with
- * its other metadata, and tifffile's kind keeps its order of axes. */
+ * its other metadata, tifffile's kind keeps its order of axes, and ImageJ's notes stay. */
 bool tu_tiff_rewrite(const tu_format *format, tu_output *output, const char *path,
                      const tu_record *record);
 

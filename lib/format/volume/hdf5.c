@@ -2,6 +2,7 @@
 #include "format/metadata.h"
 #include "format/reader.h"
 #include "format/registry.h"
+#include "format/volume/group_space.h"
 #include "format/volume/hdf5_parts.h"
 #include "io/bytes.h"
 
@@ -47,15 +48,6 @@ static bool gather(void *context, const tu_hdf5_object *object)
            tu_hdf5_add_dataset(self->file, object->id, object->path, self->record);
 }
 
-static bool has_field_of_space(const tu_record *record)
-{
-    for (size_t i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        if (tu_record_get(record, tu_space_fields[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool describe(const tu_hdf5_file *file, hid_t dataset, const tu_tensor *tensor,
                      tu_record *record)
 {
@@ -63,27 +55,20 @@ static bool describe(const tu_hdf5_file *file, hid_t dataset, const tu_tensor *t
     return tu_hdf5_read_space(file, dataset, &space) && tu_record_set_space(record, &space);
 }
 
-/* The axes of the main field; or for lack of one, of the first dataset that tells them and that a
- * layout can be meant for. A column of a table is no object, and has no attributes. */
-static bool describe_group(const tu_hdf5_file *file, hid_t group, tu_record *record)
+typedef struct {
+    const tu_hdf5_file *file;
+    hid_t id;
+} open_group;
+
+/* A column of a table is no object, and has no attributes. */
+static bool read_field_space(const void *group, const tu_field *field, bool wants_all,
+                             tu_space *space)
 {
-    if (has_field_of_space(record))
-        return true;
-    const tu_field *main_field = tu_record_main(record);
-    const size_t count = record->fields.count;
-    bool is_rank_taken[TU_MAX_RANK + 1] = {false};
-    for (size_t i = 0; i < count && count == record->fields.count; i++) {
-        TU_SCOPE;
-        const tu_field *field = &record->fields.items[i];
-        const int rank = field->tensor->shape.rank;
-        if (main_field ? field != main_field : is_rank_taken[rank])
-            continue;
-        is_rank_taken[rank] = true;
-        const hid_t dataset = tu_hdf5_open_object(group, field->name);
-        if (dataset >= 0 && !describe(file, dataset, field->tensor, record))
-            return false;
-    }
-    return true;
+    TU_SCOPE;
+    (void)wants_all;
+    const open_group *self = group;
+    const hid_t dataset = tu_hdf5_open_object(self->id, field->name);
+    return dataset < 0 || tu_hdf5_read_space(self->file, dataset, space);
 }
 
 static tu_record *read_group(tu_hdf5_file *file, hid_t group)
@@ -92,7 +77,9 @@ static tu_record *read_group(tu_hdf5_file *file, hid_t group)
     if (!self.record)
         return NULL;
     if (tu_hdf5_walk(group, gather, &self))
-        return describe_group(file, group, self.record) ? self.record : NULL;
+        return tu_describe_group(self.record, read_field_space, &(open_group){file, group})
+                   ? self.record
+                   : NULL;
     const tu_error cause = *tu_last_error();
     if (cause.kind == TU_ERROR_DATA)
         tu_error_set(cause.kind, "%.900s; FILE:NAME reads another dataset alone", cause.message);

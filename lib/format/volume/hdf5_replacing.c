@@ -14,7 +14,6 @@ enum { LONGEST_LOSS = 256 };
 typedef struct {
     const tu_hdf5_file *file;
     const tu_record *record;
-    const char *described; /* The field whose axes the record tells, or "". */
     int64_t datasets;
     bool shares_name;
     bool shares_ending;           /* A field may have come from a group that was read alone. */
@@ -59,6 +58,17 @@ static bool survey_column(void *context, const char *name, const tu_hdf5_column 
     return true;
 }
 
+/* Whether the dataset stays, but the record does not tell its axes. Those of x are checked later.
+ */
+static bool loses_axes(const tu_record *record, const char *path)
+{
+    const tu_tensor *tensor = tu_record_get(record, path);
+    if (!tensor || strcmp(path, "x") == 0)
+        return false;
+    const tu_space space = tu_record_space(record, tensor);
+    return !tu_space_is_known(&space);
+}
+
 static bool survey_dataset(survey *found, const tu_hdf5_object *object)
 {
     const char *path = object->path;
@@ -77,8 +87,7 @@ static bool survey_dataset(survey *found, const tu_hdf5_object *object)
                              &self))
         return false;
     tu_space space = tu_space_unknown(shape.rank);
-    if ((strcmp(path, "x") == 0 || strcmp(path, found->described) == 0) &&
-        tu_hdf5_read_space(found->file, object->id, &space))
+    if (!loses_axes(found->record, path) && tu_hdf5_read_space(found->file, object->id, &space))
         self.space = &space;
     return survey_attributes(object->id, self);
 }
@@ -130,15 +139,15 @@ bool tu_hdf5_check_replacing(const char *path, const tu_record *record, bool is_
     const hid_t root = file ? tu_hdf5_open_object(file->id, "/") : -1;
     if (root < 0)
         return true;
-    const tu_field *described = tu_described_field(record);
-    const tu_space space = tu_main_space(record);
-    survey found = {file, record, described && tu_space_is_known(&space) ? described->name : ""};
+    survey found = {file, record};
     if (file->content.data != file->bytes->data)
         snprintf(found.structure, LONGEST_LOSS, "its user block");
     if (!survey_attributes(root, (owner){&found, ""}) || !tu_hdf5_walk(root, survey_object, &found))
         snprintf(found.structure, LONGEST_LOSS, "what cannot be read of it");
     const char *loss = loss_of(&found, is_own_input);
-    return !*loss || tu_fail_usage("%s would lose %s; write to another file%s", path, loss,
-                                   is_own_input ? "" : ", or remove it if it is not the input");
+    const char *cure = !is_own_input           ? ", or remove it if it is not the input"
+                       : loss == found.dataset ? ", or read it whole and choose one with -f NAME"
+                                               : "";
+    return !*loss || tu_fail_usage("%s would lose %s; write to another file%s", path, loss, cure);
 }
 #endif

@@ -208,8 +208,10 @@ static bool write_fields(hid_t file, const tu_record *record)
     const tu_field *described = find_described(record, &space);
     for (size_t i = 0; i < record->fields.count; i++) {
         const tu_field *field = &record->fields.items[i];
+        const bool shares_space =
+            described && tu_shape_equal(&field->tensor->shape, &described->tensor->shape);
         if (!(described && tu_choice_index(TU_SPACE_FIELDS, field->name) >= 0) &&
-            !write_field(file, field, field == described ? &space : NULL))
+            !write_field(file, field, shares_space ? &space : NULL))
             return false;
     }
     return true;

@@ -142,15 +142,8 @@ void tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages)
 
 const char *tu_imagej_irreplaceable(const tu_tiff_pages *pages)
 {
-    /* After a magic number, the tag lists its kinds of contents, each with a count. */
-    enum { METADATA_TAG = 50839, NAME = 4, ENTRY = 8, MOST_KINDS = 10 };
-    const tu_bytes tag = tu_tiff_tag_bytes(pages->file->source, METADATA_TAG);
-    for (size_t at = NAME; at + ENTRY <= tag.size && at < (size_t)MOST_KINDS * ENTRY; at += ENTRY) {
-        char kind[NAME + 1] = "";
-        memcpy(kind, tag.data + at, NAME);
-        if (tu_choice_index("roi |over| ior|revo", kind) >= 0)
-            return "its selection or overlay";
-    }
+    if (tu_imagej_has_notes(pages, "roi |over"))
+        return "its selection or overlay";
     return find_value(pages->description, "cf") ? "the calibration of its values" : NULL;
 }
 

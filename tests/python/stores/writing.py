@@ -167,3 +167,19 @@ def memory():
     tu.save("x.npy", volume((12, 500, 500), "f4"))
     process.shell("tbatch -j 1 x.npy -o one.zarr; cat x.npy | tbatch -j 5 -o five.zarr")
     assert files("one.zarr") == files("five.zarr") and len(files("one.zarr")) > 5
+
+
+def shared_axes():
+    x = volume()
+    space = {"layout": "dhw", "spacing": np.array([3.0, 2, 1]), "unit": "um"}
+    tu.run("tfield -o a.zarr", {"mean": x, "std": x + 1, **space})
+    tu.assert_records([read("a.zarr:std")], [{"x": x + 1, **space}])
+    tu.run("tmath -f mean,std 'x[::2]' a.zarr -o a.zarr")
+    tu.assert_same(read("a.zarr:std")["spacing"], [6.0, 2, 1])
+    tu.run("tfield -o a.zarr/other", {"x": x[::2], **space})
+    tu.run("tfield a.zarr -o a.zarr")
+    assert sorted(read("a.zarr")) == ["mean", "other", "std"]
+    for name, step in ("mean", 6), ("std", 6), ("other", 3):
+        assert read(f"a.zarr:{name}")["spacing"][0] == step, name
+    Path("a.zarr/std/c/0/0/0").write_bytes(b"damaged")
+    tu.fails(1, "^tinfo: a.zarr/std: chunk", "tinfo a.zarr/std")

@@ -109,3 +109,14 @@ def bounded_memory():
         "tinfo pages.tif >/dev/null",
     ]:
         assert process.peak_memory(script) < 128 * MIB, script
+
+
+def small_crops():
+    x = ramp((3, 32, 48))
+    for options in {"tile": (16, 16)}, {}:
+        data = bytearray(tiff_file(x, photometric="minisblack", **options, **PACKED))
+        at = tiff_of(bytes(data)).pages[2].dataoffsets[-1]
+        data[at:at + 20] = bytes(20)
+        Path("a.tif").write_bytes(data)
+        tu.assert_same(tu.one("tmath 'x[:2]' a.tif"), x[:2])
+        tu.fails(1, "a.tif.*unreadable TIFF", "tmath 'x[2]' a.tif")

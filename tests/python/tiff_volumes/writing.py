@@ -142,3 +142,56 @@ def series_in_place():
     tifffile.imwrite("a.tif", x, imagej=True, metadata={"Info": "over", "Ranges": (0, 9) * 3})
     tu.run("tmath x a.tif -o a.tif")
     assert_volume(tu.one("tbatch a.tif"), x, "dchw")
+
+
+def notes_in(path):
+    with tiff_of(path) as tiff:
+        return tiff.pages[0].tags["IJMetadata"].value
+
+
+def notes_in_place():
+    x = noise("u2", (3, 2, 5, 7))
+    texts = {"Info": "Laser = 488 nm, 0.3 µW", "Properties": {"stage": "B2"}}
+    notes = {**texts, "Labels": list("abcdef"), "LUTs": list(noise("u1", (2, 3, 256)))}
+    for order in "<>":
+        for change, kept in (
+            ("tmath 'x[..., 1:]'", notes),
+            ("tcast i64", notes),
+            ("tmath 'max(x, 0)'", [*texts, "LUTs"]),
+            ("tmath 'x[:, 0]'", texts),
+        ):
+            metadata = {"axes": "ZCYX", "Ranges": (0, 9) * 2, **notes}
+            tifffile.imwrite("a.tif", x, imagej=True, byteorder=order, metadata=metadata)
+            want = tu.one(f"{change} a.tif")
+            tu.run(f"{change} a.tif -o a.tif")
+            tu.run("tfield a.tif -o a.tif")
+            tu.assert_records(tu.run("tfield a.tif"), [want])
+            got = notes_in("a.tif")
+            assert sorted(got) == sorted(kept), (change, got)
+            assert all(np.array_equal(got[name], notes[name]) for name in kept), (change, got)
+
+
+def piped_over_metadata():
+    x = noise("u2", (5, 7))
+    for name, options, loss in (
+        ("a.tif", {"imagej": True, "metadata": {"Info": "488 nm"}}, b"ImageJ's info"),
+        ("a.ome.tif", {"metadata": {"Channel": {"Name": "DAPI"}}}, b"OME metadata"),
+    ):
+        tifffile.imwrite(name, x, **options)
+        first, second = (tu.call(f"tfield -o {name}", x) for _ in range(2))
+        assert first.returncode == 0 and loss in first.stderr, first
+        assert (second.returncode, second.stderr) == (0, b""), second
+    tifffile.imwrite("a.tif", x, imagej=True, metadata={"Overlays": [b"Iout"]})
+    tu.fails(2, "would lose .*overlay.*remove it", "tfield -o a.tif", x)
+
+
+def everyday_stack():
+    x = noise("u2", (6, 8, 10))
+    os.mkdir("stacks")
+    tifffile.imwrite("stacks/a.tif", x, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
+    tu.fails(1, "layout is chw; --layout dhw would", "tpool max --window 2,2,2 stacks/a.tif")
+    sample = tu.one("tread stacks")
+    del sample["key"]
+    assert_volume({"x": sample.pop("image"), **sample}, x, "chw", [NAN, 0.5, 0.5], "um")
+    Path("cut.tif").write_bytes(Path("stacks/a.tif").read_bytes()[:900])
+    tu.fails(1, "cut short", "tinfo cut.tif")

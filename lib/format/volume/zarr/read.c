@@ -3,6 +3,7 @@
 
 #include "format/reader.h"
 #include "format/registry.h"
+#include "format/volume/group_space.h"
 #include "format/volume/zarr/axes.h"
 #include "format/volume/zarr/chunk.h"
 #include "io/paths.h"
@@ -26,28 +27,16 @@ static bool add_field(tu_record *record, const char *folder, const char *name)
            tu_fail_in("%s, which FILE:NAME can leave out", name);
 }
 
-/* That of the main field, or for lack of one, of the first that we described. Arrays with the
- * names of its fields stay as they are. */
-static bool add_space(tu_record *record, const char *folder)
+/* Among xarray's many arrays, the names of one's axes say little. */
+static bool read_field_space(const void *folder, const tu_field *field, bool wants_all,
+                             tu_space *space)
 {
-    const tu_field *main_field = tu_record_main(record);
-    for (int i = 0; i < TU_SPACE_FIELD_COUNT; i++) {
-        if (tu_record_get(record, tu_space_fields[i]))
-            return true;
-    }
-    for (size_t i = 0; i < record->fields.count; i++) {
-        TU_SCOPE;
-        const tu_field *field = &record->fields.items[i];
-        tu_zarr_node node;
-        if (main_field && field != main_field)
-            continue;
-        if (!tu_zarr_node_read(tu_join_path(folder, field->name), &node))
-            return false;
-        if (main_field || tu_tree_get(node.attributes, "layout")) {
-            const tu_space space = tu_zarr_space(&node, field->tensor->shape.rank);
-            return tu_record_set_space(record, &space);
-        }
-    }
+    TU_SCOPE;
+    tu_zarr_node node;
+    if (!tu_zarr_node_read(tu_join_path(folder, field->name), &node))
+        return false;
+    if (wants_all || tu_tree_get(node.attributes, "layout"))
+        *space = tu_zarr_space(&node, space->rank);
     return true;
 }
 
@@ -69,7 +58,7 @@ static tu_record *read_group(const tu_zarr_node *group)
     }
     if (record->fields.count == 0)
         return tu_fail_null("the group has no array");
-    return add_space(record, group->folder) ? record : NULL;
+    return tu_describe_group(record, read_field_space, group->folder) ? record : NULL;
 }
 
 static bool has_node(const tu_zarr_node *group, const char *name)

@@ -111,6 +111,14 @@ static bool is_same_space(const tu_space *a, const tu_space *b)
            tu_spaces_agree(a, b, "unit");
 }
 
+/* In a group, all arrays of the main one's shape share its space. */
+static bool is_described(const tu_zarr_plan *plan, const tu_tensor *tensor)
+{
+    return plan->form == TU_ZARR_GROUP ? tu_space_is_known(&plan->space) &&
+                                             tu_shape_equal(&tensor->shape, &plan->main->shape)
+                                       : tensor == plan->main;
+}
+
 /* Whether what an old array said of its axes is true of the tensor too. */
 static bool has_same_axes(const tu_zarr_plan *plan, const tu_zarr_node *old,
                           const tu_tensor *tensor)
@@ -120,7 +128,8 @@ static bool has_same_axes(const tu_zarr_plan *plan, const tu_zarr_node *old,
         !tu_shape_equal(&array.shape, &tensor->shape))
         return false;
     const tu_space space = tu_zarr_space(old, array.shape.rank);
-    return tensor != plan->main || is_same_space(&space, &plan->space);
+    return !is_described(plan, tensor) || (tensor != plan->main && !tu_space_is_known(&space)) ||
+           is_same_space(&space, &plan->space);
 }
 
 static bool describe_array(const writing *self, const tu_tensor *tensor)
@@ -128,7 +137,7 @@ static bool describe_array(const writing *self, const tu_tensor *tensor)
     const tu_zarr_plan *plan = self->plan;
     const tu_zarr_node old = old_node(self, true);
     const bool keeps_axes = has_same_axes(plan, &old, tensor);
-    const bool is_main = tensor == plan->main;
+    const bool has_space = is_described(plan, tensor);
     tu_text *metadata = new_object();
     tu_text *attributes = new_object();
     if (!metadata || !attributes)
@@ -136,15 +145,15 @@ static bool describe_array(const writing *self, const tu_tensor *tensor)
     tu_zarr_array_print(metadata, &self->array);
     tu_text *named = plan->version == 2 ? attributes : metadata;
     const tu_tree *old_names = keeps_axes ? tu_zarr_dimension_names(&old) : NULL;
-    if (old_names || (is_main && *plan->space.layout))
+    if (old_names || (has_space && *plan->space.layout))
         tu_tree_print_name(named, plan->version == 2 ? "_ARRAY_DIMENSIONS" : "dimension_names");
     if (old_names)
         tu_tree_print_json(named, old_names);
-    else if (is_main && *plan->space.layout)
+    else if (has_space && *plan->space.layout)
         tu_zarr_print_names(named, plan->space.layout);
     const bool has_own = tu_tree_get(old.attributes, "layout");
-    const bool keeps_all = keeps_axes && !(is_main && (has_own || plan->space.has_affine));
-    if (is_main && !keeps_all)
+    const bool keeps_all = keeps_axes && !(has_space && (has_own || plan->space.has_affine));
+    if (has_space && !keeps_all)
         tu_zarr_print_space(attributes, &plan->space);
     tu_tree_print_members(attributes, old.attributes,
                           keeps_all ? "_ARRAY_DIMENSIONS" : "_ARRAY_DIMENSIONS|" TU_SPACE_FIELDS);
