@@ -205,12 +205,15 @@ static tu_record *only_record(tu_reader *reader)
 {
     tu_record *first = NULL;
     tu_record *second = NULL;
+    const char *cure = reader && reader->file && reader->format == &tu_tiff_format
+                           ? "FILE:NAME reads one series, as in FILE:0"
+                           : "tbatch --size would stack them";
     if (!reader || !tu_reader_next(reader, &first) || !tu_reader_next(reader, &second))
         return NULL;
     if (first && !second)
         return tu_escape(first);
-    tu_error_set(TU_ERROR_DATA, "one record is needed, but there %s",
-                 first ? "are several; tbatch --size would stack them" : "is none");
+    tu_error_set(TU_ERROR_DATA, "one record is needed, but there %s%s",
+                 first ? "are several; " : "is none", first ? cure : "");
     return reader->file ? tu_fail_in_null("%s", reader->file) : NULL;
 }
 

@@ -130,6 +130,7 @@ def series_in_place():
         for part in x:
             writer.write(part, metadata={"axes": "ZYX"}, photometric="minisblack")
     before = Path("a.ome.tif").read_bytes()
+    tu.fails(1, "several; FILE:NAME reads one series", "tread a.ome.tif")
     for name in "a.ome.tif", "a.ome.tif:0":
         tu.fails(2, "would lose its other (series|members)", f"tmath x {name} -o a.ome.tif")
     tu.fails(2, "would lose its other series.*remove it", "tbatch -o a.ome.tif", x[0, 0])
