@@ -58,8 +58,7 @@ static bool survey_column(void *context, const char *name, const tu_hdf5_column 
     return true;
 }
 
-/* Whether the dataset stays, but the record does not tell its axes. Those of x are checked later.
- */
+/* Whether the dataset stays without its axes. Those of x are the sink's to check. */
 static bool loses_axes(const tu_record *record, const char *path)
 {
     const tu_tensor *tensor = tu_record_get(record, path);
