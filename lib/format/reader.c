@@ -205,7 +205,7 @@ static tu_record *only_record(tu_reader *reader)
 {
     tu_record *first = NULL;
     tu_record *second = NULL;
-    const char *cure = reader && reader->file && reader->format == &tu_tiff_format
+    const char *cure = reader && reader->format == &tu_tiff_format
                            ? "FILE:NAME reads one series, as in FILE:0"
                            : "tbatch --size would stack them";
     if (!reader || !tu_reader_next(reader, &first) || !tu_reader_next(reader, &second))

@@ -63,9 +63,8 @@ static bool use_format_of(tu_sink *sink, const char *text, bool is_path)
     return true;
 }
 
-static bool refuse_extension(tu_sink *sink)
+static bool refuse_extension(tu_sink *sink, const char *path)
 {
-    const char *path = sink->options.path;
     const char *colon = strrchr(path, ':');
     const char *file = colon ? tu_copy_string(path, (size_t)(colon - path)) : NULL;
     if (file && use_format_of(sink, file, true) && sink->format)
@@ -94,8 +93,8 @@ static bool choose_format(tu_sink *sink)
     }
     if (!sink->format && tu_names_store(options->path))
         sink->format = &tu_zarr_format;
-    if (!sink->format && tu_is_plain_file(options->path))
-        return refuse_extension(sink);
+    if (!sink->format && options->path && tu_is_plain_file(options->path))
+        return refuse_extension(sink, options->path);
     if (!sink->format)
         sink->format = &tu_stream_format;
     return true;
