@@ -85,7 +85,10 @@ static bool has_other_uuid(const char *description, const char *uuid)
 {
     static const char start[] = " UUID=\"";
     const char *own = strstr(description, start);
-    return own && uuid && strncmp(own + strlen(start), uuid, strlen(uuid)) != 0;
+    if (!own || !uuid)
+        return false;
+    own += strlen(start);
+    return strcspn(own, "\"") != strlen(uuid) || strncmp(own, uuid, strlen(uuid)) != 0;
 }
 
 static const tu_tiff_index *index_beside(const ome_set *self, const char *name, const char *uuid)

@@ -155,7 +155,7 @@ def ome_sets():
     assert_volume(tu.one("tbatch c1.ome.tif"), x, "cdhw")
     tifffile.imwrite("c0.ome.tif", x[0, :2], ome=False)
     tu.fails(1, "6 planes, but only 5", "tbatch c1.ome.tif")
-    tifffile.imwrite("c0.ome.tif", x[0], ome=True, photometric="minisblack")
+    Path("c0.ome.tif").write_bytes(described(x[0], ome_xml("", "01")))
     tu.fails(1, "c0.ome.tif: it belongs to another set", "tbatch c1.ome.tif")
 
 
