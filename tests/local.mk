@@ -344,6 +344,7 @@ test_files = \
 	tests/python/plain_files.py \
 	tests/python/recipes/__init__.py \
 	tests/python/recipes/audit.py \
+	tests/python/recipes/cells.py \
 	tests/python/recipes/detection.py \
 	tests/python/recipes/numeric.py \
 	tests/python/recipes/onnx_models.py \
