@@ -66,6 +66,13 @@ load helpers
     check frames_in_bounded_memory
 }
 
+@test "tfft: the channels of a sound are not taken for time" {
+    py 'np.savez("s.npz", x=np.ones((50, 2)), rate=8000)'
+    fails 1 'channels.*--axes 0' tfft --real s.npz
+    tfft --real --axes 0 s.npz -o spectrum.npz
+    fails 1 'channels.*--axes 0' tfft --real --inverse spectrum.npz
+}
+
 @test "tfft: wrong calls and bad data for frames" {
     py 'np.save("x.npy", np.ones(50)); np.save("z.npy", np.ones((5, 5, 5), "c8"))
 np.save("s.npy", 1.0); np.savez("r.npz", x=np.ones((2, 50)), rate=[8000, 16000])'

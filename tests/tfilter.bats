@@ -39,6 +39,10 @@ load helpers
     check lengths_in_units
 }
 
+@test "tfilter: channels and batches of sounds stay apart" {
+    check sounds
+}
+
 @test "tfilter: empty inputs" {
     check empty_inputs
 }

@@ -43,6 +43,14 @@ load helpers
     check given_labels
 }
 
+@test "tlabel: touching labels are never measured as one" {
+    check labels_never_merge
+}
+
+@test "tlabel: the intensity's layout and affine must fit the mask's" {
+    check intensity_on_the_same_grid
+}
+
 @test "tlabel: one table of several records, with or without objects" {
     check tables
 }

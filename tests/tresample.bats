@@ -54,7 +54,7 @@ np.savez("m.npz", x=x, mask=x); np.savez("mixed.npz", x=x.T, rate=[8000, 9000])'
     fails 2 'takes no --method' tresample --rate 8000 --method area s.npz
     fails 2 'goes with --rate' tresample --zoom 2 --axis 0 x.npy
     fails 1 'in doubt.*--layout' tresample --zoom 2 v.npy
-    fails 1 '3 values' tresample --size 1,2,3 x.npy
+    fails 1 'size has 3 values' tresample --size 1,2,3 x.npy
     fails 1 "needs the input's spacing" tresample --spacing 1 x.npy
     fails 1 'cannot go from 0' tresample --size 4 e.npy
     fails 1 'cannot go from 20' tresample --zoom 1e300 x.npy

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "call/stage.h"
+#include "core/sound.h"
+#include "core/sparse_fields.h"
 
 enum { MOST_GUESSED_CHANNELS = 4 };
 
@@ -23,11 +25,42 @@ static const char *likely_layout(const tu_shape *shape)
     return shape->rank == 1 ? "w" : shape->rank == 2 ? "hw" : NULL;
 }
 
-bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor *tensor,
+/* The channels of a sound, and the sounds of a batch, are no neighbours. The layout is left as it
+ * is for anything else. */
+static bool find_sound_layout(const tu_record *record, const tu_field *field, const tu_shape *shape,
+                              const char **layout)
+{
+    const tu_field *rate = tu_may_be_sound(field) ? tu_rate_field(record) : NULL;
+    if (!rate)
+        return true;
+    const int batch = tu_batch_rank(shape, &rate->tensor->shape);
+    const int own = shape->rank - batch;
+    if (own > 2)
+        return true;
+    const bool is_spectrogram = tu_record_rate(record) && tu_record_get(record, "bin_hz");
+    const char *letters = own == 1                                   ? "w"
+                          : is_spectrogram                           ? "hw"
+                          : shape->dim[batch + 1] <= TU_FEW_CHANNELS ? "wc"
+                                                                     : NULL;
+    if (!letters)
+        return tu_fail("the axes of the sound %s are in doubt; say which is which with --layout, "
+                       "such as wc for channels or hw for a spectrogram",
+                       TU_SHAPE_TEXT(shape));
+    char leading[TU_MAX_RANK + 1] = "";
+    memset(leading, 'n', (size_t)batch);
+    *layout = tu_sprintf("%s%s", leading, letters);
+    return *layout;
+}
+
+bool tu_call_space(const tu_call *call, const tu_record *record, const tu_field *field,
                    const char *layout, tu_space *space)
 {
+    const tu_tensor *tensor = field->tensor;
     const tu_shape *shape = call->slab ? &call->slab->whole : &tensor->shape;
     *space = tu_record_space(record, tensor);
+    const char *sparse = tu_sparse_owner(record, field->name);
+    if (sparse)
+        return tu_refuse_sparse(sparse);
     if (layout && strlen(layout) != (size_t)shape->rank)
         return tu_fail("--layout names %zu axes, but the input is %s", strlen(layout),
                        TU_SHAPE_TEXT(shape));
@@ -35,6 +68,8 @@ bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor
         return tu_spatial_axes_of(space->layout).count > 0 ||
                tu_fail("the layout '%s' lacks d, h or w; name the axes to work along with --layout",
                        space->layout);
+    if (!layout && !find_sound_layout(record, field, shape, &layout))
+        return false;
     if (!layout && !(layout = likely_layout(shape)))
         return tu_fail("the axes of %s are in doubt; say which is which with --layout, such as %s",
                        TU_SHAPE_TEXT(shape), shape->rank == 3 ? "dhw or nhw" : "tdhw or nhwc");
@@ -46,7 +81,7 @@ bool tu_plan_frames(const tu_call *call, const tu_record *record, const tu_field
                     const char *layout, tu_cuts *cuts)
 {
     tu_space space;
-    if (!tu_call_space(call, record, field->tensor, layout, &space))
+    if (!tu_call_space(call, record, field, layout, &space))
         return false;
     *cuts =
         tu_plan_elementwise(field->tensor, space.rank - tu_spatial_axes_of(space.layout).axis[0]);
@@ -86,10 +121,14 @@ bool tu_parse_lengths(const char *option, const char *text, tu_lengths *lengths)
 static bool pixel_length(const tu_space *space, int axis, const char *unit, double *length)
 {
     *length = space->spacing[axis];
-    if (isnan(*length) || !*space->unit)
+    if (isnan(*length))
         return tu_fail("a length in %s needs a spacing and a unit, and axis %c has none; give it "
                        "in pixels, or set the fields with tmath",
                        unit, space->layout[axis]);
+    if (!*space->unit)
+        return tu_fail("the input has a spacing, but does not tell its unit; set that first, as "
+                       "with tmath 'unit = \"%s\"'",
+                       unit);
     if (strcmp(unit, space->unit) != 0)
         *length *= tu_unit_metres(space->unit) / tu_unit_metres(unit);
     return !isnan(*length) ||

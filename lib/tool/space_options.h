@@ -9,16 +9,17 @@
     {                                                                                              \
         "layout", TU_OPTION_TEXT, offset, "L",                                                     \
             "The input's axes, in the letters n t c d h w; the work is along d, h and w. "         \
-            "Default: the record's layout, else w, hw, or hwc with up to 4 channels."              \
+            "Default: the record's layout, else a sound's time, else w, hw, or hwc with up to 4 "  \
+            "channels."                                                                            \
     }
 
 /* For `setup`. The layout may be NULL. */
 bool tu_check_layout_option(const char *layout);
 
-/* The record's space for this tensor or slab, with a layout that has a spatial axis: the option's,
+/* The record's space for this field or slab, with a layout that has a spatial axis: the option's,
  * else the record's, else the only likely one. Where the axes are in doubt, it asks for --layout.
  */
-bool tu_call_space(const tu_call *call, const tu_record *record, const tu_tensor *tensor,
+bool tu_call_space(const tu_call *call, const tu_record *record, const tu_field *field,
                    const char *layout, tu_space *space);
 
 /* For the plan_slabs of work that needs whole pictures: it cuts only the axes before them. */

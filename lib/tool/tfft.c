@@ -5,6 +5,7 @@
 
 #include "call/axis_fields.h"
 #include "call/stage.h"
+#include "core/sound.h"
 #include "tool/registry.h"
 
 #define AT(member) offsetof(tfft, member)
@@ -82,10 +83,25 @@ static tu_tensor *tell_frequencies(const tu_call *call, const tu_field *field, t
     return tu_tell_space(call, field, result, &space);
 }
 
+/* The last axis is the default, but nobody means the channels of a sound. */
+static bool check_default_axis(const tu_record *record, const tu_field *field)
+{
+    const tu_field *rate = tu_may_be_sound(field) ? tu_rate_field(record) : NULL;
+    if (!rate)
+        return true;
+    const tu_shape *shape = &field->tensor->shape;
+    const int time = tu_time_axis(shape, &rate->tensor->shape);
+    return time == shape->rank - 1 || shape->dim[shape->rank - 1] > TU_FEW_CHANNELS ||
+           tu_fail("the last axis of the sound %s holds its channels; name time with --axes %d",
+                   TU_SHAPE_TEXT(shape), time);
+}
+
 static tu_tensor *transform(const tu_call *call, const tu_record *record, const tu_field *field)
 {
-    (void)record;
-    const tu_fft_options fft = ((const tfft *)call->state)->fft;
+    const tfft *self = call->state;
+    const tu_fft_options fft = self->fft;
+    if (self->axes.count == 0 && fft.axis_count == 1 && !check_default_axis(record, field))
+        return NULL;
     tu_tensor *y = tell_frequencies(call, field, tu_fft(field->tensor, &fft), &fft);
     int axis = 0;
     if (!y || fft.axis_count > 1 || !tu_shape_axis(&y->shape, fft.axes[0], &axis))

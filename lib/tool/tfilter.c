@@ -105,7 +105,7 @@ static tu_tensor *filter_mask(const tu_call *call, const tu_record *record, cons
     const tu_shape *shape = &field->tensor->shape;
     tu_space space;
     tu_pixel pixel;
-    if (!tu_call_space(call, record, field->tensor, self->layout, &space) ||
+    if (!tu_call_space(call, record, field, self->layout, &space) ||
         (self->verb == DISTANCE && !tu_pixel_of(&space, shape, &pixel)))
         return NULL;
     const tu_spatial_axes axes = tu_spatial_axes_of(space.layout);
@@ -145,7 +145,7 @@ static bool resolve(const tu_call *call, const tu_record *record, const tu_field
 {
     const tfilter *self = call->state;
     tu_space space;
-    if (!field || !tu_call_space(call, record, field->tensor, self->layout, &space))
+    if (!field || !tu_call_space(call, record, field, self->layout, &space))
         return false;
     *filter = (tu_local_filter){(tu_local_kind)self->verb, tu_spatial_axes_of(space.layout),
                                 self->border, self->radius != NULL, .percent = self->percent};

@@ -95,6 +95,20 @@ static bool least_pixels(const tu_tlabel *self, const tu_labelled *found, int64_
     return true;
 }
 
+/* Nobody sees from a table or boxes that the objects of a label image have merged. */
+static tu_objects *connected_objects(const tu_tlabel *self, const tu_tensor *volumes)
+{
+    tu_objects *objects = tu_connected_objects(volumes, (int)self->connectivity, false);
+    if (!objects || !(self->measures || self->has_boxes) || !tu_is_integer(volumes->dtype))
+        return objects;
+    bool are_uniform = true;
+    if (!tu_objects_are_uniform(objects, volumes, &are_uniform))
+        return NULL;
+    return are_uniform ? objects
+                       : tu_fail_null("pixels of different values touch; --labelled keeps them "
+                                      "apart as labels, and tmath 'x != 0' joins them in a mask");
+}
+
 static tu_objects *find_objects(const tu_tlabel *self, const tu_labelled *found, tu_tensor *x)
 {
     tu_tensor *volumes = tu_gather_volumes(x, &found->axes);
@@ -105,7 +119,7 @@ static tu_objects *find_objects(const tu_tlabel *self, const tu_labelled *found,
                             "is %s",
                             self->connectivity, found->space.layout);
     if (!self->splits)
-        return tu_connected_objects(volumes, (int)self->connectivity, false);
+        return connected_objects(self, volumes);
     tu_pixel pixel;
     return tu_pixel_of(&found->space, &found->shape, &pixel)
                ? tu_split_objects(volumes, (int)self->connectivity, &pixel, self->neck)
@@ -117,7 +131,7 @@ static bool label(const tu_call *call, const tu_record *record, const tu_field *
 {
     const tu_tlabel *self = call->state;
     *found = (tu_labelled){field->name, field->tensor->shape};
-    if (!tu_call_space(call, record, field->tensor, self->layout, &found->space))
+    if (!tu_call_space(call, record, field, self->layout, &found->space))
         return false;
     found->axes = tu_spatial_axes_of(found->space.layout);
     int64_t least = 0;

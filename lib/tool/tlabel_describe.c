@@ -1,4 +1,5 @@
 /* tlabel's tables and annotations. */
+#include <math.h>
 #include <string.h>
 
 #include "call/stage.h"
@@ -36,14 +37,22 @@ static bool add_frames(const tu_labelled *found, char letter, tu_record *table)
 }
 
 /* The axis that the values have and the mask lacks; -1 if they have one shape. */
-static bool find_extra_axis(const tu_shape *values, const tu_shape *mask, int *extra)
+static bool find_extra_axis(const tu_shape *values, const tu_space *space, const tu_labelled *found,
+                            int *extra)
 {
+    const tu_shape *mask = &found->shape;
     int fits = tu_shape_equal(values, mask);
     *extra = -1;
     for (int axis = 0; axis < values->rank; axis++) {
         tu_shape rest = *values;
         tu_shape_remove(&rest, axis);
-        if (tu_shape_equal(&rest, mask) && (*extra < 0 || values->dim[axis] > 1)) {
+        if (!tu_shape_equal(&rest, mask))
+            continue;
+        if (axis == tu_space_axis(space, 'c') && tu_space_axis(&found->space, 'c') < 0) {
+            *extra = axis;
+            return true;
+        }
+        if (*extra < 0 || values->dim[axis] > 1) {
             *extra = axis;
             fits++;
         }
@@ -57,13 +66,49 @@ static bool find_extra_axis(const tu_shape *values, const tu_shape *mask, int *e
                                 TU_SHAPE_TEXT(values), TU_SHAPE_TEXT(mask));
 }
 
+/* Within a hundredth of a pixel for each step, and half a pixel at the origin. */
+static bool lie_alike(const tu_space *a, const tu_space *b, int spatial_count)
+{
+    double pixel = 0;
+    double step_error = 0;
+    double origin_error = 0;
+    for (int row = 0; row < 3; row++) {
+        for (int column = 0; column < spatial_count; column++) {
+            pixel = fmax(pixel, fabs(a->affine[row][column]));
+            step_error = fmax(step_error, fabs(a->affine[row][column] - b->affine[row][column]));
+        }
+        origin_error = fmax(origin_error, fabs(a->affine[row][3] - b->affine[row][3]));
+    }
+    return step_error <= pixel / 100 && origin_error <= pixel / 2;
+}
+
+/* An equal shape may hide a transpose or a flip. */
+static bool check_same_grid(const tu_labelled *found, const tu_space *space, int extra)
+{
+    const tu_space *mask = &found->space;
+    for (int axis = 0; *space->layout && axis < mask->rank; axis++) {
+        const char letter = space->layout[axis + (extra >= 0 && axis >= extra)];
+        if (letter != mask->layout[axis] && tu_is_spatial_letter(letter) &&
+            strchr(mask->layout, letter))
+            return tu_fail("--intensity has the layout %s, and the mask %s; transpose one of them "
+                           "with tmath",
+                           space->layout, mask->layout);
+    }
+    return !space->has_affine || !mask->has_affine || lie_alike(mask, space, found->axes.count) ||
+           tu_fail("by their affines, --intensity and the mask lie in different places; if their "
+                   "pixels do match, tfield --drop affine");
+}
+
 static bool add_intensities(const tu_labelled *found, const tu_region *regions, tu_tensor *values,
-                            tu_record *table)
+                            const tu_record *file, tu_record *table)
 {
     if (values->dtype == TU_TEXT || tu_is_complex(values->dtype))
         return tu_fail("--intensity must hold real numbers, not %s", tu_dtype_name(values->dtype));
     int extra = -1;
-    if (!find_extra_axis(&values->shape, &found->shape, &extra))
+    const tu_space space =
+        file ? tu_record_space(file, values) : tu_space_unknown(values->shape.rank);
+    if (!find_extra_axis(&values->shape, &space, found, &extra) ||
+        !check_same_grid(found, &space, extra))
         return false;
     const int64_t channels = extra < 0 ? 1 : values->shape.dim[extra];
     tu_spatial_axes axes = found->axes;
@@ -100,9 +145,9 @@ static tu_record *measure(const tu_call *call, const tu_labelled *found, const t
     const char *unit = pixel.has_spacing ? found->space.unit : "px";
     return tu_record_add(table, "label", tu_object_numbers(found->objects)) &&
                    tu_measure_shapes(regions, tu_count_objects(found->objects), &pixel, table) &&
-                   (!values || add_intensities(found, regions, values, table)) &&
-                   (self->into || self->has_boxes ||
-                    tu_record_add(table, "unit", tu_tensor_string(unit)))
+                   (!values ||
+                    add_intensities(found, regions, values, self->intensity.record, table)) &&
+                   (self->into || tu_record_add(table, "unit", tu_tensor_string(unit)))
                ? table
                : NULL;
 }
@@ -145,7 +190,9 @@ static bool name_source(const tu_call *call, tu_record *record)
 static bool add_columns(const tu_record *table, const char *prefix, tu_record *record)
 {
     for (size_t i = 0; i < table->fields.count; i++) {
-        const char *name = tu_sprintf("%s%s", prefix, table->fields.items[i].name);
+        const tu_field *column = &table->fields.items[i];
+        const bool has_rows = column->tensor->shape.rank > 0;
+        const char *name = tu_sprintf("%s%s", has_rows ? prefix : "", column->name);
         if (!name)
             return false;
         tu_tensor *old = tu_record_get(record, name);
@@ -154,7 +201,7 @@ static bool add_columns(const tu_record *table, const char *prefix, tu_record *r
             if (!moved || !tu_record_add(record, moved, old) || !tu_record_remove(record, name))
                 return false;
         }
-        if (!tu_record_set(record, name, table->fields.items[i].tensor))
+        if (!tu_record_set(record, name, column->tensor))
             return false;
     }
     return true;

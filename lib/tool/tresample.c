@@ -124,8 +124,11 @@ static bool lay_grid(const tresample *self, const tu_space *space, tu_regridding
     const size_t given = self->size.count + self->zoom.count + (size_t)self->lengths.count;
     double steps[TU_MAX_SPATIAL] = {0};
     if (given != 1 && given != (size_t)axes.count)
-        return tu_fail("there are %zu values, but the layout %s has %d spatial axes", given,
-                       space->layout, axes.count);
+        return tu_fail("--%s has %zu values, but the layout %s has %d spatial axes",
+                       self->spacing          ? "spacing"
+                       : self->zoom.count > 0 ? "zoom"
+                                              : "size",
+                       given, space->layout, axes.count);
     if (self->spacing && !find_steps(self, space, steps))
         return false;
     tu_unit_steps(how->steps);
@@ -190,8 +193,7 @@ static bool resolve(const tu_call *call, const tu_record *record, const tu_field
         return tu_fail("this is a sound; use --rate, or say which axes to resize with --layout");
     *how = (tu_regridding){filter_for(self, field), !self->no_antialias, whole.shape, whole.shape};
     tu_space space;
-    return tu_call_space(call, record, field->tensor, self->layout, &space) &&
-           lay_grid(self, &space, how);
+    return tu_call_space(call, record, field, self->layout, &space) && lay_grid(self, &space, how);
 }
 
 /* The stage */

@@ -114,6 +114,7 @@ def never_dense():
         "tbatch --reduce mean -f '*'", "tmath 's = s' -o a.npy", "tmath 'x + 1'", "tshow -o a.png",
         "tmath 'y = s + 1'", "tmath 'y = sum(s)'", "tmath 'y = s[0]'", "tmath 'y = label.T @ s'",
         "tmath 'y = stack([s, s])'", "tmath 'y = s.T'", "tbatch --keep 's > 0'",
+        "tfilter box --size 3 -f s/values", "tlabel -f s/values", "tresample --zoom 2 -f s/values",
     ):
         tu.fails(1, r"dense\(s\)", command, record)
     tu.fails(1, r"dense\(x\)", "tcast f64", parts(x, "x") | {"image": x})

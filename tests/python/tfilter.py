@@ -208,6 +208,22 @@ def lengths_in_units():
         tu.assert_close(got["x"], want, 1e-6 * call.startswith("gaussian"), call)
         tu.assert_records([{**got, "x": x}], [{"x": x, **space}])
     tu.fails(1, "needs a spacing", "tfilter max --radius 1um --layout dhw", x)
+    del space["unit"]
+    tu.fails(1, 'unit = "mm"', "tfilter max --radius 1mm", {"x": x, **space})
+
+
+def sounds():
+    for shape, fields, size in (
+        ((50, 2), {"rate": 8000}, (3, 1)),
+        ((26, 2), {"bin_hz": 160.0}, (3, 1)),
+        ((4, 50), {"rate": np.full(4, 8000)}, (1, 3)),
+        ((4, 50, 2), {"rate": np.full(4, 8000)}, (1, 3, 1)),
+        ((20, 17), {"rate": 1000, "bin_hz": 250.0}, (3, 3)),
+    ):
+        x = rng.random(shape)
+        tu.assert_records(tu.run("tfilter median --size 3", {"x": x, **fields}),
+                          [{"x": ndimage.median_filter(x, size), **fields}])
+    tu.fails(1, "in doubt.*--layout", "tfilter max --size 3", {"x": np.ones((50, 16)), "rate": 99})
 
 
 def empty_inputs():

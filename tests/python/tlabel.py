@@ -91,6 +91,9 @@ def layouts():
         spacing = [0.5 if letter in "dhw" else np.nan for letter in layout]
         tu.assert_records(tu.run("tlabel", in_space(x, layout, spacing)),
                           [in_space(want, layout, spacing)])
+    x = rng.random((30, 2)) < 0.5
+    tu.assert_same(tu.one("tlabel", {"x": x, "rate": 8000})["x"], each_frame(labels_of, x, "wc"))
+    tu.fails(1, "tcast u16 for labels", "tlabel -o labels.png", x)
 
 
 def series_in_slabs():
@@ -189,6 +192,36 @@ def given_labels():
     tu.fails(1, "whole numbers", "tlabel --labelled", values)
 
 
+def labels_never_merge():
+    for code in "u1", "u2", "i4", "i8":
+        apart = np.array([[3, 3, 0, 0], [0, 0, 7, 7]], code)
+        tu.assert_same(tu.one("tlabel --measure", apart)["area"], [2.0, 2.0])
+        tu.fails(1, "--labelled", "tlabel --measure --connectivity 2", apart)
+        for x in [[3, 3, 3, 7]], [[3, 3], [7, 7]]:
+            x = np.array(x, code)
+            for option in "--measure", "--boxes", "--outlines":
+                tu.fails(1, "--labelled", f"tlabel {option}", x)
+            tu.assert_same(tu.one("tlabel", x), labels_of(x))
+
+
+def intensity_on_the_same_grid():
+    x, values = blobs((2, 12, 12)), rng.random((2, 2, 12, 12))
+    mask = {**in_space(x, "dhw", [1, 1, 1]), "affine": np.eye(4)}
+    call = "tlabel --measure --intensity raw.npz"
+    for layout in "cdhw", "dchw":
+        np.savez("raw.npz", x=values, layout=layout)
+        assert_measures(tu.one(call, mask), labels_of(x),
+                        np.moveaxis(values, layout.index("c"), -1), [1, 1, 1])
+    np.savez("raw.npz", x=values[0], layout="dwh")
+    tu.fails(1, "layout dwh, and the mask dhw", call, mask)
+    for affine in np.diag([-1.0, 1, 1, 1]), np.eye(4) + np.eye(4, k=3):
+        np.savez("raw.npz", **{**mask, "x": values[0], "affine": affine})
+        tu.fails(1, "different places", call, mask)
+    np.savez("raw.npz", **{**mask, "x": values[0], "affine": np.eye(4) + np.eye(4, k=3) / 1000})
+    for options in "", " --layout nhw":
+        assert np.isclose(tu.one(call + options, mask)["sum"].sum(), values[0][x].sum())
+
+
 def tables():
     x = blobs((30, 40))
     count = labels_of(x).max()
@@ -244,6 +277,7 @@ def boxes_and_outlines():
         tu.assert_same(back["masks"], np.uint8(labels == np.arange(len(want))[:, None, None] + 1))
 
     got = tu.one("tlabel --measure --boxes --connectivity 2", in_space(x, "hw", [2, 2]))
+    assert got["unit"] == b"um"
     kept = tu.one("tbox prune --window 0,0,25,40", got)
     assert 0 < len(kept["boxes"]) < len(want)
     tu.assert_same(kept["box_area"], np.float64(kept["area"]) * 4)

@@ -1,5 +1,7 @@
 #include "format/image/image.h"
 
+#include <string.h>
+
 #include "format/image/codec.h"
 #include "format/image/deferred.h"
 #include "format/image/exif.h"
@@ -159,6 +161,8 @@ bool tu_image_refuse_type(const tu_tensor *image, const char *format, const char
         cure = "use .json or .npy";
     else if (image->dtype == TU_BOOL)
         cure = "use tcast u8 --rescale for black and white, or tcast u8 for 0 and 1";
+    else if (image->dtype == TU_I32 && strstr(types, "u16"))
+        cure = "use tcast u16 for labels, else tcast u8 --saturate or --rescale";
     else if (tu_is_inexact(image->dtype))
         cure = "use tcast u8 --rescale for values from 0 to 1, or tcast u8 --saturate for 0 to 255";
     return tu_fail("%s holds %s, not %s; %s", format, types, tu_dtype_name(image->dtype), cure);

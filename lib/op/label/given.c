@@ -1,4 +1,6 @@
 /* Objects from a picture of their numbers. */
+#include <string.h>
+
 #include "core/threads.h"
 #include "op/cast.h"
 #include "op/label/objects.h"
@@ -86,4 +88,45 @@ tu_objects *tu_given_objects(tu_tensor *volumes)
             return NULL;
     }
     return objects->names ? objects : NULL;
+}
+
+/* Whether a picture may be one of numbers */
+
+typedef struct {
+    const char *first; /* The object's first pixel. */
+    bool varies;
+} sample;
+
+typedef struct {
+    const tu_tensor *volumes;
+    sample *samples;
+} sampling;
+
+static void compare_values(void *context, const tu_row_of_runs *row)
+{
+    const sampling *job = context;
+    const size_t size = job->volumes->item_size;
+    for (int64_t i = 0; i < row->count; i++) {
+        const tu_run run = row->runs[i];
+        const char *at =
+            (const char *)job->volumes->data + (size_t)(row->offset + run.begin) * size;
+        sample *own = &job->samples[row->base + row->labels[i]];
+        if (!own->first)
+            own->first = at;
+        own->varies |= memcmp(at, own->first, size) != 0 ||
+                       memcmp(at, at + size, (size_t)(run.end - run.begin - 1) * size) != 0;
+    }
+}
+
+bool tu_objects_are_uniform(const tu_objects *objects, const tu_tensor *volumes, bool *are_uniform)
+{
+    TU_SCOPE;
+    const int64_t count = objects ? tu_count_objects(objects) : 0;
+    sampling job = {volumes, objects ? tu_alloc((size_t)count, sizeof(sample)) : NULL};
+    if (!job.samples || !tu_visit_rows(objects, compare_values, &job))
+        return false;
+    *are_uniform = true;
+    for (int64_t i = 0; i < count; i++)
+        *are_uniform &= !job.samples[i].varies;
+    return true;
 }

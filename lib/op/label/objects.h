@@ -29,6 +29,9 @@ tu_objects *tu_connected_objects(const tu_tensor *volumes, int connectivity, boo
 /* An object for each value but 0, in their order and with them as names. */
 tu_objects *tu_given_objects(tu_tensor *volumes);
 
+/* Whether each of them has one value throughout, in the volumes that they were found in. */
+bool tu_objects_are_uniform(const tu_objects *objects, const tu_tensor *volumes, bool *are_uniform);
+
 /* Removes those with fewer pixels. The others move up, but keep their names. */
 bool tu_drop_small_objects(tu_objects *objects, int64_t least);
 

@@ -58,7 +58,7 @@ def followed():
 
 
 def dropped():
-    for stages in ["tfft", "tfft --inverse --axes 0", "tfft --axes 0,1", "tmath 'x[7]'",
+    for stages in ["tfft --axes 1", "tfft --inverse --axes 0", "tfft --axes 0,1", "tmath 'x[7]'",
                    "tpool avg --global --layout wc", "tconv -w 1,1 --stride 2 --layout nw",
                    "tmath 'mean(x, 0)'", "tmath 'sum(x)'", "tmath 'ravel(x)'", "tmath 'sort(x, 0)'",
                    "tmath 'x[arange(0, 4800, 2)]'", "tmath 'mean(reshape(x, [-1, 4]), 1)'",
