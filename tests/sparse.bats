@@ -54,3 +54,10 @@ load helpers
     skip_if_sanitized
     check vocabulary
 }
+
+@test "sparse: no stage leaves parts that do not fit each other" {
+    tmath -n 's = sparse(eye(8))' -o s.npz
+    fails 1 'dense\(s\)' tfft --real -f s/values s.npz -o s.npz
+    fails 1 'dense\(s\)' tmath 'x[:5]' -f s/values s.npz -o s.npz
+    [[ $(tmath 'x * 3' -f s/values s.npz | tmath 'n = sum(dense(s))' --format csv) == 24* ]]
+}

@@ -133,3 +133,31 @@ bool tu_settle_sparse(tu_record *record)
     }
     return true;
 }
+
+static bool check_parts_fit(const tu_record *record, const char *name)
+{
+    const tu_tensor *parts[TU_SPARSE_PARTS];
+    for (int part = 0; part < TU_SPARSE_PARTS; part++) {
+        const char *field = tu_sparse_part_name(name, (tu_sparse_part)part);
+        if (!field || !(parts[part] = tu_record_need(record, field)))
+            return false;
+    }
+    const tu_shape *indices = &parts[TU_SPARSE_INDICES]->shape;
+    const tu_tensor *values = parts[TU_SPARSE_VALUES];
+    return (values->shape.rank == 1 &&
+            tu_shape_equal(indices, TU_SHAPE(values->count, parts[TU_SPARSE_SHAPE]->count))) ||
+           tu_fail("the sparse tensor %s would have values of shape %s for indices of %s; work on "
+                   "dense(%s) instead",
+                   name, TU_SHAPE_TEXT(&values->shape), TU_SHAPE_TEXT(indices), name);
+}
+
+bool tu_check_sparse_results(const tu_record *record)
+{
+    for (size_t i = 0; !record->is_bare && i < record->fields.count; i++) {
+        const tu_field *field = &record->fields.items[i];
+        const char *name = field->is_result ? tu_sparse_owner(record, field->name) : NULL;
+        if (name && !check_parts_fit(record, name))
+            return false;
+    }
+    return true;
+}

@@ -33,6 +33,9 @@ bool tu_refuse_sparse(const char *name);
 bool tu_check_dense_choice(const tu_record *record, const tu_words *patterns,
                            const tu_words *names);
 
+/* Fails if a stage has replaced a part by one that no longer fits the others. */
+bool tu_check_sparse_results(const tu_record *record);
+
 /* The parts of those whose NAME matches a pattern, unless that is a field's name. */
 bool tu_match_sparse(const tu_record *record, const char *pattern, tu_words *parts);
 

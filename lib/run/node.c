@@ -95,7 +95,10 @@ static bool call_hook(const tu_node *node, const tu_call *call, tu_record *recor
 {
     const tu_hooks *hooks = &node->stage->hooks;
     const bool computes = node->hook == hooks->map && hooks->output == TU_EMITS_RECORDS;
-    return computes ? tu_map_with_axis_fields(node->hook, call, record) : node->hook(call, record);
+    if (!computes)
+        return node->hook(call, record);
+    return tu_map_with_axis_fields(node->hook, call, record) &&
+           (call->slab || tu_check_sparse_results(record));
 }
 
 bool tu_node_call(const tu_pipeline *pipeline, const tu_node *node, const tu_call *call,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/sparse_fields.h"
 #include "op/halo.h"
 
 typedef struct {
@@ -249,5 +250,6 @@ bool tu_map_in_slabs(tu_pipeline *pipeline, const tu_node *node, const tu_call *
     self->cuts = cuts;
     return tu_record_set(self->model, self->name, tu_tensor_without_data(self->input)) &&
            prepare_input(self) &&
-           take_results(self, tu_stored_from_slabs(&cuts, make_slab, self), record);
+           take_results(self, tu_stored_from_slabs(&cuts, make_slab, self), record) &&
+           tu_check_sparse_results(record);
 }

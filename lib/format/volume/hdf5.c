@@ -13,6 +13,12 @@ static bool matches(tu_bytes head)
     return tu_starts_with(head, TU_HDF5_SIGNATURE, strlen(TU_HDF5_SIGNATURE));
 }
 
+/* Text in UTF-16 or UTF-32 has zeros too, but fewer in a row. */
+static bool ends_in_padding(tu_bytes known)
+{
+    return tu_load_number(known.data + known.size - sizeof(uint64_t), sizeof(uint64_t), false) == 0;
+}
+
 /* Its size is a power of two. More of a pipe is awaited only after what looks like its padding. */
 bool tu_hdf5_follows_user_block(tu_input *input)
 {
@@ -22,7 +28,7 @@ bool tu_hdf5_follows_user_block(tu_input *input)
         return false;
     for (size_t size = TU_HDF5_LEAST_USER_BLOCK; known.size >= TU_HDF5_LEAST_USER_BLOCK;
          size *= 2) {
-        if (known.size < size + wanted && size <= MOST_AWAITED && known.data[known.size - 1] == 0 &&
+        if (known.size < size + wanted && size <= MOST_AWAITED && ends_in_padding(known) &&
             !tu_input_peek(input, size + wanted, &known))
             return false;
         if (known.size < size + wanted)
