@@ -36,7 +36,7 @@ def median():
                 lambda x: dip.MedianFilter(x, dip.Kernel(15, "rectangular")), margin=7)
 
 
-def gaussian():
+def gaussian_filter():
     np.save("x.npy", noise(256, 256, 256))
     return race("Gaussian, sigma 3, of 256^3 f32", "gaussian --sigma 3 --layout dhw", "DIPlib",
                 lambda x: dip.Gauss(x, 3, method="FIR", truncation=4), 1e-4, margin=12)
@@ -84,4 +84,4 @@ def beside_opencv():
             run_race(race(title, f"{call} {border}", "OpenCV", function, tolerance))
 
 
-JOBS = [median, gaussian, beside_opencv]
+JOBS = [median, gaussian_filter, beside_opencv]

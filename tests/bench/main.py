@@ -24,6 +24,7 @@ from harness import run_race
 MODULES = [convolution, networks, detection, training, operations, filters, objects, warps, tiles,
            footprint, sweep, gpu]
 JOBS = {job.__name__: job for module in MODULES for job in module.JOBS}
+assert len(JOBS) == sum(len(module.JOBS) for module in MODULES), "two jobs have one name"
 
 
 def print_setting():
