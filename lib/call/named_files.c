@@ -1,7 +1,6 @@
 #include "call/named_files.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "io/atomic_file.h"
 #include "io/member_path.h"
@@ -62,20 +61,6 @@ bool tu_stage_may_read(const tu_stage *stage, const char *file)
     return any_input(stage, leads_to, &file);
 }
 
-typedef struct {
-    uint64_t device;
-    uint64_t inode;
-} identity;
-
-static bool identify(const char *path, identity *file)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
-        return false;
-    *file = (identity){status.st_dev, status.st_ino};
-    return true;
-}
-
 static bool names_member(void *unused, const char *name)
 {
     (void)unused;
@@ -85,8 +70,8 @@ static bool names_member(void *unused, const char *name)
 /* A file's value says whether only members of it are named. It ends the search if it fails. */
 static bool fails_to_note(void *files, const char *name)
 {
-    identity file;
-    if (!identify(path_for(name), &file))
+    tu_file_identity file;
+    if (!tu_identify_file(path_for(name), &file))
         return false;
     const int64_t *so_far = tu_dict_find(files, &file, sizeof file);
     return !tu_dict_put(files, &file, sizeof file,
@@ -103,9 +88,9 @@ tu_dict *tu_files_read_in_part(const tu_stage *stage)
 
 bool tu_check_keeps_members(const tu_dict *files, const char *path)
 {
-    identity file;
+    tu_file_identity file;
     const int64_t *is_in_part =
-        path && identify(path, &file) ? tu_dict_find(files, &file, sizeof file) : NULL;
+        path && tu_identify_file(path, &file) ? tu_dict_find(files, &file, sizeof file) : NULL;
     return !is_in_part || !*is_in_part ||
            tu_fail_usage("%s would lose its other members; write to another file, or if they "
                          "are fields, read it whole and choose one with -f NAME",

@@ -1,6 +1,7 @@
 #include "io/member_path.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/intern.h"
@@ -30,4 +31,14 @@ const char *tu_file_of(const char *name)
     const char *member = NULL;
     const char *file = name ? tu_split_member(name, &member) : NULL;
     return file ? file : name;
+}
+
+bool tu_identify_file(const char *name, tu_file_identity *file)
+{
+    struct stat status;
+    if (stat(tu_file_of(name), &status) != 0 ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+        return false;
+    *file = (tu_file_identity){status.st_dev, status.st_ino};
+    return true;
 }

@@ -1,7 +1,6 @@
 #include "run/source.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "core/hash.h"
 
@@ -82,27 +81,13 @@ bool tu_source_next(tu_source *source, tu_record **record)
     return true;
 }
 
-typedef struct {
-    uint64_t device;
-    uint64_t inode;
-} identity;
-
-static bool identify(const char *path, identity *file)
-{
-    struct stat status;
-    if (stat(tu_file_of(path), &status) != 0)
-        return false;
-    *file = (identity){status.st_dev, status.st_ino};
-    return true;
-}
-
 static tu_dict *list_places(const tu_words *files)
 {
     tu_dict *places = tu_dict_new();
     for (size_t i = 0; places && i < files->count; i++) {
-        identity file;
+        tu_file_identity file;
         if (!tu_dict_put(places, &files->items[i], sizeof(char *), (int64_t)i) ||
-            (identify(files->items[i], &file) &&
+            (tu_identify_file(files->items[i], &file) &&
              !tu_dict_put(places, &file, sizeof file, (int64_t)i)))
             return NULL;
     }
@@ -111,8 +96,8 @@ static tu_dict *list_places(const tu_words *files)
 
 bool tu_source_check_replaceable(tu_source *source, const char *path, const tu_record *record)
 {
-    identity file;
-    if (!identify(path, &file))
+    tu_file_identity file;
+    if (!tu_identify_file(path, &file))
         return true;
     if (!source->places)
         source->places = tu_retain(list_places(&source->options.files));

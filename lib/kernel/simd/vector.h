@@ -17,7 +17,7 @@
 #define TU_KERNEL_TABLE_NAMED(name, level) const tu_##name##_kernels tu_##name##_##level
 
 /* For a function that must be inlined, so that its constant arguments unroll its loops. */
-#define TU_INLINE static inline __attribute__((always_inline))
+#define TU_INLINE static inline __attribute__((always_inline, unused))
 #define TU_UNROLL _Pragma("GCC unroll 32")
 
 /* Asks for memory, which need not exist, before it is used: for the first cache, or the second. */
