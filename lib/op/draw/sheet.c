@@ -153,7 +153,7 @@ static void size_to_fit(grid *self, const tu_panel *panels, int64_t count, int64
     const int64_t spare = 2 * self->border - self->gap;
     double best = -1;
     for (int64_t across = columns ? columns : 1; across <= (columns ? columns : count); across++) {
-        const int64_t down = tu_ceil_div(count, across);
+        const int64_t down = tu_max(tu_ceil_div(count, across), 1);
         const int64_t width = tu_max((options->width - spare) / across - self->gap, 1);
         const int64_t height =
             tu_max((options->height - spare - self->heading - self->footing) / down - self->gap -
