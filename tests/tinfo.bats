@@ -18,7 +18,7 @@ load helpers
     check totals
 }
 
-@test "tinfo: a terminal is shown the same view, with values if they are few" {
+@test "tinfo: a terminal is shown the same view, with the values or their corners" {
     check terminal
 }
 

@@ -112,4 +112,5 @@ def terminal():
     tu.save("r.npy", {"few": [1, 2], "many": np.arange(101), "loss": 0.5})
     shown = process.on_terminal(["tbatch", "r.npy"])
     lines = shown.decode().splitlines()
-    assert lines[1] == "    [1, 2]" and "max 100" in lines[2] and lines[3].endswith("()  0.5")
+    assert lines[1] == "    [1, 2]" and "max 100" in lines[2]
+    assert lines[3] == "    [0, 1, 2, ..., 98, 99, 100]" and lines[4].endswith("()  0.5")
