@@ -6,11 +6,10 @@
 
 #include "core/array.h"
 #include "core/spool.h"
-#include "core/threads.h"
 
 enum {
     MOST_KEPT_IN_MEMORY = 32 << 20,
-    MOST_DECODED_AT_ONCE = 32 << 20,
+    MOST_AT_ONCE = 16 << 20,
     PATIENCE = 64, /* Reads after which a chunk that they have passed is given up. */
 };
 
@@ -74,6 +73,29 @@ tu_section tu_chunk_among(const tu_section *touched, int64_t number, const tu_sh
     return elements;
 }
 
+typedef struct {
+    tu_task *task;
+    void *context;
+    int64_t first;
+} group;
+
+static bool run_in_group(void *context, int64_t index)
+{
+    const group *self = context;
+    return self->task(self->context, self->first + index);
+}
+
+bool tu_work_on_chunks(int64_t count, int64_t chunk_size, tu_task *task, void *context)
+{
+    const int64_t fitting = tu_ceil_div(MOST_AT_ONCE, chunk_size);
+    const int64_t at_once = fitting < tu_threads() ? fitting : count;
+    for (group self = {task, context}; self.first < count; self.first += at_once) {
+        if (!tu_parallel_for(tu_min(at_once, count - self.first), run_in_group, &self))
+            return false;
+    }
+    return true;
+}
+
 static int64_t number_of(const chunked *self, const int64_t *place)
 {
     int64_t number = 0;
@@ -116,7 +138,6 @@ typedef struct {
     chunked *self;
     const tu_section *wanted;
     tu_section touched;
-    int64_t first; /* Of the touched chunks that are being decoded. */
     tu_tensor *result;
 } reading;
 
@@ -172,7 +193,7 @@ static bool read_chunk(void *context, int64_t index)
     const reading *r = context;
     const chunked *self = r->self;
     int64_t place[TU_MAX_RANK] = {0};
-    const tu_section whole = tu_chunk_among(&r->touched, r->first + index, &self->chunk, place);
+    const tu_section whole = tu_chunk_among(&r->touched, index, &self->chunk, place);
     const tu_section part = tu_section_meet(&whole, r->wanted);
     kept_chunk *kept = find_kept(self, self->kept.count, number_of(self, place));
     void *data = kept && kept->memory ? kept->memory->data : tu_scratch((size_t)self->chunk_size);
@@ -216,13 +237,9 @@ static tu_tensor *read_chunks(void *state, const tu_section *wanted)
                  .result = tu_tensor_like(&self->model, &shape)};
     if (!r.result || !keep_partial_chunks(&r))
         return NULL;
-    const int64_t count = tu_section_count(&r.touched);
-    const int64_t at_once = tu_max(MOST_DECODED_AT_ONCE / self->chunk_size, 1);
-    const int64_t group = at_once < tu_threads() ? at_once : count;
-    for (self->reads++; r.first < count; r.first += group) {
-        if (!tu_parallel_for(tu_min(group, count - r.first), read_chunk, &r))
-            return NULL;
-    }
+    self->reads++;
+    if (!tu_work_on_chunks(tu_section_count(&r.touched), self->chunk_size, read_chunk, &r))
+        return NULL;
     return drop_spent_chunks(self, tu_section_span(wanted, &self->model.shape).begin) ? r.result
                                                                                       : NULL;
 }

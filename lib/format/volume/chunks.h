@@ -3,6 +3,7 @@
 #define TU_FORMAT_VOLUME_CHUNKS_H
 
 #include "core/stored.h"
+#include "core/threads.h"
 
 enum { TU_LARGEST_CHUNK = 1 << 30 };
 
@@ -21,6 +22,9 @@ tu_section tu_chunks_touched(const tu_section *section, const tu_shape *chunk);
 /* The place of the one with this number among those, and all of its elements. */
 tu_section tu_chunk_among(const tu_section *touched, int64_t number, const tu_shape *chunk,
                           int64_t place[TU_MAX_RANK]);
+
+/* As tu_parallel_for, with no more chunks at once than memory should hold. */
+bool tu_work_on_chunks(int64_t count, int64_t chunk_size, tu_task *task, void *context);
 
 /* Writing */
 

@@ -1,7 +1,6 @@
 /* A tensor is read in bands, each of which fills its chunks. */
 #include <string.h>
 
-#include "core/threads.h"
 #include "format/volume/chunks.h"
 
 enum {
@@ -122,6 +121,7 @@ bool tu_each_chunk(tu_tensor *tensor, const tu_shape *chunk, const int64_t *star
     const tu_section covered = shifted(tu_section_all(&tensor->shape), start, 1);
     const tu_section touched = tu_chunks_touched(&covered, chunk);
     const tu_shape grid = tu_section_shape(&touched);
+    const int64_t size = tu_shape_product(chunk, 0, chunk->rank) * (int64_t)tensor->item_size;
     const tu_cuts bands = cut_bands(tensor, chunk, &grid);
     tensor =
         tu_unresident(are_contiguous(&bands, chunk, &tensor->shape) ? tensor : tu_seekable(tensor));
@@ -132,7 +132,7 @@ bool tu_each_chunk(tu_tensor *tensor, const tu_shape *chunk, const int64_t *star
         const tu_section own = shifted(self.held, start, -1);
         self.elements = tu_read_section(tensor, &own);
         if (!self.elements ||
-            !tu_parallel_for(tu_section_count(&self.touched), encode_chunk, &self))
+            !tu_work_on_chunks(tu_section_count(&self.touched), size, encode_chunk, &self))
             return false;
     }
     return true;
