@@ -175,14 +175,6 @@ tu_tensor *tu_stored_arranged(tu_tensor *tensor, const tu_arrangement *arrangeme
                          tu_is_read_once(tensor));
 }
 
-tu_tensor *tu_stored_section(tu_tensor *tensor, const tu_section *section)
-{
-    if (!tensor)
-        return NULL;
-    const tu_arrangement arrangement = narrowed(tu_arrangement_of(&tensor->shape), section);
-    return tu_stored_arranged(tensor, &arrangement);
-}
-
 tu_tensor *tu_stored_permuted(tu_tensor *tensor, const int *order)
 {
     if (!tensor)

@@ -34,8 +34,7 @@ bool tu_arrangement_is_in_order(const tu_arrangement *self);
 /* A stored tensor that reads only the elements that it needs of another. Gives NULL for NULL. */
 tu_tensor *tu_stored_arranged(tu_tensor *tensor, const tu_arrangement *arrangement);
 
-/* The same for one section, and for a transpose. */
-tu_tensor *tu_stored_section(tu_tensor *tensor, const tu_section *section);
+/* The same for a transpose. */
 tu_tensor *tu_stored_permuted(tu_tensor *tensor, const int *order);
 
 /* A stored tensor with the same elements in another shape. */

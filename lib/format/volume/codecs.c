@@ -200,14 +200,6 @@ bool tu_codec_unpack(tu_codec_kind kind, tu_bytes packed, void *to, size_t room,
            methods[kind].unpack(kind, packed, to, size);
 }
 
-bool tu_codec_unpack_exactly(tu_codec_kind kind, tu_bytes packed, void *to, size_t size)
-{
-    size_t got = 0;
-    return tu_codec_unpack(kind, packed, to, size, &got) &&
-           (got == size || tu_fail("its %s data unpack to %zu bytes, not the %zu expected",
-                                   methods[kind].name, got, size));
-}
-
 size_t tu_codec_bound(size_t size)
 {
     return size + size / 6 + 4 * TU_KIB;

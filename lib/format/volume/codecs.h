@@ -31,9 +31,6 @@ bool tu_codec_load(tu_codec_kind kind);
 /* Gives at most `room` bytes, and tells how many. Data that have more are damaged. */
 bool tu_codec_unpack(tu_codec_kind kind, tu_bytes packed, void *to, size_t room, size_t *size);
 
-/* The same where they must be just so many. */
-bool tu_codec_unpack_exactly(tu_codec_kind kind, tu_bytes packed, void *to, size_t size);
-
 /* No sound writer packs so many bytes into more than this. */
 size_t tu_codec_bound(size_t size);
 
