@@ -120,11 +120,9 @@ bool tu_check_space_kept(const tu_format *format, const char *path, const tu_rec
     const char *lost = is_input || (is_for_volumes(format) && !record->from.file)
                            ? lost_with(format, path, record, is_input)
                            : NULL;
-    if (lost && !is_input)
-        tu_warn("%s had a field %s, which the new contents lack", path, lost);
-    return !lost || !is_input ||
-           tu_fail_usage("%s would lose its %s; write to another file, or set the field with tmath",
-                         path, lost);
+    return !lost || tu_fail_usage("%s would lose its %s; write to another file, or %s", path, lost,
+                                  is_input ? "set the field with tmath"
+                                           : "remove it if it is not the input");
 }
 
 bool tu_check_replacing(const tu_format *format, const char *path, const tu_record *record)

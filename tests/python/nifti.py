@@ -4,6 +4,7 @@ import gzip
 import itertools
 import pathlib
 import struct
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -103,6 +104,7 @@ def affines():
             assert written.header["qform_code"] == qform
             assert written.header.get_zooms() == made.header.get_zooms()
     sheared = np.eye(4) + np.eye(4, k=1) / 2
+    Path("b.nii").unlink(missing_ok=True)
     tu.run("tfield -o b.nii", {"x": VOLUME, "layout": "dhw", "affine": sheared})
     tu.assert_same(nib.load("b.nii").affine, sheared)
     assert nib.load("b.nii").header["qform_code"] == 0
@@ -161,6 +163,7 @@ def writing():
         assert got["layout"] == kept[::-1].encode()
         tu.assert_same(got["spacing"], [steps[a] / (1 if a == "t" else 1000) for a in kept[::-1]])
     for code, wide in ("?", "u1"), ("f2", "f4"):
+        Path("a.nii").unlink(missing_ok=True)
         tu.run("tfield -o a.nii", VOLUME.astype(code))
         tu.assert_same(voxels("a.nii"), VOLUME.astype(code).astype(wide).T)
     long = np.arange(80000, dtype="i4").reshape(2, 40000)
@@ -220,7 +223,7 @@ def again_and_in_folders():
             done = tu.call(f"tfield -o {path}", record)
             assert (done.returncode, done.stderr) == (0, b""), done
     nib.save(image(affine=np.diag([-1, 1, 1, 1])), "b.nii")
-    assert b"had a field" in tu.call("tfield -o b.nii", VOLUME).stderr
+    tu.fails(2, "b.nii would lose its", "tfield -o b.nii", VOLUME)
     sample = tu.one("tread scans")
     assert (sample["key"], sample["layout"]) == (b"a", b"dhw")
     tu.assert_same(sample["x"], VOLUME)

@@ -240,8 +240,8 @@ static bool add_only_series(tu_tiff_contents *contents, const tu_tiff_pages *pag
         const tu_tiff_shaped told = tu_tiff_shaped_at(pages->index, 0);
         return told.json && tu_tiff_contents_add(contents, as_told(series, &told));
     }
-    tu_imagej_describe(series, pages);
-    return tu_tiff_contents_add(contents, series->shape.rank ? series : as_it_lies(series));
+    return tu_imagej_describe(series, pages) &&
+           tu_tiff_contents_add(contents, series->shape.rank ? series : as_it_lies(series));
 }
 
 static bool add_series(tu_tiff_contents *contents, const tu_tiff_pages *pages, const char *member)

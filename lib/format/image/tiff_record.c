@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "core/element.h"
-#include "core/log.h"
 #include "format/image/image.h"
 #include "format/image/tiff_series.h"
 #include "format/image/tiff_write.h"
@@ -119,15 +118,14 @@ static bool open_old(const char *path, tu_tiff_pages *pages)
 }
 
 /* A stage can keep these only if it has read the file itself. */
-static void warn_of_metadata(const char *path, const tu_tiff_pages *pages, bool is_ome)
+static const char *metadata_of(const tu_tiff_pages *pages, bool is_ome)
 {
-    if (is_ome ? !strstr(pages->description, "Creator=\"tensorutils\"")
-               : tu_imagej_has_notes(pages, TU_IMAGEJ_TEXTS "|labl"))
-        tu_warn("%s had %s, which the new contents lack", path,
-                is_ome ? "OME metadata" : "ImageJ's info or labels");
+    if (is_ome)
+        return strstr(pages->description, "Creator=\"tensorutils\"") ? NULL : "its OME metadata";
+    return tu_imagej_has_notes(pages, TU_IMAGEJ_TEXTS "|labl") ? "ImageJ's info or labels" : NULL;
 }
 
-/* After a pipe, the record may have come from that file. None that we write is refused here. */
+/* After a pipe, the record may have come from that file. */
 bool tu_tiff_check_replacing(const char *path, const tu_record *record, bool is_own_input)
 {
     TU_SCOPE;
@@ -146,9 +144,8 @@ bool tu_tiff_check_replacing(const char *path, const tu_record *record, bool is_
     const bool has_several = old ? old->series.count > 1 : is_own_input || pages.odd_page;
     if (has_several || tu_image_kind_of(tu_tiff_what_follows(&pages)) == TU_IMAGE_TIFF)
         return tu_fail_usage("%s would lose its other series; write to another file%s", path, cure);
-    if (!is_own_input)
-        warn_of_metadata(path, &pages, old && old->is_ome);
-    return true;
+    loss = is_own_input ? NULL : metadata_of(&pages, old && old->is_ome);
+    return !loss || tu_fail_usage("%s would lose %s; write to another file%s", path, loss, cure);
 }
 
 static bool inherit(const char *path, const tu_record *record, heritage *kept)

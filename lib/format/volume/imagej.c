@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "core/element.h"
-#include "core/log.h"
 #include "io/unicode.h"
 
 /* Programs other than ImageJ sign with this version. */
@@ -111,13 +110,13 @@ static double count_pages(const tu_tiff_axis axes[3])
                : (double)axes[0].size * (double)axes[1].size * (double)axes[2].size;
 }
 
-void tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages)
+bool tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages)
 {
     TU_SCOPE;
     const char *text = pages->description;
     const char *unit = text_of(text, "unit", NULL);
     if (!unit && !find_value(text, "images"))
-        return;
+        return true;
     tu_tiff_axis axes[6] = {{'n', 1}};
     read_page_axes(text, unit, axes + 1);
     axes[4] = pixel_axis(pages, HEIGHT, text_of(text, "yunit", unit));
@@ -132,12 +131,13 @@ void tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages)
     const int64_t images = tu_imagej_count(text);
     if (count_pages(axes + 1) == 1)
         axes[0].size = images > 1 && images != series->count * samples ? images : series->count;
-    if (count_pages(axes + 1) * (double)axes[0].size == count)
-        tu_tiff_series_describe(series, axes, TU_COUNT(axes));
-    else if (series->count > 1)
-        tu_warn("an ImageJ description does not fit its file's %" PRId64
-                " pages, which are read as they lie",
-                series->count);
+    if (count_pages(axes + 1) * (double)axes[0].size != count)
+        return series->count == 1 ||
+               tu_fail("the ImageJ description does not fit the file's %" PRId64
+                       " pages; FILE:" TU_TIFF_ALL_PAGES " reads them as they lie",
+                       series->count);
+    tu_tiff_series_describe(series, axes, TU_COUNT(axes));
+    return true;
 }
 
 const char *tu_imagej_irreplaceable(const tu_tiff_pages *pages)

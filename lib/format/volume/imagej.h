@@ -9,8 +9,8 @@
 int64_t tu_imagej_count(const char *description);
 
 /* Describes the series of all pages. It stays without a shape if the description tells nothing, or
- * is not true of them. */
-void tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages);
+ * is not true of its one page. With several, that fails. */
+bool tu_imagej_describe(tu_tiff_series *series, const tu_tiff_pages *pages);
 
 /* What the file has that we cannot write and the pixels cannot bring back; NULL if nothing. */
 const char *tu_imagej_irreplaceable(const tu_tiff_pages *pages);

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "core/hash.h"
-#include "core/log.h"
 #include "format/image/image.h"
 #include "format/volume/ome_tiff.h"
 #include "io/paths.h"
@@ -407,20 +406,18 @@ static bool is_ome_xml(const char *text)
     return text[strspn(text, " \t\r\n")] == '<' && (strstr(text, "<OME") || strstr(text, ":OME "));
 }
 
-/* Programs copy the description when they change a picture. Where the pages cannot be of several
- * series or a part of a set, they are then read as they lie. */
-static bool give_up(const ome_set *self, size_t images)
+/* Programs copy the description when they change a picture. One page that is no part of a set has
+ * no axes to mistake, and is then read as it lies. */
+static bool give_up(const ome_set *self)
 {
     tu_tiff_contents *contents = self->contents;
     const tu_error cause = *tu_last_error();
     if (cause.kind != TU_ERROR_DATA)
         return false;
-    if (contents->has_other_files || (images != 1 && self->pages->count > 1))
+    if (contents->has_other_files || self->pages->count > 1)
         return tu_fail("cannot follow the OME description: %s; FILE:" TU_TIFF_ALL_PAGES
                        " reads this file's pages as they lie",
                        cause.message);
-    if (self->pages->count > 1)
-        tu_warn("an OME description is not followed, as %s", cause.message);
     while (contents->series.count > 0)
         tu_release(contents->series.items[--contents->series.count]);
     contents->is_ome = false;
@@ -438,7 +435,7 @@ bool tu_ome_find_series(tu_tiff_contents *contents, const tu_tiff_pages *pages, 
     const tu_tree *own = parse(tu_string_bytes(pages->description));
     self.uuid = tu_tree_text(own, "@UUID");
     if (!own || !(self.root = full_description(&self, own)))
-        return give_up(&self, 0);
+        return give_up(&self);
     size_t count = 0;
     TU_EACH_CHILD(image, self.root)
     {
@@ -450,5 +447,5 @@ bool tu_ome_find_series(tu_tiff_contents *contents, const tu_tiff_pages *pages, 
         !(self.is_used = tu_alloc(directories, sizeof(bool))) || !tu_array_scoped(&self.others) ||
         !look_through(&self))
         return false;
-    return add_images(&self, member, count) || (contents->is_ome && give_up(&self, count));
+    return add_images(&self, member, count) || (contents->is_ome && give_up(&self));
 }

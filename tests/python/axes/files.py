@@ -71,5 +71,6 @@ def in_place():
         tu.fails(2, "would lose its affine", f"tmath 'roll(x, 1, 0)' {name} -o {name}")
         tu.fails(2, "would lose its layout", f"tmath 'x.reshape([4, 5, 10])' {name} -o {name}")
         tu.assert_records(tu.run(f"tbatch {name}"), before)
-    done = tu.call("tbatch -o a.nii", given["x"])
-    assert done.returncode == 0 and b"a.nii had a field layout" in done.stderr, done
+    before = tu.run("tbatch a.nii")
+    tu.fails(2, "a.nii would lose its layout.*remove it", "tbatch -o a.nii", given["x"])
+    tu.assert_records(tu.run("tbatch a.nii"), before)

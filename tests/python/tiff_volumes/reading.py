@@ -9,7 +9,7 @@ import tifffile
 
 import tu
 from file_bytes import tiff_file
-from format_io import NAN, feed, noise, read, read_all, refuses_file
+from format_io import NAN, noise, read, read_all, refuses_file
 
 from .spaces import assert_as_tifffile, assert_volume, described, ome_image, ome_set, ome_xml
 
@@ -170,9 +170,10 @@ def stale():
         ome_xml(ome_image([7, 5, 3, 2, 1], order="XYZZT")),
     ]
     for text in texts:
-        done = feed(described(PAGES, text, compression="zlib"))
-        tu.assert_records(tu.decode(done.stdout), [PAGES])
-        assert b"description" in done.stderr, text
+        with open("stale.tif", "wb") as file:
+            file.write(described(PAGES, text, compression="zlib"))
+        tu.fails(1, "description.*FILE:pages", "tfield stale.tif")
+        tu.assert_records(tu.run("tfield stale.tif:pages"), [PAGES])
         tu.assert_same(read(described(PAGES[0], text, compression="zlib")), PAGES[0])
     tu.assert_same(read(described(PAGES, '{"shape": [2, 2, 5, 7], "axes": "ZCYX"}')), PAGES)
 

@@ -179,8 +179,12 @@ def piped_over_metadata():
         ("a.ome.tif", {"metadata": {"Channel": {"Name": "DAPI"}}}, b"OME metadata"),
     ):
         tifffile.imwrite(name, x, **options)
+        before = Path(name).read_bytes()
+        tu.fails(2, f"would lose.*{loss.decode()}", f"tfield -o {name}", x)
+        assert Path(name).read_bytes() == before
+        Path(name).unlink()
         first, second = (tu.call(f"tfield -o {name}", x) for _ in range(2))
-        assert first.returncode == 0 and loss in first.stderr, first
+        assert (first.returncode, first.stderr) == (0, b""), first
         assert (second.returncode, second.stderr) == (0, b""), second
     tifffile.imwrite("a.tif", x, imagej=True, metadata={"Overlays": [b"Iout"]})
     tu.fails(2, "would lose .*overlay.*remove it", "tfield -o a.tif", x)
